@@ -1,0 +1,7 @@
+"""Names for the annotations."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]

@@ -1,0 +1,73 @@
+"""Sweeps of coordinate descent on a quadratic with an L1 penalty.
+
+Along one coordinate, with slope g and curvature h, the minimum is shrink(w - g / h, l1 / h).
+Both kernels update w in place. A sweep's progress is the sum of h * move^2.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from .jit import kernel
+from .lines import dot, entry, positions
+from .scalar import shrink
+
+
+@kernel
+def sweep_gram(H: Array, g: Array, w: Array, penalty: Any, sweeps: int, enough: float) -> None:
+    """Descend with the Hessian H at hand, keeping the slopes g up to date."""
+    l1, positive = penalty
+    for _ in range(sweeps):
+        progress = 0.0
+        for j in range(len(w)):
+            h = H[j, j]
+            new = shrink(w[j] - g[j] / h, l1[j] / h, positive[j]) if h > 0 else w[j]
+            move = new - w[j]
+            if move != 0:
+                w[j] = new
+                progress += h * move**2
+                for i in range(len(w)):
+                    g[i] += move * H[j, i]
+        if progress <= enough:
+            return
+
+
+@kernel
+def sweep_columns(columns: Any, model: Any, h_rows: Array, w: Array, penalty: Any) -> None:
+    """Descend without forming the Hessian, keeping the change in each row's derivative instead.
+
+    Row n has the Hessian diag(d) - d q', where q is empty unless the loss couples its outputs, and
+    ``h_rows`` is its diagonal. With u the change in its scores, V keeps d * u and ``mixed`` q'u.
+    The model is only near J, so sweeps stop once they move a small share of what the first did.
+    """
+    X, column_of, output_of = columns
+    g, start, d, q = model
+    l1, l2, positive = penalty
+    V, mixed, h, first = np.zeros(d.shape), np.zeros(d.shape[1]), l2.copy(), 0.0
+    for i in range(len(w)):
+        for p in positions(X, column_of[i]):
+            n, x = entry(X, column_of[i], p)
+            h[i] += x * x * h_rows[output_of[i], n]
+    for sweep in range(200):
+        progress = 0.0
+        for i in range(len(w)):
+            j, k = column_of[i], output_of[i]
+            slope = g[i] + l2[i] * (w[i] - start[i]) + dot(X, j, V, k)
+            if len(q):
+                for p in positions(X, j):
+                    n, x = entry(X, j, p)
+                    slope -= x * d[k, n] * mixed[n]
+            new = shrink(w[i] - slope / h[i], l1[i] / h[i], positive[i]) if h[i] > 0 else w[i]
+            move = new - w[i]
+            if move != 0:
+                w[i] = new
+                progress += h[i] * move**2
+                for p in positions(X, j):
+                    n, x = entry(X, j, p)
+                    V[k, n] += move * x * d[k, n]
+                    if len(q):
+                        mixed[n] += move * x * q[k, n]
+        first = progress if sweep == 0 else first
+        if progress <= 1e-3 * first:
+            return

@@ -1,0 +1,34 @@
+"""Share the rows of a pass among threads."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def over_rows(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T]:
+    """``work`` on consecutive slices of the rows, with as many threads as BLAS may use.
+
+    That is the limit which joblib's workers and ``threadpool_limits`` set. The slices depend on
+    the data alone, so sums do not change with the number of threads. No thread outlives the
+    call, which makes it safe to fork.
+    """
+    n_slices = min(16, 2 * (n_entries // 2**21) or 1)
+    slices = [
+        slice(*ends) for ends in pairwise(n_rows * i // n_slices for i in range(n_slices + 1))
+    ]
+    n_threads = min((library["num_threads"] for library in _blas().info()), default=1)
+    if min(n_threads, n_slices) == 1:
+        return [work(rows) for rows in slices]
+    with ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(work, slices))

@@ -1,0 +1,132 @@
+"""A dense matrix of any order and dtype, in memory or mapped, never copied whole."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from .matrix import BLOCK, Storage, read_only
+
+COMPILE_FROM = 2**21  # entries; below this, a kernel saves less than loading Numba costs
+
+
+class Dense(Storage):
+    """``array[:, columns] - shift``. Anything but a plain float64 array goes block by block."""
+
+    def __init__(
+        self, array: Array, shift: Array | None = None, columns: Array | None = None
+    ) -> None:
+        self.array, self.shift, self.columns, self.dtype = array, shift, columns, array.dtype
+        self.shape = array.shape if columns is None else (len(array), len(columns))
+        whole = array.flags.forc and columns is None
+        self._plain = whole and shift is None and array.dtype == np.float64
+        self._compiled = whole and array.size >= COMPILE_FROM and array.dtype.char in "fd"
+
+    @property
+    def n_stored(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    def times(self, W: Array) -> Array:
+        if self._plain:
+            return (W @ self.array.T).T  # each output contiguous: sums over classes are faster
+        Z = np.empty((self.shape[0], len(W)), order="F")
+        for rows, block in self.blocks():
+            Z[rows] = block @ W.T
+        return Z
+
+    def transposed_times(self, R: Array) -> Array:
+        if self._plain:
+            return R.T @ self.array
+        zero = np.zeros((R.shape[1], self.shape[1]))
+        return sum((R[rows].T @ block for rows, block in self.blocks()), zero)
+
+    def gram(self, d: Array, rough: bool = False) -> Array:
+        # As B'B with B = sqrt(d) X, for which BLAS computes one triangle only.
+        if self._plain and self.array.size <= BLOCK and not rough:
+            B = self.array * np.sqrt(d)[:, None]
+            return B.T @ B
+        if self._plain and not rough and d.min() == d.max():
+            return d[0] * (self.array.T @ self.array)
+        G = np.zeros((self.shape[1], self.shape[1]))
+        for rows in self.slices(min_rows=min(2048, 2 * self.shape[1])):
+            B = self.take_rows(rows).to_array() * np.sqrt(d[rows])[:, None]
+            G += B.T @ B
+        return G
+
+    def take_rows(self, rows: Array | slice) -> "Dense":
+        return Dense(self.array[rows], self.shift, self.columns)
+
+    def take_columns(self, columns: Array) -> "Dense":
+        if len(columns) == self.shape[1]:
+            return self
+        shift = None if self.shift is None else self.shift[columns]
+        part = Dense(self.array, shift, columns if self.columns is None else self.columns[columns])
+        return part if part.n_stored > BLOCK else Dense(part.to_array())
+
+    def to_array(self) -> Array:
+        array = self.array
+        if self.columns is not None:
+            by_row = array.flags.c_contiguous
+            array = array.take(self.columns, axis=1) if by_row else array[:, self.columns]
+        return np.asarray(array, np.float64) if self.shift is None else array - self.shift
+
+    def moments(self, weight: Array) -> tuple[Array, Array]:
+        # Sums are taken about the heaviest row, which is near the mean, so little cancels.
+        anchor = self.array[weight.argmax()].astype(np.float64)
+        if self._compiled:
+            first, second = self._power_sums(anchor, weight)
+        else:
+            blocks = Dense(self.array, anchor).blocks()
+            first, second = np.sum([[weight[r] @ B, weight[r] @ B**2] for r, B in blocks], axis=0)
+        return anchor + first, np.maximum(second - first**2, 0)
+
+    def _power_sums(self, anchor: Array, weight: Array) -> Array:
+        from ..kernels.dense_passes import power_sums
+        from ..kernels.threads import over_rows
+
+        X, s = read_only(self.array), read_only(weight)
+        if X.flags.c_contiguous:
+            return np.sum(over_rows(lambda r: power_sums(X[r], anchor, s[r]), len(X), X.size), 0)
+        return np.hstack(over_rows(lambda c: power_sums(X[:, c], anchor[c], s), X.shape[1], X.size))
+
+    def centered(self, mean: Array, variance: Array) -> tuple["Dense", Array]:
+        if np.any((mean**2 > 64 * variance) & (variance > 0)):
+            return Dense(self.array, mean), np.zeros_like(mean)
+        return self, mean
+
+    def squared_row_norms(self) -> Array:
+        return np.concatenate([np.einsum("nj,nj->n", block, block) for _, block in self.blocks()])
+
+    def count_nonzero(self, rows: Array) -> Array:
+        return np.sum([np.count_nonzero(B[rows[r]], axis=0) for r, B in self.blocks()], axis=0)
+
+    def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
+        if self._plain and self.array.flags.c_contiguous:
+            yield read_only(self.array), slice(None), order
+            return
+        size = multiple * max(1, 4 * BLOCK // (multiple * self.shape[1]))
+        for start in range(0, len(order), size):
+            rows = order[start : start + size]
+            block = np.ascontiguousarray(self.take_rows(rows).to_array())
+            yield read_only(block), rows, np.arange(len(rows))
+
+    def affine_pass(
+        self, W: Array, b: Array, y: Array, weight: Array, loss: str
+    ) -> tuple[Array, Array] | None:
+        if not (self._compiled and len(W) == 1 and self.array.flags.c_contiguous):
+            return None
+        from ..kernels.dense_passes import scores_and_gradient
+        from ..kernels.threads import over_rows
+
+        X, y, s = read_only(self.array), read_only(y.ravel()), read_only(weight)
+        shift = np.zeros(X.shape[1]) if self.shift is None else self.shift
+        w, z = np.append(W, b), np.empty(len(X))
+
+        def part(r: slice) -> Array:
+            return scores_and_gradient(X[r], shift, y[r], s[r], w, loss == "logistic", z[r])
+
+        return z[:, None], np.sum(over_rows(part, len(X), X.size), axis=0)[None]
+
+    def contents(self) -> Iterator[Array]:
+        return (self.array[rows] for rows in self.slices())

@@ -1,0 +1,74 @@
+"""A data set as a sum over blocks of rows, which is all that the cost needs of it."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import scipy.sparse as sp
+
+from .._typing import Array
+from .dense import Dense
+from .matrix import Storage
+from .sparse import Sparse
+
+T = TypeVar("T")
+
+
+def as_storage(X: Any) -> Storage:
+    """Wrap a validated array or sparse matrix."""
+    return Sparse.from_any_format(X) if sp.issparse(X) else Dense(X)
+
+
+def add_each(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(map(operator.add, a, b))
+
+
+class Dataset(ABC):
+    """Rows of (X, y, weight), here or elsewhere. Only results of ``reduce`` come back."""
+
+    n_rows: int
+    n_stored: int
+    y_ndim: int
+    in_memory: bool
+
+    @abstractmethod
+    def reduce(self, f: Callable[["Rows"], T], combine: Callable[[T, T], T] = operator.add) -> T:
+        """Apply f to each block, and combine the results."""
+
+    def reduce_targets(
+        self, f: Callable[["Rows"], T], combine: Callable[[T, T], T] = operator.add
+    ) -> T:
+        """``reduce``, for an f that reads only y and the weights."""
+        return self.reduce(f, combine)
+
+    @abstractmethod
+    def map(self, f: Callable[["Rows"], "Rows"]) -> "Dataset":
+        """The data set of f applied to each block."""
+
+
+class Rows(Dataset):
+    """One block in memory: a matrix X, N x K targets, and each row's share of the total weight."""
+
+    in_memory = True
+
+    def __init__(self, X: Any, y: Array, weight: Array) -> None:
+        self.X, self.y, self.weight = X, y, weight
+        self.n_rows, self.n_stored, self.y_ndim = X.shape[0], X.n_stored, y.ndim
+        self._latest: tuple[Array, Array] | None = None
+
+    def reduce(self, f: Callable[["Rows"], T], combine: Callable[[T, T], T] = operator.add) -> T:
+        return f(self)
+
+    def map(self, f: Callable[["Rows"], "Rows"]) -> "Rows":
+        return f(self)
+
+    def scores(self, theta: Array) -> Array:
+        """X theta'. The latest are kept, since the Hessian is wanted where the gradient was."""
+        latest = self._latest
+        if latest is None or latest[0] is not theta:
+            latest = self._latest = (theta, self.X.times(theta))
+        return latest[1]
+
+    def keep_scores(self, theta: Array, Z: Array) -> None:
+        self._latest = (theta, Z)

@@ -1,0 +1,113 @@
+"""A sparse matrix, whose operations cost its non-zeros."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._typing import Array
+from .matrix import Storage, read_only
+
+
+class Sparse(Storage):
+    """A float64 CSR or CSC array with no duplicate entries. The other form is made on demand."""
+
+    def __init__(self, array: Any, dtype: Any = np.float64) -> None:
+        self.array, self.shape, self.dtype = array, array.shape, np.dtype(dtype)
+
+    @classmethod
+    def from_any_format(cls, X: Any) -> "Sparse":
+        array = sp.csr_array(X, dtype=np.float64)
+        if not array.has_canonical_format:
+            array = array.copy()  # it may share the user's buffers
+            array.sum_duplicates()
+        return cls(array, X.dtype)
+
+    @cached_property
+    def _csr(self) -> Any:
+        return self.array.tocsr()
+
+    @cached_property
+    def _csc(self) -> Any:
+        return self.array.tocsc()
+
+    @property
+    def n_stored(self) -> int:
+        return int(self.array.nnz)
+
+    def _with_data(self, data: Array) -> Any:
+        X = self._csr
+        return sp.csr_array((data, X.indices, X.indptr), shape=X.shape)
+
+    def times(self, W: Array) -> Array:
+        return np.asfortranarray(self.array @ W.T)
+
+    def transposed_times(self, R: Array) -> Array:
+        return (self.array.T @ R).T
+
+    def gram(self, d: Array, rough: bool = False) -> Array:
+        N, D = self.shape
+        if self.n_stored >= 0.05 * N * D:  # BLAS on a few rows at a time is then the faster
+            parts = (B * np.sqrt(d[rows])[:, None] for rows, B in self.blocks(min_rows=256))
+            return sum((B.T @ B for B in parts), np.zeros((D, D)))
+        weighted = self._with_data(self._csr.data * np.repeat(d, np.diff(self._csr.indptr)))
+        return (self._csc.T @ weighted).toarray()
+
+    def take_rows(self, rows: Array | slice) -> "Sparse":
+        return Sparse(self._csr[rows], self.dtype)
+
+    def take_columns(self, columns: Array) -> "Sparse":
+        if len(columns) == 0:
+            return Sparse(sp.csc_array((self.shape[0], 0)), self.dtype)
+        return self if len(columns) == self.shape[1] else Sparse(self._csc[:, columns], self.dtype)
+
+    def to_array(self) -> Array:
+        return self.array.toarray()
+
+    def moments(self, weight: Array) -> tuple[Array, Array]:
+        mean = self.array.T @ weight
+        variance = self._with_data(self._csr.data**2).T @ weight - mean**2
+        full = np.flatnonzero(mean**2 > variance)
+        if len(full):  # the subtraction may have cancelled: measure again, about the heaviest row
+            part, n = self.take_columns(full), int(weight.argmax())
+            anchor = part.take_rows(slice(n, n + 1)).to_array()[0]
+            X = part._minus(anchor).array
+            first = X.T @ weight
+            mean[full], variance[full] = anchor + first, X.power(2).T @ weight - first**2
+        return mean, np.maximum(variance, 0)
+
+    def _minus(self, row: Array) -> "Sparse":
+        ones = sp.csr_array(np.ones((self.shape[0], 1)))
+        return Sparse(self._csr - ones @ sp.csr_array(row[None]), self.dtype)
+
+    def centered(self, mean: Array, variance: Array) -> tuple["Sparse", Array]:
+        # A mean can only exceed its spread in a column that is over half full already.
+        full = mean**2 > variance
+        return (self._minus(mean * full), mean * ~full) if full.any() else (self, mean)
+
+    def squares_transposed_times(self, R: Array) -> Array:
+        return (self.array.power(2).T @ R).T
+
+    def squared_row_norms(self) -> Array:
+        return self._with_data(self._csr.data**2) @ np.ones(self.shape[1])
+
+    def count_nonzero(self, rows: Array) -> Array:
+        return self._with_data((self._csr.data != 0) * 1.0).T @ rows
+
+    def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
+        yield for_kernel(self._csr), slice(None), order
+
+    def by_columns(self) -> tuple[Any, Array]:
+        return for_kernel(self._csc), np.zeros(self.shape[1])
+
+    def contents(self) -> Iterator[Array]:
+        yield from (self._csr.data, self._csr.indices, self._csr.indptr)
+
+
+def for_kernel(X: Any) -> tuple[Array, ...]:
+    """(data, indices, indptr), in fixed dtypes, since each combination would compile again."""
+    index = np.int32 if max(X.shape) < 2**31 else np.int64
+    parts = zip((X.data, X.indices, X.indptr), (np.float64, index, np.int64), strict=True)
+    return tuple(read_only(np.ascontiguousarray(part, dtype)) for part, dtype in parts)

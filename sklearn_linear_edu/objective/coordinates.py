@@ -1,0 +1,95 @@
+"""The coordinates that solvers work in: centred, scaled columns, whatever the user's units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._typing import Array
+from .losses import Loss
+from .moments import Moments
+from .penalty import Penalty
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """Column j becomes (x_j - mean_j) * scale_j, and the targets y - y_mean.
+
+    The scale gives J the same curvature along every weight, L2 penalty included. A constant
+    column gets scale 0, and so weight 0. Without an intercept nothing is centred.
+    """
+
+    mean: Array
+    scale: Array
+    y_mean: Array
+    intercept: bool
+    #: The root mean square of each new column, the intercept's too.
+    spread: Array
+    #: The rounding error of each column's entries, as a share of its spread.
+    noise: Array
+
+    @classmethod
+    def of(cls, m: Moments, loss: Loss, penalty: Penalty, intercept: bool) -> "Coordinates":
+        square = m.variance + m.mean**2
+        variance = m.variance if intercept else square
+        l2 = penalty.l2[: len(square)]
+        tiny = np.flatnonzero((square < 1e-280) & (m.mean != 0) & penalty.free[: len(square)])
+        if len(tiny):
+            raise ValueError(
+                f"Column {tiny[0]} of X is too small to square in float64. Rescale it to above "
+                "1e-140, drop it, or penalise it."
+            )
+        varies = variance > np.maximum(4 * EPS**2 * square, 1e-290)
+        variance = np.where(varies, variance, 1.0)
+        scale = varies / np.sqrt(variance + l2 / loss.max_curvature)
+        noise = varies * m.eps * np.sqrt(square / variance) / 2
+        return cls(
+            mean=m.mean * intercept,
+            scale=scale,
+            y_mean=m.y_mean * (intercept and loss.quadratic),
+            intercept=intercept,
+            spread=np.append(np.sqrt(variance) * scale, [1.0] * intercept),
+            noise=np.append(noise, [0.0] * intercept),
+        )
+
+    def rescale(self, penalty: Penalty) -> Penalty:
+        """The same penalty on the new weights. An L2 term holds a constant column's at 0."""
+        scale = np.append(self.scale, [1.0] * self.intercept)
+        l2 = np.where(scale > 0, penalty.l2 * scale * scale, 1.0)
+        return Penalty(penalty.l1 * scale, l2, penalty.positive & (scale > 0))
+
+    def to_user(self, theta: Array) -> Array:
+        """The weights, in the user's units, that give the same predictions."""
+        user = self.step_to_user(theta)
+        if self.intercept:
+            user[:, -1] += self.y_mean
+        return user
+
+    def step_to_user(self, step: Array) -> Array:
+        user, D = step.copy(), len(self.scale)
+        user[:, :D] *= self.scale
+        if self.intercept:
+            user[:, D] -= (user[:, :D] * self.mean).sum(axis=1)
+        return user
+
+    def from_user(self, user: Array) -> Array:
+        theta, D = np.zeros_like(user), len(self.scale)
+        np.divide(user[:, :D], self.scale, out=theta[:, :D], where=self.scale > 0)
+        if self.intercept:
+            theta[:, D] = user[:, D] + (user[:, :D] * self.mean).sum(axis=1) - self.y_mean
+        return theta
+
+    def gradient_to_user(self, gradient: Array) -> Array:
+        user, D = gradient.copy(), len(self.scale)
+        user[:, :D] /= np.where(self.scale > 0, self.scale, np.inf)
+        if self.intercept:
+            user[:, :D] += gradient[:, D:] * self.mean
+        return user
+
+    def gradient_from_user(self, user: Array) -> Array:
+        gradient, D = user.copy(), len(self.scale)
+        if self.intercept:
+            gradient[:, :D] -= user[:, D:] * self.mean
+        gradient[:, :D] *= self.scale
+        return gradient

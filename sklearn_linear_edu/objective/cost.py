@@ -1,0 +1,153 @@
+"""The cost J and its gradient: the chain rule, once, for every loss and storage.
+
+    J(theta) = sum_n s_n loss(y_n, z_n) + penalty(theta),    Z = A theta'
+
+A is the design matrix [X, 1], theta is K x P with the intercepts last, and the row weights s
+sum to 1.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, cast
+
+import numpy as np
+
+from .._typing import Array
+from ..matrices.rows import Dataset, Rows, add_each
+from .coordinates import EPS, Coordinates
+from .losses import Loss
+from .moments import Moments
+from .penalty import Penalty
+
+
+@dataclass(frozen=True)
+class Point:
+    """Weights, with J there and the gradient of its smooth part: the loss and the L2 term."""
+
+    theta: Array
+    cost: float
+    gradient: Array
+
+
+def loss_and_gradient(loss: Loss, theta: Array, rows: Rows) -> tuple[float, Array]:
+    """These rows' share of the mean loss, and of its gradient (p - y)' diag(s) A."""
+    fused = rows.X.gradient_pass(theta, rows.y, rows.weight, loss.name)
+    if fused:
+        Z, gradient = fused
+        rows.keep_scores(theta, Z)
+    else:
+        Z = rows.scores(theta)
+        gradient = rows.X.transposed_times(rows.weight[:, None] * loss.derivative(Z, rows.y))
+    return float((rows.weight * loss.value(Z, rows.y)).sum()), gradient
+
+
+def _standardize(c: Coordinates, variance: Array, rows: Rows) -> Rows:
+    y = rows.y - c.y_mean if c.y_mean.any() else rows.y
+    return Rows(rows.X.standardized(c.mean, variance, c.scale), y, rows.weight)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """J for one data set. If ``coordinates`` is set, ``original`` is J in the user's units."""
+
+    data: Dataset
+    loss: Loss
+    penalty: Penalty
+    intercept: bool
+    #: The moments of the data as the user gave it.
+    moments: Moments
+    coordinates: Coordinates | None = None
+    original: "Objective | None" = None
+    #: What has been worked out from the data alone, so that a path of penalties shares it.
+    derived: dict[str, Any] = field(default_factory=dict, repr=False)
+    #: The latest Hessian, which a solver and the stopping test share.
+    memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of theta."""
+        return len(self.moments.y_mean), len(self.penalty.l1)
+
+    @property
+    def rows(self) -> Rows:
+        """The data, for algorithms that need it in memory."""
+        return cast(Rows, self.data)
+
+    def at(self, theta: Array) -> Point:
+        value, gradient = self.data.reduce(partial(loss_and_gradient, self.loss, theta), add_each)
+        return Point(theta, value + self.penalty.value(theta), gradient + self.penalty.l2 * theta)
+
+    def batch_gradient(self, theta: Array, batch: Array) -> Array:
+        """The smooth part's gradient, as one batch of rows estimates it."""
+        A, y = self.rows.X.take_rows(batch), self.rows.y[batch]
+        R = self.relative_weight[batch, None] * self.loss.derivative(A.times(theta), y)
+        return A.transposed_times(R) / len(batch) + self.penalty.l2 * theta
+
+    @cached_property
+    def n_weighted(self) -> int:
+        """The number of rows that count: a row of weight 0 is as good as absent."""
+        return int(np.count_nonzero(self.rows.weight)) if self.data.in_memory else self.data.n_rows
+
+    @cached_property
+    def relative_weight(self) -> Array:
+        """s_n / mean(s)."""
+        return self.rows.weight * self.n_weighted
+
+    @property
+    def standardized(self) -> "Objective":
+        """The same cost, as a function of the weights on centred and scaled columns."""
+        if self.coordinates is not None:
+            return self
+        c = Coordinates.of(self.moments, self.loss, self.penalty, self.intercept)
+        if not np.array_equal(self.derived.get("scale", ()), c.scale):
+            data = self.data.map(partial(_standardize, c, self.moments.variance))
+            self.derived.update(scale=c.scale, standardized=(data, {}))
+        data, derived = self.derived["standardized"]
+        penalty = c.rescale(self.penalty)
+        return Objective(data, self.loss, penalty, self.intercept, self.moments, c, self, derived)
+
+    def to_user(self, theta: Array) -> Array:
+        return theta if self.coordinates is None else self.coordinates.to_user(theta)
+
+    def from_user(self, theta: Array) -> Array:
+        return theta if self.coordinates is None else self.coordinates.from_user(theta)
+
+    def user_gradient(self, point: Point) -> Array:
+        """J's smallest subgradient with respect to the weights in the user's units."""
+        gradient = self.penalty.smallest_subgradient(point.theta, point.gradient)
+        return gradient if self.coordinates is None else self.coordinates.gradient_to_user(gradient)
+
+    def intercept_only(self) -> Array:
+        """The best weights that use no feature, in the user's units."""
+        theta = np.zeros(self.shape)
+        if self.intercept:
+            theta[:, -1] = self.loss.link(self.moments.y_mean[None])[0]
+        return theta
+
+    @cached_property
+    def null_cost(self) -> float:
+        """J0, the cost of the intercept-only model. For a constant y, that of predicting 0."""
+        p = self.moments.y_mean
+        if self.loss.quadratic:
+            return float(self.moments.y_variance.sum() or p @ p) / 2
+        p = np.clip(p if self.loss.coupled else np.append(p, 1 - p), 1e-300, 1)
+        return float(-p @ np.log(p))
+
+    @cached_property
+    def has_free_features(self) -> bool:
+        return bool(self.penalty.free.sum() > self.intercept)
+
+    @property
+    def may_be_separable(self) -> bool:
+        """Whether J could fall for ever as some weights grow."""
+        return self.has_free_features and not self.loss.quadratic
+
+    def gradient_noise(self, point: Point) -> float:
+        """The rounding error in the gradient along a column of spread 1."""
+        return 8 * EPS * float(np.sqrt(point.cost + self.loss.quadratic * self.null_cost))
+
+    def cost_noise(self, point: Point) -> float:
+        """The rounding error in J. It grows with the weights, whose terms in a score may cancel."""
+        spread = 0.0 if self.coordinates is None else self.coordinates.spread
+        size = float((np.abs(point.theta) * spread).sum())
+        return 8 * EPS * point.cost + EPS * size * (float(np.sqrt(point.cost)) + EPS * size)

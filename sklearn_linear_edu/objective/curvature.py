@@ -1,0 +1,56 @@
+"""Bounds on J's curvature, which set the largest safe step of a gradient method."""
+
+from functools import partial
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from .._typing import Array
+from ..matrices.rows import Rows
+from .cost import Objective
+
+
+def _gram(rows: Rows) -> Array:
+    return rows.X.gram(rows.weight)
+
+
+def _gram_times(v: Array, rows: Rows) -> Array:
+    return rows.X.transposed_times(rows.weight[:, None] * rows.X.times(v[None]))[0]
+
+
+def largest_curvature(J: Objective) -> float:
+    """L, the largest eigenvalue that the Hessian can have. Gradient descent is stable below 2 / L."""
+    P, bound, l2 = J.shape[1], J.loss.max_curvature, J.penalty.l2
+    if P <= 200:
+        return float(np.linalg.eigvalsh(bound * J.data.reduce(_gram) + np.diag(l2))[-1]) or 1.0
+
+    def times(v: Array) -> Array:
+        return bound * J.data.reduce(partial(_gram_times, v)) + l2 * v
+
+    start = np.random.default_rng(0).normal(size=P)
+    if not times(start).any():
+        return 1.0
+    operator = LinearOperator((P, P), times, dtype=np.float64)
+    return float(eigsh(operator, k=1, v0=start, tol=1e-4, return_eigenvectors=False)[0])
+
+
+def largest_row_curvature(J: Objective) -> float:
+    """The same for a batch of one row, the worst one. J is in the user's units."""
+    if "steepest_row" not in J.derived:
+        J.derived["steepest_row"] = (J.relative_weight * J.rows.X.squared_row_norms()).max()
+    worst = J.loss.max_curvature * J.derived["steepest_row"]
+    return float(worst + J.penalty.l2.max()) or 1.0
+
+
+def batch_curvature(J: Objective, size: int) -> float:
+    """The curvature to expect of a random batch: between the two above (Gower et al., 2019)."""
+    L, N = largest_curvature(J), J.n_weighted
+    if size == N:
+        return L
+    L_row = largest_row_curvature(J)
+
+    def expected(b: int) -> float:
+        return (N * (b - 1) * L + (N - b) * L_row) / (b * (N - 1))
+
+    # A short last batch is steeper, but comes only once an epoch.
+    return max(expected(size), expected(N % size or size) / (N // size))

@@ -1,0 +1,36 @@
+"""The Gram matrix of a working set, which gains a few columns at a time."""
+
+import numpy as np
+
+from .._typing import Array
+from ..matrices.rows import Rows
+
+
+class GrowingGram:
+    """A' diag(s) A over the columns asked for so far. A new column costs only its own products."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self.place = np.full(rows.X.shape[1], -1)
+        self.size = 0
+        # Room for this many columns keeps the copy of them a small share of the data.
+        self.room = min(int(max(rows.n_stored / 6, 2**20) / rows.n_rows), rows.X.shape[1], 3000)
+        self.columns = np.empty((self.room, rows.n_rows))
+        self.gram = np.empty((self.room, self.room))
+
+    def over(self, columns: Array) -> Array:
+        if len(columns) > self.room:
+            return self.rows.X.take_columns(columns).gram(self.rows.weight)
+        new = columns[self.place[columns] < 0]
+        if self.size + len(new) > self.room:
+            self.place[:], self.size, new = -1, 0, columns
+        if len(new):
+            added, self.size = slice(self.size, self.size + len(new)), self.size + len(new)
+            self.place[new] = np.arange(added.start, added.stop)
+            self.columns[added] = self.rows.X.take_columns(new).to_array().T * np.sqrt(
+                self.rows.weight
+            )
+            products = self.columns[added] @ self.columns[: self.size].T
+            self.gram[added, : self.size], self.gram[: self.size, added] = products, products.T
+        places = self.place[columns]
+        return self.gram[places, : self.size].take(places, axis=1)

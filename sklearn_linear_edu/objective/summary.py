@@ -1,0 +1,129 @@
+"""Replace any number of rows by a few that give the same squared loss at all weights.
+
+The loss depends on the data only through the mean and the covariance of [X, y]. So the rows of
+any R with R'R = covariance serve as well as the data, and there are at most D + K of them.
+Summaries of separate chunks merge exactly, which gives ``partial_fit`` and one-pass fits.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from .._typing import Array
+from ..matrices import memory
+from ..matrices.dense import Dense
+from ..matrices.design import Design
+from ..matrices.rows import Rows
+from .coordinates import Coordinates
+from .cost import Objective
+from .factor import cholesky, triangular_root
+from .losses import Squared
+from .moments import Moments
+from .penalty import Penalty
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Of rows with a total ``weight``: the mean of [X, y], and a root of its covariance."""
+
+    weight: float
+    mean: Array
+    root: Array
+    n_outputs: int
+    eps: float
+
+    @classmethod
+    def of(cls, rows: Rows, m: Moments | None = None, ridge: Array | float = 0.0) -> "Summary":
+        """Summarise rows, whose moments may be known. ``ridge`` is curvature that a penalty adds."""
+        m = m or Moments.of(rows)
+        mean, K = np.append(m.mean, m.y_mean), len(m.y_mean)
+        if m.weight == 0:
+            return cls(0.0, mean, np.empty((0, len(mean))), K, m.eps)
+        X, offset = rows.X.X.centered(m.mean, m.variance)
+        centered = Rows(Design(X, False, offset), rows.y - m.y_mean, rows.weight / m.weight)
+        varies = np.append(m.variance, m.y_variance) > 0
+        root = None
+        if rows.n_rows * len(mean) ** 2 > 1e6:
+            root = _root_from_gram(centered, m, varies, np.append(ridge + 0 * m.mean, np.zeros(K)))
+        return cls(
+            m.weight, mean, (_root_from_qr(centered) if root is None else root) * varies, K, m.eps
+        )
+
+    def __add__(self, other: "Summary") -> "Summary":
+        # The pooled covariance is a C1 + b C2 + a b (m2 - m1) (m2 - m1)'.
+        if self.weight == 0 or other.weight == 0:
+            return self if other.weight == 0 else other
+        total, apart = self.weight + other.weight, other.mean - self.mean
+        a, b = self.weight / total, other.weight / total
+        stacked = np.vstack(
+            [np.sqrt(a) * self.root, np.sqrt(b) * other.root, np.sqrt(a * b) * apart]
+        )
+        root = triangular_root([stacked], len(apart))
+        return Summary(total, self.mean + b * apart, root, self.n_outputs, max(self.eps, other.eps))
+
+    def objective(self, penalty: Penalty, intercept: bool) -> Objective:
+        """J for the rows summarised, in standardised coordinates."""
+        D, variance = len(self.mean) - self.n_outputs, (self.root**2).sum(axis=0)
+        m = Moments(1.0, self.mean[:D], variance[:D], self.mean[D:], variance[D:], self.eps)
+        c = Coordinates.of(m, Squared(), penalty, intercept)
+        # One more row, the mean, carries the intercept.
+        table = np.vstack([self.root, self.mean - np.append(c.mean, c.y_mean)])
+        A = table[:, :D] * c.scale
+        if intercept:
+            A = np.column_stack([A, np.arange(len(A)) == len(A) - 1])
+        rows = Rows(Dense(A), table[:, D:], np.ones(len(A)))
+        return Objective(rows, Squared(), c.rescale(penalty), intercept, m, c)
+
+
+def _root_from_qr(rows: Rows) -> Array:
+    width = rows.X.shape[1] + rows.y.shape[1]
+    blocks = (
+        np.sqrt(rows.weight[part])[:, None] * np.hstack([block, rows.y[part]])
+        for part, block in rows.X.blocks(min_rows=2 * width)
+    )
+    return triangular_root(blocks, width)
+
+
+def _root_from_gram(rows: Rows, m: Moments, varies: Array, ridge: Array) -> Array | None:
+    """Ten times faster than QR, but squares the condition number. None if that would show."""
+    weighted = rows.weight[:, None] * rows.y
+    cross = rows.X.transposed_times(weighted)
+    gram = rows.X.X.gram(rows.weight) - np.outer(rows.X.offset, rows.X.offset)
+    C = np.block([[gram, cross.T], [cross, np.einsum("nk,nl", weighted, rows.y)]])[varies][
+        :, varies
+    ]
+    sd = np.sqrt(np.append(m.variance, m.y_variance)[varies])
+    C /= np.outer(sd, sd)
+    if not varies.any() or cholesky(C + np.diag(ridge[varies] / sd**2 - 1e-7)) is None:
+        return None
+    lower = cholesky(C)
+    if lower is None:  # collinear columns, which the penalty tells apart: pivot them to the end
+        pivoted, order, rank, _ = lapack.dpstrf(C, lower=True)
+        lower = np.tril(pivoted)[np.argsort(order), :rank]
+    root = np.zeros((lower.shape[1], len(varies)))
+    root[:, varies] = lower.T * sd
+    return root
+
+
+def summarize(J: Objective) -> Summary:
+    """The summary of the data of J, which is in the user's units and has the squared loss."""
+    D = len(J.moments.mean)
+    memory.require(
+        4.0 * D**2,
+        f"The Gram matrix of {D:,} columns and its factors",
+        'Use optimizer="auto", "lbfgs", "cd" or "saga", which need no such matrix.',
+    )
+    # An L1 term bounds the weights about as tightly as this much L2 would.
+    ridge = J.penalty.l2[:D] + J.penalty.l1[:D] ** 2 / max(J.null_cost, 1e-290)
+    if "summary" not in J.derived or (ridge < J.derived["summary_ridge"]).any():
+        known = J.moments if J.data.in_memory else None
+        summary = J.data.reduce(partial(Summary.of, m=known, ridge=ridge))
+        J.derived.update(summary=summary, summary_ridge=ridge)
+    return J.derived["summary"]
+
+
+def compressed(J: Objective) -> Objective:
+    """J on the summary of its data."""
+    return replace(summarize(J).objective(J.penalty, J.intercept), original=J)
