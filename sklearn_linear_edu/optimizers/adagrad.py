@@ -1,0 +1,56 @@
+"""Adagrad."""
+
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..objective.cost import Objective, Point
+from .base import Steps
+from .update_rule import UpdateRule
+
+
+class Adagrad(UpdateRule):
+    """Give each weight a rate that falls with its past gradients (Duchi, Hazan and Singer, 2011).
+
+    ``S += g^2``, then ``w -= a g / sqrt(S + eps)``. PyTorch puts eps outside the root.
+
+    Parameters
+    ----------
+    eps : float, default=1e-8
+        Keeps the denominator above 0.
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import LinearRegression
+    >>> model = LinearRegression(optimizer=Adagrad()).fit([[-1], [0], [1]], [1, 3, 5])
+    >>> model.coef_.round(1)
+    array([2.])
+    """
+
+    name = "adagrad"
+    state = ("S",)
+    unit_rate = 1.0
+
+    def __init__(self, eps: float = 1e-8) -> None:
+        self.eps = eps
+
+    def step(self, g: Any, state: tuple[Any, ...], t: float) -> tuple[Any, Any, tuple[Any, ...]]:
+        (S,) = state
+        S = S + g * g
+        # w -= a g / sqrt(S + eps)
+        return g, 1 / np.sqrt(S + self.eps), (S,)
+
+    def initial_state(self, J: Objective, point: Point, steps: Steps) -> dict[str, Array]:
+        if not (steps.rows_seen and J.data.in_memory) or steps.learning_rate != "auto":
+            return super().initial_state(J, point, steps)
+        # From S = 0 the first step would throw away a solver's fit. So S starts at about what a
+        # pass over the rows already seen would have left.
+        rows, size = J.rows, self.batch_size(J, steps)
+        R = rows.weight[:, None] * J.loss.derivative(rows.scores(point.theta), rows.y) ** 2
+        return {"S": steps.rows_seen / size**2 * rows.X.squares_transposed_times(R)}
+
+    def adapts(self, steps: Steps, full_batch: bool) -> bool:
+        # Its steps shrink by themselves, which is all that a stream of chunks needs.
+        streaming = steps.streaming and steps.schedule == "auto"
+        return super().adapts(steps, full_batch) and not streaming

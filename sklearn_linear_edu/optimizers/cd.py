@@ -1,0 +1,82 @@
+"""Coordinate descent on working sets."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._typing import Array
+from ..objective.certificate import movable
+from ..objective.cost import Objective, Point
+from ..objective.hessian import hessian_work
+from .base import Iterate, Optimizer, Steps
+from .newton import descend
+from .quadratic import newton_step
+
+
+class CoordinateDescent(Optimizer):
+    """Minimise along one weight at a time, which under L1 is a soft threshold.
+
+    As in glmnet (Friedman, Hastie and Tibshirani, 2010), the sweeps run on J's quadratic model,
+    which for least squares is J itself. They visit only a working set: the non-zero weights, and
+    the zeros that most want to move (Massias, Gramfort and Salmon, 2018).
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import Lasso
+    >>> model = Lasso(0.2, optimizer=CoordinateDescent()).fit([[-1], [0], [1]], [1, 3, 5])
+    >>> model.coef_.round(1)
+    array([1.7])
+    """
+
+    name = "cd"
+    exact = True
+
+    def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+        def step(point: Point) -> Array:
+            working = working_set(J, point)
+            return (newton_step if _gram_pays(J, working) else sweep_step)(J, point, working)
+
+        return descend(J, point, step)
+
+
+def working_set(J: Objective, point: Point) -> Array:
+    """The weights in use, and as many again of the zeros with the steepest way down."""
+    in_use = movable(J, point.theta)
+    violation = np.abs(J.penalty.smallest_subgradient(point.theta, point.gradient)) * ~in_use
+    violations, room = violation[violation > 0], max(100, int(in_use.sum()))
+    if len(violations) <= room:
+        return in_use | (violation > 0)
+    return in_use | (violation >= np.partition(violations, -room)[-room])
+
+
+def _gram_pays(J: Objective, working: Array) -> bool:
+    """With the working set's Hessian, a sweep reads no data and a linear solve can finish."""
+    work, share = hessian_work(J, working), working.any(axis=0).mean()
+    cheap = work <= max(5e7, 1500 * share * J.data.n_stored)
+    # Sweeps need the columns copied, which is too much if they are most of a large, full matrix.
+    full = J.data.n_stored > max(1e7, 0.9 * J.data.n_rows * J.shape[1])
+    return cheap or not J.data.in_memory or (full and share > 0.2 and work < np.inf)
+
+
+def sweep_step(J: Objective, point: Point, working: Array) -> Array:
+    """The step towards the model's minimum, by sweeps that read the columns."""
+    from ..kernels.sweeps import sweep_columns
+
+    rows, columns = J.rows, np.flatnonzero(working.any(axis=0))
+    A, Z = rows.X.take_columns(columns), rows.scores(point.theta)
+    # Sparse columns stay uncentred. The intercept, the last column, makes up for it.
+    lines, offset = A.by_columns()
+    curvature = J.loss.curvature(Z)
+    gradient = point.gradient[:, columns] + point.gradient[:, -1:] * offset
+    j, k = np.nonzero(working[:, columns].T)
+    penalty, start = J.penalty.take(columns[j]), point.theta[k, columns[j]]
+    d = np.ascontiguousarray((J.loss.predict(Z) if J.loss.coupled else curvature).T)
+    model = gradient[k, j], start, rows.weight * d, d[: len(d) * J.loss.coupled]
+    w, h = start.copy(), np.ascontiguousarray(rows.weight * curvature.T)
+    sweep_columns(
+        (lines, j.copy(), k.copy()), model, h, w, (penalty.l1, penalty.l2, penalty.positive)
+    )
+    step = np.zeros(J.shape)
+    step[k, columns[j]] = w - start
+    step[:, -1] += (step[:, columns] * offset).sum(axis=1)
+    return step

@@ -1,0 +1,42 @@
+"""Accelerated proximal gradient descent."""
+
+from collections.abc import Iterator
+from math import sqrt
+
+from ..objective.cost import Objective, Point
+from .base import Iterate, Steps
+from .ista import ISTA
+
+
+class FISTA(ISTA):
+    """ISTA from a point extrapolated along the last step (Beck and Teboulle, 2009).
+
+    The extrapolation starts afresh whenever it leads uphill (O'Donoghue and Candes, 2015).
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import Lasso
+    >>> model = Lasso(0.2, optimizer=FISTA()).fit([[-1], [0], [1]], [1, 3, 5])
+    >>> model.coef_.round(1)
+    array([1.7])
+    """
+
+    name = "fista"
+    default_max_iter = 20_000
+
+    def stability(self) -> float:
+        return 4 / 3
+
+    def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+        a, t, ahead = self.rate(J, steps), 1.0, point
+        while True:
+            # w = prox(v - a g(v))
+            new = J.at(J.penalty.prox(ahead.theta - a * ahead.gradient, a))
+            yield Iterate(new)
+            step = new.theta - point.theta
+            if ((ahead.theta - new.theta) * step).sum() > 0:
+                t = 1.0
+            # v = w + (t - 1) / t' (w - w_before)
+            t, before = (1 + sqrt(1 + 4 * t * t)) / 2, t
+            ahead = J.at(new.theta + (before - 1) / t * step) if before > 1 else new
+            point = new

@@ -1,0 +1,59 @@
+"""How the learning rate changes: with the update count t, or when the cost levels off."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._typing import Array
+from .base import Schedule
+
+# Both decaying schedules have sum a = infinity and sum a^2 finite, which makes SGD converge.
+SCHEDULES: dict[str, Callable[[Array], Array]] = {
+    "auto": np.ones_like,
+    "constant": np.ones_like,
+    "inverse_time": lambda t: 1 / t,
+    "robbins_monro": lambda t: t**-0.51,
+    "adaptive": np.ones_like,  # see Pace
+}
+
+
+def schedule_factors(schedule: Schedule, first: int, count: int) -> Array:
+    """The factors on the rate for ``count`` updates, from number ``first``."""
+    if isinstance(schedule, str):
+        return SCHEDULES[schedule](np.arange(first, first + count, dtype=float))
+    factors = np.array([float(schedule(t)) for t in range(first, first + count)])
+    bad = np.flatnonzero(~(np.isfinite(factors) & (factors >= 0)))
+    if len(bad):
+        raise ValueError(
+            f"schedule({first + bad[0]}) returned {factors[bad[0]]}. A schedule must return a "
+            "finite factor of 0 or more."
+        )
+    return factors
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The rate and the batch size of the next epoch, and the watch for a plateau."""
+
+    rate: float
+    batch_size: int
+    factor: float = 1.0
+    best: float = np.inf
+    waited: int = 0
+    patience: int = 5
+    previous_plateau: float = np.inf
+
+    def after(self, cost: float, largest_batch: int) -> "Pace":
+        """Quieten the steps once the cost has had no new low for ``patience`` epochs."""
+        if cost < self.best * (1 - 1e-5):
+            return replace(self, best=cost, waited=0)
+        if self.waited + 1 < self.patience:
+            return replace(self, waited=self.waited + 1)
+        # A larger batch also cures RMSprop's bias, which no rate does.
+        if self.batch_size < largest_batch:
+            size = min(2 * self.batch_size, largest_batch)
+            return replace(self, batch_size=size, best=cost, waited=0)
+        # Half the rate needs twice the time to show progress, unless it has just halved the cost.
+        patience = self.patience * (1 if self.best < self.previous_plateau / 2 else 2)
+        return Pace(self.rate, self.batch_size, self.factor / 2, cost, 0, patience, self.best)

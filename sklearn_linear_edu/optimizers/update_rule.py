@@ -1,0 +1,176 @@
+"""The base class of update rules, and their loop over epochs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..objective.cost import Objective, Point
+from ..objective.curvature import batch_curvature, largest_curvature
+from .base import Iterate, Optimizer, Steps
+from .epoch import Batches, full_batch_epoch, minibatch_epoch
+from .schedules import Pace, schedule_factors
+
+
+class UpdateRule(Optimizer):
+    """An optimizer that repeats ``w -= learning_rate * scale * direction``.
+
+    To write your own, name its state and define ``step``. Batches, schedules, penalties, history
+    and stopping then work as for the built-in rules. Store each constructor argument under its own
+    name, and a search can tune it as ``optimizer__name``.
+
+    Attributes
+    ----------
+    state : tuple of str
+        The names of the arrays that the rule carries between updates. Each starts at 0.
+    unit_rate : float or None
+        For a rule that divides by the gradient's size: a good rate on standardised data, which
+        ``learning_rate="auto"`` adapts to the data. With None it takes 1 / curvature.
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import LinearRegression
+    >>> class HeavyBall(UpdateRule):
+    ...     state = ("V",)
+    ...
+    ...     def __init__(self, beta=0.5):
+    ...         self.beta = beta
+    ...
+    ...     def step(self, g, state, t):
+    ...         (V,) = state
+    ...         V = self.beta * V + g
+    ...         return V, 1.0, (V,)
+    >>> model = LinearRegression(optimizer=HeavyBall()).fit([[-1], [0], [1]], [1, 3, 5])
+    >>> model.optimizer_, model.coef_.round(3)
+    ('HeavyBall', array([2.]))
+    """
+
+    state: tuple[str, ...] = ()
+    unit_rate: float | None = None
+    default_batch_size: int | None = 32
+    default_tol = 1e-3
+    certifiable = False
+    has_rate = True
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.name = cls.__dict__.get("name", cls.__name__)
+
+    def step(self, g: Any, state: tuple[Any, ...], t: float) -> tuple[Any, Any, tuple[Any, ...]]:
+        """One update, in elementwise arithmetic.
+
+        Parameters
+        ----------
+        g : ndarray
+            The batch's mean loss gradient, plus the L2 term.
+        state : tuple of ndarray
+            One array like ``g`` for each name in ``state``.
+        t : int
+            The number of this update, from 1.
+
+        Returns
+        -------
+        direction : ndarray
+            What to descend along: ``g``, or an average of it.
+        scale : float or ndarray
+            Each weight's own factor on the rate. The L1 threshold is scaled by it too.
+        state : tuple of ndarray
+            The new state.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define step(self, g, state, t).")
+
+    def iteration_limit(self, J: Objective, steps: Steps) -> int:
+        return 5000 if self.visits_rows(J, steps) else 20_000
+
+    def visits_rows(self, J: Objective, steps: Steps) -> bool:
+        return self.batch_size(J, steps) < J.n_weighted
+
+    def initial_state(self, J: Objective, point: Point, steps: Steps) -> dict[str, Array]:
+        return {name: np.zeros(J.shape) for name in self.state}
+
+    def check_parameters(self) -> None:
+        if not self.built_in:
+            return
+        for name, value in self.get_params().items():
+            valid = isinstance(value, Real) and (
+                0 < value < np.inf if name == "eps" else 0 <= value < 1
+            )  # type: ignore[operator]
+            if not valid:
+                wanted = "above 0" if name == "eps" else "in [0, 1)"
+                raise ValueError(f"{type(self).__name__}'s {name} must be {wanted}, not {value!r}.")
+
+    @property
+    def built_in(self) -> bool:
+        """Whether ``step`` is known to compile. A user's rule runs in the NumPy loop."""
+        return type(self).__module__.startswith(f"{__package__}.")
+
+    def prepare(self, J: Objective, steps: Steps) -> Objective:
+        return J
+
+    def batch_size(self, J: Objective, steps: Steps) -> int:
+        size = self.default_batch_size if steps.batch_size == "auto" else steps.batch_size
+        return J.n_weighted if size is None else min(int(size), J.n_weighted)
+
+    def automatic_rate(self, J: Objective, batch_size: int) -> float:
+        if self.unit_rate is None:
+            return 1 / batch_curvature(J, batch_size)
+        # Such a rule moves each weight by about the rate, whatever the gradient's size.
+        m, x_size = J.moments, np.sqrt(largest_curvature(J) / J.loss.max_curvature)
+        y_size = np.sqrt((m.y_variance + m.y_mean**2).mean()) if J.loss.quadratic else 1.0
+        return self.unit_rate * float((y_size or 1.0) / x_size)
+
+    def pace(self, J: Objective, steps: Steps) -> Pace:
+        """The rate and batch size to start with."""
+        size, automatic = self.batch_size(J, steps), steps.learning_rate == "auto"
+        if steps.resume is None:
+            return Pace(
+                self.automatic_rate(J, size) if automatic else float(steps.learning_rate), size
+            )
+        pace = Pace(**steps.resume["pace"])
+        if not steps.streaming:
+            return pace
+        if automatic and self.unit_rate is None:  # a new chunk may be steeper than those before
+            return replace(pace, rate=min(pace.rate, self.automatic_rate(J, size)), batch_size=size)
+        return replace(
+            pace, rate=pace.rate if automatic else float(steps.learning_rate), batch_size=size
+        )
+
+    def adapts(self, steps: Steps, full_batch: bool) -> bool:
+        """Whether the rate falls on a plateau: if asked, or if a constant one would not converge."""
+        automatic = steps.schedule == steps.learning_rate == "auto"
+        settles = full_batch and self.stability() is not None
+        return steps.schedule == "adaptive" or (automatic and not settles)
+
+    def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+        past = steps.resume or {
+            "arrays": self.initial_state(J, point, steps),
+            "t": 0,
+            "epoch": 0,
+            "seed": steps.seed,
+        }
+        state, t, seed = tuple(past["arrays"][name] for name in self.state), past["t"], past["seed"]
+        pace, N = self.pace(J, steps), J.n_weighted
+        all_auto = steps.learning_rate == steps.schedule == steps.batch_size == "auto"
+        largest_batch = N if all_auto and self.default_batch_size != 1 else 0
+        for epoch in count(past["epoch"] + 1):
+            n_updates = -(-N // pace.batch_size)
+            rates = pace.rate * pace.factor * schedule_factors(steps.schedule, t + 1, n_updates)
+            if n_updates == 1:
+                theta, state, updates = full_batch_epoch(self, J, point, state, rates[0], t + 1)
+            else:
+                order = np.flatnonzero(J.rows.weight)
+                if steps.shuffle:
+                    np.random.default_rng([seed, epoch]).shuffle(order)
+                batches = Batches(order, pace.batch_size, rates, t + 1)
+                theta, state, updates = minibatch_epoch(self, J, point, state, batches, steps)
+            point, t = J.at(theta), t + n_updates
+            log = {"learning_rate": rates[-1], "batch_size": pace.batch_size}
+            if self.adapts(steps, n_updates == 1):
+                pace = pace.after(point.cost, largest_batch)
+            arrays = dict(zip(self.state, state, strict=True))
+            now = {"arrays": arrays, "t": t, "epoch": epoch, "seed": seed, "pace": dict(vars(pace))}
+            yield Iterate(point, log=log, updates=updates, state=now)
