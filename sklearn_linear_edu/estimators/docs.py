@@ -1,0 +1,103 @@
+"""The documentation that the estimators share, written once and shown by each one's ``help``."""
+
+from inspect import cleandoc
+from typing import TypeVar
+
+T = TypeVar("T", bound=type)
+
+_PENALTY = """
+alpha : float, default=1.0
+    The strength of the penalty. 0 is none.
+alpha_scale : {"sum", "mean"}
+    What ``alpha`` is weighed against: the sum of the losses, or their mean. The default is that of
+    the scikit-learn estimator of the same name.
+penalty_factor : array-like of shape (n_features,), optional
+    A factor on each feature's penalty, used as given. 0 leaves the feature unpenalised.
+"""
+
+_POSITIVE = """
+positive : bool, default=False
+    Keep every weight at 0 or above. The intercept stays free.
+"""
+
+_TRAINING = """
+fit_intercept : bool, default=True
+    Whether to fit the intercept, which is never penalised.
+optimizer : str or optimizer object, default="auto"
+    An update rule ("gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"), a solver
+    ("closed_form", "newton", "lbfgs", "ista", "fista", "cd", "lars", "saga"), or an object from
+    ``sklearn_linear_edu.optimizers``. It changes the route, never the cost. "auto" takes the
+    fastest route, or "gd" if ``learning_rate``, ``batch_size``, ``schedule`` or
+    ``early_stopping`` is set.
+learning_rate : float or "auto", default="auto"
+    A number gives exactly the textbook update, on the data as given. "auto" takes a safe step
+    from the data's curvature. Of the solvers, only "ista", "fista" and "saga" use it.
+schedule : str or callable, default="auto"
+    The factor on an update rule's rate at update t: "constant", "inverse_time" (1 / t),
+    "robbins_monro" (t^-0.51), "adaptive" (halved when the cost levels off), or a function of t.
+    "auto" is constant for a numeric rate, and otherwise whatever converges.
+batch_size : int, None or "auto", default="auto"
+    Rows per update. None is all rows. "auto" is all for "gd", 1 for "sgd", and 32 for the other
+    rules, which double it on a plateau if the rate and the schedule are "auto" too.
+shuffle : bool, default=True
+    Whether to visit the rows in a new order each epoch.
+random_state : int, RandomState or None, default=None
+    Seeds the shuffle and the validation split. A fit with the default parameters is the same on
+    every run without it.
+max_iter : int or None, default=None
+    The most iterations, or epochs. None is the optimizer's own limit: for update rules, 20,000
+    full-batch epochs or 5,000 others.
+tol : float, "auto" or None, default="auto"
+    Stop once the cost is provably within this share of its minimum. "auto" is 1e-3 for update
+    rules and 1e-6 for solvers, which go on to the exact minimum where that is nearly free. None
+    runs ``max_iter`` iterations, and judges nothing but divergence.
+early_stopping : bool, default=False
+    Stop when the validation loss no longer falls, and restore the weights where it was lowest.
+validation_fraction : float, default=0.1
+    The share of rows that ``early_stopping`` holds out, unless ``fit`` is given ``X_val``.
+n_iter_no_change : int, default=10
+    How many iterations ``early_stopping`` waits for a lower validation loss.
+warm_start : bool, default=False
+    Start from the fitted weights. The rule's state, the random stream and the history go on too,
+    if the data and all parameters but ``max_iter``, ``tol`` and ``verbose`` are unchanged.
+keep_path : {"epoch", "update"} or None, default=None
+    Keep the weights after each epoch or update, in ``coef_path_`` and ``intercept_path_``.
+verbose : int, default=0
+    1 shows a progress bar with the cost.
+"""
+
+_ATTRIBUTES = """
+coef_, intercept_ : ndarray
+    The weights and intercepts, shaped as in scikit-learn. They are float32 if X was.
+optimizer_ : str
+    The name of the optimizer that ran, or of the last one if "auto" needed several.
+converged_ : bool
+    Whether the cost is provably within ``tol`` of its minimum.
+gap_ : float
+    A bound on the relative distance of the cost from its minimum. NaN if it was not judged.
+stop_reason_ : str
+    "converged", "max_iter", "stalled", "early_stopping", "diverged", "separable" or "callback".
+history_ : dict of ndarray
+    Columns for ``pandas.DataFrame``, with row 0 the start: ``iteration``, ``cost``, ``grad_norm``
+    and ``time``; for update rules, ``learning_rate`` and ``batch_size``; with validation data,
+    ``train_loss``, ``val_loss``, ``train_score`` and ``val_score``, under the row and class weights.
+coef_path_, intercept_path_ : ndarray
+    With ``keep_path``: the starting weights, and those after each epoch or update.
+n_iter_ : int, or ndarray of shape (1,) for the classifier
+    The iterations or epochs in ``history_``.
+n_features_in_, feature_names_in_
+    The number of columns of X, and their names if it had any.
+"""
+
+_SECTIONS = {
+    "penalty": _PENALTY,
+    "positive": _POSITIVE,
+    "training": _TRAINING,
+    "attributes": _ATTRIBUTES,
+}
+
+
+def with_shared_docs(cls: T) -> T:
+    """Fill each ``%(name)s`` line of the class's docstring with that section."""
+    cls.__doc__ = cleandoc(cls.__doc__ or "") % {k: v.strip() for k, v in _SECTIONS.items()}
+    return cls

@@ -1,0 +1,168 @@
+"""Turn X, y and weights, as users hold them, into arrays, or say what is wrong with them.
+
+NaN and infinity in X are found later, by the first pass that the fit makes anyway.
+"""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from .._typing import Array
+from ..matrices.rows import Rows, as_storage
+
+
+def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any:
+    """X as an array or CSR matrix. ``reset`` records its columns, checks them, or (None) neither."""
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked (missing) values. Drop those rows, or fill them.")
+    # A memory map may be larger than memory, so it keeps its dtype, and is converted in blocks.
+    mapped = isinstance(X, np.memmap) and X.dtype.kind in "biuf"
+    options = {"ensure_all_finite": False, **options}
+    is_ready = (
+        type(X) is np.ndarray and X.ndim == 2 and X.dtype in (np.float64, np.float32) and X.size
+    )
+    array = X
+    if not is_ready or options["ensure_all_finite"]:
+        _check_columns(X)
+        dtype = None if mapped else [np.float64, np.float32]
+        array = check_array(
+            X, accept_sparse="csr", dtype=dtype, input_name="X", estimator=model, **options
+        )
+    if reset is not None:
+        validate_data(
+            model, X if hasattr(X, "shape") else array, reset=reset, skip_check_array=True
+        )
+    return array
+
+
+def _check_columns(X: Any) -> None:
+    """Name the columns of a table that hold no numbers."""
+    if not (hasattr(X, "columns") and hasattr(X, "dtypes")):
+        return
+    bad = []
+    for j, (name, dtype) in enumerate(zip(X.columns, X.dtypes, strict=True)):
+        if hasattr(dtype, "is_numeric"):  # Polars
+            numeric = dtype.is_numeric() or str(dtype) == "Boolean"
+        else:
+            numeric = dtype.kind in "biufc" or (dtype.kind in "OU" and _are_numbers(X.iloc[:, j]))
+        if not numeric:
+            bad.append(name)
+    if bad:
+        raise ValueError(
+            f"X has columns of text, dates or other values that are not numbers: {bad[:10]}. "
+            "Encode them first, for example with OneHotEncoder in a ColumnTransformer."
+        )
+
+
+def _are_numbers(column: Any) -> bool:
+    try:
+        column.dropna().astype(float)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _as_array(y: Any) -> Array:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if sp.issparse(y):
+        raise TypeError("y is a sparse matrix. Pass it as a dense array, with y.toarray().")
+    if np.ma.is_masked(y):
+        raise ValueError("y has masked (missing) values. Drop those rows.")
+    if hasattr(y, "isna") and np.asarray(y.isna()).any():
+        raise ValueError("Input y contains NaN (a missing value). Drop those rows.")
+    array = np.asarray(y)
+    if array.ndim not in (1, 2) or array.shape[1:] == (0,):
+        raise ValueError(
+            f"y must have one value or row for each row of X, but has shape {array.shape}."
+        )
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y must be real.")
+    return array
+
+
+def read_targets(y: Any) -> Array:
+    """A regressor's y, as float64 of one or two dimensions."""
+    array = _as_array(y)
+    try:
+        if array.dtype.kind in "mM":
+            raise TypeError(f"its dtype is {array.dtype}")
+        return np.asarray(array, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"y must hold numbers ({error}). For classes, use LogisticRegression."
+        ) from error
+
+
+def read_labels(y: Any) -> Array:
+    """A classifier's y, as one label a row."""
+    labels = _as_array(y)
+    if labels.ndim == 2 and labels.shape[1] > 1:
+        raise ValueError(
+            f"y should be a 1d array of labels, but has shape {labels.shape}. If it is one-hot "
+            "encoded, pass y.argmax(axis=1)."
+        )
+    if labels.ndim == 2:
+        labels = column_or_1d(labels, warn=True)
+    # NumPy turns the NaN in a list of strings into "nan", so such a list is looked at as given.
+    if labels.dtype == object or (
+        labels.dtype.kind == "U" and isinstance(y, list) and np.ndim(y[0]) == 0
+    ):
+        labels = _one_type(labels, labels if labels.dtype == object else y)
+    if labels.dtype.kind == "f":
+        if not np.isfinite(labels).all():
+            raise ValueError(
+                f"Input y contains {'NaN' if np.isnan(labels).any() else 'infinity'}. Drop those rows."
+            )
+        if (fractional := labels != np.round(labels)).any():
+            raise ValueError(
+                f"Unknown label type: continuous. y holds values such as {labels[fractional][0]:g}, "
+                "but a classifier needs classes. To predict a quantity, use a regressor."
+            )
+    return labels
+
+
+def _one_type(labels: Array, given: Any) -> Array:
+    types = set(map(type, given))
+    if all(issubclass(kind, str) for kind in types):
+        return labels
+    if all(issubclass(kind, Real | np.bool_) for kind in types):
+        return np.array(list(given))
+    if any(value is None or (isinstance(value, float) and value != value) for value in given):
+        raise ValueError("Input y contains NaN or None (a missing label). Drop those rows.")
+    names = sorted(kind.__name__ for kind in types)
+    raise ValueError(
+        f"Unknown label type: y holds {names}. Labels must be all strings or all numbers."
+    )
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    try:
+        weight = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"sample_weight must hold numbers, with none missing ({error})."
+        ) from error
+    if weight.ndim == 0:
+        weight = np.full(n_rows, weight)
+    if weight.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_rows} rows.")
+    if not np.isfinite(weight).all():
+        raise ValueError("sample_weight contains NaN or infinity.")
+    if (weight < 0).any():
+        raise ValueError(f"sample_weight must not be negative, but holds {weight.min():g}.")
+    return weight
+
+
+def as_rows(X: Any, y: Array, sample_weight: Any) -> Rows:
+    """Checked X and y as a block of rows, with labels and weights still as given."""
+    if len(y) != X.shape[0]:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: X has {X.shape[0]} rows and y has {len(y)}."
+        )
+    return Rows(as_storage(X), y, read_weights(sample_weight, len(y)))

@@ -1,0 +1,153 @@
+"""Check the hyperparameters, and turn them into the objects that training takes."""
+
+from collections.abc import Callable
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from ..objective.cost import Objective
+from ..objective.penalty import Penalty
+from ..optimizers import SAGA, Adagrad, GradientDescent, UpdateRule
+from ..optimizers.base import Optimizer, Steps
+from ..optimizers.registry import BY_NAME, resolve
+from ..optimizers.schedules import SCHEDULES
+
+Rule = tuple[Callable[[Any], bool], str]
+
+
+def _number(v: Any) -> bool:
+    return isinstance(v, Real) and not isinstance(v, bool)
+
+
+def _count(v: Any) -> bool:
+    return isinstance(v, Integral) and not isinstance(v, bool) and int(v) >= 1
+
+
+def _is(v: Any, *options: str | None) -> bool:
+    return (v is None or isinstance(v, str)) and v in options
+
+
+_FLAG: Rule = (lambda v: isinstance(v, bool | np.bool_), "True or False")
+_RULES: dict[str, Rule] = {
+    "alpha": (lambda v: _number(v) and 0 <= v < inf, "one finite number of 0 or more"),
+    "alpha_scale": (lambda v: _is(v, "mean", "sum"), '"mean" or "sum"'),
+    "l1_ratio": (lambda v: _number(v) and 0 <= v <= 1, "a number from 0 to 1"),
+    "C": (lambda v: v is None or (_number(v) and v > 0), "None or a number above 0"),
+    "multi_class": (lambda v: _is(v, "multinomial", "ovr"), '"multinomial" or "ovr"'),
+    "class_weight": (
+        lambda v: _is(v, None, "balanced") or isinstance(v, dict),
+        'None, "balanced" or a dict',
+    ),
+    "learning_rate": (
+        lambda v: _is(v, "auto") or (_number(v) and 0 < v < inf),
+        '"auto" or a finite number above 0',
+    ),
+    "schedule": (
+        lambda v: callable(v) or _is(v, *SCHEDULES),
+        f"a callable or one of {list(SCHEDULES)}",
+    ),
+    "batch_size": (
+        lambda v: _is(v, "auto", None) or _count(v),
+        '"auto", None or an integer of 1 or more',
+    ),
+    "max_iter": (lambda v: v is None or _count(v), "None or an integer of 1 or more"),
+    "tol": (
+        lambda v: _is(v, "auto", None) or (_number(v) and 0 <= v < inf),
+        '"auto", None or a finite number of 0 or more',
+    ),
+    "validation_fraction": (lambda v: _number(v) and 0 < v < 1, "a number between 0 and 1"),
+    "n_iter_no_change": (_count, "an integer of 1 or more"),
+    "keep_path": (lambda v: _is(v, None, "epoch", "update"), 'None, "epoch" or "update"'),
+    "verbose": (lambda v: isinstance(v, Integral) and int(v) >= 0, "an integer of 0 or more"),
+    "random_state": (
+        lambda v: (
+            v is None
+            or isinstance(v, np.random.RandomState)
+            or (isinstance(v, Integral) and 0 <= int(v) < 2**32)
+        ),
+        "None, a RandomState or an integer from 0 to 2**32 - 1",
+    ),
+    **dict.fromkeys(
+        ["fit_intercept", "positive", "shuffle", "early_stopping", "warm_start"], _FLAG
+    ),
+}
+
+
+def check_parameters(model: Any) -> None:
+    for name, value in vars(model).items():
+        if name in _RULES and not _RULES[name][0](value):
+            wanted = _RULES[name][1]
+            raise ValueError(
+                f"The {name!r} parameter of {type(model).__name__} must be {wanted}, not {value!r}."
+            )
+    if getattr(model, "C", None) is not None and model.alpha != 1.0:
+        raise ValueError(
+            f"C={model.C!r} and alpha={model.alpha!r} are both set. Set one: C means alpha=1/C."
+        )
+    if not _is(model.optimizer, "auto"):
+        resolve(model.optimizer)
+
+
+def penalty_of(model: Any, n_features: int, total_weight: float) -> Penalty:
+    """The penalty, with lambda = alpha on the mean loss and alpha / S on the summed loss."""
+    alpha, l1_ratio = model._alpha_and_l1_ratio()
+    strength = alpha / total_weight if getattr(model, "alpha_scale", None) == "sum" else alpha
+    factor = np.ones(n_features)
+    if getattr(model, "penalty_factor", None) is not None:
+        wanted = f"penalty_factor must hold one finite number of 0 or more for each of the {n_features} features"
+        try:
+            factor = np.asarray(model.penalty_factor, dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{wanted}, not {model.penalty_factor!r}.") from error
+        if factor.shape != (n_features,) or not (np.isfinite(factor) & (factor >= 0)).all():
+            raise ValueError(f"{wanted}, not {factor!r}.")
+    positive = bool(getattr(model, "positive", False))
+    return Penalty.elastic_net(strength * factor, l1_ratio, positive, bool(model.fit_intercept))
+
+
+def optimizer_of(model: Any, streaming: bool = False) -> Optimizer | None:
+    """The optimizer asked for, or None where "auto" is free to take the fastest route."""
+    if not _is(model.optimizer, "auto"):
+        return resolve(model.optimizer)
+    if streaming:
+        return Adagrad()
+    settings = model.learning_rate, model.batch_size, model.schedule
+    wants_steps = model.early_stopping or not all(_is(value, "auto") for value in settings)
+    return GradientDescent() if wants_steps else None
+
+
+def steps_of(model: Any, optimizer: Optimizer | None) -> Steps:
+    """How to step. Only an optimizer that the user chose draws on ``random_state``."""
+    if optimizer is None:
+        return Steps()
+    random = model.shuffle and isinstance(optimizer, UpdateRule | SAGA)
+    return Steps(
+        learning_rate=model.learning_rate,
+        schedule=model.schedule,
+        batch_size=model.batch_size,
+        shuffle=model.shuffle,
+        seed=int(check_random_state(model.random_state).randint(2**31 - 1)) if random else 0,
+        keep_updates=model.keep_path == "update",
+    )
+
+
+def check_pair(
+    optimizer: Optimizer | None, J: Objective, steps: Steps, early_stopping: bool
+) -> None:
+    """Refuse an optimizer that cannot do the job, and list those that can."""
+
+    def obstacle(candidate: Optimizer) -> str | None:
+        if early_stopping and candidate.direct:
+            return "has no descent for early_stopping to cut short"
+        if not J.data.in_memory and candidate.visits_rows(J, steps):
+            return "visits rows a few at a time, which cannot be distributed (an update rule can, with batch_size=None)"
+        return candidate.obstacle(J)
+
+    if optimizer is not None and (why := obstacle(optimizer)):
+        able = ["auto", *(name for name, cls in sorted(BY_NAME.items()) if not obstacle(cls()))]
+        raise ValueError(
+            f"optimizer={optimizer.name!r} {why}. These would work: {', '.join(able)}."
+        )

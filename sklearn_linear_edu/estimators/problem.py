@@ -1,0 +1,100 @@
+"""Build the cost J for an estimator and a data set."""
+
+import sys
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.model_selection import train_test_split
+
+from ..matrices.rows import Dataset, Rows
+from ..objective.cost import Objective
+from ..objective.moments import BadColumn, Moments
+from ..training.diagnosis import column_name
+from .inputs import as_rows, read_features, read_labels, read_targets
+from .parameters import penalty_of
+from .targets import Encoding
+
+
+@dataclass(frozen=True)
+class Problem:
+    """J, with what it takes to give its weights back in the user's terms."""
+
+    J: Objective
+    encoding: Encoding
+    #: Whether a regressor's y had one dimension.
+    flat: bool
+    dtype: Any
+
+
+def is_dask(X: Any) -> bool:
+    """Whether X is a Dask collection, without importing Dask to ask."""
+    return "dask" in sys.modules and hasattr(X, "__dask_graph__")
+
+
+def read(model: Any, X: Any, y: Any, sample_weight: Any, reset: bool | None) -> Dataset:
+    """The checked data, with labels and weights as given."""
+    read_y = read_labels if is_classifier(model) else read_targets
+    if is_dask(X):
+        from .distributed import read_blocks
+
+        return read_blocks(model, X, y, sample_weight, reset, read_y)
+    return as_rows(read_features(model, X, reset), read_y(y), sample_weight)
+
+
+def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> Problem:
+    """J for the data. ``seen`` is the weight of earlier chunks, which counts towards S."""
+    if encoding.total == 0:
+        raise ValueError(
+            "All sample weights (or class weights) are zero, so there is nothing to fit."
+        )
+    encoded = data.map(partial(encoding.apply, bool(model.fit_intercept)))
+    try:
+        moments = encoded.reduce(Moments.of)
+    except BadColumn as error:
+        name, column, cause, remedy = error.args
+        names = getattr(model, "feature_names_in_", None) if name == "X" else None
+        where = f" in column {column_name(names, column)}" if name == "X" else ""
+        raise ValueError(f"Input {name} contains {cause}{where}. {remedy}") from None
+    penalty = penalty_of(model, len(moments.mean), seen + encoding.total)
+    J = Objective(encoded, encoding.loss, penalty, bool(model.fit_intercept), moments)
+    single = moments.eps == np.finfo(np.float32).eps
+    return Problem(J, encoding, data.y_ndim == 1, np.float32 if single else np.float64)
+
+
+def hold_out(model: Any, data: Dataset) -> tuple[Dataset, Dataset]:
+    """Training and validation rows. The former are all rows, with the latter's weights at 0."""
+    if not isinstance(data, Rows):
+        raise ValueError("early_stopping on Dask data needs X_val and y_val.")
+    present = np.flatnonzero(data.weight)
+    split = {"test_size": model.validation_fraction, "random_state": model.random_state}
+    try:
+        held = train_test_split(
+            present, stratify=data.y[present] if is_classifier(model) else None, **split
+        )[1]
+    except ValueError as error:
+        raise ValueError(
+            f"early_stopping cannot hold out validation_fraction={model.validation_fraction} of "
+            f"{len(present)} rows: {error} Change it, or pass X_val and y_val."
+        ) from error
+    weight = data.weight.copy()
+    weight[held] = 0.0
+    return Rows(data.X, data.y, weight), Rows(
+        data.X.take_rows(held), data.y[held], data.weight[held]
+    )
+
+
+def validation_cost(model: Any, data: Dataset, training: Problem) -> Objective:
+    """J on validation rows, under the training data's classes and class weights."""
+    encoding = training.encoding
+    if encoding.classes is not None and encoding.class_weight is not None:
+        weights = dict(zip(encoding.classes, encoding.class_weight, strict=True))
+        total = model._encode(data, encoding.classes, weights).total
+    else:
+        total = model._encode(data, None).total
+    J = build(model, data, replace(encoding, total=total)).J
+    if J.shape != training.J.shape:
+        raise ValueError(f"y_val has {J.shape[0]} targets, but y has {training.J.shape[0]}.")
+    return J

@@ -1,0 +1,44 @@
+"""What a fitted model keeps so that a warm start or ``partial_fit`` can carry on.
+
+It is a dict of arrays, numbers, strings and dicts, in the attribute ``_resume``:
+
+format        1
+theta         the weights in float64, intercepts last
+seen          the total weight of the rows so far
+n_rows        their number
+level         the cost that divergence is measured against
+fingerprint   a hash of the data and the parameters, if ``warm_start`` was on
+rule          an update rule's state arrays, step count, seed and pace
+summary       for ``closed_form``, the mean and the covariance root of [X, y]
+"""
+
+import hashlib
+from typing import Any
+
+import joblib
+import numpy as np
+
+from ..objective.cost import Objective
+from ..optimizers.base import Optimizer
+
+FORMAT = 1
+
+
+def fingerprint(model: Any, J: Objective) -> str | None:
+    """Equal for two fits exactly if the second may go on where the first stopped."""
+    if not (model.warm_start and J.data.in_memory):
+        return None
+    digest = hashlib.sha256()
+    for array in (*J.rows.X.X.contents(), J.rows.y, J.rows.weight, J.penalty.l1, J.penalty.l2):
+        digest.update(np.ascontiguousarray(array).data)
+    ignored = "max_iter", "tol", "verbose"
+    settings = {k: _comparable(v) for k, v in model.get_params().items() if k not in ignored}
+    return joblib.hash((digest.hexdigest(), settings))
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, Optimizer):
+        return value.name  # its parameters are listed beside it
+    if isinstance(value, np.random.RandomState):
+        return "RandomState"  # it moves on with every fit
+    return [value(t) for t in (1, 2, 3, 10, 100)] if callable(value) else value

@@ -1,0 +1,31 @@
+"""The job that ``partial_fit`` makes of one chunk. ``past`` is what the model kept, if anything."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..objective.summary import Summary, summarize
+from ..training.loop import Job
+from .problem import Problem
+
+
+def rule_step(job: Job, past: dict[str, Any]) -> Job:
+    """One pass of an update rule over the chunk."""
+    steps = replace(job.steps, rows_seen=past.get("n_rows", 0))
+    return replace(job, steps=steps, max_iter=1, tol=None)
+
+
+def exact_step(problem: Problem, job: Job, past: dict[str, Any]) -> tuple[Problem, Job, Summary]:
+    """The closed form on all rows so far, through their summary."""
+    J = problem.J
+    if past and "summary" not in past:
+        raise ValueError(
+            "partial_fit cannot be exact here: the earlier fit kept no summary of its rows, because "
+            'it did not name optimizer="closed_form", or had far more columns than rows. '
+            "Start from an unfitted model, and pass those rows to partial_fit too."
+        )
+    # A penalty on the summed loss fades as rows arrive, so the summary must do without its help.
+    unpenalized = replace(J.penalty, l2=0 * J.penalty.l2)
+    summary = replace(summarize(replace(J, penalty=unpenalized)), weight=problem.encoding.total)
+    if past:
+        summary = Summary(**past["summary"]) + summary
+    return replace(problem, J=summary.objective(J.penalty, J.intercept)), job, summary

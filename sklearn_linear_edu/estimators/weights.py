@@ -1,0 +1,51 @@
+"""Between ``coef_`` and ``intercept_`` as users see them, and theta, which holds both."""
+
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..matrices.rows import as_storage
+from ..objective.cost import Objective
+
+
+def pack(J: Objective, coef: Any, intercept: Any, suffix: str = "") -> Array:
+    """theta for J. A part that is None is zero. ``suffix`` completes the names in messages."""
+    theta, (K, D) = np.zeros(J.shape), (J.shape[0], len(J.moments.mean))
+    if coef is not None:
+        theta[:, :D] = _checked(coef, "coef" + suffix, [(K, D), *[(D,)] * (K == 1)])
+    if intercept is not None:
+        values = _checked(intercept, "intercept" + suffix, [(K,), ()])
+        if J.intercept:
+            theta[:, D] = values
+        elif values.any():
+            raise ValueError(f"intercept{suffix} is given, but fit_intercept=False.")
+    return theta
+
+
+def _checked(given: Any, name: str, shapes: list[tuple[int, ...]]) -> Array:
+    array = np.asarray(given, dtype=np.float64)
+    if array.shape not in shapes:
+        raise ValueError(f"{name} has shape {array.shape}, but this data needs {shapes[0]}.")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} contains NaN or infinity.")
+    return array
+
+
+def unpack(J: Objective, theta: Array, dtype: Any) -> tuple[Array, Array]:
+    """New arrays of the weights and the intercepts, from theta or a stack of them."""
+    D = len(J.moments.mean)
+    limit = np.finfo(dtype).max
+    coef = np.array(theta[..., :D].clip(-limit, limit), dtype=dtype, order="C")
+    if not J.intercept:
+        return coef, np.zeros(theta.shape[:-1], dtype)
+    # The intercept makes up for what rounding the weights does to the mean score.
+    lost = 0.0 if dtype == np.float64 else (theta[..., :D] - coef) @ J.moments.mean
+    return coef, (theta[..., D] + lost).clip(-limit, limit).astype(dtype)
+
+
+def linear_scores(X: Any, coef: Array, intercept: Any) -> Array:
+    """X W' + b, summed in float64 and returned in the dtype of X and W."""
+    Z = as_storage(X).times(np.atleast_2d(coef).astype(np.float64)) + intercept
+    Z = np.asarray(Z, dtype=np.result_type(X.dtype, coef.dtype, np.float32), order="C")
+    return Z[:, 0] if coef.ndim == 1 else Z

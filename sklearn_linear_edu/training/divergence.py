@@ -1,0 +1,48 @@
+"""Tell a run that is blowing up from one that is only noisy."""
+
+import numpy as np
+
+from ..objective.cost import Objective
+from ..objective.curvature import batch_curvature
+from ..optimizers.base import Iterate, Optimizer, Steps
+from ..optimizers.update_rule import UpdateRule
+
+#: A cost this many times its starting level ends the run at once.
+EXPLODED = 1e12
+
+
+def starting_level(J: Objective) -> float:
+    """The cost at zero weights. Growth is measured against it, or against the start if higher."""
+    K, m = J.shape[0], J.moments
+    if J.loss.quadratic:
+        return float((m.y_variance + m.y_mean**2).sum()) / 2 or 1.0
+    return float(np.log(K) if J.loss.coupled else K * np.log(2))
+
+
+def largest_stable_rate(J: Objective, optimizer: Optimizer, steps: Steps) -> float | None:
+    """Exact for full batches under the squared loss. Otherwise a rate that is safe to go up to."""
+    stability = optimizer.stability()
+    if stability is None:
+        return None
+    size = optimizer.batch_size(J, steps) if isinstance(optimizer, UpdateRule) else J.n_weighted
+    # Momentum damps a ravine, but not the noise of small batches.
+    full = stability / batch_curvature(J, J.n_weighted)
+    return full if size == J.n_weighted else min(full, 2 / batch_curvature(J, size))
+
+
+def ended_worse(
+    J: Objective, optimizer: Optimizer, steps: Steps, last: Iterate, level: float, judged: bool
+) -> bool:
+    """Whether a run at the user's own rate has diverged, though it has not exploded yet.
+
+    A classifier's never does: its gradient is bounded, so the cost bounces about high up.
+    """
+    if not optimizer.takes_rate(steps) or last.point.cost <= level * (1 + 1e-9):
+        return False
+    if judged or last.point.cost > 100 * level:
+        return True
+    stable = None if steps.streaming else largest_stable_rate(J, optimizer, steps)
+    rate = (last.log or {}).get("learning_rate", float(steps.learning_rate))
+    return (
+        stable is not None and rate > stable and (J.loss.quadratic or last.point.cost > 3 * level)
+    )

@@ -1,0 +1,123 @@
+"""Decide whether an iterate is at the minimum: J - J* <= tol * max(J*, 1e-10 J0)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..objective.certificate import duality_gap, gap_estimate, movable
+from ..objective.cost import Objective, Point
+from ..objective.hessian import hessian_work
+from ..objective.separation import separates
+from ..optimizers.base import Iterate, Optimizer
+
+NEARLY_FREE = 5e7  # multiply-adds: a millisecond or two
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What a separate, accurate solve found: a lower bound on J, and whether J has no minimum."""
+
+    lowest: float
+    separable: bool
+
+
+class Judge:
+    """Watches one optimizer. A cost that levels off prompts a check, but never passes one.
+
+    Solvers are judged by a duality gap at their own iterates. For gradient methods that gap is
+    far from tight, so they are held against a ``reference`` solve, made once.
+    """
+
+    def __init__(
+        self,
+        J: Objective,
+        optimizer: Optimizer,
+        tol: float | str,
+        reference: Callable[[], Reference] | None,
+    ) -> None:
+        self.J, self.optimizer, self.reference = J, optimizer, reference
+        self.tol = optimizer.default_tol if tol == "auto" else float(tol)
+        self.polish = tol == "auto" and optimizer.exact
+        # In the user's units, a Hessian could hide directions that only look null.
+        self.standardized = J.coordinates is not None
+        self.by_reference = not optimizer.certifiable or (
+            J.has_free_features and not self.standardized
+        )
+        #: A bound on J - J* at the latest point that was checked.
+        self.gap = np.inf
+        self.seen = self.next_check = 0
+
+    def relative_gap(self, cost: float) -> float:
+        gap = min(self.gap, cost)
+        return gap / max(cost - gap, 1e-10 * self.J.null_cost, 1e-300)
+
+    def verdict(self, iterate: Iterate, before: Point) -> str | None:
+        """The reason to stop at this iterate, if there is one."""
+        J, point = self.J, iterate.point
+        self.seen += 1
+        if self.by_reference:
+            return self._compare(point)
+        allowed = self.tol * max(point.cost, 1e-10 * J.null_cost)
+        remaining = (
+            abs(before.cost - point.cost) if iterate.remaining is None else iterate.remaining
+        )
+        if J.may_be_separable and self.optimizer.exact:
+            if remaining <= 1e-9 * J.null_cost and self._separated(point, before):
+                return "separable"
+        if remaining == np.inf or self.seen < self.next_check:
+            return None
+        cheap = self.standardized and hessian_work(J, movable(J, point.theta)) <= NEARLY_FREE
+        if self.polish and cheap:  # it is about to reach the minimum itself: let it
+            if not (J.loss.quadratic and not J.has_free_features):
+                return None
+            allowed, remaining = 1e-8 * allowed, np.inf
+        hopeful = self.optimizer.exact or remaining <= 100 * allowed
+        if hopeful and not J.has_free_features and gap_estimate(J, point) <= allowed:
+            return self._certify(point, tight=False)
+        if self.standardized and remaining <= allowed * (
+            1 if cheap else 1e-2 if J.has_free_features else 1e-5
+        ):
+            return self._certify(point, tight=True)
+        return None
+
+    def last_word(self, point: Point, before: Point) -> str | None:
+        """The verdict where the optimizer has ended, with no effort spared."""
+        J = self.J
+        if not self.by_reference:
+            if J.may_be_separable and self._separated(point, before):
+                return "separable"
+            self.gap = np.inf if J.may_be_separable else point.cost  # J* is at least 0
+            for tight in [False] * (not J.has_free_features) + [True] * self.standardized:
+                if self.relative_gap(point.cost) > self.tol or self.gap == np.inf:
+                    self.gap = min(self.gap, duality_gap(J, point, tight))
+            if self.gap < np.inf and self.relative_gap(point.cost) <= self.tol:
+                return "converged"
+        if self.reference is None:
+            return None
+        return self._compare(point) or ("separable" if self.reference().separable else None)
+
+    def _compare(self, point: Point) -> str | None:
+        assert self.reference is not None
+        reference = self.reference()
+        self.gap = max(point.cost - reference.lowest - self.J.cost_noise(point), 0.0)
+        if self.relative_gap(point.cost) > self.tol:
+            return None
+        return "separable" if reference.separable else "converged"
+
+    def _certify(self, point: Point, tight: bool) -> str | None:
+        self.gap = duality_gap(self.J, point, tight)
+        if self.gap == np.inf and self.J.may_be_separable:
+            if (
+                not self.optimizer.exact
+            ):  # only Newton's steps can settle whether there is a minimum
+                self.by_reference = self.reference is not None
+                return None if self.by_reference else "stalled"
+        elif self.relative_gap(point.cost) <= self.tol:
+            return "converged"
+        self.next_check = int(self.seen * (1.3 if tight else 1.05)) + 1
+        return None
+
+    def _separated(self, point: Point, before: Point) -> bool:
+        directions = point.theta - before.theta, point.theta
+        return any(separates(self.J, point.theta, direction) for direction in directions)

@@ -1,0 +1,197 @@
+"""The one loop over an optimizer's iterates."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..matrices import memory
+from ..objective.cost import Objective
+from ..optimizers import auto
+from ..optimizers.base import Iterate, Optimizer, Steps
+from ..optimizers.least_norm import shortened
+from ..optimizers.update_rule import UpdateRule
+from .divergence import EXPLODED, ended_worse, starting_level
+from .history import History, Record
+from .judge import Judge, Reference
+
+#: Called after each iteration with its number, the most there will be, the cost, and a function
+#: that gives the weights. It returns True to stop the fit.
+Observer = Callable[[int, int, float, Callable[[], Array]], bool]
+
+
+@dataclass(frozen=True)
+class Job:
+    """How to minimise a cost. Weights are in the user's units."""
+
+    #: None chooses for itself.
+    optimizer: Optimizer | None = None
+    steps: Steps = field(default_factory=Steps)
+    start: Array | None = None
+    max_iter: int | None = None
+    tol: float | str | None = "auto"
+    validation: Objective | None = None
+    #: Stop after this many iterations without a better validation loss.
+    patience: int | None = None
+    keep_path: str | None = None
+    observers: tuple[Observer, ...] = ()
+    #: The history, and the level to measure divergence against, of a fit that this one continues.
+    earlier: Record | None = None
+    level: float | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    theta: Array
+    cost: float
+    optimizer: Optimizer
+    reason: str
+    #: The relative gap and its tolerance, NaN if not judged, and a lower bound on the cost.
+    gap: float
+    tol: float
+    lowest: float
+    level: float
+    state: dict[str, Any] | None
+    record: Record
+
+
+def train(J: Objective, job: Job) -> Result:
+    """Run the job's optimizer, or those that "auto" chooses until one of them succeeds."""
+    history = History(J, job.validation, job.keep_path, job.earlier)
+    with np.errstate(all="ignore"):  # an overflow is divergence, and is reported as that
+        if job.optimizer is not None:
+            limit = job.max_iter or job.optimizer.iteration_limit(J, job.steps)
+            return _run(J, job, job.optimizer, limit, history, cache(partial(_reference, J, job)))
+        left = job.max_iter or 10**9
+        for optimizer, limit in auto.choose(J):
+            limit = (job.max_iter or limit) if job.tol is None else min(limit, left)
+            result = _run(J, job, optimizer, limit, history, None)
+            left, job = (job.max_iter or 10**9) - len(history) + 1, replace(job, start=result.theta)
+            if (
+                result.reason not in ("max_iter", "stalled", "diverged")
+                or job.tol is None
+                or not left
+            ):
+                break
+        if J.loss.quadratic and J.has_free_features and J.penalty.smooth and J.data.in_memory:
+            if result.reason == "converged" and not result.optimizer.direct:
+                return replace(result, theta=shortened(J, result.theta))
+        return result
+
+
+def _reference(J: Objective, job: Job) -> Reference:
+    tol = 1e-8 if job.optimizer and job.optimizer.default_tol < 1e-3 else 1e-6
+    result = train(J, Job(tol=min(tol, job.tol / 100) if isinstance(job.tol, float) else tol))
+    return Reference(result.lowest, result.reason == "separable")
+
+
+def _run(
+    user: Objective,
+    job: Job,
+    optimizer: Optimizer,
+    limit: int,
+    history: History,
+    reference: Callable[[], Reference] | None,
+) -> Result:
+    _check_path_size(user, job, optimizer, limit)
+    J = optimizer.prepare(user, job.steps)
+    now = before = best = Iterate(J.at(J.from_user(_start(user, job, optimizer))))
+    if not np.isfinite(now.point.cost):
+        raise ValueError("The cost overflows at the starting weights. Start from smaller ones.")
+    if not len(history):
+        history.add(J, now)
+    judge = None if job.tol is None else Judge(J, optimizer, job.tol, reference)
+    level = max(job.level or now.point.cost, starting_level(user))
+    iterates = optimizer.iterate(J, now.point, job.steps)
+    if job.tol is None and job.max_iter and not optimizer.direct:
+        iterates = _endless(iterates)
+    reason, done, lowest_score, waited = None, 0, _score(job, history, now), 0
+    for done, iterate in enumerate(islice(iterates, limit), start=1):
+        before, now = now, iterate
+        history.add(J, now)
+        score, waited = _score(job, history, now), waited + 1
+        if score < lowest_score:
+            best, lowest_score, waited = now, score, 0
+        weights = partial(now.user_weights, J)
+        if not (now.point.cost <= EXPLODED * level or optimizer.direct):
+            reason = "diverged"
+        elif any([observe(done, limit, now.point.cost, weights) for observe in job.observers]):
+            reason = "callback"
+        elif waited == job.patience:
+            reason = "early_stopping"
+        elif judge:
+            reason = judge.verdict(now, before.point)
+        if reason:
+            break
+    if reason is None and ended_worse(user, optimizer, job.steps, now, level, judged=bool(judge)):
+        reason = "diverged"
+    if job.patience and best is not now and reason not in ("diverged", "callback"):
+        reason = "early_stopping"
+    if reason is None and judge:
+        reason = judge.last_word(now.point, before.point)
+    ran_out = not judge or (done == limit and not optimizer.direct) or done == job.max_iter
+    reason = reason or ("max_iter" if ran_out else "stalled")
+    final = best if reason == "diverged" or job.patience else now
+    return _result(J, final, optimizer, reason, judge, level, history)
+
+
+def _result(
+    J: Objective,
+    final: Iterate,
+    optimizer: Optimizer,
+    reason: str,
+    judge: Judge | None,
+    level: float,
+    history: History,
+) -> Result:
+    theta, cost = final.user_weights(J), final.point.cost
+    gap, tol, lowest = np.nan, np.nan, cost if reason == "separable" else 0.0
+    if judge and reason in ("converged", "max_iter", "stalled"):
+        gap, tol, lowest = judge.relative_gap(cost), judge.tol, max(cost - judge.gap, 0.0)
+    if J.loss.coupled and J.intercept:
+        theta = theta.copy()
+        theta[:, -1] -= theta[:, -1].mean()
+    state = None if reason == "diverged" else final.state
+    return Result(theta, cost, optimizer, reason, gap, tol, lowest, level, state, history.record())
+
+
+def _score(job: Job, history: History, iterate: Iterate) -> float:
+    """What makes the latest iterate the best: its validation loss if that is watched, or its cost."""
+    return history.columns["val_loss"][-1] if job.patience else iterate.point.cost
+
+
+def _start(J: Objective, job: Job, optimizer: Optimizer) -> Array:
+    """Update rules start from zero, and solvers from the intercept-only model, unless told."""
+    steps_as_given = isinstance(optimizer, UpdateRule) or optimizer.takes_rate(job.steps)
+    if job.start is None:
+        return np.zeros(J.shape) if steps_as_given else J.intercept_only()
+    theta = J.penalty.clip(job.start)
+    if J.loss.coupled and not steps_as_given:  # at the minimum, these sum to 0 over the classes
+        theta -= theta.mean(axis=0) * ~J.penalty.kinked
+    return theta
+
+
+def _endless(iterates: Iterator[Iterate]) -> Iterator[Iterate]:
+    """A solver that has arrived stays where it is."""
+    for iterate in iterates:
+        yield iterate
+    while True:
+        yield iterate
+
+
+def _check_path_size(J: Objective, job: Job, optimizer: Optimizer, limit: int) -> None:
+    if job.keep_path is None:
+        return
+    if job.keep_path == "update" and isinstance(optimizer, UpdateRule):
+        limit *= -(-J.n_weighted // optimizer.batch_size(J, job.steps))
+    size = J.shape[0] * J.shape[1]
+    memory.require(
+        float(limit) * size,
+        f"keep_path={job.keep_path!r}, for up to {limit:,} sets of {size:,} weights,",
+        "Lower max_iter, or use "
+        + ('keep_path="epoch".' if job.keep_path == "update" else "keep_path=None."),
+    )

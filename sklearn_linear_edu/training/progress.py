@@ -1,0 +1,26 @@
+"""The progress bar."""
+
+import sys
+from time import perf_counter
+from typing import Any
+
+
+class ProgressBar:
+    """One line on standard error, redrawn at most ten times a second."""
+
+    def __init__(self, title: str) -> None:
+        self.title, self.line, self.drawn = title, "", -1.0
+
+    def show(self, done: int, total: int, note: str = "") -> None:
+        filled = 20 * done // max(total, 1)
+        self.line = f"{self.title} [{'#' * filled:-<20}] {done}/{total} {note}"
+        if perf_counter() - self.drawn >= 0.1:
+            print(f"\r{self.line}", end="", file=sys.stderr, flush=True)
+            self.drawn = perf_counter()
+
+    def __call__(self, done: int, total: int, cost: float, weights: Any) -> bool:
+        self.show(done, total, f"cost {cost:<12.6g}")
+        return False
+
+    def close(self, note: str = "") -> None:
+        print(f"\r{self.line} {note}", file=sys.stderr, flush=True)
