@@ -1,0 +1,137 @@
+"""The inverse of the summed cost's Hessian, (S H)^-1, from which every covariance here comes.
+
+A covariance is held as a root: a stack of directions d_i in the weights, with C = sum_i d_i d_i'.
+A change of units then applies to each direction as it does to the weights, variances are sums
+of squares, and nothing ill-conditioned is ever squared.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.linalg import null_space, solve_triangular
+
+from .._typing import Array
+from ..matrices import memory
+from ..matrices.rows import Rows
+from ..objective.coordinates import EPS
+from ..objective.hessian import Hessian, independent_parts
+from ..objective.losses import Loss
+from .fit import Fit, constant_columns
+
+
+@dataclass(frozen=True)
+class Block:
+    """Outputs whose weights depend on each other: all the classes of a softmax, or else one."""
+
+    outputs: Array
+    #: The root of (S H)^-1, directions x outputs x weights, in the coordinates of ``Fit.J``.
+    root: Array
+    #: The directions along which the cost is flat, in the same form, and their relative error.
+    flat: Array
+    tolerance: float
+    #: The effective number of weights, trace(H^-1 H_loss). With no penalty it is the rank.
+    df: float
+
+
+def blocks(fit: Fit, mask: Array) -> Iterator[Block]:
+    """The curvature at the minimum, over the weights in ``mask``. The others are held fixed."""
+    J = fit.J
+    memory.require(
+        4.0 * float(mask.sum(axis=None if J.loss.coupled else 1).max()) ** 2,
+        f"The covariance of {mask.sum():,} weights",
+        "Select fewer features first.",
+    )
+    known = None
+    for part, H in independent_parts(J, fit.theta, mask):
+        if H is not known:  # several targets share one Hessian
+            known, (root, flat, tolerance) = H, _inverse_root(H)
+        outputs = np.flatnonzero(part.any(axis=1) | J.loss.coupled)
+        # H_loss = H - diag(l2) - anchors' anchors
+        df = len(root) - (H.l2 * root**2).sum() - ((root @ H.anchors.T) ** 2).sum()
+        yield Block(
+            outputs,
+            _placed(root / np.sqrt(fit.total), part[outputs]),
+            _placed(flat, part[outputs]),
+            tolerance,
+            float(df if fit.problem.J.penalty.l2.any() else round(df)),
+        )
+
+
+def _placed(directions: Array, mask: Array) -> Array:
+    full = np.zeros((len(directions), *mask.shape))
+    full[:, mask] = directions
+    return full
+
+
+def _inverse_root(H: Hessian) -> tuple[Array, Array, float]:
+    """The root of H's pseudo-inverse, its null directions, and the relative error in those."""
+    factor = H.factor
+    if factor.lower is None:
+        # H = V' sigma^2 V, so H^+ = (V / sigma)' (V / sigma)
+        error = 100 * (H.noise.max() + EPS) / factor.sigma.min(initial=1.0)
+        tolerance = float(np.clip(error, 1e-9, 1e-3))
+        flat = null_space(factor.basis).T if len(factor.basis) else np.eye(len(factor.scale))
+        flat[:, np.linalg.norm(flat, axis=0) < tolerance] = 0.0
+        return factor.basis / factor.sigma[:, None] * factor.scale, flat * factor.scale, tolerance
+    # H = L L', so H^-1 = (L^-1)' L^-1
+    identity = np.eye(len(factor.scale))
+    root = solve_triangular(factor.lower, identity, lower=True)
+    if (root**2).sum(axis=0).max() > 1e4:  # forming H cost four digits or more: factor the data
+        R = np.linalg.qr(H.root * factor.scale, mode="r")
+        root = solve_triangular(R.T, identity, lower=True)
+    return root * factor.scale, identity[:0], 1e-9
+
+
+def to_weights(fit: Fit, directions: Array, absolute: bool = False) -> Array:
+    """Directions in the estimator's units. ``absolute`` lets nothing cancel.
+
+    J's coordinates give a constant column a curvature of 1 and a scale of 0. Here it gets the scale
+    at which that curvature is its own L2 term's, or 1 if it has none.
+    """
+    c = fit.J.coordinates
+    assert c is not None
+    l2 = fit.problem.J.penalty.l2[: len(c.scale)]
+    scale = np.where(c.scale > 0, c.scale, 1 / np.sqrt(np.where(l2 > 0, l2, 1.0)))
+    c = replace(c, scale=scale, mean=-np.abs(c.mean) if absolute else c.mean)
+    return c.step_to_user(directions.reshape(-1, directions.shape[-1])).reshape(directions.shape)
+
+
+def undetermined(fit: Fit, block: Block, columns: Array) -> Array:
+    """For each reported term, whether it can change, with these columns' weights, at no cost."""
+    constant = np.flatnonzero(constant_columns(fit.J) & columns)
+    idle = np.zeros((len(constant), 1, len(columns)))
+    idle[np.arange(len(constant)), 0, constant] = 1.0
+    moved = np.zeros(len(fit.units.names), bool)
+    for flat in (block.flat, idle):
+        change = fit.units.convert(to_weights(fit, flat))
+        size = fit.units.convert(to_weights(fit, np.abs(flat), absolute=True), absolute=True)
+        norms = [np.sqrt((terms**2).sum(axis=(0, 1))) for terms in (change, size)]
+        moved |= norms[0] > block.tolerance * norms[1]
+    return moved
+
+
+def _meat(loss: Loss, theta: Array, block: Block, class_weight: Array | None, rows: Rows) -> Array:
+    """sum_n s_n c_n u_n u_n', where u_n is the gradient of row n's loss along each direction."""
+    residual = loss.derivative(rows.scores(theta), rows.y)[:, block.outputs]
+    weight = rows.weight
+    if class_weight is not None:
+        code = rows.y.argmax(axis=1) if rows.y.shape[1] > 1 else rows.y[:, 0].astype(int)
+        weight = weight * class_weight[code]
+    meat = np.zeros((len(block.root), len(block.root)))
+    for part, A in rows.X.blocks():
+        U = sum(r[:, None] * (A @ block.root[:, k].T) for k, r in enumerate(residual[part].T))
+        meat += (weight[part, None] * U).T @ U
+    return meat
+
+
+def sandwich_root(fit: Fit, block: Block) -> Array:
+    """The root of (S H)^-1 (sum_n m_n g_n g_n') (S H)^-1: White's estimate, or HC0.
+
+    g_n is the gradient of row n's loss times its class weight, and m_n its sample weight. So a
+    sample weight repeats a row, while a class weight makes one row pull harder.
+    """
+    share = partial(_meat, fit.J.loss, fit.theta, block, fit.problem.encoding.class_weight)
+    values, vectors = np.linalg.eigh(fit.total * fit.J.data.reduce(share))
+    return np.tensordot((vectors * np.sqrt(values.clip(min=0))).T, block.root, axes=1)

@@ -1,0 +1,120 @@
+"""Put a fitted model beside its data, and check that its weights are the minimum there.
+
+Every formula for uncertainty holds at the minimum only. So the minimum is found afresh, which
+tells a fit that stopped short from one that was made on other data.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from .._typing import Array
+from ..estimators.problem import Problem
+from ..estimators.wrapped import Unwrapped, unwrap
+from ..exceptions import SeparationWarning
+from ..objective.cost import Objective
+from ..training.diagnosis import diagnose
+from ..training.loop import Job, train
+from .units import Units
+
+NEGLIGIBLE = 0.01  # standard errors
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A model and its cost. Weights are in the estimator's units, with the intercepts last."""
+
+    model: Unwrapped
+    units: Units
+    problem: Problem
+    #: The cost on centred and scaled columns, where its curvature can be trusted.
+    J: Objective
+    weights: Array
+    minimum: Array
+    #: About how far the weights are from the minimum, in standard errors.
+    distance: float
+    #: Why the weights are no estimate: the classes are separable, or the fit stopped short.
+    flaw: Warning | None
+
+    @property
+    def total(self) -> float:
+        """S, the number of rows if a weight counts as so many repeats."""
+        return self.problem.encoding.total
+
+    @property
+    def theta(self) -> Array:
+        """The minimum, in the coordinates of ``J``."""
+        return self.J.from_user(self.minimum)
+
+    @property
+    def penalized(self) -> bool:
+        penalty = self.problem.J.penalty
+        return not (penalty.free.all() and penalty.smooth)
+
+    @property
+    def class_weighted(self) -> bool:
+        weight = self.problem.encoding.class_weight
+        return weight is not None and bool((weight != 1).any())
+
+
+def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
+    """The fit, and X as the estimator sees it."""
+    inner = unwrap(model)
+    estimator = inner.estimator
+    check_is_fitted(estimator)
+    X = inner.transform(X)
+    problem = estimator._problem(X, y, sample_weight)
+    if (K := len(np.atleast_2d(estimator.coef_))) != problem.J.shape[0]:
+        raise ValueError(f"y has {problem.J.shape[0]} targets, but the model was fitted on {K}.")
+    units, J, weights = Units.of(inner), problem.J.standardized, estimator._theta(problem.J)
+    exact = train(problem.J, Job())
+    with np.errstate(all="ignore"):
+        own, best = (J.at(J.from_user(theta)) for theta in (weights, exact.theta))
+        # J's coordinates leave constant columns out, and so the penalty on their weights.
+        own_cost = own.cost + problem.J.penalty.value(weights * constant_columns(J))
+        noise = 10 * J.cost_noise(best)
+    excess = own_cost - best.cost
+    gap = max(excess - noise, 0.0) / max(best.cost, 1e-10 * J.null_cost, 1e-300)
+    # J - J* = d^2 sigma^2 / (2 S) at d standard errors, and sigma^2 is about 2 J* (or 1).
+    rows = max(problem.encoding.total, problem.J.n_weighted)
+    distance = float(np.sqrt(rows * gap * (1 if J.loss.quadratic else 2 * best.cost)))
+
+    flaw: Warning | None = None
+    if exact.reason == "separable":
+        names = [column.name for column in units.columns]
+        flaw = SeparationWarning(f"Separation. {diagnose(problem.J, Job(), exact, names)}")
+    elif getattr(estimator, "converged_", True):
+        if not (distance <= NEGLIGIBLE or gap <= 2 * getattr(estimator, "gap_", 0.0)):
+            raise ValueError(_other_data(own_cost, best.cost, bool(inner.steps)))
+    elif not (distance <= NEGLIGIBLE and exact.reason == "converged"):
+        flaw = ConvergenceWarning(_stopped_short(estimator.stop_reason_, own_cost, best.cost))
+    minimum = weights if excess < -noise else exact.theta
+    return Fit(inner, units, problem, J, weights, minimum, distance, flaw), X
+
+
+def constant_columns(J: Objective) -> Array:
+    assert J.coordinates is not None
+    return J.coordinates.spread == 0
+
+
+def _other_data(cost: float, lowest: float, has_steps: bool) -> str:
+    steps = (
+        " A step whose fit_transform differs from its transform, as TargetEncoder's does, has the "
+        "same effect: pass the last step and the matrix that it was fitted on."
+    )
+    return (
+        f"The model was not fitted on this data: its weights cost {cost:.8g} here, and the minimum "
+        f"is {lowest:.8g}. Pass the same X, y and sample_weight as to fit, and fit again if you "
+        f"have changed a parameter since.{steps * has_steps}"
+    )
+
+
+def _stopped_short(reason: str, cost: float, lowest: float) -> str:
+    return (
+        f"The fit did not converge (stop_reason_ is {reason!r}): its weights cost {cost:.6g} on "
+        f'this data, and the minimum is {lowest:.6g}. Fit again with optimizer="auto", the default '
+        "max_iter and tol, and no early stopping."
+    )
