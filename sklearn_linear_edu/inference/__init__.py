@@ -2,5 +2,7 @@
 
 from .bayes import Posterior, posterior
 from .priors import alpha_from_prior
+from .report import Summary
+from .summarize import summary
 
-__all__ = ["Posterior", "alpha_from_prior", "posterior"]
+__all__ = ["Posterior", "Summary", "alpha_from_prior", "posterior", "summary"]

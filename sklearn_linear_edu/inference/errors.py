@@ -1,0 +1,102 @@
+"""Standard errors and intervals: from the curvature (Wald), or from refits (the bootstrap)."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from .._typing import Array
+from ..estimators.problem import build
+from ..matrices.rows import Rows
+from ..objective.cost import Objective
+from ..training.loop import Job, train
+from .fit import Fit, constant_columns
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Arrays of outputs x terms. ``conf_int`` has a last axis of 2."""
+
+    std_error: Array
+    statistic: Array
+    p_value: Array
+    conf_int: Array
+
+    @classmethod
+    def unknown(cls, shape: tuple[int, ...]) -> "Errors":
+        return cls(*(np.full(s, np.nan) for s in (shape, shape, shape, (*shape, 2))))
+
+    def without(self, terms: Array) -> "Errors":
+        """The same, with NaN wherever ``terms`` is true."""
+        parts = (np.where(terms, np.nan, a) for a in (self.std_error, self.statistic, self.p_value))
+        std_error, statistic, p_value = parts
+        return Errors(
+            std_error, statistic, p_value, np.where(terms[..., None], np.nan, self.conf_int)
+        )
+
+
+def wald(coef: Array, std_error: Array, tail: float, df: Array | None) -> Errors:
+    """Tests against Student's t with ``df`` degrees of freedom, or with None against the normal."""
+    law = stats.norm() if df is None else stats.t(df[:, None])
+    # t = coef / se,    p = 2 P(T > |t|),    interval = coef +- quantile * se
+    statistic = coef / np.where(std_error > 0, std_error, np.nan)
+    half = law.isf(tail) * std_error
+    interval = np.stack([coef - half, coef + half], axis=-1)
+    return Errors(std_error, statistic, 2 * law.sf(np.abs(statistic)), interval)
+
+
+def percentiles(draws: Array, tail: float) -> Errors:
+    """The spread and the central interval of the bootstrap's draws, which give no p-values."""
+    errors = Errors.unknown(draws.shape[1:])
+    if len(draws) < 2:
+        return errors
+    interval = np.moveaxis(np.quantile(draws, [tail, 1 - tail], axis=0), 0, -1)
+    return replace(errors, std_error=draws.std(axis=0, ddof=1), conf_int=interval)
+
+
+def resample(
+    fit: Fit, rows: Rows, n_resamples: int, random: Any, terms: Callable[[Array], Array]
+) -> tuple[Array, Counter[str]]:
+    """The terms of the minimum on each resample of the rows, and why any resamples have none.
+
+    A resample is a new set of sample weights: how often each row is drawn. So X is never copied.
+    """
+    estimator, encoding = fit.model.estimator, fit.problem.encoding
+    class_weight = replace(encoding, total=1.0).apply(False, _unweighted(rows)).weight
+    present = np.flatnonzero(rows.weight * class_weight)
+    repeats = rows.weight[present]
+    n_draws = min(round(repeats.sum()), 2**53)
+    draws, failures = [], Counter[str]()
+    for _ in range(n_resamples):
+        counts = np.zeros(rows.n_rows)
+        counts[present] = random.multinomial(n_draws, repeats / repeats.sum())
+        again = replace(encoding, total=float(counts @ class_weight))
+        J = build(estimator, Rows(rows.X, rows.y, counts), again).J
+        if obstacle := _obstacle(fit, J):
+            failures[obstacle] += 1
+            continue
+        result = train(J, Job(start=None if J.may_be_separable else fit.minimum))
+        if result.reason == "converged":
+            draws.append(terms(result.theta))
+        else:
+            failures["were separable" if result.reason == "separable" else "did not converge"] += 1
+    return np.reshape(draws, (-1, *terms(fit.minimum).shape)), failures
+
+
+def _unweighted(rows: Rows) -> Rows:
+    return Rows(rows.X, rows.y, np.ones(rows.n_rows))
+
+
+def _obstacle(fit: Fit, J: Objective) -> str | None:
+    """What leaves a weight with no estimate on this resample, although it has one on the data."""
+    share = J.moments.y_mean
+    if not J.loss.quadratic and ((share == 0) | (share == 1)).any():
+        return "lacked a class"
+    if J.has_free_features:
+        lost = constant_columns(J.standardized) & ~constant_columns(fit.J)
+        if (lost & J.penalty.free).any():
+            return "had an unpenalised column that was constant"
+    return None

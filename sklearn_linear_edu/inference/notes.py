@@ -1,0 +1,85 @@
+"""What a reader must know before trusting a summary's numbers, in words."""
+
+from collections import Counter
+
+from .fit import Fit
+from .units import listed
+
+
+def collinear(names: list[str]) -> str:
+    return (
+        f"The terms {listed(names, 20)} are collinear or constant: other values of their "
+        "coefficients fit exactly as well, so they have no standard errors. Drop the redundant "
+        'columns (for categories, with OneHotEncoder(drop="first")), or add an L2 penalty.'
+    )
+
+
+def collinear_but_penalized(names: list[str]) -> str:
+    return (
+        f"The terms {listed(names)} are collinear or constant, so the data do not decide their "
+        "coefficients: the penalty shares the effect among them. Read them together."
+    )
+
+
+def no_rows_left(fit: Fit, df: float) -> str:
+    return (
+        f"No degrees of freedom are left: the model has {df:.4g} coefficients and {fit.total:.6g} "
+        "rows (a sample weight counts as so many rows), so there are no standard errors."
+    )
+
+
+def failed_resamples(failures: Counter[str], n_resamples: int) -> str:
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in failures.items())
+    return (
+        f"Of {n_resamples:,} resamples, {causes}. They are left out, so the intervals may be too "
+        "narrow. Merge rare classes or categories, or add a penalty."
+    )
+
+
+def on_method(fit: Fit, method: str, n_resamples: int, n_rows: float, df: float) -> list[str]:
+    if method == "robust" and n_rows < 20 * df:
+        return [
+            f"Robust errors are too small on few rows, and there are {n_rows / df:.3g} for each "
+            'coefficient. Compare method="bootstrap".'
+        ]
+    if method != "bootstrap":
+        return []
+    held = " The steps before the model are not refitted." * bool(fit.model.steps)
+    notes = [f"Intervals are percentiles of {n_resamples:,} refits to resampled rows.{held}"]
+    if not fit.problem.J.penalty.free.all():
+        notes.append(
+            "The penalty shrinks the coefficients. The intervals show how the shrunken ones vary "
+            "at this alpha, and may miss the true values. There are no p-values."
+        )
+    elif fit.penalized:
+        notes.append("With positive=True a coefficient may sit at 0, so there are no p-values.")
+    return notes
+
+
+def on_weights(fit: Fit, method: str, n_rows: float, weighted: bool) -> list[str]:
+    notes = []
+    if weighted:
+        notes.append(
+            f"Sample weights count as repeated rows, so the errors are those of {n_rows:,.6g} "
+            "rows. They depend on the weights' scale."
+        )
+    if fit.class_weighted:
+        errors = (
+            "so do these errors, although a class weight adds no data"
+            if method == "classical"
+            else "the errors do not, since a class weight adds no data"
+        )
+        notes.append(f"The measures of fit count class weights as repeated rows; {errors}.")
+    return notes
+
+
+def on_distance(fit: Fit, moved: bool) -> list[str]:
+    if not moved:
+        return []
+    return [
+        f"The fit converged to its tol, which leaves its weights about {fit.distance:.2g} standard "
+        'errors from the minimum. The table is for the minimum, which optimizer="auto" reaches.'
+    ]
+
+
+EXACT = "The fit is exact: the residuals are zero to rounding, so there is nothing to test."

@@ -1,0 +1,232 @@
+"""The result of ``summary``: its numbers, and which of them a table shows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from . import tables
+from .tables import Page, Table, number
+
+_METHODS = {
+    "classical": "classical standard errors",
+    "robust": "robust (HC0 sandwich) standard errors",
+    "bootstrap": "bootstrap intervals",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Summary:
+    """What ``summary`` returns. It prints as a table, and shows as HTML in a notebook.
+
+    With several outputs, each array has a first axis with a row for each of ``outputs``.
+
+    Attributes
+    ----------
+    names : list of str
+        The terms, intercept first.
+    coef, std_error, statistic, p_value : ndarray of shape (n_terms,)
+        The statistic is t for classical least squares, and otherwise z. The bootstrap has no
+        statistic or p-value, so they are NaN.
+    conf_int : ndarray of shape (n_terms, 2)
+    selection_frequency : ndarray or None
+        With L1 or ``positive``, the share of resamples in which each coefficient is not 0.
+    odds_ratio, odds_ratio_conf_int : ndarray or None
+        For a classifier, the exponentials of ``coef`` and ``conf_int``.
+    outputs : list or None
+        The targets' indices, the one-vs-rest classes, or a softmax's classes but the reference.
+    positive_class, reference_class : label or None
+        The class whose log-odds a two-class model gives, and the one a softmax's are against.
+    log_likelihood, aic, bic, r2, df : float or ndarray
+        Arrays for several targets and one-vs-rest. A classifier's ``r2`` is McFadden's, and is also
+        ``pseudo_r2``. ``df`` is the effective number of coefficients that AIC and BIC count.
+    centred : bool
+        False for a regression through the origin, whose ``r2`` is measured against predicting 0.
+    noise_variance : float, ndarray or None
+        A regressor's RSS / (n_samples - df).
+    n_samples : float
+        The number of rows, or the sum of their sample weights.
+    model, method, level
+        The estimator's class name, the method that was used, and the confidence level.
+    units : str
+        Says which units the coefficients are in.
+    problems, remarks, notes : list of str
+        What was warned of, what else to know, and all of these with ``units``.
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import LinearRegression
+    >>> from sklearn_linear_edu.inference import summary
+    >>> X, y = [[1], [2], [3], [4], [5]], [2, 4, 5, 4, 5]
+    >>> summary(LinearRegression().fit(X, y), X, y)
+    LinearRegression on 5 rows, with classical standard errors
+    <BLANKLINE>
+                 coef  std error     t  p-value     2.5%  97.5%
+    -----------------------------------------------------------
+    intercept   2.200     0.9381  2.35    0.101  -0.7854  5.185
+    x0         0.6000     0.2828  2.12    0.124  -0.3001  1.500
+    -----------------------------------------------------------
+    R2 0.6000, noise variance 0.8000, log-likelihood -5.26, AIC 14.52, BIC 13.74
+    <BLANKLINE>
+    - Coefficients are in the original units of X.
+    """
+
+    model: str
+    method: str
+    level: float
+    names: list[str]
+    outputs: list[Any] | None
+    positive_class: Any
+    reference_class: Any
+    coef: Array
+    std_error: Array
+    statistic: Array
+    p_value: Array
+    conf_int: Array
+    selection_frequency: Array | None
+    n_samples: float
+    df: Any
+    log_likelihood: Any
+    aic: Any
+    bic: Any
+    r2: Any
+    centred: bool
+    noise_variance: Any = None
+    units: str
+    problems: list[str]
+    remarks: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.problems, self.units, *self.remarks]
+
+    @property
+    def pseudo_r2(self) -> Any:
+        return self.r2 if self._is_classifier else None
+
+    @property
+    def odds_ratio(self) -> Array | None:
+        return _exp(self.coef) if self._is_classifier else None
+
+    @property
+    def odds_ratio_conf_int(self) -> Array | None:
+        return _exp(self.conf_int) if self._is_classifier else None
+
+    @property
+    def _is_classifier(self) -> bool:
+        return self.noise_variance is None
+
+    def to_frame(self) -> Any:
+        """The coefficient table as a pandas DataFrame, indexed by term or by output and term.
+
+        Examples
+        --------
+        >>> from sklearn_linear_edu import LinearRegression
+        >>> from sklearn_linear_edu.inference import summary
+        >>> X, y = [[1], [2], [3], [4], [5]], [2, 4, 5, 4, 5]
+        >>> summary(LinearRegression().fit(X, y), X, y).to_frame().round(2)  # doctest: +ELLIPSIS
+                   coef  std_error  statistic  p_value  ci_lower  ci_upper
+        term...
+        intercept   2.2       0.94       2.35     0.10     -0.79      5.19
+        x0          0.6       0.28       2.12     0.12     -0.30      1.50
+        """
+        try:
+            import pandas as pd
+        except ImportError as error:
+            raise ImportError("to_frame needs pandas: pip install pandas") from error
+        index = pd.Index(self.names, name="term")
+        if self.outputs is not None:
+            kind = "class" if self._is_classifier else "target"
+            index = pd.MultiIndex.from_product([self.outputs, self.names], names=[kind, "term"])
+        return pd.DataFrame({key: a.flatten() for key, a in self._columns().items()}, index=index)
+
+    def __repr__(self) -> str:
+        return tables.as_text(self._page())
+
+    def _repr_html_(self) -> str:
+        return tables.as_html(self._page())
+
+    def _columns(self) -> dict[str, Array]:
+        """The columns that this kind of model and method has."""
+        tested = self.method != "bootstrap"
+        columns = {
+            "coef": self.coef,
+            "std_error": self.std_error,
+            "statistic": self.statistic if tested else None,
+            "p_value": self.p_value if tested else None,
+            "ci_lower": self.conf_int[..., 0],
+            "ci_upper": self.conf_int[..., 1],
+            "odds_ratio": self.odds_ratio,
+            "selection_frequency": self.selection_frequency,
+        }
+        return {key: values for key, values in columns.items() if values is not None}
+
+    def _page(self) -> Page:
+        title = f"{self.model} on {self.n_samples:,.10g} rows, with {_METHODS[self.method]}"
+        parts = [self._table(k) for k in range(len(np.atleast_2d(self.coef)))]
+        return Page(title, self.problems, parts, [self.units, *self.remarks])
+
+    def _table(self, k: int) -> Table:
+        tail, student = (
+            50 * (1 - self.level),
+            self.method == "classical" and not self._is_classifier,
+        )
+        styles: dict[str, tuple[str, Any]] = {
+            "coef": ("coef", number),
+            "std_error": ("std error", number),
+            "statistic": ("t" if student else "z", lambda value: number(value, 3)),
+            "p_value": ("p-value", tables.p_value),
+            "ci_lower": (f"{tail:g}%", number),
+            "ci_upper": (f"{100 - tail:g}%", number),
+            "odds_ratio": ("odds ratio", _ratio),
+            "selection_frequency": ("selected", tables.share),
+        }
+        columns = self._columns()
+        cells = [map(styles[key][1], np.atleast_2d(a)[k]) for key, a in columns.items()]
+        rows = [list(row) for row in zip(self.names, *cells, strict=True)]
+        return Table(
+            self._caption(k), ["", *(styles[key][0] for key in columns)], rows, self._footer(k)
+        )
+
+    def _caption(self, k: int) -> str:
+        if self.outputs is None:
+            return f"Log-odds of class {self.positive_class!r}" if self._is_classifier else ""
+        if not self._is_classifier:
+            return f"Target {k}"
+        rival = "the rest" if self.reference_class is None else f"class {self.reference_class!r}"
+        return f"Log-odds of class {self.outputs[k]!r} against {rival}"
+
+    def _footer(self, k: int) -> str:
+        """The measures of fit. A softmax is one model, so it has them under its last table only."""
+        if self.reference_class is not None:
+            if k < len(self.coef) - 1:
+                return ""
+            k = 0
+        r2 = (
+            "McFadden's pseudo-R2"
+            if self._is_classifier
+            else "R2"
+            if self.centred
+            else "uncentred R2"
+        )
+        measures = [
+            (r2, self.r2, "{:.4f}".format),
+            ("noise variance", self.noise_variance, number),
+            ("log-likelihood", self.log_likelihood, "{:.2f}".format),
+            ("AIC", self.aic, "{:.2f}".format),
+            ("BIC", self.bic, "{:.2f}".format),
+        ]
+        known = [(name, np.ravel(a)[k], show) for name, a, show in measures if a is not None]
+        return ", ".join(f"{name} {show(v)}" for name, v, show in known if not np.isnan(v))
+
+
+def _exp(values: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return np.exp(values)
+
+
+def _ratio(value: float) -> str:
+    """An odds ratio, with the digits that it takes to tell it from 1."""
+    gap = abs(value - 1)
+    return number(value, min(3 - int(np.log10(gap)) + 1, 9) if 0 < gap < 0.1 else 4)
