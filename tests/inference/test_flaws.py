@@ -1,0 +1,152 @@
+"""What makes the numbers meaningless is named."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.linear_model import Ridge as TheirRidge
+
+from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.exceptions import SeparationWarning
+from sklearn_linear_edu.inference import posterior, summary
+
+
+@pytest.mark.parametrize("method", ["classical", "robust", "bootstrap"])
+@pytest.mark.parametrize("kind", ["real", "two", "three"])
+@pytest.mark.parametrize(
+    ("slope", "shift", "loose"),
+    [(2, 0, [1, 4]), (1, 17, [0, 1, 4]), (0, 0.1, [0, 4]), (0, 0, [4])],
+)
+def test_collinear_terms_lose_their_errors(data, kind, method, slope, shift, loose):
+    X, y = data[0], data[1][kind]
+    wide = np.column_stack([X, slope * X[:, 0] + shift])
+    model = LinearRegression() if kind == "real" else LogisticRegression(0)
+    options = {"method": method, "n_resamples": 3}
+    clean = summary(model.fit(X, y), X, y, **options)
+    with pytest.warns(UserWarning, match="'x3' are collinear"):
+        report = summary(model.fit(wide, y), wide, y, **options)
+    kept = np.setdiff1d(np.arange(5), loose)
+    assert np.isnan(report.std_error[..., loose]).all()
+    assert np.isnan(report.conf_int[..., loose, :]).all()
+    assert_allclose(report.std_error[..., kept], clean.std_error[..., kept], rtol=1e-6)
+    assert_allclose(report.aic, clean.aic)
+    assert "WARNING: The terms" in str(report)
+
+
+def test_a_penalty_settles_collinear_columns_and_says_so(data):
+    X, y = data[0][:, [0, 0, 1]], data[1]["real"]
+    report = summary(Ridge().fit(X, y), X, y, n_resamples=5)
+    assert np.isfinite(report.conf_int).all()
+    assert any("'x0', 'x1' are collinear" in note for note in report.notes)
+
+
+@pytest.mark.parametrize(
+    "y", [[0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 1, 0, 1, 1, 1], [0, 1, 0, 1, 0, 2, 2, 2]]
+)
+def test_separation(y):
+    X = np.array([[1], [2], [3], [4], [4 if y[3] > y[4] else 5], [6], [7], [8]])
+    with pytest.warns(SeparationWarning):
+        model = LogisticRegression(0).fit(X, y)
+    with pytest.warns(SeparationWarning, match="'x0'"):
+        report = summary(model, X, y)
+    assert np.isnan(report.std_error).all() and np.isnan(report.p_value).all()
+    assert "separable" in str(report) and "separable" in report._repr_html_()
+    with pytest.raises(ValueError, match="separable"):
+        posterior(model, X, y)
+
+
+def test_separation_that_the_fit_never_judged():
+    X, y = [[1], [2], [3], [4]], [0, 0, 1, 1]
+    model = LogisticRegression(0, optimizer="gd", max_iter=5, tol=None).fit(X, y)
+    with pytest.warns(SeparationWarning):
+        summary(model, X, y)
+
+
+@pytest.mark.parametrize("estimator", [LinearRegression, Ridge])
+def test_unconverged(data, estimator):
+    X, y = data[0], data[1]["real"]
+    model = estimator(optimizer="gd", max_iter=3, tol=None).fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="did not converge"):
+        report = summary(model, X, y)
+    assert np.isnan(report.conf_int).all()
+    assert_allclose(report.coef[1:], model.coef_)
+    assert_allclose(report.r2, model.score(X, y))
+    with pytest.warns(ConvergenceWarning, match="centred on that minimum"):
+        assert_allclose(posterior(model, X, y).mean[1:], estimator().fit(X, y).coef_)
+
+
+def test_an_unjudged_fit_at_the_minimum_is_fine(data):
+    X, y = data[0], data[1]["real"]
+    assert not summary(LinearRegression(tol=None).fit(X, y), X, y).problems
+
+
+def test_a_loosely_converged_fit_reports_the_minimum(data):
+    X, y = (data[0] - data[0].mean(axis=0)) / data[0].std(axis=0), data[1]["two"]
+    report = summary(LogisticRegression(0, optimizer="gd", tol=0.01).fit(X, y), X, y)
+    assert_allclose(report.p_value, summary(LogisticRegression(0).fit(X, y), X, y).p_value)
+    assert "standard errors from the minimum" in report.remarks[-1]
+
+
+@pytest.mark.parametrize("function", [summary, posterior])
+def test_other_data_is_refused(data, repeats, function):
+    X, y = data[0], data[1]["real"]
+    for model, rows in [
+        (LinearRegression().fit(X[:200], y[:200]), slice(200, None)),
+        (LinearRegression().fit(X[:290], y[:290]), slice(None)),
+        (LinearRegression().fit(X, y, repeats), slice(None)),
+        (Ridge().fit(X, y).set_params(alpha=100), slice(None)),
+    ]:
+        with pytest.raises(ValueError, match="not fitted on this data"):
+            function(model, X[rows], y[rows])
+
+
+def test_no_rows_left(data):
+    X, y = data[0], data[1]["real"]
+    weight = np.full(300, 1 / 300)
+    with pytest.warns(UserWarning, match="No degrees of freedom"):
+        report = summary(LinearRegression().fit(X, y, weight), X, y, sample_weight=weight)
+    assert np.isnan(report.std_error).all()
+
+
+def test_an_exact_fit_has_no_tests(data):
+    X, y = data[0], 3 * data[0][:, 0] + 1
+    report = summary(LinearRegression().fit(X, y), X, y)
+    assert not report.std_error.any() and np.isnan(report.p_value).all()
+    assert "exact" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"level": 95}, "level must be"),
+        ({"method": "HC3"}, "method must be"),
+        ({"method": "classical"}, "needs a fit with no penalty"),
+        ({"n_resamples": 1}, "n_resamples must be"),
+        ({"reference": 0}, "reference is for softmax"),
+    ],
+)
+def test_bad_arguments(data, options, message):
+    X, y = data[0], data[1]["real"]
+    with pytest.raises(ValueError, match=message):
+        summary(Lasso().fit(X, y), X, y, **options)
+
+
+def test_bad_models(data):
+    X, y = data[0], data[1]["real"]
+    with pytest.raises(NotFittedError):
+        summary(Ridge(), X, y)
+    with pytest.raises(TypeError, match="estimator of sklearn_linear_edu"):
+        summary(TheirRidge().fit(X, y), X, y)
+    with pytest.raises(ValueError, match="2 targets"):
+        summary(Ridge().fit(X, y), X, np.column_stack([y, y]))
+
+
+def test_the_model_is_not_changed(data):
+    X, y = data[0], data[1]["three"]
+    model = LogisticRegression(warm_start=True, random_state=np.random.RandomState(0)).fit(X, y)
+    before = pickle.dumps(model)
+    summary(model, X, y, n_resamples=3)
+    posterior(model, X, y).predict_proba(X[:2])
+    assert pickle.dumps(model) == before
