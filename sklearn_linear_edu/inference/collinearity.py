@@ -1,6 +1,6 @@
-"""Find the terms that the data do not determine."""
+"""Find the terms that the data do not determine, or barely."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,26 +14,29 @@ from .fit import Fit
 AFFORDABLE = 1e10  # multiply-adds
 
 
-def collinear_terms(fit: Fit, columns: Array) -> Array:
-    """For each term, whether it is in a combination of these columns that is 0 on every row.
+@dataclass(frozen=True)
+class Collinearity:
+    #: For each term, whether it is in a combination of columns that is 0 on every row.
+    exact: Array
+    #: For each feature, the variance inflation factor 1 / (1 - R2 of its fit on the others).
+    inflation: Array
 
-    That depends on X alone, so it is read off the Hessian of least squares with no penalty.
-    """
+
+def collinearity(fit: Fit, columns: Array) -> Collinearity:
+    """Among these columns. It depends on X alone, so the Hessian of least squares shows it."""
+    D, none = len(fit.units.columns), np.zeros(len(columns))
     if not columns.any():
-        return np.zeros(len(fit.units.names), bool)
-    none = np.zeros(len(columns))
+        return Collinearity(np.zeros(len(fit.units.names), bool), none[:D])
     J = replace(fit.problem.J, loss=Squared(), penalty=Penalty(none, none, none > 0), derived={})
     plain = replace(fit, problem=replace(fit.problem, J=J), J=J.standardized)
-    return undetermined(plain, next(blocks(plain, np.tile(columns, (J.shape[0], 1)))), columns)
+    block = next(blocks(plain, np.tile(columns, (J.shape[0], 1))))
+    # On standardised columns H is their correlation matrix, whose inverse has the factors.
+    inflation = fit.total * (block.root**2).sum(axis=(0, 1))
+    return Collinearity(undetermined(plain, block, columns), inflation[:D])
 
 
-def shared_by_penalty(fit: Fit) -> Array | None:
-    """The terms that only the penalty determines. None if there are too many columns to look."""
+def can_check_all(fit: Fit) -> bool:
+    """Whether to look among penalised columns too. More columns than rows are always collinear."""
     J = fit.problem.J
-    everything = np.ones(J.shape[1], bool)
-    if (
-        J.shape[1] > J.n_weighted
-        or hessian_work(replace(J, loss=Squared()), everything[None]) > AFFORDABLE
-    ):
-        return None
-    return collinear_terms(fit, everything)
+    work = hessian_work(replace(J, loss=Squared()), np.ones((1, J.shape[1]), bool))
+    return J.shape[1] <= J.n_weighted and work <= AFFORDABLE

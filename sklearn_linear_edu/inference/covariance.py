@@ -78,7 +78,9 @@ def _inverse_root(H: Hessian) -> tuple[Array, Array, float]:
     # H = L L', so H^-1 = (L^-1)' L^-1
     identity = np.eye(len(factor.scale))
     root = solve_triangular(factor.lower, identity, lower=True)
-    if (root**2).sum(axis=0).max() > 1e4:  # forming H cost four digits or more: factor the data
+    # Where forming H has lost digits, factor the data instead. A softmax has K times the rows to
+    # factor, so it waits until half are gone.
+    if (root**2).sum(axis=0).max() > (1e8 if H.loss.coupled else 1e4):
         R = np.linalg.qr(H.root * factor.scale, mode="r")
         root = solve_triangular(R.T, identity, lower=True)
     return root * factor.scale, identity[:0], 1e-9

@@ -86,11 +86,15 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
     if exact.reason == "separable":
         names = [column.name for column in units.columns]
         flaw = SeparationWarning(f"Separation. {diagnose(problem.J, Job(), exact, names)}")
+    elif estimator.early_stopping and distance > NEGLIGIBLE:
+        cause = "early_stopping=True holds rows out and stops short"
+        flaw = ConvergenceWarning(_stopped_short(cause, own_cost, best.cost))
     elif getattr(estimator, "converged_", True):
         if not (distance <= NEGLIGIBLE or gap <= 2 * getattr(estimator, "gap_", 0.0)):
             raise ValueError(_other_data(own_cost, best.cost, bool(inner.steps)))
     elif not (distance <= NEGLIGIBLE and exact.reason == "converged"):
-        flaw = ConvergenceWarning(_stopped_short(estimator.stop_reason_, own_cost, best.cost))
+        cause = f"stop_reason_ is {estimator.stop_reason_!r}"
+        flaw = ConvergenceWarning(_stopped_short(cause, own_cost, best.cost))
     minimum = weights if excess < -noise else exact.theta
     return Fit(inner, units, problem, J, weights, minimum, distance, flaw), X
 
@@ -112,9 +116,9 @@ def _other_data(cost: float, lowest: float, has_steps: bool) -> str:
     )
 
 
-def _stopped_short(reason: str, cost: float, lowest: float) -> str:
+def _stopped_short(cause: str, cost: float, lowest: float) -> str:
     return (
-        f"The fit did not converge (stop_reason_ is {reason!r}): its weights cost {cost:.6g} on "
+        f"The fit did not converge ({cause}): its weights cost {cost:.6g} on "
         f'this data, and the minimum is {lowest:.6g}. Fit again with optimizer="auto", the default '
         "max_iter and tol, and no early stopping."
     )

@@ -14,6 +14,13 @@ def collinear(names: list[str]) -> str:
     )
 
 
+def nearly_collinear(names: list[str], inflation: float) -> str:
+    return (
+        f"The terms {listed(names)} are nearly collinear, which widens their errors up to "
+        f"{inflation**0.5:.3g} times. Together they may matter even if none seems to alone."
+    )
+
+
 def collinear_but_penalized(names: list[str]) -> str:
     return (
         f"The terms {listed(names)} are collinear or constant, so the data do not decide their "

@@ -1,51 +1,25 @@
 """Report on a fitted model: choose the method, gather the numbers, and name what is wrong."""
 
 import warnings
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._typing import Array
 from ..estimators.problem import read
-from ..matrices.rows import Dataset, Rows
+from ..matrices.rows import Rows
 from ..objective.certificate import MAX_HESSIAN_WORK, movable
 from ..objective.hessian import hessian_work
 from . import arguments, goodness, notes
-from .collinearity import collinear_terms, shared_by_penalty
-from .covariance import blocks, sandwich_root, to_weights
-from .errors import Errors, percentiles, resample, wald
+from .covariance import blocks
+from .errors import Errors
+from .findings import Findings, Request, by_bootstrap, by_curvature, terms_of, with_collinearity
 from .fit import Fit, examine
 from .report import Summary
 
 METHODS = ("auto", "classical", "robust", "bootstrap")
 NEAR = 0.1  # standard errors: weights this near the minimum are reported as they are
-
-
-@dataclass(frozen=True)
-class Request:
-    """What to compute. ``reference`` is the index of a softmax's reference class."""
-
-    method: str
-    level: float
-    reference: int | None
-    n_resamples: int
-    random: Any
-
-    @property
-    def tail(self) -> float:
-        return (1 - self.level) / 2
-
-
-@dataclass(frozen=True)
-class Findings:
-    """The errors, with remarks on them. A ``problem`` is a remark that is also a warning."""
-
-    errors: Errors
-    problems: tuple[Warning, ...] = ()
-    remarks: tuple[str, ...] = ()
-    selected: Array | None = None
 
 
 def summary(
@@ -112,7 +86,7 @@ def summary(
 
     moved = fit.distance > NEAR and not fit.flaw
     weights = fit.minimum if moved else fit.weights
-    coef, df = _terms(fit, request.reference, weights), _degrees_of_freedom(fit)
+    coef, df = terms_of(fit, request.reference, weights), _degrees_of_freedom(fit)
     loss = goodness.mean_loss(fit, weights)
     measures = goodness.measures(fit, loss, df)
     if fit.J.loss.quadratic:
@@ -122,10 +96,10 @@ def summary(
         measures.update(aic=df * np.nan, bic=df * np.nan)  # they need the maximum likelihood
     else:
         if request.method == "bootstrap":
-            found = _bootstrap(fit, request, data, n_rows)
+            found = by_bootstrap(fit, request, data, n_rows)
         else:
-            found = _wald(fit, request, coef, measures)
-        found = _with_collinearity(fit, found)
+            found = by_curvature(fit, request, coef, measures)
+        found = with_collinearity(fit, found)
         remarks = (
             *notes.on_method(fit, request.method, n_resamples, n_rows, df.max()),
             *notes.on_weights(fit, request.method, n_rows, sample_weight is not None),
@@ -163,14 +137,6 @@ def _reference(fit: Fit, label: Any) -> int | None:
     return 0 if label is None else classes.index(label)
 
 
-def _terms(fit: Fit, reference: int | None, weights: Array) -> Array:
-    """What is reported for these weights, whose last two axes are the outputs and the columns."""
-    if reference is not None:
-        # log(p_k / p_ref) = z_k - z_ref, so only such differences are determined.
-        weights = np.delete(weights - weights[..., [reference], :], reference, axis=-2)
-    return fit.units.convert(weights)
-
-
 def _degrees_of_freedom(fit: Fit) -> Array:
     """For each independent model, the effective number of weights. Those held at 0 do not count."""
     mask = movable(fit.J, fit.theta)
@@ -180,59 +146,6 @@ def _degrees_of_freedom(fit: Fit) -> Array:
     for block in blocks(fit, mask):
         df[block.outputs[0]] = block.df
     return df
-
-
-def _wald(fit: Fit, request: Request, coef: Array, measures: dict[str, Array]) -> Findings:
-    df, sigma2 = measures["df"], measures.get("noise_variance")
-    if sigma2 is not None and np.isnan(sigma2).any():
-        return Findings(Errors.unknown(coef.shape), (UserWarning(notes.no_rows_left(fit, df[0])),))
-    robust, std_errors = request.method == "robust", []
-    for block in blocks(fit, np.ones(fit.J.shape, bool)):
-        root = sandwich_root(fit, block) if robust else block.root
-        std_errors.append(
-            np.linalg.norm(_terms(fit, request.reference, to_weights(fit, root)), axis=0)
-        )
-    std_error = np.concatenate(std_errors)
-    if sigma2 is None:
-        return Findings(wald(coef, std_error, request.tail, None))
-    # The classical covariance is sigma^2 (S H)^-1. The sandwich has the residuals in it already.
-    std_error *= (sigma2 > 0 if robust else np.sqrt(sigma2))[:, None]
-    errors = wald(coef, std_error, request.tail, None if robust else fit.total - df)
-    return Findings(errors, remarks=() if sigma2.all() else (notes.EXACT,))
-
-
-def _bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float) -> Findings:
-    if not isinstance(data, Rows):
-        raise ValueError("The bootstrap refits many times, so it needs X in memory, not in Dask.")
-    if n_rows < 1.5:
-        raise ValueError(
-            f"The bootstrap needs 2 rows or more, and has {n_rows:.3g}: a sample weight counts as "
-            "so many repeated rows. Fit with weights on that scale."
-        )
-    terms = partial(_terms, fit, request.reference)
-    draws, failures = resample(fit, data, request.n_resamples, request.random, terms)
-    found = Findings(percentiles(draws, request.tail))
-    if not fit.J.penalty.smooth and len(draws):
-        found = replace(found, selected=(draws != 0).mean(axis=0))
-    if not failures:
-        return found
-    text = notes.failed_resamples(failures, request.n_resamples)
-    if failures.total() > request.tail * request.n_resamples:  # enough to fill an interval's tail
-        return replace(found, problems=(UserWarning(text),))
-    return replace(found, remarks=(text,))
-
-
-def _with_collinearity(fit: Fit, found: Findings) -> Findings:
-    names, free = np.array(fit.units.names), fit.problem.J.penalty.free
-    if (loose := collinear_terms(fit, free)).any():
-        problem = UserWarning(notes.collinear(names[loose].tolist()))
-        return replace(
-            found, errors=found.errors.without(loose), problems=(*found.problems, problem)
-        )
-    if not free.all() and (shared := shared_by_penalty(fit)) is not None and shared.any():
-        remark = notes.collinear_but_penalized(names[shared].tolist())
-        return replace(found, remarks=(*found.remarks, remark))
-    return found
 
 
 def _report(

@@ -150,3 +150,18 @@ def test_the_model_is_not_changed(data):
     summary(model, X, y, n_resamples=3)
     posterior(model, X, y).predict_proba(X[:2])
     assert pickle.dumps(model) == before
+
+
+def test_nearly_collinear_columns_get_a_remark(data):
+    X, y = data[0].copy(), data[1]["real"]
+    X[:, 2] = X[:, 0] + 0.01 * X[:, 2]
+    widening = np.sqrt(np.linalg.inv(np.corrcoef(X.T)).max())
+    (remark,) = summary(LinearRegression().fit(X, y), X, y).remarks
+    assert "'x0', 'x2' are nearly collinear" in remark and f"{widening:.3g} times" in remark
+
+
+def test_early_stopping_is_named(data):
+    X, y = (data[0] - data[0].mean(axis=0)) / data[0].std(axis=0), data[1]["real"]
+    model = LinearRegression(early_stopping=True, random_state=0).fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="early_stopping=True"):
+        summary(model, X, y)

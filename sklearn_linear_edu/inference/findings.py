@@ -1,0 +1,109 @@
+"""Run one method for a summary's errors, and say where its numbers do not hold."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..matrices.rows import Dataset, Rows
+from . import notes
+from .collinearity import can_check_all, collinearity
+from .covariance import blocks, sandwich_root, to_weights, undetermined
+from .errors import Errors, percentiles, resample, wald
+from .fit import Fit
+
+INFLATED = 1000  # a variance inflation factor worth a remark
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to compute. ``reference`` is the index of a softmax's reference class."""
+
+    method: str
+    level: float
+    reference: int | None
+    n_resamples: int
+    random: Any
+
+    @property
+    def tail(self) -> float:
+        return (1 - self.level) / 2
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The errors, with remarks on them. A ``problem`` is a remark that is also a warning."""
+
+    errors: Errors
+    problems: tuple[Warning, ...] = ()
+    remarks: tuple[str, ...] = ()
+    selected: Array | None = None
+    #: The terms along which the cost was seen to have no curvature.
+    flat: Array | bool = False
+
+
+def terms_of(fit: Fit, reference: int | None, weights: Array) -> Array:
+    """What is reported for these weights, whose last two axes are the outputs and the columns."""
+    if reference is not None:
+        # log(p_k / p_ref) = z_k - z_ref, so only such differences are determined.
+        weights = np.delete(weights - weights[..., [reference], :], reference, axis=-2)
+    return fit.units.convert(weights)
+
+
+def by_curvature(fit: Fit, request: Request, coef: Array, measures: dict[str, Array]) -> Findings:
+    df, sigma2 = measures["df"], measures.get("noise_variance")
+    if sigma2 is not None and np.isnan(sigma2).any():
+        return Findings(Errors.unknown(coef.shape), (UserWarning(notes.no_rows_left(fit, df[0])),))
+    robust, std_errors, flat = request.method == "robust", [], np.zeros(coef.shape[1], bool)
+    for block in blocks(fit, np.ones(fit.J.shape, bool)):
+        root = sandwich_root(fit, block) if robust else block.root
+        directions = terms_of(fit, request.reference, to_weights(fit, root))
+        std_errors.append(np.linalg.norm(directions, axis=0))
+        flat |= undetermined(fit, block, fit.problem.J.penalty.free)
+    std_error = np.concatenate(std_errors)
+    if sigma2 is None:
+        return Findings(wald(coef, std_error, request.tail, None), flat=flat)
+    # The classical covariance is sigma^2 (S H)^-1. The sandwich has the residuals in it already.
+    std_error *= (sigma2 > 0 if robust else np.sqrt(sigma2))[:, None]
+    errors = wald(coef, std_error, request.tail, None if robust else fit.total - df)
+    return Findings(errors, remarks=() if sigma2.all() else (notes.EXACT,), flat=flat)
+
+
+def by_bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float) -> Findings:
+    if not isinstance(data, Rows):
+        raise ValueError("The bootstrap refits many times, so it needs X in memory, not in Dask.")
+    if n_rows < 1.5:
+        raise ValueError(
+            f"The bootstrap needs 2 rows or more, and has {n_rows:.3g}: a sample weight counts as "
+            "so many repeated rows. Fit with weights on that scale."
+        )
+    terms = partial(terms_of, fit, request.reference)
+    draws, failures = resample(fit, data, request.n_resamples, request.random, terms)
+    found = Findings(percentiles(draws, request.tail))
+    if not fit.J.penalty.smooth and len(draws):
+        found = replace(found, selected=(draws != 0).mean(axis=0))
+    if not failures:
+        return found
+    text = notes.failed_resamples(failures, request.n_resamples)
+    if failures.total() > request.tail * request.n_resamples:  # enough to fill an interval's tail
+        return replace(found, problems=(UserWarning(text),))
+    return replace(found, remarks=(text,))
+
+
+def with_collinearity(fit: Fit, found: Findings) -> Findings:
+    names, free = np.array(fit.units.names), fit.problem.J.penalty.free
+    among_free = collinearity(fit, free)
+    if (loose := among_free.exact | found.flat).any():
+        problem = UserWarning(notes.collinear(names[loose].tolist()))
+        errors = found.errors.without(loose)
+        return replace(found, errors=errors, problems=(*found.problems, problem))
+    remarks = list(found.remarks)
+    if (inflated := among_free.inflation > INFLATED).any():
+        features = names[fit.units.has_intercept :][inflated].tolist()
+        remarks.append(notes.nearly_collinear(features, among_free.inflation.max()))
+    look = not free.all() and can_check_all(fit)
+    if look and (shared := collinearity(fit, np.ones_like(free)).exact).any():
+        remarks.append(notes.collinear_but_penalized(names[shared].tolist()))
+    return replace(found, remarks=tuple(remarks))
