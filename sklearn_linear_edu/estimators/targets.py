@@ -39,8 +39,8 @@ def _total_weight(rows: Rows) -> float:
 
 
 def _class_totals(rows: Rows) -> dict[Any, float]:
-    labels, code = np.unique(rows.y, return_inverse=True)
-    return dict(zip(labels, np.bincount(code, rows.weight), strict=True))
+    labels = np.unique(rows.y)
+    return dict(zip(labels, np.bincount(np.searchsorted(labels, rows.y), rows.weight), strict=True))
 
 
 def _add_totals(a: dict[Any, float], b: dict[Any, float]) -> dict[Any, float]:

@@ -16,7 +16,9 @@ OPTIONS: dict[str, Any] = {
 }
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
-inlined = register_jitable(forceinline=True, **OPTIONS)
+# These allocate nothing, so they skip Numba's reference counts, which cost more than their work.
+INLINE = {"forceinline": True, "_nrt": False, **OPTIONS}
+inlined = register_jitable(**INLINE)
 
 
 def kernel(function: Callable[..., Any], variant: bytes = b"") -> Callable[..., Any]:

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from .._typing import Array
-from .jit import OPTIONS, inlined
+from .jit import INLINE, inlined
 
 
 def by_storage(dense: Callable[..., Any], sparse: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,7 +23,7 @@ def by_storage(dense: Callable[..., Any], sparse: Callable[..., Any]) -> Callabl
     def choose(X, n, p):  # type: ignore[no-untyped-def]  # Numba compares the signatures
         return dense if isinstance(X, types.Array) else sparse
 
-    overload(dense, jit_options={"forceinline": True, **OPTIONS})(choose)
+    overload(dense, jit_options=INLINE)(choose)
     return dense
 
 
@@ -37,7 +37,7 @@ def _prefetch(context: Any, array: Any, position: Any) -> Any:
         int32 = cgutils.int32_t
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
         call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(call, [address, int32(0), int32(3), int32(1)])  # read, keep, data cache
+        builder.call(call, [address, int32(0), int32(2), int32(1)])  # read, to L2, data
 
     return types.void(array, position), emit
 
@@ -86,11 +86,12 @@ def add(X: Any, n: int, factor: float, W: Array, k: int) -> None:
 @inlined
 def look_ahead(X: Any, y: Array, weight: Array, order: Array, i: int) -> None:
     """Start loading the rows that follow ``order[i]``: shuffled rows otherwise wait on memory."""
-    if i + 8 < len(order):
-        _fetch_extent(X, order[i + 8], 0)
-        n = order[i + 4]
+    if i + 16 < len(order):
+        _fetch_extent(X, order[i + 16], 0)
+        n = order[i + 8]
         start, stop = _extent(X, n, 0)
         for p in range(start, min(stop, start + np.uint64(128)), np.uint64(8)):
             _fetch_entry(X, n, p)
+        _fetch_entry(X, n, max(stop, np.uint64(1)) - np.uint64(1))
         prefetch(y, n * y.shape[1])
         prefetch(weight, n)

@@ -9,7 +9,7 @@ from typing import Any
 from numba.extending import overload
 
 from .._typing import Array
-from .jit import inlined, kernel
+from .jit import INLINE, inlined, kernel
 from .lines import add, dot, look_ahead
 from .scalar import shrink, to_derivative
 
@@ -27,14 +27,14 @@ def _write(state: Any, k: int, j: int, values: Any) -> None:
         array[k, j] = value
 
 
-@overload(_read, strict=False, jit_options={"forceinline": True})
+@overload(_read, strict=False, jit_options=INLINE)
 def _unrolled_read(state: Any, k: Any, j: Any) -> Any:
     if len(state) == 0:
         return lambda state, k, j: ()
     return lambda state, k, j: (state[0][k, j],) + _read(state[1:], k, j)  # noqa: RUF005
 
 
-@overload(_write, strict=False, jit_options={"forceinline": True})
+@overload(_write, strict=False, jit_options=INLINE)
 def _unrolled_write(state: Any, k: Any, j: Any, values: Any) -> Any:
     def write(state: Any, k: int, j: int, values: Any) -> None:
         state[0][k, j] = values[0]

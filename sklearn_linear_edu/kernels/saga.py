@@ -7,48 +7,63 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from .jit import kernel
+from .jit import inlined, kernel
 from .lines import entry, look_ahead, positions, prefetch
 from .scalar import shrink, to_derivative
+from .vectors import add_multiple
 
 
 @cache
-def compile_epoch(loss: int, proximal: bool) -> Callable[..., Any]:
-    """The epoch for one loss. W and ``mean`` have a row per feature, to keep classes adjacent."""
+def compile_epoch(loss: int, proximal: bool, width: int) -> Callable[..., Any]:
+    """The epoch for one loss. W and ``mean`` have a row of ``width`` outputs for each feature."""
 
     def epoch(rows: Any, penalty: Any, order: Array, steps: Any, W: Array, table: Any) -> None:
         X, y, weight, intercept = rows
         l1, l2, positive = penalty
-        rate, wait, n_rows = steps
+        a, wait, n_rows = steps
         memory, mean = table
-        P, K = W.shape
-        z = np.empty(K)
-        decay = 1 / (1 + rate * wait * l2)
+        K, last, z = y.shape[1], len(W) - 1, np.zeros((1, width))
+        scores = z[0, :K]
         for i in range(len(order)):
             look_ahead(X, y, weight, order, i)
-            prefetch(memory, order[min(i + 4, len(order) - 1)] * K)
+            if i + 1 < len(order):
+                _fetch_weights(X, order[i + 1], W, mean)
+                prefetch(memory, order[i + 1] * K)
             n = order[i]
-            for k in range(K):
-                z[k] = W[P - 1, k] if intercept else 0.0
+            for k in range(width):
+                z[0, k] = W[last, k] if intercept else 0.0
             for p in positions(X, n):
                 j, x = entry(X, n, p)
-                for k in range(K):
-                    z[k] += x * W[j, k]
-            to_derivative(loss, z, y, n)
+                add_multiple(z, 0, x, W, j, width)
+            to_derivative(loss, scores, y, n)
             for k in range(K):  # z becomes the change in this row's derivative
-                z[k], memory[n, k] = weight[n] * z[k] - memory[n, k], weight[n] * z[k]
+                z[0, k], memory[n, k] = weight[n] * z[0, k] - memory[n, k], weight[n] * z[0, k]
             for p in positions(X, n):
                 j, x = entry(X, n, p)
                 if x == 0:
                     continue
-                a, waited, kept = rate[j], wait[j], decay[j]
-                for k in range(K):
-                    w = W[j, k] - a * (z[k] * x + waited * mean[j, k])
-                    W[j, k] = kept * (shrink(w, a * waited * l1[j], positive[j]) if proximal else w)
-                    mean[j, k] += z[k] * (x / n_rows)
+                lazy = a * wait[j]
+                add_multiple(W, j, -a * x, z, 0, width)
+                add_multiple(W, j, -lazy, mean, j, width)
+                add_multiple(mean, j, x / n_rows, z, 0, width)
+                if proximal:
+                    for k in range(width):
+                        W[j, k] = shrink(W[j, k], lazy * l1[j], positive[j])
+                add_multiple(W, j, -lazy * l2[j] / (1 + lazy * l2[j]), W, j, width)
             if intercept:
-                for k in range(K):
-                    W[P - 1, k] -= rate[P - 1] * (z[k] + mean[P - 1, k])
-                    mean[P - 1, k] += z[k] / n_rows
+                add_multiple(W, last, -a, z, 0, width)
+                add_multiple(W, last, -a, mean, last, width)
+                add_multiple(mean, last, 1 / n_rows, z, 0, width)
 
-    return kernel(epoch, bytes([loss, proximal]))
+    return kernel(epoch, f"{loss} {proximal} {width}".encode())
+
+
+@inlined
+def _fetch_weights(X: Any, n: int, W: Array, mean: Array) -> None:
+    """With many classes, the weights that row n will need are too many to be in the cache."""
+    if W.shape[1] >= 8:
+        for p in positions(X, n):
+            start = np.int64(entry(X, n, p)[0]) * W.shape[1]
+            for k in range(0, W.shape[1], 8):
+                prefetch(W, start + k)
+                prefetch(mean, start + k)

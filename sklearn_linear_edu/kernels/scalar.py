@@ -19,8 +19,9 @@ def to_derivative(loss: int, z: Array, y: Array, n: int) -> None:
         for k in range(len(z)):
             z[k] = math.exp(z[k] - top)
             total += z[k]
+        share = 1 / total
         for k in range(len(z)):
-            z[k] = z[k] / total - y[n, k]
+            z[k] = z[k] * share - y[n, k]
     else:
         for k in range(len(z)):
             p = 1 / (1 + math.exp(-z[k])) if loss == LOGISTIC else z[k]

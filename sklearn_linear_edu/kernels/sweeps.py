@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from .jit import kernel
+from .jit import inlined, kernel
 from .lines import dot, entry, positions
 from .scalar import shrink
 
@@ -34,24 +34,29 @@ def sweep_gram(H: Array, g: Array, w: Array, penalty: Any, sweeps: int, enough: 
 
 
 @kernel
-def sweep_columns(columns: Any, model: Any, h_rows: Array, w: Array, penalty: Any) -> None:
+def sweep_columns(columns: Any, model: Any, w: Array, penalty: Any, cost: float) -> None:
     """Descend without forming the Hessian, keeping the change in each row's derivative instead.
 
     Row n has the Hessian diag(d) - d q', where q is empty unless the loss couples its outputs, and
     ``h_rows`` is its diagonal. With u the change in its scores, V keeps d * u and ``mixed`` q'u.
-    The model is only near J, so sweeps stop once they move a small share of what the first did.
+
+    Slow progress usually comes from a few short, correlated columns. So between full sweeps, only
+    the columns that last gained the most for their length are visited. The model is only near J,
+    so the nearer the minimum, the more accurately it is solved.
     """
     X, column_of, output_of = columns
-    g, start, d, q = model
+    g, start, d, q, h_rows = model
     l1, l2, positive = penalty
-    V, mixed, h, first = np.zeros(d.shape), np.zeros(d.shape[1]), l2.copy(), 0.0
+    V, mixed, h = np.zeros(d.shape), np.zeros(d.shape[1]), l2.copy()
+    gain, length, enough, worthwhile = np.zeros(len(w)), np.ones(len(w)), 0.0, 0.0
     for i in range(len(w)):
-        for p in positions(X, column_of[i]):
-            n, x = entry(X, column_of[i], p)
-            h[i] += x * x * h_rows[output_of[i], n]
-    for sweep in range(200):
-        progress = 0.0
+        length[i] += len(positions(X, column_of[i]))
+        h[i] += _curvature(X, column_of[i], h_rows, output_of[i])
+    for sweep in range(2000):
+        full, progress = sweep % 5 == 0, 0.0
         for i in range(len(w)):
+            if not full and gain[i] <= worthwhile * length[i]:
+                continue
             j, k = column_of[i], output_of[i]
             slope = g[i] + l2[i] * (w[i] - start[i]) + dot(X, j, V, k)
             if len(q):
@@ -59,15 +64,26 @@ def sweep_columns(columns: Any, model: Any, h_rows: Array, w: Array, penalty: An
                     n, x = entry(X, j, p)
                     slope -= x * d[k, n] * mixed[n]
             new = shrink(w[i] - slope / h[i], l1[i] / h[i], positive[i]) if h[i] > 0 else w[i]
-            move = new - w[i]
+            move, w[i] = new - w[i], new
+            gain[i] = h[i] * move**2
+            progress += gain[i]
             if move != 0:
-                w[i] = new
-                progress += h[i] * move**2
                 for p in positions(X, j):
                     n, x = entry(X, j, p)
                     V[k, n] += move * x * d[k, n]
                     if len(q):
                         mixed[n] += move * x * q[k, n]
-        first = progress if sweep == 0 else first
-        if progress <= 1e-3 * first:
+        if sweep == 0:
+            enough = max(progress * min(max(progress / cost, 1e-6), 1e-2), 1e-22 * cost)
+        if full and progress <= enough:
             return
+        worthwhile = progress / length.sum() if full else worthwhile
+
+
+@inlined
+def _curvature(X: Any, j: int, h_rows: Array, k: int) -> float:
+    total = 0.0
+    for p in positions(X, j):
+        n, x = entry(X, j, p)
+        total += h_rows[k, n] * x * x
+    return total

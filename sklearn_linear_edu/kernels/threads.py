@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -31,4 +32,6 @@ def over_rows(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T
     if min(n_threads, n_slices) == 1:
         return [work(rows) for rows in slices]
     with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(work, slices))
+        # Each call gets a copy of the context, which holds NumPy's setting for overflow.
+        calls = [pool.submit(copy_context().run, work, rows) for rows in slices]
+        return [call.result() for call in calls]

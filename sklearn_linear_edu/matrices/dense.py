@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from .matrix import BLOCK, Storage, read_only
+from .matrix import BLOCK, Pass, Storage, read_only
 
 COMPILE_FROM = 2**21  # entries; below this, a kernel saves less than loading Numba costs
 
@@ -42,17 +42,36 @@ class Dense(Storage):
         return sum((R[rows].T @ block for rows, block in self.blocks()), zero)
 
     def gram(self, d: Array, rough: bool = False) -> Array:
+        if self._plain and self.array.size <= 2**15:
+            return (self.array.T * d) @ self.array
         # As B'B with B = sqrt(d) X, for which BLAS computes one triangle only.
-        if self._plain and self.array.size <= BLOCK and not rough:
-            B = self.array * np.sqrt(d)[:, None]
-            return B.T @ B
-        if self._plain and not rough and d.min() == d.max():
+        as_is = self.shift is None and self.columns is None and self.dtype == np.float64
+        if as_is and 8 in self.array.strides and len(d) and d.min() == d.max():
             return d[0] * (self.array.T @ self.array)
         G = np.zeros((self.shape[1], self.shape[1]))
-        for rows in self.slices(min_rows=min(2048, 2 * self.shape[1])):
-            B = self.take_rows(rows).to_array() * np.sqrt(d[rows])[:, None]
+        for rows, block in self.blocks(min_rows=min(2048, 2 * self.shape[1])):
+            B = block * np.sqrt(d[rows])[:, None]
             G += B.T @ B
         return G
+
+    def bordered_gram(self, d: Array, Y: Array) -> Array:
+        if self.n_stored < COMPILE_FROM or self.shape[1] + Y.shape[1] > 256:
+            return super().bordered_gram(d, Y)
+        from ..kernels.gram import bordered_gram
+        from ..kernels.threads import over_rows
+
+        Y, d, zero = read_only(np.ascontiguousarray(Y)), read_only(d), np.zeros(self.shape[1])
+
+        def part(r: slice) -> Array:
+            if self._compiled:
+                shift = zero if self.shift is None else self.shift
+                return bordered_gram(read_only(self.array[r]), shift, Y[r], d[r])
+            blocks = self.take_rows(r).blocks()
+            return np.sum(
+                [bordered_gram(read_only(B), zero, Y[r][b], d[r][b]) for b, B in blocks], 0
+            )
+
+        return np.sum(over_rows(part, len(d), self.n_stored), axis=0)
 
     def take_rows(self, rows: Array | slice) -> "Dense":
         return Dense(self.array[rows], self.shift, self.columns)
@@ -111,9 +130,7 @@ class Dense(Storage):
             block = np.ascontiguousarray(self.take_rows(rows).to_array())
             yield read_only(block), rows, np.arange(len(rows))
 
-    def affine_pass(
-        self, W: Array, b: Array, y: Array, weight: Array, loss: str
-    ) -> tuple[Array, Array] | None:
+    def affine_pass(self, W: Array, b: Array, y: Array, weight: Array, loss: Any) -> Pass | None:
         if not (self._compiled and len(W) == 1 and self.array.flags.c_contiguous):
             return None
         from ..kernels.dense_passes import scores_and_gradient
@@ -124,9 +141,11 @@ class Dense(Storage):
         w, z = np.append(W, b), np.empty(len(X))
 
         def part(r: slice) -> Array:
-            return scores_and_gradient(X[r], shift, y[r], s[r], w, loss == "logistic", z[r])
+            g = scores_and_gradient(X[r], shift, y[r], s[r], w, loss.name == "logistic", z[r])
+            return np.append(g, loss.total(z[r, None], y[r, None], s[r]))
 
-        return z[:, None], np.sum(over_rows(part, len(X), X.size), axis=0)[None]
+        sums = np.sum(over_rows(part, len(X), X.size), axis=0)
+        return z[:, None], float(sums[-1]), sums[None, :-1]
 
     def contents(self) -> Iterator[Array]:
         return (self.array[rows] for rows in self.slices())

@@ -6,12 +6,11 @@ With the column of ones, the intercept is one more weight, and no optimizer trea
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from .._typing import Array
 from .dense import Dense
-from .matrix import BLOCK, Matrix, Storage
-from .sparse import Sparse, for_kernel
+from .matrix import BLOCK, Matrix, Pass, Storage
+from .sparse import Sparse
 
 
 class Design(Matrix):
@@ -22,6 +21,7 @@ class Design(Matrix):
     ) -> None:
         self.X, self.intercept = X, bool(intercept)
         N, self.D = X.shape
+        self.as_given = offset is None and scale is None
         self.offset = np.zeros(self.D) if offset is None else offset
         self.scale = np.ones(self.D) if scale is None else scale
         self.shape = (N, self.D + self.intercept)
@@ -39,13 +39,18 @@ class Design(Matrix):
 
     def _unfold(self, theta: Array) -> tuple[Array, Array]:
         """The W and b for which A theta' = X W' + b."""
-        W = theta[:, : self.D] * self.scale
-        return W, theta[:, self.D :].sum(axis=1) - np.einsum("kj,j", W, self.offset)
+        W, b = theta[:, : self.D], theta[:, self.D :].sum(axis=1)
+        if self.as_given:
+            return W, b
+        W = W * self.scale
+        return W, b - np.einsum("kj,j", W, self.offset)
 
     def _fold(self, product: Array, total: Array) -> Array:
         """R' A, from R' X and the sums of R's columns."""
-        result = np.empty((len(product), self.shape[1]))
-        result[:, : self.D] = (product - total[:, None] * self.offset) * self.scale
+        result = np.empty_like(product, shape=(len(product), self.shape[1]))
+        if not self.as_given:
+            product = (product - total[:, None] * self.offset) * self.scale
+        result[:, : self.D] = product
         result[:, self.D :] = total[:, None]
         return result
 
@@ -60,14 +65,12 @@ class Design(Matrix):
     def transposed_times(self, R: Array) -> Array:
         return self._fold(self.X.transposed_times(R), R.sum(axis=0))
 
-    def gradient_pass(
-        self, W: Array, y: Array, weight: Array, loss: str
-    ) -> tuple[Array, Array] | None:
-        both = self.X.affine_pass(*self._unfold(W), y, weight, loss)
-        if both is None:
+    def gradient_pass(self, W: Array, y: Array, weight: Array, loss: Any) -> Pass | None:
+        result = self.X.affine_pass(*self._unfold(W), y, weight, loss)
+        if result is None:
             return None
-        Z, G = both
-        return Z, self._fold(G[:, :-1], G[:, -1])
+        Z, value, G = result
+        return Z, value, G[:, : self.shape[1]] if self.as_given else self._fold(G[:, :-1], G[:, -1])
 
     def squares_transposed_times(self, R: Array) -> Array:
         # (x - offset)^2 = x^2 - 2 offset x + offset^2
@@ -80,9 +83,8 @@ class Design(Matrix):
     def gram(self, d: Array, rough: bool = False) -> Array:
         if rough and isinstance(self.X, Dense):
             return self._float32_gram(d)
-        sums, total = self.X.transposed_times(d[:, None]), d.sum(keepdims=True)
-        weighted = np.vstack([self.X.gram(d), sums])  # [X, 1]' diag(d) X
-        half = self._fold(weighted, np.append(sums, total))  # [X, 1]' diag(d) A
+        G = self.X.bordered_gram(d, np.ones((len(d), 1)))
+        half = self._fold(G[:, :-1], G[:, -1])  # [X, 1]' diag(d) A
         return self._fold(half[:-1].T, half[-1])
 
     def _float32_gram(self, d: Array) -> Array:
@@ -112,10 +114,8 @@ class Design(Matrix):
     def by_columns(self) -> tuple[Any, Array]:
         if not isinstance(self.X, Sparse):
             return super().by_columns()
-        ones = sp.csc_array(np.ones((self.shape[0], int(self.intercept))))
-        columns = sp.hstack([self.X.array.tocsc() @ sp.diags_array(self.scale, format="csc"), ones])
         left = np.append(self.offset * self.scale, np.zeros(int(self.intercept)))
-        return for_kernel(columns.tocsc()), left
+        return self.X.scaled_columns(self.scale, self.intercept), left
 
     def squared_row_norms(self) -> Array:
         """|a_n|^2 for each row. For a design that is neither shifted nor scaled."""

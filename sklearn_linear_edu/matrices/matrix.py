@@ -9,6 +9,7 @@ import numpy as np
 from .._typing import Array
 
 BLOCK = 2**18  # entries in a block of rows: 2 MB, which stays in the processor's cache
+Pass = tuple[Array, float, Array]
 
 
 class Matrix(ABC):
@@ -53,11 +54,15 @@ class Matrix(ABC):
     def blocks(self, min_rows: int = 1) -> Iterator[tuple[slice, Array]]:
         return ((rows, self.take_rows(rows).to_array()) for rows in self.slices(min_rows))
 
-    def gradient_pass(
-        self, W: Array, y: Array, weight: Array, loss: str
-    ) -> tuple[Array, Array] | None:
-        """Z = X W' and R' X, for R = weight * (p - y), if a single pass over X can give both."""
+    def gradient_pass(self, W: Array, y: Array, weight: Array, loss: Any) -> Pass | None:
+        """Z = X W', the weighted loss, and (weight * (p - y))' X, if one pass can give them all."""
         return None
+
+    def bordered_gram(self, d: Array, Y: Array) -> Array:
+        """[X, Y]' diag(d) [X, Y], for a few extra columns Y."""
+        weighted = d[:, None] * Y
+        cross = self.transposed_times(weighted)
+        return np.block([[self.gram(d), cross.T], [cross, np.einsum("nk,nl", weighted, Y)]])
 
     def squares_transposed_times(self, R: Array) -> Array:
         """R' (X * X), K x D."""
@@ -65,8 +70,14 @@ class Matrix(ABC):
         return sum((R[rows].T @ block**2 for rows, block in self.blocks()), zero)
 
     def by_columns(self) -> tuple[Any, Array]:
-        """The columns as a kernel reads them, and a constant still to subtract from each."""
-        return np.ascontiguousarray(self.to_array().T), np.zeros(self.shape[1])
+        """The columns as a kernel reads them, and a constant still to subtract from each.
+
+        They serve for curvature only, so float32 will do, and halves the copy.
+        """
+        columns = np.empty(self.shape[::-1], np.float32)
+        for rows, block in self.blocks():
+            columns[:, rows] = block.T
+        return columns, np.zeros(self.shape[1])
 
 
 class Storage(Matrix):
@@ -93,9 +104,7 @@ class Storage(Matrix):
     def squared_row_norms(self) -> Array:
         """|x_n|^2 for each row."""
 
-    def affine_pass(
-        self, W: Array, b: Array, y: Array, weight: Array, loss: str
-    ) -> tuple[Array, Array] | None:
+    def affine_pass(self, W: Array, b: Array, y: Array, weight: Array, loss: Any) -> Pass | None:
         """``gradient_pass`` for the matrix [X, 1] and the weights [W, b]."""
         return None
 

@@ -70,5 +70,8 @@ class Rows(Dataset):
             latest = self._latest = (theta, self.X.times(theta))
         return latest[1]
 
+    def knows_scores(self, theta: Array) -> bool:
+        return self._latest is not None and self._latest[0] is theta
+
     def keep_scores(self, theta: Array, Z: Array) -> None:
         self._latest = (theta, Z)

@@ -10,6 +10,8 @@ import scipy.sparse as sp
 from .._typing import Array
 from .matrix import Storage, read_only
 
+COMPILE_FROM = 2**16  # entries; below this, a kernel saves less than loading Numba costs
+
 
 class Sparse(Storage):
     """A float64 CSR or CSC array with no duplicate entries. The other form is made on demand."""
@@ -19,11 +21,21 @@ class Sparse(Storage):
 
     @classmethod
     def from_any_format(cls, X: Any) -> "Sparse":
-        array = sp.csr_array(X, dtype=np.float64)
-        if not array.has_canonical_format:
-            array = array.copy()  # it may share the user's buffers
-            array.sum_duplicates()
+        matrix = cls(sp.csr_array(X, dtype=np.float64), X.dtype)
+        if matrix.array.has_canonical_format:
+            return matrix
+        if matrix.n_stored >= COMPILE_FROM:  # unsorted rows, as tf-idf leaves them, do no harm
+            from ..kernels.duplicates import has_duplicates
+
+            if not has_duplicates(matrix._rows, X.shape[1]):
+                return matrix
+        array = matrix.array.copy()  # it may share the user's buffers
+        array.sum_duplicates()
         return cls(array, X.dtype)
+
+    @cached_property
+    def _rows(self) -> tuple[Array, ...]:
+        return _for_kernel(self._csr.data, self._csr.indices, self._csr.indptr, self.shape)
 
     @cached_property
     def _csr(self) -> Any:
@@ -75,7 +87,7 @@ class Sparse(Storage):
             anchor = part.take_rows(slice(n, n + 1)).to_array()[0]
             X = part._minus(anchor).array
             first = X.T @ weight
-            mean[full], variance[full] = anchor + first, X.power(2).T @ weight - first**2
+            mean[full], variance[full] = anchor + first, X.multiply(X).T @ weight - first**2
         return mean, np.maximum(variance, 0)
 
     def _minus(self, row: Array) -> "Sparse":
@@ -88,7 +100,7 @@ class Sparse(Storage):
         return (self._minus(mean * full), mean * ~full) if full.any() else (self, mean)
 
     def squares_transposed_times(self, R: Array) -> Array:
-        return (self.array.power(2).T @ R).T
+        return (self._with_data(self._csr.data**2).T @ R).T
 
     def squared_row_norms(self) -> Array:
         return self._with_data(self._csr.data**2) @ np.ones(self.shape[1])
@@ -97,17 +109,21 @@ class Sparse(Storage):
         return self._with_data((self._csr.data != 0) * 1.0).T @ rows
 
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
-        yield for_kernel(self._csr), slice(None), order
+        yield self._rows, slice(None), order
 
-    def by_columns(self) -> tuple[Any, Array]:
-        return for_kernel(self._csc), np.zeros(self.shape[1])
+    def scaled_columns(self, scale: Array, ones: bool) -> tuple[Array, ...]:
+        """The columns of [X * scale, 1], for a kernel."""
+        X, N = self._csc, self.shape[0] * ones
+        data = np.append(X.data * np.repeat(scale, np.diff(X.indptr)), np.ones(N))
+        indices = np.append(X.indices, np.arange(N, dtype=X.indices.dtype))
+        return _for_kernel(data, indices, np.append(X.indptr, len(data)), self.shape)
 
     def contents(self) -> Iterator[Array]:
         yield from (self._csr.data, self._csr.indices, self._csr.indptr)
 
 
-def for_kernel(X: Any) -> tuple[Array, ...]:
-    """(data, indices, indptr), in fixed dtypes, since each combination would compile again."""
-    index = np.int32 if max(X.shape) < 2**31 else np.int64
-    parts = zip((X.data, X.indices, X.indptr), (np.float64, index, np.int64), strict=True)
+def _for_kernel(data: Array, indices: Array, indptr: Array, shape: Any) -> tuple[Array, ...]:
+    """The three arrays in fixed dtypes, since each combination would compile again."""
+    index = np.int32 if max(shape) < 2**31 else np.int64
+    parts = zip((data, indices, indptr), (np.float64, index, np.int64), strict=True)
     return tuple(read_only(np.ascontiguousarray(part, dtype)) for part, dtype in parts)

@@ -75,8 +75,14 @@ def _bound(J: Objective, point: Point, pull: Array, curvature: float) -> float:
         gap = float((penalty.l1 * np.abs(theta) - held * theta).sum())
         pull = c * pull - held
     # The L2 term's share is (v - l2 w)^2 / (2 l2).
-    excess = np.maximum(np.abs(pull - penalty.l2 * theta) - noise, 0)
-    gap += float((excess**2 / np.where(penalty.l2 > 0, 2 * penalty.l2, np.inf)).sum())
+    excess = pull - penalty.l2 * theta
+    if J.coordinates is not None:
+        excess = np.maximum(np.abs(excess) - noise, 0)
+    gap += float(
+        (
+            np.einsum("kj,kj->j", excess, excess) / np.where(penalty.l2 > 0, 2 * penalty.l2, np.inf)
+        ).sum()
+    )
     if c < 1:
         gap += (1 - c) * (point.cost - penalty.value(theta))
     return max(gap, 0.0) + c * curvature * (0.5 if J.loss.quadratic else 1.0)
@@ -106,7 +112,9 @@ def _linearize(loss: Loss, theta: Array, step: Array, solved: Array, rows: Rows)
     """H_loss d, d' H_loss d, and the largest share of itself that any probability loses."""
     Z, U = rows.scores(theta), rows.X.times(step)
     change = rows.weight[:, None] * loss.hessian_times(Z, U)
-    fall = float(np.max(loss.fall(Z, U), initial=0.0, where=rows.weight[:, None] > 0))
+    fall = 2 * float(max(U.max(initial=0.0), -U.min(initial=0.0)))  # a bound, which mostly serves
+    if fall > 0.5:
+        fall = float(np.max(loss.fall(Z, U), initial=0.0, where=rows.weight[:, None] > 0))
     product = np.zeros_like(step) if solved.all() else rows.X.transposed_times(change)
     return product, max(float((change * U).sum()), 0.0), fall
 

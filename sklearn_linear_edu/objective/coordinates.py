@@ -1,6 +1,7 @@
 """The coordinates that solvers work in: centred, scaled columns, whatever the user's units."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -81,11 +82,14 @@ class Coordinates:
         return theta
 
     def gradient_to_user(self, gradient: Array) -> Array:
-        user, D = gradient.copy(), len(self.scale)
-        user[:, :D] /= np.where(self.scale > 0, self.scale, np.inf)
-        if self.intercept:
-            user[:, :D] += gradient[:, D:] * self.mean
-        return user
+        width, mean = self._back
+        return gradient * width + gradient[:, -1:] * mean
+
+    @cached_property
+    def _back(self) -> tuple[Array, Array]:
+        width, mean, D = np.ones(len(self.spread)), np.zeros(len(self.spread)), len(self.scale)
+        width[:D], mean[:D] = 1 / np.where(self.scale > 0, self.scale, np.inf), self.mean
+        return width, mean
 
     def gradient_from_user(self, user: Array) -> Array:
         gradient, D = user.copy(), len(self.scale)

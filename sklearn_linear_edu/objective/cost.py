@@ -8,6 +8,7 @@ sum to 1.
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from math import sqrt
 from typing import Any, cast
 
 import numpy as np
@@ -31,14 +32,14 @@ class Point:
 
 def loss_and_gradient(loss: Loss, theta: Array, rows: Rows) -> tuple[float, Array]:
     """These rows' share of the mean loss, and of its gradient (p - y)' diag(s) A."""
-    fused = rows.X.gradient_pass(theta, rows.y, rows.weight, loss.name)
-    if fused:
-        Z, gradient = fused
-        rows.keep_scores(theta, Z)
-    else:
-        Z = rows.scores(theta)
-        gradient = rows.X.transposed_times(rows.weight[:, None] * loss.derivative(Z, rows.y))
-    return float((rows.weight * loss.value(Z, rows.y)).sum()), gradient
+    if not rows.knows_scores(theta) and (
+        fused := rows.X.gradient_pass(theta, rows.y, rows.weight, loss)
+    ):
+        rows.keep_scores(theta, fused[0])
+        return fused[1:]
+    Z = rows.scores(theta)
+    R = rows.weight[:, None] * loss.derivative(Z, rows.y)
+    return loss.total(Z, rows.y, rows.weight), rows.X.transposed_times(R)
 
 
 def _standardize(c: Coordinates, variance: Array, rows: Rows) -> Rows:
@@ -63,7 +64,7 @@ class Objective:
     #: The latest Hessian, which a solver and the stopping test share.
     memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         """The shape of theta."""
         return len(self.moments.y_mean), len(self.penalty.l1)
@@ -74,8 +75,16 @@ class Objective:
         return cast(Rows, self.data)
 
     def at(self, theta: Array) -> Point:
-        value, gradient = self.data.reduce(partial(loss_and_gradient, self.loss, theta), add_each)
-        return Point(theta, value + self.penalty.value(theta), gradient + self.penalty.l2 * theta)
+        """J and its gradient at theta, which must not be changed afterwards."""
+        latest = self.derived.get("latest")
+        if latest is None or latest[0] is not theta:
+            if "gram" in self.derived:
+                self.derived["gram"].offer_scores(theta)
+            sums = self.data.reduce(partial(loss_and_gradient, self.loss, theta), add_each)
+            latest = self.derived["latest"] = theta, *sums
+        decay = self.penalty.l2 * theta
+        penalty = self.penalty.l1_value(theta) + float(np.einsum("kj,kj", decay, theta)) / 2
+        return Point(theta, latest[1] + penalty, np.add(decay, latest[2], out=decay))
 
     def batch_gradient(self, theta: Array, batch: Array) -> Array:
         """The smooth part's gradient, as one batch of rows estimates it."""
@@ -110,7 +119,13 @@ class Objective:
         return theta if self.coordinates is None else self.coordinates.to_user(theta)
 
     def from_user(self, theta: Array) -> Array:
-        return theta if self.coordinates is None else self.coordinates.from_user(theta)
+        if self.coordinates is None:
+            return theta
+        # Along a path each fit starts where the last one ended, and J is known there.
+        latest = self.derived.get("latest")
+        if latest is not None and np.array_equal(self.to_user(latest[0]), theta):
+            return latest[0]
+        return self.coordinates.from_user(theta)
 
     def user_gradient(self, point: Point) -> Array:
         """J's smallest subgradient with respect to the weights in the user's units."""
@@ -144,10 +159,9 @@ class Objective:
 
     def gradient_noise(self, point: Point) -> float:
         """The rounding error in the gradient along a column of spread 1."""
-        return 8 * EPS * float(np.sqrt(point.cost + self.loss.quadratic * self.null_cost))
+        return 8 * EPS * sqrt(point.cost + self.loss.quadratic * self.null_cost)
 
     def cost_noise(self, point: Point) -> float:
         """The rounding error in J. It grows with the weights, whose terms in a score may cancel."""
-        spread = 0.0 if self.coordinates is None else self.coordinates.spread
-        size = float((np.abs(point.theta) * spread).sum())
-        return 8 * EPS * point.cost + EPS * size * (float(np.sqrt(point.cost)) + EPS * size)
+        size = 0.0 if self.coordinates is None else float(np.abs(point.theta).sum())
+        return 8 * EPS * point.cost + EPS * size * (sqrt(point.cost) + EPS * size)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from scipy.linalg import lapack, svd
+from scipy.linalg import blas, lapack, svd
 
 from .._typing import Array
 from .coordinates import EPS
@@ -19,6 +19,9 @@ def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
 
 def cholesky(H: Array) -> Array | None:
     """The lower triangular L with L L' = H, or None if H is not positive definite."""
+    if len(H) <= 64:  # a third of the overhead; on larger ones SciPy's threads would fight NumPy's
+        upper, failed = lapack.dpotrf(H.T)
+        return None if failed else upper.T
     try:
         return np.linalg.cholesky(H)
     except np.linalg.LinAlgError:
@@ -26,7 +29,8 @@ def cholesky(H: Array) -> Array | None:
 
 
 def cholesky_solve(L: Array, g: Array) -> Array:
-    return lapack.dpotrs(L.T, g)[0]
+    """(L L')^-1 g."""
+    return blas.dtrsv(L.T, blas.dtrsv(L.T, g, trans=1))
 
 
 def _is_accurate(lower: Array, noise: Array) -> bool:

@@ -5,7 +5,7 @@ A boolean K x P ``mask`` selects weights, in the order of ``theta[mask]``.
 
 from collections.abc import Iterator
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,23 +20,23 @@ from .losses import Loss
 
 def _loss_hessian(loss: Loss, theta: Array, mask: Array, rows: Rows) -> Array:
     """Block (k, l) is A' diag(s H_kl) A. Softmax has H_kl = -p_k p_l off the diagonal."""
-    outputs, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    A = rows.X.take_columns(columns)
+    k, columns = np.nonzero(mask)
     if loss.quadratic:
-        return A.gram(rows.weight)
+        return rows.X.take_columns(columns).gram(rows.weight)
     Z = rows.scores(theta)
     if not loss.coupled:
-        return A.gram(rows.weight * loss.curvature(Z[:, outputs])[:, 0])
-    p, h, used = loss.predict(Z), loss.curvature(Z), mask[:, columns]
-    ends = np.append(0, np.cumsum(mask.sum(axis=1)))
-    H = np.empty((ends[-1], ends[-1]))
-    for k in outputs:
-        own = slice(ends[k], ends[k + 1])
-        H[own, own] = A.gram(rows.weight * h[:, k])[used[k]][:, used[k]]
-    for k, m in combinations(outputs, 2):
-        own, other = slice(ends[k], ends[k + 1]), slice(ends[m], ends[m + 1])
-        H[own, other] = -A.gram(rows.weight * p[:, k] * p[:, m])[used[k]][:, used[m]]
-        H[other, own] = H[own, other].T
+        return rows.X.take_columns(columns).gram(rows.weight * loss.curvature(Z[:, k[0]]))
+    columns, j = np.unique(columns, return_inverse=True)
+    A, H = rows.X.take_columns(columns), np.zeros((len(k), len(k)))
+    root, size = np.sqrt(rows.weight)[:, None], max(2**18 // len(k), min(len(k), 1024))
+    p, h = root * loss.predict(Z), root * np.sqrt(loss.curvature(Z))
+    for part in (slice(n, n + size) for n in range(0, len(Z), size)):
+        entries = A.take_rows(part).to_array()[:, j]
+        B, C = entries * p[part][:, k], entries * h[part][:, k]
+        block = -(B.T @ B)
+        for start, stop in pairwise(np.searchsorted(k, np.arange(len(mask) + 1))):
+            block[start:stop, start:stop] = C[:, start:stop].T @ C[:, start:stop]
+        H += block
     return H
 
 
@@ -111,12 +111,12 @@ class Hessian:
 def independent_parts(J: Objective, theta: Array, mask: Array) -> Iterator[tuple[Array, Hessian]]:
     """The diagonal blocks of H: one for softmax, else one for each output."""
     K = len(mask)
-    for outputs in [np.ones(K, bool)] if J.loss.coupled or K == 1 else np.eye(K, dtype=bool):
-        part = mask & outputs[:, None]
-        if not part.any():
+    for k in range(1 if J.loss.coupled else K):
+        part = mask if J.loss.coupled or K == 1 else mask & (np.arange(K) == k)[:, None]
+        if not np.count_nonzero(part):
             continue
         # Under the squared loss, neither the weights nor the output change the block.
-        key = (mask[outputs] if J.loss.quadratic else part).tobytes()
+        key = (mask[k] if J.loss.quadratic else part).tobytes()
         if J.memo.get("key") != key or not (J.loss.quadratic or J.memo["hessian"].theta is theta):
             J.memo.clear()
             J.memo.update(hessian=Hessian(J, theta, part), key=key)
@@ -125,14 +125,13 @@ def independent_parts(J: Objective, theta: Array, mask: Array) -> Iterator[tuple
 
 def hessian_work(J: Objective, mask: Array) -> float:
     """About how many multiply-adds it takes to form and factor H over ``mask``."""
-    K, P = J.shape
-    n_columns, density = float(mask.any(axis=0).sum()), J.data.n_stored / (J.data.n_rows * P)
-    n_grams = K * (K + 1) / 2 if J.loss.coupled else 1 if J.loss.quadratic else K
-    sizes = mask.sum(axis=None if J.loss.coupled else 1, keepdims=True).astype(float)
-    if not memory.fits(4 * sizes.max() ** 2):
+    sizes = [np.count_nonzero(part) for part in ([mask] if J.loss.coupled else mask)]
+    sizes = [float(size) for size in ([max(sizes)] if J.loss.quadratic else sizes)]
+    if not memory.fits(4 * max(sizes) ** 2):
         return np.inf
-    gram = J.data.n_rows * n_columns**2 * min(1.0, 100 * density**2) / 2
-    return float(n_grams * gram + (sizes**3).sum() / 6)
+    density = 1.0 if J.loss.coupled else J.data.n_stored / (J.data.n_rows * J.shape[1])
+    per_entry = J.data.n_rows * min(1.0, 100 * density**2) / 2
+    return sum(per_entry * size**2 + size**3 / 6 for size in sizes)
 
 
 def _loss_hessian_times(loss: Loss, theta: Array, V: Array, rows: Rows) -> Array:

@@ -7,7 +7,7 @@ Nothing here overflows at a finite score, and small losses keep their relative a
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, logit
 
 from .._typing import Array
 
@@ -40,6 +40,14 @@ class Loss(ABC):
     @abstractmethod
     def curvature(self, z: Array) -> Array:
         """d^2 loss / dz_k^2: the diagonal of each row's K x K Hessian."""
+
+    def total(self, z: Array, y: Array, weight: Array) -> float:
+        """The weighted sum of the rows' losses, in pieces that stay in the processor's cache."""
+        size = max(2**13 // z.shape[1], 2048)
+        if len(z) <= size:
+            return float(weight @ self.value(z, y))
+        pieces = (slice(n, n + size) for n in range(0, len(z), size))
+        return sum(self.total(z[r], y[r], weight[r]) for r in pieces)
 
     def hessian_times(self, z: Array, u: Array) -> Array:
         """Each row's Hessian times its row of u."""
@@ -117,7 +125,8 @@ class Softmax(Loss):
 
     def predict(self, z: Array) -> Array:
         # p_k = e^z_k / sum_l e^z_l
-        return softmax(z, axis=1)
+        e = np.exp(z - z.max(axis=1, keepdims=True))
+        return e / e.sum(axis=1, keepdims=True)
 
     def link(self, p: Array) -> Array:
         z = np.log(np.maximum(p, 1e-15))

@@ -60,7 +60,7 @@ class Penalty:
 
     def clip(self, theta: Array) -> Array:
         """The nearest weights that obey ``positive``."""
-        return np.where(self.positive & (theta < 0), 0.0, theta)
+        return theta if self.smooth else np.where(self.positive & (theta < 0), 0.0, theta)
 
     def absorbed(self, pull: Array) -> Array:
         """The part of a pull (minus a gradient) that the kink at 0 holds back."""

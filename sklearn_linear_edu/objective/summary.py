@@ -88,23 +88,51 @@ def _root_from_qr(rows: Rows) -> Array:
 
 def _root_from_gram(rows: Rows, m: Moments, varies: Array, ridge: Array) -> Array | None:
     """Ten times faster than QR, but squares the condition number. None if that would show."""
-    weighted = rows.weight[:, None] * rows.y
-    cross = rows.X.transposed_times(weighted)
-    gram = rows.X.X.gram(rows.weight) - np.outer(rows.X.offset, rows.X.offset)
-    C = np.block([[gram, cross.T], [cross, np.einsum("nk,nl", weighted, rows.y)]])[varies][
-        :, varies
-    ]
+    offset = np.append(rows.X.offset, np.zeros(rows.y.shape[1]))
+    C = (rows.X.X.bordered_gram(rows.weight, rows.y) - np.outer(offset, offset))[varies][:, varies]
     sd = np.sqrt(np.append(m.variance, m.y_variance)[varies])
     C /= np.outer(sd, sd)
-    if not varies.any() or cholesky(C + np.diag(ridge[varies] / sd**2 - 1e-7)) is None:
+    if not varies.any():
         return None
-    lower = cholesky(C)
-    if lower is None:  # collinear columns, which the penalty tells apart: pivot them to the end
-        pivoted, order, rank, _ = lapack.dpstrf(C, lower=True)
+    accurate = cholesky(C + np.diag(ridge[varies] / sd**2 - 1e-7)) is not None
+    lower = cholesky(C) if accurate else None
+    if lower is None:  # dependent columns: pivot them to the end
+        pivoted, order, rank, _ = lapack.dpstrf(C, tol=-1.0 if accurate else 1e-12, lower=True)
         lower = np.tril(pivoted)[np.argsort(order), :rank]
+        if not (accurate or _exactly_dependent(rows, C, order - 1, rank, varies, sd)):
+            return None
     root = np.zeros((lower.shape[1], len(varies)))
     root[:, varies] = lower.T * sd
     return root
+
+
+def _exactly_dependent(
+    rows: Rows, C: Array, order: Array, rank: int, varies: Array, sd: Array
+) -> bool:
+    """Whether the first ``rank`` columns are well conditioned and give the others to rounding.
+
+    That is so for one-hot columns, and then the Gram matrix has lost nothing. It cannot tell by
+    itself, so the leftovers of the dependent columns are measured on the data.
+    """
+    basic, rest, D = order[:rank], order[rank:], rows.X.shape[1]
+    core = C[np.ix_(basic, basic)]
+    if not 0 < len(rest) <= max(D // 8, 8) or cholesky(core - 1e-7 * np.eye(rank)) is None:
+        return False
+    place, V = np.flatnonzero(varies), np.zeros((len(rest), len(varies)))
+    V[:, place[rest]] = np.diag(1 / sd[rest])
+    V[:, place[basic]] = -np.linalg.solve(core, C[np.ix_(basic, rest)]).T / sd[basic]
+    left = rows.X.times(V[:, :D]) + rows.y @ V[:, D:].T
+    left -= rows.weight @ left
+    # Part of what is left is only the error in V, which the basic columns can explain.
+    weighted = rows.weight[:, None] * left
+    cross = (
+        np.hstack([rows.X.transposed_times(weighted), weighted.T @ rows.y])[:, place[basic]]
+        / sd[basic]
+    )
+    unexplained = (weighted * left).sum(axis=0) - (cross.T * np.linalg.solve(core, cross.T)).sum(
+        axis=0
+    )
+    return bool(unexplained.max() <= 1e-27)
 
 
 def summarize(J: Objective) -> Summary:

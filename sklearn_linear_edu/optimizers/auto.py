@@ -11,7 +11,7 @@ from .cd import CoordinateDescent
 from .closed_form import ClosedForm
 from .lbfgs import LBFGS
 from .least_norm import is_wide
-from .newton import Newton, TruncatedNewton
+from .newton import Newton, SmallNewton, TruncatedNewton
 from .saga import SAGA
 
 #: Optimizers to run in turn, each for at most so many iterations, until one proves convergence.
@@ -32,14 +32,15 @@ def choose(J: Objective) -> Plan:
         ):
             return [(ClosedForm(), 1), newton]
     elif work <= 5e7:
-        return [newton]
+        tiny = J.shape[0] == 1 and N * P <= J.data.n_stored <= 2**17 and J.data.in_memory
+        return [(SmallNewton(), 50)] * (tiny and not J.has_free_features) + [newton]
     if _suits_saga(J):
-        return [(SAGA(), 60), (LBFGS(), 300), newton]
+        return [(SAGA(warmup=8), 50), (LBFGS(), 300), newton]
     return [(LBFGS(), 50 if work <= 1e9 or J.may_be_separable else 500), newton]
 
 
 def _suits_saga(J: Objective) -> bool:
-    """Sparse rows, and a condition number of about N or less: then a few dozen epochs do."""
+    """Sparse rows, several outputs, and a condition number of about N or less: then a few dozen epochs do."""
     (N, P), l2 = (J.data.n_rows, J.shape[1]), J.penalty.l2[: len(J.moments.mean)]
     sparse = J.data.in_memory and J.data.n_stored < 0.02 * N * P
-    return sparse and largest_row_curvature(J) <= 3 * J.n_weighted * l2.min()
+    return sparse and J.shape[0] > 2 and largest_row_curvature(J) <= 3 * J.n_weighted * l2.min()

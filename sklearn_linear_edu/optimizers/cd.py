@@ -42,7 +42,8 @@ class CoordinateDescent(Optimizer):
 def working_set(J: Objective, point: Point) -> Array:
     """The weights in use, and as many again of the zeros with the steepest way down."""
     in_use = movable(J, point.theta)
-    violation = np.abs(J.penalty.smallest_subgradient(point.theta, point.gradient)) * ~in_use
+    # A zero that is nearly pulled free is likely to be once the others move, so it counts too.
+    violation = np.abs(J.penalty.smallest_subgradient(point.theta, 1.05 * point.gradient)) * ~in_use
     violations, room = violation[violation > 0], max(100, int(in_use.sum()))
     if len(violations) <= room:
         return in_use | (violation > 0)
@@ -51,11 +52,12 @@ def working_set(J: Objective, point: Point) -> Array:
 
 def _gram_pays(J: Objective, working: Array) -> bool:
     """With the working set's Hessian, a sweep reads no data and a linear solve can finish."""
-    work, share = hessian_work(J, working), working.any(axis=0).mean()
-    cheap = work <= max(5e7, 1500 * share * J.data.n_stored)
-    # Sweeps need the columns copied, which is too much if they are most of a large, full matrix.
-    full = J.data.n_stored > max(1e7, 0.9 * J.data.n_rows * J.shape[1])
-    return cheap or not J.data.in_memory or (full and share > 0.2 and work < np.inf)
+    work, N = hessian_work(J, working), J.data.n_rows
+    entries = working.any(axis=0).mean() * J.data.n_stored  # about what one sweep reads
+    if not J.data.in_memory or (work <= 5e7 and J.data.n_stored < 2e5):
+        return True
+    # More weights than rows make the Hessian larger than the columns that it stands for.
+    return work <= 1500 * entries and (working.sum(axis=1).max() <= N or work <= 1e8)
 
 
 def sweep_step(J: Objective, point: Point, working: Array) -> Array:
@@ -71,11 +73,10 @@ def sweep_step(J: Objective, point: Point, working: Array) -> Array:
     j, k = np.nonzero(working[:, columns].T)
     penalty, start = J.penalty.take(columns[j]), point.theta[k, columns[j]]
     d = np.ascontiguousarray((J.loss.predict(Z) if J.loss.coupled else curvature).T)
-    model = gradient[k, j], start, rows.weight * d, d[: len(d) * J.loss.coupled]
-    w, h = start.copy(), np.ascontiguousarray(rows.weight * curvature.T)
-    sweep_columns(
-        (lines, j.copy(), k.copy()), model, h, w, (penalty.l1, penalty.l2, penalty.positive)
-    )
+    h, w = np.ascontiguousarray(rows.weight * curvature.T), start.copy()
+    model = gradient[k, j], start, rows.weight * d, d[: len(d) * J.loss.coupled], h
+    strengths = penalty.l1, penalty.l2, penalty.positive
+    sweep_columns((lines, j.copy(), k.copy()), model, w, strengths, point.cost or 1.0)
     step = np.zeros(J.shape)
     step[k, columns[j]] = w - start
     step[:, -1] += (step[:, columns] * offset).sum(axis=1)

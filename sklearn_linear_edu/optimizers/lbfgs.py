@@ -9,6 +9,7 @@ import numpy as np
 from .._typing import Array
 from ..objective.cost import Objective, Point
 from .base import Iterate, Optimizer, Steps
+from .head_start import head_start
 from .line_search import backtrack, promised_fall
 from .preconditioner import Preconditioner, is_due, preconditioner
 
@@ -36,20 +37,27 @@ class LBFGS(Optimizer):
         return None if J.penalty.smooth else "needs a smooth cost, with no L1 and no positive=True"
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        pairs: deque[Pair] = deque(maxlen=10)
-        for iteration in count():
-            if is_due(J, iteration):
-                rough_inverse = preconditioner(J, point, iteration)
-                pairs.clear()
-            step = -two_loop(point.gradient, pairs, rough_inverse)
-            new = backtrack(J, point, step) or point
-            yield Iterate(new)
-            if new is point or promised_fall(J, point, step) <= 1e-4 * J.cost_noise(point):
-                return
-            s, y = new.theta - point.theta, new.gradient - point.gradient
-            if (sy := _dot(s, y)) > 0:
-                pairs.append((s, y, sy))
-            point = new
+        if (ahead := head_start(J, point, descend)) is not point:
+            yield Iterate(ahead)
+        yield from descend(J, ahead)
+
+
+def descend(J: Objective, point: Point) -> Iterator[Iterate]:
+    pairs: deque[Pair] = deque(maxlen=10)
+    cost_then = np.inf
+    for iteration in count():
+        if is_due(J, iteration, fall=1 - point.cost / cost_then):
+            rough_inverse, cost_then = preconditioner(J, point, iteration), point.cost or 1.0
+            pairs.clear()
+        step = -two_loop(point.gradient, pairs, rough_inverse)
+        new = backtrack(J, point, step) or point
+        yield Iterate(new)
+        if new is point or promised_fall(J, point, step) <= 1e-4 * J.cost_noise(point):
+            return
+        s, y = new.theta - point.theta, new.gradient - point.gradient
+        if (sy := _dot(s, y)) > 0:
+            pairs.append((s, y, sy))
+        point = new
 
 
 def two_loop(g: Array, pairs: Sequence[Pair], rough_inverse: Preconditioner) -> Array:

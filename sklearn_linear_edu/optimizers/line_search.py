@@ -1,13 +1,17 @@
 """How far to go along a direction."""
 
+import numpy as np
+
 from .._typing import Array
 from ..objective.cost import Objective, Point
 
 
 def promised_fall(J: Objective, point: Point, step: Array) -> float:
     """How much J would fall over the step, if its smooth part were linear."""
-    l1_rise = J.penalty.l1_value(point.theta + step) - J.penalty.l1_value(point.theta)
-    return -float((point.gradient * step).sum()) - l1_rise
+    fall, penalty = -float(np.einsum("kj,kj", point.gradient, step)), J.penalty
+    if penalty.smooth:
+        return fall
+    return fall - float((penalty.l1 * (np.abs(point.theta + step) - np.abs(point.theta))).sum())
 
 
 def backtrack(J: Objective, point: Point, step: Array) -> Point | None:
@@ -24,3 +28,22 @@ def backtrack(J: Objective, point: Point, step: Array) -> Point | None:
             break
         length *= 0.5 if length > 0.1 else 0.1
     return None
+
+
+def extend(J: Objective, point: Point, new: Point) -> Point:
+    """Double a step while J still falls steeply at its end.
+
+    A classifier's curvature fades as it grows confident, so early Newton steps fall well short.
+    """
+    if J.loss.quadratic or J.may_be_separable or not J.penalty.smooth:
+        return new
+    step = new.theta - point.theta
+    slope = np.vdot(point.gradient, step)
+    for length in (2.0, 4.0, 8.0):
+        if np.vdot(new.gradient, step) >= 0.15 * slope / length * 2:
+            break
+        further = J.at(point.theta + length * step)
+        if not further.cost < new.cost:
+            break
+        new = further
+    return new

@@ -8,7 +8,7 @@ from .._typing import Array
 from ..objective.cost import Objective, Point
 from ..objective.hessian import conjugate_gradients
 from .base import Iterate, Optimizer, Steps
-from .line_search import backtrack, promised_fall
+from .line_search import backtrack, extend, promised_fall
 from .quadratic import newton_step
 
 
@@ -50,21 +50,44 @@ class TruncatedNewton(Optimizer):
         return descend(J, point, step)
 
 
+class SmallNewton(Optimizer):
+    """Newton's method compiled whole, for "auto" on a small two-class problem with an L2 penalty.
+
+    That is what a grid search fits by the hundred, and in NumPy most of its time is overhead.
+    """
+
+    name = "newton"
+    exact = True
+
+    def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+        from ..kernels.small_newton import newton_iterates
+
+        rows = J.rows
+        problem = rows.X.to_array().T, rows.y[:, 0], rows.weight, J.penalty.l2
+        W, G, costs = np.tile(point.theta, (50, 1)), np.empty((50, J.shape[1])), np.empty(50)
+        count = newton_iterates(tuple(map(np.ascontiguousarray, problem)), W, G, costs)
+        for t in range(min(1, count - 1), count):
+            yield Iterate(Point(W[t : t + 1], costs[t], G[t : t + 1]), remaining=np.inf)
+
+
 def descend(J: Objective, point: Point, step_at: Callable[[Point], Array]) -> Iterator[Iterate]:
     """Take Newton steps, shortened where the model is too hopeful, until only rounding is left."""
+    previous = 0.0
     while True:
         step = step_at(point)
-        promise = promised_fall(J, point, step)
+        promise, before = promised_fall(J, point, step), point
         new = backtrack(J, point, step)
-        finished = new is None or promise <= J.cost_noise(point)
-        if finished:
-            new = _leave_saturation(J, new or point)
-            finished = point.cost - new.cost <= 1e-6 * point.cost
-        assert new is not None
-        point = new
+        # Near the minimum each step squares the error, so a tiny step after a small one is the last.
+        squaring = promise <= 1e-10 * point.cost and promise <= 1e-4 * previous
+        if new is None or promise <= J.cost_noise(point) or (squaring and J.penalty.smooth):
+            point = _leave_saturation(J, new or point)
+            if point.cost >= (1 - 1e-6) * before.cost:
+                yield Iterate(point, remaining=0.0)
+                return
+        else:
+            point = extend(J, point, new)
         yield Iterate(point, remaining=promise * min(1.0, 1e3 * promise / (point.cost or 1.0)))
-        if finished:
-            return
+        previous = promise
 
 
 def _leave_saturation(J: Objective, point: Point) -> Point:

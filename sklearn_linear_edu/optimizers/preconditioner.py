@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.linalg import eigh
 
 from .._typing import Array
 from ..matrices.rows import Rows, add_each
@@ -16,20 +15,24 @@ from ..objective.losses import Loss
 Preconditioner = Callable[[Array], Array]
 
 
-def is_due(J: Objective, iteration: int) -> bool:
-    """The curvature changes fast at first and then settles, so renewals are spaced ever wider."""
-    if J.loss.quadratic:
+def is_due(J: Objective, iteration: int, fall: float) -> bool:
+    """Whether to renew, given the share by which the cost has fallen since the last time.
+
+    The curvature changes fast at first and then settles, so renewals are spaced ever wider.
+    """
+    if iteration == 0 or J.loss.quadratic:
         return iteration == 0
-    return iteration in (0, 2, 5, 10, 20, 40) or iteration % 100 == 0
+    return (iteration in (3, 7) and fall > 0.02) or iteration in (15, 40) or iteration % 100 == 0
 
 
 def preconditioner(J: Objective, point: Point, iteration: int) -> Preconditioner:
-    everything, P = np.ones(J.shape, bool), J.shape[1]
+    everything, (K, P) = np.ones(J.shape, bool), J.shape
     if hessian_work(J, everything) <= 2e7:
         return _exact(J, point, everything)
-    if P**3 <= max(1e8, 2000 * J.data.n_stored) and P <= 4000:
-        n_rows = max(20 * P, 5000) if iteration > 2 else max(5 * P, 2000)
-        if inverse := _kronecker(J, point, n_rows):
+    if P**3 <= max(1e8, 2000 * J.data.n_stored) and K * P**2 <= 5e7:
+        late = iteration > 2 or point.cost < 0.9 * J.null_cost
+        n_rows = max(5 * P, min(200 * P, J.data.n_rows // (8 * K) if late else J.data.n_rows // 64))
+        if inverse := _sampled(J, point, n_rows):
             return inverse
     diagonal = hessian_diagonal(J, point.theta)
     if J.loss.coupled:  # one scale for all classes keeps each column's weights summing to 0
@@ -45,48 +48,65 @@ def _exact(J: Objective, point: Point, everything: Array) -> Preconditioner:
     )
 
 
-def _sample_curvature(loss: Loss, theta: Array, share: float, rows: Rows) -> tuple[Array, ...]:
-    """Estimates of sum_n s_n tr(H_n) a_n a_n' and of sum_n s_n H_n, and the columns' squares."""
-    Z = rows.scores(theta)
-    h = loss.curvature(Z)
-    mass = rows.weight * h.sum(axis=1)
-    # Rows near the boundary and of rare classes hold the curvature, so they are drawn more often.
-    chance = np.minimum(1.0, share * len(Z) * (0.9 * mass / (mass.sum() or 1.0) + 0.1 / len(Z)))
-    drawn = np.flatnonzero(np.random.default_rng(0).random(len(Z)) < chance)
-    G, squares = np.zeros((theta.shape[1],) * 2), np.zeros(theta.shape[1])
-    for part in np.array_split(drawn, len(drawn) * len(G) // 2**20 + 1) if len(drawn) else []:
-        A = rows.X.take_rows(part)
-        G += A.gram(mass[part] / chance[part], rough=True)
-        squares += A.squares_transposed_times((rows.weight[part] / chance[part])[:, None])[0]
-    C = np.zeros((len(theta),) * 2)
+def _class_curvature(loss: Loss, theta: Array, rows: Rows) -> Array:
+    """sum_n s_n H_n, for softmax."""
+    p = loss.predict(rows.scores(theta))
+    return np.diag(rows.weight @ p) - (p.T * rows.weight) @ p
+
+
+def _sample_grams(
+    loss: Loss, theta: Array, U: Array, share: float, rows: Rows
+) -> tuple[Array, Array]:
+    """For each column u of U: an estimate of sum_n s_n (u' H_n u) a_n a_n', and the sum of its factors."""
+    Z, N, P = rows.scores(theta), rows.n_rows, theta.shape[1]
     if loss.coupled:
         p = loss.predict(Z)
-        C -= (p.T * rows.weight) @ p
-    np.fill_diagonal(C, np.einsum("n,nk", rows.weight, h))
-    return G, C, squares
+        h = np.maximum(p @ U**2 - (p @ U) ** 2, 0)
+    else:
+        h = loss.curvature(Z)
+    masses, luck = h.T * rows.weight, np.random.default_rng(0).random(N)
+    grams = np.zeros((len(masses), P, P))
+    for k, mass in enumerate(masses):
+        # Rows near the boundary and of rare classes hold the curvature, so they are drawn more often.
+        chance = np.minimum(1.0, mass * (0.95 * share * N / (mass.sum() or 1.0)) + 0.05 * share)
+        drawn = np.flatnonzero(luck < chance)
+        for start in range(0, len(drawn), size := max(2**19 // P, min(2048, 2 * P))):
+            part = drawn[start : start + size]
+            A = rows.X.take_rows(part)
+            grams[k] += A.gram(mass[part] / chance[part], rough=True)
+    if share < 0.5:
+        _repair_rare_columns(rows, masses, grams)
+    return grams, masses.sum(axis=1)
 
 
-def _kronecker(J: Objective, point: Point, n_rows: int) -> Preconditioner | None:
-    """Invert C (x) G + diag(l2): C for the classes, and G for the columns, from a row sample.
+def _repair_rare_columns(rows: Rows, masses: Array, grams: Array) -> None:
+    """A sample that misses a rare feature sees no curvature along it: compute that exactly."""
+    diagonals = np.einsum("kjj->kj", grams)
+    faint = np.flatnonzero((diagonals < 0.03 * masses.sum(axis=1)[:, None]).all(axis=0))
+    if len(faint):
+        exact = rows.X.take_columns(faint).squares_transposed_times(masses.T)
+        diagonals[:, faint] += np.where(exact > 3 * diagonals[:, faint], exact, 0.0)
 
-    For one output that is the sample's Hessian. For several it treats every row's Hessian as a
-    multiple of their mean, as K-FAC does (Martens and Grosse, 2015).
+
+def _sampled(J: Objective, point: Point, n_rows: int) -> Preconditioner | None:
+    """Invert each output's own block of the Hessian, estimated from a sample of the rows.
+
+    Softmax couples its outputs. They are first rotated onto the eigenvectors of the mean H_n,
+    contrasts such as "shoes against shirts", between which little coupling is left.
     """
-    assert J.coordinates is not None
-    sample = partial(_sample_curvature, J.loss, point.theta, n_rows / J.data.n_rows)
-    G, C, squares = J.data.reduce(sample, add_each)
-    total, l2, true_squares = max(C.trace(), 1e-290), J.penalty.l2, J.coordinates.spread**2
-    # A rare feature that the sample missed gets the mean curvature. The rest covers float32.
-    missed = true_squares * (squares < 0.1 * true_squares)
-    G += np.diag(total * missed + 2e-6 * G.diagonal() + 1e-12 * total)
-    if len(C) == 1:
-        lower = cholesky(G + np.diag(l2))
-        return None if lower is None else lambda g: cholesky_solve(lower, g[0])[None]
-    c, U = np.linalg.eigh(C / total + J.loss.coupled / len(C) ** 2)
-    # V'(G + K l2)V = I and V' l2 V = diag(mu) make every c G + l2 diagonal.
-    try:
-        mu, V = eigh(np.diag(l2), G + np.diag(len(C) * l2))
-    except np.linalg.LinAlgError:
+    U = np.eye(J.shape[0])
+    if J.loss.coupled:  # the first eigenvector adds a constant to every class, and is left out
+        C = J.data.reduce(partial(_class_curvature, J.loss, point.theta))
+        U = np.linalg.eigh(C - 1 / len(C))[1][:, 1:]
+    sample = partial(_sample_grams, J.loss, point.theta, U, n_rows / J.data.n_rows)
+    grams, totals = J.data.reduce(sample, add_each)
+    lowers = []
+    for G, total in zip(grams, totals, strict=True):
+        # A little damping covers float32's rounding.
+        G.flat[:: len(G) + 1] += J.penalty.l2 + 2e-6 * G.diagonal() + 1e-12 * total
+        lowers.append(cholesky(G))
+    if any(lower is None for lower in lowers):
         return None
-    diagonal = np.maximum(np.outer(c, 1 - len(C) * mu) + mu, 1e-14)
-    return lambda g: U @ ((U.T @ g @ V) / diagonal) @ V.T
+    return lambda g: (
+        U @ np.array([cholesky_solve(L, v) for L, v in zip(lowers, U.T @ g, strict=True)])
+    )

@@ -44,6 +44,9 @@ class Judge:
         self.by_reference = not optimizer.certifiable or (
             J.has_free_features and not self.standardized
         )
+        self.always_cheap = (
+            self.standardized and hessian_work(J, np.ones(J.shape, bool)) <= NEARLY_FREE
+        )
         #: A bound on J - J* at the latest point that was checked.
         self.gap = np.inf
         self.seen = self.next_check = 0
@@ -67,17 +70,15 @@ class Judge:
                 return "separable"
         if remaining == np.inf or self.seen < self.next_check:
             return None
-        cheap = self.standardized and hessian_work(J, movable(J, point.theta)) <= NEARLY_FREE
+        cheap = self._hessian_is_cheap(point)
         if self.polish and cheap:  # it is about to reach the minimum itself: let it
-            if not (J.loss.quadratic and not J.has_free_features):
+            if not J.loss.quadratic or J.has_free_features:
                 return None
             allowed, remaining = 1e-8 * allowed, np.inf
         hopeful = self.optimizer.exact or remaining <= 100 * allowed
         if hopeful and not J.has_free_features and gap_estimate(J, point) <= allowed:
             return self._certify(point, tight=False)
-        if self.standardized and remaining <= allowed * (
-            1 if cheap else 1e-2 if J.has_free_features else 1e-5
-        ):
+        if self.standardized and remaining <= allowed * self._patience(point, cheap):
             return self._certify(point, tight=True)
         return None
 
@@ -96,6 +97,24 @@ class Judge:
         if self.reference is None:
             return None
         return self._compare(point) or ("separable" if self.reference().separable else None)
+
+    def _patience(self, point: Point, cheap: bool) -> float:
+        """How far below the tolerance the estimate must be before a Hessian is worth forming."""
+        J = self.J
+        if cheap:
+            return 1.0
+        # Under L1 the cheap bound lags far behind, and the Hessian covers the non-zeros only.
+        if (
+            not J.penalty.smooth
+            and hessian_work(J, movable(J, point.theta)) <= 300 * J.data.n_stored
+        ):
+            return 3.0
+        return 1e-2 if J.has_free_features else 1e-5
+
+    def _hessian_is_cheap(self, point: Point) -> bool:
+        if self.always_cheap or not self.standardized:
+            return self.always_cheap
+        return hessian_work(self.J, movable(self.J, point.theta)) <= NEARLY_FREE
 
     def _compare(self, point: Point) -> str | None:
         assert self.reference is not None

@@ -171,7 +171,7 @@ def _start(J: Objective, job: Job, optimizer: Optimizer) -> Array:
         return np.zeros(J.shape) if steps_as_given else J.intercept_only()
     theta = J.penalty.clip(job.start)
     if J.loss.coupled and not steps_as_given:  # at the minimum, these sum to 0 over the classes
-        theta -= theta.mean(axis=0) * ~J.penalty.kinked
+        theta = theta - theta.mean(axis=0) * ~J.penalty.kinked
     return theta
 
 
