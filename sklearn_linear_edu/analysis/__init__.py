@@ -1,5 +1,18 @@
 """Experiments on a model. Each function also sees through a Pipeline and a fitted search."""
 
+from .decomposition import BiasVariance, bias_variance
+from .gradient_check import GradientCheck, check_gradient
 from .path import RegularizationPath, regularization_path
+from .selection import one_standard_error
+from .sweep import compare
 
-__all__ = ["RegularizationPath", "regularization_path"]
+__all__ = [
+    "BiasVariance",
+    "GradientCheck",
+    "RegularizationPath",
+    "bias_variance",
+    "check_gradient",
+    "compare",
+    "one_standard_error",
+    "regularization_path",
+]

@@ -1,0 +1,41 @@
+"""Run the lessons and save their figures in this folder: python docs/images/remake.py [1 2 ...]"""
+
+import runpy
+import sys
+from io import BytesIO
+from pathlib import Path
+from unittest.mock import patch
+
+import matplotlib.pyplot as plt
+from PIL import Image, ImageSequence
+
+HERE = Path(__file__).resolve().parent
+
+
+def remake(lesson: Path) -> None:
+    with patch.object(plt, "show"):
+        names = runpy.run_path(str(lesson))
+    for label in filter(None, plt.get_figlabels()):
+        plt.figure(label).savefig(picture := BytesIO(), dpi=100)
+        Image.open(picture).convert("RGB").save(HERE / f"{label}.png", optimize=True)
+    if "race" in names:
+        names["race"].save(HERE / "race.gif", dpi=80)
+        shrink(HERE / "race.gif")
+    plt.close("all")
+
+
+def shrink(gif: Path) -> None:
+    """Give all frames one palette, so that each stores only what has changed."""
+    with Image.open(gif) as movie:
+        duration = movie.info["duration"]
+        frames = [frame.convert("RGB") for frame in ImageSequence.Iterator(movie)]
+    palette = frames[-1].quantize(255)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    first.save(gif, save_all=True, append_images=rest, duration=duration, loop=0)
+
+
+if __name__ == "__main__":
+    plt.switch_backend("agg")
+    for number in sys.argv[1:] or "*":
+        for lesson in sorted((HERE.parents[1] / "examples").glob(f"lesson_{number}_*.py")):
+            remake(lesson)

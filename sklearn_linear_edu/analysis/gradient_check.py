@@ -1,0 +1,243 @@
+"""Check a gradient against central differences of the cost."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+
+from .._typing import Array
+from ..estimators.problem import Problem
+from ..estimators.weights import unpack
+from ..estimators.wrapped import unwrap
+from ..objective.cost import Objective
+
+#: The step, in each weight's own unit. Rounding and truncation then cost about 1e-10 of J each.
+STEP = 1e-5
+TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True, repr=False)
+class GradientCheck:
+    """What ``check_gradient`` returns. It prints as a report, and is true if the check passed.
+
+    Attributes
+    ----------
+    passed : bool
+        Whether ``max_error`` is at most 1e-6.
+    max_error : float
+        The largest relative error of an entry.
+    worst : str
+        The name of that entry.
+    given, numerical : float
+        Its value in the gradient under test, and by central differences.
+    n_checked, n_entries : int
+        How many entries were checked, out of how many.
+    hint : str
+        The slip that would explain a failure, or "".
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import Ridge
+    >>> result = check_gradient(Ridge(), [[1], [2]], [1, 3])
+    >>> bool(result), result.n_checked
+    (True, 2)
+    """
+
+    passed: bool
+    max_error: float
+    worst: str
+    given: float
+    numerical: float
+    n_checked: int
+    n_entries: int
+    hint: str
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return (
+            f"Gradient check {'passed' if self.passed else 'FAILED'}: the largest relative error "
+            f"is {self.max_error:.2g}, over {self.n_checked} of {self.n_entries} entries.\n"
+            f"The worst is {self.worst}: the gradient gives {self.given:.8g}, and central "
+            f"differences give {self.numerical:.8g}." + (self.hint and f"\nHint: {self.hint}")
+        )
+
+
+def check_gradient(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    gradient: Callable[[Array, Any], tuple[Any, Any]] | None = None,
+    sample_weight: Any = None,
+    max_entries: int | None = 5000,
+    random_state: Any = 0,
+) -> GradientCheck:
+    """Compare a gradient with ``(J(w + h) - J(w - h)) / 2h``, one weight at a time.
+
+    The check is at random weights that suit the data's units, none of them 0. The fitted ones would
+    not do: the gradient is 0 there, and so is any multiple of it.
+
+    Parameters
+    ----------
+    model : estimator, Pipeline or fitted search
+        Defines the cost J. It need not be fitted, and is not changed.
+    X, y, sample_weight
+        As for ``fit``.
+    gradient : callable, optional
+        Your ``gradient(coef, intercept) -> (d_coef, d_intercept)``, in the shapes of ``coef_`` and
+        ``intercept_``. By default the model's own is checked.
+    max_entries : int or None, default=5000
+        Each entry takes two passes over the data. Of more weights than this, a random sample is
+        checked, with the intercepts. None checks all.
+    random_state : int, RandomState or None, default=0
+        Seeds the weights.
+
+    Returns
+    -------
+    GradientCheck
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import LinearRegression
+    >>> X, y = np.array([[1.0], [2.0], [4.0]]), np.array([1.0, 3.0, 4.0])
+    >>> def uphill(w, b):
+    ...     error = y - (X @ w + b)
+    ...     return X.T @ error / len(y), error.mean()
+    >>> check_gradient(LinearRegression(), X, y, gradient=uphill).hint
+    "The loss's gradient has the wrong sign: it is X'(p - y) / N, prediction minus target."
+    """
+    if gradient is not None and not callable(gradient):
+        raise TypeError("gradient must be a function of (coef, intercept), or None.")
+    if max_entries is not None and not (isinstance(max_entries, int) and max_entries >= 1):
+        raise ValueError(f"max_entries must be None or an integer above 0, not {max_entries!r}.")
+    inner, rng = unwrap(model), check_random_state(random_state)
+    X = inner.transform(X) if hasattr(inner.estimator, "coef_") else inner.fit_transform(X, y)
+    estimator = clone(inner.estimator)
+    problem = estimator._problem(X, y, sample_weight, reset=True)
+    J, unit = problem.J, _units(problem.J)
+    sign = np.where(J.penalty.positive, 1, rng.choice([-1, 1], J.shape))
+    theta = sign * rng.uniform(0.5, 1.5, J.shape) * unit / np.sqrt(J.shape[1])
+    point, checked = J.at(theta), _chosen(J, max_entries, rng)
+    if gradient is None:
+        given = J.user_gradient(point)
+    else:
+        weights = estimator._shaped(*unpack(J, theta, np.float64), problem.flat)
+        given = _as_theta(J, gradient(*weights), np.shape(weights[0]))
+    numerical = _central_differences(J, theta, STEP * unit, checked)
+    # An entry near 0 is measured against a thousandth of the slope that a typical one has.
+    size = np.abs(numerical) + 1e-3 * point.cost / unit
+
+    def errors(a: Array, b: Array) -> Array:
+        return np.where(checked, np.nan_to_num(np.abs(a - b) / size, nan=np.inf, posinf=np.inf), 0)
+
+    error = errors(given, numerical)
+    k, j = np.unravel_index(np.where(checked, error, -1).argmax(), J.shape)
+    passed = bool(error[k, j] <= TOLERANCE)
+    return GradientCheck(
+        passed=passed,
+        max_error=float(error[k, j]),
+        worst=_entry_name(estimator, J, int(k), int(j)),
+        given=float(given[k, j]),
+        numerical=float(numerical[k, j]),
+        n_checked=int(checked.sum()),
+        n_entries=theta.size,
+        hint="" if passed else _hint(problem, theta, given, errors),
+    )
+
+
+def _central_differences(J: Objective, theta: Array, h: Array, checked: Array) -> Array:
+    slopes = np.zeros(J.shape)
+    for k, j in np.argwhere(checked):
+        step = np.zeros(J.shape)
+        step[k, j] = h[j]
+        slopes[k, j] = (J.at(theta + step).cost - J.at(theta - step).cost) / (2 * h[j])
+    return slopes
+
+
+def _units(J: Objective) -> Array:
+    """For each column, a weight that moves the cost by about its own size, and no more."""
+    m = J.moments
+    score = (np.sqrt((m.y_variance + m.y_mean**2).mean()) or 1.0) if J.loss.quadratic else 1.0
+    square = np.append(m.variance + m.mean**2, [1.0] * J.intercept)
+    steepness = np.sqrt(square + J.penalty.l2) + J.penalty.l1 / score
+    return score / np.where(steepness > 0, steepness, 1.0)
+
+
+def _chosen(J: Objective, limit: int | None, rng: np.random.RandomState) -> Array:
+    rank = rng.permutation(J.shape[0] * J.shape[1]).reshape(J.shape)
+    checked = rank < (limit or rank.size)
+    checked[:, -1] |= J.intercept
+    return checked
+
+
+def _as_theta(J: Objective, returned: Any, shape: tuple[int, ...]) -> Array:
+    if not (isinstance(returned, tuple | list) and len(returned) == 2):
+        raise ValueError("gradient must return the pair (d_coef, d_intercept).")
+    (K, _), D = J.shape, len(J.moments.mean)
+    d_coef = np.asarray(returned[0], dtype=np.float64)
+    if d_coef.shape not in [(K, D), *[(D,)] * (K == 1)]:
+        raise ValueError(f"d_coef has shape {d_coef.shape}, but coef has shape {shape}.")
+    if not J.intercept:
+        return d_coef.reshape(K, D)
+    if returned[1] is None or np.size(returned[1]) != K:
+        raise ValueError(f"d_intercept must hold {K} number(s), not {returned[1]!r}.")
+    return np.column_stack([d_coef.reshape(K, D), np.asarray(returned[1], np.float64).ravel()])
+
+
+def _entry_name(estimator: Any, J: Objective, k: int, j: int) -> str:
+    several = J.shape[0] > 1
+    if j == len(J.moments.mean):
+        return f"intercept[{k}]" if several else "intercept"
+    names = getattr(estimator, "feature_names_in_", None)
+    column = "" if names is None else f" (column {str(names[j])!r})"
+    return (f"coef[{k}, {j}]" if several else f"coef[{j}]") + column
+
+
+def _hint(
+    problem: Problem, theta: Array, given: Array, errors: Callable[[Array, Array], Array]
+) -> str:
+    """Make the usual slips on purpose, and name the fewest that give the same wrong gradient."""
+    if not np.isfinite(given).all():
+        return "The gradient holds NaN or infinity. Look for an overflow in exp, or a log of 0."
+    J, N, D = problem.J, problem.encoding.total, len(problem.J.moments.mean)
+    l1, l2 = J.penalty.l1, J.penalty.l2
+    loss, penalty = J.at(theta).gradient - l2 * theta, l2 * theta + l1 * np.sign(theta)
+    on_intercept = (l2.max() * theta + l1.max() * np.sign(theta)) * (np.arange(len(l1)) == D)
+    sign = "The loss's gradient has the wrong sign: it is X'(p - y) / N, prediction minus target."
+    loss_slips = {
+        1.0: "",
+        N: f"The loss's gradient is N = {N:g} times too large: J has the mean loss, not the sum.",
+        1 / N: f"The loss's gradient is N = {N:g} times too small: divide by N only once.",
+        2.0: "The loss's gradient is a factor 2 too large: the squared loss is (y - z)^2 / 2.",
+        0.5: "The loss's gradient is a factor 2 too small: the square's 2 cancels the half.",
+    }
+    penalty_slips = {
+        1.0: "",
+        0.0: "The penalty's gradient is missing.",
+        N: f"The penalty's gradient is N = {N:g} times too large: see alpha_scale.",
+        1 / N: f"The penalty's gradient is N = {N:g} times too small: see alpha_scale.",
+        2.0: "The penalty's gradient is a factor 2 too large: the L2 term is lambda w^2 / 2.",
+        -1.0: "The penalty's gradient has the wrong sign.",
+        -N: f"The penalty's gradient has the wrong sign, and is N = {N:g} times too large.",
+    }
+    intercept_slips = {0.0: "", 1.0: "The intercept is penalised, and it should not be."}
+    matches = [
+        [
+            text
+            for text in (sign * (s < 0), loss_slips[a], penalty_slips[b], intercept_slips[c])
+            if text
+        ]
+        for s, a, b, c in product((1, -1), loss_slips, penalty_slips, intercept_slips)
+        if errors(given / a, s * loss + b / a * (penalty + c * on_intercept)).max() <= TOLERANCE
+    ]
+    if matches:
+        return " ".join(min(matches, key=len))
+    if errors(given, loss + penalty)[:, :D].max() <= TOLERANCE:
+        return "Only the intercept is wrong. Its gradient is the mean of p - y, with no penalty."
+    return ""

@@ -1,0 +1,34 @@
+"""The figures of a course on linear models, on Matplotlib.
+
+Each ``plot_*`` function takes data and ``ax=None``, and returns the Axes that it drew on. Those
+that take a model also see through a Pipeline and a fitted search.
+"""
+
+try:
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        "sklearn_linear_edu.plotting needs Matplotlib, which comes with the 'plot' extra. In the "
+        'package\'s source folder, run: pip install ".[plot]"'
+    ) from error
+
+from .animation import animate_descent
+from .bases import plot_basis
+from .coefficients import plot_coefficients, plot_regularization_path
+from .decomposition import plot_bias_variance
+from .history import plot_history
+from .regions import plot_decision_regions
+from .style import COLORS
+from .surface import plot_cost_surface
+
+__all__ = [
+    "COLORS",
+    "animate_descent",
+    "plot_basis",
+    "plot_bias_variance",
+    "plot_coefficients",
+    "plot_cost_surface",
+    "plot_decision_regions",
+    "plot_history",
+    "plot_regularization_path",
+]

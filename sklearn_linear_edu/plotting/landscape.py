@@ -1,0 +1,153 @@
+"""The cost on a plane through weight space, with the runs' paths. Nothing here draws."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..objective.cost import Objective
+from ..training.loop import Job, train
+from .runs import Run, feature_names
+
+
+@dataclass(frozen=True)
+class Plane:
+    """The weights origin + u directions[0] + v directions[1]. The directions are orthonormal."""
+
+    origin: Array
+    directions: Array
+    names: tuple[str, ...]
+
+    def project(self, thetas: Array) -> Array:
+        """(u, v) for each of a stack of weights."""
+        return np.einsum("nkp,dkp->nd", thetas - self.origin, self.directions)
+
+
+@dataclass(frozen=True)
+class Landscape:
+    """The cost that the runs share, and where they went."""
+
+    J: Objective
+    runs: list[Run]
+    #: For each run, a stack of weights: its path, or only its end if it kept none.
+    paths: list[Array]
+    #: The weights at J's minimum, or None if it has none, as on separable data.
+    minimum: Array | None
+
+    @classmethod
+    def of(cls, runs: list[Run], X: Any, y: Any, sample_weight: Any) -> "Landscape":
+        costs = [r.estimator._problem(r.inner.transform(X), y, sample_weight).J for r in runs]
+        J = costs[0]
+        if not J.data.in_memory:
+            raise ValueError("A cost surface needs the data in memory. Pass a sample of the rows.")
+        for run, other in zip(runs[1:], costs[1:], strict=True):
+            if not _same_cost(J, other):
+                raise ValueError(
+                    f"{runs[0].name!r} and {run.name!r} minimise different costs, so they have no "
+                    "surface in common. Draw each on its own Axes."
+                )
+        best = train(J, Job())
+        paths = [_path(run.estimator, J) for run in runs]
+        return cls(J, runs, paths, best.theta if best.reason == "converged" else None)
+
+    def in_view(self) -> Array:
+        """The weights that a figure must show. A diverged run counts only while it is near."""
+        goal = self.paths[0][0] if self.minimum is None else self.minimum
+        shown = [goal[None]]
+        for run, path in zip(self.runs, self.paths, strict=True):
+            distance = np.abs(path - goal).max(axis=(1, 2))
+            shown.append(path[distance <= 1.5 * distance[0]] if run.diverged else path)
+        return np.concatenate(shown)
+
+    def drawn_paths(self) -> list[Array]:
+        """The paths. A diverged one stops once it is far out, or its swings would hide the rest."""
+        view, paths = self.in_view(), []
+        reach = 1.5 * np.abs(view - view[0]).max()
+        for path in self.paths:
+            far = np.flatnonzero(np.abs(path - view[0]).max(axis=(1, 2)) > reach)
+            paths.append(path[: far[0] + 1] if len(far) else path)
+        return paths
+
+    def weight_names(self) -> list[str]:
+        names = feature_names(self.runs[0].inner)
+        return [f"weight of {name}" for name in names] + ["intercept"] * self.J.intercept
+
+    def first_two_weights(self) -> Plane:
+        shape = self.J.shape
+        directions = np.eye(2, shape[0] * shape[1]).reshape(2, *shape)
+        names = self.weight_names()
+        if shape[0] > 1:
+            names = [f"{names[0]}, target {k}" for k in range(2)]
+        return Plane(np.zeros(shape), directions, tuple(names[:2]))
+
+    def plane(self) -> Plane:
+        """The plane of the two weights, or else the one through the minimum nearest the paths."""
+        size = self.J.shape[0] * self.J.shape[1]
+        if size == 1:
+            raise ValueError("A surface needs two weights, but this model has only one.")
+        if size == 2:
+            return self.first_two_weights()
+        points = self.in_view()
+        origin = self.paths[0][-1] if self.minimum is None else self.minimum
+        offsets = np.vstack([(points - origin).reshape(len(points), -1), np.zeros(size)])
+        _, spread, directions = np.linalg.svd(offsets, full_matrices=False)
+        share = spread**2 / (spread @ spread or 1.0)
+        names = [f"principal direction {d + 1} ({share[d]:.1%} of the paths)" for d in range(2)]
+        return Plane(origin, directions[:2].reshape(2, *origin.shape), tuple(names))
+
+    def costs(self, plane: Plane, u: Array, v: Array, loss_only: bool = False) -> Array:
+        """J on a grid, with v down the rows. ``loss_only`` takes the best intercept everywhere."""
+        J, rows, (d0, d1) = self.J, self.J.rows, plane.directions
+        # The scores are linear in the weights, so three products with X serve the whole grid.
+        Z, Z0, Z1 = (rows.X.times(theta) for theta in (plane.origin, d0, d1))
+        values = np.empty((len(v), len(u)))
+        for i, j in np.ndindex(values.shape):
+            z = Z + u[j] * Z0 + v[i] * Z1
+            values[i, j] = rows.weight @ J.loss.value(self._level(z) if loss_only else z, rows.y)
+            if not loss_only:
+                values[i, j] += J.penalty.value(plane.origin + u[j] * d0 + v[i] * d1)
+        return values
+
+    def _level(self, z: Array) -> Array:
+        """The scores plus the intercept at which p - y has mean 0, by guarded Newton steps."""
+        J, s = self.J, self.J.rows.weight
+        if not J.intercept:
+            return z
+        even = J.intercept_only()[0, -1]
+        low, high, b = even - z.max(), even - z.min(), even - s @ z[:, 0]
+        for _ in range(0 if J.loss.quadratic else 60):
+            slope = s @ J.loss.derivative(z + b, J.rows.y)[:, 0]
+            if abs(slope) < 1e-7:
+                break
+            low, high = (low, b) if slope > 0 else (b, high)
+            b -= slope / max(s @ J.loss.curvature(z + b)[:, 0], 1e-300)
+            b = b if low < b < high else (low + high) / 2
+        return z + b
+
+
+def _same_cost(J: Objective, other: Objective) -> bool:
+    if J.shape != other.shape or not np.array_equal(J.penalty.positive, other.penalty.positive):
+        return False
+    probe = np.random.default_rng(0).normal(size=J.shape)
+    return all(
+        np.allclose(a, b, rtol=1e-9, atol=0)
+        for a, b in [
+            (J.penalty.l1, other.penalty.l1),
+            (J.penalty.l2, other.penalty.l2),
+            (J.at(probe).cost, other.at(probe).cost),
+        ]
+    )
+
+
+def _path(estimator: Any, J: Objective) -> Array:
+    if not hasattr(estimator, "coef_path_"):
+        return estimator._theta(J)[None]
+    count, K = len(estimator.coef_path_), J.shape[0]
+    parts = [estimator.coef_path_.reshape(count, K, -1)]
+    if J.intercept:
+        parts.append(estimator.intercept_path_.reshape(count, K, 1))
+    path = np.concatenate(parts, axis=2).clip(-1e100, 1e100)
+    if J.loss.coupled and J.intercept:  # a shift of all softmax intercepts changes nothing
+        path[:, :, -1] -= path[:, :, -1].mean(axis=1, keepdims=True)
+    return path

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_linear_edu import Lasso, LinearRegression, Ridge
+from sklearn_linear_edu.analysis import compare, sweep
+from sklearn_linear_edu.exceptions import DivergenceWarning
+from sklearn_linear_edu.optimizers import Momentum
+
+rng = np.random.default_rng(0)
+X = rng.normal(2, 3, (40, 3))
+y = X @ [1, -2, 0.5] + rng.normal(5, 1, 40)
+
+
+def test_one_clone_for_each_combination():
+    model = Ridge()
+    runs = compare(model, X, y, alpha=np.array([0.1, 10]), fit_intercept=[True, False], tol=1e-8)
+    assert list(runs) == [f"alpha={a}, fit_intercept={f}" for a in (0.1, 10) for f in (True, False)]
+    expected = Ridge(10, fit_intercept=False).fit(X, y).coef_
+    assert_allclose(runs["alpha=10, fit_intercept=False"].coef_, expected)
+    assert vars(model) == vars(Ridge())
+    assert list(compare(model, X, y)) == ["Ridge"]
+
+
+def test_labels_never_collide():
+    runs = compare(Ridge(), X, y, alpha=[1.00001, 1.00002, 1.00002])
+    assert list(runs) == ["alpha=1.00001", "alpha=1.00002", "alpha=1.00002 #2"]
+
+
+@pytest.mark.parametrize("seed", [None, np.random.RandomState(0)])
+def test_same_seed(seed):
+    model = Ridge(learning_rate=0.005, batch_size=4, max_iter=3, tol=None, random_state=seed)
+    a, b = compare(model, X, y, optimizer=["sgd", Momentum(beta=0)]).values()
+    assert_allclose(a.coef_, b.coef_, rtol=1e-12)
+
+
+@pytest.mark.parametrize("start", [None, [1.0, 1.0, 1.0]])
+def test_solvers_and_rules_share_the_start(start):
+    model = Ridge(max_iter=2, tol=None, warm_start=True).fit(X, y)
+    runs = compare(model, X, y, coef_init=start, optimizer=["gd", "newton", "lbfgs"])
+    expected = Ridge().cost(X, y, coef=start or [0, 0, 0], intercept=0)
+    assert_allclose([run.history_["cost"][0] for run in runs.values()], expected)
+
+
+def test_a_diverged_run_is_kept_and_named():
+    with pytest.warns(DivergenceWarning, match="^learning_rate=5: ") as caught:
+        runs = compare(LinearRegression(), X, y, learning_rate=[5, 0.01])
+    assert len(caught) == 1
+    assert [run.stop_reason_ for run in runs.values()] == ["diverged", "converged"]
+
+
+def test_validation_data_goes_through_the_steps():
+    pipeline = make_pipeline(StandardScaler(), Ridge(optimizer="gd"))
+    grid = {"standardscaler__with_std": [True, False], "alpha": [3]}
+    runs = compare(pipeline, X[:30], y[:30], X_val=X[30:], y_val=y[30:], **grid)
+    assert [run[0].with_std for run in runs.values()] == [True, False]
+    for run in runs.values():
+        assert run[-1].history_["val_score"][-1] == pytest.approx(run.score(X[30:], y[30:]))
+    assert not hasattr(pipeline[0], "mean_")
+
+
+def test_sees_through_a_search_inside_a_pipeline():
+    pipeline = make_pipeline(StandardScaler(), GridSearchCV(Ridge(), {"alpha": [7.0]})).fit(X, y)
+    before = pipeline.predict(X)
+    (run,) = compare(pipeline, X[:9], y[:9], optimizer=["newton"]).values()
+    assert (run[-1].alpha, run[-1].optimizer_) == (7, "newton")
+    assert_array_equal(pipeline.predict(X), before)
+
+
+def test_weights_count_as_repeated_rows():
+    weight = rng.integers(0, 3, 40)
+    run = compare(Ridge(), X, y, sample_weight=weight)["Ridge"]
+    assert_allclose(run.coef_, Ridge().fit(X.repeat(weight, axis=0), y.repeat(weight)).coef_)
+
+
+@pytest.mark.parametrize(("patience", "shown"), [(0, True), (1e9, False)])
+def test_progress_shows_only_on_long_sweeps(patience, shown, monkeypatch, capsys):
+    monkeypatch.setattr(sweep, "PATIENCE", patience)
+    compare(Ridge(), X, y, alpha=[1, 2])
+    assert ("2/2" in capsys.readouterr().err) == shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"alpha": []}, "no values"),
+        ({"speed": [1]}, "Invalid parameter 'speed'"),
+        ({"X_val": X}, "together"),
+        ({"optimizer": ["lbfgs"]}, "in the run 'optimizer=lbfgs'"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        compare(Lasso(), X, y, **arguments)

@@ -1,0 +1,179 @@
+"""Histories, cost surfaces and the animation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from scipy import sparse
+from scipy.optimize import minimize_scalar
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.analysis import compare
+from sklearn_linear_edu.exceptions import DivergenceWarning
+from sklearn_linear_edu.plotting import animate_descent, plot_cost_surface, plot_history
+
+rng = np.random.default_rng(0)
+X = rng.normal(0.5, 1, (40, 3))
+y = X @ [2, -1, 0.3] + rng.normal(1, 1, 40)
+x = X[:, :1]
+STEPS = {"optimizer": "gd", "max_iter": 12, "tol": None, "keep_path": "epoch"}
+
+
+def contour_points(ax, index):
+    """A few points from each line of a contour set, with the line's level."""
+    contours = ax.collections[index]
+    for level, path in zip(contours.levels, contours.get_paths(), strict=True):
+        for point in path.vertices[::25]:
+            yield level, point
+
+
+@pytest.fixture(scope="module")
+def sweep():
+    with pytest.warns(DivergenceWarning):
+        return compare(LinearRegression(**STEPS), x, y, learning_rate=[0.1, 0.5, 50])
+
+
+@pytest.mark.parametrize("what", ["cost", "grad_norm", "learning_rate"])
+@pytest.mark.parametrize(("by", "key"), [("epoch", "iteration"), ("time", "time")])
+def test_history_draws_the_columns(sweep, what, by, key):
+    for line, run in zip(plot_history(sweep, what, by=by).lines, sweep.values(), strict=True):
+        assert_array_equal(line.get_data(), [run.history_[key], run.history_[what]])
+
+
+def test_a_diverged_run_flattens_nothing(sweep):
+    ax, slow = plot_history(sweep), sweep["learning_rate=0.1"]
+    assert slow.history_["cost"].max() < ax.get_ylim()[1] < 2 * slow.history_["cost"].max()
+    assert ax.get_legend().get_texts()[2].get_text() == "learning_rate=50 (diverged)"
+    assert np.abs(plot_cost_surface(sweep, x, y).axis()).max() < 5
+
+
+def test_an_overflow_can_be_drawn():
+    with pytest.warns(DivergenceWarning):
+        model = LinearRegression(learning_rate=1e200, **STEPS).fit(X, y)
+    assert np.isfinite([plot_history(model).axis(), plot_cost_surface(model, X, y).axis()]).all()
+
+
+def test_each_cost_has_its_own_minimum():
+    runs = compare(Ridge(optimizer="gd"), X, y, alpha=[1, 50])
+    for line, run in zip(plot_history(runs, "gap").lines, runs.values(), strict=True):
+        lowest = Ridge(run.alpha).fit(X, y).cost(X, y)
+        assert_allclose(line.get_ydata(), run.history_["cost"] - lowest, rtol=1e-3)
+
+
+def test_an_unproved_minimum_is_not_called_one(sweep):
+    assert plot_history(sweep, "gap").get_ylabel() == "cost above the lowest seen"
+
+
+def test_training_and_validation_curves():
+    model = LogisticRegression(**STEPS).fit(X[:30], y[:30] > 1, X_val=X[30:], y_val=y[30:] > 1)
+    ax = plot_history(model, "score")
+    assert ax.get_ylabel() == "accuracy"
+    assert_array_equal(ax.lines[0].get_ydata(), model.history_["train_score"])
+    assert_array_equal(ax.lines[1].get_ydata(), model.history_["val_score"])
+
+
+def test_labels_stay_text(sweep):
+    labels = ["_hidden", r"$\nope{$ <b>"]
+    texts = plot_history(dict(zip(labels, sweep.values(), strict=False))).get_legend().get_texts()
+    assert [text.get_text() for text in texts] == labels
+
+
+@pytest.mark.parametrize("form", [np.ndarray.tolist, sparse.csr_array])
+def test_contours_are_those_of_the_cost(form):
+    weight = np.arange(40) % 3
+    model = ElasticNet(0.3, **STEPS).fit(x, y, weight)
+    ax = plot_cost_surface(model, form(x), y, sample_weight=weight)
+    assert_allclose(ax.lines[0].get_data(), [model.coef_path_[:, 0], model.intercept_path_])
+    levels, costs = np.transpose(
+        [
+            (c, model.cost(x, y, weight, coef=[w], intercept=b))
+            for c, (w, b) in contour_points(ax, 1)
+        ]
+    )
+    assert_allclose(costs, levels, rtol=2e-3)
+
+
+def test_the_principal_plane_keeps_a_flat_path_whole():
+    twins = np.hstack([x, x, x])  # equal weights, so the path has only two dimensions
+    model = Ridge(**STEPS).fit(twins, y)
+    drawn = plot_cost_surface(model, twins, y).lines[0].get_xydata()
+    path = np.column_stack([model.coef_path_, model.intercept_path_])
+    assert_allclose(*(np.linalg.norm(p - p[0], axis=1) for p in (drawn, path)))
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "norm"),
+    [(Lasso(0.5), y, 1), (Ridge(40), y, 2), (LogisticRegression(3, l1_ratio=1), y > 1, 1)],
+)
+def test_the_constraint_touches_the_contour_at_the_fit(model, target, norm):
+    data = X[:, :2]
+    ax = plot_cost_surface(model.fit(data, target), data, target, constraint=True)
+    size, free = np.linalg.norm(model.coef_.ravel(), norm), type(model)(alpha=0)
+    assert_allclose(np.linalg.norm(ax.patches[0].get_xy(), norm, axis=1), size)
+    contour = ax.collections[2].get_paths()[0].vertices
+    assert np.linalg.norm(contour, norm, axis=1).min() == pytest.approx(size, rel=0.01)
+    level, w = list(contour_points(ax, 2))[-1]
+    least = minimize_scalar(lambda b: free.cost(data, target, coef=w, intercept=b)).fun
+    assert least == pytest.approx(level, rel=2e-3)
+
+
+def test_separable_data_has_no_minimum_to_mark():
+    ax = plot_cost_surface(LogisticRegression(0, **STEPS).fit(x, x[:, 0] > 0), x, x[:, 0] > 0)
+    assert [line.get_label() for line in ax.lines] == ["gd", "start"]
+
+
+def test_refusals(sweep):
+    with pytest.raises(ValueError, match="different costs"):
+        plot_cost_surface(compare(Ridge(**STEPS), x, y, alpha=[1, 2]), x, y)
+    with pytest.raises(ValueError, match="keep_path"):
+        plot_cost_surface(Ridge().fit(X, y), X, y)
+    with pytest.raises(ValueError, match="two weights"):
+        plot_cost_surface(Ridge().fit(X, y), X, y, constraint=True)
+    with pytest.raises(ValueError, match="X_val"):
+        plot_history(sweep, "loss")
+    with pytest.raises(ValueError, match="what must be"):
+        plot_history(sweep, "speed")
+    with pytest.raises(NotFittedError):
+        plot_history(Ridge())
+
+
+def test_animation_moves_the_point_and_the_line(sweep, tmp_path):
+    race, run = animate_descent(sweep, x, y, n_frames=3), sweep["learning_rate=0.1"]
+    race.draw_epoch(4)
+    left, right = race.figure.axes
+    assert_allclose(left.lines[0].get_xdata(), run.coef_path_[:5, 0])
+    grid, curve = right.lines[0].get_data()
+    assert_allclose(curve, run.coef_path_[4] * np.ravel(grid) + run.intercept_path_[4])
+    race.save(tmp_path / "race.gif", dpi=30)
+    with Image.open(tmp_path / "race.gif") as gif:
+        assert gif.n_frames == 3
+    assert race._repr_html_().count("data:image/png") == 3
+
+
+def test_animation_races_by_epoch_not_by_update():
+    model = Ridge(**STEPS).set_params(keep_path="update", learning_rate=0.05)
+    race = animate_descent(compare(model, x, y, batch_size=[10, 40]), x, y)
+    race.draw_epoch(2)
+    assert [len(line.get_xdata()) for line in race.figure.axes[0].lines[:2]] == [9, 3]
+
+
+def test_animated_boundary_goes_through_the_pipeline():
+    frame = pd.DataFrame(X[:, :2] * [10, 1], columns=["$a_$", "b"])
+    model = make_pipeline(StandardScaler(), LogisticRegression(**STEPS)).fit(frame, y > 1)
+    right = animate_descent(model, frame, y > 1).figure.axes[1]
+    boundary = pd.DataFrame(right.collections[-1].get_paths()[0].vertices, columns=frame.columns)
+    assert_allclose(model.decision_function(boundary), 0, atol=1e-9)
+
+
+def test_animated_fit_of_many_features():
+    model = Ridge(**STEPS).fit(X, y)
+    dots = animate_descent(model, X, y).figure.axes[1].lines[-1]
+    assert_allclose(dots.get_data(), [y, model.predict(X)])
+    classes = np.digitize(y, [0, 2])
+    model = LogisticRegression(**STEPS).fit(X, classes)
+    dots = animate_descent(model, X, classes).figure.axes[1].lines[-1]
+    assert_allclose(dots.get_ydata(), np.sort(model.predict_proba(X)[np.arange(40), classes]))
