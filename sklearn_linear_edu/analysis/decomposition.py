@@ -134,7 +134,9 @@ def bias_variance(
         raise ValueError("No row was left out of two training sets. Use more rounds, or more rows.")
     bias2 = (np.nanmean(predictions[:, scored], axis=0) - target[scored]) ** 2
     variance = np.nanvar(predictions[:, scored], axis=0)
-    return BiasVariance(*(float(part.mean()) for part in (bias2, variance, noises)), predictions)
+    return BiasVariance(
+        float(bias2.mean()), float(variance.mean()), float(noises.mean()), predictions
+    )
 
 
 def _round(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -114,7 +115,7 @@ def check_gradient(
     """
     if gradient is not None and not callable(gradient):
         raise TypeError("gradient must be a function of (coef, intercept), or None.")
-    if max_entries is not None and not (isinstance(max_entries, int) and max_entries >= 1):
+    if max_entries is not None and (not isinstance(max_entries, Integral) or max_entries < 1):
         raise ValueError(f"max_entries must be None or an integer above 0, not {max_entries!r}.")
     inner, rng = unwrap(model), check_random_state(random_state)
     X = inner.transform(X) if hasattr(inner.estimator, "coef_") else inner.fit_transform(X, y)
@@ -237,7 +238,8 @@ def _hint(
         if errors(given / a, s * loss + b / a * (penalty + c * on_intercept)).max() <= TOLERANCE
     ]
     if matches:
-        return " ".join(min(matches, key=len))
+        fewest = min(matches, key=len)
+        return " ".join(fewest)
     if errors(given, loss + penalty)[:, :D].max() <= TOLERANCE:
         return "Only the intercept is wrong. Its gradient is the mean of p - y, with no penalty."
     return ""

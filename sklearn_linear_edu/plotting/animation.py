@@ -105,17 +105,17 @@ def animate_descent(
 
     frames = _frames(clocks, n_frames)
     draw(frames[-1])
-    _freeze(figure, left)
+    _freeze(figure)
     return Descent(figure, draw, frames=frames, interval=interval)
 
 
-def _freeze(figure: Figure, ax: Axes) -> None:
-    """Fix the layout and the legend where they suit the last frame, so that they do not jump."""
+def _freeze(figure: Figure) -> None:
+    """Fix the layout and the legends where they suit the last frame, so that they do not jump."""
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
-    box = ax.get_legend()
-    assert box is not None
-    box.set_loc(tuple(ax.transAxes.inverted().transform(box.get_window_extent().p0)))
+    for ax in figure.axes:
+        if box := ax.get_legend():
+            box.set_loc(tuple(ax.transAxes.inverted().transform(box.get_window_extent().p0)))
 
 
 def _epochs(run: Run, length: int, n_rows: int) -> Array:
@@ -178,7 +178,7 @@ def _curves(ax: Axes, land: Landscape, X: Any, y_name: str) -> Redraw:
 def _boundaries(ax: Axes, land: Landscape, X: Any) -> Redraw:
     values, names = columns(X)
     corners = span(values)
-    u, v = np.meshgrid(*np.linspace(*corners, 60).T)
+    u, v = np.meshgrid(*np.linspace(corners[0], corners[1], 60).T)
     scores = _scorer(land, X, np.column_stack([u.ravel(), v.ravel()]))
     points = []
     for k, label in enumerate(land.runs[0].estimator.classes_):
@@ -187,7 +187,7 @@ def _boundaries(ax: Axes, land: Landscape, X: Any) -> Redraw:
         points.append(ax.scatter(*rows.T, label=str(label), **style))
     ax.set(xlim=corners[:, 0], ylim=corners[:, 1])
     label_axes(ax, *names)
-    legend(ax, points, loc="upper right")
+    legend(ax, points)
     drawn: dict[int, Any] = {}
 
     def redraw(i: int, theta: Array) -> None:

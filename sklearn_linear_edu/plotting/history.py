@@ -113,13 +113,21 @@ def _minima(runs: list[Run]) -> tuple[list[float], bool]:
     """J* for each run, and whether every one of them is a proved bound."""
     keys = [_cost_key(run) for run in runs]
     minima, proved = [], True
-    for key in keys:
+    for own, key in zip(runs, keys, strict=True):
         alike = [run.estimator for run, other in zip(runs, keys, strict=True) if other == key]
+        if _different_data(alike):
+            alike = [own.estimator]
         bounds = [_lower_bound(e) for e in alike if np.isfinite(e.gap_)]
         lowest = min(e.history_["cost"].min() for e in alike)
         minima.append(float(min(max(bounds, default=lowest), lowest)))
         proved = proved and bool(bounds)
     return minima, proved
+
+
+def _different_data(estimators: list[Any]) -> bool:
+    """Whether one fit went below another's proved minimum, which on the same data none can."""
+    bound = max((_lower_bound(e) for e in estimators if np.isfinite(e.gap_)), default=0.0)
+    return any(e.history_["cost"].min() < bound * (1 - 1e-9) for e in estimators)
 
 
 def _lower_bound(estimator: Any) -> float:

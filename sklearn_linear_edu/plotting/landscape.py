@@ -98,15 +98,25 @@ class Landscape:
 
     def costs(self, plane: Plane, u: Array, v: Array, loss_only: bool = False) -> Array:
         """J on a grid, with v down the rows. ``loss_only`` takes the best intercept everywhere."""
-        J, rows, (d0, d1) = self.J, self.J.rows, plane.directions
+        if self.J.loss.quadratic and len(u) > 3:  # three values along each axis fix a quadratic
+            u3, v3 = (np.linspace(t[0], t[-1], 3) for t in (u, v))
+            values = _parabola(v) @ self._losses(plane, u3, v3, level=loss_only) @ _parabola(u).T
+        else:
+            values = self._losses(plane, u, v, level=loss_only)
+        if not loss_only:
+            d0, d1 = plane.directions
+            for i, j in np.ndindex(values.shape):
+                values[i, j] += self.J.penalty.value(plane.origin + u[j] * d0 + v[i] * d1)
+        return values
+
+    def _losses(self, plane: Plane, u: Array, v: Array, level: bool) -> Array:
         # The scores are linear in the weights, so three products with X serve the whole grid.
-        Z, Z0, Z1 = (rows.X.times(theta) for theta in (plane.origin, d0, d1))
+        loss, rows = self.J.loss, self.J.rows
+        Z, Z0, Z1 = (rows.X.times(theta) for theta in (plane.origin, *plane.directions))
         values = np.empty((len(v), len(u)))
         for i, j in np.ndindex(values.shape):
             z = Z + u[j] * Z0 + v[i] * Z1
-            values[i, j] = rows.weight @ J.loss.value(self._level(z) if loss_only else z, rows.y)
-            if not loss_only:
-                values[i, j] += J.penalty.value(plane.origin + u[j] * d0 + v[i] * d1)
+            values[i, j] = rows.weight @ loss.value(self._level(z) if level else z, rows.y)
         return values
 
     def _level(self, z: Array) -> Array:
@@ -126,18 +136,18 @@ class Landscape:
         return z + b
 
 
+def _parabola(t: Array) -> Array:
+    """The matrix from a parabola's values at t's start, middle and end to its values at all t."""
+    x = 2 * (t - t[0]) / (t[-1] - t[0]) - 1
+    return np.column_stack([x * (x - 1) / 2, 1 - x**2, x * (x + 1) / 2])
+
+
 def _same_cost(J: Objective, other: Objective) -> bool:
     if J.shape != other.shape or not np.array_equal(J.penalty.positive, other.penalty.positive):
         return False
     probe = np.random.default_rng(0).normal(size=J.shape)
-    return all(
-        np.allclose(a, b, rtol=1e-9, atol=0)
-        for a, b in [
-            (J.penalty.l1, other.penalty.l1),
-            (J.penalty.l2, other.penalty.l2),
-            (J.at(probe).cost, other.at(probe).cost),
-        ]
-    )
+    a, b = (np.r_[cost.penalty.l1, cost.penalty.l2, cost.at(probe).cost] for cost in (J, other))
+    return np.allclose(a, b, rtol=1e-9, atol=0)
 
 
 def _path(estimator: Any, J: Objective) -> Array:

@@ -1,6 +1,7 @@
 """A classifier's regions in the plane of two features."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,9 +79,16 @@ def plot_decision_regions(
         raise ValueError(f"Decision regions need X with 2 columns, but it has {len(names)}.")
     labels, ax = _labels(y, values, model.classes_), axes(ax)
 
+    responses: dict[str, Array] = {}
+
+    def respond(method: str, grid: Array) -> Array:
+        if method not in responses:  # every layer has the same grid
+            responses[method] = getattr(model, method)(like(X, grid))
+        return responses[method]
+
     def draw(method: str, field: Callable[[Array], Array], **style: Any) -> None:
         DecisionBoundaryDisplay.from_estimator(
-            _Field(lambda grid: field(getattr(model, method)(like(X, grid)))),
+            _Field(lambda grid: field(respond(method, grid))),
             span(values),
             eps=0,
             grid_resolution=resolution,
@@ -89,15 +97,17 @@ def plot_decision_regions(
             **style,
         )
 
-    keys = []
+    keys: list[Any] = []
     for k, label in enumerate(model.classes_):
         shades = [to_rgba(color(k), alpha) for alpha in np.linspace(0.08, 0.5, len(LEVELS) - 1)]
-        draw("predict_proba", lambda p, k=k: _where_first(p, k), levels=LEVELS, colors=shades)  # type: ignore[misc]
+        draw("predict_proba", partial(_where_first, k=k), levels=LEVELS, colors=shades)
         edge = {"plot_method": "contour", "levels": [0], "colors": "0.15", "linewidths": 1.2}
-        draw("predict_proba", lambda p, k=k: _lead(p, k), **edge)  # type: ignore[misc]
+        draw("predict_proba", partial(_lead, k=k), **edge)
         style: dict[str, Any] = {"color": color(k), "edgecolor": "black", "linewidth": 0.5}
         rows = values[:0] if labels is None else values[labels == label]
-        keys.append(ax.scatter(*rows.T, 26, marker=MARKERS[k % 10], zorder=3, **style))
+        keys.append(
+            ax.scatter(rows[:, 0], rows[:, 1], s=26, marker=MARKERS[k % 10], zorder=3, **style)
+        )
         keys[-1].set_label(str(label))
     if _is_one_vs_rest(model):
         for label, hatch, field in [

@@ -80,8 +80,10 @@ def draw_surface(ax: Axes, land: Landscape, plane: Plane) -> list[Line2D]:
     _draw_contours(ax, u, v, land.costs(plane, u, v))
     lines = []
     for i, (run, path) in enumerate(zip(land.runs, land.drawn_paths(), strict=True)):
-        style = {"marker": "o" if len(path) <= 150 else "", "markersize": 3 if path[1:].size else 8}
-        style |= line_style(i) | ({"linewidth": 0.8, "zorder": 1.9} if run.diverged else {})
+        style = line_style(i)
+        if run.diverged:
+            style.update(linewidth=0.8, zorder=1.9)
+        style.update(marker="o" if len(path) <= 150 else "", markersize=3 if len(path) > 1 else 14)
         lines += ax.plot(*plane.project(path).T, label=run.label, **style)
     marks = []
     if starts := [path[0] for path in land.paths if len(path) > 1]:
@@ -137,7 +139,7 @@ def _draw_constraint(land: Landscape, ax: Axes | None) -> Axes:
     ax.axhline(0, color="0.4", linewidth=0.6)
     ax.axvline(0, color="0.4", linewidth=0.6)
     kind = "L2" if not penalty.l1.any() else "L1 + L2" if penalty.l2.any() else "L1"
-    colors = {"facecolor": to_rgba(COLORS[0], 0.3), "edgecolor": COLORS[0]}
+    colors: dict[str, Any] = {"facecolor": to_rgba(COLORS[0], 0.3), "edgecolor": COLORS[0]}
     artists = [
         *ax.fill(
             *edge.T, linewidth=2, zorder=2, label=f"{kind} penalty at most the fit's", **colors

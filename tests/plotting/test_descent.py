@@ -64,6 +64,12 @@ def test_each_cost_has_its_own_minimum():
         assert_allclose(line.get_ydata(), run.history_["cost"] - lowest, rtol=1e-3)
 
 
+def test_fits_to_different_data_do_not_share_a_minimum():
+    models = [Ridge(optimizer="gd").fit(X, target) for target in (y, 10 * y)]
+    small, large = (line.get_ydata() for line in plot_history(models, "gap").lines)
+    assert_allclose(large, 100 * small, rtol=1e-6)
+
+
 def test_an_unproved_minimum_is_not_called_one(sweep):
     assert plot_history(sweep, "gap").get_ylabel() == "cost above the lowest seen"
 
@@ -119,6 +125,12 @@ def test_the_constraint_touches_the_contour_at_the_fit(model, target, norm):
     level, w = list(contour_points(ax, 2))[-1]
     least = minimize_scalar(lambda b: free.cost(data, target, coef=w, intercept=b)).fun
     assert least == pytest.approx(level, rel=2e-3)
+
+
+def test_contours_of_a_classifier():
+    model = LogisticRegression(**STEPS).fit(x, y > 1)
+    for level, (w, b) in contour_points(plot_cost_surface(model, x, y > 1), 1):
+        assert model.cost(x, y > 1, coef=[w], intercept=b) == pytest.approx(level, rel=2e-3)
 
 
 def test_separable_data_has_no_minimum_to_mark():
