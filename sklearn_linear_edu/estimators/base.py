@@ -22,8 +22,8 @@ from ..training.loop import Job, Result, train
 from ..training.progress import ProgressBar
 from . import parameters, resume
 from .compat import Callbacks, CallbackSupportMixin, with_callbacks
-from .inputs import read_features
-from .problem import Problem, build, hold_out, is_dask, read, validation_cost
+from .inputs import is_dask, read_features
+from .problem import Problem, build, hold_out, read, validation_cost
 from .streaming import exact_step, rule_step
 from .targets import Encoding
 from .weights import linear_scores, pack, unpack

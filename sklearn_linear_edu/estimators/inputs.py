@@ -14,6 +14,16 @@ from .._typing import Array
 from ..matrices.rows import Rows, as_storage
 
 
+def is_dask(X: Any) -> bool:
+    """Whether X is a Dask collection, without importing Dask to ask."""
+    return hasattr(type(X), "__dask_graph__")
+
+
+def computed(*values: Any) -> list[Any]:
+    """The values, with any Dask collections among them brought into memory."""
+    return [value.compute() if is_dask(value) else value for value in values]
+
+
 def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any:
     """X as an array or CSR matrix. ``reset`` records its columns, checks them, or (None) neither."""
     if np.ma.is_masked(X):

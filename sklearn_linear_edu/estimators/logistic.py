@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import log_expit, log_softmax
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 
 from .._typing import Array
@@ -13,7 +14,7 @@ from ..optimizers.base import Schedule
 from .base import LinearModel
 from .compat import L1SelectionMixin
 from .docs import with_shared_docs
-from .inputs import read_labels
+from .inputs import computed, read_labels
 from .targets import Encoding, encode_labels
 
 
@@ -130,6 +131,11 @@ class LogisticRegression(L1SelectionMixin, ClassifierMixin, LinearModel):
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithms of the probabilities, accurate even where those underflow."""
         return self._apply("_log_probabilities", X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of the predictions."""
+        y, predicted, weight = computed(y, self.predict(X), sample_weight)
+        return accuracy_score(read_labels(y), predicted, sample_weight=weight)
 
     def _scores(self, z: Array) -> Array:
         return z[:, 0] if z.shape[1] == 1 else z

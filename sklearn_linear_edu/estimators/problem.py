@@ -1,6 +1,5 @@
 """Build the cost J for an estimator and a data set."""
 
-import sys
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ from ..matrices.rows import Dataset, Rows
 from ..objective.cost import Objective
 from ..objective.moments import BadColumn, Moments
 from ..training.diagnosis import column_name
-from .inputs import as_rows, read_features, read_labels, read_targets
+from .inputs import as_rows, is_dask, read_features, read_labels, read_targets
 from .parameters import penalty_of
 from .targets import Encoding
 
@@ -27,11 +26,6 @@ class Problem:
     #: Whether a regressor's y had one dimension.
     flat: bool
     dtype: Any
-
-
-def is_dask(X: Any) -> bool:
-    """Whether X is a Dask collection, without importing Dask to ask."""
-    return "dask" in sys.modules and hasattr(X, "__dask_graph__")
 
 
 def read(model: Any, X: Any, y: Any, sample_weight: Any, reset: bool | None) -> Dataset:
@@ -90,7 +84,8 @@ def validation_cost(model: Any, data: Dataset, training: Problem) -> Objective:
     """J on validation rows, under the training data's classes and class weights."""
     encoding = training.encoding
     if encoding.classes is not None and encoding.class_weight is not None:
-        weights = dict(zip(encoding.classes, encoding.class_weight, strict=True))
+        own = model.class_weight if isinstance(model.class_weight, dict) else {}
+        weights = {**own, **dict(zip(encoding.classes, encoding.class_weight, strict=True))}
         total = model._encode(data, encoding.classes, weights).total
     else:
         total = model._encode(data, None).total

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 
 from .._typing import Array
@@ -10,6 +11,7 @@ from ..matrices.rows import Dataset
 from ..optimizers.base import Schedule
 from .base import LinearModel
 from .docs import with_shared_docs
+from .inputs import computed
 from .targets import Encoding, encode_targets
 
 
@@ -32,6 +34,11 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
     def predict(self, X: Any) -> Array:
         """The predictions X W' + b."""
         return self._apply("_predictions", X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R2 of the predictions, averaged over the targets."""
+        y, predicted, weight = computed(y, self.predict(X), sample_weight)
+        return r2_score(y, predicted, sample_weight=weight)
 
     def _predictions(self, z: Array) -> Array:
         return z

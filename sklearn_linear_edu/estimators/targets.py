@@ -65,6 +65,8 @@ def encode_labels(
     """Without given ``classes``, they are the labels whose rows have any weight."""
     totals = data.reduce_targets(_class_totals, _add_totals)
     present = [label for label in sorted(totals) if totals[label] > 0]
+    if isinstance(class_weight, dict) and classes is not None:
+        present = [label for label in present if class_weight.get(label) != 0]
     given = classes is not None
     if classes is None:
         classes = np.array(present, dtype=object if present and type(present[0]) is str else None)
@@ -99,7 +101,9 @@ def _class_weights(class_weight: Any, classes: Array, totals: Array, seen: list[
         )
     # A label whose rows all have weight 0 is no class, but is no misspelling either.
     known = set(classes)
-    wanted = {label: w for label, w in class_weight.items() if label in known or label not in seen}
+    wanted = {
+        label: w for label, w in class_weight.items() if label in known or (w and label not in seen)
+    }
     try:
         return compute_class_weight(wanted, classes=classes, y=classes)
     except ValueError as error:

@@ -97,7 +97,7 @@ def _newton_step(J: Objective, point: Point, solved: Array) -> tuple[Array, Arra
         step, done = conjugate_gradients(J, point.theta, -g, solved, 1e-6, 5000)
         return (step if done else np.full(J.shape, np.inf)), unsolved
     for part, H in independent_parts(J, point.theta, solved):
-        step[part] = -H.factor.solve(g[part], J.gradient_noise(point))
+        step[part] = -H.factor.solve(g[part], J.weak_noise(point))
         if not J.loss.quadratic:  # saturated rows can leave a slope where there is no curvature
             flat = np.abs(H.factor.unsolved(point.gradient[part])).max()
             step[part] += np.inf if flat > 10 * (H.noise.max() + 1e-10) else 0.0

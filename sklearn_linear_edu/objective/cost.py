@@ -161,7 +161,15 @@ class Objective:
         """The rounding error in the gradient along a column of spread 1."""
         return 8 * EPS * sqrt(point.cost + self.loss.quadratic * self.null_cost)
 
+    def weak_noise(self, point: Point) -> float:
+        """The same along a near-null direction, in which the residuals' own errors cancel."""
+        return EPS * sqrt(point.cost)
+
+    def score_noise(self, point: Point) -> float:
+        """The rounding error in a score. It grows with the weights, whose terms may cancel."""
+        return 0.0 if self.coordinates is None else EPS * float(np.abs(point.theta).sum())
+
     def cost_noise(self, point: Point) -> float:
-        """The rounding error in J. It grows with the weights, whose terms in a score may cancel."""
-        size = 0.0 if self.coordinates is None else float(np.abs(point.theta).sum())
-        return 8 * EPS * point.cost + EPS * size * (sqrt(point.cost) + EPS * size)
+        """The rounding error in J."""
+        error = self.score_noise(point)
+        return 8 * EPS * point.cost + error * (sqrt(point.cost) + error)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._typing import Array
 from ..matrices.rows import Rows
+from .coordinates import EPS
 from .cost import Objective
 from .losses import Loss
 
@@ -31,4 +32,5 @@ def separates(J: Objective, theta: Array, step: Array) -> bool:
         partial(_margin_changes, J.loss, theta, step * J.penalty.free), np.maximum
     )
     rise, drop = changes.max(axis=1) if J.loss.coupled else changes
-    return bool(np.any((rise >= 0.5) & (drop <= 1e-10 * np.minimum(rise, 1e3))))
+    rounding = 1e-10 * np.minimum(rise, 1e3) + min(4 * EPS * np.abs(theta).sum(), 1e-3)
+    return bool(np.any((rise >= 0.5) & (drop <= rounding)))

@@ -54,7 +54,7 @@ class ClosedForm(Optimizer):
 
         point = J.at(np.zeros(J.shape))
         for _ in range(2 if H.factor.lower is not None else 4):  # later rounds remove rounding
-            point = J.at(point.theta - solve(point.gradient, J.gradient_noise(point)))
+            point = J.at(point.theta - solve(point.gradient, J.weak_noise(point)))
         ill_conditioned = H.factor.lower is None and H.factor.sigma.min(initial=1.0) < 1e-5
         yield Iterate(point, weights=_refined(J, point.theta, solve, ill_conditioned))
 

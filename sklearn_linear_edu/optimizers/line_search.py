@@ -19,12 +19,14 @@ def backtrack(J: Objective, point: Point, step: Array) -> Point | None:
 
     A promise too small to show in J's rounding is taken on trust: gradients see further.
     """
-    promise, noise, length = promised_fall(J, point, step), J.cost_noise(point), 1.0
-    while promise >= -noise and length > 1e-30:
+    promise, noise = promised_fall(J, point, step), J.cost_noise(point)
+    # J is never below 0, so a step that promises many times J is far too long.
+    length = 1.0 if promise <= 10 * point.cost + noise else 10 * point.cost / promise
+    while promise >= -noise:
         trial = J.at(J.penalty.clip(point.theta + length * step))
         if trial.cost <= point.cost - 1e-4 * length * promise + noise * (promise <= 10 * noise):
             return trial
-        if length * promise <= noise:
+        if not length * promise > noise:
             break
         length *= 0.5 if length > 0.1 else 0.1
     return None

@@ -79,7 +79,10 @@ def descend(J: Objective, point: Point, step_at: Callable[[Point], Array]) -> It
         new = backtrack(J, point, step)
         # Near the minimum each step squares the error, so a tiny step after a small one is the last.
         squaring = promise <= 1e-10 * point.cost and promise <= 1e-4 * previous
-        if new is None or promise <= J.cost_noise(point) or (squaring and J.penalty.smooth):
+        # While rows are still saturating, steps shrink by a steady factor, too little for J to show.
+        creeping = not J.loss.quadratic and 0.01 * previous < promise < 0.95 * previous
+        unseen = promise <= J.cost_noise(point) and not creeping
+        if new is None or unseen or (squaring and J.penalty.smooth):
             point = _leave_saturation(J, new or point)
             if point.cost >= (1 - 1e-6) * before.cost:
                 yield Iterate(point, remaining=0.0)

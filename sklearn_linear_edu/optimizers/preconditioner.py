@@ -42,7 +42,7 @@ def preconditioner(J: Objective, point: Point, iteration: int) -> Preconditioner
 
 def _exact(J: Objective, point: Point, everything: Array) -> Preconditioner:
     factors = [(part, H.factor) for part, H in independent_parts(J, point.theta, everything)]
-    noise = J.gradient_noise(point)
+    noise = J.weak_noise(point)
     return lambda g: np.concatenate([f.solve(g[part], noise) for part, f in factors]).reshape(
         g.shape
     )

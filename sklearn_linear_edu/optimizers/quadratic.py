@@ -16,7 +16,7 @@ from ..objective.penalty import Penalty
 
 def newton_step(J: Objective, point: Point, mask: Array) -> Array:
     """The step to the model's minimum, moving only the weights in ``mask``."""
-    step, noise = np.zeros(J.shape), J.gradient_noise(point)
+    step, noise = np.zeros(J.shape), J.weak_noise(point)
     for part, H in independent_parts(J, point.theta, mask):
         g, w = point.gradient[part], point.theta[part]
         if J.penalty.smooth:
@@ -51,7 +51,7 @@ def _solve_with_signs(H: Hessian, slope: Array, w: Array, penalty: Penalty, nois
         factor, l1_slope = H.factor_over(active), penalty.l1 * np.sign(w)
         # Where columns are dependent, the L1 term may fall along a line with no curvature.
         step, reach = np.zeros_like(w), np.inf
-        step[active] = -factor.unsolved(l1_slope[active])
+        step[active] = -(factor.scale**2) * factor.unsolved(l1_slope[active])
         if not (step * l1_slope < 0).any():
             step[active], reach = -factor.solve((slope + l1_slope)[active], noise), 1.0
         with np.errstate(all="ignore"):

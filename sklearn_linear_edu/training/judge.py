@@ -51,9 +51,10 @@ class Judge:
         self.gap = np.inf
         self.seen = self.next_check = 0
 
-    def relative_gap(self, cost: float) -> float:
-        gap = min(self.gap, cost)
-        return gap / max(cost - gap, 1e-10 * self.J.null_cost, 1e-300)
+    def relative_gap(self, point: Point) -> float:
+        # What rounding the weights to float64 costs is no miss: no weights could do better.
+        gap = max(min(self.gap, point.cost) - self.J.score_noise(point) ** 2, 0.0)
+        return gap / max(point.cost - gap, 1e-10 * self.J.null_cost, 1e-300)
 
     def verdict(self, iterate: Iterate, before: Point) -> str | None:
         """The reason to stop at this iterate, if there is one."""
@@ -90,9 +91,9 @@ class Judge:
                 return "separable"
             self.gap = np.inf if J.may_be_separable else point.cost  # J* is at least 0
             for tight in [False] * (not J.has_free_features) + [True] * self.standardized:
-                if self.relative_gap(point.cost) > self.tol or self.gap == np.inf:
+                if self.relative_gap(point) > self.tol or self.gap == np.inf:
                     self.gap = min(self.gap, duality_gap(J, point, tight))
-            if self.gap < np.inf and self.relative_gap(point.cost) <= self.tol:
+            if self.gap < np.inf and self.relative_gap(point) <= self.tol:
                 return "converged"
         if self.reference is None:
             return None
@@ -120,7 +121,7 @@ class Judge:
         assert self.reference is not None
         reference = self.reference()
         self.gap = max(point.cost - reference.lowest - self.J.cost_noise(point), 0.0)
-        if self.relative_gap(point.cost) > self.tol:
+        if self.relative_gap(point) > self.tol:
             return None
         return "separable" if reference.separable else "converged"
 
@@ -132,7 +133,7 @@ class Judge:
             ):  # only Newton's steps can settle whether there is a minimum
                 self.by_reference = self.reference is not None
                 return None if self.by_reference else "stalled"
-        elif self.relative_gap(point.cost) <= self.tol:
+        elif self.relative_gap(point) <= self.tol:
             return "converged"
         self.next_check = int(self.seen * (1.3 if tight else 1.05)) + 1
         return None

@@ -151,7 +151,7 @@ def _result(
     theta, cost = final.user_weights(J), final.point.cost
     gap, tol, lowest = np.nan, np.nan, cost if reason == "separable" else 0.0
     if judge and reason in ("converged", "max_iter", "stalled"):
-        gap, tol, lowest = judge.relative_gap(cost), judge.tol, max(cost - judge.gap, 0.0)
+        gap, tol, lowest = judge.relative_gap(final.point), judge.tol, max(cost - judge.gap, 0.0)
     if J.loss.coupled and J.intercept:
         theta = theta.copy()
         theta[:, -1] -= theta[:, -1].mean()

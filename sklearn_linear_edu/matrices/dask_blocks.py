@@ -1,0 +1,75 @@
+"""Blocks of rows that live on a Dask scheduler's workers."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import dask
+import numpy as np
+
+from .rows import Dataset, Rows
+
+T = TypeVar("T")
+FAN_IN = 16
+
+
+def _visit(steps: tuple[Callable[..., Any], ...], *parts: Any) -> Any:
+    """Run a block through ``steps``. The first reads it, and gives None if it has no rows."""
+    with np.errstate(all="ignore"):  # as in the training loop, which does not run on this thread
+        rows = steps[0](*parts)
+        return None if rows is None else reduce(lambda value, step: step(value), steps[1:], rows)
+
+
+def _combine(combine: Callable[[T, T], T], *results: T | None) -> T | None:
+    found = [result for result in results if result is not None]
+    with np.errstate(all="ignore"):
+        return reduce(combine, found) if found else None
+
+
+class Task:
+    """A call that Dask passes on whole: it would otherwise search the arguments for collections."""
+
+    def __init__(self, function: Callable[..., Any], first: Any) -> None:
+        self.call = partial(function, first)
+
+    def __call__(self, *parts: Any) -> Any:
+        return self.call(*parts)
+
+
+@dataclass(frozen=True)
+class DaskBlocks(Dataset):
+    """Delayed (X, y, weight) blocks. A pass is one task a block, and a tree that sums the results.
+
+    Nothing is kept between passes: a block is computed again, unless the user has persisted it. So
+    the data may exceed the workers' memory, and a lost worker's blocks are simply redone. The tree
+    is fixed, so the answer does not depend on which worker does what.
+    """
+
+    blocks: list[tuple[Any, Any, Any]]
+    #: Turns a block's three parts into ``Rows``. Given None for X, it leaves X out.
+    read: Callable[[Any, Any, Any], Rows | None]
+    n_rows: int = 0
+    n_stored: int = 0
+    y_ndim: int = 1
+    steps: tuple[Callable[[Rows], Rows], ...] = ()
+    in_memory = False
+
+    def reduce(self, f: Callable[[Rows], T], combine: Callable[[T, T], T] = operator.add) -> T:
+        visit = dask.delayed(Task(_visit, (self.read, *self.steps, f)))
+        merge = dask.delayed(Task(_combine, combine))
+        tasks = [visit(*block) for block in self.blocks]
+        while len(tasks) > 1:
+            tasks = [merge(*tasks[i : i + FAN_IN]) for i in range(0, len(tasks), FAN_IN)]
+        return tasks[0].compute()
+
+    def reduce_targets(
+        self, f: Callable[[Rows], T], combine: Callable[[T, T], T] = operator.add
+    ) -> T:
+        return replace(self, blocks=[(None, y, weight) for _, y, weight in self.blocks]).reduce(
+            f, combine
+        )
+
+    def map(self, f: Callable[[Rows], Rows]) -> "DaskBlocks":
+        return replace(self, steps=(*self.steps, f))

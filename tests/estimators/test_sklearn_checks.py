@@ -1,0 +1,37 @@
+"""scikit-learn's own checks, for every estimator with every optimizer that it takes."""
+
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.optimizers.registry import BY_NAME
+
+MINIBATCH = {"sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam", "saga"}
+REFUSED = {
+    Lasso: {"closed_form", "lbfgs"},
+    ElasticNet: {"closed_form", "lbfgs"},
+    LogisticRegression: {"closed_form", "lars"},
+}
+#: Every optimizer's first estimator below is checked by default, and the others with ``-m ""``.
+ESTIMATORS = [LogisticRegression, Ridge, Lasso, LinearRegression, ElasticNet]
+
+
+def pairs():
+    for name in ["auto", *BY_NAME]:
+        able = [cls for cls in ESTIMATORS if name not in REFUSED.get(cls, ())]
+        for cls in able:
+            marks = pytest.mark.slow if name != "auto" and cls is not able[0] else ()
+            yield pytest.param(cls, name, marks=marks, id=f"{cls.__name__}-{name}")
+
+
+# The checks' data is unscaled, so gradient methods rightly warn on some of it.
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize(("cls", "name"), list(pairs()))
+def test_check_estimator(cls, name):
+    expected = {
+        f"check_sample_weight_equivalence_on_{kind}_data": "repeated rows make other batches"
+        for kind in ("dense", "sparse")
+        if name in MINIBATCH
+    }
+    check_estimator(cls(optimizer=name), expected_failed_checks=expected)

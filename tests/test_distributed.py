@@ -1,0 +1,150 @@
+"""Fits on a real cluster of worker processes."""
+
+import os
+import subprocess
+import sys
+
+import dask.array as da
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+
+from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.exceptions import SeparationWarning
+
+pytestmark = pytest.mark.xdist_group("cluster")
+rng = np.random.default_rng(0)
+X = rng.normal(size=(400, 4)) * (rng.random((400, 4)) < 0.6)
+Y = X @ [1, -1, 0.5, 0] + rng.normal(size=400)
+X, Y = X[Y.argsort()], np.sort(Y)  # so that blocks lack classes
+LABELS = np.array(["low", "mid", "top"])[np.digitize(Y, [-0.7, 0.7])]
+WEIGHT = rng.integers(0, 4, 400) * 1.0
+CHUNKS = (90, 0, 250, 60)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster, Client(cluster) as c:
+        yield c
+
+
+def blocks(array, chunks=CHUNKS):
+    return da.from_array(array, (chunks, *array.shape[1:]))
+
+
+def target(model):
+    return LABELS if isinstance(model, LogisticRegression) else Y
+
+
+def assert_same_minimum(model, X_far, y_far, weight=None, far_weight=None, tol=1e-6):
+    y = target(model)
+    best = clone(model).set_params(optimizer="auto", batch_size="auto").fit(X, y, weight)
+    far = clone(model).fit(X_far, y_far, far_weight)
+    assert far.converged_
+    cost = best.cost(X, y, weight, coef=far.coef_, intercept=far.intercept_)
+    assert cost == pytest.approx(best.cost(X, y, weight), rel=tol)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinearRegression(),
+        LinearRegression(positive=True),
+        Ridge(),
+        Lasso(0.05),
+        ElasticNet(0.05),
+        LogisticRegression(class_weight="balanced"),
+        LogisticRegression(5, l1_ratio=1),
+        LogisticRegression(0, multi_class="ovr"),
+        *(Ridge(optimizer=name) for name in ["closed_form", "newton", "lbfgs", "ista", "fista"]),
+        *(LogisticRegression(100, optimizer=name) for name in ["lbfgs", "fista"]),
+    ],
+    ids=repr,
+)
+def test_equals_the_fit_in_memory(client, model):
+    assert_same_minimum(model, blocks(X), blocks(target(model)), WEIGHT, blocks(WEIGHT))
+
+
+@pytest.mark.parametrize("name", ["gd", "nesterov", "adagrad"])
+def test_full_batch_rules(client, name):
+    model = Ridge(optimizer=name, batch_size=None)
+    assert_same_minimum(model, blocks(X), blocks(Y), tol=1e-3)
+
+
+def test_sparse_blocks_unknown_sizes_and_other_cuts(client):
+    sparse = blocks(X).map_blocks(sp.csr_matrix)
+    assert_same_minimum(LogisticRegression(), sparse, LABELS)
+    everything = blocks(np.ones(400, bool))
+    assert_same_minimum(Ridge(), blocks(X)[everything], blocks(Y)[everything])
+    assert_same_minimum(Ridge(), blocks(X)[everything], blocks(Y, 70), WEIGHT, WEIGHT)
+    assert_same_minimum(Lasso(0.1), da.from_array(X, (150, 2)), blocks(Y))
+
+
+def test_dataframes_and_lazy_predictions(client):
+    table = pd.DataFrame(X, columns=list("abcd"))
+    frame = dd.from_pandas(table.assign(y=LABELS), npartitions=3)
+    model = LogisticRegression().fit(frame[list("abcd")], frame.y)
+    local = LogisticRegression().fit(table, LABELS)
+    assert list(model.feature_names_in_) == list("abcd")
+    lazy = model.predict_proba(frame[list("abcd")])
+    assert isinstance(lazy, da.Array)
+    assert_allclose(lazy.compute(), local.predict_proba(table), atol=1e-9)
+    assert_array_equal(model.predict(frame[list("abcd")]).compute(), local.predict(table))
+    assert model.score(frame[list("abcd")], frame.y) == local.score(table, LABELS)
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(frame[list("badc")])
+    with pytest.raises(ValueError, match=r"not numbers: \['y'\]"):
+        LogisticRegression().fit(frame, frame.y)
+    assert_allclose(Ridge().fit(X, Y).predict(blocks(X)).compute(), Ridge().fit(X, Y).predict(X))
+
+
+def test_clear_errors(client):
+    broken = X.copy()
+    broken[300, 2] = np.nan
+    with pytest.raises(ValueError, match=r"X contains NaN .* column 2"):
+        Ridge().fit(blocks(broken), blocks(Y))
+    for name in ["sgd", "adam", "saga"]:
+        with pytest.raises(ValueError, match=r"cannot be distributed.*gd.*lbfgs"):
+            Ridge(optimizer=name).fit(blocks(X), blocks(Y))
+    with pytest.raises(ValueError, match="inconsistent numbers"):
+        Ridge().fit(blocks(X), Y[:-1])
+    with pytest.warns(SeparationWarning):
+        LogisticRegression(0).fit(blocks(X), blocks(X[:, 0] > 0.1))
+
+
+def test_a_worker_that_ends_mid_fit_changes_nothing(client, tmp_path):
+    def read(block):
+        reads = len(list(tmp_path.iterdir()))
+        (tmp_path / f"{reads}-{os.getpid()}").touch()
+        if reads >= 20 and not (tmp_path / "ended").exists():
+            (tmp_path / "ended").touch()
+            os._exit(1)
+        return block
+
+    calm = LogisticRegression().fit(blocks(X), blocks(LABELS))
+    shaken = LogisticRegression().fit(blocks(X).map_blocks(read, meta=X[:0]), blocks(LABELS))
+    assert (tmp_path / "ended").exists()
+    assert_array_equal(shaken.coef_, calm.coef_)
+    client.wait_for_workers(2)
+
+
+def test_grid_search_on_the_cluster(client):
+    search = GridSearchCV(LogisticRegression(), {"alpha": [0.1, 100]}, cv=2, n_jobs=2)
+    with joblib.parallel_config(backend="dask"):
+        far = clone(search).fit(X, LABELS).cv_results_["mean_test_score"]
+    assert_array_equal(
+        far, search.set_params(n_jobs=1).fit(X, LABELS).cv_results_["mean_test_score"]
+    )
+
+
+def test_dask_is_not_imported_without_dask_input():
+    code = "import sys, sklearn_linear_edu as e; e.Ridge().fit([[0], [1]], [0, 1]).predict([[2]]); assert 'dask' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
