@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from .._typing import Array
 from ..estimators.wrapped import unwrap
@@ -70,11 +69,12 @@ def regularization_path(
     inner = unwrap(model)
     if not hasattr(inner.estimator, "alpha"):
         raise TypeError("LinearRegression has no penalty, and so no path. Use Ridge or Lasso.")
-    unit = clone(inner.estimator).set_params(alpha=1.0, early_stopping=False, keep_path=None)
+    inner, X = inner.refit_steps(X, y)
+    unit = inner.estimator.set_params(alpha=1.0, early_stopping=False, keep_path=None)
     if hasattr(unit, "C"):
         unit.set_params(C=None)
-    problem = unit._problem(inner.fit_transform(X, y), y, sample_weight, reset=True)
-    J, job, names = problem.J, unit._job(problem.J), getattr(unit, "feature_names_in_", None)
+    problem = unit._problem(X, y, sample_weight, reset=True)
+    J, job, names = problem.J, unit._job(problem.J), inner.feature_names()
     count = isinstance(alphas, Integral) and not isinstance(alphas, bool) and int(alphas) >= 1
     if count and isinstance(job.optimizer, LARS) and J.penalty.l1.any() and not J.penalty.l2.any():
         alphas, thetas = _knots(J, job)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from .._typing import Array
 from .base import LinearModel
 
 
@@ -22,11 +24,25 @@ class Unwrapped:
             X = step.transform(X)
         return X
 
-    def fit_transform(self, X: Any, y: Any) -> Any:
-        """X as the estimator would see it in a new fit. The user's steps are not changed."""
+    def refit_steps(self, X: Any, y: Any) -> tuple["Unwrapped", Any]:
+        """Fresh clones with the steps fitted, and X as the estimator would see it in a new fit."""
+        steps = tuple(clone(step) for step in self.steps)
+        for step in steps:
+            X = step.fit_transform(X, y)
+        return Unwrapped(clone(self.estimator), steps), X
+
+    def feature_names(self) -> Array | None:
+        """The names of the columns that the estimator sees, traced through the steps before it."""
+        if hasattr(self.estimator, "feature_names_in_"):
+            return self.estimator.feature_names_in_
+        names = None
         for step in self.steps:
-            X = clone(step).fit_transform(X, y)
-        return X
+            try:
+                given = None if hasattr(step, "feature_names_in_") else names
+                names = np.asarray(step.get_feature_names_out(given))
+            except AttributeError:  # it, or a step inside it, has no names to give
+                names = None
+        return names
 
 
 def unwrap(model: Any) -> Unwrapped:

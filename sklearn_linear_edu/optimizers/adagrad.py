@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..objective.cost import Objective, Point
+from ..objective.cost import Objective
+from ..objective.curvature import largest_curvature
 from .base import Steps
 from .update_rule import UpdateRule
 
@@ -41,14 +42,14 @@ class Adagrad(UpdateRule):
         # w -= a g / sqrt(S + eps)
         return g, 1 / np.sqrt(S + self.eps), (S,)
 
-    def initial_state(self, J: Objective, point: Point, steps: Steps) -> dict[str, Array]:
-        if not (steps.rows_seen and J.data.in_memory) or steps.learning_rate != "auto":
-            return super().initial_state(J, point, steps)
-        # From S = 0 the first step would throw away a solver's fit. So S starts at about what a
-        # pass over the rows already seen would have left.
-        rows, size = J.rows, self.batch_size(J, steps)
-        R = rows.weight[:, None] * J.loss.derivative(rows.scores(point.theta), rows.y) ** 2
-        return {"S": steps.rows_seen / size**2 * rows.X.squares_transposed_times(R)}
+    def initial_state(self, J: Objective, steps: Steps) -> dict[str, Array]:
+        if not steps.rows_seen or self.takes_rate(steps):
+            return super().initial_state(J, steps)
+        # From S = 0 the first step would throw away a solver's fit. So S starts where a batch
+        # moves the weights by its share of all the rows seen.
+        size = self.batch_size(J, steps)
+        damping = self.automatic_rate(J, size) * largest_curvature(J) * (1 + steps.rows_seen / size)
+        return {"S": np.full(J.shape, damping**2)}
 
     def adapts(self, steps: Steps, full_batch: bool) -> bool:
         # Its steps shrink by themselves, which is all that a stream of chunks needs.

@@ -10,7 +10,7 @@ from .._typing import Array
 from ..objective.cost import Objective, Point
 from .base import Iterate, Optimizer, Steps
 from .head_start import head_start
-from .line_search import backtrack, promised_fall
+from .line_search import backtrack, leave_saturation, promised_fall
 from .preconditioner import Preconditioner, is_due, preconditioner
 
 #: A step s, the change y in the gradient over it, and s'y.
@@ -37,7 +37,9 @@ class LBFGS(Optimizer):
         return None if J.penalty.smooth else "needs a smooth cost, with no L1 and no positive=True"
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        if (ahead := head_start(J, point, descend)) is not point:
+        far_out = point.cost > 10 * J.null_cost
+        ahead = head_start(J, leave_saturation(J, point) if far_out else point, descend)
+        if ahead is not point:
             yield Iterate(ahead)
         yield from descend(J, ahead)
 

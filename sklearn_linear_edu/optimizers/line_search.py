@@ -49,3 +49,10 @@ def extend(J: Objective, point: Point, new: Point) -> Point:
             break
         new = further
     return new
+
+
+def leave_saturation(J: Objective, point: Point) -> Point:
+    """Far out, a classifier has no curvature to steer by. The way back is towards 0."""
+    if J.loss.quadratic or promised_fall(J, point, -point.theta) <= 1e-3 * point.cost:
+        return point
+    return backtrack(J, point, -point.theta) or point

@@ -8,7 +8,7 @@ from .._typing import Array
 from ..objective.cost import Objective, Point
 from ..objective.hessian import conjugate_gradients
 from .base import Iterate, Optimizer, Steps
-from .line_search import backtrack, extend, promised_fall
+from .line_search import backtrack, extend, leave_saturation, promised_fall
 from .quadratic import newton_step
 
 
@@ -83,7 +83,7 @@ def descend(J: Objective, point: Point, step_at: Callable[[Point], Array]) -> It
         creeping = not J.loss.quadratic and 0.01 * previous < promise < 0.95 * previous
         unseen = promise <= J.cost_noise(point) and not creeping
         if new is None or unseen or (squaring and J.penalty.smooth):
-            point = _leave_saturation(J, new or point)
+            point = leave_saturation(J, new or point)
             if point.cost >= (1 - 1e-6) * before.cost:
                 yield Iterate(point, remaining=0.0)
                 return
@@ -91,10 +91,3 @@ def descend(J: Objective, point: Point, step_at: Callable[[Point], Array]) -> It
             point = extend(J, point, new)
         yield Iterate(point, remaining=promise * min(1.0, 1e3 * promise / (point.cost or 1.0)))
         previous = promise
-
-
-def _leave_saturation(J: Objective, point: Point) -> Point:
-    """Far out, a classifier has no curvature to steer by. The way back is towards 0."""
-    if J.loss.quadratic or promised_fall(J, point, -point.theta) <= 1e-3 * point.cost:
-        return point
-    return backtrack(J, point, -point.theta) or point

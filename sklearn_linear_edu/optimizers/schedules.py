@@ -46,7 +46,7 @@ class Pace:
 
     def after(self, cost: float, largest_batch: int) -> "Pace":
         """Quieten the steps once the cost has had no new low for ``patience`` epochs."""
-        if cost < self.best * (1 - 1e-5):
+        if cost < self.best * (1 - 1e-7):
             return replace(self, best=cost, waited=0)
         if self.waited + 1 < self.patience:
             return replace(self, waited=self.waited + 1)

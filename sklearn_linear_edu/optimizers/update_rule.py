@@ -89,7 +89,7 @@ class UpdateRule(Optimizer):
     def visits_rows(self, J: Objective, steps: Steps) -> bool:
         return self.batch_size(J, steps) < J.n_weighted
 
-    def initial_state(self, J: Objective, point: Point, steps: Steps) -> dict[str, Array]:
+    def initial_state(self, J: Objective, steps: Steps) -> dict[str, Array]:
         return {name: np.zeros(J.shape) for name in self.state}
 
     def check_parameters(self) -> None:
@@ -147,7 +147,7 @@ class UpdateRule(Optimizer):
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         past = steps.resume or {
-            "arrays": self.initial_state(J, point, steps),
+            "arrays": self.initial_state(J, steps),
             "t": 0,
             "epoch": 0,
             "seed": steps.seed,

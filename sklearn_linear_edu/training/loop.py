@@ -136,7 +136,17 @@ def _run(
     ran_out = not judge or (done == limit and not optimizer.direct) or done == job.max_iter
     reason = reason or ("max_iter" if ran_out else "stalled")
     final = best if reason == "diverged" or job.patience else now
-    return _result(J, final, optimizer, reason, judge, level, history)
+    result = _result(J, final, optimizer, reason, judge, level, history)
+    # Softmax ignores a constant added to all intercepts. The user's own rate keeps the textbook's.
+    centers = J.loss.coupled and J.intercept and not optimizer.takes_rate(job.steps)
+    return _with_centered_intercepts(result) if centers else result
+
+
+def _with_centered_intercepts(result: Result) -> Result:
+    theta, path = result.theta.copy(), result.record.path
+    for weights in [theta] if path is None else [theta, path]:
+        weights[..., -1] -= weights[..., -1].mean(axis=-1, keepdims=True)
+    return replace(result, theta=theta)
 
 
 def _result(
@@ -152,9 +162,6 @@ def _result(
     gap, tol, lowest = np.nan, np.nan, cost if reason == "separable" else 0.0
     if judge and reason in ("converged", "max_iter", "stalled"):
         gap, tol, lowest = judge.relative_gap(final.point), judge.tol, max(cost - judge.gap, 0.0)
-    if J.loss.coupled and J.intercept:
-        theta = theta.copy()
-        theta[:, -1] -= theta[:, -1].mean()
     state = None if reason == "diverged" else final.state
     return Result(theta, cost, optimizer, reason, gap, tol, lowest, level, state, history.record())
 

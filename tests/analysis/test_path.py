@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.datasets import load_diabetes, load_wine
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
+
+from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.analysis import regularization_path
+
+X, Y = load_diabetes(return_X_y=True)
+
+
+def test_lars_gives_the_published_order_on_diabetes():
+    path = regularization_path(Lasso(optimizer="lars"), X, Y)
+    changes = np.diff(1 * (path.coefs != 0), axis=0)
+    events = [int(changes[i, j] * (j + 1)) for i, j in zip(*np.nonzero(changes), strict=True)]
+    assert events == [3, 9, 4, 7, 2, 10, 5, 8, 6, 1, -7, 7]
+    assert_allclose(path.coefs[-1], LinearRegression().fit(X, Y).coef_, rtol=1e-9)
+
+
+@pytest.mark.parametrize("positive", [False, True])
+def test_the_path_is_linear_between_knots_under_ties_and_duplicates(positive):
+    rng = np.random.default_rng(0)
+    A = rng.choice([-1.0, 1.0], (12, 20))
+    A, y = np.column_stack([A, A[:, 0], -A[:, 1]]), rng.integers(-2, 3, 12)
+    path = regularization_path(Lasso(optimizer="lars", positive=positive), A, y)
+    for i in range(len(path.alphas) - 1):
+        alpha, coef, intercept = (
+            v[i : i + 2].mean(axis=0) for v in (path.alphas, path.coefs, path.intercepts)
+        )
+        best = Lasso(alpha, positive=positive).fit(A, y)
+        assert best.cost(A, y, coef=coef, intercept=intercept) == pytest.approx(
+            best.cost(A, y), rel=1e-9
+        )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Ridge(),
+        Lasso(penalty_factor=[0] + [1] * 12),
+        ElasticNet(positive=True),
+        LogisticRegression(l1_ratio=1),
+        LogisticRegression(),
+    ],
+    ids=repr,
+)
+def test_each_point_is_the_fit_at_that_alpha(model):
+    X, y = scale(load_wine().data), load_wine().target
+    weight = np.random.default_rng(0).uniform(0, 2, len(y))
+    path = regularization_path(model, X, y, alphas=6, sample_weight=weight)
+    assert (np.diff(path.alphas) < 0).all()
+    for alpha, coef, intercept in zip(path.alphas, path.coefs, path.intercepts, strict=True):
+        alone = clone(model).set_params(alpha=alpha).fit(X, y, weight)
+        assert_allclose(coef, alone.coef_, atol=1e-6)
+        assert_allclose(intercept, alone.intercept_, atol=1e-6)
+    if model._alpha_and_l1_ratio()[1]:  # it starts at the least alpha that zeroes all it penalises
+        assert not path.coefs[0][..., 1:].any()
+        assert model.set_params(alpha=0.999 * path.alphas[0]).fit(X, y, weight).coef_[..., 1:].any()
+
+
+def test_pipelines_keep_names_and_bad_arguments_are_refused():
+    table = load_diabetes(as_frame=True).data
+    path = regularization_path(make_pipeline(StandardScaler(), Lasso()), table, Y, alphas=[1, 5])
+    assert list(path.feature_names) == list(table)
+    assert_allclose(path.coefs[0], Lasso(5).fit(scale(X), Y).coef_, atol=1e-9)
+    with pytest.raises(TypeError, match="no penalty"):
+        regularization_path(LinearRegression(), X, Y)
+    with pytest.raises(ValueError, match="alphas"):
+        regularization_path(Lasso(), X, Y, alphas=[1, -1])

@@ -1,0 +1,171 @@
+"""Small inputs on which linear-model libraries have gone wrong."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
+
+from benchmarks.oracle import Cost
+from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.exceptions import SeparationWarning
+from sklearn_linear_edu.optimizers.registry import BY_NAME
+
+STORAGES = pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@STORAGES
+def test_units_do_not_decide_the_rank(rng, storage):
+    X = rng.normal(size=(40, 3)) * [1e6, 0.1, 100] + [0, 0, 1.7e9]
+    model = LinearRegression().fit(storage(X), (X - [0, 0, 1.7e9]) @ [2e-6, 30, 0.5] + 1)
+    assert_allclose(model.coef_, [2e-6, 30, 0.5], rtol=1e-10)
+
+
+def test_float32_sums(rng):
+    X = rng.integers(5000, 5100, (200_000, 2)).astype(np.float32)
+    model = LinearRegression().fit(X, X @ np.float32([2, -3]) + 7)
+    assert_allclose([*model.coef_, model.intercept_], [2, -3, 7], rtol=1e-6)
+
+
+@pytest.mark.parametrize("model", [LinearRegression(), Ridge(), Lasso()])
+def test_sparse_equals_dense_across_scales(rng, model):
+    X = rng.normal(size=(60, 10)) * (rng.random((60, 10)) < 0.5) * np.geomspace(1, 1e5, 10)
+    y = X @ rng.normal(size=10) + rng.normal(size=60)
+    assert_allclose(model.fit(X, y).coef_, model.fit(sp.csr_array(X), y).coef_, rtol=1e-8)
+
+
+@STORAGES
+def test_collinear_and_constant_columns_get_the_least_norm(rng, storage):
+    t, u, tiny = rng.normal(size=(3, 50))
+    X = np.column_stack([t, t + 17, 0 * t, 0 * t + 0.1, 1e6 * u, 2e6 * u, 1e-6 * tiny])
+    model = LinearRegression().fit(storage(X), 4 * t + 5 * u + tiny + 1)
+    assert_allclose(model.coef_, [2, 2, 0, 0, 1e-6, 2e-6, 1e6], rtol=1e-8)
+    ridge = Ridge().fit(storage(X), t).coef_
+    assert ridge[0] == pytest.approx(ridge[1], rel=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(20, 50), (40, 900), (30_000, 12)])
+def test_the_least_norm_at_any_shape(rng, shape):
+    X = rng.normal(size=shape) * rng.uniform(0.1, 10, shape[1])
+    X[:, :3] = np.eye(3)[rng.integers(3, size=len(X))]
+    X[1], y = X[0], rng.normal(size=len(X))
+    centered = X - X.mean(axis=0)
+    expected = np.linalg.pinv(centered, 1e-10) @ (y - y.mean())
+    assert_allclose(LinearRegression().fit(X, y).coef_, expected, atol=1e-10)
+    expected = np.linalg.solve(centered.T @ centered + np.eye(shape[1]), centered.T @ y)
+    assert_allclose(Ridge().fit(X, y).coef_, expected, atol=1e-10)
+
+
+def test_the_least_norm_on_data_too_large_to_factor(rng):
+    half = sp.random_array((12_000, 6000), density=1e-3, format="csr", random_state=rng)
+    model = LinearRegression().fit(sp.hstack([half, 2 * half]), rng.normal(size=12_000))
+    assert model.optimizer_ != "closed_form"
+    assert_allclose(model.coef_[6000:], 2 * model.coef_[:6000], atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["auto", "lars", "newton"])
+@pytest.mark.parametrize("unit", [1, 1e-7])
+def test_ties_and_tiny_units(name, unit):
+    X = np.array(list(product([-1, 1], repeat=3)))
+    model = Lasso(0.1 * unit, optimizer=name).fit(X, unit * X @ [2, 2, 1])
+    assert_allclose(model.coef_, unit * np.array([1.9, 1.9, 0.9]), rtol=1e-12)
+
+
+@STORAGES
+def test_years_as_a_feature(storage):
+    x, y = np.repeat([[2020], [2021]], 8, axis=0), [1] * 2 + [0] * 6 + [1] * 6 + [0] * 2
+    assert LogisticRegression(0).fit(storage(x), y).coef_[0, 0] == pytest.approx(2 * np.log(3))
+
+
+def test_the_stop_minds_the_intercept(rng):
+    model = LogisticRegression(100, l1_ratio=1, optimizer="saga", random_state=0)
+    model.fit(rng.normal(size=(20, 1)), [1] * 18 + [0] * 2, intercept_init=[4.0])
+    assert model.intercept_[0] == pytest.approx(np.log(9), abs=5e-3)
+
+
+@pytest.mark.parametrize("name", ["auto", *sorted(BY_NAME.keys() - {"closed_form", "lars"})])
+def test_separation_is_named(name):
+    complete = np.arange(1, 7)[:, None], [0, 0, 0, 1, 1, 1]
+    quasi = [[1], [2], [3], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    for X, y in (complete, quasi, load_iris(return_X_y=True)):
+        with pytest.warns(SeparationWarning, match="alpha=1"):
+            model = LogisticRegression(0, optimizer=name, max_iter=100).fit(X, y)
+        assert (model.stop_reason_, model.converged_) == ("separable", False)
+        assert np.isfinite(model.coef_).all()
+
+
+@pytest.mark.parametrize("outlier", [1e3, 1e6, 999_999_999])
+def test_an_outlier_is_not_separation(outlier):
+    x, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+    model = LogisticRegression(0).fit([*x, [outlier]], [*y, 1])
+    assert_allclose(model.coef_, LogisticRegression(0).fit(x, y).coef_, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["auto", "newton", "lbfgs", "cd"])
+@pytest.mark.parametrize("start", [30, -1e3, 1e8])
+def test_a_saturated_start(rng, name, start):
+    X, y = rng.normal(size=(50, 2)), rng.integers(2, size=50)
+    model = LogisticRegression(0, optimizer=name).fit(X, y, coef_init=[[start, start]])
+    assert_allclose(model.coef_, LogisticRegression(0).fit(X, y).coef_, atol=1e-2)
+
+
+@pytest.mark.parametrize("name", ["auto", "sgd"])
+def test_balanced_classes_count_sample_weights(name):
+    model = LogisticRegression(class_weight="balanced", optimizer=name, random_state=0)
+    model.fit(np.zeros((20, 1)), np.repeat([0, 1], 10), np.repeat([1, 4], 10))
+    assert model.predict_proba([[0]])[0, 0] == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["auto", "sgd", "adam", "saga", "gd"])
+def test_rows_of_weight_zero_are_absent(rng, name):
+    X, y = rng.normal(size=(50, 2)), rng.integers(2, size=50)
+    model = LogisticRegression(optimizer=name, random_state=0)
+    expected = model.fit(X, y).coef_
+    model.fit(np.vstack([X, 1e6 * X[:5]]), [*y, 0, 1, 2, 2, 1], [1] * 50 + [0] * 5)
+    assert_array_equal(model.classes_, [0, 1])
+    assert_allclose(model.coef_, expected, atol=1e-10)
+
+
+def test_a_class_of_weight_zero_is_absent():
+    X, y = load_iris(return_X_y=True)
+    model = LogisticRegression(class_weight={2: 0}).fit(X, y, X_val=X, y_val=y)
+    assert model.cost(X, y) == pytest.approx(
+        LogisticRegression().fit(X[:100], y[:100]).cost(X[:100], y[:100])
+    )
+
+
+def test_one_vs_rest_probabilities_do_not_underflow():
+    model = LogisticRegression(multi_class="ovr").fit([[0], [1], [2]], [0, 1, 2])
+    model.intercept_ = np.array([-800.0, -801, -805])
+    assert_allclose(model.predict_proba([[0]]), [[0.727, 0.268, 0.005]], atol=1e-3)
+
+
+@pytest.mark.parametrize("load", [load_wine, load_breast_cancer, load_digits])
+def test_real_unscaled_tables(load):
+    X, y = load(return_X_y=True)
+    model = LogisticRegression().fit(X, y)
+    Y = np.eye(y.max() + 1)[y][:, -len(model.coef_) :]
+    l2, loss = np.full(X.shape[1], 1 / len(y)), "softmax" if y.max() > 1 else "logistic"
+    cost = Cost(X, Y, np.ones(len(y)), loss, 0 * l2, l2)
+    best = cost._bounded_minimum(model.coef_, model.intercept_)
+    assert cost.at(model.coef_, model.intercept_) <= best * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("name", ["auto", *BY_NAME])
+def test_exact_and_degenerate_fits_are_quiet(rng, name):
+    X = rng.normal(size=(40, 3))
+    for features, y in [
+        (X, X @ [1, -2, 3] + 4),
+        (X, np.full(40, 2.5)),
+        (X, np.zeros(40)),
+        (X[:1], [3.0]),
+    ]:
+        model = LinearRegression(optimizer=name, random_state=0).fit(features, y)
+        assert_allclose(model.predict(features), y, atol=1e-4)
