@@ -59,19 +59,9 @@ def step_name(runs: list[Run]) -> str:
 
 
 def feature_names(inner: Unwrapped) -> Array:
-    """The names of the columns that the estimator sees, traced through the steps before it."""
-    names = getattr(inner.estimator, "feature_names_in_", None)
-    if names is None:
-        for step in inner.steps:
-            if not hasattr(step, "get_feature_names_out"):
-                names = None
-            else:
-                named = hasattr(step, "feature_names_in_")
-                try:
-                    names = step.get_feature_names_out(None if named else names)
-                except AttributeError:  # a step inside it has no names to give
-                    names = None
-    return numbered(inner.estimator.n_features_in_) if names is None else np.asarray(names)
+    """The names of the columns that the estimator sees, or else their numbers."""
+    names = inner.feature_names()
+    return numbered(inner.estimator.n_features_in_) if names is None else names
 
 
 def numbered(count: int) -> Array:
