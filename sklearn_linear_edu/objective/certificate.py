@@ -19,7 +19,7 @@ import numpy as np
 from .._typing import Array
 from ..matrices.rows import Rows
 from .cost import Objective, Point
-from .hessian import conjugate_gradients, hessian_work, independent_parts
+from .hessian import conjugate_gradients, gathered, hessian_work, independent_parts
 from .losses import Loss
 
 #: The most multiply-adds to spend on a Hessian, before conjugate gradients stand in for it.
@@ -39,10 +39,7 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
         step, unsolved = _newton_step(J, point, solved)
         if not np.isfinite(step).all():
             return np.inf
-        change, curvature, fall = np.zeros(J.shape), 0.0, 0.0
-        if (np.abs(step) > _noise(J, point)).any():
-            linearize = partial(_linearize, J.loss, theta, step, solved)
-            change, curvature, fall = J.data.reduce(linearize, _combine)
+        change, curvature, fall = _effect(J, point, step, solved)
         if fall > 0.5:  # some probability would head below 0
             return np.inf
         balanced = penalty.l2 * (theta + step) + penalty.l1 * np.sign(theta) - unsolved
@@ -106,6 +103,17 @@ def _newton_step(J: Objective, point: Point, solved: Array) -> tuple[Array, Arra
 
 
 _Linearized = tuple[Array, float, float]
+
+
+def _effect(J: Objective, point: Point, step: Array, solved: Array) -> _Linearized:
+    """``_linearize`` over all the data, without a pass if the answer is at hand."""
+    if not (np.abs(step) > _noise(J, point)).any():
+        return np.zeros(J.shape), 0.0, 0.0
+    if known := gathered(J, point.theta):
+        change, fall = known[0] @ step.ravel(), 2 * known[1] * np.linalg.norm(step, axis=1).max()
+        if fall <= 0.5:
+            return change.reshape(J.shape), float(change @ step.ravel()), fall
+    return J.data.reduce(partial(_linearize, J.loss, point.theta, step, solved), _combine)
 
 
 def _linearize(loss: Loss, theta: Array, step: Array, solved: Array, rows: Rows) -> _Linearized:

@@ -42,6 +42,11 @@ def loss_and_gradient(loss: Loss, theta: Array, rows: Rows) -> tuple[float, Arra
     return loss.total(Z, rows.y, rows.weight), rows.X.transposed_times(R)
 
 
+def _evaluate(loss: Loss, extra: Any, theta: Array, rows: Rows) -> tuple[Any, ...]:
+    """The loss and gradient, and what the function ``extra`` gathers while the rows are at hand."""
+    return *loss_and_gradient(loss, theta, rows), *(extra(loss, theta, rows) if extra else ())
+
+
 def _standardize(c: Coordinates, variance: Array, rows: Rows) -> Rows:
     y = rows.y - c.y_mean if c.y_mean.any() else rows.y
     return Rows(rows.X.standardized(c.mean, variance, c.scale), y, rows.weight)
@@ -80,8 +85,8 @@ class Objective:
         if latest is None or latest[0] is not theta:
             if "gram" in self.derived:
                 self.derived["gram"].offer_scores(theta)
-            sums = self.data.reduce(partial(loss_and_gradient, self.loss, theta), add_each)
-            latest = self.derived["latest"] = theta, *sums
+            work = partial(_evaluate, self.loss, self.derived.get("with_gradient"), theta)
+            latest = self.derived["latest"] = theta, *self.data.reduce(work, add_each)
         decay = self.penalty.l2 * theta
         penalty = self.penalty.l1_value(theta) + float(np.einsum("kj,kj", decay, theta)) / 2
         return Point(theta, latest[1] + penalty, np.add(decay, latest[2], out=decay))

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from .._typing import Array
 from ..matrices import memory
@@ -59,6 +60,26 @@ def stack_roots(a: Array, b: Array) -> Array:
     return triangular_root([np.vstack([a, b])], a.shape[1])
 
 
+def gather_with_gradient(J: Objective) -> None:
+    """Where a pass is dear and H is small, have every evaluation of J bring H back as well."""
+    if not (J.data.in_memory or J.loss.quadratic) and J.shape[0] * J.shape[1] <= 400:
+        J.derived["with_gradient"] = _whole_hessian
+
+
+def _whole_hessian(loss: Loss, theta: Array, rows: Rows) -> tuple[Array, tuple[float]]:
+    """The loss's Hessian over all weights, and the largest norm of a row."""
+    outputs = np.ones((1, len(theta)), bool) if loss.coupled else np.eye(len(theta), dtype=bool)
+    masks = outputs[:, :, None] & np.ones(theta.shape, bool)
+    H = block_diag(*(_loss_hessian(loss, theta, mask, rows) for mask in masks))
+    return H, (max(np.einsum("nj,nj->n", A, A).max() for _, A in rows.X.blocks()) ** 0.5,)
+
+
+def gathered(J: Objective, theta: Array) -> tuple[Array, float] | None:
+    """The loss's Hessian and the largest row norm, if they came with the gradient at theta."""
+    latest = J.derived.get("latest", ())
+    return (latest[3], max(latest[4])) if len(latest) > 3 and latest[0] is theta else None
+
+
 class Hessian:
     """The Hessian at theta over the weights in ``mask``, which is one of J's independent parts."""
 
@@ -74,7 +95,9 @@ class Hessian:
         self.noise = (
             np.zeros(len(columns)) if J.coordinates is None else J.coordinates.noise[columns]
         )
-        if J.loss.quadratic and J.data.in_memory and len(columns) < J.shape[1]:
+        if known := gathered(J, theta):
+            self.matrix = known[0][np.ix_(mask.ravel(), mask.ravel())]
+        elif J.loss.quadratic and J.data.in_memory and len(columns) < J.shape[1]:
             if "gram" not in J.derived:
                 J.derived["gram"] = GrowingGram(J.rows)
             self.matrix = J.derived["gram"].over(columns)
@@ -99,6 +122,10 @@ class Hessian:
     @cached_property
     def factor(self) -> Factor:
         return Factor(self.matrix, lambda: self.root, self.noise)
+
+    def times(self, v: Array) -> Array:
+        """H v. Once H has proved ill-conditioned, through its root, which keeps weak directions."""
+        return self.root @ v @ self.root if "root" in vars(self) else self.matrix @ v
 
     def factor_over(self, subset: Array) -> Factor:
         """The factor for some of the weights, given as a mask over ``theta[mask]``."""

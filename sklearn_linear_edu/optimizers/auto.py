@@ -22,6 +22,12 @@ def choose(J: Objective) -> Plan:
     """The route that is usually fastest, then one that bad conditioning does not slow down."""
     (N, P), work = (J.data.n_rows, J.shape[1]), hessian_work(J, np.ones(J.shape, bool))
     newton = (Newton() if work <= MAX_HESSIAN_WORK else TruncatedNewton(), 200)
+    if (
+        not J.data.in_memory
+        and J.shape[0] * P <= 400
+        and not (J.loss.quadratic and J.penalty.smooth)
+    ):
+        return [newton]  # it makes the fewest passes
     if not J.penalty.smooth:
         return [(CoordinateDescent(), 1000)] + [newton] * (work <= MAX_HESSIAN_WORK)
     if J.loss.quadratic:

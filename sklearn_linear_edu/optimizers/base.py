@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from .._typing import Array
 from ..objective.cost import Objective, Point
-from ..objective.hessian import hessian_work
+from ..objective.hessian import gather_with_gradient, hessian_work
 from ..objective.summary import compressed
 
 Schedule = str | Callable[[int], float]
@@ -96,7 +96,14 @@ class Optimizer(BaseEstimator):
         tall = J.loss.quadratic and J.data.n_rows > 2 * (P + K)
         if tall and hessian_work(J, np.ones((1, P), bool)) <= max(1e8, 300 * J.data.n_stored):
             return compressed(J)
-        return J.standardized
+        J = J.standardized
+        if self.exact:
+            gather_with_gradient(J)
+        return J
+
+    def first_guess(self, J: Objective, theta: Array) -> Array:
+        """Where to start if the user did not say. theta is the usual start."""
+        return theta
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         """Descend from ``point``, for ever or until no more progress is possible."""

@@ -32,7 +32,7 @@ class CoordinateDescent(Optimizer):
     exact = True
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        def step(point: Point) -> Array:
+        def step(J: Objective, point: Point) -> Array:
             working = working_set(J, point)
             return (newton_step if _gram_pays(J, working) else sweep_step)(J, point, working)
 

@@ -16,15 +16,19 @@ Descent = Callable[[Objective, Point], Iterator[Iterate]]
 ROWS_PER_COLUMN = 150
 
 
-def head_start(J: Objective, point: Point, descend: Descent) -> Point:
-    """A better point than this one, if a sample can find it. Blocks of rows average theirs."""
-    if J.loss.quadratic or J.data.n_rows < 5 * ROWS_PER_COLUMN * J.shape[1]:
-        return point
-    if J.data.n_stored < 2e6 or point.cost < 0.99 * J.null_cost:  # small, or a warm start
-        return point
-    bare = replace(J, data=None, original=None, derived={})  # type: ignore[arg-type]
-    theta, weight = J.data.reduce(partial(_fit_sample, bare, point.theta, descend), add_each)
-    return min(point, J.at(theta / weight), key=lambda p: p.cost) if weight else point
+def head_start(J: Objective, theta: Array, descend: Descent) -> Array:
+    """Weights near the minimum if a sample can find them, else theta. Blocks of rows average theirs."""
+    if (
+        J.loss.quadratic
+        or J.data.n_stored < 2e6
+        or J.data.n_rows < 5 * ROWS_PER_COLUMN * J.shape[1]
+    ):
+        return theta
+    smooth = replace(J.penalty, l1=0 * J.penalty.l1)
+    bare = replace(J, data=None, penalty=smooth, original=None, derived={})  # type: ignore[arg-type]
+    total, weight = J.data.reduce(partial(_fit_sample, bare, theta, descend), add_each)
+    guess = total / (weight or 1.0)
+    return guess if J.at(guess).cost < J.null_cost else theta
 
 
 def _fit_sample(J: Objective, theta: Array, descend: Descent, rows: Rows) -> tuple[Array, float]:

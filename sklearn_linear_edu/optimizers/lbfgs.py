@@ -36,12 +36,11 @@ class LBFGS(Optimizer):
     def obstacle(self, J: Objective) -> str | None:
         return None if J.penalty.smooth else "needs a smooth cost, with no L1 and no positive=True"
 
+    def first_guess(self, J: Objective, theta: Array) -> Array:
+        return head_start(J, theta, descend)
+
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        far_out = point.cost > 10 * J.null_cost
-        ahead = head_start(J, leave_saturation(J, point) if far_out else point, descend)
-        if ahead is not point:
-            yield Iterate(ahead)
-        yield from descend(J, ahead)
+        return descend(J, leave_saturation(J, point) if point.cost > 10 * J.null_cost else point)
 
 
 def descend(J: Objective, point: Point) -> Iterator[Iterate]:

@@ -1,8 +1,11 @@
 """How far to go along a direction."""
 
+from functools import partial
+
 import numpy as np
 
 from .._typing import Array
+from ..matrices.rows import Rows
 from ..objective.cost import Objective, Point
 
 
@@ -56,3 +59,17 @@ def leave_saturation(J: Objective, point: Point) -> Point:
     if J.loss.quadratic or promised_fall(J, point, -point.theta) <= 1e-3 * point.cost:
         return point
     return backtrack(J, point, -point.theta) or point
+
+
+def _largest_scores(theta: Array, step: Array, rows: Rows) -> Array:
+    present = rows.weight[:, None] > 0
+    both = rows.scores(theta), rows.X.times(step)
+    return np.array([np.abs(Z).max(initial=0.0, where=present) for Z in both])
+
+
+def overreach(J: Objective, point: Point, step: Array) -> float:
+    """How many times too far a classifier's step moves some score. Up to 1 is within reason."""
+    if J.loss.quadratic or np.abs(step).max() <= 20:
+        return 0.0
+    score, move = J.data.reduce(partial(_largest_scores, point.theta, step), np.maximum)
+    return float(move / (100 + 3 * score))

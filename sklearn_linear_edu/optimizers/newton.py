@@ -1,15 +1,20 @@
 """Newton's method."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from .._typing import Array
 from ..objective.cost import Objective, Point
 from ..objective.hessian import conjugate_gradients
+from . import lbfgs
 from .base import Iterate, Optimizer, Steps
-from .line_search import backtrack, extend, leave_saturation, promised_fall
+from .head_start import head_start
+from .line_search import backtrack, extend, leave_saturation, overreach, promised_fall
 from .quadratic import newton_step
+
+StepAt = Callable[[Objective, Point], Array]
 
 
 class Newton(Optimizer):
@@ -30,9 +35,12 @@ class Newton(Optimizer):
     default_max_iter = 200
     exact = True
 
+    def first_guess(self, J: Objective, theta: Array) -> Array:
+        return theta if J.data.in_memory else head_start(J, theta, lbfgs.descend)
+
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         everything = np.ones(J.shape, bool)
-        return descend(J, point, lambda point: newton_step(J, point, everything))
+        return descend(J, point, lambda J, point: newton_step(J, point, everything))
 
 
 class TruncatedNewton(Optimizer):
@@ -44,7 +52,7 @@ class TruncatedNewton(Optimizer):
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         everything = np.ones(J.shape, bool)
 
-        def step(point: Point) -> Array:
+        def step(J: Objective, point: Point) -> Array:
             return conjugate_gradients(J, point.theta, -point.gradient, everything, 1e-3, 2000)[0]
 
         return descend(J, point, step)
@@ -70,13 +78,13 @@ class SmallNewton(Optimizer):
             yield Iterate(Point(W[t : t + 1], costs[t], G[t : t + 1]), remaining=np.inf)
 
 
-def descend(J: Objective, point: Point, step_at: Callable[[Point], Array]) -> Iterator[Iterate]:
+def descend(J: Objective, point: Point, step_at: StepAt) -> Iterator[Iterate]:
     """Take Newton steps, shortened where the model is too hopeful, until only rounding is left."""
     previous = 0.0
     while True:
-        step = step_at(point)
+        step = step_at(J, point)
         promise, before = promised_fall(J, point, step), point
-        new = backtrack(J, point, step)
+        new = _advance(J, point, step, step_at)
         # Near the minimum each step squares the error, so a tiny step after a small one is the last.
         squaring = promise <= 1e-10 * point.cost and promise <= 1e-4 * previous
         # While rows are still saturating, steps shrink by a steady factor, too little for J to show.
@@ -91,3 +99,19 @@ def descend(J: Objective, point: Point, step_at: Callable[[Point], Array]) -> It
             point = extend(J, point, new)
         yield Iterate(point, remaining=promise * min(1.0, 1e3 * promise / (point.cost or 1.0)))
         previous = promise
+
+
+def _advance(J: Objective, point: Point, step: Array, step_at: StepAt) -> Point | None:
+    """Take the step, unless it goes far beyond where the model holds.
+
+    Saturated rows have a slope but almost no curvature, and send the step off to infinity. Adding
+    |g| to the curvature tames that (Doikov, 2023). The better of the tamed step and the
+    shortened one is taken.
+    """
+    excess = overreach(J, point, step)
+    if excess <= 1:
+        return backtrack(J, point, step)
+    damping = 0.01 * np.linalg.norm(J.penalty.smallest_subgradient(point.theta, point.gradient))
+    damped = step_at(replace(J, penalty=replace(J.penalty, l2=J.penalty.l2 + damping)), point)
+    found = [new for trial in (step / excess, damped) if (new := backtrack(J, point, trial))]
+    return min(found, key=lambda new: new.cost, default=None)

@@ -36,8 +36,8 @@ def _minimize(H: Hessian, g: Array, start: Array, penalty: Penalty, noise: float
         sweep_gram(
             H.matrix, slope, w, (penalty.l1, penalty.positive), 10 + len(w) // 20, 1e-7 * first
         )
-        w = _solve_with_signs(H, slope, w, penalty, noise)
-        slope = g + H.matrix @ (w - start)
+        w = _solve_with_signs(H, g, start, w, penalty, noise)
+        slope = g + H.times(w - start)
         held = (w == 0) & penalty.kinked
         released = np.abs(penalty.smallest_subgradient(w, slope))[held] > noise
         if not released.any() or np.array_equal(signs, np.sign(w)):
@@ -45,10 +45,13 @@ def _minimize(H: Hessian, g: Array, start: Array, penalty: Penalty, noise: float
     return w
 
 
-def _solve_with_signs(H: Hessian, slope: Array, w: Array, penalty: Penalty, noise: float) -> Array:
+def _solve_with_signs(
+    H: Hessian, g: Array, start: Array, w: Array, penalty: Penalty, noise: float
+) -> Array:
     """Go to the minimum for the present signs. A weight that reaches 0 on the way stays there."""
     while (active := (w != 0) | ~penalty.kinked).any():
         factor, l1_slope = H.factor_over(active), penalty.l1 * np.sign(w)
+        slope = g + H.times(w - start)
         # Where columns are dependent, the L1 term may fall along a line with no curvature.
         step, reach = np.zeros_like(w), np.inf
         step[active] = -(factor.scale**2) * factor.unsolved(l1_slope[active])
@@ -60,7 +63,6 @@ def _solve_with_signs(H: Hessian, slope: Array, w: Array, penalty: Penalty, nois
             return w + step
         # Stop at the first zero, unless it is better to go all the way and zero all that cross.
         moves = [np.where(to_zero <= t, -w, t * step) for t in (to_zero.min(), 1.0)]
-        rises = [(slope + l1_slope + H.matrix @ move / 2) @ move for move in moves]
-        move = moves[bool(reach == 1 and factor.lower is not None and rises[1] < rises[0])]
-        w, slope = w + move, slope + H.matrix @ move
+        rises = [(slope + l1_slope + H.times(move) / 2) @ move for move in moves]
+        w = w + moves[bool(reach == 1 and factor.lower is not None and rises[1] < rises[0])]
     return w

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..objective.certificate import duality_gap, gap_estimate, movable
+from ..objective.coordinates import EPS
 from ..objective.cost import Objective, Point
-from ..objective.hessian import hessian_work
+from ..objective.hessian import gathered, hessian_work
 from ..objective.separation import separates
 from ..optimizers.base import Iterate, Optimizer
 
@@ -38,7 +39,7 @@ class Judge:
     ) -> None:
         self.J, self.optimizer, self.reference = J, optimizer, reference
         self.tol = optimizer.default_tol if tol == "auto" else float(tol)
-        self.polish = tol == "auto" and optimizer.exact
+        self.polish = tol == "auto" and optimizer.exact and J.data.in_memory
         # In the user's units, a Hessian could hide directions that only look null.
         self.standardized = J.coordinates is not None
         self.by_reference = not optimizer.certifiable or (
@@ -53,7 +54,8 @@ class Judge:
 
     def relative_gap(self, point: Point) -> float:
         # What rounding the weights to float64 costs is no miss: no weights could do better.
-        gap = max(min(self.gap, point.cost) - self.J.score_noise(point) ** 2, 0.0)
+        rounding = min(self.J.score_noise(point) ** 2, 1e-13 * self.J.null_cost)
+        gap = max(min(self.gap, point.cost) - rounding, 0.0)
         return gap / max(point.cost - gap, 1e-10 * self.J.null_cost, 1e-300)
 
     def verdict(self, iterate: Iterate, before: Point) -> str | None:
@@ -102,6 +104,8 @@ class Judge:
     def _patience(self, point: Point, cheap: bool) -> float:
         """How far below the tolerance the estimate must be before a Hessian is worth forming."""
         J = self.J
+        if gathered(J, point.theta):
+            return 1e6
         if cheap:
             return 1.0
         # Under L1 the cheap bound lags far behind, and the Hessian covers the non-zeros only.
@@ -120,7 +124,7 @@ class Judge:
     def _compare(self, point: Point) -> str | None:
         assert self.reference is not None
         reference = self.reference()
-        self.gap = max(point.cost - reference.lowest - self.J.cost_noise(point), 0.0)
+        self.gap = max(point.cost * (1 - 8 * EPS) - reference.lowest, 0.0)
         if self.relative_gap(point) > self.tol:
             return None
         return "separable" if reference.separable else "converged"

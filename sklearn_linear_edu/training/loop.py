@@ -99,7 +99,10 @@ def _run(
 ) -> Result:
     _check_path_size(user, job, optimizer, limit)
     J = optimizer.prepare(user, job.steps)
-    now = before = best = Iterate(J.at(J.from_user(_start(user, job, optimizer))))
+    start = J.from_user(_start(user, job, optimizer))
+    now = before = best = Iterate(
+        J.at(optimizer.first_guess(J, start) if job.start is None else start)
+    )
     if not np.isfinite(now.point.cost):
         raise ValueError("The cost overflows at the starting weights. Start from smaller ones.")
     if not len(history):
