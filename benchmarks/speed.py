@@ -1,0 +1,99 @@
+"""Time each workload against the fastest peer, to a relative cost gap of 1e-6.
+
+The peers and their tolerances are in peers.json, which ``--sweep`` finds again.
+"""
+
+import argparse
+import json
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+from time import perf_counter
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+from .sweep import GAP, Timed, sweep, timed, timed_peers
+from .workloads import WORKLOADS, Task
+
+PEERS = Path(__file__).with_name("peers.json")
+
+
+def peak_megabytes(fit: Callable[[], object]) -> float:
+    """What the fit allocates through Python and NumPy. C libraries' own buffers do not show."""
+    tracemalloc.start()
+    fit()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def race(task: Task, peer: Timed, tol: float, seconds: float) -> dict[str, float]:
+    """Alternate the two, after a fit of each to warm up, for at least three rounds."""
+    ours = timed(lambda tol: task.ours())
+    memory = peak_megabytes(lambda: ours(0.0)), peak_megabytes(lambda: peer(tol))
+    rounds, began = [], perf_counter()
+    while len(rounds) < 3 or perf_counter() - began < seconds:
+        (our_time, our_weights), (peer_time, peer_weights) = ours(0.0), peer(tol)
+        rounds.append((our_time, peer_time))
+    costs = task.cost(our_weights), task.cost(peer_weights)
+    best = costs[1] if task.steps else np.minimum(task.minimum, np.minimum(*costs))
+    gaps = [float((cost / best - 1).max()) for cost in costs]
+    times = np.median(rounds, axis=0)
+    keys = "ours", "peer", "our_gap", "peer_gap", "our_memory", "peer_memory"
+    return dict(zip(keys, [*times, *gaps, *memory], strict=True))
+
+
+def chart(ratios: dict[str, float], path: Path) -> None:
+    figure, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(ratios)), layout="constrained")
+    titles = [WORKLOADS[name].title for name in ratios]
+    ax.bar_label(ax.barh(titles, list(ratios.values()), color="#0072B2"), fmt="%.1f", padding=3)
+    ax.axvline(1, color="#D55E00", label="the fastest peer")
+    ax.set(xlabel="speed-up: the peer's time over ours")
+    ax.invert_yaxis()
+    ax.legend(loc="lower right")
+    figure.savefig(path, dpi=110)
+    plt.close(figure)
+
+
+def main(argv: list[str] | None = None) -> dict[str, float]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"default: all of {', '.join(WORKLOADS)}")
+    parser.add_argument("--sweep", action="store_true", help="find each row's fastest peer first")
+    parser.add_argument("--size", type=float, default=1.0, help="the share of the data to use")
+    parser.add_argument("--seconds", type=float, default=8.0, help="the least time for each row")
+    parser.add_argument("--peer", help="race this peer, not the one on record")
+    parser.add_argument("--output", type=Path, default=Path("output"))
+    args = parser.parse_args(argv)
+    if unknown := set(args.rows) - set(WORKLOADS):
+        parser.error(f"unknown rows: {sorted(unknown)}")
+    peers, ratios = json.loads(PEERS.read_text()), {}
+    lines = [
+        "| workload | fastest peer (tol) | ours | peer | speed-up | target | gap: ours, peer | peak MB: ours, peer |",
+        "|---|---|---|---|---|---|---|---|",
+    ]
+    print(*lines, sep="\n")
+    for name in args.rows or WORKLOADS:
+        workload = WORKLOADS[name]
+        task = Task(workload, args.size)
+        if args.sweep:
+            peers[name] = sweep(task, peers[name][0])
+            PEERS.write_text(json.dumps(peers, indent=1) + "\n")
+        peer, tol = args.peer or peers[name][0], peers[name][1]
+        r = race(task, timed_peers(task)[peer], tol, args.seconds)
+        ratios[name] = r["peer"] / r["ours"]
+        missed = ratios[name] < workload.floor or r["our_gap"] > (0.05 if task.steps else GAP)
+        lines.append(
+            f"| {workload.title} | {peer}{f' ({tol:g})' * (not task.steps)} | {r['ours']:.3g} s | {r['peer']:.3g} s "
+            f"| **{ratios[name]:.1f}** | {workload.floor:g}{' (missed)' * bool(missed)} "
+            f"| {r['our_gap']:.0e}, {r['peer_gap']:.0e} | {r['our_memory']:.0f}, {r['peer_memory']:.0f} |"
+        )
+        print(lines[-1])
+    args.output.mkdir(exist_ok=True)
+    (args.output / "speed.md").write_text("\n".join(lines) + "\n")
+    chart(ratios, args.output / "speed.png")
+    return ratios
+
+
+if __name__ == "__main__":
+    main()

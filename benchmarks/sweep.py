@@ -1,0 +1,109 @@
+"""Find a task's fastest peer, and the loosest tolerance at which it reaches the gap."""
+
+import multiprocessing
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .peers import candidates
+from .workloads import Task, Weights
+
+GAP = 1e-6
+TOLERANCES = [float(f"{m}e-{e}") for e in range(1, 13) for m in (1, 0.3)]
+#: From a tolerance to the seconds taken and the weights.
+Timed = Callable[[float], tuple[float, Weights]]
+
+
+def timed(fit: Callable[[float], Weights]) -> Timed:
+    def run(tol: float) -> tuple[float, Weights]:
+        began = perf_counter()
+        weights = fit(tol)
+        return perf_counter() - began, weights
+
+    return run
+
+
+class Adelie:
+    """adelie, run by the Python that the environment variable ADELIE_PYTHON names."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.server = task, None
+
+    def __call__(self, tol: float) -> tuple[float, Weights]:
+        if self.server is None:
+            self.folder, task = tempfile.TemporaryDirectory(), self.task
+            self.path, arrays = Path(self.folder.name), {"y": task.y, "alpha": task.alpha}
+            if sp.issparse(task.X):
+                sp.save_npz(self.path / "X.npz", task.X, compressed=False)
+            else:
+                arrays["X"] = task.X
+            np.savez(self.path / "task.npz", binary=task.kind == "l1_logistic", **arrays)
+            command = [
+                os.environ["ADELIE_PYTHON"],
+                Path(__file__).with_name("adelie_server.py"),
+                self.path,
+            ]
+            self.server = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            )
+        print(tol, file=self.server.stdin, flush=True)
+        seconds = float(self.server.stdout.readline())
+        with np.load(self.path / "weights.npz") as saved:
+            return seconds, (saved["W"], saved["b"])
+
+
+def timed_peers(task: Task) -> dict[str, Timed]:
+    peers = {name: timed(partial(peer, task)) for name, peer in candidates(task).items()}
+    if task.kind in ("lasso", "path", "l1_logistic") and "ADELIE_PYTHON" in os.environ:
+        peers["adelie"] = Adelie(task)
+    return peers
+
+
+def _tighten(task: Task, name: str, pipe: Any) -> None:
+    """Send (tolerance, seconds, gap) for ever tighter tolerances."""
+    peer, step = timed_peers(task)[name], 0
+    while step < len(TOLERANCES):
+        seconds, weights = peer(TOLERANCES[step])
+        gap = (task.cost(weights) / task.minimum - 1).max()
+        if gap <= GAP or step == 0:  # again, now that it is compiled and warm
+            seconds = min(
+                seconds, *(peer(TOLERANCES[step])[0] for _ in range(1 if seconds > 0.05 else 30))
+            )
+        pipe.send((TOLERANCES[step], seconds, gap))
+        step += 1 if gap < 1e-4 else 2
+
+
+def sweep(task: Task, likely: str) -> tuple[str, float]:
+    """Each peer runs in a process of its own, which is ended once it is slower than the best."""
+    if task.steps:
+        return likely, 0.0
+    task.minimum  # noqa: B018 - computed once, here
+    best, context = (np.inf, likely, 0.0), multiprocessing.get_context("fork")
+    for name in sorted(timed_peers(task), key=lambda name: name != likely):
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_tighten, args=(task, name, theirs))
+        process.start()
+        theirs.close()
+        verdict, allowance = "too slow", 40.0 if name == "skglm" else 4.0  # it compiles first
+        while ours.poll(min(2.5 * best[0], 300) + allowance):
+            try:
+                tol, seconds, gap = ours.recv()
+            except EOFError:
+                verdict = "never reached the gap"
+                break
+            verdict, allowance = f"{seconds:.3g} s at tol {tol:g}, gap {gap:.0e}", 1.0
+            if gap <= GAP:
+                best = min(best, (seconds, name, tol))
+            if gap <= GAP or seconds > best[0]:
+                break
+        process.kill()
+        print(f"    {name}: {verdict}")
+    return best[1:]
