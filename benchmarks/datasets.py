@@ -1,4 +1,4 @@
-"""The benchmark data. ``size`` is 1 for the real thing, and small for a check that the code runs."""
+"""The benchmark data. ``size`` is 1 for the real thing, and small to check the code."""
 
 import gzip
 from functools import cache

@@ -88,7 +88,8 @@ def main(argv: list[str] | None = None) -> LogisticRegression:
         line = "{}: {:.1f} s, {:.1f} passes, {:.0f} MB moved, gap {:.0e}".format
         print(line("ours", *measure(ours, X, y, folder), ours.gap_))
         print(
-            f"client's peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB"
+            "client's peak memory: "
+            f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB"
         )
         for solver, max_iter in (peer.split(":") for peer in args.peers):
             from dask_ml.linear_model import LogisticRegression as Theirs

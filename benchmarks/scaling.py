@@ -35,7 +35,8 @@ for _ in range(2):
 
 def memory_and_growth(size: float) -> None:
     print(
-        "| fit | peak memory / X: C, Fortran, float32 C, float32 Fortran | 10 x rows: time x |\n|---|---|---|"
+        "| fit | peak memory / X: C, Fortran, float32 C, float32 Fortran | 10 x rows: time x "
+        "|\n|---|---|---|"
     )
     (X, y), (X_large, y_large) = tall(size * 0.75, classes=True), tall(size * 2.5, classes=True)
     for name, model in MODELS.items():
@@ -69,7 +70,8 @@ def start_up() -> None:
                 )
                 first, second = map(float, subprocess.check_output(command, env=env).split())
                 print(
-                    f"LogisticRegression({arguments}), {state} cache: first fit {first:.2f} s, second {second:.3f} s"
+                    f"LogisticRegression({arguments}), {state} cache: first fit {first:.2f} "
+                    f"s, second {second:.3f} s"
                 )
 
 

@@ -69,7 +69,8 @@ def main(argv: list[str] | None = None) -> dict[str, float]:
         parser.error(f"unknown rows: {sorted(unknown)}")
     peers, ratios = json.loads(PEERS.read_text()), {}
     lines = [
-        "| workload | fastest peer (tol) | ours | peer | speed-up | target | gap: ours, peer | peak MB: ours, peer |",
+        "| workload | fastest peer (tol) | ours | peer | speed-up | target | gap: ours, peer "
+        "| peak MB: ours, peer |",
         "|---|---|---|---|---|---|---|---|",
     ]
     print(*lines, sep="\n")
@@ -84,9 +85,11 @@ def main(argv: list[str] | None = None) -> dict[str, float]:
         ratios[name] = r["peer"] / r["ours"]
         missed = ratios[name] < workload.floor or r["our_gap"] > (0.05 if task.steps else GAP)
         lines.append(
-            f"| {workload.title} | {peer}{f' ({tol:g})' * (not task.steps)} | {r['ours']:.3g} s | {r['peer']:.3g} s "
+            f"| {workload.title} | {peer}{f' ({tol:g})' * (not task.steps)} | {r['ours']:.3g} "
+            f"s | {r['peer']:.3g} s "
             f"| **{ratios[name]:.1f}** | {workload.floor:g}{' (missed)' * bool(missed)} "
-            f"| {r['our_gap']:.0e}, {r['peer_gap']:.0e} | {r['our_memory']:.0f}, {r['peer_memory']:.0f} |"
+            f"| {r['our_gap']:.0e}, {r['peer_gap']:.0e} | {r['our_memory']:.0f}, "
+            f"{r['peer_memory']:.0f} |"
         )
         print(lines[-1])
     args.output.mkdir(exist_ok=True)

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -69,6 +70,7 @@ def timed_peers(task: Task) -> dict[str, Timed]:
 
 def _tighten(task: Task, name: str, pipe: Any) -> None:
     """Send (tolerance, seconds, gap) for ever tighter tolerances."""
+    os.setpgrp()  # so that ending it ends adelie's process too
     peer, step = timed_peers(task)[name], 0
     while step < len(TOLERANCES):
         seconds, weights = peer(TOLERANCES[step])
@@ -104,6 +106,6 @@ def sweep(task: Task, likely: str) -> tuple[str, float]:
                 best = min(best, (seconds, name, tol))
             if gap <= GAP or seconds > best[0]:
                 break
-        process.kill()
+        os.killpg(process.pid, signal.SIGKILL)
         print(f"    {name}: {verdict}")
     return best[1:]

@@ -24,7 +24,8 @@ class Workload:
     #: "logistic", "l1_logistic", "least_squares", "lasso", "path", "sgd" or "adam".
     kind: str
     floor: float
-    #: On the mean loss. A function gets the alpha that zeroes a lasso; None is 1 on the summed loss.
+    #: On the mean loss. A function gets the alpha that zeroes a lasso; None is 1 on the summed
+    #: loss.
     alpha: Any = None
     steps: dict[str, Any] = field(default_factory=dict)
 

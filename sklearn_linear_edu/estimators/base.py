@@ -48,7 +48,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments. scikit-learn needs each signature written out."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def _alpha_and_l1_ratio(self) -> tuple[float, float]:
         raise NotImplementedError
@@ -187,14 +187,14 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         return {"coef_": coef, "intercept_": intercept, **classes}
 
     def _keep(self, problem: Problem, result: Result) -> None:
-        vars(self).update(self._weight_attributes(problem, result.theta))
+        self.__dict__.update(self._weight_attributes(problem, result.theta))
         self.optimizer_, self.stop_reason_ = result.optimizer.name, result.reason
         self.converged_, self.gap_ = result.reason == "converged", float(result.gap)
         self.history_ = result.record.columns
         count = int(self.history_["iteration"][-1])
         self.n_iter_ = np.array([count], np.int32) if hasattr(self, "classes_") else count
         for name in ("coef_path_", "intercept_path_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if (path := result.record.path) is not None:
             coefs, intercepts = unpack(problem.J, path, np.float64)
             self.coef_path_ = coefs.reshape(-1, *self.coef_.shape)
@@ -236,7 +236,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         data = read(self, X, y, sample_weight, reset=not fitted)
         encoding = self._encode(data, classes)
         if encoding.total == 0:  # the rows are as good as absent
-            vars(self).update({} if classes is None else {"classes_": classes})
+            self.__dict__.update({} if classes is None else {"classes_": classes})
             return None
         problem = build(self, data, encoding, past.get("seen", 0.0))
         job = replace(
@@ -265,8 +265,8 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         try:
             yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     def _check_same_classes(self, classes: Array | None) -> None:

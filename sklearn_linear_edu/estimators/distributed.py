@@ -60,14 +60,15 @@ def _plain(block: Any) -> Any:
 def _read_block(read_y: Callable[[Any], Array], X: Any, y: Any, weight: Any) -> Rows | None:
     if X is not None and X.shape[0] != len(y):
         raise ValueError(
-            f"X and y have inconsistent numbers of samples: a block of X has {X.shape[0]} rows, and "
+            f"X and y have inconsistent numbers of samples: a block of X has {X.shape[0]} "
+            "rows, and "
             f"y's has {len(y)}. Take both from one DataFrame, or give them known chunk sizes."
         )
-    if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
-        if X.index.sort_values().equals(y.index.sort_values()):
-            raise ValueError(
-                "X and y hold their rows in different orders. Persist their DataFrame first."
-            )
+    differs = hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index)
+    if differs and X.index.sort_values().equals(y.index.sort_values()):
+        raise ValueError(
+            "X and y hold their rows in different orders. Persist their DataFrame first."
+        )
     if not len(y):
         return None
     return as_rows(np.empty((len(y), 0)) if X is None else _plain(X), read_y(y), weight)

@@ -25,7 +25,7 @@ def computed(*values: Any) -> list[Any]:
 
 
 def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any:
-    """X as an array or CSR matrix. ``reset`` records its columns, checks them, or (None) neither."""
+    """X as an array or CSR. ``reset`` records its columns, checks them, or (None) neither."""
     if np.ma.is_masked(X):
         raise ValueError("X has masked (missing) values. Drop those rows, or fill them.")
     # A memory map may be larger than memory, so it keeps its dtype, and is converted in blocks.
@@ -125,11 +125,13 @@ def read_labels(y: Any) -> Array:
     if labels.dtype.kind == "f":
         if not np.isfinite(labels).all():
             raise ValueError(
-                f"Input y contains {'NaN' if np.isnan(labels).any() else 'infinity'}. Drop those rows."
+                f"Input y contains {'NaN' if np.isnan(labels).any() else 'infinity'}. Drop "
+                "those rows."
             )
         if (fractional := labels != np.round(labels)).any():
             raise ValueError(
-                f"Unknown label type: continuous. y holds values such as {labels[fractional][0]:g}, "
+                "Unknown label type: continuous. y holds values such as "
+                f"{labels[fractional][0]:g}, "
                 "but a classifier needs classes. To predict a quantity, use a regressor."
             )
     return labels
@@ -173,6 +175,7 @@ def as_rows(X: Any, y: Array, sample_weight: Any) -> Rows:
     """Checked X and y as a block of rows, with labels and weights still as given."""
     if len(y) != X.shape[0]:
         raise ValueError(
-            f"X and y have inconsistent numbers of samples: X has {X.shape[0]} rows and y has {len(y)}."
+            f"X and y have inconsistent numbers of samples: X has {X.shape[0]} rows and y has "
+            f"{len(y)}."
         )
     return Rows(as_storage(X), y, read_weights(sample_weight, len(y)))

@@ -95,8 +95,9 @@ class LogisticRegression(L1SelectionMixin, ClassifierMixin, LinearModel):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Make one pass of an update rule ("adagrad" for "auto") over one more chunk of rows.
 
-        The rule keeps its state and step count. The first call needs all the ``classes``. Every pass
-        adds to the total weight, so repeated passes over the same rows want ``alpha_scale="mean"``.
+        The rule keeps its state and step count. The first call needs all the ``classes``. Every
+        pass adds to the total weight, so repeated passes over the same rows want
+        ``alpha_scale="mean"``.
 
         Examples
         --------

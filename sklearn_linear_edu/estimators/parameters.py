@@ -97,7 +97,10 @@ def penalty_of(model: Any, n_features: int, total_weight: float) -> Penalty:
     strength = alpha / total_weight if getattr(model, "alpha_scale", None) == "sum" else alpha
     factor = np.ones(n_features)
     if getattr(model, "penalty_factor", None) is not None:
-        wanted = f"penalty_factor must hold one finite number of 0 or more for each of the {n_features} features"
+        wanted = (
+            "penalty_factor must hold one finite number of 0 or more for each of the "
+            f"{n_features} features"
+        )
         try:
             factor = np.asarray(model.penalty_factor, dtype=np.float64)
         except (TypeError, ValueError) as error:
@@ -143,7 +146,10 @@ def check_pair(
         if early_stopping and candidate.direct:
             return "has no descent for early_stopping to cut short"
         if not J.data.in_memory and candidate.visits_rows(J, steps):
-            return "visits rows a few at a time, which cannot be distributed (an update rule can, with batch_size=None)"
+            return (
+                "visits rows a few at a time, which cannot be distributed (an update rule can, "
+                "with batch_size=None)"
+            )
         return candidate.obstacle(J)
 
     if optimizer is not None and (why := obstacle(optimizer)):

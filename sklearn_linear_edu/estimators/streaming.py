@@ -19,7 +19,8 @@ def exact_step(problem: Problem, job: Job, past: dict[str, Any]) -> tuple[Proble
     J = problem.J
     if past and "summary" not in past:
         raise ValueError(
-            "partial_fit cannot be exact here: the earlier fit kept no summary of its rows, because "
+            "partial_fit cannot be exact here: the earlier fit kept no summary of its rows, "
+            "because "
             'it did not name optimizer="closed_form", or had far more columns than rows. '
             "Start from an unfitted model, and pass those rows to partial_fit too."
         )

@@ -72,7 +72,8 @@ def encode_labels(
         classes = np.array(present, dtype=object if present and type(present[0]) is str else None)
     elif unknown := [label for label in present if label not in set(classes)]:
         raise ValueError(
-            f"y has the labels {np.array(unknown).tolist()}, which are not among the classes {classes.tolist()}."
+            f"y has the labels {np.array(unknown).tolist()}, which are not among the classes "
+            f"{classes.tolist()}."
         )
     own = np.array([totals.get(label, 0.0) for label in classes])
     weight = _class_weights(class_weight, classes, own, [*totals])

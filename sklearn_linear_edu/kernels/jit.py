@@ -17,7 +17,7 @@ OPTIONS: dict[str, Any] = {
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
 # These allocate nothing, so they skip Numba's reference counts, which cost more than their work.
-INLINE = {"forceinline": True, "_nrt": False, **OPTIONS}
+INLINE: Any = {"forceinline": True, "_nrt": False, **OPTIONS}
 inlined = register_jitable(**INLINE)
 
 

@@ -14,7 +14,9 @@ from .lines import add, dot, look_ahead
 from .scalar import shrink, to_derivative
 
 #: Stands in for ``self`` in a rule's ``step``.
-Constants = namedtuple("Constants", "beta beta1 beta2 gamma eps", defaults=[0.0] * 5)
+Constants = namedtuple(
+    "Constants", "beta beta1 beta2 gamma eps", defaults=[0.0, 0.0, 0.0, 0.0, 0.0]
+)
 
 
 def _read(state: Any, k: int, j: int) -> Any:

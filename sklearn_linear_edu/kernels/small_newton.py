@@ -28,6 +28,20 @@ def _evaluate(problem: tuple[Array, ...], w: Array, z: Array, r: Array, h: Array
 
 
 @inlined
+def _four_dots(columns: Array, i: int, v: Array, out: Array) -> None:
+    """out[i:i + 4] = columns[i:i + 4] @ v. Four at once share the reading of v."""
+    last = len(columns) - 1
+    j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+    a = b = c = d = 0.0
+    for n in range(len(v)):
+        a += columns[i, n] * v[n]
+        b += columns[j, n] * v[n]
+        c += columns[k, n] * v[n]
+        d += columns[m, n] * v[n]
+    out[i], out[j], out[k], out[m] = a, b, c, d
+
+
+@inlined
 def _solve(H: Array, x: Array) -> None:
     """x = H^-1 x, by Cholesky on H's lower triangle. NaN if H is not positive definite."""
     for i in range(len(x)):
@@ -59,8 +73,8 @@ def newton_iterates(problem: tuple[Array, ...], W: Array, G: Array, costs: Array
         for j in range(P):
             for n in range(N):
                 weighted[0, n] = h[n] * columns[j, n]
-            for i in range(j + 1):
-                H[j, i] = dot(columns, i, weighted, 0)
+            for i in range(0, j + 1, 4):
+                _four_dots(columns, i, weighted[0], H[j])
             H[j, j] += l2[j]
         _solve(H, step)
         promise = 0.0

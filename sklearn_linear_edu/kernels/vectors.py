@@ -21,7 +21,7 @@ def aligned_zeros(n_rows: int, width: int) -> Array:
 
 
 def padded(n_rows: int, n_outputs: int) -> Array:
-    """Zeros with at least ``n_outputs`` columns, from few enough widths that few kernels compile."""
+    """Zeros with at least ``n_outputs`` columns, in few widths, since each compiles anew."""
     width = 1 if n_outputs == 1 else 4 if n_outputs <= 4 else -(-n_outputs // 8) * 8
     return aligned_zeros(n_rows, width)
 

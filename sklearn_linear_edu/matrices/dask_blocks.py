@@ -56,7 +56,7 @@ class DaskBlocks(Dataset):
     steps: tuple[Callable[[Rows], Rows], ...] = ()
     in_memory = False
 
-    def reduce(self, f: Callable[[Rows], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduce(self, f: Callable[[Rows], T], combine: Callable[..., Any] = operator.add) -> T:
         visit = dask.delayed(Task(_visit, (self.read, *self.steps, f)))
         merge = dask.delayed(Task(_combine, combine))
         tasks = [visit(*block) for block in self.blocks]
@@ -65,7 +65,7 @@ class DaskBlocks(Dataset):
         return tasks[0].compute()
 
     def reduce_targets(
-        self, f: Callable[[Rows], T], combine: Callable[[T, T], T] = operator.add
+        self, f: Callable[[Rows], T], combine: Callable[..., Any] = operator.add
     ) -> T:
         return replace(self, blocks=[(None, y, weight) for _, y, weight in self.blocks]).reduce(
             f, combine

@@ -96,8 +96,10 @@ class Dense(Storage):
         if self._compiled:
             first, second = self._power_sums(anchor, weight)
         else:
-            blocks = Dense(self.array, anchor).blocks()
-            first, second = np.sum([[weight[r] @ B, weight[r] @ B**2] for r, B in blocks], axis=0)
+            first = second = 0.0
+            for rows in self.slices():
+                block = self.array[rows] - anchor
+                first, second = first + weight[rows] @ block, second + weight[rows] @ block**2
         return anchor + first, np.maximum(second - first**2, 0)
 
     def _power_sums(self, anchor: Array, weight: Array) -> Array:

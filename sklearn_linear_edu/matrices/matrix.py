@@ -114,7 +114,7 @@ class Storage(Matrix):
 
     @abstractmethod
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
-        """The rows in ``order``, for a kernel, in pieces whose lengths are multiples of ``multiple``.
+        """The rows in ``order``, for a kernel, in pieces of whole ``multiple``-row batches.
 
         Each piece is: a matrix, the rows of X that it holds, and the order to visit them in.
         """

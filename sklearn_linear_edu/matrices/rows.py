@@ -33,11 +33,11 @@ class Dataset(ABC):
     in_memory: bool
 
     @abstractmethod
-    def reduce(self, f: Callable[["Rows"], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduce(self, f: Callable[["Rows"], T], combine: Callable[..., Any] = operator.add) -> T:
         """Apply f to each block, and combine the results."""
 
     def reduce_targets(
-        self, f: Callable[["Rows"], T], combine: Callable[[T, T], T] = operator.add
+        self, f: Callable[["Rows"], T], combine: Callable[..., Any] = operator.add
     ) -> T:
         """``reduce``, for an f that reads only y and the weights."""
         return self.reduce(f, combine)
@@ -57,7 +57,7 @@ class Rows(Dataset):
         self.n_rows, self.n_stored, self.y_ndim = X.shape[0], X.n_stored, y.ndim
         self._latest: tuple[Array, Array] | None = None
 
-    def reduce(self, f: Callable[["Rows"], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduce(self, f: Callable[["Rows"], T], combine: Callable[..., Any] = operator.add) -> T:
         return f(self)
 
     def map(self, f: Callable[["Rows"], "Rows"]) -> "Rows":

@@ -34,6 +34,11 @@ def movable(J: Objective, theta: Array) -> Array:
 def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     """An upper bound on J - J*, or infinity. ``tight`` costs a Hessian; else about one pass."""
     theta, penalty = point.theta, J.penalty
+    if (
+        not (tight or J.has_free_features)
+        and (np.abs(point.gradient) <= _noise(J, point))[:, penalty.free].all()
+    ):
+        return gap_estimate(J, point)  # the intercepts are right already
     solved = movable(J, theta) & (tight | penalty.free)
     for _ in range(10):
         step, unsolved = _newton_step(J, point, solved)

@@ -6,7 +6,7 @@ A is the design matrix [X, 1], theta is K x P with the intercepts last, and the 
 sum to 1.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from math import sqrt
 from typing import Any, cast

@@ -19,7 +19,7 @@ def _gram_times(v: Array, rows: Rows) -> Array:
 
 
 def largest_curvature(J: Objective) -> float:
-    """L, the largest eigenvalue that the Hessian can have. Gradient descent is stable below 2 / L."""
+    """L, the most that a Hessian's eigenvalue can be. Gradient descent is stable below 2 / L."""
     P, bound, l2 = J.shape[1], J.loss.max_curvature, J.penalty.l2
     if P <= 200:
         return float(np.linalg.eigvalsh(bound * J.data.reduce(_gram) + np.diag(l2))[-1]) or 1.0

@@ -152,8 +152,8 @@ def independent_parts(J: Objective, theta: Array, mask: Array) -> Iterator[tuple
 
 def hessian_work(J: Objective, mask: Array) -> float:
     """About how many multiply-adds it takes to form and factor H over ``mask``."""
-    sizes = [np.count_nonzero(part) for part in ([mask] if J.loss.coupled else mask)]
-    sizes = [float(size) for size in ([max(sizes)] if J.loss.quadratic else sizes)]
+    sizes = [float(np.count_nonzero(part)) for part in ([mask] if J.loss.coupled else mask)]
+    sizes = [max(sizes)] if J.loss.quadratic else sizes
     if not memory.fits(4 * max(sizes) ** 2):
         return np.inf
     density = 1.0 if J.loss.coupled else J.data.n_stored / (J.data.n_rows * J.shape[1])

@@ -36,7 +36,7 @@ class Summary:
 
     @classmethod
     def of(cls, rows: Rows, m: Moments | None = None, ridge: Array | float = 0.0) -> "Summary":
-        """Summarise rows, whose moments may be known. ``ridge`` is curvature that a penalty adds."""
+        """The moments may be known already. ``ridge`` is curvature that a penalty adds."""
         m = m or Moments.of(rows)
         mean, K = np.append(m.mean, m.y_mean), len(m.y_mean)
         if m.weight == 0:

@@ -1,4 +1,4 @@
-"""The optimizers: update rules, which take steps, and solvers, which find the minimum their own way.
+"""Update rules, which take steps, and solvers, which find the minimum their own way.
 
 Pass one to an estimator by name, or as an object to set its constants:
 

@@ -53,11 +53,11 @@ def working_set(J: Objective, point: Point) -> Array:
 def _gram_pays(J: Objective, working: Array) -> bool:
     """With the working set's Hessian, a sweep reads no data and a linear solve can finish."""
     work, N = hessian_work(J, working), J.data.n_rows
-    entries = working.any(axis=0).mean() * J.data.n_stored  # about what one sweep reads
+    entries = float(working.any(axis=0).mean()) * J.data.n_stored  # about what one sweep reads
     if not J.data.in_memory or (work <= 5e7 and J.data.n_stored < 2e5):
         return True
     # More weights than rows make the Hessian larger than the columns that it stands for.
-    return work <= 1500 * entries and (working.sum(axis=1).max() <= N or work <= 1e8)
+    return work <= 1500 * entries and (int(working.sum(axis=1).max()) <= N or work <= 1e8)
 
 
 def sweep_step(J: Objective, point: Point, working: Array) -> Array:

@@ -18,7 +18,7 @@ Epoch = tuple[Array, State, Array]
 
 
 class Batches(NamedTuple):
-    """Rows in ``order``, ``size`` at a time. The updates have these rates, from number ``first``."""
+    """Rows in ``order``, ``size`` at a time. Updates have these rates, and count from ``first``."""
 
     order: Array
     size: int

@@ -17,7 +17,7 @@ ROWS_PER_COLUMN = 150
 
 
 def head_start(J: Objective, theta: Array, descend: Descent) -> Array:
-    """Weights near the minimum if a sample can find them, else theta. Blocks of rows average theirs."""
+    """Weights near the minimum if samples find them, else theta. Blocks of rows average theirs."""
     if (
         J.loss.quadratic
         or J.data.n_stored < 2e6

@@ -18,7 +18,7 @@ def promised_fall(J: Objective, point: Point, step: Array) -> float:
 
 
 def backtrack(J: Objective, point: Point, step: Array) -> Point | None:
-    """Shorten the step until J falls by a share of what it promises (Armijo). None if it never does.
+    """Shorten the step until J falls by a share of what it promises (Armijo). None if never.
 
     A promise too small to show in J's rounding is taken on trust: gradients see further.
     """

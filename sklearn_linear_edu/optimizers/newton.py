@@ -85,9 +85,11 @@ def descend(J: Objective, point: Point, step_at: StepAt) -> Iterator[Iterate]:
         step = step_at(J, point)
         promise, before = promised_fall(J, point, step), point
         new = _advance(J, point, step, step_at)
-        # Near the minimum each step squares the error, so a tiny step after a small one is the last.
+        # Near the minimum each step squares the error, so a tiny step after a small one is the
+        # last.
         squaring = promise <= 1e-10 * point.cost and promise <= 1e-4 * previous
-        # While rows are still saturating, steps shrink by a steady factor, too little for J to show.
+        # While rows are still saturating, steps shrink by a steady factor, too little for J to
+        # show.
         creeping = not J.loss.quadratic and 0.01 * previous < promise < 0.95 * previous
         unseen = promise <= J.cost_noise(point) and not creeping
         if new is None or unseen or (squaring and J.penalty.smooth):

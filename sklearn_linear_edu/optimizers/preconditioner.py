@@ -29,7 +29,7 @@ def preconditioner(J: Objective, point: Point, iteration: int) -> Preconditioner
     everything, (K, P) = np.ones(J.shape, bool), J.shape
     if hessian_work(J, everything) <= 2e7:
         return _exact(J, point, everything)
-    if P**3 <= max(1e8, 2000 * J.data.n_stored) and K * P**2 <= 5e7:
+    if max(1e8, 2000 * J.data.n_stored) >= P**3 and K * P**2 <= 5e7:
         late = iteration > 2 or point.cost < 0.9 * J.null_cost
         n_rows = max(5 * P, min(200 * P, J.data.n_rows // (8 * K) if late else J.data.n_rows // 64))
         if inverse := _sampled(J, point, n_rows):
@@ -57,7 +57,7 @@ def _class_curvature(loss: Loss, theta: Array, rows: Rows) -> Array:
 def _sample_grams(
     loss: Loss, theta: Array, U: Array, share: float, rows: Rows
 ) -> tuple[Array, Array]:
-    """For each column u of U: an estimate of sum_n s_n (u' H_n u) a_n a_n', and the sum of its factors."""
+    """For each column u of U: about sum_n s_n (u' H_n u) a_n a_n', and sum_n s_n u' H_n u."""
     Z, N, P = rows.scores(theta), rows.n_rows, theta.shape[1]
     if loss.coupled:
         p = loss.predict(Z)
@@ -67,7 +67,8 @@ def _sample_grams(
     masses, luck = h.T * rows.weight, np.random.default_rng(0).random(N)
     grams = np.zeros((len(masses), P, P))
     for k, mass in enumerate(masses):
-        # Rows near the boundary and of rare classes hold the curvature, so they are drawn more often.
+        # Rows near the boundary and of rare classes hold the curvature, so they are drawn more
+        # often.
         chance = np.minimum(1.0, mass * (0.95 * share * N / (mass.sum() or 1.0)) + 0.05 * share)
         drawn = np.flatnonzero(luck < chance)
         for start in range(0, len(drawn), size := max(2**19 // P, min(2048, 2 * P))):
@@ -104,9 +105,9 @@ def _sampled(J: Objective, point: Point, n_rows: int) -> Preconditioner | None:
     for G, total in zip(grams, totals, strict=True):
         # A little damping covers float32's rounding.
         G.flat[:: len(G) + 1] += J.penalty.l2 + 2e-6 * G.diagonal() + 1e-12 * total
-        lowers.append(cholesky(G))
-    if any(lower is None for lower in lowers):
-        return None
+        if (lower := cholesky(G)) is None:
+            return None
+        lowers.append(lower)
     return lambda g: (
         U @ np.array([cholesky_solve(L, v) for L, v in zip(lowers, U.T @ g, strict=True)])
     )

@@ -96,10 +96,8 @@ class UpdateRule(Optimizer):
         if not self.built_in:
             return
         for name, value in self.get_params().items():
-            valid = isinstance(value, Real) and (
-                0 < value < np.inf if name == "eps" else 0 <= value < 1
-            )  # type: ignore[operator]
-            if not valid:
+            number = float(value) if isinstance(value, Real) else np.nan
+            if not (0 < number < np.inf if name == "eps" else 0 <= number < 1):
                 wanted = "above 0" if name == "eps" else "in [0, 1)"
                 raise ValueError(f"{type(self).__name__}'s {name} must be {wanted}, not {value!r}.")
 
@@ -140,7 +138,7 @@ class UpdateRule(Optimizer):
         )
 
     def adapts(self, steps: Steps, full_batch: bool) -> bool:
-        """Whether the rate falls on a plateau: if asked, or if a constant one would not converge."""
+        """Whether the rate falls on a plateau: if asked, or if it must to converge."""
         automatic = steps.schedule == steps.learning_rate == "auto"
         settles = full_batch and self.stability() is not None
         return steps.schedule == "adaptive" or (automatic and not settles)

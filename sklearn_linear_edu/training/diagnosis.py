@@ -44,11 +44,20 @@ def _divergence(J: Objective, job: Job, result: Result, names: Names) -> str:
     name, unit, count = _progress(result)
     rate, stable = job.steps.learning_rate, largest_stable_rate(J, result.optimizer, job.steps)
     if rate == "auto":
-        why = "the steps were too long even at the automatic rate. Check the rule and the schedule, or set a small learning_rate."
+        why = (
+            "the steps were too long even at the automatic rate. Check the rule and the "
+            "schedule, or set a small learning_rate."
+        )
     elif stable is not None and float(rate) > stable:
-        why = f'learning_rate={rate:g} is above {stable:.3g}, the largest stable rate for this data. Lower it, or use learning_rate="auto".'
+        why = (
+            f"learning_rate={rate:g} is above {stable:.3g}, the largest stable rate for this "
+            'data. Lower it, or use learning_rate="auto".'
+        )
     else:
-        why = f'at learning_rate={rate:g} the steps overshoot, and the cost grew. Lower it, or use learning_rate="auto".'
+        why = (
+            f"at learning_rate={rate:g} the steps overshoot, and the cost grew. Lower it, or use "
+            'learning_rate="auto".'
+        )
     scales = _scales(J, names)
     return (
         f"{name} diverged in {unit} {count}: {why}{scales} The model keeps the best weights seen."
@@ -76,7 +85,10 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
         gap = f"a relative cost gap of {result.gap:.2g}"
     else:
         gap = f"a cost gap of up to {result.cost:.2g}, the whole cost"
-    text = f"{name} {how}: after {count} {unit}{'s' * int(count != 1)} it has {gap}, above tol={result.tol:g}."
+    text = (
+        f"{name} {how}: after {count} {unit}{'s' * int(count != 1)} it has {gap}, above "
+        f"tol={result.tol:g}."
+    )
     other = "" if job.optimizer is None else ', or use optimizer="auto"'
     as_given = isinstance(result.optimizer, UpdateRule) or result.optimizer.name == "saga"
     scales = _scales(J, names) if as_given or result.optimizer.takes_rate(job.steps) else ""
@@ -90,7 +102,10 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
     if scales:
         return f"{text}{scales} Or raise max_iter{other}."
     if job.steps.schedule == "inverse_time" and isinstance(result.optimizer, UpdateRule):
-        return f'{text} Under schedule="inverse_time" the steps shrink fast. Raise learning_rate or max_iter, or use schedule="adaptive".'
+        return (
+            f'{text} Under schedule="inverse_time" the steps shrink fast. Raise learning_rate or '
+            'max_iter, or use schedule="adaptive".'
+        )
     return f"{text} It had too few iterations: raise max_iter{other}."
 
 
@@ -109,7 +124,10 @@ def _levelled_off(job: Job, result: Result) -> bool:
 def _floor(J: Objective, job: Job, result: Result) -> str:
     rate, size = (result.record.columns[key][-1] for key in ("learning_rate", "batch_size"))
     if size == J.n_weighted:
-        return f' At the constant rate {rate:.3g} its steps keep overshooting the minimum. Lower learning_rate, or use schedule="adaptive".'
+        return (
+            f" At the constant rate {rate:.3g} its steps keep overshooting the minimum. Lower "
+            'learning_rate, or use schedule="adaptive".'
+        )
     return (
         f" The cost has reached a noise floor: at the constant rate {rate:.3g}, batches of {size} "
         'keep the weights jittering about the minimum. Use schedule="adaptive" or "robbins_monro", '

@@ -45,9 +45,6 @@ class Judge:
         self.by_reference = not optimizer.certifiable or (
             J.has_free_features and not self.standardized
         )
-        self.always_cheap = (
-            self.standardized and hessian_work(J, np.ones(J.shape, bool)) <= NEARLY_FREE
-        )
         #: A bound on J - J* at the latest point that was checked.
         self.gap = np.inf
         self.seen = self.next_check = 0
@@ -64,16 +61,19 @@ class Judge:
         self.seen += 1
         if self.by_reference:
             return self._compare(point)
-        allowed = self.tol * max(point.cost, 1e-10 * J.null_cost)
-        remaining = (
-            abs(before.cost - point.cost) if iterate.remaining is None else iterate.remaining
-        )
-        if J.may_be_separable and self.optimizer.exact:
-            if remaining <= 1e-9 * J.null_cost and self._separated(point, before):
-                return "separable"
+        fall = abs(before.cost - point.cost)
+        remaining = fall if iterate.remaining is None else iterate.remaining
+        settled = self.optimizer.exact and remaining <= 1e-9 * J.null_cost
+        if J.may_be_separable and settled and self._separated(point, before):
+            return "separable"
         if remaining == np.inf or self.seen < self.next_check:
             return None
-        cheap = self._hessian_is_cheap(point)
+        return self._check_if_promising(point, remaining)
+
+    def _check_if_promising(self, point: Point, remaining: float) -> str | None:
+        """A proof costs a pass or a Hessian, so it waits until an estimate says it will succeed."""
+        J, cheap = self.J, self._hessian_is_cheap(point)
+        allowed = self.tol * max(point.cost, 1e-10 * J.null_cost)
         if self.polish and cheap:  # it is about to reach the minimum itself: let it
             if not J.loss.quadratic or J.has_free_features:
                 return None
@@ -102,7 +102,7 @@ class Judge:
         return self._compare(point) or ("separable" if self.reference().separable else None)
 
     def _patience(self, point: Point, cheap: bool) -> float:
-        """How far below the tolerance the estimate must be before a Hessian is worth forming."""
+        """The multiple of the tolerance below which an estimate makes a Hessian worth forming."""
         J = self.J
         if gathered(J, point.theta):
             return 1e6
@@ -117,9 +117,9 @@ class Judge:
         return 1e-2 if J.has_free_features else 1e-5
 
     def _hessian_is_cheap(self, point: Point) -> bool:
-        if self.always_cheap or not self.standardized:
-            return self.always_cheap
-        return hessian_work(self.J, movable(self.J, point.theta)) <= NEARLY_FREE
+        return (
+            self.standardized and hessian_work(self.J, movable(self.J, point.theta)) <= NEARLY_FREE
+        )
 
     def _compare(self, point: Point) -> str | None:
         assert self.reference is not None

@@ -60,27 +60,28 @@ class Result:
 
 
 def train(J: Objective, job: Job) -> Result:
-    """Run the job's optimizer, or those that "auto" chooses until one of them succeeds."""
+    """Minimise J with the job's optimizer, or with those that "auto" chooses."""
     history = History(J, job.validation, job.keep_path, job.earlier)
     with np.errstate(all="ignore"):  # an overflow is divergence, and is reported as that
-        if job.optimizer is not None:
-            limit = job.max_iter or job.optimizer.iteration_limit(J, job.steps)
-            return _run(J, job, job.optimizer, limit, history, cache(partial(_reference, J, job)))
-        left = job.max_iter or 10**9
-        for optimizer, limit in auto.choose(J):
-            limit = (job.max_iter or limit) if job.tol is None else min(limit, left)
-            result = _run(J, job, optimizer, limit, history, None)
-            left, job = (job.max_iter or 10**9) - len(history) + 1, replace(job, start=result.theta)
-            if (
-                result.reason not in ("max_iter", "stalled", "diverged")
-                or job.tol is None
-                or not left
-            ):
-                break
-        if J.loss.quadratic and J.has_free_features and J.penalty.smooth and J.data.in_memory:
-            if result.reason == "converged" and not result.optimizer.direct:
-                return replace(result, theta=shortened(J, result.theta))
-        return result
+        if job.optimizer is None:
+            return _run_auto(J, job, history)
+        limit = job.max_iter or job.optimizer.iteration_limit(J, job.steps)
+        return _run(J, job, job.optimizer, limit, history, cache(partial(_reference, J, job)))
+
+
+def _run_auto(J: Objective, job: Job, history: History) -> Result:
+    """Each optimizer of the plan carries on from the last, until one of them succeeds."""
+    left = budget = job.max_iter or 10**9
+    for optimizer, limit in auto.choose(J):
+        limit = (job.max_iter or limit) if job.tol is None else min(limit, left)
+        result = _run(J, job, optimizer, limit, history, None)
+        left, job = budget + 1 - len(history), replace(job, start=result.theta)
+        if result.reason not in ("max_iter", "stalled", "diverged") or job.tol is None or not left:
+            break
+    many_minima = J.loss.quadratic and J.has_free_features and J.penalty.smooth
+    if many_minima and J.data.in_memory and result.reason == "converged" and not optimizer.direct:
+        return replace(result, theta=shortened(J, result.theta))
+    return result
 
 
 def _reference(J: Objective, job: Job) -> Reference:
@@ -97,23 +98,16 @@ def _run(
     history: History,
     reference: Callable[[], Reference] | None,
 ) -> Result:
+    """Follow one optimizer's iterates until there is a reason to stop."""
     _check_path_size(user, job, optimizer, limit)
     J = optimizer.prepare(user, job.steps)
-    start = J.from_user(_start(user, job, optimizer))
-    now = before = best = Iterate(
-        J.at(optimizer.first_guess(J, start) if job.start is None else start)
-    )
-    if not np.isfinite(now.point.cost):
-        raise ValueError("The cost overflows at the starting weights. Start from smaller ones.")
+    now = before = best = _start(user, J, job, optimizer)
     if not len(history):
         history.add(J, now)
     judge = None if job.tol is None else Judge(J, optimizer, job.tol, reference)
     level = max(job.level or now.point.cost, starting_level(user))
-    iterates = optimizer.iterate(J, now.point, job.steps)
-    if job.tol is None and job.max_iter and not optimizer.direct:
-        iterates = _endless(iterates)
     reason, done, lowest_score, waited = None, 0, _score(job, history, now), 0
-    for done, iterate in enumerate(islice(iterates, limit), start=1):
+    for done, iterate in enumerate(islice(_iterates(J, job, optimizer, now), limit), start=1):
         before, now = now, iterate
         history.add(J, now)
         score, waited = _score(job, history, now), waited + 1
@@ -170,27 +164,32 @@ def _result(
 
 
 def _score(job: Job, history: History, iterate: Iterate) -> float:
-    """What makes the latest iterate the best: its validation loss if that is watched, or its cost."""
+    """What ranks the latest iterate: its validation loss if that is watched, or else its cost."""
     return history.columns["val_loss"][-1] if job.patience else iterate.point.cost
 
 
-def _start(J: Objective, job: Job, optimizer: Optimizer) -> Array:
+def _start(user: Objective, J: Objective, job: Job, optimizer: Optimizer) -> Iterate:
     """Update rules start from zero, and solvers from the intercept-only model, unless told."""
-    steps_as_given = isinstance(optimizer, UpdateRule) or optimizer.takes_rate(job.steps)
+    textbook = isinstance(optimizer, UpdateRule) or optimizer.takes_rate(job.steps)
     if job.start is None:
-        return np.zeros(J.shape) if steps_as_given else J.intercept_only()
-    theta = J.penalty.clip(job.start)
-    if J.loss.coupled and not steps_as_given:  # at the minimum, these sum to 0 over the classes
-        theta = theta - theta.mean(axis=0) * ~J.penalty.kinked
-    return theta
+        usual = np.zeros(J.shape) if textbook else user.intercept_only()
+        return Iterate(J.at(optimizer.first_guess(J, J.from_user(usual))))
+    theta = user.penalty.clip(job.start)
+    if J.loss.coupled and not textbook:  # at the minimum, these sum to 0 over the classes
+        theta = theta - theta.mean(axis=0) * ~user.penalty.kinked
+    point = J.at(J.from_user(theta))
+    if not np.isfinite(point.cost):
+        raise ValueError("The cost overflows at the starting weights. Start from smaller ones.")
+    return Iterate(point)
 
 
-def _endless(iterates: Iterator[Iterate]) -> Iterator[Iterate]:
-    """A solver that has arrived stays where it is."""
-    for iterate in iterates:
-        yield iterate
-    while True:
-        yield iterate
+def _iterates(J: Objective, job: Job, optimizer: Optimizer, start: Iterate) -> Iterator[Iterate]:
+    """Where a set number of iterations is wanted, a solver that has arrived stays where it is."""
+    now = start
+    for now in optimizer.iterate(J, start.point, job.steps):
+        yield now
+    while job.tol is None and job.max_iter and not optimizer.direct:
+        yield now
 
 
 def _check_path_size(J: Objective, job: Job, optimizer: Optimizer, limit: int) -> None:
