@@ -146,5 +146,8 @@ def test_grid_search_on_the_cluster(client):
 
 
 def test_dask_is_not_imported_without_dask_input():
-    code = "import sys, sklearn_linear_edu as e; e.Ridge().fit([[0], [1]], [0, 1]).predict([[2]]); assert 'dask' not in sys.modules"
+    code = (
+        "import sys, sklearn_linear_edu as e; e.Ridge().fit([[0], [1]], [0, 1]).predict([[2]]); "
+        "assert 'dask' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)

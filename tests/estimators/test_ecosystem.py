@@ -1,0 +1,153 @@
+"""The estimators inside scikit-learn's meta-estimators and tools."""
+
+import numpy as np
+import pytest
+import sklearn
+import sklearn.linear_model as theirs
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import loguniform
+from sklearn import ensemble, feature_selection, model_selection
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.inspection import permutation_importance
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler, scale
+from sklearn.utils import estimator_html_repr
+
+from sklearn_linear_edu import ElasticNet, Lasso, LogisticRegression, Ridge
+from sklearn_linear_edu.estimators.compat import VERSION
+from sklearn_linear_edu.optimizers import Adam
+
+RAW, LABELS = load_breast_cancer(return_X_y=True)
+X = scale(RAW)
+TABLE, AMOUNT = scale(load_diabetes().data), load_diabetes().target
+needs_callbacks = pytest.mark.skipif(VERSION < (1, 9), reason="scikit-learn has no callbacks yet")
+
+
+@pytest.mark.parametrize(
+    "model", [Lasso(0.01), ElasticNet(0.01, l1_ratio=1.0), LogisticRegression(l1_ratio=1.0)]
+)
+def test_select_from_model_keeps_the_non_zero_weights(model):
+    selector = feature_selection.SelectFromModel(model).fit(X, LABELS)
+    assert_array_equal(selector.get_support(), selector.estimator_.coef_.ravel() != 0)
+    assert 0 < selector.get_support().sum() < 30
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda m: feature_selection.RFE(m, n_features_to_select=5, step=5),
+        lambda m: CalibratedClassifierCV(m, cv=3),
+        lambda m: model_selection.TunedThresholdClassifierCV(m, cv=3),
+        lambda m: ensemble.BaggingClassifier(m, 3, random_state=0),
+        lambda m: ensemble.StackingClassifier([("first", m)], m, cv=3),
+    ],
+)
+def test_meta_classifiers_act_as_with_the_namesake(wrap):
+    reference = wrap(theirs.LogisticRegression(solver="newton-cholesky", tol=1e-12)).fit(X, LABELS)
+    model = wrap(LogisticRegression()).fit(X, LABELS)
+    assert_allclose(model.predict_proba(X), reference.predict_proba(X), atol=1e-5)
+    assert_array_equal(model.predict(X), reference.predict(X))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda m: (
+            TransformedTargetRegressor(m, func=np.log, inverse_func=np.exp)
+            .fit(TABLE, AMOUNT)
+            .predict(TABLE)
+        ),
+        lambda m: ensemble.BaggingRegressor(m, 3, random_state=0).fit(TABLE, AMOUNT).predict(TABLE),
+        lambda m: ensemble.StackingRegressor([("first", m)], m).fit(TABLE, AMOUNT).predict(TABLE),
+        lambda m: model_selection.learning_curve(m, TABLE, AMOUNT)[2],
+        lambda m: (
+            permutation_importance(m.fit(TABLE, AMOUNT), TABLE, AMOUNT, random_state=0).importances
+        ),
+        lambda m: (
+            model_selection.RandomizedSearchCV(
+                m, {"alpha": loguniform(1, 1e3)}, n_iter=4, random_state=0
+            )
+            .fit(TABLE, AMOUNT)
+            .best_score_
+        ),
+        lambda m: (
+            model_selection.HalvingGridSearchCV(m, {"alpha": [1, 30, 900]}, random_state=0)
+            .fit(TABLE, AMOUNT)
+            .best_score_
+        ),
+    ],
+)
+def test_tools_for_regressors_act_as_with_the_namesake(use):
+    assert_allclose(use(Ridge()), use(theirs.Ridge()), rtol=1e-7, atol=1e-10)
+
+
+def test_one_vs_rest_classifier():
+    X, y = load_iris(return_X_y=True)
+    expected = LogisticRegression(multi_class="ovr").fit(X, y).predict_proba(X)
+    assert_allclose(
+        OneVsRestClassifier(LogisticRegression()).fit(X, y).predict_proba(X), expected, atol=1e-9
+    )
+
+
+def test_html_repr():
+    model = LogisticRegression(optimizer=Adam(beta1=0.8), random_state=0)
+    assert "beta1=0.8" in estimator_html_repr(model)
+    assert "LogisticRegression" in estimator_html_repr(model.fit(X, LABELS))
+
+
+def test_weights_and_validation_data_are_routed_through_a_pipeline():
+    weight = np.random.default_rng(0).uniform(0, 2, 400)
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = LogisticRegression().set_fit_request(sample_weight=True, X_val=True, y_val=True)
+        scaler = StandardScaler().set_fit_request(sample_weight=False)
+        pipeline = Pipeline([("scale", scaler), ("model", model)], transform_input=["X_val"])
+        pipeline.fit(
+            RAW[:400], LABELS[:400], sample_weight=weight, X_val=RAW[400:], y_val=LABELS[400:]
+        )
+    expected = LogisticRegression().fit(scale(RAW[:400]), LABELS[:400], weight)
+    assert_allclose(model.coef_, expected.coef_, atol=1e-9)
+    assert model.history_["val_score"][-1] == pytest.approx(
+        model.score(scaler.transform(RAW[400:]), LABELS[400:])
+    )
+
+
+@needs_callbacks
+def test_a_callback_sees_each_iterate_and_can_stop_the_fit():
+    from sklearn.callback import FitCallback
+
+    class StopAtThree(FitCallback):
+        def setup(self, estimator, context):
+            self.seen = []
+
+        def teardown(self, estimator, context):
+            self.done = True
+
+        def on_fit_task_begin(self, estimator, context):
+            pass
+
+        def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
+            self.seen.append(fitted_estimator.cost(X, LABELS))
+            return len(self.seen) == 3
+
+    callback = StopAtThree()
+    model = LogisticRegression(optimizer="gd").set_callbacks(callback).fit(X, LABELS)
+    assert (model.stop_reason_, model.n_iter_[0], callback.done) == ("callback", 3, True)
+    assert_allclose(callback.seen[:3], model.history_["cost"][1:])
+
+
+@needs_callbacks
+def test_scikit_learns_own_callbacks():
+    from sklearn.callback import ProgressBar, ScoringMonitor
+
+    monitor, weight = ScoringMonitor(scoring="r2"), np.arange(len(AMOUNT))
+    model = Ridge(optimizer="gd", max_iter=4, tol=None).set_callbacks(monitor, ProgressBar())
+    model.fit(TABLE, AMOUNT, weight)
+    scores = [row["r2"] for row in monitor.get_logs().data]
+    assert len(scores) == 5
+    assert max(scores) == pytest.approx(model.score(TABLE, AMOUNT, weight))
+    assert clone(model).fit(TABLE, AMOUNT).n_iter_ == 4

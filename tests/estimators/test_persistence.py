@@ -1,0 +1,69 @@
+"""Saved models: round trips, and the files that every later version must load."""
+
+import gzip
+import io
+import pickle
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+import skops.io
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sklearn_linear_edu import Lasso, LogisticRegression, Ridge
+from sklearn_linear_edu.estimators.resume import FORMAT
+from sklearn_linear_edu.optimizers import Adam
+
+X = np.random.default_rng(0).normal(size=(60, 3))
+Y = np.arange(60) % 3
+
+
+def through_joblib(model):
+    joblib.dump(model, file := io.BytesIO())
+    return joblib.load(io.BytesIO(file.getvalue()))
+
+
+def through_skops(model):
+    data = skops.io.dumps(model)
+    untrusted = skops.io.get_untrusted_types(data=data)
+    assert {name.rsplit(".", 1)[1] for name in untrusted} <= {type(model).__name__, "Adam"}
+    return skops.io.loads(data, trusted=untrusted)
+
+
+@pytest.mark.parametrize(
+    "trip", [lambda m: pickle.loads(pickle.dumps(m)), through_joblib, through_skops]
+)
+@pytest.mark.parametrize(
+    "model", [LogisticRegression(optimizer=Adam(0.8)), Lasso(0.1), Ridge(optimizer="closed_form")]
+)
+def test_a_loaded_model_carries_on_as_the_original(trip, model):
+    loaded = trip(model.fit(X, Y))
+    assert_array_equal(loaded.predict(X), model.predict(X))
+    for each in (model, loaded):
+        each.set_params(random_state=0).partial_fit(X[:50], Y[:50])
+    assert_array_equal(loaded.coef_, model.coef_)
+
+
+def test_fitted_state_is_plain_and_does_not_grow_with_the_data():
+    def plain(value):
+        if isinstance(value, dict):
+            return all(map(plain, value.values()))
+        return isinstance(value, np.ndarray | np.number | int | float | str | None)
+
+    for model in (Ridge(optimizer="closed_form"), Ridge(optimizer="adam", max_iter=2, tol=None)):
+        assert plain(vars(model.fit(X, Y)))
+        size = len(pickle.dumps(model))
+        assert len(pickle.dumps(model.fit(np.tile(X, (50, 1)), np.tile(Y, 50)))) < size + 20
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_the_models_of_every_format_load_whole(number):
+    path = Path(__file__).parents[1] / "pickles" / f"format_{number}.pkl.gz"
+    for entry in pickle.loads(gzip.decompress(path.read_bytes())):
+        model, X = entry["model"], entry["X"]
+        method = "predict" if "predict" in entry else "transform"
+        assert_allclose(getattr(model, method)(X), entry[method], atol=1e-12)
+        assert entry.get("names", set()) | set(model.get_params(deep=False)) <= set(vars(model))
+        if "carried_on" in entry:
+            assert_allclose(model.partial_fit(X, entry["y"]).coef_, entry["carried_on"], atol=1e-9)

@@ -1,0 +1,95 @@
+"""The order of imports, the public names, and what starting up costs."""
+
+import ast
+import importlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import sklearn_linear_edu
+
+ROOT = Path(sklearn_linear_edu.__file__).parent
+ORDER = [
+    "_typing",
+    "exceptions",
+    "kernels",
+    "matrices",
+    "objective",
+    "optimizers",
+    "training",
+    "estimators",
+]
+ORDER += ["basis", "metrics", "analysis", "inference", "plotting"]
+PUBLIC = {"exceptions", "optimizers", "basis", "metrics", "analysis", "inference", "plotting"}
+
+
+def imports():
+    """(the layer of a file, the absolute name of something that it imports)"""
+    for path in ROOT.rglob("*.py"):
+        parts = path.relative_to(ROOT.parent).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from ((parts[1], alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = [*parts[: -node.level or 0], *filter(None, [node.module])]
+                yield from ((parts[1], ".".join([*base, alias.name])) for alias in node.names)
+
+
+def test_imports_point_one_way():
+    own = {(layer, name.split(".")[1]) for layer, name in imports() if name.startswith(ROOT.name)}
+    assert ("estimators", "training") in own
+    assert not [(a, b) for a, b in own if a != "__init__" and ORDER.index(b) > ORDER.index(a)]
+
+
+def test_each_library_stays_in_its_place():
+    homes = {
+        "numba": {"kernels"},
+        "matplotlib": {"plotting"},
+        "sklearn.linear_model": set(),
+        "scipy.optimize": set(),
+    }
+    for layer, name in imports():
+        assert all(
+            layer in allowed for library, allowed in homes.items() if name.startswith(library)
+        )
+        assert not (name.startswith("sklearn.") and "._" in name)
+        assert not (name == "warnings" and layer in ("matrices", "objective", "optimizers"))
+
+
+def test_only_the_public_modules_export_names():
+    for name in ORDER[1:]:
+        module = importlib.import_module(f"sklearn_linear_edu.{name}")
+        assert bool(module.__all__) == (name in PUBLIC)
+        assert all(getattr(module, each).__doc__ for each in module.__all__)
+
+
+def run(code, **env):
+    return subprocess.check_output(
+        [sys.executable, "-c", code], env={**os.environ, **env}, text=True
+    )
+
+
+def test_importing_loads_no_heavy_library():
+    loaded = run("import sys, sklearn_linear_edu; print(*sys.modules)").split()
+    assert not {"numba", "matplotlib", "dask"} & set(loaded)
+
+
+FIT = (
+    "import sklearn_linear_edu as e; e.Ridge(optimizer='adam', batch_size=1).fit([[0], [1]], [0, "
+    "1]);"
+)
+
+
+def test_a_second_process_finds_the_kernel_on_disk(tmp_path):
+    first, second = (
+        run(FIT, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE="1") for _ in range(2)
+    )
+    assert "data saved" in first
+    assert "data loaded" in second
+    assert "data saved" not in second
+
+
+def test_kernels_run_with_no_folder_to_cache_in():
+    nowhere = "from numba.core.caching import CacheImpl; CacheImpl._locator_classes.clear();"
+    assert run(nowhere + FIT + "print('fitted')", NUMBA_DEBUG_CACHE="1") == "fitted\n"

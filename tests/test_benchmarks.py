@@ -1,0 +1,52 @@
+"""The benchmark code, at a tiny size. Nothing here asserts a time."""
+
+import pytest
+
+from benchmarks import datasets, distributed, fashion, reliability, scaling, speed
+from benchmarks.workloads import WORKLOADS, Task
+
+needs_data = pytest.mark.skipif(
+    not (datasets.FASHION.is_dir() and datasets.WORDNET.is_dir()),
+    reason="needs Debian's dataset-fashion-mnist and wordnet-base",
+)
+EXTERNAL = {"shirts", "softmax", "verbs", "l1_text", "sgd_text", "adam"}
+SCIKIT_LEARN = {
+    "lasso": "scikit-learn cd",
+    "path": "scikit-learn cd",
+    "least_squares": "scikit-learn cholesky",
+}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[needs_data] * (name in EXTERNAL)) for name in WORKLOADS]
+)
+def test_each_workload_reaches_its_peers_cost(name):
+    task = Task(WORKLOADS[name], 0.01)
+    peers = speed.timed_peers(task)
+    weights = peers[SCIKIT_LEARN.get(task.kind, next(iter(peers)))](1e-4)[1]
+    assert (task.cost(task.ours()) <= task.cost(weights) * (1.2 if task.steps else 1 + 1e-6)).all()
+
+
+def test_the_speed_table_and_chart(tmp_path):
+    speed.main(["sgd", "small", "--size", "0.002", "--seconds", "0", "--output", str(tmp_path)])
+    assert len((tmp_path / "speed.md").read_text().splitlines()) == 4
+    assert (tmp_path / "speed.png").exists()
+
+
+@needs_data
+def test_fashion():
+    assert min(fashion.main(0.02)) > 0.6
+
+
+def test_reliability():
+    assert reliability.main(["auto", "gd", "--problems", "5", "--jobs", "1"]) == 0
+
+
+def test_scaling(capsys):
+    scaling.memory_and_growth(0.002)
+    assert capsys.readouterr().out.count("\n") == 2 + len(scaling.MODELS)
+
+
+@pytest.mark.slow
+def test_distributed():
+    assert distributed.main(["--blocks", "3", "--rows", "500"]).converged_
