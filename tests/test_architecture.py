@@ -53,7 +53,8 @@ def test_each_library_stays_in_its_place():
         assert all(
             layer in allowed for library, allowed in homes.items() if name.startswith(library)
         )
-        assert not (name.startswith("sklearn.") and "._" in name)
+        documented = name == "sklearn.utils._safe_indexing"  # public, despite its name
+        assert documented or not (name.startswith("sklearn.") and "._" in name)
         assert not (name == "warnings" and layer in ("matrices", "objective", "optimizers"))
 
 

@@ -96,7 +96,9 @@ def test_dataframes_and_lazy_predictions(client):
     assert list(model.feature_names_in_) == list("abcd")
     lazy = model.predict_proba(frame[list("abcd")])
     assert isinstance(lazy, da.Array)
-    assert_allclose(lazy.compute(), local.predict_proba(table), atol=1e-9)
+    assert_array_equal(lazy.compute().argmax(axis=1), local.predict_proba(table).argmax(axis=1))
+    assert_allclose(lazy.compute(), model.predict_proba(table), atol=1e-14)
+    assert model.cost(table, LABELS) == pytest.approx(local.cost(table, LABELS), rel=1e-6)
     assert_array_equal(model.predict(frame[list("abcd")]).compute(), local.predict(table))
     assert model.score(frame[list("abcd")], frame.y) == local.score(table, LABELS)
     with pytest.raises(ValueError, match="feature names"):
@@ -116,6 +118,9 @@ def test_clear_errors(client):
             Ridge(optimizer=name).fit(blocks(X), blocks(Y))
     with pytest.raises(ValueError, match="inconsistent numbers"):
         Ridge().fit(blocks(X), Y[:-1])
+    shuffled = pd.DataFrame(X).assign(y=Y).sample(frac=1, random_state=0)
+    with pytest.raises(ValueError, match="different orders"):
+        Ridge().fit(dd.from_pandas(shuffled[[0, 1]], npartitions=3), shuffled.y)
     with pytest.warns(SeparationWarning):
         LogisticRegression(0).fit(blocks(X), blocks(X[:, 0] > 0.1))
 

@@ -26,7 +26,7 @@ from .inputs import is_dask, read_features
 from .problem import Problem, build, hold_out, read, validation_cost
 from .streaming import exact_step, rule_step
 from .targets import Encoding
-from .weights import linear_scores, pack, unpack
+from .weights import linear_scores, pack, survives_float32, unpack
 
 
 class LinearModel(CallbackSupportMixin, BaseEstimator):
@@ -119,25 +119,23 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
             raise ValueError("X_val and y_val must be given together.")
         warm = self.warm_start and hasattr(self, "coef_")
         data, held = read(self, X, y, sample_weight, reset=not warm), None
-        if val[0] is not None:
-            held = read(self, *val, None, reset=False)
-        elif self.early_stopping:
-            data, held = hold_out(self, data)
+        past, kept = getattr(self, "_resume", {}) if warm else {}, {}
+        if self.early_stopping and val[0] is None:
+            kept["split_seed"] = past.get("split_seed") or 1 + parameters.draw_seed(self)
+            data, held = hold_out(self, data, kept["split_seed"])
         problem = build(self, data, self._encode(data, None))
-        job = self._job(problem.J)
-        if held is not None:
-            job = replace(job, validation=validation_cost(self, held, problem))
+        job = replace(self._job(problem.J), validation=validation_cost(self, problem, held, *val))
         mark = resume.fingerprint(self, problem.J)
         if init[0] is not None or init[1] is not None:
             job = replace(job, start=self._theta(problem.J, *init, fitted=warm, suffix="_init"))
         elif warm:
             self._check_same_classes(problem.encoding.classes)
             job = replace(job, start=self._theta(problem.J))
-            if mark is not None and mark == getattr(self, "_resume", {}).get("fingerprint"):
+            if mark is not None and mark == past.get("fingerprint"):
                 job = self._continued(job)
         result = self._train(problem, job, Callbacks(self, "fit", X, y, sample_weight))
         self._resume.update(
-            seen=problem.encoding.total, n_rows=problem.J.n_weighted, fingerprint=mark or ""
+            seen=problem.encoding.total, n_rows=problem.J.n_weighted, fingerprint=mark or "", **kept
         )
         if isinstance(job.optimizer, ClosedForm) and "summary" in problem.J.derived:
             summary: Summary = problem.J.derived["summary"]
@@ -165,7 +163,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         if hasattr(self, "coef_path_"):
             K, D = np.atleast_2d(self.coef_).shape
             parts = self.coef_path_.reshape(-1, K, D), self.intercept_path_.reshape(-1, K, 1)
-            path = np.concatenate(parts[: 1 + self.fit_intercept], axis=2)
+            path = np.concatenate(parts[: 1 + int(self.fit_intercept)], axis=2)
         return replace(
             job, steps=steps, earlier=Record(self.history_, path), level=self._resume["level"]
         )
@@ -187,6 +185,8 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         return {"coef_": coef, "intercept_": intercept, **classes}
 
     def _keep(self, problem: Problem, result: Result) -> None:
+        if problem.dtype == np.float32 and not survives_float32(problem.J, result.theta):
+            problem = replace(problem, dtype=np.float64)
         self.__dict__.update(self._weight_attributes(problem, result.theta))
         self.optimizer_, self.stop_reason_ = result.optimizer.name, result.reason
         self.converged_, self.gap_ = result.reason == "converged", float(result.gap)
@@ -288,6 +288,11 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         """The given weights as theta. Those not given are the fitted ones, or else zero."""
         if not (fitted and hasattr(self, "coef_")):
             return pack(J, coef, intercept, suffix)
+        if coef is None and len(np.atleast_2d(self.coef_)) != J.shape[0]:
+            raise ValueError(
+                f"y has {J.shape[0]} targets, but the model was fitted on "
+                f"{len(np.atleast_2d(self.coef_))}."
+            )
         exact = getattr(self, "_resume", {}).get("theta")
         if coef is None and intercept is None and exact is not None and exact.shape == J.shape:
             # Rounding to float32 is undone, unless the user has since set the weights by hand.
@@ -302,18 +307,23 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         )
         return pack(J, coef, intercept, suffix)
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any = None, reset: bool = False) -> Problem:
+    def _problem(
+        self, X: Any, y: Any, sample_weight: Any = None, reset: bool = False, classes: Any = None
+    ) -> Problem:
         """J on the data, under the fitted columns and classes if any. ``reset`` records columns."""
         parameters.check_parameters(self)
         data = read(self, X, y, sample_weight, reset if reset or hasattr(self, "coef_") else None)
-        return build(self, data, self._encode(data, getattr(self, "classes_", None)))
+        return build(self, data, self._encode(data, getattr(self, "classes_", classes)))
+
+    def _classes_for(self, coef: Any, y: Any) -> Array | None:
+        """The classes that given weights stand for, where y alone may not show them all."""
+        return None
 
     def _evaluate(self, X: Any, y: Any, sample_weight: Any, coef: Any, intercept: Any) -> Any:
         if coef is None:
             check_is_fitted(self, msg="This %(name)s is not fitted yet. Call fit, or pass coef.")
-        problem = self._problem(X, y, sample_weight)
-        if coef is None:
             coef = self.coef_
+        problem = self._problem(X, y, sample_weight, classes=self._classes_for(coef, y))
         with np.errstate(over="ignore"):
             return problem, problem.J.at(self._theta(problem.J, coef, intercept))
 

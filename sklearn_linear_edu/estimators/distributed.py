@@ -30,17 +30,15 @@ def read_blocks(
     """The data set. Only y and the first block of X are read here."""
     blocks, example = _blocks(X), _example(X)
     read_features(model, example, reset)
-    if y is None:
-        read_y(y)
-    weights = (
-        [sample_weight] * len(blocks)
-        if sample_weight is None or np.isscalar(sample_weight)
-        else _aligned(X, blocks, sample_weight, "sample_weight")
-    )
+    if not is_dask(y):
+        checked = read_y(y)
+        y = y if hasattr(y, "iloc") else checked  # its index is checked against X's
+    if sample_weight is None or (not is_dask(sample_weight) and np.ndim(sample_weight) == 0):
+        weights = [sample_weight] * len(blocks)
+    else:
+        weights = _aligned(X, blocks, sample_weight, "sample_weight")
     parts = list(zip(blocks, _aligned(X, blocks, y, "y"), weights, strict=True))
-    data = DaskBlocks(
-        parts, partial(_read_block, read_y), y_ndim=y.ndim if is_dask(y) else np.ndim(y)
-    )
+    data = DaskBlocks(parts, partial(_read_block, read_y), y_ndim=y.ndim)
     n_rows = data.reduce_targets(attrgetter("n_rows"))
     if n_rows is None:
         raise ValueError("X and y have no rows.")
@@ -64,14 +62,22 @@ def _read_block(read_y: Callable[[Any], Array], X: Any, y: Any, weight: Any) -> 
             "rows, and "
             f"y's has {len(y)}. Take both from one DataFrame, or give them known chunk sizes."
         )
-    differs = hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index)
-    if differs and X.index.sort_values().equals(y.index.sort_values()):
-        raise ValueError(
-            "X and y hold their rows in different orders. Persist their DataFrame first."
-        )
+    for name, values in (("y", y), ("sample_weight", weight)):
+        if hasattr(X, "iloc") and hasattr(values, "iloc") and _reordered(X.index, values.index):
+            raise ValueError(
+                f"X and {name} hold their rows in different orders (from_pandas sorts by index). "
+                "Take both from one Dask DataFrame, persisted if it was shuffled."
+            )
     if not len(y):
         return None
     return as_rows(np.empty((len(y), 0)) if X is None else _plain(X), read_y(y), weight)
+
+
+def _reordered(own: Any, other: Any) -> bool:
+    """Whether two pandas indexes differ by more than their numbering."""
+    if own.equals(other):
+        return False
+    return not other.is_monotonic_increasing or own.sort_values().equals(other)
 
 
 def _example(X: Any) -> Any:
@@ -115,7 +121,6 @@ def _aligned(X: Any, blocks: list[Any], values: Any, name: str) -> list[Any]:
     lengths = _known_lengths(X), _known_lengths(values)
     if len(own) == len(blocks) and (None in lengths or lengths[0] == lengths[1]):
         return own
-    own = own or [np.asarray(values)]
     ends = np.cumsum([0, *_lengths(X, blocks)])
     own_ends = np.cumsum([0, *(_lengths(values, own) if is_dask(values) else [len(values)])])
     if ends[-1] != own_ends[-1]:
@@ -123,7 +128,8 @@ def _aligned(X: Any, blocks: list[Any], values: Any, name: str) -> list[Any]:
             f"X and {name} have inconsistent numbers of samples: {ends[-1]} and {own_ends[-1]}."
         )
     if not is_dask(values):
-        return [own[0][start:stop] for start, stop in pairwise(ends)]
+        whole = values.iloc if hasattr(values, "iloc") else np.asarray(values)
+        return [whole[start:stop] for start, stop in pairwise(ends)]
 
     def cut(start: int, stop: int) -> Any:
         overlapping = np.flatnonzero((own_ends[:-1] < stop) & (own_ends[1:] > start))

@@ -68,7 +68,8 @@ verbose : int, default=0
 
 _ATTRIBUTES = """
 coef_, intercept_ : ndarray
-    The weights and intercepts, shaped as in scikit-learn. They are float32 if X was.
+    The weights and intercepts, shaped as in scikit-learn. They are float32 if X was, unless
+    that would spoil the fit.
 optimizer_ : str
     The name of the optimizer that ran, or of the last one if "auto" needed several.
 converged_ : bool

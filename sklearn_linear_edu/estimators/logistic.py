@@ -14,7 +14,7 @@ from ..optimizers.base import Schedule
 from .base import LinearModel
 from .compat import L1SelectionMixin
 from .docs import with_shared_docs
-from .inputs import computed, read_labels
+from .inputs import computed, is_dask, read_labels
 from .targets import Encoding, encode_labels
 
 
@@ -90,6 +90,11 @@ class LogisticRegression(L1SelectionMixin, ClassifierMixin, LinearModel):
 
     def _encode(self, data: Dataset, classes: Array | None, class_weight: Any = None) -> Encoding:
         return encode_labels(data, classes, class_weight or self.class_weight, self.multi_class)
+
+    def _classes_for(self, coef: Any, y: Any) -> Array | None:
+        numbers = np.arange(max(len(np.atleast_2d(coef)), 2))
+        labels = np.array([""]) if is_dask(y) else np.asarray(y)
+        return numbers if labels.dtype.kind in "biuf" and np.isin(labels, numbers).all() else None
 
     @available_if(LinearModel._can_stream)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:

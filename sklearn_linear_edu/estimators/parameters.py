@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 
 from ..objective.cost import Objective
 from ..objective.penalty import Penalty
-from ..optimizers import SAGA, Adagrad, GradientDescent, UpdateRule
+from ..optimizers import SAGA, Adagrad, ClosedForm, GradientDescent, UpdateRule
 from ..optimizers.base import Optimizer, Steps
 from ..optimizers.registry import BY_NAME, resolve
 from ..optimizers.schedules import SCHEDULES
@@ -95,6 +95,11 @@ def penalty_of(model: Any, n_features: int, total_weight: float) -> Penalty:
     """The penalty, with lambda = alpha on the mean loss and alpha / S on the summed loss."""
     alpha, l1_ratio = model._alpha_and_l1_ratio()
     strength = alpha / total_weight if getattr(model, "alpha_scale", None) == "sum" else alpha
+    if not strength < inf:
+        raise ValueError(
+            f"The penalty overflows: alpha is {alpha:g}, and the weights add up to "
+            f"{total_weight:g}."
+        )
     factor = np.ones(n_features)
     if getattr(model, "penalty_factor", None) is not None:
         wanted = (
@@ -122,6 +127,10 @@ def optimizer_of(model: Any, streaming: bool = False) -> Optimizer | None:
     return GradientDescent() if wants_steps else None
 
 
+def draw_seed(model: Any) -> int:
+    return int(check_random_state(model.random_state).randint(2**31 - 1))
+
+
 def steps_of(model: Any, optimizer: Optimizer | None) -> Steps:
     """How to step. Only an optimizer that the user chose draws on ``random_state``."""
     if optimizer is None:
@@ -132,7 +141,7 @@ def steps_of(model: Any, optimizer: Optimizer | None) -> Steps:
         schedule=model.schedule,
         batch_size=model.batch_size,
         shuffle=model.shuffle,
-        seed=int(check_random_state(model.random_state).randint(2**31 - 1)) if random else 0,
+        seed=draw_seed(model) if random else 0,
         keep_updates=model.keep_path == "update",
     )
 
@@ -154,6 +163,8 @@ def check_pair(
 
     if optimizer is not None and (why := obstacle(optimizer)):
         able = ["auto", *(name for name, cls in sorted(BY_NAME.items()) if not obstacle(cls()))]
+        if steps.streaming:
+            able = [name for name in able[1:] if issubclass(BY_NAME[name], UpdateRule | ClosedForm)]
         raise ValueError(
             f"optimizer={optimizer.name!r} {why}. These would work: {', '.join(able)}."
         )

@@ -54,16 +54,15 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
         raise ValueError(f"Input {name} contains {cause}{where}. {remedy}") from None
     penalty = penalty_of(model, len(moments.mean), seen + encoding.total)
     J = Objective(encoded, encoding.loss, penalty, bool(model.fit_intercept), moments)
-    single = moments.eps == np.finfo(np.float32).eps
-    return Problem(J, encoding, data.y_ndim == 1, np.float32 if single else np.float64)
+    return Problem(J, encoding, data.y_ndim == 1, np.float32 if moments.single else np.float64)
 
 
-def hold_out(model: Any, data: Dataset) -> tuple[Dataset, Dataset]:
+def hold_out(model: Any, data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
     """Training and validation rows. The former are all rows, with the latter's weights at 0."""
     if not isinstance(data, Rows):
         raise ValueError("early_stopping on Dask data needs X_val and y_val.")
     present = np.flatnonzero(data.weight)
-    split = {"test_size": model.validation_fraction, "random_state": model.random_state}
+    split = {"test_size": model.validation_fraction, "random_state": seed}
     try:
         held = train_test_split(
             present, stratify=data.y[present] if is_classifier(model) else None, **split
@@ -80,8 +79,19 @@ def hold_out(model: Any, data: Dataset) -> tuple[Dataset, Dataset]:
     )
 
 
-def validation_cost(model: Any, data: Dataset, training: Problem) -> Objective:
-    """J on validation rows, under the training data's classes and class weights."""
+def validation_cost(
+    model: Any, training: Problem, held: Dataset | None, X_val: Any, y_val: Any
+) -> Objective | None:
+    """J on the rows held out or given, if any, under the training classes and class weights."""
+    if held is None and X_val is None:
+        return None
+    try:
+        return _cost_like(model, held or read(model, X_val, y_val, None, reset=False), training)
+    except ValueError as error:
+        raise ValueError(f"In the validation data: {error}") from error
+
+
+def _cost_like(model: Any, data: Dataset, training: Problem) -> Objective:
     encoding = training.encoding
     if encoding.classes is not None and encoding.class_weight is not None:
         own = model.class_weight if isinstance(model.class_weight, dict) else {}

@@ -8,6 +8,7 @@ seen          the total weight of the rows so far
 n_rows        their number
 level         the cost that divergence is measured against
 fingerprint   a hash of the data and the parameters, if ``warm_start`` was on
+split_seed    the seed of the validation split, which a warm start must keep
 rule          an update rule's state arrays, step count, seed and pace
 summary       for ``closed_form``, the mean and the covariance root of [X, y]
 """
@@ -41,4 +42,12 @@ def _comparable(value: Any) -> Any:
         return value.name  # its parameters are listed beside it
     if isinstance(value, np.random.RandomState):
         return "RandomState"  # it moves on with every fit
-    return [value(t) for t in (1, 2, 3, 10, 100)] if callable(value) else value
+    return (
+        (
+            getattr(value, "__qualname__", ""),
+            value(1),
+            getattr(getattr(value, "__code__", None), "co_code", b""),
+        )
+        if callable(value)
+        else value
+    )

@@ -44,8 +44,19 @@ def unpack(J: Objective, theta: Array, dtype: Any) -> tuple[Array, Array]:
     return coef, (theta[..., D] + lost).clip(-limit, limit).astype(dtype)
 
 
+def survives_float32(J: Objective, theta: Array) -> bool:
+    """Whether rounding the weights to float32 changes the cost by under a millionth of J0."""
+    coef, intercept = unpack(J, theta, np.float32)
+    m, error = J.moments, coef - theta[:, : coef.shape[1]]
+    shift = error @ m.mean + intercept - theta[:, -1] * J.intercept
+    with np.errstate(over="ignore"):
+        worst = ((np.abs(error) @ np.sqrt(m.variance)) ** 2 + shift**2).sum()
+    return bool(J.loss.max_curvature * worst / 2 <= 1e-6 * J.null_cost)
+
+
 def linear_scores(X: Any, coef: Array, intercept: Any) -> Array:
     """X W' + b, summed in float64 and returned in the dtype of X and W."""
     Z = as_storage(X).times(np.atleast_2d(coef).astype(np.float64)) + intercept
-    Z = np.asarray(Z, dtype=np.result_type(X.dtype, coef.dtype, np.float32), order="C")
+    dtype = np.result_type(X.dtype, coef.dtype, np.float32)
+    Z = np.asarray(Z.clip(np.finfo(dtype).min, np.finfo(dtype).max, out=Z), dtype=dtype, order="C")
     return Z[:, 0] if coef.ndim == 1 else Z

@@ -15,6 +15,16 @@ from .scalar import shrink
 
 
 @kernel
+def gather(H: Array, rows: Array, columns: Array) -> Array:
+    """H[rows][:, columns], without the copy in between."""
+    block = np.empty((len(rows), len(columns)))
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            block[i, j] = H[np.uint64(rows[i]), np.uint64(columns[j])]
+    return block
+
+
+@kernel
 def sweep_gram(H: Array, g: Array, w: Array, penalty: Any, sweeps: int, enough: float) -> None:
     """Descend with the Hessian H at hand, keeping the slopes g up to date."""
     l1, positive = penalty

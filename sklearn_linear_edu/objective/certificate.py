@@ -70,24 +70,27 @@ def _bound(J: Objective, point: Point, pull: Array, curvature: float) -> float:
     theta, penalty, noise = point.theta, J.penalty, _noise(J, point)
     c, gap = 1.0, 0.0
     if not penalty.smooth:
-        pure_l1 = (penalty.l1 > 0) & (penalty.l2 == 0)
         size = np.where(penalty.positive, pull, np.abs(pull)) - noise
-        c = 1 / float(np.max(size[:, pure_l1] / penalty.l1[pure_l1], initial=1.0))
+        over = np.nonzero((size > penalty.l1) & (penalty.l1 > 0) & (penalty.l2 == 0))
+        c = float(np.min(penalty.l1[over[1]] / size[over], initial=1.0))
         held = penalty.absorbed(c * pull)
         gap = float((penalty.l1 * np.abs(theta) - held * theta).sum())
         pull = c * pull - held
-    # The L2 term's share is (v - l2 w)^2 / (2 l2).
+    if c < 1:
+        gap += (1 - c) * (point.cost - penalty.value(theta))
+    if penalty.l2.any():
+        gap += _l2_share(J, theta, pull, noise)
+    return max(gap, 0.0) + c * curvature * (0.5 if J.loss.quadratic else 1.0)
+
+
+def _l2_share(J: Objective, theta: Array, pull: Array, noise: Array | float) -> float:
+    """sum_j (v_j - l2_j w_j)^2 / (2 l2_j)"""
+    penalty = J.penalty
     excess = pull - penalty.l2 * theta
     if J.coordinates is not None:
         excess = np.maximum(np.abs(excess) - noise, 0)
-    gap += float(
-        (
-            np.einsum("kj,kj->j", excess, excess) / np.where(penalty.l2 > 0, 2 * penalty.l2, np.inf)
-        ).sum()
-    )
-    if c < 1:
-        gap += (1 - c) * (point.cost - penalty.value(theta))
-    return max(gap, 0.0) + c * curvature * (0.5 if J.loss.quadratic else 1.0)
+    squares = np.einsum("kj,kj->j", excess, excess)
+    return float((squares / np.where(penalty.l2 > 0, 2 * penalty.l2, np.inf)).sum())
 
 
 def _newton_step(J: Objective, point: Point, solved: Array) -> tuple[Array, Array]:

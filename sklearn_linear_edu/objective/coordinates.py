@@ -44,7 +44,10 @@ class Coordinates:
         varies = variance > np.maximum(4 * EPS**2 * square, 1e-290)
         variance = np.where(varies, variance, 1.0)
         scale = varies / np.sqrt(variance + l2 / loss.max_curvature)
-        noise = varies * m.eps * np.sqrt(square / variance) / 2
+        # A penalty tells columns apart however alike they are, so only arithmetic limits those.
+        noise = (
+            varies * np.where(penalty.free[: len(l2)], m.eps, EPS) * np.sqrt(square / variance) / 2
+        )
         return cls(
             mean=m.mean * intercept,
             scale=scale,

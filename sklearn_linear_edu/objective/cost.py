@@ -112,11 +112,14 @@ class Objective:
         """The same cost, as a function of the weights on centred and scaled columns."""
         if self.coordinates is not None:
             return self
-        c = Coordinates.of(self.moments, self.loss, self.penalty, self.intercept)
-        if not np.array_equal(self.derived.get("scale", ()), c.scale):
+        decisive = np.where(
+            self.penalty.free, -1.0, self.penalty.l2
+        )  # all that the scales depend on
+        if not np.array_equal(self.derived.get("scaled_for", ()), decisive):
+            c = Coordinates.of(self.moments, self.loss, self.penalty, self.intercept)
             data = self.data.map(partial(_standardize, c, self.moments.variance))
-            self.derived.update(scale=c.scale, standardized=(data, {}))
-        data, derived = self.derived["standardized"]
+            self.derived.update(scaled_for=decisive, standardized=(c, data, {}))
+        c, data, derived = self.derived["standardized"]
         penalty = c.rescale(self.penalty)
         return Objective(data, self.loss, penalty, self.intercept, self.moments, c, self, derived)
 

@@ -54,3 +54,10 @@ def batch_curvature(J: Objective, size: int) -> float:
 
     # A short last batch is steeper, but comes only once an epoch.
     return max(expected(size), expected(N % size or size) / (N // size))
+
+
+def squared_sizes(J: Objective) -> Array:
+    """The mean squares of X along its widest direction, and of y. A classifier's y counts as 1."""
+    m = J.moments
+    y_square = (m.y_variance + m.y_mean**2).mean() if J.loss.quadratic else 1.0
+    return np.array([largest_curvature(J) / J.loss.max_curvature, y_square])

@@ -16,26 +16,29 @@ class BadColumn(ValueError):
 
 @dataclass(frozen=True)
 class Moments:
-    """Of the rows that make up ``weight`` of the total. ``eps`` is the precision of X's dtype."""
+    """Of the rows that make up ``weight`` of the total."""
 
     weight: float
     mean: Array
     variance: Array
     y_mean: Array
     y_variance: Array
-    eps: float
+    #: The relative rounding error of each column's entries, and whether X is float32.
+    eps: Array
+    single: bool = False
 
     @classmethod
     def of(cls, rows: Rows) -> "Moments":
         X, total = rows.X.X, float(rows.weight.sum())
-        eps = float(np.finfo(X.dtype if X.dtype.kind == "f" else np.float64).eps)
         weight = rows.weight / (total or 1.0)
         with np.errstate(all="ignore"):
             mean, variance = X.moments(weight)
             y_mean, y_variance = Dense(rows.y).moments(weight)
         _check_range("X", mean, variance, rows.X.X)
         _check_range("y", y_mean, y_variance, Dense(rows.y))
-        return cls(total, mean, variance, y_mean, y_variance, eps)
+        if 0 < np.abs(rows.y).max() < 1e-140:
+            raise BadColumn("y", 0, "only values too small to square in float64", "Rescale them.")
+        return cls(total, mean, variance, y_mean, y_variance, _precision(X), X.dtype == np.float32)
 
     def __add__(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows together."""
@@ -49,7 +52,16 @@ class Moments:
 
         x = pooled(self.mean, self.variance, other.mean, other.variance)
         y = pooled(self.y_mean, self.y_variance, other.y_mean, other.y_variance)
-        return Moments(total, *x, *y, max(self.eps, other.eps))
+        return Moments(total, *x, *y, np.maximum(self.eps, other.eps), self.single)
+
+
+def _precision(X: Storage) -> Array:
+    """float32 rounds measurements, but holds whole numbers, such as years and counts, exactly."""
+    eps = np.full(X.shape[1], 2.0**-52)
+    if X.dtype == np.float32:
+        first = X.take_rows(slice(max(2**18 // X.shape[1], 1))).to_array()
+        eps[((first % 1 != 0) | (np.abs(first) > 2**24)).any(axis=0)] = 2.0**-23
+    return eps
 
 
 def _check_range(name: str, mean: Array, variance: Array, matrix: Storage) -> None:

@@ -64,7 +64,11 @@ class Penalty:
 
     def absorbed(self, pull: Array) -> Array:
         """The part of a pull (minus a gradient) that the kink at 0 holds back."""
-        return np.clip(pull, np.where(self.positive, -np.inf, -self.l1), self.l1)
+        return np.maximum(np.minimum(pull, self.l1), self._least_pull)
+
+    @cached_property
+    def _least_pull(self) -> Array:
+        return np.where(self.positive, -np.inf, -self.l1)
 
     def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:
         """J's subgradient of least size, given the smooth part's gradient. 0 only at a minimum."""

@@ -32,7 +32,7 @@ class Summary:
     mean: Array
     root: Array
     n_outputs: int
-    eps: float
+    eps: Array
 
     @classmethod
     def of(cls, rows: Rows, m: Moments | None = None, ridge: Array | float = 0.0) -> "Summary":
@@ -61,7 +61,9 @@ class Summary:
             [np.sqrt(a) * self.root, np.sqrt(b) * other.root, np.sqrt(a * b) * apart]
         )
         root = triangular_root([stacked], len(apart))
-        return Summary(total, self.mean + b * apart, root, self.n_outputs, max(self.eps, other.eps))
+        return Summary(
+            total, self.mean + b * apart, root, self.n_outputs, np.maximum(self.eps, other.eps)
+        )
 
     def objective(self, penalty: Penalty, intercept: bool) -> Objective:
         """J for the rows summarised, in standardised coordinates."""

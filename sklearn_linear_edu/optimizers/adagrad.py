@@ -1,5 +1,6 @@
 """Adagrad."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from .._typing import Array
 from ..objective.cost import Objective
 from ..objective.curvature import largest_curvature
 from .base import Steps
+from .schedules import Pace
 from .update_rule import UpdateRule
 
 
@@ -50,6 +52,12 @@ class Adagrad(UpdateRule):
         size = self.batch_size(J, steps)
         damping = self.automatic_rate(J, size) * largest_curvature(J) * (1 + steps.rows_seen / size)
         return {"S": np.full(J.shape, damping**2)}
+
+    def pace(self, J: Objective, steps: Steps, past: dict[str, Any] | None) -> Pace:
+        pace = super().pace(J, steps, past)
+        # No plateau quietens a stream, and S grows slowly once the residuals are small beside y.
+        gentle = steps.streaming and J.loss.quadratic and not self.takes_rate(steps)
+        return replace(pace, rate=pace.rate / 4) if gentle else pace
 
     def adapts(self, steps: Steps, full_batch: bool) -> bool:
         # Its steps shrink by themselves, which is all that a stream of chunks needs.

@@ -44,7 +44,7 @@ def working_set(J: Objective, point: Point) -> Array:
     in_use = movable(J, point.theta)
     # A zero that is nearly pulled free is likely to be once the others move, so it counts too.
     violation = np.abs(J.penalty.smallest_subgradient(point.theta, 1.05 * point.gradient)) * ~in_use
-    violations, room = violation[violation > 0], max(100, int(in_use.sum()))
+    violations, room = violation[violation > 0], max(150, int(in_use.sum()))
     if len(violations) <= room:
         return in_use | (violation > 0)
     return in_use | (violation >= np.partition(violations, -room)[-room])

@@ -34,7 +34,7 @@ def _minimize(H: Hessian, g: Array, start: Array, penalty: Penalty, noise: float
     for _ in range(50):
         signs = np.sign(w)
         sweep_gram(
-            H.matrix, slope, w, (penalty.l1, penalty.positive), 10 + len(w) // 20, 1e-7 * first
+            H.matrix, slope, w, (penalty.l1, penalty.positive), 10 + len(w) // 50, 1e-7 * first
         )
         w = _solve_with_signs(H, g, start, w, penalty, noise)
         slope = g + H.times(w - start)

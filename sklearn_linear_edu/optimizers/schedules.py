@@ -38,6 +38,9 @@ class Pace:
 
     rate: float
     batch_size: int
+    #: The rate and schedule that were asked for, and the data's sizes if they set the rate.
+    setting: str
+    sizes: Array
     factor: float = 1.0
     best: float = np.inf
     waited: int = 0
@@ -56,4 +59,5 @@ class Pace:
             return replace(self, batch_size=size, best=cost, waited=0)
         # Half the rate needs twice the time to show progress, unless it has just halved the cost.
         patience = self.patience * (1 if self.best < self.previous_plateau / 2 else 2)
-        return Pace(self.rate, self.batch_size, self.factor / 2, cost, 0, patience, self.best)
+        calmer = replace(self, factor=self.factor / 2, patience=patience)
+        return replace(calmer, best=cost, waited=0, previous_plateau=self.best)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._typing import Array
 from ..objective.cost import Objective, Point
-from ..objective.curvature import batch_curvature, largest_curvature
+from ..objective.curvature import batch_curvature, squared_sizes
 from .base import Iterate, Optimizer, Steps
 from .epoch import Batches, full_batch_epoch, minibatch_epoch
 from .schedules import Pace, schedule_factors
@@ -113,29 +113,33 @@ class UpdateRule(Optimizer):
         size = self.default_batch_size if steps.batch_size == "auto" else steps.batch_size
         return J.n_weighted if size is None else min(int(size), J.n_weighted)
 
-    def automatic_rate(self, J: Objective, batch_size: int) -> float:
+    def automatic_rate(self, J: Objective, batch_size: int, sizes: Array | None = None) -> float:
         if self.unit_rate is None:
             return 1 / batch_curvature(J, batch_size)
         # Such a rule moves each weight by about the rate, whatever the gradient's size.
-        m, x_size = J.moments, np.sqrt(largest_curvature(J) / J.loss.max_curvature)
-        y_size = np.sqrt((m.y_variance + m.y_mean**2).mean()) if J.loss.quadratic else 1.0
-        return self.unit_rate * float((y_size or 1.0) / x_size)
+        x_square, y_square = squared_sizes(J) if sizes is None else sizes
+        return self.unit_rate * float(np.sqrt((y_square or 1.0) / x_square))
 
-    def pace(self, J: Objective, steps: Steps) -> Pace:
-        """The rate and batch size to start with."""
-        size, automatic = self.batch_size(J, steps), steps.learning_rate == "auto"
-        if steps.resume is None:
-            return Pace(
-                self.automatic_rate(J, size) if automatic else float(steps.learning_rate), size
-            )
-        pace = Pace(**steps.resume["pace"])
-        if not steps.streaming:
-            return pace
-        if automatic and self.unit_rate is None:  # a new chunk may be steeper than those before
-            return replace(pace, rate=min(pace.rate, self.automatic_rate(J, size)), batch_size=size)
-        return replace(
-            pace, rate=pace.rate if automatic else float(steps.learning_rate), batch_size=size
+    def pace(self, J: Objective, steps: Steps, past: dict[str, Any] | None) -> Pace:
+        """The rate and batch size to start with, after the state ``past`` if there is one."""
+        size = self.batch_size(J, steps)
+        setting = (
+            f"{steps.learning_rate} {'function' if callable(steps.schedule) else steps.schedule}"
         )
+        earlier = Pace(**past["pace"]) if past and past["pace"]["setting"] == setting else None
+        if earlier and not steps.streaming:
+            return earlier
+        sizes = np.zeros(2)
+        if self.takes_rate(steps):
+            rate = float(steps.learning_rate)
+        elif self.unit_rate is None:  # a new chunk may be steeper than those before
+            rate = min(self.automatic_rate(J, size), earlier.rate if earlier else np.inf)
+        else:  # one chunk may be unlike the rest, so the sizes are averaged over all rows seen
+            share = J.n_weighted / (J.n_weighted + steps.rows_seen) if earlier else 1.0
+            sizes = share * squared_sizes(J) + (1 - share) * (earlier.sizes if earlier else sizes)
+            rate = self.automatic_rate(J, size, sizes)
+        fresh = Pace(rate, size, setting, sizes)
+        return replace(earlier, rate=rate, batch_size=size, sizes=sizes) if earlier else fresh
 
     def adapts(self, steps: Steps, full_batch: bool) -> bool:
         """Whether the rate falls on a plateau: if asked, or if it must to converge."""
@@ -144,14 +148,19 @@ class UpdateRule(Optimizer):
         return steps.schedule == "adaptive" or (automatic and not settles)
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        past = steps.resume or {
+        past, N = steps.resume, J.n_weighted
+        if past and {k: v.shape for k, v in past["arrays"].items()} != dict.fromkeys(
+            self.state, J.shape
+        ):
+            past = None  # it belongs to other weights
+        pace = self.pace(J, steps, past)
+        past = past or {
             "arrays": self.initial_state(J, steps),
             "t": 0,
             "epoch": 0,
             "seed": steps.seed,
         }
         state, t, seed = tuple(past["arrays"][name] for name in self.state), past["t"], past["seed"]
-        pace, N = self.pace(J, steps), J.n_weighted
         all_auto = steps.learning_rate == steps.schedule == steps.batch_size == "auto"
         largest_batch = N if all_auto and self.default_batch_size != 1 else 0
         for epoch in count(past["epoch"] + 1):

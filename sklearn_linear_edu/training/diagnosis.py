@@ -106,6 +106,14 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
             f'{text} Under schedule="inverse_time" the steps shrink fast. Raise learning_rate or '
             'max_iter, or use schedule="adaptive".'
         )
+    stable = result.optimizer.takes_rate(job.steps) and largest_stable_rate(
+        J, result.optimizer, job.steps
+    )
+    if stable and float(job.steps.learning_rate) < stable / 20:
+        return (
+            f"{text} It had too few iterations for so low a rate: learning_rate can go up to "
+            f"{stable:.3g}."
+        )
     return f"{text} It had too few iterations: raise max_iter{other}."
 
 
@@ -113,6 +121,8 @@ def _levelled_off(job: Job, result: Result) -> bool:
     """Whether an update rule's cost goes up and down, at a constant rate, and no longer falls."""
     columns = result.record.columns
     if "learning_rate" not in columns or len(columns["cost"]) < 12:
+        return False
+    if isinstance(result.optimizer, UpdateRule) and result.optimizer.adapts(job.steps, False):
         return False
     third, last = np.array_split(columns["cost"], 4)[2:]
     rates = columns["learning_rate"][-len(last) :]

@@ -33,16 +33,17 @@ def largest_stable_rate(J: Objective, optimizer: Optimizer, steps: Steps) -> flo
 def ended_worse(
     J: Objective, optimizer: Optimizer, steps: Steps, last: Iterate, level: float, judged: bool
 ) -> bool:
-    """Whether a run at the user's own rate has diverged, though it has not exploded yet.
+    """Whether a run at the user's own rate or schedule has diverged, short of exploding.
 
     A classifier's never does: its gradient is bounded, so the cost bounces about high up.
     """
-    if not optimizer.takes_rate(steps) or last.point.cost <= level * (1 + 1e-9):
+    own_steps = optimizer.takes_rate(steps) or (last.log and callable(steps.schedule))
+    if not own_steps or last.point.cost <= level * (1 + 1e-9):
         return False
     if judged or last.point.cost > 100 * level:
         return True
     stable = None if steps.streaming else largest_stable_rate(J, optimizer, steps)
-    rate = (last.log or {}).get("learning_rate", float(steps.learning_rate))
+    rate = last.log["learning_rate"] if last.log else float(steps.learning_rate)
     return (
         stable is not None and rate > stable and (J.loss.quadratic or last.point.cost > 3 * level)
     )

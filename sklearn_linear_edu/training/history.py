@@ -69,7 +69,12 @@ class History:
             if len(values) < len(self):  # the start has no rate: show the first epoch's
                 columns[key] = np.append(values[0], values)
         path = np.nan_to_num(np.concatenate(self.path), copy=False) if self.path else None
-        if self.earlier is None or self.earlier.columns.keys() != columns.keys():
+        if self.earlier is None:
+            return Record(columns, path)
+        same_kind = (path is None) == (self.earlier.path is None)
+        if not (same_kind and self.earlier.columns.keys() == columns.keys()):  # it starts afresh
+            columns["iteration"] -= self.first
+            columns["time"] -= self.earlier.columns["time"][-1]
             return Record(columns, path)
         if path is not None and self.earlier.path is not None:
             path = np.concatenate([self.earlier.path, path[1:]])

@@ -124,7 +124,9 @@ def _run(
             reason = judge.verdict(now, before.point)
         if reason:
             break
-    if reason is None and ended_worse(user, optimizer, job.steps, now, level, judged=bool(judge)):
+    if reason in (None, "early_stopping") and ended_worse(
+        user, optimizer, job.steps, now, level, judged=bool(judge)
+    ):
         reason = "diverged"
     if job.patience and best is not now and reason not in ("diverged", "callback"):
         reason = "early_stopping"

@@ -169,3 +169,23 @@ def test_exact_and_degenerate_fits_are_quiet(rng, name):
     ]:
         model = LinearRegression(optimizer=name, random_state=0).fit(features, y)
         assert_allclose(model.predict(features), y, atol=1e-4)
+
+
+def test_float32_loses_no_real_direction_and_no_fit(rng):
+    year = np.arange(2020.0, 2023).repeat(5)
+    X, y = np.float32([year, year**2]).T, (year - 2021) ** 2
+    assert LinearRegression().fit(X, y).score(X, y) == pytest.approx(1)
+    t = rng.normal(size=50)
+    assert_allclose(LinearRegression().fit(np.float32([t, t + 17]).T, 4 * t).coef_, 2, rtol=1e-5)
+    X, y = np.float32(t[:, None]), t + 1.7e9
+    assert LinearRegression().fit(X, y).score(X, y) == pytest.approx(1)
+
+
+def test_a_y_too_small_to_square_is_refused():
+    with pytest.raises(ValueError, match="too small"):
+        Lasso(1e-171).fit([[0], [1]], [0, 1e-170])
+
+
+def test_the_gradient_of_one_row_needs_no_fit():
+    d_coef, d_intercept = LogisticRegression().gradient([[1.0, 2]], [1], coef=[0, 0])
+    assert_allclose([*d_coef[0], *d_intercept], [-0.5, -1, -0.5])

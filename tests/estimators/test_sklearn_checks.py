@@ -12,15 +12,16 @@ REFUSED = {
     ElasticNet: {"closed_form", "lbfgs"},
     LogisticRegression: {"closed_form", "lars"},
 }
-#: Every optimizer's first estimator below is checked by default, and the others with ``-m ""``.
-ESTIMATORS = [LogisticRegression, Ridge, Lasso, LinearRegression, ElasticNet]
+ESTIMATORS = [LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression]
+#: Checked by default, beside "auto". The other pairs are marked slow.
+QUICK = {(Lasso, "adam"), (Lasso, "gd"), (Lasso, "saga"), (Lasso, "fista"), (Lasso, "lars")}
+QUICK |= {(LogisticRegression, name) for name in ("newton", "lbfgs", "cd")}
 
 
 def pairs():
     for name in ["auto", *BY_NAME]:
-        able = [cls for cls in ESTIMATORS if name not in REFUSED.get(cls, ())]
-        for cls in able:
-            marks = pytest.mark.slow if name != "auto" and cls is not able[0] else ()
+        for cls in (cls for cls in ESTIMATORS if name not in REFUSED.get(cls, ())):
+            marks = () if name == "auto" or (cls, name) in QUICK else pytest.mark.slow
             yield pytest.param(cls, name, marks=marks, id=f"{cls.__name__}-{name}")
 
 

@@ -189,3 +189,37 @@ def test_an_interrupt_leaves_the_model_as_it_was():
 def test_the_progress_bar_shows_the_cost(capsys):
     model = Ridge(optimizer="gd", verbose=1).fit(X, Y)
     assert f"cost {model.history_['cost'][-1]:.6g}" in capsys.readouterr().err
+
+
+def test_early_stopping_does_not_hide_divergence():
+    with pytest.warns(DivergenceWarning):
+        LinearRegression(learning_rate=2.5, early_stopping=True, random_state=0).fit(X, Y)
+
+
+def test_a_schedule_can_diverge_too():
+    with pytest.warns(DivergenceWarning):
+        Ridge(schedule=lambda t: 2.05, max_iter=100, tol=None).fit(X, Y)
+
+
+def test_a_warm_start_keeps_its_validation_rows():
+    model = Ridge(early_stopping=True, warm_start=True, max_iter=2, tol=None, learning_rate=0.01)
+    assert len(model.fit(X, Y).fit(X, Y).history_["val_loss"]) == 5
+
+
+def test_parameters_may_change_between_chunks():
+    model = LinearRegression(optimizer="adam", fit_intercept=False, random_state=0)
+    model.fit(X, np.column_stack([Y, -Y])).set_params(fit_intercept=True, keep_path="epoch")
+    model.partial_fit(X, np.column_stack([Y, -Y]))
+    assert_allclose(model.coef_[0], -model.coef_[1])
+    assert len(model.coef_path_) == len(model.history_["cost"]) == model.n_iter_ + 1
+    model.set_params(learning_rate=0.01).partial_fit(X, np.column_stack([Y, -Y]))
+    assert model.history_["learning_rate"][-1] == 0.01
+    with pytest.raises(ValueError, match="1 targets, but the model was fitted on 2"):
+        model.partial_fit(X, Y)
+
+
+def test_an_odd_first_chunk_does_not_fix_the_rate():
+    model = LinearRegression(random_state=0).partial_fit([[1e-3, 0, 0, 0]], [1e-3])
+    for _ in range(30):
+        model.partial_fit(X, Y)
+    assert_allclose(model.coef_, LinearRegression().fit(X, Y).coef_, atol=0.1)
