@@ -52,9 +52,18 @@ def memory_and_growth(size: float) -> None:
         print(f"| {name} | {', '.join(shares)} | {large / small:.1f} |")
 
 
+def memory_map(size: float) -> None:
+    X, y = tall(2.5 * size, classes=True)
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := f"{folder}/X.npy", X)
+        for name in ("LinearRegression", "logistic"):
+            peak = peak_megabytes(partial(MODELS[name].fit, np.load(path, mmap_mode="r"), y))
+            print(f"{name} on a memory map of {X.nbytes / 1e6:.0f} MB: peak {peak:.0f} MB")
+
+
 def parallel_search(size: float) -> None:
     X, y = tall(size / 4, classes=True)
-    grid = {"alpha": np.geomspace(0.01, 100, max(2, int(20 * size)))}
+    grid = {"alpha": np.geomspace(0.01, 100, max(2, int(14 * size)))}
     for n_jobs in (1, 2):
         fit = partial(GridSearchCV(LogisticRegression(), grid, n_jobs=n_jobs).fit, X, y)
         print(f"GridSearchCV(n_jobs={n_jobs}): {repeat(fit, number=1, repeat=1)[0]:.1f} s")
@@ -77,5 +86,6 @@ def start_up() -> None:
 
 if __name__ == "__main__":
     memory_and_growth(1.0)
+    memory_map(1.0)
     parallel_search(1.0)
     start_up()

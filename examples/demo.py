@@ -46,7 +46,7 @@ rules = ["gd", "sgd", "momentum", "adagrad", "rmsprop", "adam", "newton"]
 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # 100 epochs, by design
     runs = compare(pipeline.set_params(model__max_iter=100), X, y, optimizer=rules)
 ax = plot_history(runs, "gap")
-ax.set_title("Logistic regression on the breast cancer data")
+ax.set(title="Logistic regression on the breast cancer data", ylim=(1e-6, 1))
 picture = Path("output/training_curves.png")
 picture.parent.mkdir(exist_ok=True)
 ax.figure.savefig(picture, dpi=120)

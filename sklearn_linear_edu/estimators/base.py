@@ -133,7 +133,8 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
             job = replace(job, start=self._theta(problem.J))
             if mark is not None and mark == past.get("fingerprint"):
                 job = self._continued(job)
-        result = self._train(problem, job, Callbacks(self, "fit", X, y, sample_weight))
+        metadata = {"sample_weight": sample_weight, "X_val": val[0], "y_val": val[1]}
+        result = self._train(problem, job, Callbacks(self, "fit", X, y, **metadata))
         self._resume.update(
             seen=problem.encoding.total, n_rows=problem.J.n_weighted, fingerprint=mark or "", **kept
         )
@@ -251,7 +252,9 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
             counts["summary"] = dict(vars(summary))
         else:
             job = rule_step(self._continued(job) if past else job, past)
-        result = self._train(problem, job, Callbacks(self, "partial_fit", X, y, sample_weight))
+        result = self._train(
+            problem, job, Callbacks(self, "partial_fit", X, y, sample_weight=sample_weight)
+        )
         self._resume.update(counts)
         return diagnose(problem.J, job, result, getattr(self, "feature_names_in_", None))
 

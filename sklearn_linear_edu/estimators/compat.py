@@ -36,34 +36,38 @@ class L1SelectionMixin:
 class Callbacks:
     """Tells scikit-learn's callbacks of a fit, with one subtask for each iteration."""
 
-    def __init__(self, estimator: Any, task: str, X: Any, y: Any, sample_weight: Any) -> None:
-        self.estimator, self.root = estimator, None
+    def __init__(self, estimator: Any, task: str, X: Any, y: Any, **metadata: Any) -> None:
+        self.root: Any = None
         if getattr(estimator, "_skl_callbacks", None):
             self.root = estimator._init_callback_context(task_name=task, max_subtasks=None)
-            self.data = {"estimator": estimator, "X": X, "y": y}
-            if sample_weight is not None and estimator_routes_weights(estimator):
-                self.data["metadata"] = {"sample_weight": sample_weight}
-            self.root.call_on_fit_task_begin(**self.data)
+            self.begin, self.end = (
+                {
+                    "estimator": estimator,
+                    "X": X,
+                    "y": y,
+                    "metadata": _wanted(estimator, hook, metadata),
+                }
+                for hook in ("on_fit_task_begin", "on_fit_task_end")
+            )
+            self.root.call_on_fit_task_begin(**self.begin)
 
     def observers(self, attributes: Callable[[Array], dict[str, Any]]) -> tuple[Observer, ...]:
         def observe(done: int, total: int, cost: float, weights: Callable[[], Array]) -> bool:
-            assert self.root is not None
             task = self.root.subcontext(task_name="iteration")
-            task.call_on_fit_task_begin(**self.data)
+            task.call_on_fit_task_begin(**self.begin)
             state = {"reconstruction_attributes": lambda: attributes(weights())}
-            return bool(task.call_on_fit_task_end(**self.data, **state))
+            return bool(task.call_on_fit_task_end(**self.end, **state))
 
         return (observe,) if self.root else ()
 
     def finish(self) -> None:
         if self.root:
-            self.root.call_on_fit_task_end(**self.data, reconstruction_attributes={})
+            self.root.call_on_fit_task_end(**self.end, reconstruction_attributes={})
 
 
-def estimator_routes_weights(estimator: Any) -> bool:
-    """Whether callbacks may be handed the weights: with routing on, only if one asks for them."""
-    if not sklearn.get_config()["enable_metadata_routing"]:
-        return True
-    routing = estimator._skl_callbacks.get_metadata_routing()
-    hooks = "on_fit_task_begin", "on_fit_task_end"
-    return all(routing.consumes(hook, ["sample_weight"]) for hook in hooks)
+def _wanted(estimator: Any, hook: str, metadata: dict[str, Any]) -> dict[str, Any]:
+    """The weights and validation data for a hook. With routing on, only those that it requests."""
+    names = [name for name, value in metadata.items() if value is not None]
+    if sklearn.get_config()["enable_metadata_routing"]:
+        names = estimator._skl_callbacks.get_metadata_routing().consumes(hook, names)
+    return {name: metadata[name] for name in names}

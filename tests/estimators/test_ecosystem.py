@@ -144,10 +144,21 @@ def test_a_callback_sees_each_iterate_and_can_stop_the_fit():
 def test_scikit_learns_own_callbacks():
     from sklearn.callback import ProgressBar, ScoringMonitor
 
-    monitor, weight = ScoringMonitor(scoring="r2"), np.arange(len(AMOUNT))
+    monitor, weight = ScoringMonitor(scoring_train="r2"), np.arange(len(AMOUNT))
     model = Ridge(optimizer="gd", max_iter=4, tol=None).set_callbacks(monitor, ProgressBar())
     model.fit(TABLE, AMOUNT, weight)
-    scores = [row["r2"] for row in monitor.get_logs().data]
+    scores = [row["r2"] for row in monitor.get_logs().train_scores]
     assert len(scores) == 5
     assert max(scores) == pytest.approx(model.score(TABLE, AMOUNT, weight))
     assert clone(model).fit(TABLE, AMOUNT).n_iter_ == 4
+
+
+@needs_callbacks
+def test_validation_data_is_routed_to_callbacks():
+    from sklearn.callback import ScoringMonitor
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        monitor = ScoringMonitor(scoring_val="r2")
+        model = Ridge().set_callbacks(monitor)
+        model.fit(TABLE[:300], AMOUNT[:300], X_val=TABLE[300:], y_val=AMOUNT[300:])
+    assert monitor.get_logs().val_scores[0]["r2"] == pytest.approx(model.history_["val_score"][-1])

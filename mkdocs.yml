@@ -1,0 +1,40 @@
+site_name: sklearn_linear_edu
+use_directory_urls: false
+exclude_docs: "*.py"
+hooks: [docs/hooks.py]
+theme:
+  name: material
+  font: false
+nav:
+  - Home: index.md
+  - Choosing an optimizer: optimizers.md
+  - Parameters: parameters.md
+  - Coming from scikit-learn: from_sklearn.md
+  - Warnings: warnings.md
+  - Gallery: gallery.md
+  - Derivations: derivations.md
+  - Experiments and plots: experiments.md
+  - Uncertainty and priors: inference.md
+  - Large data: large_data.md
+  - Performance: performance.md
+  - Reliability: reliability.md
+  - Architecture: architecture.md
+  - API reference: api.md
+markdown_extensions:
+  - pymdownx.superfences
+  - pymdownx.arithmatex:
+      generic: true
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_options: { warnings: false }
+            force_inspection: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+            show_root_full_path: false
+            separate_signature: true
