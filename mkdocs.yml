@@ -32,7 +32,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: { warnings: false }
-            force_inspection: true
+            filters: ["!^_"]
             show_bases: false
             show_root_heading: true
             show_source: false

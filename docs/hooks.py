@@ -32,6 +32,7 @@ def on_page_markdown(markdown, **_):
 
 def on_page_content(content, **_):
     def mathml(match):
-        return convert(html.unescape(match[2]), display="block" if match[1] == "div" else "inline")
+        latex = html.unescape(match[2])
+        return f"<p>{convert(latex, display='block')}</p>" if match[1] == "div" else convert(latex)
 
     return EQUATION.sub(mathml, content)

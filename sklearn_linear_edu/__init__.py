@@ -1,5 +1,7 @@
 """Linear models for scikit-learn, with the optimizer and the penalty as hyperparameters.
 
+Examples
+--------
 >>> from sklearn_linear_edu import LinearRegression
 >>> LinearRegression().fit([[0], [1], [2]], [1, 3, 5]).coef_
 array([2.])

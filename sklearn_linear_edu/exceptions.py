@@ -8,6 +8,8 @@ __all__ = ["DivergenceWarning", "SeparationWarning"]
 class DivergenceWarning(ConvergenceWarning):
     """The cost grew instead of falling. The model keeps its best finite weights.
 
+    Examples
+    --------
     >>> issubclass(DivergenceWarning, ConvergenceWarning)
     True
     """
@@ -16,6 +18,8 @@ class DivergenceWarning(ConvergenceWarning):
 class SeparationWarning(ConvergenceWarning):
     """Unpenalised features separate the classes, so no finite weights minimise the cost.
 
+    Examples
+    --------
     >>> issubclass(SeparationWarning, ConvergenceWarning)
     True
     """

@@ -1,7 +1,9 @@
 """Update rules, which take steps, and solvers, which find the minimum their own way.
 
-Pass one to an estimator by name, or as an object to set its constants:
+Pass one to an estimator by name, or as an object to set its constants.
 
+Examples
+--------
 >>> from sklearn_linear_edu import Ridge
 >>> Ridge(optimizer=Adam(beta1=0.8)).get_params()["optimizer__beta1"]
 0.8

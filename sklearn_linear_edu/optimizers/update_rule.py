@@ -147,19 +147,17 @@ class UpdateRule(Optimizer):
         settles = full_batch and self.stability() is not None
         return steps.schedule == "adaptive" or (automatic and not settles)
 
+    def _begin(self, J: Objective, steps: Steps) -> tuple[dict[str, Any], Pace]:
+        """The state to go on from, unless it belongs to other weights, or else a fresh one."""
+        past = steps.resume
+        shapes = past and {name: array.shape for name, array in past["arrays"].items()}
+        if past and shapes == dict.fromkeys(self.state, J.shape):
+            return past, self.pace(J, steps, past)
+        fresh = {"arrays": self.initial_state(J, steps), "t": 0, "epoch": 0, "seed": steps.seed}
+        return fresh, self.pace(J, steps, None)
+
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        past, N = steps.resume, J.n_weighted
-        if past and {k: v.shape for k, v in past["arrays"].items()} != dict.fromkeys(
-            self.state, J.shape
-        ):
-            past = None  # it belongs to other weights
-        pace = self.pace(J, steps, past)
-        past = past or {
-            "arrays": self.initial_state(J, steps),
-            "t": 0,
-            "epoch": 0,
-            "seed": steps.seed,
-        }
+        (past, pace), N = self._begin(J, steps), J.n_weighted
         state, t, seed = tuple(past["arrays"][name] for name in self.state), past["t"], past["seed"]
         all_auto = steps.learning_rate == steps.schedule == steps.batch_size == "auto"
         largest_batch = N if all_auto and self.default_batch_size != 1 else 0
