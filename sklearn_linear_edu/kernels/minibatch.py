@@ -10,7 +10,7 @@ from numba.extending import overload
 
 from .._typing import Array
 from .jit import INLINE, inlined, kernel
-from .lines import add, dot, look_ahead
+from .lines import add, dot, entry, look_ahead, positions
 from .scalar import shrink, to_derivative
 
 #: Stands in for ``self`` in a rule's ``step``.
@@ -45,32 +45,74 @@ def _unrolled_write(state: Any, k: Any, j: Any, values: Any) -> Any:
     return write if len(state) else lambda state, k, j, values: None
 
 
+@inlined
+def _add_one_row(loss: int, rows: Any, n: int, share: float, theta: Array, work: Any) -> None:
+    """G += share * (the gradient of row n's weighted loss)."""
+    (X, y, weight, intercept), (G, Z, _), (K, P) = rows, work, theta.shape
+    for k in range(K):
+        Z[0, k] = dot(X, n, theta, k) + (theta[k, P - 1] if intercept else 0.0)
+    to_derivative(loss, Z[0], y, n)
+    for k in range(K):
+        r = Z[0, k] * weight[n] * share
+        add(X, n, r, G, k)
+        if intercept:
+            G[k, P - 1] += r
+
+
+@inlined
+def _add_four_rows(loss: int, rows: Any, ns: Array, share: float, theta: Array, work: Any) -> None:
+    """The same for four dense rows, which then share each reading of theta and G."""
+    (X, y, weight, intercept), (G, Z, _), (K, P) = rows, work, theta.shape
+    n0, n1, n2, n3 = ns[0], ns[1], ns[2], ns[3]
+    for k in range(K):
+        a = b = c = d = theta[k, P - 1] if intercept else 0.0
+        for j in positions(X, n0):
+            a += entry(X, n0, j)[1] * theta[k, j]
+            b += entry(X, n1, j)[1] * theta[k, j]
+            c += entry(X, n2, j)[1] * theta[k, j]
+            d += entry(X, n3, j)[1] * theta[k, j]
+        Z[0, k], Z[1, k], Z[2, k], Z[3, k] = a, b, c, d
+    for i in range(4):
+        to_derivative(loss, Z[i], y, ns[i])
+        for k in range(K):
+            Z[i, k] *= weight[ns[i]] * share
+    for k in range(K):
+        a, b, c, d = Z[0, k], Z[1, k], Z[2, k], Z[3, k]
+        for j in positions(X, n0):
+            G[k, j] += (
+                a * entry(X, n0, j)[1]
+                + b * entry(X, n1, j)[1]
+                + c * entry(X, n2, j)[1]
+                + d * entry(X, n3, j)[1]
+            )
+        if intercept:
+            G[k, P - 1] += a + b + c + d
+
+
 @cache
-def compile_loop(step: Callable[..., Any], loss: int, proximal: bool) -> Callable[..., Any]:
+def compile_loop(
+    step: Callable[..., Any], loss: int, proximal: bool, dense: bool
+) -> Callable[..., Any]:
     """The loop for one rule and loss. It updates ``theta`` and ``state`` in place."""
     inlined(step)
 
     def loop(
         rows: Any, penalty: Any, rule: Any, batches: Any, theta: Array, state: Any, work: Any
     ) -> None:
-        X, y, weight, intercept = rows
+        X, y, weight, _ = rows
         l1, l2, positive = penalty
         order, size, rates, first = batches
-        G, z, path = work
+        G, _, path = work
         K, P = theta.shape
         for update in range(len(rates)):
             start, stop = update * size, min((update + 1) * size, len(order))
+            in_fours = start + (stop - start) // 4 * 4 if dense else start
             for i in range(start, stop):
                 look_ahead(X, y, weight, order, i)
-                n = order[i]
-                for k in range(K):
-                    z[k] = dot(X, n, theta, k) + (theta[k, P - 1] if intercept else 0.0)
-                to_derivative(loss, z, y, n)
-                for k in range(K):
-                    r = z[k] * weight[n] / (stop - start)
-                    add(X, n, r, G, k)
-                    if intercept:
-                        G[k, P - 1] += r
+                if i >= in_fours:
+                    _add_one_row(loss, rows, order[i], 1 / (stop - start), theta, work)
+                elif (i - start) % 4 == 0:
+                    _add_four_rows(loss, rows, order[i : i + 4], 1 / (stop - start), theta, work)
             a, t = rates[update], float(first + update)
             for k in range(K):
                 for j in range(P):
@@ -88,5 +130,5 @@ def compile_loop(step: Callable[..., Any], loss: int, proximal: bool) -> Callabl
     code = step.__code__
     # Version 2 of marshal is the last whose bytes do not depend on reference counts.
     return kernel(
-        loop, marshal.dumps((code.co_code, code.co_consts, code.co_names, loss, proximal), 2)
+        loop, marshal.dumps((code.co_code, code.co_consts, code.co_names, loss, proximal, dense), 2)
     )

@@ -82,8 +82,10 @@ def compiled_loop(
             lazy_sgd.compile_loop(loss, proximal)(rows, penalty, part, theta)
         else:
             constants = minibatch.Constants(**{k: float(v) for k, v in vars(rule).items()})
-            work = np.zeros(J.shape), np.empty(len(theta)), path[now]
-            loop = minibatch.compile_loop(type(rule).step, loss, proximal)
+            work = np.zeros(J.shape), np.empty((4, len(theta))), path[now]
+            loop = minibatch.compile_loop(
+                type(rule).step, loss, proximal, isinstance(X, np.ndarray)
+            )
             loop(rows, penalty, constants, part, theta, state, work)
         done = now.stop
     return theta, state
