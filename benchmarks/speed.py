@@ -48,8 +48,9 @@ def chart(ratios: dict[str, float], path: Path) -> None:
     figure, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(ratios)), layout="constrained")
     titles = [WORKLOADS[name].title for name in ratios]
     ax.bar_label(ax.barh(titles, list(ratios.values()), color="#0072B2"), fmt="%.1f", padding=3)
-    ax.axvline(1, color="#D55E00", label="the fastest peer")
+    ax.axvline(1, color="#D55E00", label="the fastest peer", zorder=0)
     ax.set(xlabel="speed-up: the peer's time over ours")
+    ax.margins(x=0.1)
     ax.invert_yaxis()
     ax.legend(loc="lower right")
     figure.savefig(path, dpi=110)
