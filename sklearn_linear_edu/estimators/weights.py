@@ -45,11 +45,12 @@ def unpack(J: Objective, theta: Array, dtype: Any) -> tuple[Array, Array]:
 
 
 def survives_float32(J: Objective, theta: Array) -> bool:
-    """Whether rounding the weights to float32 changes the cost by under a millionth of J0."""
+    """Whether float32 weights and predictions change the cost by under a millionth of J0."""
     coef, intercept = unpack(J, theta, np.float32)
     m, error = J.moments, coef - theta[:, : coef.shape[1]]
     shift = error @ m.mean + intercept - theta[:, -1] * J.intercept
     with np.errstate(over="ignore"):
+        shift = np.abs(shift) + J.loss.quadratic * 2.0**-24 * np.abs(m.y_mean)
         worst = ((np.abs(error) @ np.sqrt(m.variance)) ** 2 + shift**2).sum()
     return bool(J.loss.max_curvature * worst / 2 <= 1e-6 * J.null_cost)
 

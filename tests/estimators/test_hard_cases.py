@@ -178,7 +178,7 @@ def test_float32_loses_no_real_direction_and_no_fit(rng):
     t = rng.normal(size=50)
     assert_allclose(LinearRegression().fit(np.float32([t, t + 17]).T, 4 * t).coef_, 2, rtol=1e-5)
     X, y = np.float32(t[:, None]), t + 1.7e9
-    assert LinearRegression().fit(X, y).score(X, y) == pytest.approx(1)
+    assert_allclose(LinearRegression().fit(X, y).predict(X) - 1.7e9, t, atol=1e-5)
 
 
 def test_a_y_too_small_to_square_is_refused():
