@@ -11,10 +11,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
 from .._typing import Array
-from .jit import INLINE, inlined
+from .jit import INLINE, inlined, native
 
 
 def by_storage(dense: Callable[..., Any], sparse: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,11 +23,13 @@ def by_storage(dense: Callable[..., Any], sparse: Callable[..., Any]) -> Callabl
     def choose(X, n, p):  # type: ignore[no-untyped-def]  # Numba compares the signatures
         return dense if isinstance(X, types.Array) else sparse
 
-    overload(dense, jit_options=INLINE)(choose)
-    return dense
+    def either(X: Any, n: int, p: int) -> Any:
+        return (dense if isinstance(X, np.ndarray) else sparse)(X, n, p)
+
+    overload(either, jit_options=INLINE)(choose)
+    return either
 
 
-@intrinsic
 def _prefetch(context: Any, array: Any, position: Any) -> Any:
     """Ask the processor to start loading ``array.flat[position]``."""
 
@@ -42,7 +44,7 @@ def _prefetch(context: Any, array: Any, position: Any) -> Any:
     return types.void(array, position), emit
 
 
-prefetch: Any = _prefetch
+prefetch = native(_prefetch, lambda array, position: None)
 
 # Positions are unsigned, which spares the test for a negative index.
 _extent = by_storage(

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from .._typing import Array
 from .jit import inlined
 
@@ -24,7 +26,7 @@ def to_derivative(loss: int, z: Array, y: Array, n: int) -> None:
             z[k] = z[k] * share - y[n, k]
     else:
         for k in range(len(z)):
-            p = 1 / (1 + math.exp(-z[k])) if loss == LOGISTIC else z[k]
+            p = 1 / (1 + np.exp(-z[k])) if loss == LOGISTIC else z[k]
             z[k] = p - y[n, k]
 
 

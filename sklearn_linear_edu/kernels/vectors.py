@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from .._typing import Array
+from .jit import native
 
 
 def aligned_zeros(n_rows: int, width: int) -> Array:
@@ -37,7 +37,6 @@ def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
 
 
-@intrinsic(prefer_literal=True)
 def _add_multiple(context: Any, A: Any, i: Any, factor: Any, B: Any, j: Any, width: Any) -> Any:
     """A[i] += factor * B[j], for C-ordered float64 arrays with ``width`` columns."""
     vector = ir.VectorType(ir.DoubleType(), width.literal_value)
@@ -55,4 +54,8 @@ def _add_multiple(context: Any, A: Any, i: Any, factor: Any, B: Any, j: Any, wid
     return types.void(A, types.int64, types.float64, B, types.int64, width), emit
 
 
-add_multiple: Any = _add_multiple
+def _add_multiple_plainly(A: Array, i: int, factor: float, B: Array, j: int, width: int) -> None:
+    A[i] += factor * B[j]
+
+
+add_multiple = native(_add_multiple, _add_multiple_plainly)

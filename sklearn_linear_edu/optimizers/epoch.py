@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .._typing import Array
+from ..kernels import compiles
 from ..matrices.matrix import read_only
 from ..objective.cost import Objective, Point
 from .base import Steps
@@ -51,7 +52,7 @@ def minibatch_epoch(
     rule: "UpdateRule", J: Objective, point: Point, state: State, batches: Batches, steps: Steps
 ) -> Epoch:
     path = np.empty((len(batches.rates) * steps.keep_updates, *J.shape))
-    loop = compiled_loop if rule.built_in else numpy_loop
+    loop = compiled_loop if rule.built_in and compiles() else numpy_loop
     return *loop(rule, J, point.theta, state, batches, path), path
 
 
