@@ -1,19 +1,28 @@
-"""The minimum of a small problem, found without the package and in extended precision."""
+"""The minimum of a cost, found without the package, and in extended precision where that matters.
 
-from dataclasses import dataclass
+Every value that it returns is the cost of some weights, so a fit that costs more has missed.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.optimize import linprog, minimize
 
 LONG = np.longdouble
+#: From the scores to a term of the cost and its derivative.
+Term = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 @dataclass(frozen=True)
 class Cost:
     """The mean loss under weights s, plus l1 |w| + l2 w^2 / 2 for each feature."""
 
-    X: np.ndarray
+    #: An array, or a CSR array.
+    X: Any
     #: N x K: targets, 0/1 for a logistic output, or one-hot for softmax.
     Y: np.ndarray
     s: np.ndarray
@@ -22,6 +31,8 @@ class Cost:
     l2: np.ndarray
     intercept: bool = True
     positive: bool = False
+    #: The rows that hold an outlying entry.
+    far: tuple[int, ...] = ()
 
     def loss_at(self, Z: np.ndarray) -> tuple[float, np.ndarray]:
         """The mean loss, and its derivative with respect to the scores."""
@@ -47,19 +58,36 @@ class Cost:
             z = p if self.loss == "squared" else np.log(p / (1 - p * (self.loss == "logistic")))
         return float(self.loss_at(np.tile(z.clip(-1e300, 1e300), (len(self.Y), 1)))[0])
 
-    def _design(self) -> np.ndarray:
-        return np.hstack([np.ones((len(self.X), int(self.intercept))), self.X]).astype(LONG)
+    @cached_property
+    def ordinary(self) -> np.ndarray:
+        """A mask of the rows that count, and are not far out."""
+        return (self.s > 0) & ~np.isin(np.arange(len(self.s)), self.far)
+
+    def _design(self, columns: Any = slice(None)) -> np.ndarray:
+        X = self.X[:, columns]
+        ones = np.ones((X.shape[0], int(self.intercept)))
+        return np.hstack([ones, X.toarray() if sp.issparse(X) else X]).astype(LONG)
 
     def minimum(self, coef: np.ndarray, intercept: np.ndarray) -> float:
         """The lowest cost found. The weights given are one of the starting points."""
-        if self.l1.any() or self.positive:
-            starts = (coef, intercept), (0 * coef, 0 * intercept)
-            return min(self._bounded_minimum(*start) for start in starts)
-        return self._smooth_minimum()
+        W, b = np.atleast_2d(coef).astype(float), np.zeros(self.Y.shape[1]) + intercept
+        with np.errstate(all="ignore"):
+            if self.l1.any() or self.positive or self.X.shape[1] > 100:
+                found = [self.polished(W, b), self.polished(0 * W, 0 * b)]
+            else:
+                found = [self._smooth_minimum()]
+            if self.far:
+                found += [self._minimum_behind_walls(*start) for start in ((W, b), (0 * W, 0 * b))]
+        return float(np.nanmin(found))
+
+    def polished(self, coef: np.ndarray, intercept: np.ndarray) -> float:
+        """The lowest cost that descent from these weights finds: the minimum, as J is convex."""
+        W, b = np.atleast_2d(coef).astype(float), np.zeros(self.Y.shape[1]) + intercept
+        return self.at(*self._descend(W, b))
 
     def _smooth_minimum(self) -> float:
         # In an orthonormal basis of [sqrt(s) A; sqrt(l2)], no conditioning is left to matter.
-        root, N = np.sqrt(self.s / self.s.sum())[:, None], len(self.X)
+        root, N = np.sqrt(self.s / self.s.sum())[:, None], len(self.Y)
         ridge = np.diag(np.sqrt(np.append([0.0] * self.intercept, self.l2)))
         Q = orthonormal(np.vstack([root * self._design(), ridge]))
         A, B = (Q[:N] / np.where(root > 0, root, 1)).astype(float), Q[N:].astype(float)
@@ -72,71 +100,156 @@ class Cost:
 
         if self.loss == "squared":
             return cost((Q[:N].T @ (root * self.Y)).astype(float))[0]
-        return minimize(
-            cost,
-            np.zeros(shape).ravel(),
-            jac=True,
-            method="BFGS",
-            tol=1e-13,
-            options={"maxiter": 500},
-        ).fun
+        start, options = np.zeros(shape).ravel(), {"maxiter": 500}
+        return minimize(cost, start, jac=True, method="BFGS", tol=1e-13, options=options).fun
 
-    def _bounded_minimum(self, coef: np.ndarray, intercept: np.ndarray) -> float:
-        # w = plus - minus, both at least 0, makes the L1 term smooth.
-        mean = np.average(self.X, axis=0, weights=self.s) * self.intercept
-        sd = np.sqrt(np.average((self.X - mean) ** 2, axis=0, weights=self.s) + self.l2)
-        sd = np.where(sd > 1e-14 * np.abs(mean), sd, np.inf)
-        A, K, D = (self.X - mean) / sd, self.Y.shape[1], len(sd)
+    def _units(self, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's centre and width, under the weights s. Constants are infinitely wide."""
+        s = s / s.sum()
+        if sp.issparse(self.X):
+            mean, variance = np.zeros(self.X.shape[1]), self.X.power(2).T @ s
+        else:
+            mean = s @ self.X * self.intercept
+            variance = s @ (self.X - mean) ** 2
+        sd = np.sqrt(variance + self.l2)
+        return mean, np.where(sd > 1e-14 * np.abs(mean), sd, np.inf)
+
+    def _descend(
+        self, W: np.ndarray, b: np.ndarray, loss_at: Term | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """L-BFGS-B from these weights. w = plus - minus, both at least 0, makes L1 smooth."""
+        mean, sd = self._units(self.s)
+        A = self.X @ sp.diags_array(1 / sd) if sp.issparse(self.X) else (self.X - mean) / sd
+        (K, D), l1, l2 = W.shape, self.l1 / sd, self.l2 / sd**2
         unit = np.sqrt(self.null()) or 1.0 if self.loss == "squared" else 1.0
-        l1, l2 = self.l1 / sd, self.l2 / sd**2
 
         def split(u: np.ndarray) -> tuple[np.ndarray, ...]:
             return *(unit * u[:-K].reshape(2, K, D)), unit * u[-K:] * self.intercept
 
         def cost(u: np.ndarray) -> tuple[float, np.ndarray]:
             plus, minus, b = split(u)
-            W = plus - minus
-            value, R = self.loss_at(A @ W.T + b)
-            G = R.T @ A + l2 * W
-            value += (l1 * (plus + minus) + l2 * W**2 / 2).sum()
+            V = plus - minus
+            value, R = (loss_at or self.loss_at)(A @ V.T + b)
+            G = (A.T @ R).T + l2 * V
+            value += (l1 * (plus + minus) + l2 * V**2 / 2).sum()
             return value / unit**2, np.append([l1 + G, l1 - G], R.sum(0) * self.intercept) / unit
 
-        W = np.atleast_2d(coef).astype(float)
         V = W * np.where(sd < np.inf, sd, 0)
-        start = np.append([V.clip(0), (-V).clip(0)], intercept + W @ mean) / unit
+        start = np.append([V.clip(0), (-V).clip(0)], b + W @ mean) / unit
         bounds = [(0, None)] * (K * D) + [(0, 0 if self.positive else None)] * (K * D)
-        options = {"maxiter": 300, "ftol": 1e-16, "gtol": 1e-13}
-        found = minimize(
-            cost,
-            start,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=bounds + [(None, None)] * K,
-            options=options,
-        )
+        bounds += [(None, None)] * K
+        options = {"maxiter": 300, "ftol": 1e-15, "gtol": 1e-11}
+        found = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         plus, minus, b = split(found.x)
         W = ((plus - minus) / sd).astype(LONG)
-        return self.at(W, b - W @ mean)
+        return W, b - W @ mean
+
+    def _minimum_behind_walls(self, W: np.ndarray, b: np.ndarray) -> float:
+        """The minimum at which the far rows cost nothing, or NaN if it was not found.
+
+        Those rows are then constraints on the others' fit: a residual of 0, or margins of 40 and
+        more. The method of multipliers meets them, with each far row scaled to length 1.
+        """
+        far, s = list(self.far), self.s * self.ordinary
+        share, (mean, sd) = s.sum() / self.s.sum(), self._units(s)
+        rest = replace(self, s=s, l1=self.l1 / share, l2=self.l2 / share)
+        rows = (self._design()[far, int(self.intercept) :].astype(float) - mean) / sd
+        length = np.linalg.norm(rows, axis=1, keepdims=True) + 1
+        if self.loss == "squared" and (
+            self.positive or np.linalg.matrix_rank(rows / length, 1e-3) < len(far)
+        ):
+            return np.nan  # residuals of 0 may contradict each other, or the signs
+        Y, pull, margin = self.Y[far], np.zeros(self.Y[far].shape), 40 + 1e-7 * length
+
+        def pushed(Z: np.ndarray) -> np.ndarray:
+            if self.loss == "squared":
+                return pull + 100 * (Y - Z[far]) / length
+            if self.loss == "logistic":
+                return (pull + 100 * (margin - (2 * Y - 1) * Z[far]) / length).clip(0)
+            lead = (Z[far] * Y).sum(axis=1, keepdims=True) - Z[far]
+            return (pull + 100 * (margin - lead) / length).clip(0) * (1 - Y)
+
+        def lagrangian(Z: np.ndarray) -> tuple[float, np.ndarray]:
+            force = pushed(Z)
+            value, R = rest.loss_at(Z * self.ordinary[:, None])
+            softmax = force - Y * force.sum(axis=1, keepdims=True)
+            R[far] = {"squared": -force, "logistic": (1 - 2 * Y) * force}.get(self.loss, softmax)
+            R[far] /= length
+            return value + (force**2 - pull**2).sum() / 200, R
+
+        unit = np.sqrt(rest.null()) if self.loss == "squared" else 1.0
+        for _ in range(8):
+            W, b = rest._descend(W.astype(float), b.astype(float), lagrangian)
+            before, pull = pull, pushed((self.X @ W.T + b).astype(float))
+            if np.abs(pull - before).max() <= 1e-6 * unit:
+                break
+        if self.loss != "squared":
+            return self.at(W, b)
+        # No weights of finite precision may give residuals of 0, so the cost is that of the limit.
+        residual = (Y - self.X[far] @ W.T - b).astype(float)
+        change = (np.linalg.pinv(rows / length) @ (residual / length)).T / sd
+        W, b = W + change, b - change @ mean
+        return share * replace(rest, X=sp.diags_array(self.ordinary * 1.0) @ self.X).at(W, b)
 
     @cached_property
     def separable(self) -> bool:
         """Whether a direction in the unpenalised weights raises a margin and lowers none."""
-        free = np.append(np.ones(int(self.intercept), bool), (self.l1 == 0) & (self.l2 == 0))
-        if self.loss == "squared" or not free.any():
+        free = np.flatnonzero((self.l1 == 0) & (self.l2 == 0))
+        if self.loss == "squared" or not len(free) + self.intercept:
             return False
-        A, Y = orthonormal(self._design()[self.s > 0][:, free]).astype(float), self.Y[self.s > 0]
-        units = np.eye(Y.shape[1])
+        A, present = self._design(free)[self.s > 0], self.s > 0
+        # A far row hides the others unless it is scaled down, and then its own ordinary entries are
+        # lost. Either way constraints go missing, so a true direction must show in both.
+        views = [self.ordinary[present]] + [slice(None)] * bool(self.far)
+        return all(self._has_direction(orthonormal(A, rows), self.Y[present]) for rows in views)
+
+    def _has_direction(self, A: np.ndarray, Y: np.ndarray) -> bool:
+        A = (A / np.abs(A).max(axis=1, keepdims=True, initial=0.0).clip(1)).astype(float)
+        units = np.eye(self.Y.shape[1])
         contrasts = [(2 * Y - 1) * e if self.loss == "logistic" else Y - e for e in units]
         M = np.vstack([(c[:, :, None] * A[:, None]).reshape(len(A), -1) for c in contrasts])
-        return bool(M.size and -linprog(-M.sum(0), -M, np.zeros(len(M)), bounds=(-1, 1)).fun > 1e-5)
+        M, held = M[M.any(axis=1)], np.arange(0, M.any(axis=1).sum(), len(M) // 1500 + 1)
+        while M.size:  # on many rows, a constraint is added only once it is broken
+            best = linprog(-M.sum(0), -M[held], np.zeros(len(held)), bounds=(-1, 1))
+            broken = np.setdiff1d(np.flatnonzero(M @ best.x < -1e-9), held)
+            if -best.fun <= 1e-5 or not len(broken):
+                return bool(-best.fun > 1e-5)
+            held = np.append(held, broken[:: len(broken) // 500 + 1])
+        return False
 
 
-def orthonormal(A: np.ndarray) -> np.ndarray:
-    """A basis of A's columns, by Gram-Schmidt twice over, without those that are only rounding."""
-    Q = A[:, :0]
+def cost_of(model: Any, X: Any, y: np.ndarray, weight: Any = None, far: Any = ()) -> Cost:
+    """The cost that an estimator's parameters describe. Labels are 0, 1, 2 and so on."""
+    params, s = model.get_params(), np.ones(len(y)) if weight is None else weight
+    if "multi_class" in params:
+        softmax = y.max() > 1 and params["multi_class"] == "multinomial"
+        Y, loss = (
+            np.eye(y.max() + 1)[y][:, int(y.max() == 1) :],
+            "softmax" if softmax else "logistic",
+        )
+    else:
+        Y, loss = y.reshape(len(y), -1), "squared"
+    factor = params.get("penalty_factor")
+    strength = params.get("alpha", 0.0) * (np.ones(X.shape[1]) if factor is None else factor)
+    strength = strength / s.sum() if params.get("alpha_scale") == "sum" else strength
+    ratio = params.get("l1_ratio", type(model).__name__ == "Lasso")
+    penalty = strength * ratio, strength * (1 - ratio)
+    flags = params["fit_intercept"], params.get("positive", False)
+    return Cost(X.astype(float), Y, s, loss, *penalty, *flags, tuple(row for row in far if s[row]))
+
+
+def orthonormal(A: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+    """A basis of A's columns, by Gram-Schmidt twice over, without those that are only rounding.
+
+    It is orthonormal on these ``rows``, but for directions that show only on the others.
+    """
+    Q, elsewhere = np.empty((0, len(A)), A.dtype), []
     for column in A.T:
-        rest = column - Q @ (Q.T @ column)
-        rest = rest - Q @ (Q.T @ rest)
-        if np.sqrt(rest @ rest) > 1e-14 * np.sqrt(column @ column):
-            Q = np.column_stack([Q, rest / np.sqrt(rest @ rest)])
-    return Q
+        rest = column - (Q[:, rows] @ column[rows]) @ Q
+        rest = rest - (Q[:, rows] @ rest[rows]) @ Q
+        if (size := np.linalg.norm(rest[rows])) > 1e-14 * np.linalg.norm(column[rows]):
+            Q = np.vstack([Q, rest / size])
+        elif np.linalg.norm(rest) > 1e-6 * np.linalg.norm(column):
+            elsewhere.append(rest)
+    # Such a direction is as long as the far rows, so that scaling them down leaves it in sight.
+    return np.vstack([Q, *(v * np.abs(Q).max(initial=1) / np.abs(v).max() for v in elsewhere)]).T

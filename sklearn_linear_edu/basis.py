@@ -10,9 +10,13 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._typing import Array
+from .estimators.tables import as_numbers
+from .matrices import memory
+from .matrices.matrix import BLOCK
 
 __all__ = ["GaussianBasis", "SigmoidBasis"]
 
@@ -34,8 +38,10 @@ class _Basis(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Place the centres and choose the widths. ``y`` is ignored."""
-        X = self._read(X, reset=True).astype(np.float64)
-        low, high = X.min(axis=0), X.max(axis=0)
+        X = self._read(X, reset=True)
+        low, high = (
+            _dense(end).ravel().astype(np.float64) for end in (X.min(axis=0), X.max(axis=0))
+        )
         centers = self._centers(low, high)
         self.centers_, self.width_ = centers, self._width(centers, high - low)
         return self
@@ -44,9 +50,13 @@ class _Basis(TransformerMixin, BaseEstimator):
         """The value of each function: first all of column 0's, then column 1's, and so on."""
         check_is_fitted(self, "centers_")
         X = self._read(X, reset=False)
+        (N, D), count = X.shape, len(self.centers_)
+        values = np.empty((N, D * count), X.dtype)
         with np.errstate(over="ignore", under="ignore"):  # far away, each function has its limit
-            u = (X[:, :, None] - self.centers_.T) / self.width_[:, None]
-            return self._function(u).reshape(len(X), -1).astype(X.dtype, copy=False)
+            for rows in gen_batches(N, max(BLOCK // (D * count), 1)):
+                u = (_dense(X[rows])[:, :, None] - self.centers_.T) / self.width_[:, None]
+                values[rows] = self._function(u).reshape(len(u), -1)
+        return values
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """A name for each output column, such as ``age_gaussian_0``."""
@@ -61,15 +71,29 @@ class _Basis(TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _read(self, X: Any, reset: bool) -> Array:
-        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
-        return X if isinstance(X, np.ndarray) else X.toarray()  # the output is dense, and larger
+    def _read(self, X: Any, reset: bool) -> Any:
+        X = validate_data(
+            self, as_numbers(X), reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32]
+        )
+        count = self._count() if reset else len(self.centers_)
+        (N, D), fewer = X.shape, "Use fewer bases, or transform fewer rows at a time."
+        # Fitting alone keeps only the centres.
+        size = float(count) * D * (4 if reset else N)
+        what = f"{count:,} bases for each of {D:,} columns" + f" on {N:,} rows" * (not reset)
+        memory.require(size, what, fewer)
+        return X
+
+    def _count(self) -> int:
+        if self.centers is not None:
+            return len(np.atleast_1d(_numbers(self.centers)))
+        count = self.n_bases
+        if not isinstance(count, Integral) or isinstance(count, bool) or count < 1:
+            raise ValueError(f"n_bases must be an integer of 1 or more, not {count!r}.")
+        return int(count)
 
     def _centers(self, low: Array, high: Array) -> Array:
         if self.centers is None:
-            count = self.n_bases
-            if not isinstance(count, Integral) or isinstance(count, bool) or count < 1:
-                raise ValueError(f"n_bases must be an integer of 1 or more, not {count!r}.")
+            count = self._count()
             return np.linspace(low, high, count) if count > 1 else ((low + high) / 2)[None]
         centers = _numbers(self.centers)
         if centers.ndim == 1:
@@ -94,6 +118,10 @@ class _Basis(TransformerMixin, BaseEstimator):
                 f"columns, not {self.width!r}."
             )
         return width * np.ones_like(span)
+
+
+def _dense(X: Any) -> Array:
+    return X if isinstance(X, np.ndarray) else X.toarray()
 
 
 def _numbers(given: Any) -> Array:

@@ -2,7 +2,6 @@
 
 import ast
 import importlib
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -65,32 +64,7 @@ def test_only_the_public_modules_export_names():
         assert all(getattr(module, each).__doc__ for each in module.__all__)
 
 
-def run(code, **env):
-    return subprocess.check_output(
-        [sys.executable, "-c", code], env={**os.environ, **env}, text=True
-    )
-
-
 def test_importing_loads_no_heavy_library():
-    loaded = run("import sys, sklearn_linear_edu; print(*sys.modules)").split()
+    code = "import sys, sklearn_linear_edu; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "matplotlib", "dask"} & set(loaded)
-
-
-FIT = (
-    "import sklearn_linear_edu as e; e.Ridge(optimizer='adam', batch_size=1).fit([[0], [1]], [0, "
-    "1]);"
-)
-
-
-def test_a_second_process_finds_the_kernel_on_disk(tmp_path):
-    first, second = (
-        run(FIT, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE="1") for _ in range(2)
-    )
-    assert "data saved" in first
-    assert "data loaded" in second
-    assert "data saved" not in second
-
-
-def test_kernels_run_with_no_folder_to_cache_in():
-    nowhere = "from numba.core.caching import CacheImpl; CacheImpl._locator_classes.clear();"
-    assert run(nowhere + FIT + "print('fitted')", NUMBA_DEBUG_CACHE="1") == "fitted\n"

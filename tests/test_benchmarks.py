@@ -39,7 +39,9 @@ def test_fashion():
 
 
 def test_reliability():
-    assert reliability.main(["auto", "gd", "--problems", "5", "--jobs", "1"]) == 0
+    assert (
+        reliability.main(["auto", "gd", "--problems", "5", "--size", "small", "--jobs", "1"]) == 0
+    )
 
 
 def test_scaling(capsys):

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import joblib
@@ -14,6 +15,7 @@ import scipy.sparse as sp
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
@@ -30,10 +32,16 @@ CHUNKS = (90, 0, 250, 60)
 
 
 @pytest.fixture(scope="module")
-def client():
+def cluster():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
-    with LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster, Client(cluster) as c:
-        yield c
+    with LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        yield client
 
 
 def blocks(array, chunks=CHUNKS):
@@ -91,12 +99,12 @@ def test_sparse_blocks_unknown_sizes_and_other_cuts(client):
 def test_dataframes_and_lazy_predictions(client):
     table = pd.DataFrame(X, columns=list("abcd"))
     frame = dd.from_pandas(table.assign(y=LABELS), npartitions=3)
-    model = LogisticRegression().fit(frame[list("abcd")], frame.y)
-    local = LogisticRegression().fit(table, LABELS)
+    model = LogisticRegression(tol=1e-20).fit(frame[list("abcd")], frame.y)
+    local = LogisticRegression(tol=1e-20).fit(table, LABELS)
     assert list(model.feature_names_in_) == list("abcd")
     lazy = model.predict_proba(frame[list("abcd")])
     assert isinstance(lazy, da.Array)
-    assert_array_equal(lazy.compute().argmax(axis=1), local.predict_proba(table).argmax(axis=1))
+    assert_allclose(lazy.compute(), local.predict_proba(table), rtol=0, atol=1e-9)
     assert_allclose(lazy.compute(), model.predict_proba(table), atol=1e-14)
     assert model.cost(table, LABELS) == pytest.approx(local.cost(table, LABELS), rel=1e-6)
     assert_array_equal(model.predict(frame[list("abcd")]).compute(), local.predict(table))
@@ -106,6 +114,61 @@ def test_dataframes_and_lazy_predictions(client):
     with pytest.raises(ValueError, match=r"not numbers: \['y'\]"):
         LogisticRegression().fit(frame, frame.y)
     assert_allclose(Ridge().fit(X, Y).predict(blocks(X)).compute(), Ridge().fit(X, Y).predict(X))
+
+
+def shuffled_frames():
+    table = pd.DataFrame(X, columns=list("abcd")).assign(y=X @ [1, 2, 0, -1], k=np.arange(400) % 7)
+    frame = dd.from_pandas(table.assign(weight=WEIGHT), npartitions=4)
+    keys = dd.from_pandas(pd.DataFrame({"k": range(7), "extra": 1.0}), npartitions=2)
+    return {
+        "merge": frame.merge(keys, on="k", broadcast=False),
+        "filter": frame.merge(keys, on="k", broadcast=False).query("a > -1"),
+        "sort": frame.sort_values("k"),
+        "index": frame.set_index("k"),
+    }
+
+
+@pytest.mark.parametrize("scheduler", ["threads", "cluster"])
+@pytest.mark.parametrize("kind", ["merge", "filter", "sort", "index"])
+def test_x_and_y_from_one_shuffle_stay_paired(request, scheduler, kind):
+    if scheduler == "cluster":
+        request.getfixturevalue("client")
+    with dask.config.set({"dataframe.shuffle.method": "disk"} if scheduler == "threads" else {}):
+        frame = shuffled_frames()[kind]
+        features, y = frame[list("abcd")].fillna(0), 2 * frame.y
+        model = LinearRegression().fit(features, y, frame.weight)
+        assert_allclose(model.coef_, [2, 4, 0, -2], atol=1e-12)
+        assert model.score(features, y, frame.weight) == pytest.approx(1, abs=1e-12)
+
+
+def test_two_runs_of_a_shuffle_are_refused(client):
+    frame, model = shuffled_frames()["merge"], Ridge().fit(X, Y)
+    features = frame[list("abcd")].values
+    for y in (frame.y.values, frame.y, Y):
+        for use in (Ridge().fit, model.score):
+            with pytest.raises(ValueError, match=r"same run of a Dask shuffle.*persist"):
+                use(features, y)
+    table, kept = frame[[*"abcd", "y"]].values, frame.persist()
+    for features, y in [(table[:, :4], table[:, 4]), (kept[list("abcd")].values, kept.y.values)]:
+        assert_allclose(LinearRegression().fit(features, y).coef_, [1, 2, 0, -1], atol=1e-12)
+
+
+def test_a_blocks_own_range_does_not_matter():
+    y, chunks = np.append(1e-200, Y[1:]), (1, 399)
+    model = Ridge().fit(blocks(X, chunks), blocks(y, chunks))
+    assert_allclose(model.coef_, Ridge().fit(X, y).coef_)
+
+
+def test_outliers_in_a_later_block():
+    far = X.copy()
+    far[300, 1] = 1e20
+    with dask.config.set(scheduler="sync"):
+        model = LogisticRegression().fit(blocks(far), blocks(LABELS))
+        best = LogisticRegression().fit(far, LABELS).cost(far, LABELS)
+        assert model.cost(far, LABELS) == pytest.approx(best, rel=1e-6)
+        far[300] = 1e20
+        with pytest.warns(ConvergenceWarning, match="Row 300 holds"):
+            Ridge().fit(blocks(far), blocks(Y))
 
 
 def test_clear_errors(client):

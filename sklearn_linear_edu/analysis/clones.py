@@ -5,11 +5,13 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from ..estimators.wrapped import inside
+
 
 def unfitted(model: Any) -> Any:
-    """A clone, in which each fitted search is replaced by the model that it chose."""
-    if hasattr(model, "best_estimator_"):
-        return unfitted(model.best_estimator_)
+    """A clone, in which a fitted search or other wrapper is replaced by the model inside."""
+    if (inner := inside(model)) is not None:
+        return unfitted(inner)
     copy = clone(model)
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]

@@ -17,6 +17,8 @@ from sklearn.utils import _safe_indexing, check_array, check_random_state, index
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._typing import Array
+from ..estimators.tables import holds_dates
+from ..matrices import memory
 from .clones import seeded, unfitted
 
 Sampler = Callable[[np.random.Generator], tuple[Any, Any]]
@@ -122,6 +124,11 @@ def bias_variance(
     _check_arguments(model, y, sampler, truth, n_rounds)
     target = _targets(y, "y") if truth is None else _targets(truth(X), "truth(X)")
     X, target = indexable(X, target)
+    memory.require(
+        3.0 * n_rounds * target.size,
+        f"The predictions of {n_rounds:,} rounds at {len(target):,} rows",
+        "Use fewer rounds, or fewer rows.",
+    )
     if not isinstance(random_state, np.random.Generator):
         random_state = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
     rounds = Parallel(n_jobs=n_jobs)(
@@ -159,6 +166,8 @@ def _round(
 
 
 def _targets(values: Any, name: str) -> Array:
+    if holds_dates(np.asarray(values)):
+        raise ValueError(f"{name} must hold numbers, not dates or durations.")
     return check_array(values, ensure_2d=False, dtype=np.float64, copy=True, input_name=name)
 
 

@@ -118,7 +118,8 @@ def check_gradient(
     if max_entries is not None and (not isinstance(max_entries, Integral) or max_entries < 1):
         raise ValueError(f"max_entries must be None or an integer above 0, not {max_entries!r}.")
     inner, rng = unwrap(model), check_random_state(random_state)
-    X = inner.transform(X) if hasattr(inner.estimator, "coef_") else inner.refit_steps(X, y)[1]
+    fitted = hasattr(inner.estimator, "coef_")
+    X = inner.transform(X) if fitted else inner.cloned().fit_steps(X, y, sample_weight)
     estimator = clone(inner.estimator)
     problem = estimator._problem(X, y, sample_weight, reset=True)
     J, unit = problem.J, _units(problem.J)

@@ -9,11 +9,13 @@ import numpy as np
 
 from .._typing import Array
 from ..estimators.wrapped import unwrap
+from ..matrices import memory
 from ..objective.cost import Objective
 from ..objective.summary import summarize
 from ..optimizers.lars import LARS, knots
 from ..training.diagnosis import diagnose
-from ..training.loop import Job, train
+from ..training.job import Job
+from ..training.loop import train
 
 
 @dataclass(frozen=True)
@@ -69,13 +71,19 @@ def regularization_path(
     inner = unwrap(model)
     if not hasattr(inner.estimator, "alpha"):
         raise TypeError("LinearRegression has no penalty, and so no path. Use Ridge or Lasso.")
-    inner, X = inner.refit_steps(X, y)
+    inner = inner.cloned()
+    X = inner.fit_steps(X, y, sample_weight)
     unit = inner.estimator.set_params(alpha=1.0, early_stopping=False, keep_path=None)
     if hasattr(unit, "C"):
         unit.set_params(C=None)
-    problem = unit._problem(X, y, sample_weight, reset=True)
+    problem = unit._problem(X, y, sample_weight, reset=True, to_minimize=True)
     J, job, names = problem.J, unit._job(problem.J), inner.feature_names()
     count = isinstance(alphas, Integral) and not isinstance(alphas, bool) and int(alphas) >= 1
+    memory.require(
+        3.0 * (alphas if count else np.size(alphas)) * problem.shape[0] * problem.shape[1],
+        f"A path of {problem.shape[0] * problem.shape[1]:,} weights",
+        "Use fewer alphas.",
+    )
     if count and isinstance(job.optimizer, LARS) and J.penalty.l1.any() and not J.penalty.l2.any():
         alphas, thetas = _knots(J, job)
     else:

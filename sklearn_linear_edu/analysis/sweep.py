@@ -43,7 +43,7 @@ def compare(
         Gives the settings that the runs share. It is not changed. If its ``random_state`` is None,
         one seed is drawn for all runs.
     X, y, sample_weight
-        As for ``fit``. The weights go to the linear model, not to the steps before it.
+        As for ``fit``. The weights go to the linear model, and to the steps that request them.
     X_val, y_val : optional
         Validation data, for each ``history_``. It passes through a Pipeline's steps.
     coef_init, intercept_init : array-like, optional
@@ -100,8 +100,7 @@ def compare(
 def _fit(run: Any, X: Any, y: Any, X_val: Any, arguments: dict[str, Any]) -> None:
     """Fit step by step, since a Pipeline would pass X_val on untransformed."""
     inner = unwrap(run)
-    for step in inner.steps:
-        X = step.fit_transform(X, y)
+    X = inner.fit_steps(X, y, arguments["sample_weight"])
     inner.estimator.fit(X, y, X_val=None if X_val is None else inner.transform(X_val), **arguments)
 
 

@@ -12,17 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
 from ..matrices.rows import Dataset
+from ..objective.blind_spots import loses_rank
 from ..objective.cost import Objective
 from ..objective.summary import Summary
 from ..optimizers import ClosedForm, UpdateRule
 from ..optimizers.registry import BY_NAME, resolve
 from ..training.diagnosis import diagnose
 from ..training.history import Record
-from ..training.loop import Job, Result, train
+from ..training.job import UNLIMITED, Job, Result
+from ..training.loop import train
 from ..training.progress import ProgressBar
 from . import parameters, resume
-from .compat import Callbacks, CallbackSupportMixin, with_callbacks
-from .inputs import is_dask, read_features
+from .compat import Callbacks, CallbackSupportMixin, check_requested, with_callbacks
+from .inputs import computed, is_dask, read_features
 from .problem import Problem, build, hold_out, read, validation_cost
 from .streaming import exact_step, rule_step
 from .targets import Encoding
@@ -86,6 +88,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         intercept_init: Any = None,
         X_val: Any = None,
         y_val: Any = None,
+        **params: Any,
     ) -> Self:
         """Minimise the cost on X and y. If the fit fails, the model stays as it was.
 
@@ -99,22 +102,27 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
             Where to start, in the shapes of ``coef_`` and ``intercept_``.
         X_val, y_val : optional
             Validation data, for ``history_`` and ``early_stopping``.
+        **params
+            Metadata that a callback has requested.
 
         Returns
         -------
         self
         """
+        check_requested(self, "fit", params)
+        metadata = {"sample_weight": sample_weight, "X_val": X_val, "y_val": y_val, **params}
         with self._all_or_nothing():
-            warning = self._fit(X, y, sample_weight, (coef_init, intercept_init), (X_val, y_val))
+            warning = self._fit(X, y, (coef_init, intercept_init), metadata)
         if warning:
             warnings.warn(warning, stacklevel=2)
         return self
 
     @with_callbacks
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any, init: tuple[Any, Any], val: tuple[Any, Any]
+        self, X: Any, y: Any, init: tuple[Any, Any], metadata: dict[str, Any]
     ) -> Warning | None:
         parameters.check_parameters(self)
+        sample_weight, val = metadata["sample_weight"], (metadata["X_val"], metadata["y_val"])
         if (val[0] is None) != (val[1] is None):
             raise ValueError("X_val and y_val must be given together.")
         warm = self.warm_start and hasattr(self, "coef_")
@@ -123,17 +131,16 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         if self.early_stopping and val[0] is None:
             kept["split_seed"] = past.get("split_seed") or 1 + parameters.draw_seed(self)
             data, held = hold_out(self, data, kept["split_seed"])
-        problem = build(self, data, self._encode(data, None))
+        problem = build(self, data, self._solvable(self._encode(data, None)))
         job = replace(self._job(problem.J), validation=validation_cost(self, problem, held, *val))
         mark = resume.fingerprint(self, problem.J)
         if init[0] is not None or init[1] is not None:
-            job = replace(job, start=self._theta(problem.J, *init, fitted=warm, suffix="_init"))
+            job = replace(job, start=self._theta(problem, *init, fitted=warm, suffix="_init"))
         elif warm:
             self._check_same_classes(problem.encoding.classes)
-            job = replace(job, start=self._theta(problem.J))
+            job = replace(job, start=self._theta(problem))
             if mark is not None and mark == past.get("fingerprint"):
-                job = self._continued(job)
-        metadata = {"sample_weight": sample_weight, "X_val": val[0], "y_val": val[1]}
+                job = self._continued(problem, job)
         result = self._train(problem, job, Callbacks(self, "fit", X, y, **metadata))
         self._resume.update(
             seen=problem.encoding.total, n_rows=problem.J.n_weighted, fingerprint=mark or "", **kept
@@ -150,13 +157,13 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         return Job(
             optimizer=optimizer,
             steps=steps,
-            max_iter=self.max_iter,
+            max_iter=None if self.max_iter is None else min(int(self.max_iter), UNLIMITED),
             tol=self.tol if self.tol is None or isinstance(self.tol, str) else float(self.tol),
             patience=self.n_iter_no_change if self.early_stopping else None,
             keep_path=self.keep_path,
         )
 
-    def _continued(self, job: Job) -> Job:
+    def _continued(self, problem: Problem, job: Job) -> Job:
         """The job, going on with the history and the rule's state of the last fit."""
         same_rule = job.optimizer is not None and job.optimizer.name == self.optimizer_
         steps = replace(job.steps, resume=self._resume.get("rule") if same_rule else None)
@@ -164,7 +171,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         if hasattr(self, "coef_path_"):
             K, D = np.atleast_2d(self.coef_).shape
             parts = self.coef_path_.reshape(-1, K, D), self.intercept_path_.reshape(-1, K, 1)
-            path = np.concatenate(parts[: 1 + int(self.fit_intercept)], axis=2)
+            path = problem.restrict(np.concatenate(parts[: 1 + int(self.fit_intercept)], axis=2))
         return replace(
             job, steps=steps, earlier=Record(self.history_, path), level=self._resume["level"]
         )
@@ -172,7 +179,15 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def _train(self, problem: Problem, job: Job, callbacks: Callbacks) -> Result:
         observers = callbacks.observers(lambda theta: self._weight_attributes(problem, theta))
         bar = ProgressBar(type(self).__name__) if self.verbose else None
-        result = train(problem.J, replace(job, observers=(*observers, bar) if bar else observers))
+        if problem.encoding.one_class and problem.J.intercept and not job.steps.streaming:
+            result = train(
+                problem.J, replace(job, start=problem.one_class_weights(), max_iter=0, tol=None)
+            )
+            result = replace(result, reason="converged", gap=0.0)
+        else:
+            result = train(
+                problem.J, replace(job, observers=(*observers, bar) if bar else observers)
+            )
         if bar:
             bar.close(result.reason)
         self._keep(problem, result)
@@ -180,7 +195,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         return result
 
     def _weight_attributes(self, problem: Problem, theta: Array) -> dict[str, Any]:
-        coef, intercept = unpack(problem.J, theta, problem.dtype)
+        coef, intercept = unpack(problem.J, problem.extend(theta), problem.dtype)
         coef, intercept = self._shaped(coef, intercept, problem.flat)
         classes = {} if problem.encoding.classes is None else {"classes_": problem.encoding.classes}
         return {"coef_": coef, "intercept_": intercept, **classes}
@@ -197,14 +212,14 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         for name in ("coef_path_", "intercept_path_"):
             self.__dict__.pop(name, None)
         if (path := result.record.path) is not None:
-            coefs, intercepts = unpack(problem.J, path, np.float64)
+            coefs, intercepts = unpack(problem.J, problem.extend(path), np.float64)
             self.coef_path_ = coefs.reshape(-1, *self.coef_.shape)
             self.intercept_path_ = (
                 intercepts[:, 0] if problem.flat and self.coef_.ndim == 1 else intercepts
             )
         self._resume = {
             "format": resume.FORMAT,
-            "theta": result.theta.copy(),
+            "theta": problem.extend(result.theta).copy(),
             "level": result.level,
         }
         if result.state is not None:
@@ -219,44 +234,50 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
             f'partial_fit needs an update rule, "closed_form" or "auto", not {given!r}.'
         )
 
-    def _stream(self, X: Any, y: Any, classes: Array | None, sample_weight: Any) -> Self:
+    def _stream(
+        self, X: Any, y: Any, classes: Array | None, sample_weight: Any, params: dict[str, Any]
+    ) -> Self:
+        check_requested(self, "partial_fit", params)
         with self._all_or_nothing():
-            warning = self._partial_fit(X, y, classes, sample_weight)
+            warning = self._partial_fit(X, y, classes, {"sample_weight": sample_weight, **params})
         if warning:
             warnings.warn(warning, stacklevel=3)
         return self
 
     @with_callbacks
     def _partial_fit(
-        self, X: Any, y: Any, classes: Array | None, sample_weight: Any
+        self, X: Any, y: Any, classes: Array | None, metadata: dict[str, Any]
     ) -> Warning | None:
         parameters.check_parameters(self)
         if self.early_stopping:
             raise ValueError("partial_fit makes one pass, so it cannot use early_stopping=True.")
         fitted, past = hasattr(self, "coef_"), getattr(self, "_resume", {})
-        data = read(self, X, y, sample_weight, reset=not fitted)
+        data = read(self, X, y, metadata["sample_weight"], reset=not fitted)
         encoding = self._encode(data, classes)
         if encoding.total == 0:  # the rows are as good as absent
             self.__dict__.update({} if classes is None else {"classes_": classes})
             return None
         problem = build(self, data, encoding, past.get("seen", 0.0))
         job = replace(
-            self._job(problem.J, streaming=True), start=self._theta(problem.J) if fitted else None
+            self._job(problem.J, streaming=True), start=self._theta(problem) if fitted else None
         )
         counts = {
             "seen": past.get("seen", 0.0) + encoding.total,
             "n_rows": past.get("n_rows", 0) + problem.J.n_weighted,
         }
+        chunk = problem.J
         if isinstance(job.optimizer, ClosedForm):
             problem, job, summary = exact_step(problem, job, past)
             counts["summary"] = dict(vars(summary))
         else:
-            job = rule_step(self._continued(job) if past else job, past)
-        result = self._train(
-            problem, job, Callbacks(self, "partial_fit", X, y, sample_weight=sample_weight)
-        )
+            job = rule_step(self._continued(problem, job) if past else job, past)
+        result = self._train(problem, job, Callbacks(self, "partial_fit", X, y, **metadata))
         self._resume.update(counts)
-        return diagnose(problem.J, job, result, getattr(self, "feature_names_in_", None))
+        if result.reason == "converged" and chunk.outliers and loses_rank(chunk):
+            # A summary has no rows to audit, so the chunk that spoils it is named as it arrives.
+            result = replace(result, reason="stalled", lowest=0.0)
+            self.stop_reason_, self.converged_, self.gap_ = result.reason, False, np.nan
+        return diagnose(chunk, job, result, getattr(self, "feature_names_in_", None))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
@@ -282,41 +303,54 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
 
     def _theta(
         self,
-        J: Objective,
+        problem: Problem,
         coef: Any = None,
         intercept: Any = None,
         fitted: bool = True,
         suffix: str = "",
     ) -> Array:
-        """The given weights as theta. Those not given are the fitted ones, or else zero."""
-        if not (fitted and hasattr(self, "coef_")):
-            return pack(J, coef, intercept, suffix)
-        if coef is None and len(np.atleast_2d(self.coef_)) != J.shape[0]:
-            raise ValueError(
-                f"y has {J.shape[0]} targets, but the model was fitted on "
-                f"{len(np.atleast_2d(self.coef_))}."
-            )
-        exact = getattr(self, "_resume", {}).get("theta")
-        if coef is None and intercept is None and exact is not None and exact.shape == J.shape:
-            # Rounding to float32 is undone, unless the user has since set the weights by hand.
-            rounded = unpack(J, exact, self.coef_.dtype)[0]
-            near = not J.intercept or np.allclose(self.intercept_, exact[:, -1], rtol=1e-4, atol=0)
-            if near and np.array_equal(rounded, np.atleast_2d(self.coef_)):
-                return exact.copy()
-        own_intercept = self.intercept_ if J.intercept else None
-        coef, intercept = (
-            self.coef_ if coef is None else coef,
-            own_intercept if intercept is None else intercept,
-        )
-        return pack(J, coef, intercept, suffix)
+        """The given weights as J's theta. Those not given are the fitted ones, or else zero."""
+        J, shape = problem.J, problem.shape
+        if fitted and hasattr(self, "coef_"):
+            if coef is None and (K := len(np.atleast_2d(self.coef_))) != shape[0]:
+                raise ValueError(f"y has {shape[0]} targets, but the model was fitted on {K}.")
+            if coef is None and intercept is None and self._kept_exactly(problem):
+                return problem.restrict(self._resume["theta"]).copy()
+            coef = self.coef_ if coef is None else coef
+            intercept = self.intercept_ if intercept is None and J.intercept else intercept
+        return problem.restrict(pack(shape, J.intercept, coef, intercept, suffix))
+
+    def _kept_exactly(self, problem: Problem) -> bool:
+        """Whether rounding to float32 can be undone: not if the user has since set the weights."""
+        J, exact = problem.J, getattr(self, "_resume", {}).get("theta")
+        if exact is None or exact.shape != problem.shape:
+            return False
+        near = not J.intercept or np.allclose(self.intercept_, exact[:, -1], rtol=1e-4, atol=0)
+        rounded = unpack(J, exact, self.coef_.dtype)[0]
+        return near and np.array_equal(rounded, np.atleast_2d(self.coef_))
 
     def _problem(
-        self, X: Any, y: Any, sample_weight: Any = None, reset: bool = False, classes: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        reset: bool = False,
+        classes: Any = None,
+        to_minimize: bool = False,
     ) -> Problem:
-        """J on the data, under the fitted columns and classes if any. ``reset`` records columns."""
+        """J on the data, under the fitted columns and classes if any. ``reset`` records columns.
+
+        A J ``to_minimize`` leaves out the classes of weight 0, as ``fit`` does.
+        """
         parameters.check_parameters(self)
         data = read(self, X, y, sample_weight, reset if reset or hasattr(self, "coef_") else None)
-        return build(self, data, self._encode(data, getattr(self, "classes_", classes)))
+        encoding = self._encode(data, getattr(self, "classes_", classes))
+        if to_minimize and self.fit_intercept and encoding.one_class:
+            raise ValueError("Only one class has any weight, so the model uses no feature.")
+        return build(self, data, self._solvable(encoding) if to_minimize else encoding)
+
+    def _solvable(self, encoding: Encoding) -> Encoding:
+        return encoding.without_absent() if self.fit_intercept else encoding
 
     def _classes_for(self, coef: Any, y: Any) -> Array | None:
         """The classes that given weights stand for, where y alone may not show them all."""
@@ -328,7 +362,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
             coef = self.coef_
         problem = self._problem(X, y, sample_weight, classes=self._classes_for(coef, y))
         with np.errstate(over="ignore"):
-            return problem, problem.J.at(self._theta(problem.J, coef, intercept))
+            return problem, problem.J.at(self._theta(problem, coef, intercept))
 
     def cost(
         self, X: Any, y: Any, sample_weight: Any = None, *, coef: Any = None, intercept: Any = None
@@ -370,3 +404,12 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
             return map_blocks(self, method, X)
         X = read_features(self, X, reset=False, ensure_all_finite=True)
         return getattr(self, method)(linear_scores(X, self.coef_, self.intercept_))
+
+    def _beside_truth(self, method: str, X: Any, y: Any, weight: Any) -> tuple[Any, Any, Any]:
+        """y, the predictions and the weights, in memory and row for row."""
+        if is_dask(X):
+            from .distributed import gather_scored
+
+            return gather_scored(self, method, X, y, weight)
+        y, weight = computed(y, weight)
+        return y, self.predict(X), weight  # type: ignore[attr-defined]

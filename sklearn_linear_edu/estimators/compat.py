@@ -6,7 +6,7 @@ from typing import Any
 import sklearn
 
 from .._typing import Array
-from ..training.loop import Observer
+from ..training.job import Observer
 
 VERSION = tuple(int(part) for part in sklearn.__version__.split(".")[:2])
 
@@ -52,11 +52,15 @@ class Callbacks:
             self.root.call_on_fit_task_begin(**self.begin)
 
     def observers(self, attributes: Callable[[Array], dict[str, Any]]) -> tuple[Observer, ...]:
-        def observe(done: int, total: int, cost: float, weights: Callable[[], Array]) -> bool:
+        def observe(done: int, total: int, cost: float, before: Any, after: Any) -> bool:
             task = self.root.subcontext(task_name="iteration")
-            task.call_on_fit_task_begin(**self.begin)
-            state = {"reconstruction_attributes": lambda: attributes(weights())}
-            return bool(task.call_on_fit_task_end(**self.end, **state))
+            task.call_on_fit_task_begin(
+                **self.begin, reconstruction_attributes=lambda: attributes(before())
+            )
+            stop = task.call_on_fit_task_end(
+                **self.end, reconstruction_attributes=lambda: attributes(after())
+            )
+            return bool(stop)
 
         return (observe,) if self.root else ()
 
@@ -66,8 +70,28 @@ class Callbacks:
 
 
 def _wanted(estimator: Any, hook: str, metadata: dict[str, Any]) -> dict[str, Any]:
-    """The weights and validation data for a hook. With routing on, only those that it requests."""
+    """What a hook gets: the weights, or where callbacks take part in routing, what it requests."""
     names = [name for name, value in metadata.items() if value is not None]
-    if sklearn.get_config()["enable_metadata_routing"]:
+    if _routes_to_callbacks(estimator):
         names = estimator._skl_callbacks.get_metadata_routing().consumes(hook, names)
+    else:
+        names = [name for name in names if name == "sample_weight"]
     return {name: metadata[name] for name in names}
+
+
+def _routes_to_callbacks(estimator: Any) -> bool:
+    routing = VERSION >= (1, 10) and sklearn.get_config()["enable_metadata_routing"]
+    return routing and bool(getattr(estimator, "_skl_callbacks", None))
+
+
+def check_requested(estimator: Any, method: str, metadata: dict[str, Any]) -> None:
+    """Refuse the keyword arguments that neither the method nor one of its callbacks takes."""
+    unknown = set(metadata)
+    if unknown and _routes_to_callbacks(estimator):
+        unknown -= estimator.get_metadata_routing().consumes(method, unknown)
+    if unknown:
+        raise TypeError(
+            f"{type(estimator).__name__}.{method}() got an unexpected keyword argument "
+            f"{min(unknown)!r}. Others reach only a callback that requests them, with "
+            "enable_metadata_routing=True, on scikit-learn 1.10 or later."
+        )

@@ -5,7 +5,6 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from operator import attrgetter
 from typing import Any
 
 import dask
@@ -15,8 +14,10 @@ import numpy as np
 from .._typing import Array
 from ..matrices.dask_blocks import DaskBlocks, Task
 from ..matrices.rows import Rows, as_storage
-from .inputs import as_rows, is_dask, read_features
+from .inputs import as_rows, is_dask, read_features, read_weights
 from .weights import linear_scores
+
+UNORDERED = "diskshuffle", "shuffle-transfer", "hash-join-transfer"
 
 
 def read_blocks(
@@ -28,23 +29,86 @@ def read_blocks(
     read_y: Callable[[Any], Array],
 ) -> DaskBlocks:
     """The data set. Only y and the first block of X are read here."""
-    blocks, example = _blocks(X), _example(X)
+    example = _example(X)
     read_features(model, example, reset)
     if not is_dask(y):
         checked = read_y(y)
         y = y if hasattr(y, "iloc") else checked  # its index is checked against X's
-    if sample_weight is None or (not is_dask(sample_weight) and np.ndim(sample_weight) == 0):
-        weights = [sample_weight] * len(blocks)
-    else:
-        weights = _aligned(X, blocks, sample_weight, "sample_weight")
-    parts = list(zip(blocks, _aligned(X, blocks, y, "y"), weights, strict=True))
-    data = DaskBlocks(parts, partial(_read_block, read_y), y_ndim=y.ndim)
-    n_rows = data.reduce_targets(attrgetter("n_rows"))
-    if n_rows is None:
+    parts = targets = _line_up(X, y, sample_weight)
+    if _same_partitions(X, y):  # a pass over y alone should not read X
+        targets = _line_up(y, y, sample_weight)
+    data = DaskBlocks(parts, [part[1:] for part in targets], partial(_read_block, read_y))
+    sizes = data.reduce_targets(_sizes)
+    if sizes is None:
         raise ValueError("X and y have no rows.")
+    lengths, D = [n for n, _ in sizes], example.shape[1]
     is_full = not isinstance(X, da.Array) or isinstance(X._meta, np.ndarray)
-    density = 1.0 if is_full else dask.delayed(_density)(blocks[0]).compute()
-    return replace(data, n_rows=n_rows, n_stored=int(n_rows * example.shape[1] * density))
+    density = 1.0 if is_full else dask.delayed(_density)(parts[0][0]).compute()
+    return replace(
+        data,
+        n_rows=sum(lengths),
+        n_columns=D,
+        n_targets=sizes[0][1],
+        n_stored=int(sum(lengths) * D * density),
+        longest_block=max(lengths),
+        y_ndim=y.ndim,
+    )
+
+
+def _sizes(rows: Rows) -> list[tuple[int, int]]:
+    return [(rows.n_rows, rows.n_targets)]
+
+
+def _line_up(X: Any, y: Any, weight: Any) -> list[tuple[Any, Any, Any]]:
+    """Delayed blocks of X, each with its own rows' y and weights.
+
+    A shuffle, as in a merge, leaves the rows in another order each time that it runs. Dask runs it
+    anew for each frame that is turned into blocks, so frames are first joined into one.
+    """
+    per_row = {"y": y}
+    if is_dask(weight) or np.ndim(weight):
+        per_row["sample_weight"] = weight
+    frames = {name: values for name, values in per_row.items() if _same_partitions(X, values)}
+    for name, values in per_row.items():
+        _check_one_shuffle(X, values, name, joined=name in frames)
+    if frames:
+        options = {"meta": (None, object), "enforce_metadata": False, "align_dataframes": False}
+        joined = X.map_partitions(_as_tuple, *frames.values(), **options).to_delayed()
+        found = {name: [block[i] for block in joined] for i, name in enumerate(["X", *frames])}
+    else:
+        found = {"X": _blocks(X)}
+    for name in per_row.keys() - frames.keys():
+        found[name] = _aligned(X, found["X"], per_row[name], name)
+    weights = found.get("sample_weight", [weight] * len(found["X"]))
+    return list(zip(found["X"], found["y"], weights, strict=True))
+
+
+def _as_tuple(*partitions: Any) -> tuple[Any, ...]:
+    return partitions
+
+
+def _same_partitions(a: Any, b: Any) -> bool:
+    frames = all(is_dask(each) and not isinstance(each, da.Array) for each in (a, b))
+    return frames and a.divisions == b.divisions
+
+
+def _check_one_shuffle(X: Any, values: Any, name: str, joined: bool) -> None:
+    """Refuse data whose rows could be paired wrongly with nothing to show for it."""
+    own, other = _shuffles(X), _shuffles(values)
+    one_run = joined or (isinstance(X, da.Array) and isinstance(values, da.Array))
+    if own != other or (own and not one_run):
+        raise ValueError(
+            f"X and {name} do not come out of the same run of a Dask shuffle (a merge, sort or "
+            "set_index), and each run may order the rows differently. Pass columns of one Dask "
+            "DataFrame as they are, or call persist() on it before you take X and y from it."
+        )
+
+
+def _shuffles(values: Any) -> set[str]:
+    """The steps in a collection's graph that put rows in the order in which they arrive."""
+    keys = values.__dask_graph__().keys() if is_dask(values) else ()
+    steps = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
+    return {step for step in steps if any(kind in step for kind in UNORDERED)}
 
 
 def _density(block: Any) -> float:
@@ -56,21 +120,24 @@ def _plain(block: Any) -> Any:
 
 
 def _read_block(read_y: Callable[[Any], Array], X: Any, y: Any, weight: Any) -> Rows | None:
+    _check_paired(X, y, weight)
+    if not len(y):
+        return None
+    return as_rows(np.empty((len(y), 0)) if X is None else _plain(X), read_y(y), weight)
+
+
+def _check_paired(X: Any, y: Any, weight: Any) -> None:
     if X is not None and X.shape[0] != len(y):
         raise ValueError(
-            f"X and y have inconsistent numbers of samples: a block of X has {X.shape[0]} "
-            "rows, and "
-            f"y's has {len(y)}. Take both from one DataFrame, or give them known chunk sizes."
+            f"X and y have inconsistent numbers of samples: a block of X has {X.shape[0]} rows, "
+            f"and y's has {len(y)}. Take both from one DataFrame, or give them known chunk sizes."
         )
     for name, values in (("y", y), ("sample_weight", weight)):
         if hasattr(X, "iloc") and hasattr(values, "iloc") and _reordered(X.index, values.index):
             raise ValueError(
                 f"X and {name} hold their rows in different orders (from_pandas sorts by index). "
-                "Take both from one Dask DataFrame, persisted if it was shuffled."
+                "Take both from one Dask DataFrame."
             )
-    if not len(y):
-        return None
-    return as_rows(np.empty((len(y), 0)) if X is None else _plain(X), read_y(y), weight)
 
 
 def _reordered(own: Any, other: Any) -> bool:
@@ -146,7 +213,33 @@ def _join(cuts: list[slice], *blocks: Any) -> Array:
 
 def map_blocks(model: Any, method: str, X: Any) -> da.Array:
     """A prediction method's results, as a Dask array that is computed when asked for."""
-    light = copy(model)  # later fits must not change these predictions
+    job, blocks = _prediction(model, method, X), _blocks(X)
+    predict, example = dask.delayed(Task(_predict_block, job)), job[2]
+    lengths = _known_lengths(X) or [np.nan] * len(blocks)
+    pieces = [
+        da.from_delayed(predict(block), (n, *example.shape[1:]), meta=example)
+        for block, n in zip(blocks, lengths, strict=True)
+    ]
+    return da.concatenate(pieces)
+
+
+def gather_scored(model: Any, method: str, X: Any, y: Any, weight: Any) -> tuple[Any, Any, Any]:
+    """y, the predictions and the weights, in memory, from one computation of each block."""
+    visit = dask.delayed(Task(_scored_block, _prediction(model, method, X)))
+    blocks = dask.compute(*(visit(*parts) for parts in _line_up(X, y, weight)))
+    filled = [block for block in blocks if len(block[0])] or blocks
+    y, predicted, weight = (np.concatenate(part) for part in zip(*filled, strict=True))
+    return y, predicted, weight
+
+
+def _scored_block(job: Any, X: Any, y: Any, weight: Any) -> tuple[Array, Array, Array]:
+    _check_paired(X, y, weight)
+    return np.asarray(y), _predict_block(job, X), read_weights(weight, len(y))
+
+
+def _prediction(model: Any, method: str, X: Any) -> tuple[Any, str, Array]:
+    """A light copy of the model, which later fits leave alone, the method, and an empty result."""
+    light = copy(model)
     for name in (
         "history_",
         "coef_path_",
@@ -156,14 +249,7 @@ def map_blocks(model: Any, method: str, X: Any) -> da.Array:
         "_skl_callbacks",
     ):
         vars(light).pop(name, None)
-    example, blocks = model._apply(method, _example(X))[:0], _blocks(X)
-    predict = dask.delayed(Task(_predict_block, (light, method, example)))
-    lengths = _known_lengths(X) or [np.nan] * len(blocks)
-    pieces = [
-        da.from_delayed(predict(block), (n, *example.shape[1:]), meta=example)
-        for block, n in zip(blocks, lengths, strict=True)
-    ]
-    return da.concatenate(pieces)
+    return light, method, model._apply(method, _example(X))[:0]
 
 
 def _predict_block(job: tuple[Any, str, Array], block: Any) -> Array:

@@ -12,11 +12,12 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from .._typing import Array
 from ..matrices.rows import Rows, as_storage
+from .tables import as_numbers, holds_dates
 
 
 def is_dask(X: Any) -> bool:
-    """Whether X is a Dask collection, without importing Dask to ask."""
-    return hasattr(type(X), "__dask_graph__")
+    """Whether X is one of Dask's own collections, without importing Dask to ask."""
+    return any(kind.__module__.split(".")[0] == "dask" for kind in type(X).__mro__)
 
 
 def computed(*values: Any) -> list[Any]:
@@ -36,43 +37,16 @@ def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any
     )
     array = X
     if not is_ready or options["ensure_all_finite"]:
-        _check_columns(X)
+        array = as_numbers(X)
         dtype = None if mapped else [np.float64, np.float32]
         array = check_array(
-            X, accept_sparse="csr", dtype=dtype, input_name="X", estimator=model, **options
+            array, accept_sparse="csr", dtype=dtype, input_name="X", estimator=model, **options
         )
     if reset is not None:
         validate_data(
             model, X if hasattr(X, "shape") else array, reset=reset, skip_check_array=True
         )
     return array
-
-
-def _check_columns(X: Any) -> None:
-    """Name the columns of a table that hold no numbers."""
-    if not (hasattr(X, "columns") and hasattr(X, "dtypes")):
-        return
-    bad = []
-    for j, (name, dtype) in enumerate(zip(X.columns, X.dtypes, strict=True)):
-        if hasattr(dtype, "is_numeric"):  # Polars
-            numeric = dtype.is_numeric() or str(dtype) == "Boolean"
-        else:
-            numeric = dtype.kind in "biufc" or (dtype.kind in "OU" and _are_numbers(X.iloc[:, j]))
-        if not numeric:
-            bad.append(name)
-    if bad:
-        raise ValueError(
-            f"X has columns of text, dates or other values that are not numbers: {bad[:10]}. "
-            "Encode them first, for example with OneHotEncoder in a ColumnTransformer."
-        )
-
-
-def _are_numbers(column: Any) -> bool:
-    try:
-        column.dropna().astype(float)
-    except (TypeError, ValueError):
-        return False
-    return True
 
 
 def _as_array(y: Any) -> Array:
@@ -98,8 +72,8 @@ def read_targets(y: Any) -> Array:
     """A regressor's y, as float64 of one or two dimensions."""
     array = _as_array(y)
     try:
-        if array.dtype.kind in "mM":
-            raise TypeError(f"its dtype is {array.dtype}")
+        if holds_dates(array):
+            raise TypeError("it holds dates or durations, which have no one unit")
         return np.asarray(array, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(
@@ -122,6 +96,8 @@ def read_labels(y: Any) -> Array:
         labels.dtype.kind == "U" and isinstance(y, list) and np.ndim(y[0]) == 0
     ):
         labels = _one_type(labels, labels if labels.dtype == object else y)
+    if labels.dtype.kind in "mM" and np.isnat(labels).any():
+        raise ValueError("Input y contains NaT (a missing label). Drop those rows.")
     if labels.dtype.kind == "f":
         if not np.isfinite(labels).all():
             raise ValueError(
@@ -155,6 +131,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
     if sample_weight is None:
         return np.ones(n_rows)
     try:
+        if holds_dates(np.asarray(sample_weight)):
+            raise TypeError("it holds dates or durations, which have no one unit")
         weight = np.asarray(sample_weight, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(

@@ -14,7 +14,7 @@ from ..optimizers.base import Schedule
 from .base import LinearModel
 from .compat import L1SelectionMixin
 from .docs import with_shared_docs
-from .inputs import computed, is_dask, read_labels
+from .inputs import is_dask, read_labels
 from .targets import Encoding, encode_labels
 
 
@@ -40,7 +40,7 @@ class LogisticRegression(L1SelectionMixin, ClassifierMixin, LinearModel):
     Attributes
     ----------
     classes_ : ndarray
-        The labels, sorted. One whose rows all have weight 0 is left out.
+        The labels, sorted. One whose rows all have weight 0 gets the probability 0, to rounding.
     %(attributes)s
 
     Examples
@@ -97,7 +97,9 @@ class LogisticRegression(L1SelectionMixin, ClassifierMixin, LinearModel):
         return numbers if labels.dtype.kind in "biuf" and np.isin(labels, numbers).all() else None
 
     @available_if(LinearModel._can_stream)
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, **params: Any
+    ) -> Self:
         """Make one pass of an update rule ("adagrad" for "auto") over one more chunk of rows.
 
         The rule keeps its state and step count. The first call needs all the ``classes``. Every
@@ -120,7 +122,7 @@ class LogisticRegression(L1SelectionMixin, ClassifierMixin, LinearModel):
             self._check_same_classes(classes)
         elif not hasattr(self, "classes_"):
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        return self._stream(X, y, getattr(self, "classes_", classes), sample_weight)
+        return self._stream(X, y, getattr(self, "classes_", classes), sample_weight, params)
 
     def decision_function(self, X: Any) -> Array:
         """The scores X W' + b: one for each class, or for two classes the second one's log-odds."""
@@ -140,7 +142,7 @@ class LogisticRegression(L1SelectionMixin, ClassifierMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of the predictions."""
-        y, predicted, weight = computed(y, self.predict(X), sample_weight)
+        y, predicted, weight = self._beside_truth("_labels", X, y, sample_weight)
         return accuracy_score(read_labels(y), predicted, sample_weight=weight)
 
     def _scores(self, z: Array) -> Array:

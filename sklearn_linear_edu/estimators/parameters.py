@@ -22,8 +22,8 @@ def _number(v: Any) -> bool:
     return isinstance(v, Real) and not isinstance(v, bool)
 
 
-def _count(v: Any) -> bool:
-    return isinstance(v, Integral) and not isinstance(v, bool) and int(v) >= 1
+def _count(v: Any, least: int = 1) -> bool:
+    return isinstance(v, Integral) and not isinstance(v, bool) and int(v) >= least
 
 
 def _is(v: Any, *options: str | None) -> bool:
@@ -53,7 +53,7 @@ _RULES: dict[str, Rule] = {
         lambda v: _is(v, "auto", None) or _count(v),
         '"auto", None or an integer of 1 or more',
     ),
-    "max_iter": (lambda v: v is None or _count(v), "None or an integer of 1 or more"),
+    "max_iter": (lambda v: v is None or _count(v, least=0), "None or an integer of 0 or more"),
     "tol": (
         lambda v: _is(v, "auto", None) or (_number(v) and 0 <= v < inf),
         '"auto", None or a finite number of 0 or more',

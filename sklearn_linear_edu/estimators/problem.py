@@ -8,6 +8,8 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.model_selection import train_test_split
 
+from .._typing import Array
+from ..matrices import memory
 from ..matrices.rows import Dataset, Rows
 from ..objective.cost import Objective
 from ..objective.moments import BadColumn, Moments
@@ -15,6 +17,11 @@ from ..training.diagnosis import column_name
 from .inputs import as_rows, is_dask, read_features, read_labels, read_targets
 from .parameters import penalty_of
 from .targets import Encoding
+
+#: A score this far behind has probability 0 to rounding, yet can be averaged with other models'.
+NEVER = 50.0
+#: About how many arrays as large as the scores, and as the weights, a fit holds at once.
+SCORE_COPIES, WEIGHT_COPIES = 6.0, 12.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,43 @@ class Problem:
     #: Whether a regressor's y had one dimension.
     flat: bool
     dtype: Any
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of the model's weights, which cover the classes that J leaves out too."""
+        return self.J.shape if self.encoding.kept is None else (len(self._present), self.J.shape[1])
+
+    @property
+    def _present(self) -> Array:
+        assert self.encoding.present is not None
+        return self.encoding.present
+
+    def restrict(self, theta: Array) -> Array:
+        """J's part of the model's weights, or of a stack of them."""
+        return theta if self.encoding.kept is None else theta[..., self.encoding.kept, :]
+
+    def extend(self, theta: Array) -> Array:
+        """The model's weights from J's, or from a stack of them, whose last sets the intercept.
+
+        A class of weight 0 uses no feature, and its score is far below every row's best.
+        """
+        if self.encoding.kept is None:
+            return theta
+        last = theta.reshape(-1, *self.J.shape)[-1]
+        whole = np.zeros((*theta.shape[:-2], *self.shape))
+        whole[..., -1] = self.J.data.reduce(partial(_least_best_score, last), min) - NEVER
+        whole[..., self.encoding.kept, :] = theta
+        return whole
+
+    def one_class_weights(self) -> Array:
+        """The weights that always predict the only class that has any weight."""
+        theta = np.zeros(self.shape)
+        theta[:, -1] = NEVER * np.where(self._present[self.encoding.outputs], 1.0, -1.0)
+        return theta
+
+
+def _least_best_score(theta: Array, rows: Rows) -> float:
+    return float(rows.X.times(theta).max(axis=1).min(initial=0.0, where=rows.weight > 0))
 
 
 def read(model: Any, X: Any, y: Any, sample_weight: Any, reset: bool | None) -> Dataset:
@@ -44,17 +88,46 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
         raise ValueError(
             "All sample weights (or class weights) are zero, so there is nothing to fit."
         )
+    _check_size(model, data, encoding)
     encoded = data.map(partial(encoding.apply, bool(model.fit_intercept)))
     try:
-        moments = encoded.reduce(Moments.of)
+        moments = encoded.reduce(partial(Moments.of, with_bulk=not data.in_memory))
     except BadColumn as error:
         name, column, cause, remedy = error.args
         names = getattr(model, "feature_names_in_", None) if name == "X" else None
         where = f" in column {column_name(names, column)}" if name == "X" else ""
         raise ValueError(f"Input {name} contains {cause}{where}. {remedy}") from None
+    if 0 < moments.y_largest < 1e-140:
+        raise ValueError(
+            "Input y contains only values too small to square in float64. Rescale them."
+        )
     penalty = penalty_of(model, len(moments.mean), seen + encoding.total)
     J = Objective(encoded, encoding.loss, penalty, bool(model.fit_intercept), moments)
     return Problem(J, encoding, data.y_ndim == 1, np.float32 if moments.single else np.float64)
+
+
+def _check_size(model: Any, data: Dataset, encoding: Encoding) -> None:
+    """Refuse a fit whose scores or weights, with their working copies, outgrow the limit."""
+    N, D = data.n_rows, data.n_columns
+    if encoding.classes is None:
+        K, outputs, fewer = data.n_targets, "targets", "fit fewer targets at a time"
+    else:
+        K, outputs, fewer = len(encoding.outputs), "classes", "merge classes"
+        advice = "Merge rare classes, or pass chunks to partial_fit."
+        if N / 4 < K:
+            advice = "y has a label for nearly every row: is it an ID, or a quantity to regress on?"
+        memory.require(
+            SCORE_COPIES * K * data.longest_block if K > 1 else 0,
+            f"The scores of {K:,} classes on {data.longest_block:,} rows",
+            advice,
+            data_size=data.n_stored * data.in_memory,
+        )
+    memory.require(
+        WEIGHT_COPIES * K * D,
+        f"The weights of {K:,} {outputs if K > 1 else 'output'} on {D:,} columns, "
+        "with working copies,",
+        "Drop or hash down the columns" + f", or {fewer}" * (K > 1) + ".",
+    )
 
 
 def hold_out(model: Any, data: Dataset, seed: int) -> tuple[Dataset, Dataset]:

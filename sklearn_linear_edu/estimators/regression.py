@@ -11,7 +11,6 @@ from ..matrices.rows import Dataset
 from ..optimizers.base import Schedule
 from .base import LinearModel
 from .docs import with_shared_docs
-from .inputs import computed
 from .targets import Encoding, encode_targets
 
 
@@ -37,14 +36,14 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R2 of the predictions, averaged over the targets."""
-        y, predicted, weight = computed(y, self.predict(X), sample_weight)
+        y, predicted, weight = self._beside_truth("_predictions", X, y, sample_weight)
         return r2_score(y, predicted, sample_weight=weight)
 
     def _predictions(self, z: Array) -> Array:
         return z
 
     @available_if(LinearModel._can_stream)
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Carry on with one more chunk of rows.
 
         An update rule ("adagrad" for "auto") makes one pass, keeping its state and step count.
@@ -57,7 +56,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
         >>> model.partial_fit([[0]], [1]).partial_fit([[1], [2]], [3, 5]).coef_.round(9)
         array([2.])
         """
-        return self._stream(X, y, None, sample_weight)
+        return self._stream(X, y, None, sample_weight, params)
 
 
 @with_shared_docs

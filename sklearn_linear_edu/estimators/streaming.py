@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..objective.summary import Summary, summarize
-from ..training.loop import Job
+from ..training.job import Job
 from .problem import Problem
 
 

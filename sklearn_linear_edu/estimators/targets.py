@@ -1,7 +1,7 @@
 """Turn targets or labels into the N x K matrix y, and weights into shares of their total."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,10 @@ class Encoding:
     total: float
     classes: Array | None = None
     class_weight: Array | None = None
+    #: A mask of the classes whose rows have any weight.
+    present: Array | None = None
+    #: The indices of the classes that are J's outputs, if some are left out.
+    kept: Array | None = None
 
     def apply(self, intercept: bool, rows: Rows) -> Rows:
         A, weight = Design(rows.X, intercept), rows.weight / self.total
@@ -29,8 +33,26 @@ class Encoding:
             return Rows(A, rows.y[:, None] if rows.y.ndim == 1 else rows.y, weight)
         code = np.searchsorted(self.classes, rows.y).clip(max=len(self.classes) - 1)
         weight *= self.class_weight[code] * (self.classes[code] == rows.y)
-        outputs = np.arange(1 if len(self.classes) == 2 else 0, len(self.classes))
-        return Rows(A, (outputs[:, None] == code).T.astype(np.float64), weight)
+        return Rows(A, (self.outputs[:, None] == code).T.astype(np.float64), weight)
+
+    @property
+    def outputs(self) -> Array:
+        """The class that each column of y stands for. Of two classes, only the second has one."""
+        assert self.classes is not None
+        if self.kept is not None:
+            return self.kept
+        return np.arange(1 if len(self.classes) == 2 else 0, len(self.classes))
+
+    @property
+    def one_class(self) -> bool:
+        return self.present is not None and self.present.sum() == 1
+
+    def without_absent(self) -> "Encoding":
+        """Leave out the classes of weight 0, whose best intercept is minus infinity."""
+        if self.present is None or self.present.all() or self.one_class:
+            return self
+        weight = self.class_weight * self.present
+        return replace(self, class_weight=weight, kept=np.flatnonzero(self.present))
 
 
 def _total_weight(rows: Rows) -> float:
@@ -62,34 +84,31 @@ def encode_targets(data: Dataset) -> Encoding:
 def encode_labels(
     data: Dataset, classes: Array | None, class_weight: Any, multi_class: str
 ) -> Encoding:
-    """Without given ``classes``, they are the labels whose rows have any weight."""
+    """Without given ``classes``, they are all the labels in y, whatever their weight."""
     totals = data.reduce_targets(_class_totals, _add_totals)
-    present = [label for label in sorted(totals) if totals[label] > 0]
-    if isinstance(class_weight, dict) and classes is not None:
-        present = [label for label in present if class_weight.get(label) != 0]
-    given = classes is not None
+    labels = sorted(totals)
     if classes is None:
-        classes = np.array(present, dtype=object if present and type(present[0]) is str else None)
-    elif unknown := [label for label in present if label not in set(classes)]:
-        raise ValueError(
-            f"y has the labels {np.array(unknown).tolist()}, which are not among the classes "
-            f"{classes.tolist()}."
-        )
-    own = np.array([totals.get(label, 0.0) for label in classes])
-    weight = _class_weights(class_weight, classes, own, [*totals])
-    if not given:
-        classes, own, weight = classes[weight > 0], own[weight > 0], weight[weight > 0]
+        classes = np.array(labels, dtype=object if type(labels[0]) is str else None)
+    else:
+        known, given = set(classes), class_weight if isinstance(class_weight, dict) else {}
+        if unknown := [c for c in labels if c not in known and totals[c] and given.get(c) != 0]:
+            raise ValueError(
+                f"y has the labels {np.array(unknown[:20]).tolist()}, which are not among the "
+                f"classes {classes[:20].tolist()}."
+            )
     if len(classes) == 1:
         raise ValueError(
-            f"The data contains only one class, {classes.tolist()[0]!r} (rows of weight 0 do not "
-            "count). A classifier needs at least 2 classes."
+            f"The data contains only one class, {classes.tolist()[0]!r}. A classifier needs at "
+            "least 2 classes."
         )
+    own = np.array([totals.get(label, 0.0) for label in classes])
+    weight = _class_weights(class_weight, classes, own, labels)
     loss = Softmax() if len(classes) > 2 and multi_class == "multinomial" else Logistic()
-    return Encoding(loss, _checked(float(own @ weight)), classes, weight)
+    return Encoding(loss, _checked(float(own @ weight)), classes, weight, own * weight > 0)
 
 
 def _class_weights(class_weight: Any, classes: Array, totals: Array, seen: list[Any]) -> Array:
-    if class_weight is None or not len(classes):
+    if class_weight is None:
         return np.ones(len(classes))
     if class_weight == "balanced":  # every class gets the same total weight
         share = totals.sum() / max(np.count_nonzero(totals), 1)
@@ -100,7 +119,7 @@ def _class_weights(class_weight: Any, classes: Array, totals: Array, seen: list[
         raise ValueError(
             f"class_weight must hold finite numbers of 0 or more, not {class_weight!r}."
         )
-    # A label whose rows all have weight 0 is no class, but is no misspelling either.
+    # A label that is in y, or is given weight 0, may be no class, but is no misspelling either.
     known = set(classes)
     wanted = {
         label: w for label, w in class_weight.items() if label in known or (w and label not in seen)

@@ -9,14 +9,16 @@ from ..matrices.rows import as_storage
 from ..objective.cost import Objective
 
 
-def pack(J: Objective, coef: Any, intercept: Any, suffix: str = "") -> Array:
-    """theta for J. A part that is None is zero. ``suffix`` completes the names in messages."""
-    theta, (K, D) = np.zeros(J.shape), (J.shape[0], len(J.moments.mean))
+def pack(
+    shape: tuple[int, int], has_intercept: bool, coef: Any, intercept: Any, suffix: str = ""
+) -> Array:
+    """theta of this shape. A part that is None is zero. ``suffix`` completes names in messages."""
+    theta, K, D = np.zeros(shape), shape[0], shape[1] - has_intercept
     if coef is not None:
         theta[:, :D] = _checked(coef, "coef" + suffix, [(K, D), *[(D,)] * (K == 1)])
     if intercept is not None:
         values = _checked(intercept, "intercept" + suffix, [(K,), ()])
-        if J.intercept:
+        if has_intercept:
             theta[:, D] = values
         elif values.any():
             raise ValueError(f"intercept{suffix} is given, but fit_intercept=False.")

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from .._typing import Array
 from .base import LinearModel
@@ -24,12 +27,19 @@ class Unwrapped:
             X = step.transform(X)
         return X
 
-    def refit_steps(self, X: Any, y: Any) -> tuple["Unwrapped", Any]:
-        """Fresh clones with the steps fitted, and X as the estimator would see it in a new fit."""
-        steps = tuple(clone(step) for step in self.steps)
-        for step in steps:
-            X = step.fit_transform(X, y)
-        return Unwrapped(clone(self.estimator), steps), X
+    def fit_steps(self, X: Any, y: Any, sample_weight: Any) -> Any:
+        """Fit the steps, and return X as the estimator sees it then.
+
+        As in ``Pipeline.fit``, the weights reach the steps that request them, if routing is on.
+        """
+        pipeline, routed = make_pipeline(*self.steps, "passthrough"), {}
+        if sample_weight is not None and get_config()["enable_metadata_routing"]:
+            wanted = pipeline.get_metadata_routing().consumes("fit_transform", ["sample_weight"])
+            routed = dict.fromkeys(wanted, sample_weight)
+        return pipeline.fit_transform(X, y, **routed)
+
+    def cloned(self) -> "Unwrapped":
+        return Unwrapped(clone(self.estimator), tuple(clone(step) for step in self.steps))
 
     def feature_names(self) -> Array | None:
         """The names of the columns that the estimator sees, traced through the steps before it."""
@@ -45,15 +55,24 @@ class Unwrapped:
         return names
 
 
+def inside(model: Any) -> Any:
+    """The model that a fitted search chose, or that is frozen or given a threshold. Else None."""
+    if isinstance(model, FrozenEstimator):
+        return model.estimator
+    if isinstance(model, TunedThresholdClassifierCV | FixedThresholdClassifier):
+        return getattr(model, "estimator_", model.estimator)
+    return getattr(model, "best_estimator_", None)
+
+
 def unwrap(model: Any) -> Unwrapped:
-    """See through any nesting of Pipelines and fitted searches."""
+    """See through any nesting of Pipelines and the wrappers that ``inside`` knows."""
     steps: list[Any] = []
     while not isinstance(model, LinearModel):
         if isinstance(model, Pipeline):
             steps += [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
             model = model.steps[-1][1]
-        elif hasattr(model, "best_estimator_"):
-            model = model.best_estimator_
+        elif (inner := inside(model)) is not None:
+            model = inner
         elif hasattr(model, "refit"):
             raise ValueError("The search has no best_estimator_. Fit it first, with refit on.")
         else:

@@ -20,7 +20,6 @@ from scipy.stats import qmc
 from .._typing import Array
 from ..estimators.inputs import read_features
 from ..estimators.wrapped import Unwrapped
-from ..exceptions import SeparationWarning
 from ..matrices import memory
 from ..matrices.design import Design
 from ..matrices.rows import as_storage
@@ -89,6 +88,7 @@ class Posterior:
         (5, 2)
         """
         shape = arguments.count("n", n), len(self._root)
+        memory.require(3.0 * shape[0] * self._mode.size, f"{n:,} draws", "Draw fewer at a time.")
         normal = arguments.generator(random_state).standard_normal(shape)
         draws = self._mode + np.tensordot(normal, self._root, axes=1)
         return self._units.convert(draws).reshape(n, *self.mean.shape)
@@ -211,7 +211,7 @@ def posterior(
             "posterior needs an L2 penalty or none. With L1 or positive=True the posterior is far "
             "from Gaussian: use summary, which gives bootstrap intervals."
         )
-    if isinstance(fit.flaw, SeparationWarning):
+    if fit.separable:
         raise ValueError(f"There is no posterior. {fit.flaw}")
     K, P = fit.J.shape
     memory.require(
@@ -224,7 +224,10 @@ def posterior(
     if fit.flaw:
         text = f"{fit.flaw} The posterior is centred on that minimum, not on the model's weights."
         warnings.warn(type(fit.flaw)(text), stacklevel=2)
-    mean = fit.units.convert(fit.minimum)
+    mode = fit.problem.extend(fit.minimum)
+    if (kept := fit.problem.encoding.kept) is not None:  # a class of weight 0 is in no doubt
+        root = np.eye(len(mode))[:, kept] @ root
+    mean = fit.units.convert(mode)
     return Posterior(
         names=fit.units.names,
         mean=mean[0] if K == 1 else mean,
@@ -232,7 +235,7 @@ def posterior(
         units=fit.units.describe(),
         _model=deepcopy(fit.model),  # the user may fit theirs again
         _units=fit.units,
-        _mode=fit.minimum,
+        _mode=mode,
         _root=root,
     )
 

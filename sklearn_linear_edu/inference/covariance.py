@@ -16,6 +16,7 @@ from .._typing import Array
 from ..matrices import memory
 from ..matrices.rows import Rows
 from ..objective.coordinates import EPS
+from ..objective.factor import triangular_root
 from ..objective.hessian import Hessian, independent_parts
 from ..objective.losses import Loss
 from .fit import Fit, constant_columns
@@ -47,13 +48,13 @@ def blocks(fit: Fit, mask: Array) -> Iterator[Block]:
     for part, H in independent_parts(J, fit.theta, mask):
         if H is not known:  # several targets share one Hessian
             known, (root, flat, tolerance) = H, _inverse_root(H)
-        outputs = np.flatnonzero(part.any(axis=1) | J.loss.coupled)
+        outputs = np.arange(len(mask)) if J.loss.coupled else part[0][:1]
         # H_loss = H - diag(l2) - anchors' anchors
         df = len(root) - (H.l2 * root**2).sum() - ((root @ H.anchors.T) ** 2).sum()
         yield Block(
             outputs,
-            _placed(root / np.sqrt(fit.total), part[outputs]),
-            _placed(flat, part[outputs]),
+            _placed(root / np.sqrt(fit.total), mask[outputs]),
+            _placed(flat, mask[outputs]),
             tolerance,
             float(df if fit.problem.J.penalty.l2.any() else round(df)),
         )
@@ -81,7 +82,7 @@ def _inverse_root(H: Hessian) -> tuple[Array, Array, float]:
     # Where forming H has lost digits, factor the data instead. A softmax has K times the rows to
     # factor, so it waits until half are gone.
     if (root**2).sum(axis=0).max() > (1e8 if H.loss.coupled else 1e4):
-        R = np.linalg.qr(H.root * factor.scale, mode="r")
+        R = triangular_root([H.root * factor.scale], len(identity))
         root = solve_triangular(R.T, identity, lower=True)
     return root * factor.scale, identity[:0], 1e-9
 
@@ -134,6 +135,10 @@ def sandwich_root(fit: Fit, block: Block) -> Array:
     g_n is the gradient of row n's loss times its class weight, and m_n its sample weight. So a
     sample weight repeats a row, while a class weight makes one row pull harder.
     """
-    share = partial(_meat, fit.J.loss, fit.theta, block, fit.problem.encoding.class_weight)
+    encoding = fit.problem.encoding
+    weight = encoding.class_weight
+    if weight is not None and encoding.kept is not None:
+        weight = weight[encoding.kept]
+    share = partial(_meat, fit.J.loss, fit.theta, block, weight)
     values, vectors = np.linalg.eigh(fit.total * fit.J.data.reduce(share))
     return np.tensordot((vectors * np.sqrt(values.clip(min=0))).T, block.root, axes=1)

@@ -10,9 +10,12 @@ from scipy import stats
 
 from .._typing import Array
 from ..estimators.problem import build
+from ..matrices import memory
 from ..matrices.rows import Rows
 from ..objective.cost import Objective
-from ..training.loop import Job, train
+from ..objective.separation import runaway_directions
+from ..training.job import Job
+from ..training.loop import train
 from .fit import Fit, constant_columns
 
 
@@ -58,28 +61,44 @@ def percentiles(draws: Array, tail: float) -> Errors:
 
 
 def resample(
-    fit: Fit, rows: Rows, n_resamples: int, random: Any, terms: Callable[[Array], Array]
+    fit: Fit,
+    rows: Rows,
+    n_resamples: int,
+    random: Any,
+    terms: Callable[[Array], Array],
+    harmless: Callable[[Objective, Array], bool],
 ) -> tuple[Array, Counter[str]]:
     """The terms of the minimum on each resample of the rows, and why any resamples have none.
 
     A resample is a new set of sample weights: how often each row is drawn. So X is never copied.
+    A separable resample counts if that is ``harmless``.
     """
     estimator, encoding = fit.model.estimator, fit.problem.encoding
     class_weight = replace(encoding, total=1.0).apply(False, _unweighted(rows)).weight
     present = np.flatnonzero(rows.weight * class_weight)
     repeats = rows.weight[present]
     n_draws = min(round(repeats.sum()), 2**53)
+    memory.require(
+        3.0 * n_resamples * fit.minimum.size,
+        f"{n_resamples:,} resamples of {fit.minimum.size:,} weights",
+        "Lower n_resamples, or select fewer features first.",
+    )
+    runs_away = np.zeros(fit.J.shape[1], bool)
+    if fit.separable:
+        runs_away = np.abs(runaway_directions(fit.J, fit.theta)).max(axis=(0, 1), initial=0) > 1e-6
     draws, failures = [], Counter[str]()
     for _ in range(n_resamples):
         counts = np.zeros(rows.n_rows)
         counts[present] = random.multinomial(n_draws, repeats / repeats.sum())
         again = replace(encoding, total=float(counts @ class_weight))
         J = build(estimator, Rows(rows.X, rows.y, counts), again).J
-        if obstacle := _obstacle(fit, J):
+        if obstacle := _obstacle(fit, J, runs_away):
             failures[obstacle] += 1
             continue
         result = train(J, Job(start=None if J.may_be_separable else fit.minimum))
-        if result.reason == "converged":
+        if result.reason == "converged" or (
+            result.reason == "separable" and harmless(J, result.theta)
+        ):
             draws.append(terms(result.theta))
         else:
             failures["were separable" if result.reason == "separable" else "did not converge"] += 1
@@ -90,13 +109,13 @@ def _unweighted(rows: Rows) -> Rows:
     return Rows(rows.X, rows.y, np.ones(rows.n_rows))
 
 
-def _obstacle(fit: Fit, J: Objective) -> str | None:
+def _obstacle(fit: Fit, J: Objective, runs_away: Array) -> str | None:
     """What leaves a weight with no estimate on this resample, although it has one on the data."""
     share = J.moments.y_mean
     if not J.loss.quadratic and ((share == 0) | (share == 1)).any():
         return "lacked a class"
     if J.has_free_features:
         lost = constant_columns(J.standardized) & ~constant_columns(fit.J)
-        if (lost & J.penalty.free).any():
+        if (lost & J.penalty.free & ~runs_away).any():
             return "had an unpenalised column that was constant"
     return None

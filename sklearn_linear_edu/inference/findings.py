@@ -8,6 +8,8 @@ import numpy as np
 
 from .._typing import Array
 from ..matrices.rows import Dataset, Rows
+from ..objective.cost import Objective
+from ..objective.separation import runaway_directions
 from . import notes
 from .collinearity import can_check_all, collinearity
 from .covariance import blocks, sandwich_root, to_weights, undetermined
@@ -52,6 +54,19 @@ def terms_of(fit: Fit, reference: int | None, weights: Array) -> Array:
     return fit.units.convert(weights)
 
 
+def unbounded(fit: Fit, reference: int | None, J: Objective, weights: Array) -> Array:
+    """For each output and term, whether it grows without end on the separable data of J."""
+    S = J.standardized
+    directions = runaway_directions(S, S.from_user(weights))
+    if not len(directions):
+        return np.ones(terms_of(fit, reference, weights).shape, bool)
+    on = replace(fit, J=S)
+    change = np.linalg.norm(terms_of(fit, reference, to_weights(on, directions)), axis=0)
+    # Against the most that a step of length 1 could change the term.
+    most = fit.units.convert(to_weights(on, np.ones((1, 1, S.shape[1])), True), absolute=True)[0]
+    return change > 1e-6 * most
+
+
 def by_curvature(fit: Fit, request: Request, coef: Array, measures: dict[str, Array]) -> Findings:
     df, sigma2 = measures["df"], measures.get("noise_variance")
     if sigma2 is not None and np.isnan(sigma2).any():
@@ -71,7 +86,8 @@ def by_curvature(fit: Fit, request: Request, coef: Array, measures: dict[str, Ar
     return Findings(errors, remarks=() if sigma2.all() else (notes.EXACT,), flat=flat)
 
 
-def by_bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float) -> Findings:
+def by_bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float, lost: Array) -> Findings:
+    """``lost`` marks the terms that separation has left without an estimate."""
     if not isinstance(data, Rows):
         raise ValueError("The bootstrap refits many times, so it needs X in memory, not in Dask.")
     if n_rows < 1.5:
@@ -80,7 +96,11 @@ def by_bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float) -> Fi
             "so many repeated rows. Fit with weights on that scale."
         )
     terms = partial(terms_of, fit, request.reference)
-    draws, failures = resample(fit, data, request.n_resamples, request.random, terms)
+
+    def harmless(J: Objective, weights: Array) -> bool:
+        return fit.separable and not (unbounded(fit, request.reference, J, weights) & ~lost).any()
+
+    draws, failures = resample(fit, data, request.n_resamples, request.random, terms, harmless)
     found = Findings(percentiles(draws, request.tail))
     if not fit.J.penalty.smooth and len(draws):
         found = replace(found, selected=(draws != 0).mean(axis=0))

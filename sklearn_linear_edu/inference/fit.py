@@ -15,9 +15,11 @@ from .._typing import Array
 from ..estimators.problem import Problem
 from ..estimators.wrapped import Unwrapped, unwrap
 from ..exceptions import SeparationWarning
+from ..objective.coordinates import EPS
 from ..objective.cost import Objective
 from ..training.diagnosis import diagnose
-from ..training.loop import Job, train
+from ..training.job import Job
+from ..training.loop import train
 from .units import Units
 
 NEGLIGIBLE = 0.01  # standard errors
@@ -50,14 +52,19 @@ class Fit:
         return self.J.from_user(self.minimum)
 
     @property
+    def separable(self) -> bool:
+        return isinstance(self.flaw, SeparationWarning)
+
+    @property
     def penalized(self) -> bool:
         penalty = self.problem.J.penalty
         return not (penalty.free.all() and penalty.smooth)
 
     @property
     def class_weighted(self) -> bool:
-        weight = self.problem.encoding.class_weight
-        return weight is not None and bool((weight != 1).any())
+        encoding = self.problem.encoding
+        weight = encoding.class_weight
+        return weight is not None and bool((weight[encoding.present] != 1).any())
 
 
 def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
@@ -66,10 +73,8 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
     estimator = inner.estimator
     check_is_fitted(estimator)
     X = inner.transform(X)
-    problem = estimator._problem(X, y, sample_weight)
-    if (K := len(np.atleast_2d(estimator.coef_))) != problem.J.shape[0]:
-        raise ValueError(f"y has {problem.J.shape[0]} targets, but the model was fitted on {K}.")
-    units, J, weights = Units.of(inner), problem.J.standardized, estimator._theta(problem.J)
+    problem = estimator._problem(X, y, sample_weight, to_minimize=True)
+    units, J, weights = Units.of(inner), problem.J.standardized, estimator._theta(problem)
     exact = train(problem.J, Job())
     with np.errstate(all="ignore"):
         own, best = (J.at(J.from_user(theta)) for theta in (weights, exact.theta))
@@ -82,6 +87,8 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
     rows = max(problem.encoding.total, problem.J.n_weighted)
     distance = float(np.sqrt(rows * gap * (1 if J.loss.quadratic else 2 * best.cost)))
 
+    if _cost_differs(estimator, problem.J, weights):
+        raise ValueError(_other_data(own_cost, best.cost, bool(inner.steps)))
     flaw: Warning | None = None
     if exact.reason == "separable":
         names = [column.name for column in units.columns]
@@ -89,7 +96,7 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
     elif estimator.early_stopping and distance > NEGLIGIBLE:
         cause = "early_stopping=True holds rows out and stops short"
         flaw = ConvergenceWarning(_stopped_short(cause, own_cost, best.cost))
-    elif getattr(estimator, "converged_", True):
+    elif getattr(estimator, "stop_reason_", "converged") in ("converged", "separable"):
         if not (distance <= NEGLIGIBLE or gap <= 2 * getattr(estimator, "gap_", 0.0)):
             raise ValueError(_other_data(own_cost, best.cost, bool(inner.steps)))
     elif not (distance <= NEGLIGIBLE and exact.reason == "converged"):
@@ -97,6 +104,27 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
         flaw = ConvergenceWarning(_stopped_short(cause, own_cost, best.cost))
     minimum = weights if excess < -noise else exact.theta
     return Fit(inner, units, problem, J, weights, minimum, distance, flaw), X
+
+
+def _cost_differs(estimator: Any, J: Objective, weights: Array) -> bool:
+    """Whether the weights cost something else here than they did when their fit ended.
+
+    That tells other data even where the fit reached no minimum to compare with.
+    """
+    by_fit = "fingerprint" in getattr(
+        estimator, "_resume", {}
+    )  # a stream's cost is its last chunk's
+    last_kept = by_fit and not estimator.early_stopping and estimator.stop_reason_ != "diverged"
+    if not last_kept or (estimator.converged_ and not J.may_be_separable) or J.outliers:
+        return False
+    S = J.standardized
+    with np.errstate(all="ignore"):
+        cost, recorded = J.at(weights).cost, estimator.history_["cost"][-1]
+        noise = (
+            EPS * (np.abs(weights) @ np.append(np.abs(J.moments.mean), [1.0] * J.intercept)).sum()
+        )
+        noise += S.score_noise(S.at(S.from_user(weights)))
+    return not abs(cost - recorded) <= 1e-6 * cost + 100 * noise * (np.sqrt(cost) + noise)
 
 
 def constant_columns(J: Objective) -> Array:
@@ -110,9 +138,9 @@ def _other_data(cost: float, lowest: float, has_steps: bool) -> str:
         "same effect: pass the last step and the matrix that it was fitted on."
     )
     return (
-        f"The model was not fitted on this data: its weights cost {cost:.8g} here, and the minimum "
-        f"is {lowest:.8g}. Pass the same X, y and sample_weight as to fit, and fit again if you "
-        f"have changed a parameter since.{steps * has_steps}"
+        f"The model was not fitted on this data: the data differ. Its weights cost {cost:.8g} "
+        f"here, and the minimum is {lowest:.8g}. Pass the same X, y and sample_weight as to fit, "
+        f"and fit again if you have changed a parameter since.{steps * has_steps}"
     )
 
 

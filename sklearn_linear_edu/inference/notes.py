@@ -2,6 +2,9 @@
 
 from collections import Counter
 
+import numpy as np
+
+from .._typing import Array
 from .fit import Fit
 from .units import listed
 
@@ -41,6 +44,16 @@ def failed_resamples(failures: Counter[str], n_resamples: int) -> str:
         f"Of {n_resamples:,} resamples, {causes}. They are left out, so the intervals may be too "
         "narrow. Merge rare classes or categories, or add a penalty."
     )
+
+
+def on_separation(fit: Fit, lost: Array) -> list[str]:
+    if not lost.any():
+        return []
+    names = [fit.units.names[j] for j in np.flatnonzero(lost.any(axis=0))]
+    return [
+        f"Separation leaves {listed(names)} without a finite estimate where errors are blank. The "
+        "other terms are as they would be without the separated rows."
+    ]
 
 
 def on_method(fit: Fit, method: str, n_resamples: int, n_rows: float, df: float) -> list[str]:

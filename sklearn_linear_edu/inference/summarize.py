@@ -14,7 +14,15 @@ from ..objective.hessian import hessian_work
 from . import arguments, goodness, notes
 from .covariance import blocks
 from .errors import Errors
-from .findings import Findings, Request, by_bootstrap, by_curvature, terms_of, with_collinearity
+from .findings import (
+    Findings,
+    Request,
+    by_bootstrap,
+    by_curvature,
+    terms_of,
+    unbounded,
+    with_collinearity,
+)
 from .fit import Fit, examine
 from .report import Summary
 
@@ -84,28 +92,33 @@ def summary(
     data = read(fit.model.estimator, X, y, sample_weight, reset=False)
     n_rows = data.reduce_targets(_total_weight)
 
-    moved = fit.distance > NEAR and not fit.flaw
+    lost = np.full(terms_of(fit, request.reference, fit.weights).shape, bool(fit.flaw))
+    if fit.separable:
+        lost = unbounded(fit, request.reference, fit.problem.J, fit.minimum)
+    moved = fit.distance > NEAR and not lost.all()
     weights = fit.minimum if moved else fit.weights
-    coef, df = terms_of(fit, request.reference, weights), _degrees_of_freedom(fit)
+    coef, df = terms_of(fit, request.reference, weights), _degrees_of_freedom(fit, lost)
     loss = goodness.mean_loss(fit, weights)
-    measures = goodness.measures(fit, loss, df)
+    measures = goodness.measures(fit, loss, df)  # AIC and BIC need a maximum, as df does
     if fit.J.loss.quadratic:
         measures["noise_variance"] = goodness.noise_variance(fit.total, loss, df)
-    if fit.flaw:
-        found = Findings(Errors.unknown(coef.shape), (fit.flaw,))
-        measures.update(aic=df * np.nan, bic=df * np.nan)  # they need the maximum likelihood
+    if lost.all():
+        found = Findings(Errors.unknown(coef.shape))
     else:
         if request.method == "bootstrap":
-            found = by_bootstrap(fit, request, data, n_rows)
+            found = by_bootstrap(fit, request, data, n_rows, lost)
         else:
             found = by_curvature(fit, request, coef, measures)
-        found = with_collinearity(fit, found)
+        found = with_collinearity(fit, replace(found, flat=found.flat & (lost.sum(axis=0) == 0)))
         remarks = (
+            *notes.on_separation(fit, lost),
             *notes.on_method(fit, request.method, n_resamples, n_rows, df.max()),
             *notes.on_weights(fit, request.method, n_rows, sample_weight is not None),
             *notes.on_distance(fit, moved),
         )
-        found = replace(found, remarks=found.remarks + remarks)
+        found = replace(found, errors=found.errors.without(lost), remarks=found.remarks + remarks)
+    if fit.flaw:
+        found = replace(found, problems=(fit.flaw, *found.problems))
     for problem in found.problems:
         warnings.warn(problem, stacklevel=2)
     return _report(fit, request, coef, found, measures, n_rows)
@@ -126,26 +139,35 @@ def _method(fit: Fit, method: str) -> str:
     return method
 
 
+def _labels(fit: Fit) -> list[Any]:
+    """The classes that have any weight, or the targets' indices."""
+    classes, kept = fit.problem.encoding.classes, fit.problem.encoding.kept
+    if classes is None:
+        return list(range(fit.J.shape[0]))
+    return (classes if kept is None else classes[kept]).tolist()
+
+
 def _reference(fit: Fit, label: Any) -> int | None:
     if not fit.J.loss.coupled:
         if label is not None:
             raise ValueError("reference is for softmax regression, with three classes or more.")
         return None
-    classes = fit.model.estimator.classes_.tolist()
+    classes = _labels(fit)
     if label is not None and label not in classes:
         raise ValueError(f"reference must be one of the classes {classes}, not {label!r}.")
     return 0 if label is None else classes.index(label)
 
 
-def _degrees_of_freedom(fit: Fit) -> Array:
+def _degrees_of_freedom(fit: Fit, lost: Array) -> Array:
     """For each independent model, the effective number of weights. Those held at 0 do not count."""
     mask = movable(fit.J, fit.theta)
     df = np.zeros(1 if fit.J.loss.coupled else len(mask))
-    if fit.flaw or (fit.penalized and hessian_work(fit.J, mask) > MAX_HESSIAN_WORK):
+    flawed = lost.any() if fit.J.loss.coupled else lost.any(axis=1)
+    if flawed.all() or (fit.penalized and hessian_work(fit.J, mask) > MAX_HESSIAN_WORK):
         return df * np.nan
     for block in blocks(fit, mask):
         df[block.outputs[0]] = block.df
-    return df
+    return np.where(flawed, np.nan, df)
 
 
 def _report(
@@ -157,8 +179,8 @@ def _report(
     n_rows: float,
 ) -> Summary:
     """The numbers in the user's shapes: one output has no axis of its own."""
-    classes, single = fit.problem.encoding.classes, len(coef) == 1
-    labels = list(range(len(coef))) if classes is None else classes.tolist()
+    classes, labels = fit.problem.encoding.classes, _labels(fit)
+    single = fit.J.shape[0] == 1
     reference = None if request.reference is None else labels.pop(request.reference)
     tables = {"coef": coef, **vars(found.errors), "selection_frequency": found.selected}
     fields: dict[str, Any] = {k: a[0] if single and a is not None else a for k, a in tables.items()}

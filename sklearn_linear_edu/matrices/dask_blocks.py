@@ -48,11 +48,16 @@ class DaskBlocks(Dataset):
     """
 
     blocks: list[tuple[Any, Any, Any]]
+    #: The (y, weight) of the same rows, in a graph that need not compute X.
+    targets: list[tuple[Any, Any]]
     #: Turns a block's three parts into ``Rows``. Given None for X, it leaves X out.
     read: Callable[[Any, Any, Any], Rows | None]
     n_rows: int = 0
+    n_columns: int = 0
     n_stored: int = 0
+    longest_block: int = 0
     y_ndim: int = 1
+    n_targets: int = 1
     steps: tuple[Callable[[Rows], Rows], ...] = ()
     in_memory = False
 
@@ -67,9 +72,7 @@ class DaskBlocks(Dataset):
     def reduce_targets(
         self, f: Callable[[Rows], T], combine: Callable[..., Any] = operator.add
     ) -> T:
-        return replace(self, blocks=[(None, y, weight) for _, y, weight in self.blocks]).reduce(
-            f, combine
-        )
+        return replace(self, blocks=[(None, *parts) for parts in self.targets]).reduce(f, combine)
 
     def map(self, f: Callable[[Rows], Rows]) -> "DaskBlocks":
         return replace(self, steps=(*self.steps, f))

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._typing import Array
+from ..kernels import compiles
 from .matrix import BLOCK, Pass, Storage, read_only
+from .sparse import Sparse
 
 COMPILE_FROM = 2**21  # entries; below this, a kernel saves less than loading Numba costs
 
@@ -17,11 +20,23 @@ class Dense(Storage):
     def __init__(
         self, array: Array, shift: Array | None = None, columns: Array | None = None
     ) -> None:
-        self.array, self.shift, self.columns, self.dtype = array, shift, columns, array.dtype
+        self.array, self.shift, self.columns, self.dtype = (
+            array,
+            shift,
+            columns,
+            array.dtype.newbyteorder("="),
+        )
         self.shape = array.shape if columns is None else (len(array), len(columns))
-        whole = array.flags.forc and columns is None
+        # Numba would read another byte order as if it were this machine's.
+        whole = (
+            array.flags.forc and array.flags.aligned and array.dtype.isnative and columns is None
+        )
         self._plain = whole and shift is None and array.dtype == np.float64
-        self._compiled = whole and array.size >= COMPILE_FROM and array.dtype.char in "fd"
+        self._readable = whole and array.dtype.char in "fd"
+
+    @property
+    def _compiled(self) -> bool:
+        return self._readable and self.n_stored >= COMPILE_FROM and compiles()
 
     @property
     def n_stored(self) -> int:
@@ -45,7 +60,7 @@ class Dense(Storage):
         if self._plain and self.array.size <= 2**15:
             return (self.array.T * d) @ self.array
         # As B'B with B = sqrt(d) X, for which BLAS computes one triangle only.
-        as_is = self.shift is None and self.columns is None and self.dtype == np.float64
+        as_is = self.shift is None and self.columns is None and self.array.dtype == np.float64
         if as_is and 8 in self.array.strides and len(d) and d.min() == d.max():
             return d[0] * (self.array.T @ self.array)
         G = np.zeros((self.shape[1], self.shape[1]))
@@ -55,7 +70,7 @@ class Dense(Storage):
         return G
 
     def bordered_gram(self, d: Array, Y: Array) -> Array:
-        if self.n_stored < COMPILE_FROM or self.shape[1] + Y.shape[1] > 256:
+        if self.n_stored < COMPILE_FROM or self.shape[1] + Y.shape[1] > 256 or not compiles():
             return super().bordered_gram(d, Y)
         from ..kernels.gram import bordered_gram
         from ..kernels.threads import over_rows
@@ -88,7 +103,9 @@ class Dense(Storage):
         if self.columns is not None:
             by_row = array.flags.c_contiguous
             array = array.take(self.columns, axis=1) if by_row else array[:, self.columns]
-        return np.asarray(array, np.float64) if self.shift is None else array - self.shift
+        if self.shift is None:
+            return np.require(array, np.float64, ["ALIGNED", "ENSUREARRAY"])
+        return np.subtract(array, self.shift, dtype=np.float64)
 
     def moments(self, weight: Array) -> tuple[Array, Array]:
         # Sums are taken about the heaviest row, which is near the mean, so little cancels.
@@ -98,7 +115,7 @@ class Dense(Storage):
         else:
             first = second = 0.0
             for rows in self.slices():
-                block = self.array[rows] - anchor
+                block = np.subtract(self.array[rows], anchor, dtype=np.float64)
                 first, second = first + weight[rows] @ block, second + weight[rows] @ block**2
         return anchor + first, np.maximum(second - first**2, 0)
 
@@ -121,6 +138,16 @@ class Dense(Storage):
 
     def count_nonzero(self, rows: Array) -> Array:
         return np.sum([np.count_nonzero(B[rows[r]], axis=0) for r, B in self.blocks()], axis=0)
+
+    def draw(self, rows: Array, size: int) -> Array:
+        present, k = np.flatnonzero(rows), np.arange(size + 1)
+        # Multiples of the golden ratio spread evenly, and keep step with no pattern in the rows.
+        spread = (k * 0.6180339887498949 % 1 * len(present)).astype(int)
+        drawn = present[spread if len(present) > size else k % len(present)]
+        return np.array(self.take_rows(drawn).to_array())
+
+    def without(self, values: Array) -> Sparse:
+        return Sparse(sp.vstack([sp.csr_array(B * (values != B)) for _, B in self.blocks()], "csr"))
 
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
         if self._plain and self.array.flags.c_contiguous:

@@ -113,6 +113,26 @@ class Storage(Matrix):
         """For each column, how many of the rows in this mask are not zero."""
 
     @abstractmethod
+    def draw(self, rows: Array, size: int) -> Array:
+        """``size`` values of each column, from the rows in this mask, and a row for a sparse 0."""
+
+    @abstractmethod
+    def without(self, values: Array) -> "Storage":
+        """A sparse matrix of the entries that differ from their column's value."""
+
+    def sample_values(self, rows: Array, size: int) -> Array:
+        """``draw``. Where one value fills nearly all of a column, it still shows the others."""
+        values = self.draw(rows, size)
+        usual = np.partition(values, size // 2, axis=0)[size // 2]
+        rare = np.flatnonzero((values != usual).sum(axis=0) < 4)
+        if len(rare):
+            values[:-2, rare] = (
+                self.take_columns(rare).without(usual[rare]).draw(rows, size - 1)[:-1]
+            )
+            values[-2, rare] = usual[rare]
+        return values
+
+    @abstractmethod
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
         """The rows in ``order``, for a kernel, in pieces of whole ``multiple``-row batches.
 

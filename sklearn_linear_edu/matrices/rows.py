@@ -3,6 +3,7 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from math import prod
 from typing import Any, TypeVar
 
 import scipy.sparse as sp
@@ -28,8 +29,12 @@ class Dataset(ABC):
     """Rows of (X, y, weight), here or elsewhere. Only results of ``reduce`` come back."""
 
     n_rows: int
+    n_columns: int
     n_stored: int
+    #: The most rows that are in memory at once.
+    longest_block: int
     y_ndim: int
+    n_targets: int
     in_memory: bool
 
     @abstractmethod
@@ -54,7 +59,8 @@ class Rows(Dataset):
 
     def __init__(self, X: Any, y: Array, weight: Array) -> None:
         self.X, self.y, self.weight = X, y, weight
-        self.n_rows, self.n_stored, self.y_ndim = X.shape[0], X.n_stored, y.ndim
+        (self.n_rows, self.n_columns), self.n_stored = X.shape, X.n_stored
+        self.longest_block, self.y_ndim, self.n_targets = len(y), y.ndim, prod(y.shape[1:])
         self._latest: tuple[Array, Array] | None = None
 
     def reduce(self, f: Callable[["Rows"], T], combine: Callable[..., Any] = operator.add) -> T:

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._typing import Array
+from ..kernels import compiles
 from .matrix import Storage, read_only
 
 COMPILE_FROM = 2**16  # entries; below this, a kernel saves less than loading Numba costs
@@ -24,7 +25,9 @@ class Sparse(Storage):
         matrix = cls(sp.csr_array(X, dtype=np.float64), X.dtype)
         if matrix.array.has_canonical_format:
             return matrix
-        if matrix.n_stored >= COMPILE_FROM:  # unsorted rows, as tf-idf leaves them, do no harm
+        if (
+            matrix.n_stored >= COMPILE_FROM and compiles()
+        ):  # unsorted rows, as in tf-idf, do no harm
             from ..kernels.duplicates import has_duplicates
 
             if not has_duplicates(matrix._rows, X.shape[1]):
@@ -107,6 +110,19 @@ class Sparse(Storage):
 
     def count_nonzero(self, rows: Array) -> Array:
         return self._with_data((self._csr.data != 0) * 1.0).T @ rows
+
+    def draw(self, rows: Array, size: int) -> Array:
+        X = self._csc if rows.all() else self._csc[np.flatnonzero(rows)]
+        stored = np.diff(X.indptr)
+        places = X.indptr[:-1] + np.arange(size)[:, None] * stored // size
+        values = np.append(X.data, 0.0)[places] * (stored > 0)
+        return np.vstack([values, values[0] * (stored == X.shape[0])])
+
+    def without(self, values: Array) -> "Sparse":
+        X = self._csc.copy()
+        X.data *= X.data != np.repeat(values, np.diff(X.indptr))
+        X.eliminate_zeros()
+        return Sparse(X)
 
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
         yield self._rows, slice(None), order

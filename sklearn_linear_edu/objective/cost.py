@@ -6,7 +6,7 @@ A is the design matrix [X, 1], theta is K x P with the intercepts last, and the 
 sum to 1.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import sqrt
 from typing import Any, cast
@@ -18,6 +18,7 @@ from ..matrices.rows import Dataset, Rows, add_each
 from .coordinates import EPS, Coordinates
 from .losses import Loss
 from .moments import Moments
+from .outliers import FAR, Bulk, Outliers
 from .penalty import Penalty
 
 
@@ -116,12 +117,62 @@ class Objective:
             self.penalty.free, -1.0, self.penalty.l2
         )  # all that the scales depend on
         if not np.array_equal(self.derived.get("scaled_for", ()), decisive):
-            c = Coordinates.of(self.moments, self.loss, self.penalty, self.intercept)
+            c = Coordinates.of(self.precise_moments, self.loss, self.penalty, self.intercept)
             data = self.data.map(partial(_standardize, c, self.moments.variance))
             self.derived.update(scaled_for=decisive, standardized=(c, data, {}))
         c, data, derived = self.derived["standardized"]
         penalty = c.rescale(self.penalty)
         return Objective(data, self.loss, penalty, self.intercept, self.moments, c, self, derived)
+
+    @cached_property
+    def ridge(self) -> Array:
+        """The L2 strength that would hold each feature's weight about as tightly as the penalty."""
+        m, l1, l2 = self.moments, self.penalty.l1, self.penalty.l2
+        # The L1 term is at most J*, and so at most the cost of using no feature.
+        offset = m.y_mean @ m.y_mean if self.loss.quadratic else len(m.y_mean)
+        most = self.null_cost + offset * (not self.intercept)
+        return (l2 + l1**2 / max(most, 1e-290))[: len(m.mean)]
+
+    @cached_property
+    def loosely_held(self) -> Array:
+        """The features whose weights may grow until a small part of their spread matters."""
+        m = self.moments
+        return m.variance + (not self.intercept) * m.mean**2 > FAR**2 * self.ridge
+
+    @cached_property
+    def outliers(self) -> Outliers | None:
+        """The outliers that matter under this penalty, if any. J is in the user's units."""
+        m = self.moments
+        if self.coordinates is not None or not self.loosely_held.any():
+            return None
+        not_0_or_1 = np.abs(m.variance - m.mean * (1 - m.mean)) > 1e-9 * m.variance
+        columns = np.flatnonzero(self.loosely_held & not_0_or_1)
+        bulk = m.bulk or Bulk.of(self.rows.X.X, self.rows.weight, columns)
+        width = np.sqrt(bulk.width**2 + self.ridge)
+        excess = np.sqrt(m.variance + (m.mean - bulk.center) ** 2) / width
+        far = np.flatnonzero(excess > FAR)
+        return Outliers(far, bulk.center[far], width[far], excess[far]) if len(far) else None
+
+    @cached_property
+    def has_far_rows(self) -> bool:
+        """Whether a few rows hold the outliers of many columns, which then look all alike."""
+        far = self.outliers
+        return far is not None and 0 < self.data.reduce(far.count) < len(far.columns)
+
+    @cached_property
+    def precise_moments(self) -> Moments:
+        """The moments, with float32's rounding measured on the rows that it could hide.
+
+        What only the lightest rows show, or only the bulk beside an outlier, is faint but real.
+        """
+        m = self.moments
+        if not (m.single and self.has_free_features):
+            return m
+        share = np.full(len(m.mean), 10 * sqrt(m.lightest / m.heaviest)).clip(max=1)
+        if far := self.outliers:
+            size = np.sqrt(m.variance + m.mean**2)[far.columns]
+            share[far.columns] *= (np.hypot(far.center, far.width) / size).clip(max=1)
+        return replace(m, eps=np.maximum(share * m.eps, EPS))
 
     def to_user(self, theta: Array) -> Array:
         return theta if self.coordinates is None else self.coordinates.to_user(theta)

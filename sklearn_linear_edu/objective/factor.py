@@ -1,6 +1,7 @@
 """Solve H x = g for a Hessian that may be ill-conditioned or singular."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack, svd
@@ -11,7 +12,7 @@ from .coordinates import EPS
 
 def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
     """A triangular R with R'R = B'B, where B is the blocks stacked: QR, one block at a time."""
-    R = np.empty((0, n_columns))
+    R: Any = np.empty((0, n_columns))
     for block in blocks:
         R = np.linalg.qr(np.vstack([R, block]), mode="r")
     return R

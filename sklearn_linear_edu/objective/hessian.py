@@ -19,6 +19,9 @@ from .factor import Factor, triangular_root
 from .growing_gram import GrowingGram
 from .losses import Loss
 
+#: The outputs and the columns of some weights, as an index into theta.
+Part = tuple[Array, Array]
+
 
 def _loss_hessian(loss: Loss, theta: Array, mask: Array, rows: Rows) -> Array:
     """Block (k, l) is A' diag(s H_kl) A. Softmax has H_kl = -p_k p_l off the diagonal."""
@@ -141,19 +144,20 @@ class Hessian:
         return Factor(H, root, self.noise[indices])
 
 
-def independent_parts(J: Objective, theta: Array, mask: Array) -> Iterator[tuple[Array, Hessian]]:
-    """The diagonal blocks of H: one for softmax, else one for each output."""
-    K = len(mask)
-    for k in range(1 if J.loss.coupled else K):
-        part = mask if J.loss.coupled or K == 1 else mask & (np.arange(K) == k)[:, None]
-        if not np.count_nonzero(part):
+def independent_parts(J: Objective, theta: Array, mask: Array) -> Iterator[tuple[Part, Hessian]]:
+    """The diagonal blocks of H, with the indices of their weights: softmax's, or each output's."""
+    for k in range(1 if J.loss.coupled else len(mask)):
+        own = mask if J.loss.coupled else mask[k : k + 1]
+        outputs, columns = np.nonzero(own)
+        if not len(columns):
             continue
         # Under the squared loss, neither the weights nor the output change the block.
-        key = (mask[k] if J.loss.quadratic else part).tobytes()
+        key = own.tobytes(), 0 if J.loss.quadratic else k
         if J.memo.get("key") != key or not (J.loss.quadratic or J.memo["hessian"].theta is theta):
             J.memo.clear()
-            J.memo.update(hessian=Hessian(J, theta, part), key=key)
-        yield part, J.memo["hessian"]
+            whole = mask if len(own) == len(mask) else mask & (np.arange(len(mask)) == k)[:, None]
+            J.memo.update(hessian=Hessian(J, theta, own if J.loss.quadratic else whole), key=key)
+        yield (outputs + k, columns), J.memo["hessian"]
 
 
 def hessian_work(J: Objective, mask: Array) -> float:

@@ -8,6 +8,7 @@ from .._typing import Array
 from ..matrices.dense import Dense
 from ..matrices.matrix import Storage
 from ..matrices.rows import Rows
+from .outliers import Bulk
 
 
 class BadColumn(ValueError):
@@ -26,9 +27,16 @@ class Moments:
     #: The relative rounding error of each column's entries, and whether X is float32.
     eps: Array
     single: bool = False
+    #: The least and the greatest weight of a row that has any.
+    lightest: float = 1.0
+    heaviest: float = 1.0
+    #: The largest size of a target.
+    y_largest: float = 1.0
+    #: Gathered with them only where another pass over the data would be dear.
+    bulk: Bulk | None = None
 
     @classmethod
-    def of(cls, rows: Rows) -> "Moments":
+    def of(cls, rows: Rows, with_bulk: bool = False) -> "Moments":
         X, total = rows.X.X, float(rows.weight.sum())
         weight = rows.weight / (total or 1.0)
         with np.errstate(all="ignore"):
@@ -36,9 +44,11 @@ class Moments:
             y_mean, y_variance = Dense(rows.y).moments(weight)
         _check_range("X", mean, variance, rows.X.X)
         _check_range("y", y_mean, y_variance, Dense(rows.y))
-        if 0 < np.abs(rows.y).max() < 1e-140:
-            raise BadColumn("y", 0, "only values too small to square in float64", "Rescale them.")
-        return cls(total, mean, variance, y_mean, y_variance, _precision(X), X.dtype == np.float32)
+        bulk = Bulk.of(X, weight, np.flatnonzero(variance)) if with_bulk else None
+        eps, single = _precision(X), X.dtype == np.float32
+        ends = float(rows.weight.min(initial=np.inf, where=weight > 0)), float(rows.weight.max())
+        extremes = *ends, max(rows.y.max(), -rows.y.min())
+        return cls(total, mean, variance, y_mean, y_variance, eps, single, *extremes, bulk)
 
     def __add__(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows together."""
@@ -52,7 +62,13 @@ class Moments:
 
         x = pooled(self.mean, self.variance, other.mean, other.variance)
         y = pooled(self.y_mean, self.y_variance, other.y_mean, other.y_variance)
-        return Moments(total, *x, *y, np.maximum(self.eps, other.eps), self.single)
+        ends = min(self.lightest, other.lightest), max(self.heaviest, other.heaviest)
+        bulk = self.bulk and other.bulk and self.bulk + other.bulk
+        eps, extremes = (
+            np.maximum(self.eps, other.eps),
+            (*ends, max(self.y_largest, other.y_largest)),
+        )
+        return Moments(total, *x, *y, eps, self.single, *extremes, bulk)
 
 
 def _precision(X: Storage) -> Array:

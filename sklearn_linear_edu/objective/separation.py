@@ -4,17 +4,23 @@ That is so exactly if some direction in the unpenalised weights raises a margin 
 (Albert and Anderson, 1984). On such data, Newton's steps line up with that direction.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.linalg import null_space
 
 from .._typing import Array
+from ..matrices import memory
 from ..matrices.rows import Rows
+from .certificate import MAX_HESSIAN_WORK
 from .coordinates import EPS
 from .cost import Objective
+from .hessian import hessian_work, independent_parts
 from .losses import Loss
 
 SATURATED = 30.0  # a margin beyond which the rival's probability is below 1e-13
+VANISHED = 1e-5  # a share of J0 below which Newton's method leaves each separated row's loss
 
 
 def _margin_changes(loss: Loss, theta: Array, step: Array, rows: Rows) -> Array:
@@ -34,3 +40,40 @@ def separates(J: Objective, theta: Array, step: Array) -> bool:
     rise, drop = changes.max(axis=1) if J.loss.coupled else changes
     rounding = 1e-10 * np.minimum(rise, 1e3) + min(4 * EPS * np.abs(theta).sum(), 1e-3)
     return bool(np.any((rise >= 0.5) & (drop <= rounding)))
+
+
+def runaway_directions(J: Objective, theta: Array) -> Array:
+    """An orthonormal stack of the directions in which the weights can grow for ever at no cost.
+
+    theta is where Newton's method found J, which is standardised, to be separable. The separated
+    rows' losses have vanished there, so the directions are those that move no other row. Those that
+    move no row at all are collinearity, and are left out. Empty, too, if J is too large to tell.
+    """
+    free = np.broadcast_to(J.penalty.free, J.shape)
+    if hessian_work(J, free) > MAX_HESSIAN_WORK or not memory.fits(3.0 * theta.size * free.sum()):
+        return np.empty((0, *J.shape))
+    unheld, idle = (_moving_no_row(J, theta, free, vanished) for vanished in (VANISHED, 0.0))
+    _, sigma, Vt = np.linalg.svd(unheld - unheld @ idle.T @ idle, full_matrices=False)
+    return Vt[sigma > 0.5].reshape(-1, *J.shape)
+
+
+def _moving_no_row(J: Objective, theta: Array, free: Array, vanished: float) -> Array:
+    """The null space of the Hessian, without the rivals whose share of J is below ``vanished``."""
+    data = J.data.map(partial(_holding, J.loss, theta, vanished * J.null_cost))
+    found = [np.empty((0, theta.size))]
+    for part, H in independent_parts(replace(J, data=data, derived={}), theta, free):
+        if H.factor.singular:
+            flat = null_space(H.factor.basis) if len(H.factor.basis) else np.eye(len(part[0]))
+            directions = np.zeros((flat.shape[1], *J.shape))
+            directions[:, part[0], part[1]] = flat.T * H.factor.scale
+            found.append(np.linalg.qr(directions.reshape(len(directions), -1).T)[0].T)
+    return np.concatenate(found)
+
+
+def _holding(loss: Loss, theta: Array, vanished: float, rows: Rows) -> Rows:
+    """Rows of one weight, with scores that leave curvature towards the other rivals only."""
+    margins, weight = loss.margins(rows.scores(theta), rows.y), rows.weight[:, None]
+    gone = (margins > 3) & (weight * np.exp(-margins.clip(0)) < vanished)
+    alike = Rows(rows.X, rows.y, 1.0 * (rows.weight > 0))
+    alike.keep_scores(theta, -1e4 * gone)
+    return alike

@@ -1,20 +1,24 @@
 """Replace any number of rows by a few that give the same squared loss at all weights.
 
 The loss depends on the data only through the mean and the covariance of [X, y]. So the rows of
-any R with R'R = covariance serve as well as the data, and there are at most D + K of them.
+any R with R'R = covariance serve as well as the data, and there are at most D + K of them. The
+covariance of two targets is never needed, so for many targets D + 1 rows will do.
 Summaries of separate chunks merge exactly, which gives ``partial_fit`` and one-pass fits.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack
+from sklearn.utils import gen_batches
 
 from .._typing import Array
 from ..matrices import memory
 from ..matrices.dense import Dense
 from ..matrices.design import Design
+from ..matrices.matrix import BLOCK
 from ..matrices.rows import Rows
 from .coordinates import Coordinates
 from .cost import Objective
@@ -45,7 +49,7 @@ class Summary:
         centered = Rows(Design(X, False, offset), rows.y - m.y_mean, rows.weight / m.weight)
         varies = np.append(m.variance, m.y_variance) > 0
         root = None
-        if rows.n_rows * len(mean) ** 2 > 1e6:
+        if rows.n_rows * len(mean) ** 2 > 1e6 and not _many_targets(len(m.mean), K):
             root = _root_from_gram(centered, m, varies, np.append(ridge + 0 * m.mean, np.zeros(K)))
         return cls(
             m.weight, mean, (_root_from_qr(centered) if root is None else root) * varies, K, m.eps
@@ -60,7 +64,7 @@ class Summary:
         stacked = np.vstack(
             [np.sqrt(a) * self.root, np.sqrt(b) * other.root, np.sqrt(a * b) * apart]
         )
-        root = triangular_root([stacked], len(apart))
+        root = _shortened([stacked], len(apart) - self.n_outputs, self.n_outputs)
         return Summary(
             total, self.mean + b * apart, root, self.n_outputs, np.maximum(self.eps, other.eps)
         )
@@ -79,13 +83,32 @@ class Summary:
         return Objective(rows, Squared(), c.rescale(penalty), intercept, m, c)
 
 
+def _many_targets(D: int, K: int) -> bool:
+    return K > 2 * D + 16
+
+
+def _shortened(blocks: Iterable[Array], D: int, K: int) -> Array:
+    """Few rows that stand for the blocks of [X, y], stacked."""
+    if not _many_targets(D, K):
+        return triangular_root(blocks, D + K)
+    root = np.empty((0, D + K))
+    for block in blocks:
+        X, Y = np.hsplit(np.vstack([root, block]), [D])
+        Q, R = np.linalg.qr(X)
+        explained = Q.T @ Y
+        root = np.block([[R, explained], [np.zeros(D), np.linalg.norm(Y - Q @ explained, axis=0)]])
+    return root
+
+
 def _root_from_qr(rows: Rows) -> Array:
-    width = rows.X.shape[1] + rows.y.shape[1]
+    D, K = rows.X.shape[1], rows.y.shape[1]
+    size = max(BLOCK // (D + K), 2 * (D if _many_targets(D, K) else D + K))
     blocks = (
-        np.sqrt(rows.weight[part])[:, None] * np.hstack([block, rows.y[part]])
-        for part, block in rows.X.blocks(min_rows=2 * width)
+        np.sqrt(rows.weight[part, None])
+        * np.hstack([rows.X.take_rows(part).to_array(), rows.y[part]])
+        for part in gen_batches(rows.n_rows, size)
     )
-    return triangular_root(blocks, width)
+    return _shortened(blocks, D, K)
 
 
 def _root_from_gram(rows: Rows, m: Moments, varies: Array, ridge: Array) -> Array | None:
@@ -139,18 +162,16 @@ def _exactly_dependent(
 
 def summarize(J: Objective) -> Summary:
     """The summary of the data of J, which is in the user's units and has the squared loss."""
-    D = len(J.moments.mean)
+    D, K = len(J.moments.mean), J.shape[0]
     memory.require(
-        4.0 * D**2,
+        4.0 * D**2 + 4.0 * D * K,
         f"The Gram matrix of {D:,} columns and its factors",
         'Use optimizer="auto", "lbfgs", "cd" or "saga", which need no such matrix.',
     )
-    # An L1 term bounds the weights about as tightly as this much L2 would.
-    ridge = J.penalty.l2[:D] + J.penalty.l1[:D] ** 2 / max(J.null_cost, 1e-290)
-    if "summary" not in J.derived or (ridge < J.derived["summary_ridge"]).any():
+    if "summary" not in J.derived or (J.ridge < J.derived["summary_ridge"]).any():
         known = J.moments if J.data.in_memory else None
-        summary = J.data.reduce(partial(Summary.of, m=known, ridge=ridge))
-        J.derived.update(summary=summary, summary_ridge=ridge)
+        summary = J.data.reduce(partial(Summary.of, m=known, ridge=J.ridge))
+        J.derived.update(summary=replace(summary, eps=J.precise_moments.eps), summary_ridge=J.ridge)
     return J.derived["summary"]
 
 

@@ -60,6 +60,8 @@ class Optimizer(BaseEstimator):
     certifiable = True
     #: Whether it ends by itself, at the minimum to rounding.
     exact = False
+    #: Whether its steps may be taken as evidence that the classes are separable.
+    shows_separation = True
     #: Whether it computes the answer outright, so that there is no descent to stop early.
     direct = False
     #: Whether it has a use for ``learning_rate``.
@@ -93,7 +95,7 @@ class Optimizer(BaseEstimator):
         Tall least squares is first reduced to its summary, unless that costs hundreds of passes.
         """
         K, P = J.shape
-        tall = J.loss.quadratic and J.data.n_rows > 2 * (P + K)
+        tall = J.loss.quadratic and J.data.n_rows > 2 * (P + min(K, 2 * P + 16))
         if tall and hessian_work(J, np.ones((1, P), bool)) <= max(1e8, 300 * J.data.n_stored):
             return compressed(J)
         J = J.standardized

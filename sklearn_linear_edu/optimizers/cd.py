@@ -1,19 +1,16 @@
 """Coordinate descent on working sets."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from .._typing import Array
 from ..objective.certificate import movable
 from ..objective.cost import Objective, Point
 from ..objective.hessian import hessian_work
-from .base import Iterate, Optimizer, Steps
-from .newton import descend
+from .newton import Newton
 from .quadratic import newton_step
 
 
-class CoordinateDescent(Optimizer):
+class CoordinateDescent(Newton):
     """Minimise along one weight at a time, which under L1 is a soft threshold.
 
     As in glmnet (Friedman, Hastie and Tibshirani, 2010), the sweeps run on J's quadratic model,
@@ -29,14 +26,14 @@ class CoordinateDescent(Optimizer):
     """
 
     name = "cd"
-    exact = True
+    default_max_iter = 1000
 
-    def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        def step(J: Objective, point: Point) -> Array:
-            working = working_set(J, point)
-            return (newton_step if _gram_pays(J, working) else sweep_step)(J, point, working)
+    def first_guess(self, J: Objective, theta: Array) -> Array:
+        return theta
 
-        return descend(J, point, step)
+    def step(self, J: Objective, point: Point) -> Array:
+        working = working_set(J, point)
+        return (newton_step if _gram_pays(J, working) else sweep_step)(J, point, working)
 
 
 def working_set(J: Objective, point: Point) -> Array:

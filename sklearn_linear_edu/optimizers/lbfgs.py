@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from .._typing import Array
+from ..matrices import memory
 from ..objective.cost import Objective, Point
 from .base import Iterate, Optimizer, Steps
 from .head_start import head_start
@@ -44,7 +45,7 @@ class LBFGS(Optimizer):
 
 
 def descend(J: Objective, point: Point) -> Iterator[Iterate]:
-    pairs: deque[Pair] = deque(maxlen=10)
+    pairs: deque[Pair] = deque(maxlen=10 if memory.fits(32 * point.theta.size) else 1)
     cost_then = np.inf
     for iteration in count():
         if is_due(J, iteration, fall=1 - point.cost / cost_then):

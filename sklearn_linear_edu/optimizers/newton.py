@@ -38,24 +38,21 @@ class Newton(Optimizer):
     def first_guess(self, J: Objective, theta: Array) -> Array:
         return theta if J.data.in_memory else head_start(J, theta, lbfgs.descend)
 
+    def step(self, J: Objective, point: Point) -> Array:
+        return newton_step(J, point, np.ones(J.shape, bool))
+
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        everything = np.ones(J.shape, bool)
-        return descend(J, point, lambda J, point: newton_step(J, point, everything))
+        return descend(J, point, self.step)
 
 
-class TruncatedNewton(Optimizer):
+class TruncatedNewton(Newton):
     """Newton's method by conjugate gradients, for "auto" where the Hessian is too large to form."""
 
-    name = "newton"
-    default_max_iter = 200
+    exact = False
 
-    def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+    def step(self, J: Objective, point: Point) -> Array:
         everything = np.ones(J.shape, bool)
-
-        def step(J: Objective, point: Point) -> Array:
-            return conjugate_gradients(J, point.theta, -point.gradient, everything, 1e-3, 2000)[0]
-
-        return descend(J, point, step)
+        return conjugate_gradients(J, point.theta, -point.gradient, everything, 1e-8, 2000)[0]
 
 
 class SmallNewton(Optimizer):

@@ -29,7 +29,7 @@ def preconditioner(J: Objective, point: Point, iteration: int) -> Preconditioner
     everything, (K, P) = np.ones(J.shape, bool), J.shape
     if hessian_work(J, everything) <= 2e7:
         return _exact(J, point, everything)
-    if max(1e8, 2000 * J.data.n_stored) >= P**3 and K * P**2 <= 5e7:
+    if max(1e8, 2000 * J.data.n_stored) >= P**3 and K * max(K, P**2) <= 5e7:
         late = iteration > 2 or point.cost < 0.9 * J.null_cost
         n_rows = max(5 * P, min(200 * P, J.data.n_rows // (8 * K) if late else J.data.n_rows // 64))
         if inverse := _sampled(J, point, n_rows):

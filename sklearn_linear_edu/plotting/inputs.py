@@ -6,21 +6,29 @@ import numpy as np
 from sklearn.utils import check_array
 
 from .._typing import Array
+from ..estimators.tables import as_numbers
 from .runs import numbered
 
 
 def columns(X: Any) -> tuple[Array, list[str]]:
     """X as a dense array of numbers, and a name for each column."""
-    values = check_array(X, accept_sparse=True, dtype=np.float64, input_name="X")
+    values = check_array(as_numbers(X), accept_sparse=True, dtype=np.float64, input_name="X")
     values = values if isinstance(values, np.ndarray) else values.toarray()
-    return values, [str(name) for name in getattr(X, "columns", numbered(values.shape[1]))]
+    names = _names(X)
+    return values, [str(name) for name in (numbered(values.shape[1]) if names is None else names)]
 
 
 def like(X: Any, values: Array) -> Any:
-    """The values, in a data frame with X's columns if X is one."""
-    if not hasattr(X, "columns"):
+    """The values, in a table with X's columns if X is one."""
+    names = _names(X)
+    if names is None:
         return values
-    return type(X)(dict(zip(X.columns, values.T, strict=True)))
+    build = getattr(type(X), "from_pydict", type(X))  # Arrow's tables have no constructor
+    return build(dict(zip(names, values.T, strict=True)))
+
+
+def _names(X: Any) -> Any:
+    return getattr(X, "column_names", getattr(X, "columns", None))
 
 
 def span(values: Array, margin: float = 0.08) -> Array:

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
+from ..estimators.problem import Problem
 from ..objective.cost import Objective
-from ..training.loop import Job, train
+from ..training.job import Job
+from ..training.loop import train
 from .runs import Run, feature_names
 
 
@@ -32,24 +34,30 @@ class Landscape:
     runs: list[Run]
     #: For each run, a stack of weights: its path, or only its end if it kept none.
     paths: list[Array]
+    #: The weights that each run kept.
+    ends: list[Array]
     #: The weights at J's minimum, or None if it has none, as on separable data.
     minimum: Array | None
 
     @classmethod
     def of(cls, runs: list[Run], X: Any, y: Any, sample_weight: Any) -> "Landscape":
-        costs = [r.estimator._problem(r.inner.transform(X), y, sample_weight).J for r in runs]
-        J = costs[0]
+        problems = [
+            r.estimator._problem(r.inner.transform(X), y, sample_weight, to_minimize=True)
+            for r in runs
+        ]
+        J = problems[0].J
         if not J.data.in_memory:
             raise ValueError("A cost surface needs the data in memory. Pass a sample of the rows.")
-        for run, other in zip(runs[1:], costs[1:], strict=True):
-            if not _same_cost(J, other):
+        for run, other in zip(runs[1:], problems[1:], strict=True):
+            if not _same_cost(J, other.J):
                 raise ValueError(
                     f"{runs[0].name!r} and {run.name!r} minimise different costs, so they have no "
                     "surface in common. Draw each on its own Axes."
                 )
         best = train(J, Job())
-        paths = [_path(run.estimator, J) for run in runs]
-        return cls(J, runs, paths, best.theta if best.reason == "converged" else None)
+        paths = [_path(run.estimator, problems[0]) for run in runs]
+        ends = [run.estimator._theta(problems[0]) for run in runs]
+        return cls(J, runs, paths, ends, best.theta if best.reason == "converged" else None)
 
     def in_view(self) -> Array:
         """The weights that a figure must show. A diverged run counts only while it is near."""
@@ -150,14 +158,14 @@ def _same_cost(J: Objective, other: Objective) -> bool:
     return np.allclose(a, b, rtol=1e-9, atol=0)
 
 
-def _path(estimator: Any, J: Objective) -> Array:
+def _path(estimator: Any, problem: Problem) -> Array:
     if not hasattr(estimator, "coef_path_"):
-        return estimator._theta(J)[None]
-    count, K = len(estimator.coef_path_), J.shape[0]
+        return estimator._theta(problem)[None]
+    J, count, K = problem.J, len(estimator.coef_path_), problem.shape[0]
     parts = [estimator.coef_path_.reshape(count, K, -1)]
     if J.intercept:
         parts.append(estimator.intercept_path_.reshape(count, K, 1))
-    path = np.concatenate(parts, axis=2).clip(-1e100, 1e100)
+    path = problem.restrict(np.concatenate(parts, axis=2)).clip(-1e100, 1e100)
     if J.loss.coupled and J.intercept:  # a shift of all softmax intercepts changes nothing
         path[:, :, -1] -= path[:, :, -1].mean(axis=1, keepdims=True)
     return path

@@ -15,6 +15,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
+from ..estimators.wrapped import inside
 from .inputs import columns, like, span
 from .style import MARKERS, axes, color, label_axes, legend
 
@@ -143,6 +144,6 @@ def _labels(y: Any, values: Array, classes: Array) -> Array | None:
 
 
 def _is_one_vs_rest(model: Any) -> bool:
-    while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
-        model = model[-1] if isinstance(model, Pipeline) else model.best_estimator_
+    while (inner := model[-1] if isinstance(model, Pipeline) else inside(model)) is not None:
+        model = inner
     return getattr(model, "multi_class", None) == "ovr" and len(model.classes_) > 2

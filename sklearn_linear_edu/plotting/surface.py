@@ -10,7 +10,8 @@ from matplotlib.lines import Line2D
 
 from .._typing import Array
 from ..objective.penalty import Penalty
-from ..training.loop import Job, train
+from ..training.job import Job
+from ..training.loop import train
 from .landscape import Landscape, Plane
 from .runs import Run, read_runs
 from .style import COLORS, axes, label_axes, legend, line_style
@@ -127,7 +128,7 @@ def _draw_constraint(land: Landscape, ax: Axes | None) -> Axes:
         raise ValueError(
             "constraint=True needs one model, with one row of two weights, both penalised."
         )
-    plane, fit = land.first_two_weights(), land.runs[0].estimator._theta(J)[:, :2]
+    plane, fit = land.first_two_weights(), land.ends[0][:, :2]
     free = train(replace(J, penalty=Penalty.elastic_net(np.zeros(2), 0, False, J.intercept)), Job())
     best = free.theta[:, :2] if free.reason == "converged" else np.zeros((0, 2))
     edge = _level_set(penalty, penalty.value(fit))

@@ -7,9 +7,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..exceptions import DivergenceWarning, SeparationWarning
 from ..objective.cost import Objective
+from ..objective.separation import runaway_directions
 from ..optimizers.update_rule import UpdateRule
 from .divergence import largest_stable_rate
-from .loop import Job, Result
+from .job import Job, Result
+from .loop import train
 
 Names = Sequence[str] | None
 
@@ -41,45 +43,80 @@ def _progress(result: Result) -> tuple[str, str, int]:
 
 
 def _divergence(J: Objective, job: Job, result: Result, names: Names) -> str:
-    name, unit, count = _progress(result)
-    rate, stable = job.steps.learning_rate, largest_stable_rate(J, result.optimizer, job.steps)
+    name, unit, last = _progress(result)
+    costs, rate = result.record.columns["cost"], job.steps.learning_rate
+    onset = min(int(costs.argmin()) + 1, len(costs) - 1)
+    first = last - (len(costs) - 1 - onset)
+    when = f"the first {unit}" if first == 1 else f"{unit} {first}"
+    end = f", and was {costs[-1]:.3g} when the fit ended in {unit} {last}" * bool(last > first)
+    stable = largest_stable_rate(J, result.optimizer, job.steps)
     if rate == "auto":
         why = (
-            "the steps were too long even at the automatic rate. Check the rule and the "
+            "The steps were too long even at the automatic rate. Check the rule and the "
             "schedule, or set a small learning_rate."
         )
     elif stable is not None and float(rate) > stable:
         why = (
-            f"learning_rate={rate:g} is above {stable:.3g}, the largest stable rate for this "
-            'data. Lower it, or use learning_rate="auto".'
+            f"learning_rate={rate:g} is above {stable:.3g}, {_stable_meaning(J, job, result)}. "
+            'Lower it, or use learning_rate="auto".'
         )
     else:
         why = (
-            f"at learning_rate={rate:g} the steps overshoot, and the cost grew. Lower it, or use "
-            'learning_rate="auto".'
+            f'At learning_rate={rate:g} the steps overshoot. Lower it, or use learning_rate="auto".'
         )
-    scales = _scales(J, names)
     return (
-        f"{name} diverged in {unit} {count}: {why}{scales} The model keeps the best weights seen."
+        f"{name} diverged in {unit} {first}: the cost rose from {when}, "
+        f"from {costs[onset - 1]:.3g} to {costs[onset]:.3g}{end}. {why}{_scales(J, names)} "
+        "The model keeps the best weights seen."
     )
+
+
+def _stable_meaning(J: Objective, job: Job, result: Result) -> str:
+    """What ``largest_stable_rate`` is, for this fit."""
+    rule = result.optimizer
+    size = rule.batch_size(J, job.steps) if isinstance(rule, UpdateRule) else J.n_weighted
+    if size < J.n_weighted:
+        return (
+            f"a cautious estimate of the stable rate for batches of {size} (from their expected "
+            "curvature; a somewhat higher rate may work)"
+        )
+    if J.loss.quadratic and J.penalty.smooth:
+        return "the largest stable rate for this data"
+    return "the rate up to which steps are sure to be stable on this data (a higher one may work)"
 
 
 def _separation(J: Objective, result: Result, names: Names) -> str:
-    D = len(J.moments.mean)
-    pull = (
-        np.abs(result.theta[:, :D]).max(axis=0) * np.sqrt(J.moments.variance) * J.penalty.free[:D]
-    )
+    S, D = J.standardized, len(J.moments.mean)
+    # A gradient method has not gone far enough to show which rows are separated.
+    theta = S.from_user(result.theta if result.optimizer.exact else train(J, Job()).theta)
+    directions = runaway_directions(S, theta)
+    if len(directions):
+        theta = np.tensordot(np.tensordot(directions, theta, 2), directions, 1)
+    growth = np.abs(theta[:, :D]).max(axis=0) * J.penalty.free[:D]
+    involved = np.argsort(-growth)[: np.count_nonzero(growth > 0.05 * growth.max())]
+    listed = ", ".join(column_name(names, int(j)) for j in involved[:3])
+    if len(involved) == 1:
+        which = f"the weight of column {listed} grows"
+    elif len(involved) <= 3:
+        which = f"the weights of columns {listed} grow"
+    else:
+        which = (
+            f"the weights grow (most of all that of column {column_name(names, int(involved[0]))})"
+        )
     return (
         "The classes are separable: a boundary in the unpenalised features has no training row "
-        "on its wrong side, for all classes or for some. The cost keeps falling as the weights "
-        f"grow (most of all that of column {column_name(names, int(pull.argmax()))}), so it has no "
-        "minimum, and the size of these weights means nothing. Add a penalty, such as alpha=1, "
-        "or drop the features that give the class away."
+        f"on its wrong side, for all classes or for some. The cost keeps falling as {which}, so it "
+        "has no minimum, and how far it went means nothing. Add a penalty, such as alpha=1, or "
+        "drop the features that give the class away. A rare category whose rows all have one "
+        "class does this: merge it with another."
     )
 
 
 def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
     name, unit, count = _progress(result)
+    if J.outliers and result.reason == "stalled":
+        within = f" It is within a relative cost gap of {result.gap:.2g}." * (result.lowest > 0)
+        return f"{name} cannot show that it reached the minimum.{within}{_outlier(J, names)}"
     how = "stalled" if result.reason == "stalled" else "did not converge"
     if result.lowest > 0 or result.gap < 1e9:
         gap = f"a relative cost gap of {result.gap:.2g}"
@@ -91,7 +128,11 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
     )
     other = "" if job.optimizer is None else ', or use optimizer="auto"'
     as_given = isinstance(result.optimizer, UpdateRule) or result.optimizer.name == "saga"
-    scales = _scales(J, names) if as_given or result.optimizer.takes_rate(job.steps) else ""
+    scales = (
+        _scales(J, names)
+        if as_given or result.optimizer.takes_rate(job.steps) or J.outliers
+        else ""
+    )
     if _levelled_off(job, result):
         return text + _floor(J, job, result) + scales
     if result.reason == "stalled":
@@ -111,8 +152,8 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
     )
     if stable and float(job.steps.learning_rate) < stable / 20:
         return (
-            f"{text} It had too few iterations for so low a rate: learning_rate can go up to "
-            f"{stable:.3g}."
+            f"{text} It had too few iterations for so low a rate: learning_rate can safely go up "
+            f"to {stable:.3g}."
         )
     return f"{text} It had too few iterations: raise max_iter{other}."
 
@@ -145,8 +186,22 @@ def _floor(J: Objective, job: Job, result: Result) -> str:
     )
 
 
+def _outlier(J: Objective, names: Names) -> str:
+    assert J.outliers is not None
+    entry = J.data.reduce(J.outliers.farthest)
+    alike = f", and entries as far out in {entry.others} more" * bool(entry.others)
+    return (
+        f" Row {entry.row} holds {entry.value:.12g} in column {column_name(names, entry.column)}"
+        f"{alike}. That is about {entry.distance:.0e} times the spread of the column's usual "
+        'values, and drowns them. If it is a code for "missing", replace it or drop the row. '
+        "If it is real, clip the column or take its logarithm."
+    )
+
+
 def _scales(J: Objective, names: Names) -> str:
     """The worst way in which the columns' units slow gradient steps, as a sentence, or ""."""
+    if J.outliers:
+        return _outlier(J, names)
     sd, mean = np.sqrt(J.moments.variance), J.moments.mean
     varying = np.flatnonzero(sd > 0)
     if not len(varying):

@@ -144,4 +144,6 @@ class Judge:
 
     def _separated(self, point: Point, before: Point) -> bool:
         directions = point.theta - before.theta, point.theta
-        return any(separates(self.J, point.theta, direction) for direction in directions)
+        return self.optimizer.shows_separation and any(
+            separates(self.J, point.theta, direction) for direction in directions
+        )

@@ -1,62 +1,23 @@
 """The one loop over an optimizer's iterates."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from .._typing import Array
 from ..matrices import memory
 from ..objective.cost import Objective
 from ..optimizers import auto
-from ..optimizers.base import Iterate, Optimizer, Steps
+from ..optimizers.base import Iterate, Optimizer
 from ..optimizers.least_norm import shortened
 from ..optimizers.update_rule import UpdateRule
+from .audit import audit
 from .divergence import EXPLODED, ended_worse, starting_level
-from .history import History, Record
+from .history import History
+from .job import UNLIMITED, Job, Result
 from .judge import Judge, Reference
-
-#: Called after each iteration with its number, the most there will be, the cost, and a function
-#: that gives the weights. It returns True to stop the fit.
-Observer = Callable[[int, int, float, Callable[[], Array]], bool]
-
-
-@dataclass(frozen=True)
-class Job:
-    """How to minimise a cost. Weights are in the user's units."""
-
-    #: None chooses for itself.
-    optimizer: Optimizer | None = None
-    steps: Steps = field(default_factory=Steps)
-    start: Array | None = None
-    max_iter: int | None = None
-    tol: float | str | None = "auto"
-    validation: Objective | None = None
-    #: Stop after this many iterations without a better validation loss.
-    patience: int | None = None
-    keep_path: str | None = None
-    observers: tuple[Observer, ...] = ()
-    #: The history, and the level to measure divergence against, of a fit that this one continues.
-    earlier: Record | None = None
-    level: float | None = None
-
-
-@dataclass(frozen=True)
-class Result:
-    theta: Array
-    cost: float
-    optimizer: Optimizer
-    reason: str
-    #: The relative gap and its tolerance, NaN if not judged, and a lower bound on the cost.
-    gap: float
-    tol: float
-    lowest: float
-    level: float
-    state: dict[str, Any] | None
-    record: Record
 
 
 def train(J: Objective, job: Job) -> Result:
@@ -64,16 +25,22 @@ def train(J: Objective, job: Job) -> Result:
     history = History(J, job.validation, job.keep_path, job.earlier)
     with np.errstate(all="ignore"):  # an overflow is divergence, and is reported as that
         if job.optimizer is None:
-            return _run_auto(J, job, history)
-        limit = job.max_iter or job.optimizer.iteration_limit(J, job.steps)
-        return _run(J, job, job.optimizer, limit, history, cache(partial(_reference, J, job)))
+            result = _run_auto(J, job, history)
+        else:
+            own = job.optimizer.iteration_limit(J, job.steps)
+            limit = own if job.max_iter is None else job.max_iter
+            result = _run(J, job, job.optimizer, limit, history, cache(partial(_reference, J, job)))
+        result = audit(J, job, result, history, _solve)
+    # Softmax ignores a constant added to all intercepts. The user's own rate keeps the textbook's.
+    centers = J.loss.coupled and J.intercept and not result.optimizer.takes_rate(job.steps)
+    return _with_centered_intercepts(result) if centers else result
 
 
 def _run_auto(J: Objective, job: Job, history: History) -> Result:
     """Each optimizer of the plan carries on from the last, until one of them succeeds."""
-    left = budget = job.max_iter or 10**9
+    left = budget = UNLIMITED if job.max_iter is None else job.max_iter
     for optimizer, limit in auto.choose(J):
-        limit = (job.max_iter or limit) if job.tol is None else min(limit, left)
+        limit = left if job.tol is None and job.max_iter is not None else min(limit, left)
         result = _run(J, job, optimizer, limit, history, None)
         left, job = budget + 1 - len(history), replace(job, start=result.theta)
         if result.reason not in ("max_iter", "stalled", "diverged") or job.tol is None or not left:
@@ -82,6 +49,14 @@ def _run_auto(J: Objective, job: Job, history: History) -> Result:
     if many_minima and J.data.in_memory and result.reason == "converged" and not optimizer.direct:
         return replace(result, theta=shortened(J, result.theta))
     return result
+
+
+def _solve(J: Objective, optimizer: Optimizer | None, tol: float) -> Result:
+    """A solve on the side, which nothing watches or audits."""
+    job, history = Job(tol=tol), History(J, None, None, None)
+    if optimizer is None:
+        return _run_auto(J, job, history)
+    return _run(J, job, optimizer, optimizer.default_max_iter, history, None)
 
 
 def _reference(J: Objective, job: Job) -> Reference:
@@ -113,10 +88,10 @@ def _run(
         score, waited = _score(job, history, now), waited + 1
         if score < lowest_score:
             best, lowest_score, waited = now, score, 0
-        weights = partial(now.user_weights, J)
+        weights = partial(before.user_weights, J), partial(now.user_weights, J)
         if not (now.point.cost <= EXPLODED * level or optimizer.direct):
             reason = "diverged"
-        elif any([observe(done, limit, now.point.cost, weights) for observe in job.observers]):
+        elif any([observe(done, limit, now.point.cost, *weights) for observe in job.observers]):
             reason = "callback"
         elif waited == job.patience:
             reason = "early_stopping"
@@ -135,10 +110,7 @@ def _run(
     ran_out = not judge or (done == limit and not optimizer.direct) or done == job.max_iter
     reason = reason or ("max_iter" if ran_out else "stalled")
     final = best if reason == "diverged" or job.patience else now
-    result = _result(J, final, optimizer, reason, judge, level, history)
-    # Softmax ignores a constant added to all intercepts. The user's own rate keeps the textbook's.
-    centers = J.loss.coupled and J.intercept and not optimizer.takes_rate(job.steps)
-    return _with_centered_intercepts(result) if centers else result
+    return _result(J, final, optimizer, reason, judge, level, history)
 
 
 def _with_centered_intercepts(result: Result) -> Result:
@@ -175,7 +147,8 @@ def _start(user: Objective, J: Objective, job: Job, optimizer: Optimizer) -> Ite
     textbook = isinstance(optimizer, UpdateRule) or optimizer.takes_rate(job.steps)
     if job.start is None:
         usual = np.zeros(J.shape) if textbook else user.intercept_only()
-        return Iterate(J.at(optimizer.first_guess(J, J.from_user(usual))))
+        theta = J.from_user(usual)
+        return Iterate(J.at(theta if job.max_iter == 0 else optimizer.first_guess(J, theta)))
     theta = user.penalty.clip(job.start)
     if J.loss.coupled and not textbook:  # at the minimum, these sum to 0 over the classes
         theta = theta - theta.mean(axis=0) * ~user.penalty.kinked
@@ -190,7 +163,7 @@ def _iterates(J: Objective, job: Job, optimizer: Optimizer, start: Iterate) -> I
     now = start
     for now in optimizer.iterate(J, start.point, job.steps):
         yield now
-    while job.tol is None and job.max_iter and not optimizer.direct:
+    while job.tol is None and job.max_iter not in (None, UNLIMITED) and not optimizer.direct:
         yield now
 
 

@@ -18,7 +18,7 @@ class ProgressBar:
             print(f"\r{self.line}", end="", file=sys.stderr, flush=True)
             self.drawn = perf_counter()
 
-    def __call__(self, done: int, total: int, cost: float, weights: Any) -> bool:
+    def __call__(self, done: int, total: int, cost: float, *weights: Any) -> bool:
         self.show(done, total, f"cost {cost:<12.6g}")
         return False
 

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_wine
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
-from sklearn_linear_edu.analysis import regularization_path
+from sklearn_linear_edu.analysis import check_gradient, compare, regularization_path
 
 X, Y = load_diabetes(return_X_y=True)
 
@@ -70,3 +72,26 @@ def test_pipelines_keep_names_and_bad_arguments_are_refused():
         regularization_path(LinearRegression(), X, Y)
     with pytest.raises(ValueError, match="alphas"):
         regularization_path(Lasso(), X, Y, alphas=[1, -1])
+
+
+def test_weights_reach_the_steps_that_request_them():
+    weight = np.exp(30 * X[:, 2])
+    with config_context(enable_metadata_routing=True):
+        scaler = StandardScaler().set_fit_request(sample_weight=True)
+        pipeline = make_pipeline(scaler, Lasso(3.0).set_fit_request(sample_weight=True))
+        path = regularization_path(pipeline, X, Y, alphas=[3.0], sample_weight=weight)
+        (run,) = compare(pipeline, X, Y, sample_weight=weight).values()
+        check = check_gradient(pipeline, X, Y, sample_weight=weight)
+        expected = pipeline.fit(X, Y, sample_weight=weight)[-1].coef_
+        assert check.given == check_gradient(pipeline, X, Y, sample_weight=weight).given
+    assert_allclose(path.coefs[0], expected, atol=1e-8)
+    assert_allclose(run[-1].coef_, expected, atol=1e-8)
+
+
+def test_a_frozen_step_is_used_as_it_is():
+    scaler = StandardScaler().fit(X[:50])
+    pipeline = make_pipeline(FrozenEstimator(scaler), Lasso())
+    expected = Lasso().fit(scaler.transform(X), Y).coef_
+    assert_allclose(regularization_path(pipeline, X, Y, alphas=[1]).coefs[0], expected, atol=1e-8)
+    assert_allclose(compare(pipeline, X, Y)["Lasso"][-1].coef_, expected, atol=1e-8)
+    assert check_gradient(pipeline, X, Y)

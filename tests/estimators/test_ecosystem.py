@@ -26,6 +26,9 @@ RAW, LABELS = load_breast_cancer(return_X_y=True)
 X = scale(RAW)
 TABLE, AMOUNT = scale(load_diabetes().data), load_diabetes().target
 needs_callbacks = pytest.mark.skipif(VERSION < (1, 9), reason="scikit-learn has no callbacks yet")
+needs_routed_callbacks = pytest.mark.skipif(
+    VERSION < (1, 10), reason="callbacks get no metadata yet"
+)
 
 
 @pytest.mark.parametrize(
@@ -116,44 +119,62 @@ def test_weights_and_validation_data_are_routed_through_a_pipeline():
     )
 
 
+class Watcher:
+    """Notes the cost before and after each task, and stops the fit after the third iteration."""
+
+    def setup(self, estimator, context):
+        self.before, self.after = [], []
+
+    def teardown(self, estimator, context):
+        self.done = True
+
+    def on_fit_task_begin(self, estimator, context, *, fitted_estimator=None):
+        self.before.append(fitted_estimator and fitted_estimator.cost(X, LABELS))
+
+    def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
+        self.after.append(fitted_estimator.cost(X, LABELS))
+        return len(self.after) == 3
+
+
+def monitor_of(scoring):
+    """A ScoringMonitor of the training data, and a function that gives its scores."""
+    from sklearn.callback import ScoringMonitor
+
+    if VERSION < (1, 10):
+        monitor = ScoringMonitor(scoring=scoring)
+        return monitor, lambda: [row[scoring] for row in monitor.get_logs().data]
+    monitor = ScoringMonitor(scoring_train=scoring)
+    return monitor, lambda: [row[scoring] for row in monitor.get_logs().train_scores]
+
+
 @needs_callbacks
-def test_a_callback_sees_each_iterate_and_can_stop_the_fit():
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_callback_sees_each_iterate_and_can_stop_the_fit(routing):
     from sklearn.callback import FitCallback
 
-    class StopAtThree(FitCallback):
-        def setup(self, estimator, context):
-            self.seen = []
-
-        def teardown(self, estimator, context):
-            self.done = True
-
-        def on_fit_task_begin(self, estimator, context):
-            pass
-
-        def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
-            self.seen.append(fitted_estimator.cost(X, LABELS))
-            return len(self.seen) == 3
-
-    callback = StopAtThree()
-    model = LogisticRegression(optimizer="gd").set_callbacks(callback).fit(X, LABELS)
+    callback = type("Callback", (Watcher, FitCallback), {})()
+    with sklearn.config_context(enable_metadata_routing=routing):
+        model = LogisticRegression(optimizer="gd").set_callbacks(callback)
+        model.fit(X, LABELS, np.ones(len(X)))
     assert (model.stop_reason_, model.n_iter_[0], callback.done) == ("callback", 3, True)
-    assert_allclose(callback.seen[:3], model.history_["cost"][1:])
+    assert callback.before[0] is None  # the fit as a whole, as in the namesake
+    assert_allclose(callback.before[1:], model.history_["cost"][:-1])
+    assert_allclose(callback.after[:3], model.history_["cost"][1:])
 
 
 @needs_callbacks
 def test_scikit_learns_own_callbacks():
-    from sklearn.callback import ProgressBar, ScoringMonitor
+    from sklearn.callback import ProgressBar
 
-    monitor, weight = ScoringMonitor(scoring_train="r2"), np.arange(len(AMOUNT))
+    (monitor, scores), weight = monitor_of("r2"), np.arange(len(AMOUNT))
     model = Ridge(optimizer="gd", max_iter=4, tol=None).set_callbacks(monitor, ProgressBar())
-    model.fit(TABLE, AMOUNT, weight)
-    scores = [row["r2"] for row in monitor.get_logs().train_scores]
-    assert len(scores) == 5
-    assert max(scores) == pytest.approx(model.score(TABLE, AMOUNT, weight))
+    model.fit(TABLE, AMOUNT, weight, X_val=TABLE, y_val=AMOUNT)
+    assert len(scores()) == 5
+    assert max(scores()) == pytest.approx(model.score(TABLE, AMOUNT, weight))
     assert clone(model).fit(TABLE, AMOUNT).n_iter_ == 4
 
 
-@needs_callbacks
+@needs_routed_callbacks
 def test_validation_data_is_routed_to_callbacks():
     from sklearn.callback import ScoringMonitor
 
@@ -162,3 +183,29 @@ def test_validation_data_is_routed_to_callbacks():
         model = Ridge().set_callbacks(monitor)
         model.fit(TABLE[:300], AMOUNT[:300], X_val=TABLE[300:], y_val=AMOUNT[300:])
     assert monitor.get_logs().val_scores[0]["r2"] == pytest.approx(model.history_["val_score"][-1])
+
+
+@needs_routed_callbacks
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_callback_gets_the_metadata_that_it_requests(method):
+    from sklearn.callback import FitCallback
+
+    class Tagged(Watcher, FitCallback):
+        def on_fit_task_begin(self, estimator, context):
+            pass
+
+        def on_fit_task_end(self, estimator, context, *, tag=None):
+            self.after.append(tag)
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        callback = Tagged().set_on_fit_task_end_request(tag=True)
+        model = Ridge().set_callbacks(callback)
+        getattr(model, method)(TABLE, AMOUNT, tag="first run")
+        assert set(callback.after) == {"first run"}
+        with pytest.raises(TypeError, match="'tga'"):
+            getattr(model, method)(TABLE, AMOUNT, tga="first run")
+
+
+def test_an_unknown_argument_to_fit_is_refused():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'sample_weights'"):
+        Ridge().fit(TABLE, AMOUNT, sample_weights=AMOUNT)

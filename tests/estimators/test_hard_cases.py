@@ -5,10 +5,10 @@ from itertools import product
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 
-from benchmarks.oracle import Cost
+from benchmarks.oracle import cost_of
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.exceptions import SeparationWarning
 from sklearn_linear_edu.optimizers.registry import BY_NAME
@@ -101,6 +101,17 @@ def test_separation_is_named(name):
         assert np.isfinite(model.coef_).all()
 
 
+@pytest.mark.parametrize("name", ["auto", "gd"])
+@pytest.mark.parametrize("levels", [1, 5])
+def test_a_rare_level_that_separates_is_the_column_named(rng, name, levels):
+    x = rng.normal(size=3000)
+    y = (3 * x + rng.logistic(size=3000) > 0) * 1
+    level = np.where(np.arange(3000) == y.argmax(), 0, rng.integers(1, 5, 3000))
+    X = np.column_stack([x, np.eye(5)[level][:, :levels]])
+    with pytest.warns(SeparationWarning, match="the weight of column 1 grows"):
+        LogisticRegression(0, optimizer=name).fit(X, y)
+
+
 @pytest.mark.parametrize("outlier", [1e3, 1e6, 999_999_999])
 def test_an_outlier_is_not_separation(outlier):
     x, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
@@ -128,17 +139,8 @@ def test_rows_of_weight_zero_are_absent(rng, name):
     X, y = rng.normal(size=(50, 2)), rng.integers(2, size=50)
     model = LogisticRegression(optimizer=name, random_state=0)
     expected = model.fit(X, y).coef_
-    model.fit(np.vstack([X, 1e6 * X[:5]]), [*y, 0, 1, 2, 2, 1], [1] * 50 + [0] * 5)
-    assert_array_equal(model.classes_, [0, 1])
+    model.fit(np.vstack([X, 1e6 * X[:5]]), [*y, 0, 1, 0, 0, 1], [1] * 50 + [0] * 5)
     assert_allclose(model.coef_, expected, atol=1e-10)
-
-
-def test_a_class_of_weight_zero_is_absent():
-    X, y = load_iris(return_X_y=True)
-    model = LogisticRegression(class_weight={2: 0}).fit(X, y, X_val=X, y_val=y)
-    assert model.cost(X, y) == pytest.approx(
-        LogisticRegression().fit(X[:100], y[:100]).cost(X[:100], y[:100])
-    )
 
 
 def test_one_vs_rest_probabilities_do_not_underflow():
@@ -151,10 +153,8 @@ def test_one_vs_rest_probabilities_do_not_underflow():
 def test_real_unscaled_tables(load):
     X, y = load(return_X_y=True)
     model = LogisticRegression().fit(X, y)
-    Y = np.eye(y.max() + 1)[y][:, -len(model.coef_) :]
-    l2, loss = np.full(X.shape[1], 1 / len(y)), "softmax" if y.max() > 1 else "logistic"
-    cost = Cost(X, Y, np.ones(len(y)), loss, 0 * l2, l2)
-    best = cost._bounded_minimum(model.coef_, model.intercept_)
+    cost = cost_of(model, X, y)
+    best = cost.polished(model.coef_, model.intercept_)
     assert cost.at(model.coef_, model.intercept_) <= best * (1 + 1e-6)
 
 

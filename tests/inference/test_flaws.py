@@ -5,8 +5,11 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge as TheirRidge
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.exceptions import SeparationWarning
@@ -43,7 +46,7 @@ def test_a_penalty_settles_collinear_columns_and_says_so(data):
 
 
 @pytest.mark.parametrize(
-    "y", [[0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 1, 0, 1, 1, 1], [0, 1, 0, 1, 0, 2, 2, 2]]
+    "y", [[0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 1, 0, 1, 1, 1], [2, 1, 2, 1, 2, 0, 0, 0]]
 )
 def test_separation(y):
     X = np.array([[1], [2], [3], [4], [4 if y[3] > y[4] else 5], [6], [7], [8]])
@@ -55,6 +58,66 @@ def test_separation(y):
     assert "separable" in str(report) and "separable" in report._repr_html_()
     with pytest.raises(ValueError, match="separable"):
         posterior(model, X, y)
+
+
+def separable_summary(model, X, y, **options):
+    with pytest.warns(SeparationWarning):
+        model.fit(X, y)
+    with pytest.warns(SeparationWarning):
+        return summary(model, X, y, **options)
+
+
+@pytest.mark.parametrize("method", ["classical", "robust"])
+@pytest.mark.parametrize("name", ["auto", "lbfgs"])
+@pytest.mark.parametrize("kind", ["two", "three"])
+def test_a_rare_level_loses_only_its_own_errors(data, kind, name, method):
+    X, y = data[0], data[1][kind]
+    rare = np.arange(300) == (y == 1).argmax()
+    model = LogisticRegression(0, optimizer=name)
+    report = separable_summary(model, np.column_stack([X, rare]), y, method=method)
+    rest = summary(LogisticRegression(0).fit(X[~rare], y[~rare]), X[~rare], y[~rare], method=method)
+    assert np.isnan(report.std_error[..., 4]).all() and np.isnan(report.aic)
+    assert_allclose(report.coef[..., :4], rest.coef, atol=0.01 * rest.std_error.max())
+    assert_allclose(report.std_error[..., :4], rest.std_error, rtol=1e-5)
+    assert "the weight of column 'x3' grows" in report.problems[0]
+    assert "leaves 'x3' without" in report.remarks[0]
+
+
+def test_the_bootstrap_keeps_the_other_terms_too(data):
+    X, y = data[0], data[1]["two"]
+    X = np.column_stack([X, np.arange(300) == y.argmax()])
+    model = LogisticRegression(penalty_factor=[1, 1, 1, 0])
+    report = separable_summary(model, X, y, n_resamples=20)
+    assert np.isnan(report.std_error).tolist() == [False] * 4 + [True]
+
+
+@pytest.mark.parametrize("scheme", ["ovr", "multinomial"])
+def test_one_separable_class_leaves_the_others_their_errors(scheme):
+    X, y = load_iris(return_X_y=True)
+    options = {"reference": 1} if scheme == "multinomial" else {}
+    report = separable_summary(LogisticRegression(0, multi_class=scheme), X, y, **options)
+    X, y = (X, y == 2) if scheme == "ovr" else (X[50:], y[50:])
+    rest = summary(LogisticRegression(0).fit(X, y), X, y)
+    assert np.isnan(report.std_error[0]).all()
+    assert_allclose(report.std_error[-1], rest.std_error, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["auto", "gd"])
+@pytest.mark.parametrize("other", [[0, 1, 0, 1, 0, 1], [0, 0, 1, 1, 1, 1]])
+def test_a_separable_fit_on_other_data(name, other):
+    X = np.arange(6.0)[:, None]
+    with pytest.warns(SeparationWarning):
+        model = LogisticRegression(0, optimizer=name, max_iter=50).fit(X, [0, 0, 0, 1, 1, 1])
+    with pytest.raises(ValueError, match="the data differ"):
+        summary(model, X, other)
+
+
+@pytest.mark.parametrize("wrap", [TunedThresholdClassifierCV, FixedThresholdClassifier])
+def test_a_threshold_or_a_frozen_model_is_seen_through(data, wrap):
+    X, y = data[0], data[1]["two"]
+    model = LogisticRegression(0).fit(X, y)
+    for wrapped in (wrap(model).fit(X, y), wrap(FrozenEstimator(model)).fit(X, y)):
+        assert_allclose(summary(wrapped, X, y).std_error, summary(model, X, y).std_error)
 
 
 def test_separation_that_the_fit_never_judged():

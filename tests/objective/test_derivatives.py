@@ -50,7 +50,8 @@ def test_hessian(cost):
     assert_allclose(hessian_times(J, theta, V).ravel(), expected @ V.ravel(), atol=1e-7)
     assert_allclose(hessian_diagonal(J, theta).ravel(), expected.diagonal(), atol=1e-7)
     for part, H in independent_parts(J, theta, rng.random(J.shape) < 0.8):
-        block = expected[np.ix_(part.ravel(), part.ravel())]
+        places = np.ravel_multi_index(part, J.shape)
+        block = expected[np.ix_(places, places)]
         assert_allclose(H.matrix - H.anchors.T @ H.anchors, block, atol=1e-7)
         assert_allclose(H.root.T @ H.root, H.matrix, atol=1e-12)
 

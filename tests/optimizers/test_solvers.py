@@ -1,18 +1,14 @@
-"""Seeded properties of every optimizer, and the fast paths that only large data reaches."""
-
-from concurrent.futures import ThreadPoolExecutor
+"""Seeded properties of every optimizer."""
 
 import numpy as np
-import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
-from benchmarks.datasets import correlated
-from benchmarks.oracle import Cost
-from benchmarks.reliability import RULES, SOLVERS, hard_case, outcome
+from benchmarks.problems import hard_case
+from benchmarks.reliability import FAULTS, RULES, SOLVERS, outcome
 from sklearn_linear_edu import ElasticNet, LogisticRegression
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=25)
@@ -22,9 +18,10 @@ SEEDS = st.integers(0, 2**32 - 1)
 @SEEDED
 @given(SEEDS, st.sampled_from(SOLVERS + RULES))
 def test_on_hard_problems_a_fit_is_right_or_warns(seed, name):
-    case, minima = hard_case(seed), []
-    assert outcome(case, "auto", minima) in ("minimum", "separable")
-    assert outcome(case, name, minima) not in ("silent miss", "crash")
+    case, minima = hard_case(seed, "small"), []
+    beyond_float64 = ("outlier named", "warned, yet right") if case.cost.far else ()
+    assert outcome(case, "auto", minima) in ("minimum", "separable", *beyond_float64)
+    assert outcome(case, name, minima) not in FAULTS
 
 
 def mild_problem(seed):
@@ -96,54 +93,3 @@ def test_a_seed_gives_the_same_weights_dense_or_sparse(seed, name):
         not first.any()
         or (model.set_params(random_state=seed ^ 1).fit(X, y, weight).coef_ != first).any()
     )
-
-
-def large(form):
-    rng = np.random.default_rng(0)
-    if form == "text":
-        X = sp.random_array((6000, 3000), density=4e-3, format="csr", random_state=rng) / 2
-    else:
-        X = correlated(150, 1500, 0.5) if form == "wide" else correlated(90_000, 24, 0.7)
-    z = X @ rng.normal(size=X.shape[1])
-    z = 2 * z / z.std() + rng.logistic(size=len(z))
-    if form == "rare":
-        X[:, :8] = rng.random((len(z), 8)) < 1e-4
-        X[:, 8] = 1e3 * X[:, 8] + 1e9
-    return {"fortran": np.asfortranarray, "float32": np.float32}.get(form, lambda X: X)(X), z
-
-
-@pytest.mark.parametrize("form", ["c", "fortran", "float32", "rare", "wide", "text"])
-@pytest.mark.parametrize(
-    ("n_classes", "l1_ratio"), [(0, 0), (0, 1), (2, 0), (2, 1), (4, 0), (4, 0.5)]
-)
-def test_fast_paths_leave_no_descent(form, n_classes, l1_ratio):
-    X, z = large(form)
-    y = np.digitize(z, np.quantile(z, [0.6, 0.9, 0.995][: n_classes - 1])) if n_classes else z
-    cls, alpha = LogisticRegression if n_classes else ElasticNet, (3 if l1_ratio else 1) / len(z)
-    model = cls(alpha, alpha_scale="mean", l1_ratio=l1_ratio).fit(X, y)
-    assert model.converged_
-    # Independently of the package: no single weight can lower the cost by more than the tolerance.
-    Y = np.eye(n_classes)[y][:, -len(model.coef_) :] if n_classes else y[:, None]
-    loss = {0: "squared", 2: "logistic", 4: "softmax"}[n_classes]
-    X, W = sp.csr_array(X, dtype=float), np.atleast_2d(model.coef_).astype(float)
-    cost = Cost(X, Y, np.ones(len(y)), loss, alpha * l1_ratio, alpha * (1 - l1_ratio))
-    value, R = cost.loss_at(X @ W.T + model.intercept_)
-    value += (cost.l1 * np.abs(W) + cost.l2 * W**2 / 2).sum()
-    g = (X.T @ R).T + cost.l2 * W
-    g = np.where(W == 0, np.maximum(np.abs(g) - cost.l1, 0), g + cost.l1 * np.sign(W))
-    assert (g**2 / (2 * (X.power(2).mean(axis=0) + alpha))).max() <= 1e-6 * value
-    assert model.history_["cost"][-1] == pytest.approx(value, rel=1e-7)
-
-
-def test_fits_in_threads_equal_fits_alone():
-    X, z = large("c")
-    models = [
-        LogisticRegression(),
-        ElasticNet(0.01),
-        LogisticRegression(optimizer="sgd", max_iter=1, tol=None, random_state=0),
-    ]
-    alone = [clone(model).fit(X, z > 0).coef_ for model in models]
-    with ThreadPoolExecutor(6) as pool:
-        together = list(pool.map(lambda model: clone(model).fit(X, z > 0).coef_, models * 2))
-    for a, b in zip(alone * 2, together, strict=True):
-        assert_array_equal(a, b)

@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
@@ -159,3 +160,11 @@ import sklearn_linear_edu.plotting
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stderr.splitlines()[-1].startswith("ImportError")
     assert 'pip install ".[plot]"' in result.stderr
+
+
+@pytest.mark.parametrize("table", [pa.table, pa.record_batch])
+def test_regions_on_an_arrow_table(table):
+    X, y = make_blobs(30, random_state=0)
+    data = table({"width": X[:, 0], "height": X[:, 1]})
+    ax = plotting.plot_decision_regions(LogisticRegression().fit(data, y), data, y, resolution=20)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("width", "height")

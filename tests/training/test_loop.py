@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
@@ -77,6 +77,32 @@ def test_divergence_gives_the_largest_stable_rate_and_keeps_finite_weights():
         .stop_reason_
         == "max_iter"
     )
+
+
+def test_divergence_says_when_the_cost_began_to_rise():
+    X, y = load_breast_cancer(return_X_y=True)
+    told = r"in epoch 1: the cost rose from the first epoch, from 0\.693 .* ended in epoch 300"
+    with pytest.warns(DivergenceWarning, match=told):
+        LogisticRegression(learning_rate=0.1, max_iter=300).fit(X, y)
+
+
+def test_a_rate_that_is_only_safe_is_not_called_the_largest():
+    with pytest.warns(DivergenceWarning, match="cautious estimate .* batches of 32"):
+        Ridge(optimizer="sgd", batch_size=32, learning_rate=5, random_state=0).fit(X, Y)
+    with pytest.warns(DivergenceWarning, match="sure to be stable"):
+        LogisticRegression(learning_rate=1e3, max_iter=50).fit(WINE, KINDS)
+
+
+@pytest.mark.parametrize("name", ["auto", "closed_form", "newton", "cd", "gd", "adam", "saga"])
+def test_odd_limits(name):
+    model = Ridge(optimizer=name, random_state=0)
+    expected = model.fit(X, Y).coef_
+    assert_array_equal(model.set_params(max_iter=10**30).fit(X, Y).coef_, expected)
+    with pytest.warns(ConvergenceWarning, match="after 0 (iterations|epochs)"):
+        model.set_params(max_iter=0).fit(X, Y, coef_init=[1, 2, 3, 4])
+    assert_allclose(model.coef_, [1, 2, 3, 4])
+    assert (model.n_iter_, model.stop_reason_) == (0, "max_iter")
+    assert not model.set_params(tol=None).fit(X, Y).coef_.any()
 
 
 def test_sgd_on_an_unscaled_line():

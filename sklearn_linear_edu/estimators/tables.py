@@ -1,0 +1,68 @@
+"""Catch what a conversion of X to floats would get wrong without complaint.
+
+NumPy turns a date into a count of whatever unit it is stored in, and a missing one into -9e18.
+"""
+
+from datetime import date, time, timedelta
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._typing import Array
+
+DATES = date, time, timedelta, np.datetime64, np.timedelta64
+
+
+def as_numbers(X: Any) -> Any:
+    """X in a form that scikit-learn's ``check_array`` reads rightly, or an error with the cause."""
+    if sp.issparse(X):
+        return X
+    if hasattr(X, "column_names"):  # Arrow
+        firsts = (column.drop_null()[:1].to_pylist() for column in X.columns)
+        _refuse(X.column_names, [_are_numbers(np.array(first, object)) for first in firsts])
+    elif hasattr(X, "columns") and hasattr(X, "dtypes"):
+        _refuse(X.columns, [_is_numeric(X, j, dtype) for j, dtype in enumerate(X.dtypes)])
+        if all(hasattr(dtype, "fill_value") for dtype in X.dtypes) and any(
+            dtype.fill_value not in {0} for dtype in X.dtypes
+        ):
+            return X.sparse.to_dense()  # what it leaves out is not 0
+    elif holds_dates(array := np.asarray(X)):
+        columns = array.reshape(len(np.atleast_1d(array)), -1).T
+        _refuse(range(len(columns)), [not holds_dates(column) for column in columns])
+    elif type(X) is np.ndarray and not X.dtype.isnative:  # or float32 would pass for another type
+        return X.astype(X.dtype.newbyteorder("="))
+    return X
+
+
+def holds_dates(array: Array) -> bool:
+    if array.dtype.names:
+        return any(holds_dates(array[name]) for name in array.dtype.names)
+    if array.dtype == object:
+        return any(issubclass(kind, DATES) for kind in set(map(type, array.flat)))
+    return array.dtype.kind in "mM"
+
+
+def _is_numeric(table: Any, j: int, dtype: Any) -> bool:
+    if hasattr(dtype, "is_numeric"):  # Polars
+        return dtype.is_numeric() or str(dtype) == "Boolean"
+    if dtype.kind in "OU":
+        return _are_numbers(np.asarray(table.iloc[:, j].dropna()))
+    return dtype.kind in "biufc"
+
+
+def _are_numbers(values: Array) -> bool:
+    try:
+        values.astype(float)
+    except (TypeError, ValueError):
+        return False
+    return not holds_dates(values)
+
+
+def _refuse(names: Any, numeric: list[bool]) -> None:
+    if bad := [name for name, good in zip(names, numeric, strict=False) if not good]:
+        raise ValueError(
+            f"X has columns of text, dates or other values that are not numbers: {bad[:10]}. "
+            "Encode them first, for example with OneHotEncoder in a ColumnTransformer. Turn dates "
+            "into counts of one unit, such as days since the first."
+        )

@@ -1,0 +1,128 @@
+"""Tell when outliers may hide a way down from a proof. J is in the user's units, and has some."""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+
+from .._typing import Array
+from ..matrices import memory
+from ..matrices.rows import Rows
+from .coordinates import EPS
+from .cost import Objective
+from .factor import triangular_root
+from .hessian import hessian_work, independent_parts, stack_roots
+from .losses import Loss
+from .outliers import FAR, Outliers
+from .taming import Walls, lightened, rivals
+
+#: Up to this many widths out, a row hides nothing, whatever its margins.
+HARMLESS = 1e9
+#: Beyond this many, float64 cannot both balance a row between two classes and move their weights.
+BEYOND_ROUNDING = 1e12
+#: The multiply-adds to spend on finding a rank.
+RANK_WORK = 3e10
+
+
+def hides_descent(J: Objective, theta: Array) -> bool:
+    """Whether J could be lower than a proof at theta, on centred and scaled columns, allows."""
+    if J.loss.quadratic:
+        cost = J.at(theta).cost
+        # With outliers in y too, J0 is no measure of a small cost.
+        if cost < 1e-10 * J.null_cost or far_rounding(J, theta) > 1e-8 * cost:
+            return True
+    elif far_rows(J, J.outliers, theta, HARMLESS)["settled"] and let_go(J, J.standardized, theta):
+        return True  # the other rows' pull on such a column is too faint to see
+    return loses_rank(J)
+
+
+def let_go(J: Objective, S: Objective, theta: Array) -> Outliers | None:
+    """The columns in which the outliers have settled, and no longer hold the weights.
+
+    S is J or its stand-in. Where it scales a column by its outliers, that leaves next to no
+    curvature, and so a large entry in the Hessian's inverse.
+    """
+    outliers = J.outliers
+    mask = np.tile(np.append(J.loosely_held, [True] * J.intercept), (len(theta), 1))
+    if outliers is None or hessian_work(S, mask) > RANK_WORK:
+        return outliers
+    loose = np.zeros(J.shape[1], bool)
+    for (_, columns), H in independent_parts(S, S.from_user(theta), mask):
+        scale = 1 / np.sqrt(H.matrix.diagonal().clip(1))
+        values, vectors = np.linalg.eigh(scale * H.matrix * scale[:, None])
+        loose[columns[vectors**2 @ (1 / values.clip(1e-15)) > 1e6]] = True
+    return outliers.among(loose[outliers.columns])
+
+
+def stands_in(J: Objective, walls: Walls, stand_in: Objective, theta: Array) -> bool:
+    """Whether what was proved of ``pulled_in(J, walls)`` at theta holds for J too."""
+    if J.outliers is None:
+        return True
+    # The dual point carries over, less the entropy of the rows that were pulled in.
+    if J.data.reduce(partial(_pulled_in_loss, walls, theta)) > 1e-8 * J.null_cost:
+        return False
+    if walls.theta is None:
+        return True
+    others = np.setdiff1d(J.outliers.columns, walls.outliers.columns if walls.outliers else [])
+    now = let_go(J, stand_in, theta) if len(others) else None
+    if now and np.isin(now.columns[now.excess > HARMLESS], others).any():
+        return False
+    left = far_rows(J, walls.outliers, walls.theta, BEYOND_ROUNDING)
+    return not (left["unsettled"] and ((J.loss.coupled and left["both"]) or loses_rank(J)))
+
+
+def _pulled_in_loss(walls: Walls, theta: Array, rows: Rows) -> float:
+    c = walls.shrinkage(rows)
+    losses = walls.loss.value(c[:, None] * rows.scores(theta), rows.y)
+    return float(rows.weight @ (losses * (c < 1)))
+
+
+def far_rows(
+    J: Objective, outliers: Outliers | None, theta: Array, distance: float
+) -> Counter[str]:
+    """How many rows beyond this distance have a settled rival, an unsettled one, and both."""
+    if outliers is None:
+        return Counter()
+    counts = J.data.reduce(partial(_count_far, J.loss, outliers, theta, distance))
+    return Counter(dict(zip(("settled", "unsettled", "both"), counts, strict=True)))
+
+
+def _count_far(loss: Loss, outliers: Outliers, theta: Array, distance: float, rows: Rows) -> Array:
+    settled, unsettled = rivals(loss, theta, rows)
+    far = outliers.distances(rows) > distance
+    return (far & [settled, unsettled, settled & unsettled]).sum(axis=1)
+
+
+def far_rounding(J: Objective, theta: Array) -> float:
+    """By how much rounding in the far rows' scores may raise J, as their terms cancel."""
+    return J.data.reduce(partial(_rounding, J.loss, J.outliers, theta)) if J.outliers else 0.0
+
+
+def _rounding(loss: Loss, outliers: Outliers, theta: Array, rows: Rows) -> float:
+    far = np.flatnonzero(outliers.distances(rows) > HARMLESS)
+    Z, y, error = rows.scores(theta)[far], rows.y[far], np.zeros((len(far), len(theta)))
+    for part, A in rows.X.take_rows(far).blocks():
+        error[part] = EPS * np.abs(A) @ np.abs(theta).T
+    worse = Z + error * (np.where(y > Z, -1, 1) if loss.quadratic else 1 - 2 * y)
+    return float(rows.weight[far] @ (loss.value(worse, y) - loss.value(Z, y)))
+
+
+def loses_rank(J: Objective) -> bool:
+    """Whether the outliers of some columns cancel, and leave only what looks like rounding."""
+    assert J.outliers is not None
+    columns, excess = np.flatnonzero(J.loosely_held), J.outliers.excess.max()
+    if len(columns) < 2 or excess < 100 * FAR:
+        return False
+    if len(columns) ** 2 * J.data.n_rows > RANK_WORK or not memory.fits(4 * len(columns) ** 2):
+        return excess > HARMLESS
+    return _rank(J, columns) < _rank(lightened(J, reach=10)[0], columns)
+
+
+def _rank(J: Objective, columns: Array) -> int:
+    R = J.standardized.data.reduce(partial(_root, columns), stack_roots)
+    return int(np.linalg.matrix_rank(R / np.linalg.norm(R, axis=0).clip(1e-300), 1e-11))
+
+
+def _root(columns: Array, rows: Rows) -> Array:
+    blocks = rows.X.take_columns(columns).blocks(min_rows=2 * len(columns))
+    return triangular_root((np.sqrt(rows.weight[r, None]) * B for r, B in blocks), len(columns))

@@ -1,0 +1,144 @@
+"""Stand-ins for J in which outlying rows are pulled in, so that float64 can see the others.
+
+Multiply a row by c < 1, its intercept's entry and a regressor's y too. That multiplies its residual
+or its margins by c. If the row is still far out, the minimum must still fit it almost exactly, or
+keep it on its own side of the boundary, and that is all that it asked of the weights before.
+
+J is always in the user's units here.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from .._typing import Array
+from ..matrices.rows import Rows
+from ..matrices.scaled_rows import ScaledRows
+from .coordinates import EPS, Coordinates
+from .cost import Objective
+from .losses import Loss
+from .moments import Moments
+from .outliers import Outliers
+
+#: How many widths out a classifier's rows are left. Its minimum moves by about 20 / that.
+CLASS_REACH = 1e10
+#: The margin beyond which a rival class hardly pulls on the weights: its probability is 1e-3.
+SETTLED = 7.0
+
+
+def lightened(J: Objective, reach: float) -> tuple[Objective, float]:
+    """Under the squared loss, c is a weight of c^2, and moves the minimum by about 1 / reach^2.
+
+    Returns the stand-in and the share of the weight that is left. Their product is never above J.
+    """
+    assert J.outliers is not None
+    data = J.data.map(partial(_lighten, J.outliers, reach))
+    moments = data.reduce(partial(Moments.of, with_bulk=not data.in_memory))
+    left, moments = moments.weight, replace(moments, weight=1.0)
+    penalty = replace(J.penalty, l1=J.penalty.l1 / left, l2=J.penalty.l2 / left)
+    return Objective(data.map(partial(_share, left)), J.loss, penalty, J.intercept, moments), left
+
+
+def _lighten(outliers: Outliers, reach: float, rows: Rows) -> Rows:
+    pull = np.sqrt(rows.weight) * outliers.distances(rows)
+    return Rows(rows.X, rows.y, rows.weight * (reach / pull.clip(reach)) ** 2)
+
+
+def _share(total: float, rows: Rows) -> Rows:
+    return Rows(rows.X, rows.y, rows.weight / total)
+
+
+def rivals(loss: Loss, theta: Array, rows: Rows) -> tuple[Array, Array]:
+    """For each row of a classifier, whether some rival is settled, and whether some is not."""
+    is_rival = rows.y == 0 if loss.coupled else True
+    settled = loss.margins(rows.scores(theta), rows.y) > SETTLED
+    return np.any(settled & is_rival, axis=1), np.any(~settled & is_rival, axis=1)
+
+
+@dataclass(frozen=True)
+class Walls:
+    """A guess at which of a classifier's rows ask only to be on their own side of the boundary.
+
+    They are the far rows of these ``outliers``. Rows that contradict each other cannot all be on
+    their own side. They show by not settling at ``theta``, if that is given, and stay as they are.
+    """
+
+    loss: Loss
+    outliers: Outliers | None
+    theta: Array | None = None
+
+    def shrinkage(self, rows: Rows) -> Array:
+        """c for each row."""
+        if self.outliers is None:
+            return np.ones(rows.n_rows)
+        # A very light row must stay further out to hold the boundary back.
+        pull = np.minimum(1e7 * rows.weight, 1) * self.outliers.distances(rows)
+        c = CLASS_REACH / pull.clip(CLASS_REACH)
+        return c if self.theta is None else np.where(rivals(self.loss, self.theta, rows)[1], 1.0, c)
+
+
+def pulled_in(J: Objective, walls: Walls) -> Objective:
+    """A classifier's stand-in, on columns that are centred and scaled by their bulk."""
+    mean, variance = J.moments.mean.copy(), J.moments.variance.copy()
+    if outliers := walls.outliers:
+        mean[outliers.columns], variance[outliers.columns] = outliers.center, outliers.width**2
+    moments = replace(J.moments, mean=mean, variance=variance, eps=np.full(len(mean), EPS))
+    c = Coordinates.of(moments, J.loss, J.penalty, J.intercept)
+    # However small a step is, it may move a far row a long way. So none is put down to rounding.
+    c = replace(c, spread=0 * c.spread)
+    data = J.data.map(partial(_scale_rows, walls.shrinkage, c, variance))
+    return Objective(data, J.loss, c.rescale(J.penalty), J.intercept, moments, c)
+
+
+def _scale_rows(
+    factors: Callable[[Rows], Array],
+    c: Coordinates,
+    variance: Array,
+    rows: Rows,
+    columns: Array | None = None,
+) -> Rows:
+    A = rows.X if columns is None else rows.X.take_columns(columns)
+    A = A.standardized(c.mean, variance, c.scale)
+    return Rows(ScaledRows(A, factors(rows)), rows.y, rows.weight)
+
+
+def evened(J: Objective) -> Objective:
+    """A problem that is separable if a classifier's is, but whose rows are alike.
+
+    Neither a row's weight nor its length changes the sign of a margin, and penalised columns play
+    no part. So all rows get one weight, and the far ones a usual length.
+    """
+    free, factors = np.flatnonzero(J.penalty.free), partial(_to_usual_length, J.outliers)
+    data = J.data.map(_equally_weighted)
+    data = data.map(partial(_share, data.reduce(_total)))
+    usual = data.map(partial(_weigh_down, factors, free)).reduce(Moments.of)
+    eps = J.precise_moments.eps[free[: len(usual.mean)]]
+    moments, penalty = (
+        replace(usual, y_mean=data.reduce(_class_shares), eps=eps),
+        J.penalty.take(free),
+    )
+    c = Coordinates.of(moments, J.loss, penalty, J.intercept)
+    data = data.map(partial(_scale_rows, factors, c, usual.variance, columns=free))
+    return Objective(data, J.loss, c.rescale(penalty), J.intercept, moments, c)
+
+
+def _to_usual_length(outliers: Outliers | None, rows: Rows) -> Array:
+    return 100 / outliers.distances(rows).clip(100) if outliers else np.ones(rows.n_rows)
+
+
+def _equally_weighted(rows: Rows) -> Rows:
+    return Rows(rows.X, rows.y, 1.0 * (rows.weight > 0))
+
+
+def _total(rows: Rows) -> float:
+    return float(rows.weight.sum())
+
+
+def _class_shares(rows: Rows) -> Array:
+    return rows.weight @ rows.y
+
+
+def _weigh_down(factors: Callable[[Rows], Array], columns: Array, rows: Rows) -> Rows:
+    return Rows(rows.X.take_columns(columns), rows.y, rows.weight * factors(rows) ** 2)

@@ -1,0 +1,113 @@
+"""A second opinion on a fit whose rows are far from alike, in length or in weight.
+
+A solver's proof holds up to rounding, and a few rows can put the rest below that. So a doubtful
+result is held against the minimum of a stand-in from ``objective/taming.py``, and J is evaluated
+afresh, on the data as given.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from .._typing import Array
+from ..objective.blind_spots import (
+    HARMLESS,
+    far_rounding,
+    far_rows,
+    hides_descent,
+    let_go,
+    stands_in,
+)
+from ..objective.coordinates import EPS
+from ..objective.cost import Objective
+from ..objective.taming import Walls, evened, lightened, pulled_in
+from ..optimizers.auto import surest
+from ..optimizers.base import Iterate, Optimizer
+from ..optimizers.careful import Careful
+from ..optimizers.newton import Newton
+from .history import History
+from .job import Job, Result
+
+#: Minimises a cost to a tolerance: with one optimizer, or given None as "auto" would.
+Solve = Callable[[Objective, Optimizer | None, float], Result]
+#: Weights that differ by more than this factor can hide separated rows, or make some seem so.
+UNEVEN = 1e4
+
+
+def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve) -> Result:
+    """The result as it stands, or with a new verdict, and better weights if any were found."""
+    judged = first.reason in ("converged", "separable", "stalled", "max_iter")
+    # A gradient method is judged against a solve that was itself audited.
+    if not judged or job.tol is None or job.patience or first.optimizer.has_rate:
+        return first
+    may_go_on = len(history) - 1 != job.max_iter and (
+        job.optimizer is None or isinstance(job.optimizer, Newton)
+    )
+    uneven = J.may_be_separable and J.moments.heaviest > UNEVEN * J.moments.lightest
+    if first.reason == "converged" and not (J.outliers and hides_descent(J, first.theta)):
+        unseen = (uneven or (J.may_be_separable and J.outliers)) and _separable(
+            J, first, first.theta, solve
+        )
+        return (
+            replace(first, reason="separable", gap=np.nan, lowest=first.cost) if unseen else first
+        )
+    stuck = first.reason != "separable" and may_go_on and not J.loss.quadratic
+    if not (J.outliers or uneven or stuck):
+        return first
+
+    tol = first.optimizer.default_tol if job.tol == "auto" else float(job.tol)
+    stand_in, theta, lowest = _second_opinion(J, first, tol, solve)
+    point, other = J.at(first.theta), J.at(theta)
+    best = other if other.cost < point.cost else point
+    if may_go_on and best is other:
+        point = other
+        history.add(J, Iterate(point))
+    result = replace(first, theta=point.theta, cost=point.cost, record=history.record(), tol=tol)
+    if J.may_be_separable and _separable(J, first, best.theta, solve):
+        return replace(result, reason="separable", gap=np.nan, lowest=best.cost)
+    if lowest > best.cost * (1 + tol) + 1e-13 * stand_in.null_cost:  # then it is no lower bound
+        lowest = 0.0
+    excess = point.cost + far_rounding(J, point.theta) - _rounding(stand_in, point.theta) - lowest
+    gap = max(excess, 0.0) / max(lowest, 1e-10 * stand_in.null_cost, 1e-300)
+    missed = "max_iter" if len(history) - 1 == job.max_iter else "stalled"
+    return replace(result, reason="converged" if gap <= tol else missed, gap=gap, lowest=lowest)
+
+
+def _second_opinion(
+    J: Objective, first: Result, tol: float, solve: Solve
+) -> tuple[Objective, Array, float]:
+    """The stand-in, the weights at its minimum, and a lower bound on J."""
+    if J.loss.quadratic:
+        stand_in, share = lightened(J, reach=1e6)
+        second = solve(stand_in, None, tol / 10)
+        return stand_in, second.theta, share * second.lowest
+    guesses = [Walls(J.loss, J.outliers)]
+    if J.outliers:  # what the first fit shows is the better guess, if it could see anything
+        shown = Walls(J.loss, let_go(J, J.standardized, first.theta), first.theta)
+        guesses.insert(J.has_far_rows, shown)
+    found, lowest = [], 0.0
+    for walls in guesses:
+        stand_in = pulled_in(J, walls)
+        second = solve(stand_in, Careful(surest(stand_in, most_work=3e8)), tol / 10)
+        found.append(J.at(second.theta))
+        if stands_in(J, walls, stand_in, second.theta):
+            lowest = max(lowest, second.lowest)
+            if second.reason == "converged":
+                break
+    return stand_in, min(found, key=lambda point: point.cost).theta, lowest
+
+
+def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:
+    even = evened(J)
+    if solve(even, surest(even), 1e-6).reason != "separable":
+        return False
+    # Where far rows contradict each other, evening them out has dropped a constraint.
+    contradict = far_rows(J, J.outliers, theta, HARMLESS)["unsettled"]
+    return first.reason == "separable" or not contradict
+
+
+def _rounding(J: Objective, theta: Array) -> float:
+    """What rounding the weights to float64 costs on the usual rows, which is no miss."""
+    sizes = np.append(np.sqrt(J.moments.variance + J.moments.mean**2), [1.0] * J.intercept)
+    return min(float(EPS * (np.abs(theta) @ sizes).sum()) ** 2, 1e-13 * J.null_cost)

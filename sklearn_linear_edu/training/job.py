@@ -1,0 +1,51 @@
+"""What training is asked to do, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._typing import Array
+from ..objective.cost import Objective
+from ..optimizers.base import Optimizer, Steps
+from .history import Record
+
+#: Called after each iteration with its number, the most there will be, the cost, and functions that
+#: give the weights before and after it. It returns True to stop the fit.
+Observer = Callable[[int, int, float, Callable[[], Array], Callable[[], Array]], bool]
+#: More iterations than any fit will make.
+UNLIMITED = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Job:
+    """How to minimise a cost. Weights are in the user's units."""
+
+    #: None chooses for itself.
+    optimizer: Optimizer | None = None
+    steps: Steps = field(default_factory=Steps)
+    start: Array | None = None
+    max_iter: int | None = None
+    tol: float | str | None = "auto"
+    validation: Objective | None = None
+    #: Stop after this many iterations without a better validation loss.
+    patience: int | None = None
+    keep_path: str | None = None
+    observers: tuple[Observer, ...] = ()
+    #: The history, and the level to measure divergence against, of a fit that this one continues.
+    earlier: Record | None = None
+    level: float | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    theta: Array
+    cost: float
+    optimizer: Optimizer
+    reason: str
+    #: The relative gap and its tolerance, NaN if not judged, and a lower bound on the cost.
+    gap: float
+    tol: float
+    lowest: float
+    level: float
+    state: dict[str, Any] | None
+    record: Record

@@ -1,0 +1,179 @@
+"""Entries far enough out to set their column's mean and spread, as a code for "missing" does."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.oracle import cost_of
+from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.basis import GaussianBasis
+from sklearn_linear_edu.exceptions import SeparationWarning
+
+STORAGES = pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+#: Row 7 takes each class in turn, so its outlier sometimes agrees with the rest and sometimes not.
+CLASSIFIERS = [
+    pytest.param(model, n_classes, label, id=f"{name}-{label}")
+    for name, model, n_classes in [
+        ("softmax", LogisticRegression(), 3),
+        ("l1", LogisticRegression(l1_ratio=1), 2),
+        ("free", LogisticRegression(0), 2),
+        ("ovr", LogisticRegression(multi_class="ovr"), 3),
+    ]
+    for label in range(n_classes)
+]
+
+
+def data(n_classes=0, label=0, n_rows=3000):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 10))
+    if not n_classes:
+        return X, X @ rng.normal(size=10) + rng.normal(size=n_rows)
+    y = (X @ rng.normal(size=(10, n_classes)) + rng.gumbel(size=(n_rows, n_classes))).argmax(axis=1)
+    y[7] = label
+    return X, y
+
+
+def assert_at_minimum(model, X, y, far=(7,), weight=None):
+    cost = cost_of(model, X, y, weight, far)
+    lowest = cost.minimum(model.coef_, model.intercept_)
+    assert model.converged_
+    assert cost.at(model.coef_, model.intercept_) <= lowest * (1 + 1e-6)
+    assert model.history_["cost"][-1] == pytest.approx(lowest, rel=1e-5)
+
+
+@pytest.mark.parametrize(("model", "n_classes", "label"), CLASSIFIERS)
+@pytest.mark.parametrize(
+    ("where", "value"), [((7, 0), 999_999_999_999), ((7, 0), 1e20), (7, 1e8), (7, -1e20)]
+)
+def test_a_classifier_reaches_its_minimum(model, n_classes, label, where, value):
+    X, y = data(n_classes, label)
+    X[where] = value
+    assert_at_minimum(clone(model).fit(X, y), X, y)
+
+
+@STORAGES
+@pytest.mark.parametrize("name", ["auto", "newton", "cd"])
+@pytest.mark.parametrize("value", [1e16, 1e38, 1e130])
+def test_a_row_on_its_own_side_changes_nothing(storage, name, value):
+    X, y = data(3, n_rows=400)
+    others = np.arange(400) != 7
+    witness = LogisticRegression().fit(X[others], y[others])
+    X[7, 0], y[7] = value, witness.coef_[:, 0].argmax()
+    model = LogisticRegression(optimizer=name, keep_path="epoch").fit(storage(X), y)
+    assert_allclose(model.coef_, witness.coef_, atol=1e-3)
+    assert_allclose(model.coef_path_[-1], model.coef_)
+
+
+@pytest.mark.parametrize("name", ["lbfgs", "fista", "saga", "adam"])
+def test_other_optimizers_name_the_entry(name):
+    X, y = data(3, n_rows=400)
+    table = pd.DataFrame(X).add_prefix("x")
+    table.loc[7, "x3"] = 1e20
+    with pytest.warns(ConvergenceWarning, match=r"Row 7 holds 1e\+20 in column 'x3'"):
+        model = LogisticRegression(optimizer=name, max_iter=100, random_state=0).fit(table, y)
+    assert not model.converged_
+
+
+@STORAGES
+@pytest.mark.parametrize("model", [Ridge(), LinearRegression(), Lasso(0.01), Ridge(optimizer="cd")])
+def test_a_row_that_no_weights_can_fit_is_named(storage, model):
+    X, y = data()
+    X[7] = 1e20
+    with pytest.warns(ConvergenceWarning, match=r"Row 7 holds 1e\+20 in column \d, .* 9 more"):
+        assert not model.fit(storage(X), y).converged_
+
+
+def test_a_stream_names_such_a_row_too():
+    X, y = data()
+    X[7] = 1e20
+    with pytest.warns(ConvergenceWarning, match="Row 7 holds"):
+        assert not Ridge(optimizer="closed_form").partial_fit(X, y).converged_
+
+
+def test_a_code_in_y_too_does_not_excuse_the_other_rows():
+    X, y = data()
+    X[7, 0] = y[7] = 1e20
+    with pytest.warns(ConvergenceWarning, match="Row 7 holds"):
+        LinearRegression().fit(X, y)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("model", [LinearRegression(), Ridge(), Lasso(0.01)])
+def test_a_row_of_nines(dtype, model):
+    X, y = data()
+    X[7] = 999_999_999
+    X = X.astype(dtype)
+    assert_at_minimum(model.fit(X, y), X, y)
+    assert model.score(X, y) == pytest.approx(clone(model).fit(X.astype(float), y).score(X, y))
+
+
+@STORAGES
+@pytest.mark.parametrize("share", [0.05, 0.9])
+@pytest.mark.parametrize("code", [9_999_999_999, 1e20])
+@pytest.mark.parametrize(("model", "n_classes"), [(Ridge(), 0), (LogisticRegression(0), 3)])
+def test_a_common_code_makes_its_column_an_indicator(storage, share, code, model, n_classes):
+    X, y = data(n_classes)
+    coded = np.random.default_rng(1).random(len(X)) < share
+    X[:, 0] = coded * 1e5
+    expected = clone(model).fit(X, y).cost(X, y)
+    X[:, 0] = np.where(coded, code, data()[0][:, 0])
+    assert model.fit(storage(X), y).cost(X, y) == pytest.approx(expected, rel=1e-6)
+
+
+@STORAGES
+@pytest.mark.parametrize("share", [0.05, 0.99])
+def test_a_code_that_only_one_class_has(storage, share):
+    X, y = data(2)
+    coded = np.arange(len(X)) < share * len(X)
+    witness = LogisticRegression().fit(X[~coded], y[~coded])
+    X[coded, 0], y[coded] = 1e20, witness.coef_[0, 0] > 0
+    assert_allclose(LogisticRegression().fit(storage(X), y).coef_, witness.coef_, atol=1e-3)
+
+
+def test_a_common_code_beside_a_single_outlier():
+    X, y = data(3)
+    X[::20, 0], others = 1e20, np.arange(len(X)) != 7
+    witness = LogisticRegression().fit(X[others], y[others])
+    X[7, 1], y[7] = 1e20, witness.coef_[:, 1].argmax()
+    assert_allclose(LogisticRegression().fit(X, y).coef_, witness.coef_, atol=1e-3)
+
+
+def test_a_code_that_went_through_a_scaler():
+    X, y = data(2)
+    X[7, 0] = 999_999_999_999
+    costs = [
+        LogisticRegression(0).fit(each, y).cost(each, y)
+        for each in (X, StandardScaler().fit_transform(X))
+    ]
+    assert costs[1] == pytest.approx(costs[0], rel=1e-6)
+
+
+@pytest.mark.parametrize("value", [1e8, 1e20])
+def test_true_separation_is_still_named(value):
+    X = data(n_rows=200)[0]
+    X[7] *= value
+    with pytest.warns(SeparationWarning):
+        LogisticRegression(0).fit(X, X[:, 0] + X[:, 1] > 0)
+
+
+def test_a_very_light_row_still_decides_separation():
+    x, weight = np.arange(6.0)[:, None], [1, 1, 1, 1, 1, 1e-18]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = LogisticRegression(0).fit(x, [0, 0, 1, 1, 1, 0], weight)
+    assert model.stop_reason_ != "separable"
+    with pytest.warns(SeparationWarning):
+        LogisticRegression(0).fit(np.hstack([x, x == 5]), [0, 1, 0, 1, 0, 1], weight)
+
+
+def test_the_tails_of_narrow_bases_are_no_outliers():
+    x = np.random.default_rng(0).uniform(0, 1, (25, 1))
+    pipeline = make_pipeline(GaussianBasis(40, width=0.01), LinearRegression())
+    assert pipeline.fit(x, np.sin(6 * x[:, 0]))[-1].converged_

@@ -1,0 +1,101 @@
+"""The routes that only large data reaches, each held against the oracle's minimum."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from benchmarks.datasets import correlated
+from benchmarks.oracle import cost_of
+from sklearn_linear_edu import ElasticNet, LogisticRegression
+from sklearn_linear_edu.kernels.threads import _blas
+
+
+@cache
+def large(form):
+    rng = np.random.default_rng(0)
+    if form == "text":
+        X = sp.random_array((6000, 3000), density=4e-3, format="csr", random_state=rng) / 2
+    else:
+        X = correlated(150, 1500, 0.5) if form == "wide" else correlated(90_000, 24, 0.7)
+    z = X @ rng.normal(size=X.shape[1])
+    z = 2 * z / z.std() + rng.logistic(size=len(z))
+    if form == "rare":
+        X[:, :8] = rng.random((len(z), 8)) < 1e-4
+        X[:, 8] = 1e3 * X[:, 8] + 1e9
+    return {"fortran": np.asfortranarray, "float32": np.float32}.get(form, lambda X: X)(X), z
+
+
+def problem(form, n_classes, l1_ratio):
+    X, z = large(form)
+    y = np.digitize(z, np.quantile(z, [0.6, 0.9, 0.995][: n_classes - 1])) if n_classes else z
+    cls, alpha = LogisticRegression if n_classes else ElasticNet, (3 if l1_ratio else 1) / len(z)
+    return cls(alpha, alpha_scale="mean", l1_ratio=l1_ratio), X, y
+
+
+def true_gap(model, cost, lowest):
+    return cost.at(model.coef_, model.intercept_) / lowest - 1
+
+
+@pytest.mark.parametrize("form", ["c", "fortran", "float32", "rare", "wide", "text"])
+@pytest.mark.parametrize(
+    ("n_classes", "l1_ratio"),
+    [(0, 0), (0, 1), (2, 0), (2, 1), (4, 0), pytest.param(4, 0.5, marks=pytest.mark.slow)],
+)
+def test_fast_paths_reach_the_minimum(form, n_classes, l1_ratio):
+    model, X, y = problem(form, n_classes, l1_ratio)
+    with threadpool_limits(2):
+        cost = cost_of(model.fit(X, y), X, y)
+    lowest = cost.polished(model.coef_, model.intercept_)
+    assert model.converged_
+    assert true_gap(model, cost, lowest) <= model.gap_ + 1e-10 <= 1e-6
+    assert model.history_["cost"][-1] == pytest.approx(lowest, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("form", "n_classes", "l1_ratio", "name"),
+    [
+        ("c", 2, 0, "lbfgs"),
+        ("wide", 0, 0, "lbfgs"),
+        ("wide", 2, 1, "cd"),
+        ("text", 4, 0, "saga"),
+        ("text", 2, 1, "cd"),
+        ("text", 0, 0, "fista"),
+    ],
+)
+def test_the_reported_gap_is_a_bound_wherever_a_fit_stops(form, n_classes, l1_ratio, name):
+    """A fit that runs on to the minimum would hide a proof that is too lenient."""
+    model, X, y = problem(form, n_classes, l1_ratio)
+    cost = cost_of(model.fit(X, y), X, y)
+    lowest = cost.polished(model.coef_, model.intercept_)
+    model.set_params(optimizer=name, random_state=0)
+    for tol in (1e-1, 1e-2, 1e-3, 1e-4):
+        model.set_params(tol=tol).fit(X, y)
+        assert true_gap(model, cost, lowest) - 1e-12 <= model.gap_ <= tol
+    with pytest.warns(ConvergenceWarning):
+        model.set_params(tol=1e-14, max_iter=1).fit(X, y)
+    assert model.gap_ >= true_gap(model, cost, lowest) * (1 - 1e-10) - 1e-12
+
+
+def test_fits_in_threads_equal_fits_alone():
+    X, z = large("c")
+    models = [
+        LogisticRegression(),
+        ElasticNet(0.01),
+        LogisticRegression(optimizer="sgd", max_iter=1, tol=None, random_state=0),
+    ]
+    with threadpool_limits(2), ThreadPoolExecutor(6) as pool:
+        alone = [clone(model).fit(X, z > 0).coef_ for model in models]
+        together = list(pool.map(lambda model: clone(model).fit(X, z > 0).coef_, models * 2))
+    for a, b in zip(alone * 2, together, strict=True):
+        assert_array_equal(a, b)
+
+
+def test_threadpoolctl_finds_the_blas_that_sets_the_number_of_threads():
+    assert _blas().info()
