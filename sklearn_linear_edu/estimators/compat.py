@@ -11,7 +11,7 @@ from ..training.job import Observer
 VERSION = tuple(int(part) for part in sklearn.__version__.split(".")[:2])
 
 if VERSION >= (1, 9):
-    from sklearn.callback import CallbackSupportMixin, with_callbacks
+    from sklearn.callback import CallbackSupportMixin, ScoringMonitor, with_callbacks
 else:
 
     class CallbackSupportMixin:  # type: ignore[no-redef]
@@ -70,11 +70,12 @@ class Callbacks:
 
 
 def _wanted(estimator: Any, hook: str, metadata: dict[str, Any]) -> dict[str, Any]:
-    """What a hook gets: the weights, or where callbacks take part in routing, what it requests."""
+    """The metadata for a hook. Where callbacks take part in routing, only what it requests."""
     names = [name for name, value in metadata.items() if value is not None]
     if _routes_to_callbacks(estimator):
         names = estimator._skl_callbacks.get_metadata_routing().consumes(hook, names)
-    else:
+    elif any(isinstance(callback, ScoringMonitor) for callback in estimator._skl_callbacks):
+        # In 1.9 it hands everything on to its scorer.
         names = [name for name in names if name == "sample_weight"]
     return {name: metadata[name] for name in names}
 

@@ -209,3 +209,17 @@ def test_a_callback_gets_the_metadata_that_it_requests(method):
 def test_an_unknown_argument_to_fit_is_refused():
     with pytest.raises(TypeError, match="unexpected keyword argument 'sample_weights'"):
         Ridge().fit(TABLE, AMOUNT, sample_weights=AMOUNT)
+
+
+@pytest.mark.skipif(VERSION != (1, 9), reason="only 1.9 hands a hook all metadata as one dict")
+def test_a_callback_finds_the_validation_data_in_its_metadata():
+    class Reader(Watcher):
+        def on_fit_task_begin(self, estimator, context):
+            pass
+
+        def on_fit_task_end(self, estimator, context, *, metadata=None):
+            self.after.append(sorted(metadata))
+
+    callback = Reader()
+    Ridge().set_callbacks(callback).fit(TABLE, AMOUNT, X_val=TABLE, y_val=AMOUNT)
+    assert callback.after[0] == ["X_val", "y_val"]
