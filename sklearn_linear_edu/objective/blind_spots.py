@@ -43,7 +43,7 @@ def let_go(J: Objective, S: Objective, theta: Array) -> Outliers | None:
     curvature, and so a large entry in the Hessian's inverse.
     """
     outliers = J.outliers
-    mask = np.tile(np.append(J.loosely_held, [True] * J.intercept), (len(theta), 1))
+    mask = np.tile(np.append(J.loosely_held, np.ones(int(J.intercept), bool)), (len(theta), 1))
     if outliers is None or hessian_work(S, mask) > RANK_WORK:
         return outliers
     loose = np.zeros(J.shape[1], bool)

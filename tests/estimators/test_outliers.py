@@ -26,6 +26,7 @@ CLASSIFIERS = [
         ("l1", LogisticRegression(l1_ratio=1), 2),
         ("free", LogisticRegression(0), 2),
         ("ovr", LogisticRegression(multi_class="ovr"), 3),
+        ("no-intercept", LogisticRegression(multi_class="ovr", fit_intercept=False), 3),
     ]
     for label in range(n_classes)
 ]
