@@ -42,6 +42,23 @@ def separates(J: Objective, theta: Array, step: Array) -> bool:
     return bool(np.any((rise >= 0.5) & (drop <= rounding)))
 
 
+def saturated_and_flat(J: Objective, theta: Array) -> bool:
+    """Whether some direction has no curvature while rows are saturated. J is standardised.
+
+    Those rows may be all that it moves. Newton's steps do not follow it, as J cannot fall further.
+    """
+    free = np.broadcast_to(J.penalty.free, J.shape)
+    if J.data.reduce(partial(_largest_margin, J.loss, theta), max) < SATURATED:
+        return False
+    return hessian_work(J, free) <= MAX_HESSIAN_WORK and any(
+        H.factor.lower is None for _, H in independent_parts(J, theta, free)
+    )
+
+
+def _largest_margin(loss: Loss, theta: Array, rows: Rows) -> float:
+    return float(loss.margins(rows.scores(theta), rows.y)[rows.weight > 0].max(initial=0.0))
+
+
 def runaway_directions(J: Objective, theta: Array) -> Array:
     """An orthonormal stack of the directions in which the weights can grow for ever at no cost.
 

@@ -110,7 +110,7 @@ def evened(J: Objective) -> Objective:
     Neither a row's weight nor its length changes the sign of a margin, and penalised columns play
     no part. So all rows get one weight, and the far ones a usual length.
     """
-    free, factors = np.flatnonzero(J.penalty.free), partial(_to_usual_length, J.outliers)
+    free, factors = np.flatnonzero(J.penalty.free), partial(_to_usual_length, free_outliers(J))
     data = J.data.map(_equally_weighted)
     data = data.map(partial(_share, data.reduce(_total)))
     usual = data.map(partial(_weigh_down, factors, free)).reduce(Moments.of)
@@ -122,6 +122,11 @@ def evened(J: Objective) -> Objective:
     c = Coordinates.of(moments, J.loss, penalty, J.intercept)
     data = data.map(partial(_scale_rows, factors, c, usual.variance, columns=free))
     return Objective(data, J.loss, c.rescale(penalty), J.intercept, moments, c)
+
+
+def free_outliers(J: Objective) -> Outliers | None:
+    """The outliers in unpenalised columns."""
+    return J.outliers and J.outliers.among(J.penalty.free[J.outliers.columns])
 
 
 def _to_usual_length(outliers: Outliers | None, rows: Rows) -> Array:

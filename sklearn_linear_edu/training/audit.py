@@ -21,7 +21,8 @@ from ..objective.blind_spots import (
 )
 from ..objective.coordinates import EPS
 from ..objective.cost import Objective
-from ..objective.taming import Walls, evened, lightened, pulled_in
+from ..objective.separation import saturated_and_flat
+from ..objective.taming import Walls, evened, free_outliers, lightened, pulled_in
 from ..optimizers.auto import surest
 from ..optimizers.base import Iterate, Optimizer
 from ..optimizers.careful import Careful
@@ -44,16 +45,12 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
     may_go_on = len(history) - 1 != job.max_iter and (
         job.optimizer is None or isinstance(job.optimizer, Newton)
     )
-    uneven = J.may_be_separable and J.moments.heaviest > UNEVEN * J.moments.lightest
     if first.reason == "converged" and not (J.outliers and hides_descent(J, first.theta)):
-        unseen = (uneven or (J.may_be_separable and J.outliers)) and _separable(
-            J, first, first.theta, solve
-        )
-        return (
-            replace(first, reason="separable", gap=np.nan, lowest=first.cost) if unseen else first
-        )
+        if _may_hide_separation(J, first.theta) and _separable(J, first, first.theta, solve):
+            return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
+        return first
     stuck = first.reason != "separable" and may_go_on and not J.loss.quadratic
-    if not (J.outliers or uneven or stuck):
+    if not (J.outliers or _uneven(J) or stuck):
         return first
 
     tol = first.optimizer.default_tol if job.tol == "auto" else float(job.tol)
@@ -72,6 +69,17 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
     gap = max(excess, 0.0) / max(lowest, 1e-10 * stand_in.null_cost, 1e-300)
     missed = "max_iter" if len(history) - 1 == job.max_iter else "stalled"
     return replace(result, reason="converged" if gap <= tol else missed, gap=gap, lowest=lowest)
+
+
+def _uneven(J: Objective) -> bool:
+    return J.may_be_separable and J.moments.heaviest > UNEVEN * J.moments.lightest
+
+
+def _may_hide_separation(J: Objective, theta: Array) -> bool:
+    if not J.may_be_separable:
+        return False
+    S = J.standardized
+    return bool(J.outliers) or _uneven(J) or saturated_and_flat(S, S.from_user(theta))
 
 
 def _second_opinion(
@@ -103,7 +111,7 @@ def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:
     if solve(even, surest(even), 1e-6).reason != "separable":
         return False
     # Where far rows contradict each other, evening them out has dropped a constraint.
-    contradict = far_rows(J, J.outliers, theta, HARMLESS)["unsettled"]
+    contradict = far_rows(J, free_outliers(J), theta, HARMLESS)["unsettled"]
     return first.reason == "separable" or not contradict
 
 

@@ -178,3 +178,12 @@ def test_the_tails_of_narrow_bases_are_no_outliers():
     x = np.random.default_rng(0).uniform(0, 1, (25, 1))
     pipeline = make_pipeline(GaussianBasis(40, width=0.01), LinearRegression())
     assert pipeline.fit(x, np.sin(6 * x[:, 0]))[-1].converged_
+
+
+def test_a_row_that_is_saturated_early_still_shows_separation():
+    X, y = data(2, label=1, n_rows=200)
+    X[:, 0] = X[:, 1] = X[:, 0] + 2 * y
+    X[7, :2] = 500, 400  # only this row tells the two columns apart
+    rest = LogisticRegression(0).fit(X[8:], y[8:])
+    with pytest.warns(SeparationWarning):
+        LogisticRegression(0).fit(X, y, coef_init=rest.coef_, intercept_init=rest.intercept_)
