@@ -219,3 +219,14 @@ def test_dask_is_not_imported_without_dask_input():
         "assert 'dask' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_sort_is_only_warned_of_and_a_shuffled_total_is_harmless():
+    table = pd.DataFrame(X, columns=list("abcd")).assign(y=Y, key=rng.permutation(400))
+    frame, expected = dd.from_pandas(table, npartitions=4), Ridge().fit(X, Y).coef_
+    indexed = frame.set_index("key")
+    with pytest.warns(UserWarning, match="If the sort has ties"):
+        model = Ridge().fit(indexed[list("abcd")].values, indexed.y.compute().to_numpy())
+    assert_allclose(model.coef_, expected)
+    one = frame.key.value_counts(split_out=2).max()
+    assert_allclose(Ridge().fit(frame[list("abcd")] / one, frame.y).coef_, expected)

@@ -76,3 +76,10 @@ def test_a_stream_of_many_targets():
         model.partial_fit(X[rows], Y[rows])
     assert_allclose(model.coef_, ridge_by_hand(X, Y), atol=1e-12)
     assert model.history_["cost"][-1] == pytest.approx(model.cost(X, Y), rel=1e-12)
+
+
+def test_an_update_rule_may_take_what_a_solver_may_not(monkeypatch):
+    monkeypatch.setenv(VARIABLE, "0.25")
+    LogisticRegression(optimizer="sgd").partial_fit(HASHED[:5], Y[:5] > 0, [False, True])
+    with pytest.raises(ValueError, match="half as much"):
+        LogisticRegression().fit(HASHED, Y > 0)

@@ -76,7 +76,7 @@ def regularization_path(
     unit = inner.estimator.set_params(alpha=1.0, early_stopping=False, keep_path=None)
     if hasattr(unit, "C"):
         unit.set_params(C=None)
-    problem = unit._problem(X, y, sample_weight, reset=True, to_minimize=True)
+    problem = unit._problem(X, y, inner.own_weight(sample_weight), reset=True, to_minimize=True)
     J, job, names = problem.J, unit._job(problem.J), inner.feature_names()
     count = isinstance(alphas, Integral) and not isinstance(alphas, bool) and int(alphas) >= 1
     memory.require(
@@ -86,6 +86,8 @@ def regularization_path(
     )
     if count and isinstance(job.optimizer, LARS) and J.penalty.l1.any() and not J.penalty.l2.any():
         alphas, thetas = _knots(J, job)
+        if J.outliers:  # the knots are exact only to rounding, which may then hide the other rows
+            thetas = _warm_fits(J, job, alphas, names)
     else:
         alphas = _grid(J, alphas) if count else _checked(alphas)
         thetas = _warm_fits(J, job, alphas, names)

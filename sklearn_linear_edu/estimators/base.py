@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
+from ..matrices import memory
 from ..matrices.rows import Dataset
-from ..objective.blind_spots import loses_rank
 from ..objective.cost import Objective
 from ..objective.summary import Summary
 from ..optimizers import ClosedForm, UpdateRule
 from ..optimizers.registry import BY_NAME, resolve
-from ..training.diagnosis import diagnose
+from ..training.diagnosis import diagnose, spoiled_stream
 from ..training.history import Record
 from ..training.job import UNLIMITED, Job, Result
 from ..training.loop import train
@@ -25,7 +25,7 @@ from ..training.progress import ProgressBar
 from . import parameters, resume
 from .compat import Callbacks, CallbackSupportMixin, check_requested, with_callbacks
 from .inputs import computed, is_dask, read_features
-from .problem import Problem, build, hold_out, read, validation_cost
+from .problem import COPIES, Problem, build, hold_out, read, validation_cost
 from .streaming import exact_step, rule_step
 from .targets import Encoding
 from .weights import linear_scores, pack, survives_float32, unpack
@@ -131,14 +131,17 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         if self.early_stopping and val[0] is None:
             kept["split_seed"] = past.get("split_seed") or 1 + parameters.draw_seed(self)
             data, held = hold_out(self, data, kept["split_seed"])
-        problem = build(self, data, self._solvable(self._encode(data, None)))
+        encoding, known = self._encode(data, None), getattr(self, "classes_", None)
+        if warm and known is not None and np.array_equal(encoding.weighted_classes, known):
+            encoding = self._encode(data, known)  # a model of format 1 lists no class of weight 0
+        problem = build(self, data, self._solvable(encoding))
         job = replace(self._job(problem.J), validation=validation_cost(self, problem, held, *val))
         mark = resume.fingerprint(self, problem.J)
         if init[0] is not None or init[1] is not None:
             job = replace(job, start=self._theta(problem, *init, fitted=warm, suffix="_init"))
         elif warm:
             self._check_same_classes(problem.encoding.classes)
-            job = replace(job, start=self._theta(problem))
+            job = replace(job, start=problem.revived(self._theta(problem)))
             if mark is not None and mark == past.get("fingerprint"):
                 job = self._continued(problem, job)
         result = self._train(problem, job, Callbacks(self, "fit", X, y, **metadata))
@@ -153,6 +156,12 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def _job(self, J: Objective, streaming: bool = False) -> Job:
         optimizer = parameters.optimizer_of(self, streaming)
         steps = replace(parameters.steps_of(self, optimizer), streaming=streaming)
+        if not isinstance(optimizer, UpdateRule):
+            memory.require(
+                2 * COPIES * J.shape[0] * J.shape[1],
+                f"A solver's working copies of {J.shape[0] * J.shape[1]:,} weights",
+                'Use fewer columns or outputs, or optimizer="sgd", which needs half as much.',
+            )
         parameters.check_pair(optimizer, J, steps, self.early_stopping)
         return Job(
             optimizer=optimizer,
@@ -259,25 +268,26 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
             return None
         problem = build(self, data, encoding, past.get("seen", 0.0))
         job = replace(
-            self._job(problem.J, streaming=True), start=self._theta(problem) if fitted else None
+            self._job(problem.J, streaming=True),
+            start=problem.revived(self._theta(problem)) if fitted else None,
         )
         counts = {
             "seen": past.get("seen", 0.0) + encoding.total,
             "n_rows": past.get("n_rows", 0) + problem.J.n_weighted,
         }
-        chunk = problem.J
+        chunk, spoiled = problem.J, False
         if isinstance(job.optimizer, ClosedForm):
-            problem, job, summary = exact_step(problem, job, past)
+            problem, summary, spoiled = exact_step(problem, past)
             counts["summary"] = dict(vars(summary))
         else:
             job = rule_step(self._continued(problem, job) if past else job, past)
         result = self._train(problem, job, Callbacks(self, "partial_fit", X, y, **metadata))
         self._resume.update(counts)
-        if result.reason == "converged" and chunk.outliers and loses_rank(chunk):
-            # A summary has no rows to audit, so the chunk that spoils it is named as it arrives.
-            result = replace(result, reason="stalled", lowest=0.0)
-            self.stop_reason_, self.converged_, self.gap_ = result.reason, False, np.nan
-        return diagnose(chunk, job, result, getattr(self, "feature_names_in_", None))
+        names = getattr(self, "feature_names_in_", None)
+        if not spoiled:
+            return diagnose(chunk, job, result, names)
+        self.stop_reason_, self.converged_, self.gap_ = "stalled", False, np.nan
+        return spoiled_stream(chunk, problem.J, names)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

@@ -1,5 +1,6 @@
 """Dask arrays and DataFrames as input: line up their blocks, and predict lazily."""
 
+import warnings
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
@@ -17,7 +18,9 @@ from ..matrices.rows import Rows, as_storage
 from .inputs import as_rows, is_dask, read_features, read_weights
 from .weights import linear_scores
 
+#: Dask's names for the steps that put rows in the order of their arrival, and that sort them.
 UNORDERED = "diskshuffle", "shuffle-transfer", "hash-join-transfer"
+SORTED = "sortindex", "sortvalues", "sort_index", "sort_values"
 
 
 def read_blocks(
@@ -69,8 +72,6 @@ def _line_up(X: Any, y: Any, weight: Any) -> list[tuple[Any, Any, Any]]:
     if is_dask(weight) or np.ndim(weight):
         per_row["sample_weight"] = weight
     frames = {name: values for name, values in per_row.items() if _same_partitions(X, values)}
-    for name, values in per_row.items():
-        _check_one_shuffle(X, values, name, joined=name in frames)
     if frames:
         options = {"meta": (None, object), "enforce_metadata": False, "align_dataframes": False}
         joined = X.map_partitions(_as_tuple, *frames.values(), **options).to_delayed()
@@ -78,6 +79,7 @@ def _line_up(X: Any, y: Any, weight: Any) -> list[tuple[Any, Any, Any]]:
     else:
         found = {"X": _blocks(X)}
     for name in per_row.keys() - frames.keys():
+        _check_one_shuffle(X, per_row[name], name)
         found[name] = _aligned(X, found["X"], per_row[name], name)
     weights = found.get("sample_weight", [weight] * len(found["X"]))
     return list(zip(found["X"], found["y"], weights, strict=True))
@@ -92,23 +94,29 @@ def _same_partitions(a: Any, b: Any) -> bool:
     return frames and a.divisions == b.divisions
 
 
-def _check_one_shuffle(X: Any, values: Any, name: str, joined: bool) -> None:
-    """Refuse data whose rows could be paired wrongly with nothing to show for it."""
-    own, other = _shuffles(X), _shuffles(values)
-    one_run = joined or (isinstance(X, da.Array) and isinstance(values, da.Array))
-    if own != other or (own and not one_run):
-        raise ValueError(
-            f"X and {name} do not come out of the same run of a Dask shuffle (a merge, sort or "
-            "set_index), and each run may order the rows differently. Pass columns of one Dask "
-            "DataFrame as they are, or call persist() on it before you take X and y from it."
-        )
+def _check_one_shuffle(X: Any, values: Any, name: str) -> None:
+    """Refuse data whose rows would be paired wrongly with nothing to show for it."""
+    own, other = _steps(X, UNORDERED), _steps(values, UNORDERED)
+    one_run = own == other and isinstance(X, da.Array) and isinstance(values, da.Array)
+    if one_run or not (own or other):
+        return
+    cause = f"X and {name} do not come out of the same run of a Dask shuffle"
+    remedy = (
+        "Pass columns of one Dask DataFrame as they are, or call persist() on it before you take "
+        "X and y from it."
+    )
+    if not _steps(X if own else values, SORTED):
+        raise ValueError(f"{cause}, such as a merge, and each run orders the rows anew. {remedy}")
+    warnings.warn(
+        f"{cause}. If the sort has ties, those rows may be paired wrongly. {remedy}", stacklevel=2
+    )
 
 
-def _shuffles(values: Any) -> set[str]:
-    """The steps in a collection's graph that put rows in the order in which they arrive."""
+def _steps(values: Any, kinds: tuple[str, ...]) -> set[str]:
+    """The steps of these kinds in a collection's graph."""
     keys = values.__dask_graph__().keys() if is_dask(values) else ()
     steps = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
-    return {step for step in steps if any(kind in step for kind in UNORDERED)}
+    return {step for step in steps if any(kind in step for kind in kinds)}
 
 
 def _density(block: Any) -> float:

@@ -46,7 +46,7 @@ random_state : int, RandomState or None, default=None
     every run without it.
 max_iter : int or None, default=None
     The most iterations, or epochs. None is the optimizer's own limit: for update rules, 20,000
-    full-batch epochs or 5,000 others. 0 returns the starting point.
+    full-batch epochs or 5,000 others. With 0, ``fit`` returns its starting point.
 tol : float, "auto" or None, default="auto"
     Stop once the cost is provably within this share of its minimum. "auto" is 1e-3 for update
     rules and 1e-6 for solvers, which go on to the exact minimum where that is nearly free. None

@@ -20,8 +20,8 @@ from .targets import Encoding
 
 #: A score this far behind has probability 0 to rounding, yet can be averaged with other models'.
 NEVER = 50.0
-#: About how many arrays as large as the scores, and as the weights, a fit holds at once.
-SCORE_COPIES, WEIGHT_COPIES = 6.0, 12.0
+#: About how many arrays as large as the scores, or as the weights, the leanest fit holds at once.
+COPIES = 6.0
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,16 @@ class Problem:
         whole[..., -1] = self.J.data.reduce(partial(_least_best_score, last), min) - NEVER
         whole[..., self.encoding.kept, :] = theta
         return whole
+
+    def revived(self, theta: Array) -> Array:
+        """J's weights to go on from, with any class that has gained weight back in reach."""
+        if self.encoding.classes is None or self.encoding.one_class or not self.J.intercept:
+            return theta
+        unused = np.abs(theta[:, :-1]).max(axis=1) < 1e-9
+        parked = unused & (np.abs(theta[:, -1]) > NEVER - 1) & self._present[self.encoding.outputs]
+        theta = theta.copy()
+        theta[parked, -1] = min(theta[~parked, -1], default=0.0)
+        return theta
 
     def one_class_weights(self) -> Array:
         """The weights that always predict the only class that has any weight."""
@@ -117,13 +127,13 @@ def _check_size(model: Any, data: Dataset, encoding: Encoding) -> None:
         if N / 4 < K:
             advice = "y has a label for nearly every row: is it an ID, or a quantity to regress on?"
         memory.require(
-            SCORE_COPIES * K * data.longest_block if K > 1 else 0,
+            COPIES * K * data.longest_block if K > 1 else 0,
             f"The scores of {K:,} classes on {data.longest_block:,} rows",
             advice,
             data_size=data.n_stored * data.in_memory,
         )
     memory.require(
-        WEIGHT_COPIES * K * D,
+        COPIES * K * D,
         f"The weights of {K:,} {outputs if K > 1 else 'output'} on {D:,} columns, "
         "with working copies,",
         "Drop or hash down the columns" + f", or {fewer}" * (K > 1) + ".",

@@ -3,6 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from ..objective.blind_spots import HARMLESS, loses_rank
+from ..objective.hessian import Hessian
 from ..objective.summary import Summary, summarize
 from ..training.job import Job
 from .problem import Problem
@@ -14,8 +18,11 @@ def rule_step(job: Job, past: dict[str, Any]) -> Job:
     return replace(job, steps=steps, max_iter=1, tol=None)
 
 
-def exact_step(problem: Problem, job: Job, past: dict[str, Any]) -> tuple[Problem, Job, Summary]:
-    """The closed form on all rows so far, through their summary."""
+def exact_step(problem: Problem, past: dict[str, Any]) -> tuple[Problem, Summary, bool]:
+    """The closed form on all rows so far, through their summary, and whether that is spoiled.
+
+    It is if outliers drown the other rows. A summary has no rows left to audit.
+    """
     J = problem.J
     if past and "summary" not in past:
         raise ValueError(
@@ -27,6 +34,14 @@ def exact_step(problem: Problem, job: Job, past: dict[str, Any]) -> tuple[Proble
     # A penalty on the summed loss fades as rows arrive, so the summary must do without its help.
     unpenalized = replace(J.penalty, l2=0 * J.penalty.l2)
     summary = replace(summarize(replace(J, penalty=unpenalized)), weight=problem.encoding.total)
+    spoiled, apart = bool(J.outliers and loses_rank(J)), False
     if past:
-        summary = Summary(**past["summary"]) + summary
-    return replace(problem, J=summary.objective(J.penalty, J.intercept)), job, summary
+        earlier = Summary(**past["summary"])
+        small, large = np.sort([earlier.squares, summary.squares], axis=0)
+        apart = int(np.sum((small > 0) & (large > HARMLESS**2 * small.clip(1)))) > 1
+        summary = earlier + summary
+    whole = summary.objective(J.penalty, J.intercept)
+    if apart:
+        everything = np.ones((1, whole.shape[1]), bool)
+        spoiled |= Hessian(whole, np.zeros(whole.shape), everything).factor.singular
+    return replace(problem, J=whole), summary, spoiled

@@ -44,6 +44,10 @@ class Encoding:
         return np.arange(1 if len(self.classes) == 2 else 0, len(self.classes))
 
     @property
+    def weighted_classes(self) -> Any:
+        return () if self.classes is None else self.classes[self.present]
+
+    @property
     def one_class(self) -> bool:
         return self.present is not None and self.present.sum() == 1
 

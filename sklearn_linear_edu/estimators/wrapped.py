@@ -38,6 +38,13 @@ class Unwrapped:
             routed = dict.fromkeys(wanted, sample_weight)
         return pipeline.fit_transform(X, y, **routed)
 
+    def own_weight(self, sample_weight: Any) -> Any:
+        """The weights that a Pipeline gives its last step: none if it declines them in routing."""
+        if not (self.steps and get_config()["enable_metadata_routing"]):
+            return sample_weight
+        requests = self.estimator.get_metadata_routing().fit.requests
+        return None if requests.get("sample_weight") is False else sample_weight
+
     def cloned(self) -> "Unwrapped":
         return Unwrapped(clone(self.estimator), tuple(clone(step) for step in self.steps))
 

@@ -88,17 +88,24 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
     distance = float(np.sqrt(rows * gap * (1 if J.loss.quadratic else 2 * best.cost)))
 
     if _cost_differs(estimator, problem.J, weights):
-        raise ValueError(_other_data(own_cost, best.cost, bool(inner.steps)))
+        then = f"cost {estimator.history_['cost'][-1]:.8g} when the fit ended"
+        raise ValueError(_other_data(own_cost, then, bool(inner.steps)))
     flaw: Warning | None = None
+    names = [column.name for column in units.columns]
     if exact.reason == "separable":
-        names = [column.name for column in units.columns]
         flaw = SeparationWarning(f"Separation. {diagnose(problem.J, Job(), exact, names)}")
+    elif exact.reason != "converged" and not getattr(estimator, "converged_", False):
+        flaw = ConvergenceWarning(
+            f"No minimum was found. {diagnose(problem.J, Job(), exact, names)}"
+        )
     elif estimator.early_stopping and distance > NEGLIGIBLE:
         cause = "early_stopping=True holds rows out and stops short"
         flaw = ConvergenceWarning(_stopped_short(cause, own_cost, best.cost))
     elif getattr(estimator, "stop_reason_", "converged") in ("converged", "separable"):
         if not (distance <= NEGLIGIBLE or gap <= 2 * getattr(estimator, "gap_", 0.0)):
-            raise ValueError(_other_data(own_cost, best.cost, bool(inner.steps)))
+            raise ValueError(
+                _other_data(own_cost, f"the minimum is {best.cost:.8g}", bool(inner.steps))
+            )
     elif not (distance <= NEGLIGIBLE and exact.reason == "converged"):
         cause = f"stop_reason_ is {estimator.stop_reason_!r}"
         flaw = ConvergenceWarning(_stopped_short(cause, own_cost, best.cost))
@@ -111,9 +118,8 @@ def _cost_differs(estimator: Any, J: Objective, weights: Array) -> bool:
 
     That tells other data even where the fit reached no minimum to compare with.
     """
-    by_fit = "fingerprint" in getattr(
-        estimator, "_resume", {}
-    )  # a stream's cost is its last chunk's
+    # A stream, which keeps no fingerprint, records only its last chunk's cost.
+    by_fit = "fingerprint" in getattr(estimator, "_resume", {})
     last_kept = by_fit and not estimator.early_stopping and estimator.stop_reason_ != "diverged"
     if not last_kept or (estimator.converged_ and not J.may_be_separable) or J.outliers:
         return False
@@ -132,14 +138,14 @@ def constant_columns(J: Objective) -> Array:
     return J.coordinates.spread == 0
 
 
-def _other_data(cost: float, lowest: float, has_steps: bool) -> str:
+def _other_data(cost: float, expected: str, has_steps: bool) -> str:
     steps = (
         " A step whose fit_transform differs from its transform, as TargetEncoder's does, has the "
         "same effect: pass the last step and the matrix that it was fitted on."
     )
     return (
         f"The model was not fitted on this data: the data differ. Its weights cost {cost:.8g} "
-        f"here, and the minimum is {lowest:.8g}. Pass the same X, y and sample_weight as to fit, "
+        f"here, and {expected}. Pass the same X, y and sample_weight as to fit, "
         f"and fit again if you have changed a parameter since.{steps * has_steps}"
     )
 

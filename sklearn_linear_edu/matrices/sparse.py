@@ -25,9 +25,8 @@ class Sparse(Storage):
         matrix = cls(sp.csr_array(X, dtype=np.float64), X.dtype)
         if matrix.array.has_canonical_format:
             return matrix
-        if (
-            matrix.n_stored >= COMPILE_FROM and compiles()
-        ):  # unsorted rows, as in tf-idf, do no harm
+        # Unsorted rows, as in tf-idf, do no harm.
+        if matrix.n_stored >= COMPILE_FROM and compiles():
             from ..kernels.duplicates import has_duplicates
 
             if not has_duplicates(matrix._rows, X.shape[1]):

@@ -10,8 +10,8 @@ from ..matrices import memory
 from ..matrices.rows import Rows
 from .coordinates import EPS
 from .cost import Objective
-from .factor import triangular_root
-from .hessian import hessian_work, independent_parts, stack_roots
+from .factor import stack_roots, triangular_root
+from .hessian import hessian_work, independent_parts
 from .losses import Loss
 from .outliers import FAR, Outliers
 from .taming import Walls, lightened, rivals
@@ -115,7 +115,9 @@ def loses_rank(J: Objective) -> bool:
         return False
     if len(columns) ** 2 * J.data.n_rows > RANK_WORK or not memory.fits(4 * len(columns) ** 2):
         return excess > HARMLESS
-    return _rank(J, columns) < _rank(lightened(J, reach=10)[0], columns)
+    light = lightened(J, reach=10)[0]
+    # If most rows are far, too few are left to show every column. So the outliers' count apart.
+    return any(_rank(J, part) < _rank(light, part) for part in (columns, J.outliers.columns))
 
 
 def _rank(J: Objective, columns: Array) -> int:

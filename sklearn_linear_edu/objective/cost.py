@@ -20,6 +20,7 @@ from .losses import Loss
 from .moments import Moments
 from .outliers import FAR, Bulk, Outliers
 from .penalty import Penalty
+from .precision import entry_errors
 
 
 @dataclass(frozen=True)
@@ -161,18 +162,11 @@ class Objective:
 
     @cached_property
     def precise_moments(self) -> Moments:
-        """The moments, with float32's rounding measured on the rows that it could hide.
-
-        What only the lightest rows show, or only the bulk beside an outlier, is faint but real.
-        """
+        """The moments, with no more allowance for float32's rounding than the data needs."""
         m = self.moments
         if not (m.single and self.has_free_features):
             return m
-        share = np.full(len(m.mean), 10 * sqrt(m.lightest / m.heaviest)).clip(max=1)
-        if far := self.outliers:
-            size = np.sqrt(m.variance + m.mean**2)[far.columns]
-            share[far.columns] *= (np.hypot(far.center, far.width) / size).clip(max=1)
-        return replace(m, eps=np.maximum(share * m.eps, EPS))
+        return replace(m, eps=entry_errors(self.data, m, self.outliers))
 
     def to_user(self, theta: Array) -> Array:
         return theta if self.coordinates is None else self.coordinates.to_user(theta)

@@ -18,6 +18,10 @@ def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
     return R
 
 
+def stack_roots(a: Array, b: Array) -> Array:
+    return triangular_root([np.vstack([a, b])], a.shape[1])
+
+
 def cholesky(H: Array) -> Array | None:
     """The lower triangular L with L L' = H, or None if H is not positive definite."""
     if len(H) <= 64:  # a third of the overhead; on larger ones SciPy's threads would fight NumPy's

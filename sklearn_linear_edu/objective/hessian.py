@@ -15,7 +15,7 @@ from .._typing import Array
 from ..matrices import memory
 from ..matrices.rows import Rows, add_each
 from .cost import Objective
-from .factor import Factor, triangular_root
+from .factor import Factor, stack_roots, triangular_root
 from .growing_gram import GrowingGram
 from .losses import Loss
 
@@ -58,10 +58,6 @@ def _loss_root(loss: Loss, theta: Array, mask: Array, rows: Rows) -> Array:
         return (C[:, :, k] * A.take_rows(part).to_array()[:, None, j]).reshape(-1, len(k))
 
     return triangular_root((block(slice(n, n + size)) for n in range(0, len(Z), size)), len(k))
-
-
-def stack_roots(a: Array, b: Array) -> Array:
-    return triangular_root([np.vstack([a, b])], a.shape[1])
 
 
 def gather_with_gradient(J: Objective) -> None:

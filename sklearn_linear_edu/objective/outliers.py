@@ -31,10 +31,12 @@ class Bulk:
     @classmethod
     def of(cls, X: Storage, weight: Array, columns: Array) -> "Bulk":
         """Only these columns are looked at."""
-        found, D = np.zeros((3, X.shape[1])), 2**18 // SAMPLE
+        found, at_once = np.zeros((3, X.shape[1])), 2**18 // SAMPLE
         found[1] = np.inf
-        for start in range(0, len(columns) * weight.any(), D):
-            part = columns[start : start + D]
+        if not weight.any():
+            return cls(*found)
+        for start in range(0, len(columns), at_once):
+            part = columns[start : start + at_once]
             found[:, part] = _cluster(X.take_columns(part).sample_values(weight > 0, SAMPLE))
         return cls(*found)
 
@@ -55,13 +57,16 @@ def _cluster(values: Array) -> tuple[Array, Array, Array]:
     values, column = np.sort(values, axis=0), np.arange(values.shape[1])
     gaps = np.diff(values, axis=0)
     gaps[gaps <= 1e-15 * np.abs(values[1:])] = np.inf  # repeats, to rounding
-    distinct, order = (gaps < np.inf).sum(axis=0), np.argsort(gaps, axis=0)
-    low, high = (order[(distinct - 1).clip(0) * quarter // 4, column] for quarter in (1, 3))
-    alike = (gaps[low, column] / FAR < gaps) & (gaps < gaps[low, column] * FAR)
-    count = alike.sum(axis=0)
-    even = (count > 0) & (2 * count + 3 >= distinct)
-    width = np.where(even, gaps.sum(axis=0, where=alike) / 4, gaps[high, column].clip(1))
-    center = values[low, column]
+    n_gaps, by_size = (gaps < np.inf).sum(axis=0), np.argsort(gaps, axis=0)
+    # Where the gaps at the lower and the upper quartile of their sizes lie.
+    lower, upper = (by_size[(n_gaps - 1).clip(0) * quarter // 4, column] for quarter in (1, 3))
+    usual = gaps[lower, column]
+    in_bulk = (usual / FAR < gaps) & (gaps < usual * FAR)
+    count = in_bulk.sum(axis=0)
+    has_one_width = (count > 0) & (2 * count + 3 >= n_gaps)
+    extent = gaps.sum(axis=0, where=in_bulk)  # about four standard deviations
+    width = np.where(has_one_width, extent / 4, gaps[upper, column].clip(1))
+    center = values[lower, column]
     return center * (np.abs(center) > 4 * width), width, count  # a centre of 0 keeps X sparse
 
 

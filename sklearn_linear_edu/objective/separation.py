@@ -20,7 +20,6 @@ from .hessian import hessian_work, independent_parts
 from .losses import Loss
 
 SATURATED = 30.0  # a margin beyond which the rival's probability is below 1e-13
-VANISHED = 1e-5  # a share of J0 below which Newton's method leaves each separated row's loss
 
 
 def _margin_changes(loss: Loss, theta: Array, step: Array, rows: Rows) -> Array:
@@ -69,9 +68,25 @@ def runaway_directions(J: Objective, theta: Array) -> Array:
     free = np.broadcast_to(J.penalty.free, J.shape)
     if hessian_work(J, free) > MAX_HESSIAN_WORK or not memory.fits(3.0 * theta.size * free.sum()):
         return np.empty((0, *J.shape))
-    unheld, idle = (_moving_no_row(J, theta, free, vanished) for vanished in (VANISHED, 0.0))
+    theta = _further_out(J, theta, free)
+    vanished = 1e-8 + 1e-4 / J.data.n_rows  # as a share of J0
+    unheld, idle = (_moving_no_row(J, theta, free, share) for share in (vanished, 0.0))
     _, sigma, Vt = np.linalg.svd(unheld - unheld @ idle.T @ idle, full_matrices=False)
     return Vt[sigma > 0.5].reshape(-1, *J.shape)
+
+
+def _further_out(J: Objective, theta: Array, free: Array) -> Array:
+    """More of Newton's steps. Each divides the separated rows' losses by e, and no other's."""
+    point = J.at(theta)
+    for _ in range(8):
+        step = np.zeros(J.shape)
+        for part, H in independent_parts(J, point.theta, free):
+            step[part] = H.factor.solve(point.gradient[part], J.weak_noise(point))
+        new = J.at(point.theta - step)
+        if not new.cost < point.cost:
+            break
+        point = new
+    return point.theta
 
 
 def _moving_no_row(J: Objective, theta: Array, free: Array, vanished: float) -> Array:

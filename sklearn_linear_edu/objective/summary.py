@@ -65,9 +65,16 @@ class Summary:
             [np.sqrt(a) * self.root, np.sqrt(b) * other.root, np.sqrt(a * b) * apart]
         )
         root = _shortened([stacked], len(apart) - self.n_outputs, self.n_outputs)
-        return Summary(
-            total, self.mean + b * apart, root, self.n_outputs, np.maximum(self.eps, other.eps)
-        )
+        # A column's rounding error is mostly that of the rows in which it is largest.
+        own, theirs = a * self.squares, b * other.squares
+        share = np.divide(theirs, own + theirs, out=np.zeros_like(own), where=theirs > 0)
+        eps = np.sqrt((1 - share) * self.eps**2 + share * other.eps**2)
+        return Summary(total, self.mean + b * apart, root, self.n_outputs, eps)
+
+    @property
+    def squares(self) -> Array:
+        """The mean square of each column of X."""
+        return (self.mean**2 + (self.root**2).sum(axis=0))[: -self.n_outputs]
 
     def objective(self, penalty: Penalty, intercept: bool) -> Objective:
         """J for the rows summarised, in standardised coordinates."""

@@ -19,12 +19,12 @@ from .saga import SAGA
 Plan = list[tuple[Optimizer, int]]
 
 
-def choose(J: Objective) -> Plan:
+def choose(J: Objective, judged: bool) -> Plan:
     """The route that is usually fastest, then one that bad conditioning does not slow down."""
     plan, last = _fastest(J, hessian_work(J, np.ones(J.shape, bool))), surest(J)
     if not any(type(optimizer) is type(last) for optimizer, _ in plan):
         plan.append((last, 200))
-    if J.outliers and not J.loss.quadratic:
+    if judged and J.outliers and not J.loss.quadratic:
         # Unless it converges, this only shows which far rows settle. The audit takes over.
         return [(last, 0)] if J.has_far_rows else [(plan[0][0], min(plan[0][1], 30))]
     return plan

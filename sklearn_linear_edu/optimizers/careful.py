@@ -33,21 +33,26 @@ class Careful(Optimizer):
         while True:
             step = self.solver.step(J, point)
             promise = promised_fall(J, point, step)
-            new = J.at(point.theta + lowest_along(J, point, step, promise) * step)
+            for overshoot in (0.1, 0.0):  # up a wall the slope may be mild, and J higher
+                new = J.at(point.theta + lowest_along(J, point, step, promise, overshoot) * step)
+                if new.cost <= point.cost:
+                    break
             if not new.cost <= point.cost * (1 + 1e-9) or np.array_equal(new.theta, point.theta):
                 return
             yield Iterate(new, remaining=max(promise, point.cost - new.cost))
             point = new
 
 
-def lowest_along(J: Objective, point: Point, step: Array, promise: float) -> float:
+def lowest_along(
+    J: Objective, point: Point, step: Array, promise: float, overshoot: float
+) -> float:
     """The length at which J levels off, by bisection on its slope, which sees further than J."""
     penalty, low, high, length = J.penalty, 0.0, np.inf, 1.0
     while promise > 0 and low < min(high * (1 - 1e-15), 1e40) and high > 1e-40:
         w = point.theta + length * step
         slope = ((penalty.l2 * w + penalty.l1 * np.sign(w)) * step).sum()
         slope += J.data.reduce(partial(_loss_slope, J.loss, point.theta, step, length))
-        if abs(slope) <= 0.1 * promise and (length >= 0.3 or slope > 0):
+        if -0.1 * promise <= slope <= overshoot * promise and (length >= 0.3 or slope > 0):
             return length
         low, high = (length, high) if slope < 0 else (low, length)
         length = 4 * low if high == np.inf else (low + high) / 2 if low else high / 16

@@ -17,6 +17,7 @@ from ..objective.blind_spots import (
     far_rows,
     hides_descent,
     let_go,
+    loses_rank,
     stands_in,
 )
 from ..objective.coordinates import EPS
@@ -42,22 +43,28 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
     # A gradient method is judged against a solve that was itself audited.
     if not judged or job.tol is None or job.patience or first.optimizer.has_rate:
         return first
-    may_go_on = len(history) - 1 != job.max_iter and (
-        job.optimizer is None or isinstance(job.optimizer, Newton)
-    )
     if first.reason == "converged" and not (J.outliers and hides_descent(J, first.theta)):
         if _may_hide_separation(J, first.theta) and _separable(J, first, first.theta, solve):
             return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
         return first
-    stuck = first.reason != "separable" and may_go_on and not J.loss.quadratic
-    if not (J.outliers or _uneven(J) or stuck):
-        return first
+    stuck = first.reason != "separable" and not J.loss.quadratic and _may_go_on(job, history)
+    return _reviewed(J, job, first, history, solve) if stuck or J.outliers or _uneven(J) else first
 
+
+def _may_go_on(job: Job, history: History) -> bool:
+    """Whether a second solve may count as one more iteration of the chosen optimizer."""
+    takes_newton_steps = job.optimizer is None or isinstance(job.optimizer, Newton)
+    return takes_newton_steps and len(history) - 1 != job.max_iter
+
+
+def _reviewed(J: Objective, job: Job, first: Result, history: History, solve: Solve) -> Result:
+    """The result after a second solve, whose lower bound decides the verdict."""
+    assert job.tol is not None
     tol = first.optimizer.default_tol if job.tol == "auto" else float(job.tol)
     stand_in, theta, lowest = _second_opinion(J, first, tol, solve)
     point, other = J.at(first.theta), J.at(theta)
     best = other if other.cost < point.cost else point
-    if may_go_on and best is other:
+    if best is other and _may_go_on(job, history):
         point = other
         history.add(J, Iterate(point))
     result = replace(first, theta=point.theta, cost=point.cost, record=history.record(), tol=tol)
@@ -89,11 +96,13 @@ def _second_opinion(
     if J.loss.quadratic:
         stand_in, share = lightened(J, reach=1e6)
         second = solve(stand_in, None, tol / 10)
-        return stand_in, second.theta, share * second.lowest
+        # The stand-in's bound leaves out what far rows cost if they contradict each other.
+        sound = first.cost > 1e-10 * J.null_cost and not loses_rank(J)
+        return stand_in, second.theta, max(share * second.lowest, sound * first.lowest)
     guesses = [Walls(J.loss, J.outliers)]
-    if J.outliers:  # what the first fit shows is the better guess, if it could see anything
+    if J.outliers:  # what the first fit shows is the better guess, unless far rows blinded it
         shown = Walls(J.loss, let_go(J, J.standardized, first.theta), first.theta)
-        guesses.insert(J.has_far_rows, shown)
+        guesses = [*guesses, shown] if J.has_far_rows else [shown, *guesses]
     found, lowest = [], 0.0
     for walls in guesses:
         stand_in = pulled_in(J, walls)

@@ -32,6 +32,20 @@ def column_name(names: Names, j: int) -> str:
     return str(j) if names is None else repr(str(names[j]))
 
 
+def spoiled_stream(chunk: Objective, whole: Objective, names: Names) -> Warning:
+    """The warning for a summary of a stream in which outliers have drowned the other rows."""
+    sizes = np.sqrt(whole.moments.variance)
+    elsewhere = (
+        f" Column {column_name(names, int(sizes.argmax()))} and others have a spread of about "
+        f"{sizes.max():.0e}, from a few rows that drown the rest. If those hold a code for "
+        '"missing", replace it.'
+    )
+    return ConvergenceWarning(
+        "partial_fit cannot show that it reached the minimum, and later chunks will not mend that."
+        + (_outlier(chunk, names) or elsewhere)
+    )
+
+
 def _progress(result: Result) -> tuple[str, str, int]:
     rule = isinstance(result.optimizer, UpdateRule) or result.optimizer.name == "saga"
     name = (
@@ -114,9 +128,9 @@ def _separation(J: Objective, result: Result, names: Names) -> str:
 
 def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
     name, unit, count = _progress(result)
-    if J.outliers and result.reason == "stalled":
+    if result.reason == "stalled" and (outlier := _outlier(J, names)):
         within = f" It is within a relative cost gap of {result.gap:.2g}." * (result.lowest > 0)
-        return f"{name} cannot show that it reached the minimum.{within}{_outlier(J, names)}"
+        return f"{name} cannot show that it reached the minimum.{within}{outlier}"
     how = "stalled" if result.reason == "stalled" else "did not converge"
     if result.lowest > 0 or result.gap < 1e9:
         gap = f"a relative cost gap of {result.gap:.2g}"
@@ -187,8 +201,10 @@ def _floor(J: Objective, job: Job, result: Result) -> str:
 
 
 def _outlier(J: Objective, names: Names) -> str:
-    assert J.outliers is not None
-    entry = J.data.reduce(J.outliers.farthest)
+    """The entry that drowns the others, as sentences. "" if it is only the end of a long tail."""
+    entry = J.data.reduce(J.outliers.farthest) if J.outliers else None
+    if entry is None or entry.distance < 1e6 or abs(entry.value) <= 1:
+        return ""
     alike = f", and entries as far out in {entry.others} more" * bool(entry.others)
     return (
         f" Row {entry.row} holds {entry.value:.12g} in column {column_name(names, entry.column)}"
@@ -200,8 +216,8 @@ def _outlier(J: Objective, names: Names) -> str:
 
 def _scales(J: Objective, names: Names) -> str:
     """The worst way in which the columns' units slow gradient steps, as a sentence, or ""."""
-    if J.outliers:
-        return _outlier(J, names)
+    if outlier := _outlier(J, names):
+        return outlier
     sd, mean = np.sqrt(J.moments.variance), J.moments.mean
     varying = np.flatnonzero(sd > 0)
     if not len(varying):

@@ -39,7 +39,7 @@ def train(J: Objective, job: Job) -> Result:
 def _run_auto(J: Objective, job: Job, history: History) -> Result:
     """Each optimizer of the plan carries on from the last, until one of them succeeds."""
     left = budget = UNLIMITED if job.max_iter is None else job.max_iter
-    for optimizer, limit in auto.choose(J):
+    for optimizer, limit in auto.choose(J, judged=job.tol is not None):
         limit = left if job.tol is None and job.max_iter is not None else min(limit, left)
         result = _run(J, job, optimizer, limit, history, None)
         left, job = budget + 1 - len(history), replace(job, start=result.theta)

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn import config_context
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
@@ -95,3 +96,15 @@ def test_a_frozen_step_is_used_as_it_is():
     assert_allclose(regularization_path(pipeline, X, Y, alphas=[1]).coefs[0], expected, atol=1e-8)
     assert_allclose(compare(pipeline, X, Y)["Lasso"][-1].coef_, expected, atol=1e-8)
     assert check_gradient(pipeline, X, Y)
+
+
+def test_a_last_step_that_declines_the_weights_gets_none():
+    X, y = load_diabetes(return_X_y=True)
+    weight = np.random.default_rng(0).exponential(size=len(y)) ** 3
+    with config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(
+            StandardScaler().set_fit_request(sample_weight=True),
+            Lasso().set_fit_request(sample_weight=False),
+        )
+        path = regularization_path(pipeline, X, y, alphas=[1], sample_weight=weight)
+        assert_allclose(path.coefs[0], pipeline.fit(X, y, sample_weight=weight)[-1].coef_)

@@ -116,3 +116,16 @@ def test_bagging_with_a_rare_class(seed, n_classes):
     assert_allclose(fits[0].predict_proba(X), fits[1].predict_proba(X), atol=1e-4)
     assert_allclose(fits[0].oob_decision_function_, fits[1].oob_decision_function_, atol=1e-4)
     assert fits[0].decision_function(X).shape == fits[1].decision_function(X).shape
+
+
+def test_a_class_comes_back_when_later_rows_give_it_weight():
+    model = LogisticRegression(random_state=0).fit(X, THREE, THREE != 1)
+    for _ in range(20):
+        model.partial_fit(X, THREE)
+    assert model.score(X, THREE) > LogisticRegression().fit(X, THREE).score(X, THREE) - 0.03
+
+
+def test_a_model_that_lists_no_such_class_can_still_be_warm_started():
+    model = LogisticRegression(warm_start=True).fit(X[THREE != 1], THREE[THREE != 1])
+    expected = model.coef_
+    assert_allclose(model.fit(X, THREE, THREE != 1).coef_, expected, atol=1e-7)

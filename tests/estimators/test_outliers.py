@@ -14,8 +14,10 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.oracle import cost_of
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.analysis import regularization_path
 from sklearn_linear_edu.basis import GaussianBasis
 from sklearn_linear_edu.exceptions import SeparationWarning
+from sklearn_linear_edu.inference import summary
 
 STORAGES = pytest.mark.parametrize("storage", [np.array, sp.csr_array])
 #: Row 7 takes each class in turn, so its outlier sometimes agrees with the rest and sometimes not.
@@ -187,3 +189,85 @@ def test_a_row_that_is_saturated_early_still_shows_separation():
     rest = LogisticRegression(0).fit(X[8:], y[8:])
     with pytest.warns(SeparationWarning):
         LogisticRegression(0).fit(X, y, coef_init=rest.coef_, intercept_init=rest.intercept_)
+
+
+def test_a_fit_that_is_not_judged_still_descends():
+    X, y = data(3)
+    X[7] = 99_999
+    best = LogisticRegression().fit(X, y).cost(X, y)
+    assert LogisticRegression(tol=None).fit(X, y).cost(X, y) == pytest.approx(best, rel=1e-6)
+
+
+@pytest.mark.parametrize("weight", [0.99 ** np.arange(3000), np.append(1e-9, np.ones(2999))])
+def test_light_rows_do_not_turn_float32_rounding_into_signal(weight):
+    X, y = data()
+    X = X.astype(np.float32)
+    X[:, 2] = X[:, 0] + X[:, 1]
+    assert np.abs(LinearRegression().fit(X, y, weight).coef_).max() < 10
+
+
+def test_float32_beside_a_column_that_only_the_far_row_has():
+    X, y = data(n_rows=30)
+    X[:, 1], X[7, :2] = 0, (1e9, 0.3)
+    X = X.astype(np.float32)
+    best = LinearRegression().fit(X.astype(float), y).cost(X, y)
+    assert LinearRegression().fit(X, y).cost(X, y) == pytest.approx(best, rel=1e-5)
+
+
+def test_a_code_in_two_columns_of_nearly_all_rows():
+    X, y = data(n_rows=100)
+    X[2:, :2] = 1e20
+    with pytest.warns(ConvergenceWarning, match=r"holds 1e\+20"):
+        LinearRegression().fit(X, y)
+
+
+def test_a_float32_stream_keeps_the_rows_beside_a_row_of_nines():
+    X, y = data()
+    X[7] = 999_999_999
+    X, stream = X.astype(np.float32), LinearRegression(optimizer="closed_form")
+    for rows in np.split(np.arange(3000), 3):
+        stream.partial_fit(X[rows], y[rows])
+    assert stream.score(X, y) == pytest.approx(LinearRegression().fit(X, y).score(X, y))
+
+
+@pytest.mark.parametrize("first", [slice(7, 8), slice(0, 100)])
+def test_a_spoiled_stream_stays_spoiled(first):
+    X, y = data()
+    X[7] = 1e20
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        stream = Ridge(optimizer="closed_form").partial_fit(X[first], y[first])
+    for rows in (slice(100, 101), slice(101, None)):
+        with pytest.warns(ConvergenceWarning, match="drown the rest"):
+            assert not stream.partial_fit(X[rows], y[rows]).converged_
+
+
+def test_the_knots_of_a_path_and_a_summary_name_the_row():
+    X, y = data()
+    X[7] = 1e20
+    with pytest.warns(ConvergenceWarning, match="Row 7 holds"):
+        regularization_path(Lasso(optimizer="lars"), X, y)
+    with pytest.warns(ConvergenceWarning, match="Row 7 holds"):
+        model = Ridge().fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="No minimum was found.*Row 7 holds"):
+        summary(model, X, y)
+
+
+def test_a_long_tail_gets_the_advice_on_scales():
+    X, y = data()
+    X[:, 0] = np.exp(3.5 * X[:, 0])
+    with pytest.warns(ConvergenceWarning, match="StandardScaler"):
+        Ridge(optimizer="gd", max_iter=5).fit(X, y)
+
+
+@pytest.mark.parametrize("value", [9999, 99_999, 999_999, 9_999_999])
+@pytest.mark.parametrize("label", range(3))
+def test_a_row_of_a_few_nines(label, value):
+    X, y = data(3, label)
+    X[7] = value
+    assert_at_minimum(LogisticRegression().fit(X, y), X, y)
+
+
+def test_several_rows_of_nines_with_different_targets():
+    X, y = data()
+    X[::50] = 999_999_999
+    assert LinearRegression().fit(X, y).converged_

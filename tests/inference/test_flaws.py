@@ -228,3 +228,14 @@ def test_early_stopping_is_named(data):
     model = LinearRegression(early_stopping=True, random_state=0).fit(X, y)
     with pytest.warns(ConvergenceWarning, match="early_stopping=True"):
         summary(model, X, y)
+
+
+def test_on_many_rows_a_rare_level_with_both_classes_keeps_its_error():
+    rng = np.random.default_rng(0)
+    x, levels = rng.normal(size=200_000), np.zeros((200_000, 2))
+    y = x + rng.logistic(size=len(x)) > 0
+    x[:3], y[:3], levels[0, 0], levels[1:3, 1] = (0, 4, -4), (True, True, False), 1, 1
+    X = np.column_stack([x, levels])
+    with pytest.warns(SeparationWarning):
+        report = summary(LogisticRegression(0).fit(X, y), X, y)
+    assert np.isnan(report.std_error).tolist() == [False, False, True, False]

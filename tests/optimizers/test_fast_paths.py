@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
@@ -15,6 +15,8 @@ from benchmarks.datasets import correlated
 from benchmarks.oracle import cost_of
 from sklearn_linear_edu import ElasticNet, LogisticRegression
 from sklearn_linear_edu.kernels.threads import _blas
+from sklearn_linear_edu.objective import certificate
+from sklearn_linear_edu.training.loop import Job, train
 
 
 @cache
@@ -99,3 +101,50 @@ def test_fits_in_threads_equal_fits_alone():
 
 def test_threadpoolctl_finds_the_blas_that_sets_the_number_of_threads():
     assert _blas().info()
+
+
+@pytest.mark.parametrize(("l1_ratio", "name"), [(0, "lbfgs"), (1, "cd"), (1, "saga")])
+def test_a_fit_that_is_cut_short_is_converged_only_within_its_tolerance(l1_ratio, name):
+    model, X, y = problem("wide", 2, l1_ratio)
+    cost = cost_of(model.fit(X, y), X, y)
+    lowest = cost.polished(model.coef_, model.intercept_)
+    model.set_params(optimizer=name, random_state=0, max_iter=2)
+    with pytest.warns(ConvergenceWarning):
+        model.set_params(tol=1e-14).fit(X, y)
+    gap, bound = true_gap(model, cost, lowest), model.gap_
+    with pytest.warns(ConvergenceWarning):
+        assert not model.set_params(tol=min(bound, 1) / 2).fit(X, y).converged_
+    assert 1e-9 < gap <= bound + 1e-12
+
+
+def test_with_no_room_for_a_hessian_the_estimate_still_covers_the_gap(monkeypatch):
+    X = correlated(2000, 60, 0.999)
+    y = X @ np.random.default_rng(0).normal(size=60) + np.random.default_rng(1).normal(size=2000)
+    J = ElasticNet(0)._problem(X, y).J.standardized
+    best = J.at(J.from_user(train(J.original, Job()).theta))
+    monkeypatch.setattr(certificate, "MAX_HESSIAN_WORK", 0)
+    point = J.at(best.theta * 1.01 + 0.01)
+    assert certificate.duality_gap(J, point, True) == pytest.approx(
+        point.cost - best.cost, rel=1e-4
+    )
+
+
+def test_a_sample_of_the_rows_gives_a_head_start():
+    model, X, y = problem("c", 2, 0)
+    costs = model.set_params(optimizer="lbfgs").fit(X, y).history_["cost"]
+    assert costs[0] < 1.01 * costs[-1]
+
+
+@pytest.mark.parametrize(
+    ("form", "n_classes", "most"), [("c", 2, 6), ("c", 4, 15), ("rare", 2, 15)]
+)
+def test_a_sampled_hessian_saves_iterations(form, n_classes, most):
+    model, X, y = problem(form, n_classes, 0)
+    assert model.set_params(optimizer="lbfgs").fit(X, y).n_iter_[0] <= most
+
+
+def test_repeated_entries_of_a_large_sparse_matrix_add_up():
+    X, z = large("text")
+    halves = sp.csr_array((X.data.repeat(2) / 2, X.indices.repeat(2), 2 * X.indptr), X.shape)
+    moments = [ElasticNet()._problem(each, z).J.moments for each in (X, halves)]
+    assert_allclose(moments[1].variance, moments[0].variance)
