@@ -194,6 +194,19 @@ class Cost:
     @cached_property
     def separable(self) -> bool:
         """Whether a direction in the unpenalised weights raises a margin and lowers none."""
+        return self._separable(slack=0.0)
+
+    @cached_property
+    def separable_to_rounding(self) -> bool:
+        """The same, if a margin may fall by what the last bit of X's entries could explain."""
+        free = np.flatnonzero((self.l1 == 0) & (self.l2 == 0))
+        A = self._design(free)[self.ordinary].astype(float)
+        if self.separable or not A.size:
+            return self.separable
+        sigma = np.linalg.svd(A / np.linalg.norm(A, axis=0).clip(1e-300), compute_uv=False)
+        return self._separable(slack=np.finfo(float).eps / sigma[sigma > 1e-14].min())
+
+    def _separable(self, slack: float) -> bool:
         free = np.flatnonzero((self.l1 == 0) & (self.l2 == 0))
         if self.loss == "squared" or not len(free) + self.intercept:
             return False
@@ -201,19 +214,22 @@ class Cost:
         # A far row hides the others unless it is scaled down, and then its own ordinary entries are
         # lost. Either way constraints go missing, so a true direction must show in both.
         views = [self.ordinary[present]] + [slice(None)] * bool(self.far)
-        return all(self._has_direction(orthonormal(A, rows), self.Y[present]) for rows in views)
+        return all(
+            self._has_direction(orthonormal(A, rows), self.Y[present], slack) for rows in views
+        )
 
-    def _has_direction(self, A: np.ndarray, Y: np.ndarray) -> bool:
+    def _has_direction(self, A: np.ndarray, Y: np.ndarray, slack: float) -> bool:
         A = (A / np.abs(A).max(axis=1, keepdims=True, initial=0.0).clip(1)).astype(float)
         units = np.eye(self.Y.shape[1])
         contrasts = [(2 * Y - 1) * e if self.loss == "logistic" else Y - e for e in units]
         M = np.vstack([(c[:, :, None] * A[:, None]).reshape(len(A), -1) for c in contrasts])
         M, held = M[M.any(axis=1)], np.arange(0, M.any(axis=1).sum(), len(M) // 1500 + 1)
+        least = 1e-5 + 1000 * slack
         while M.size:  # on many rows, a constraint is added only once it is broken
-            best = linprog(-M.sum(0), -M[held], np.zeros(len(held)), bounds=(-1, 1))
-            broken = np.setdiff1d(np.flatnonzero(M @ best.x < -1e-9), held)
-            if -best.fun <= 1e-5 or not len(broken):
-                return bool(-best.fun > 1e-5)
+            best = linprog(-M.sum(0), -M[held], np.full(len(held), slack), bounds=(-1, 1))
+            broken = np.setdiff1d(np.flatnonzero(M @ best.x < -1e-9 - slack), held)
+            if -best.fun <= least or not len(broken):
+                return bool(-best.fun > least)
             held = np.append(held, broken[:: len(broken) // 500 + 1])
         return False
 

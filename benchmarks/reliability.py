@@ -47,7 +47,7 @@ def outcome(case: Case, optimizer: str, minima: list[float]) -> str | None:
     if not (np.isfinite(model.coef_).all() and np.isfinite(model.intercept_).all()):
         return "crash"
     if caught and caught[0].category is SeparationWarning:
-        return "separable" if case.cost.separable else "false separation"
+        return "separable" if case.cost.separable_to_rounding else "false separation"
     right = not case.cost.separable and at_minimum(case, model, minima)
     if not caught:
         return "minimum" if right else "silent miss"

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..objective.blind_spots import HARMLESS, loses_rank
+from ..objective.blind_spots import loses_rank
 from ..objective.hessian import Hessian
+from ..objective.outliers import HARMLESS
 from ..objective.summary import Summary, summarize
 from ..training.job import Job
 from .problem import Problem

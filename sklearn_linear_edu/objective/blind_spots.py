@@ -13,11 +13,9 @@ from .cost import Objective
 from .factor import stack_roots, triangular_root
 from .hessian import hessian_work, independent_parts
 from .losses import Loss
-from .outliers import FAR, Outliers
+from .outliers import FAR, HARMLESS, Outliers
 from .taming import Walls, lightened, rivals
 
-#: Up to this many widths out, a row hides nothing, whatever its margins.
-HARMLESS = 1e9
 #: Beyond this many, float64 cannot both balance a row between two classes and move their weights.
 BEYOND_ROUNDING = 1e12
 #: The multiply-adds to spend on finding a rank.

@@ -42,7 +42,9 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     solved = movable(J, theta) & (tight | penalty.free)
     for _ in range(10):
         step, unsolved = _newton_step(J, point, solved)
-        if not np.isfinite(step).all():
+        # An unpenalised weight cannot hold its share of a slope that no step balances.
+        stranded = np.abs(unsolved[:, penalty.free]).max(initial=0) > 1e-6 * np.abs(unsolved).max()
+        if stranded or not np.isfinite(step).all():
             return np.inf
         change, curvature, fall = _effect(J, point, step, solved)
         if fall > 0.5:  # some probability would head below 0

@@ -18,7 +18,7 @@ from ..matrices.rows import Dataset, Rows, add_each
 from .coordinates import EPS, Coordinates
 from .losses import Loss
 from .moments import Moments
-from .outliers import FAR, Bulk, Outliers
+from .outliers import FAR, HARMLESS, Bulk, Outliers
 from .penalty import Penalty
 from .precision import entry_errors
 
@@ -149,10 +149,15 @@ class Objective:
         not_0_or_1 = np.abs(m.variance - m.mean * (1 - m.mean)) > 1e-9 * m.variance
         columns = np.flatnonzero(self.loosely_held & not_0_or_1)
         bulk = m.bulk or Bulk.of(self.rows.X.X, self.rows.weight, columns)
-        width = np.sqrt(bulk.width**2 + self.ridge)
-        excess = np.sqrt(m.variance + (m.mean - bulk.center) ** 2) / width
-        far = np.flatnonzero(excess > FAR)
-        return Outliers(far, bulk.center[far], width[far], excess[far]) if len(far) else None
+        center, width = bulk.center, np.sqrt(bulk.width**2 + self.ridge)
+        found = Outliers.of(m.mean, m.variance, center, width)
+        if found is None or found.excess.max() < HARMLESS:
+            return found
+        # A column that only the far rows use has two values, and so no bulk to stand out from.
+        rest = self.data.map(found.without).reduce(Moments.of)
+        theirs = (rest.variance == 0) & (self.ridge > 0) & (m.variance > HARMLESS**2 * self.ridge)
+        center, width = np.where(theirs, [rest.mean, np.sqrt(self.ridge)], [center, width])
+        return Outliers.of(m.mean, m.variance, center, width) if rest.weight else found
 
     @cached_property
     def has_far_rows(self) -> bool:

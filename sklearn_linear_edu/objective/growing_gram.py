@@ -4,7 +4,6 @@ import numpy as np
 
 from .._typing import Array
 from ..matrices.rows import Rows
-from .growing_factor import GrowingFactor
 
 
 class GrowingGram:
@@ -14,7 +13,6 @@ class GrowingGram:
         self.rows = rows
         self.place = np.full(rows.X.shape[1], -1)
         self.size = 0
-        self._factor = GrowingFactor(len(self.place))
         # Room for this many columns keeps the copy of them a small share of the data.
         self.room = min(int(max(rows.n_stored / 8, 2**20) / rows.n_rows), rows.X.shape[1], 3000)
         self.columns, self.gram = np.empty((0, rows.n_rows)), np.empty((0, 0))
@@ -38,20 +36,9 @@ class GrowingGram:
             self.columns[added] = self.rows.X.take_columns(new).to_array().T
             products = (self.columns[added] * self.rows.weight) @ self.columns[: self.size].T
             self.gram[added, : self.size], self.gram[: self.size, added] = products, products.T
-        return self._block(columns, columns)
-
-    def _block(self, a: Array, b: Array) -> Array:
         from ..kernels.sweeps import gather
 
-        return gather(self.gram, self.place[a], self.place[b])
-
-    def factor(self, columns: Array) -> GrowingFactor | None:
-        """The factor over columns that were just asked for, if it can be had by an update."""
-        held = (self.place[columns] >= 0).all() and (self.place[self._factor.columns] >= 0).all()
-        if held and self._factor.focus(columns, self._block):
-            return self._factor
-        self._factor = GrowingFactor(len(self.place))
-        return None
+        return gather(self.gram, self.place[columns], self.place[columns])
 
     def offer_scores(self, theta: Array) -> None:
         """If theta uses only the columns held here, its scores need no pass over the data."""

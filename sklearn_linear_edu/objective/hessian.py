@@ -6,7 +6,6 @@ A boolean K x P ``mask`` selects weights, in the order of ``theta[mask]``.
 from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -92,7 +91,6 @@ class Hessian:
             'Use optimizer="auto", "lbfgs", "cd" or "saga", which need no such matrix.',
         )
         self.columns, self.l2 = columns, J.penalty.l2[columns]
-        self.gram: Any = None
         self.noise = (
             np.zeros(len(columns)) if J.coordinates is None else J.coordinates.noise[columns]
         )
@@ -101,8 +99,7 @@ class Hessian:
         elif J.loss.quadratic and J.data.in_memory and len(columns) < J.shape[1]:
             if "gram" not in J.derived:
                 J.derived["gram"] = GrowingGram(J.rows)
-            self.gram = J.derived["gram"]
-            self.matrix = self.gram.over(columns)
+            self.matrix = J.derived["gram"].over(columns)
         else:
             self.matrix = J.data.reduce(partial(_loss_hessian, J.loss, theta, mask))
         self.matrix.flat[:: len(columns) + 1] += self.l2
@@ -132,9 +129,6 @@ class Hessian:
     def factor_over(self, subset: Array) -> Factor:
         """The factor for some of the weights, given as a mask over ``theta[mask]``."""
         indices = np.flatnonzero(subset)
-        large_lasso = self.gram and len(indices) > 100 and not self.l2[indices].any()
-        if large_lasso and (factor := self.gram.factor(self.columns[indices])):
-            return factor
         H = self.matrix if subset.all() else self.matrix.take(indices, axis=0).take(indices, axis=1)
         root = (lambda: self.root[:, indices]) if len(indices) <= 200 else None  # an SVD is dear
         return Factor(H, root, self.noise[indices])

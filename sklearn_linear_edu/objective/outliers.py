@@ -15,6 +15,8 @@ from ..matrices.rows import Rows
 
 #: A column has outliers if its spread is this many times that of its bulk.
 FAR = 1e3
+#: Up to this many widths out, a row hides nothing, whatever its margins.
+HARMLESS = 1e9
 #: The values to draw from each column.
 SAMPLE = 64
 
@@ -80,6 +82,11 @@ class Outliers:
     #: Each column's spread, in such widths.
     excess: Array
 
+    @classmethod
+    def of(cls, mean: Array, variance: Array, center: Array, width: Array) -> "Outliers | None":
+        excess = np.sqrt(variance + (mean - center) ** 2) / width
+        return cls(np.arange(len(mean)), center, width, excess).among(excess > FAR)
+
     def among(self, chosen: Array) -> "Outliers | None":
         """Those in a mask over ``columns``."""
         parts = self.columns, self.center, self.width, self.excess
@@ -92,6 +99,10 @@ class Outliers:
         """About how many widths each row lies from the centre. Random projections tell that."""
         probes = np.random.default_rng(0).normal(size=(4, len(self.columns)))
         return np.abs(self._standardized(rows).times(probes)).max(axis=1) * (rows.weight > 0)
+
+    def without(self, rows: Rows) -> Rows:
+        """The rows, with the far ones' weights at 0."""
+        return Rows(rows.X, rows.y, rows.weight * (self.distances(rows) <= 10 * FAR))
 
     def count(self, rows: Rows) -> int:
         """The number of far rows."""

@@ -12,7 +12,6 @@ import numpy as np
 
 from .._typing import Array
 from ..objective.blind_spots import (
-    HARMLESS,
     far_rounding,
     far_rows,
     hides_descent,
@@ -22,6 +21,7 @@ from ..objective.blind_spots import (
 )
 from ..objective.coordinates import EPS
 from ..objective.cost import Objective
+from ..objective.outliers import HARMLESS
 from ..objective.separation import saturated_and_flat
 from ..objective.taming import Walls, evened, free_outliers, lightened, pulled_in
 from ..optimizers.auto import surest

@@ -3,7 +3,6 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn import config_context
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline

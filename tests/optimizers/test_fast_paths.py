@@ -16,6 +16,7 @@ from benchmarks.oracle import cost_of
 from sklearn_linear_edu import ElasticNet, LogisticRegression
 from sklearn_linear_edu.kernels.threads import _blas
 from sklearn_linear_edu.objective import certificate
+from sklearn_linear_edu.objective.growing_gram import GrowingGram
 from sklearn_linear_edu.training.loop import Job, train
 
 
@@ -136,7 +137,7 @@ def test_a_sample_of_the_rows_gives_a_head_start():
 
 
 @pytest.mark.parametrize(
-    ("form", "n_classes", "most"), [("c", 2, 6), ("c", 4, 15), ("rare", 2, 15)]
+    ("form", "n_classes", "most"), [("c", 2, 6), ("c", 4, 15), ("rare", 4, 18)]
 )
 def test_a_sampled_hessian_saves_iterations(form, n_classes, most):
     model, X, y = problem(form, n_classes, 0)
@@ -148,3 +149,26 @@ def test_repeated_entries_of_a_large_sparse_matrix_add_up():
     halves = sp.csr_array((X.data.repeat(2) / 2, X.indices.repeat(2), 2 * X.indptr), X.shape)
     moments = [ElasticNet()._problem(each, z).J.moments for each in (X, halves)]
     assert_allclose(moments[1].variance, moments[0].variance)
+
+
+# "auto" recovers from a route that fails, so these name the route.
+def test_a_wide_ridge_is_solved_outright():
+    model, X, y = problem("wide", 0, 0)
+    assert model.fit(X, y).optimizer_ == "closed_form"
+
+
+@pytest.mark.parametrize("apart", [1e-5, 1e-8])
+def test_nearly_equal_columns_of_tall_data_keep_their_difference(apart):
+    X = large("c")[0].copy()
+    X[:, 1] = X[:, 0] + apart * X[:, 1]
+    y = (X[:, 1] - X[:, 0]) / apart + np.random.default_rng(0).normal(size=len(X))
+    model = ElasticNet(0, optimizer="closed_form").fit(X, y)
+    lowest = cost_of(model, X, y).minimum(model.coef_, model.intercept_)
+    assert model.history_["cost"][-1] == pytest.approx(lowest, rel=1e-7)
+
+
+def test_a_growing_gram_matrix_equals_one_made_at_once():
+    rows = ElasticNet()._problem(*large("wide")).J.standardized.rows
+    gram = GrowingGram(rows)
+    for columns in (np.arange(0, 40, 2), np.arange(60), np.arange(30, 90, 3)):
+        assert_allclose(gram.over(columns), rows.X.take_columns(columns).gram(rows.weight))

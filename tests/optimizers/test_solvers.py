@@ -1,6 +1,7 @@
 """Seeded properties of every optimizer."""
 
 import numpy as np
+import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,6 +23,17 @@ def test_on_hard_problems_a_fit_is_right_or_warns(seed, name):
     beyond_float64 = ("outlier named", "warned, yet right") if case.cost.far else ()
     assert outcome(case, "auto", minima) in ("minimum", "separable", *beyond_float64)
     assert outcome(case, name, minima) not in FAULTS
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(8416, id="a column that only the far row uses"),
+        pytest.param(8919, id="an unpenalised copy of a column under L1"),
+    ],
+)
+def test_a_subtle_problem(seed):
+    assert outcome(hard_case(seed, "small"), "auto", []) == "minimum"
 
 
 def mild_problem(seed):
