@@ -161,7 +161,7 @@ def test_a_wide_ridge_is_solved_outright():
 def test_nearly_equal_columns_of_tall_data_keep_their_difference(apart):
     X = large("c")[0].copy()
     X[:, 1] = X[:, 0] + apart * X[:, 1]
-    y = (X[:, 1] - X[:, 0]) / apart + np.random.default_rng(0).normal(size=len(X))
+    y = (X[:, 1] - X[:, 0]) / apart + np.random.default_rng(5).normal(size=len(X))
     model = ElasticNet(0, optimizer="closed_form").fit(X, y)
     lowest = cost_of(model, X, y).minimum(model.coef_, model.intercept_)
     assert model.history_["cost"][-1] == pytest.approx(lowest, rel=1e-7)
