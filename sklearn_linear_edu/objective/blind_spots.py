@@ -4,6 +4,7 @@ from collections import Counter
 from functools import partial
 
 import numpy as np
+from scipy.special import entr
 
 from .._typing import Array
 from ..matrices import memory
@@ -54,12 +55,7 @@ def let_go(J: Objective, S: Objective, theta: Array) -> Outliers | None:
 
 def stands_in(J: Objective, walls: Walls, stand_in: Objective, theta: Array) -> bool:
     """Whether what was proved of ``pulled_in(J, walls)`` at theta holds for J too."""
-    if J.outliers is None:
-        return True
-    # The dual point carries over, less the entropy of the rows that were pulled in.
-    if J.data.reduce(partial(_pulled_in_loss, walls, theta)) > 1e-8 * J.null_cost:
-        return False
-    if walls.theta is None:
+    if J.outliers is None or walls.theta is None:
         return True
     others = np.setdiff1d(J.outliers.columns, walls.outliers.columns if walls.outliers else [])
     now = let_go(J, stand_in, theta) if len(others) else None
@@ -69,10 +65,16 @@ def stands_in(J: Objective, walls: Walls, stand_in: Objective, theta: Array) -> 
     return not (left["unsettled"] and ((J.loss.coupled and left["both"]) or loses_rank(J)))
 
 
-def _pulled_in_loss(walls: Walls, theta: Array, rows: Rows) -> float:
+def pulled_in_entropy(J: Objective, walls: Walls, theta: Array) -> float:
+    """What the stand-in's lower bound loses as its dual point is carried over to J."""
+    return J.data.reduce(partial(_entropy, walls, theta)) if J.outliers else 0.0
+
+
+def _entropy(walls: Walls, theta: Array, rows: Rows) -> float:
     c = walls.shrinkage(rows)
-    losses = walls.loss.value(c[:, None] * rows.scores(theta), rows.y)
-    return float(rows.weight @ (losses * (c < 1)))
+    p = walls.loss.predict(c[:, None] * rows.scores(theta))
+    entropy = entr(p) if walls.loss.coupled else entr(p) + entr(1 - p)
+    return float(rows.weight @ (entropy.sum(axis=1) * (c < 1)))
 
 
 def far_rows(

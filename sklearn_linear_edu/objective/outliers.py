@@ -101,8 +101,8 @@ class Outliers:
         return np.abs(self._standardized(rows).times(probes)).max(axis=1) * (rows.weight > 0)
 
     def without(self, rows: Rows) -> Rows:
-        """The rows, with the far ones' weights at 0."""
-        return Rows(rows.X, rows.y, rows.weight * (self.distances(rows) <= 10 * FAR))
+        """The rows, with the farthest ones' weights at 0."""
+        return Rows(rows.X, rows.y, rows.weight * (self.distances(rows) <= self.excess.max() / FAR))
 
     def count(self, rows: Rows) -> int:
         """The number of far rows."""

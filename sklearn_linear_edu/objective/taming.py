@@ -104,13 +104,13 @@ def _scale_rows(
     return Rows(ScaledRows(A, factors(rows)), rows.y, rows.weight)
 
 
-def evened(J: Objective) -> Objective:
+def evened(J: Objective, outliers: Outliers | None) -> Objective:
     """A problem that is separable if a classifier's is, but whose rows are alike.
 
     Neither a row's weight nor its length changes the sign of a margin, and penalised columns play
-    no part. So all rows get one weight, and the far ones a usual length.
+    no part. So all rows get one weight, and those with these outliers a usual length.
     """
-    free, factors = np.flatnonzero(J.penalty.free), partial(_to_usual_length, free_outliers(J))
+    free, factors = np.flatnonzero(J.penalty.free), partial(_to_usual_length, outliers)
     data = J.data.map(_equally_weighted)
     data = data.map(partial(_share, data.reduce(_total)))
     usual = data.map(partial(_weigh_down, factors, free)).reduce(Moments.of)
@@ -122,11 +122,6 @@ def evened(J: Objective) -> Objective:
     c = Coordinates.of(moments, J.loss, penalty, J.intercept)
     data = data.map(partial(_scale_rows, factors, c, usual.variance, columns=free))
     return Objective(data, J.loss, c.rescale(penalty), J.intercept, moments, c)
-
-
-def free_outliers(J: Objective) -> Outliers | None:
-    """The outliers in unpenalised columns."""
-    return J.outliers and J.outliers.among(J.penalty.free[J.outliers.columns])
 
 
 def _to_usual_length(outliers: Outliers | None, rows: Rows) -> Array:

@@ -56,7 +56,7 @@ def _solve_with_signs(
         factor, l1_slope = H.factor_over(active), penalty.l1 * np.sign(w)
         if factor.singular:
             slid = _slide(factor, w[active], l1_slope[active], penalty.kinked[active])
-            if np.count_nonzero(slid) < np.count_nonzero(w):
+            if (slid[penalty.kinked[active]] == 0).any():
                 w = w.copy()
                 w[active] = slid
                 continue

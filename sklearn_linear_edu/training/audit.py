@@ -17,13 +17,14 @@ from ..objective.blind_spots import (
     hides_descent,
     let_go,
     loses_rank,
+    pulled_in_entropy,
     stands_in,
 )
 from ..objective.coordinates import EPS
 from ..objective.cost import Objective
 from ..objective.outliers import HARMLESS
 from ..objective.separation import saturated_and_flat
-from ..objective.taming import Walls, evened, free_outliers, lightened, pulled_in
+from ..objective.taming import Walls, evened, lightened, pulled_in
 from ..optimizers.auto import surest
 from ..optimizers.base import Iterate, Optimizer
 from ..optimizers.careful import Careful
@@ -109,19 +110,23 @@ def _second_opinion(
         second = solve(stand_in, Careful(surest(stand_in, most_work=3e8)), tol / 10)
         found.append(J.at(second.theta))
         if stands_in(J, walls, stand_in, second.theta):
-            lowest = max(lowest, second.lowest)
-            if second.reason == "converged":
+            bound = second.lowest - pulled_in_entropy(J, walls, second.theta)
+            lowest = max(lowest, bound)
+            if bound >= (1 - tol) * second.cost:
                 break
     return stand_in, min(found, key=lambda point: point.cost).theta, lowest
 
 
 def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:
-    even = evened(J)
-    if solve(even, surest(even), 1e-6).reason != "separable":
+    def is_separable(even: Objective) -> bool:
+        return solve(even, surest(even), 1e-6).reason == "separable"
+
+    outliers = J.outliers and J.outliers.among(J.penalty.free[J.outliers.columns])
+    if not is_separable(evened(J, outliers)):
         return False
-    # Where far rows contradict each other, evening them out has dropped a constraint.
-    contradict = far_rows(J, free_outliers(J), theta, HARMLESS)["unsettled"]
-    return first.reason == "separable" or not contradict
+    # Where far rows contradict each other, shortening them has dropped a constraint.
+    contradict = far_rows(J, outliers, theta, HARMLESS)["unsettled"]
+    return not contradict or first.reason == "separable" or is_separable(evened(J, None))
 
 
 def _rounding(J: Objective, theta: Array) -> float:
