@@ -204,7 +204,7 @@ class Cost:
         if self.separable or not A.size:
             return self.separable
         sigma = np.linalg.svd(A / np.linalg.norm(A, axis=0).clip(1e-300), compute_uv=False)
-        return self._separable(slack=np.finfo(float).eps / sigma[sigma > 1e-14].min())
+        return self._separable(slack=np.finfo(float).eps / sigma[sigma > 1e-14].min(initial=1))
 
     def _separable(self, slack: float) -> bool:
         free = np.flatnonzero((self.l1 == 0) & (self.l2 == 0))
@@ -229,7 +229,8 @@ class Cost:
             best = linprog(-M.sum(0), -M[held], np.full(len(held), slack), bounds=(-1, 1))
             broken = np.setdiff1d(np.flatnonzero(M @ best.x < -1e-9 - slack), held)
             if -best.fun <= least or not len(broken):
-                return bool(-best.fun > least)
+                # The solver lets constraints slip by 1e-7, which only a slack may excuse.
+                return bool(-best.fun > least and (slack or (M @ best.x).min() > -1e-11))
             held = np.append(held, broken[:: len(broken) // 500 + 1])
         return False
 
@@ -265,7 +266,10 @@ def orthonormal(A: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
         rest = rest - (Q[:, rows] @ rest[rows]) @ Q
         if (size := np.linalg.norm(rest[rows])) > 1e-14 * np.linalg.norm(column[rows]):
             Q = np.vstack([Q, rest / size])
-        elif np.linalg.norm(rest) > 1e-6 * np.linalg.norm(column):
+            continue
+        rest[rows] = 0
+        rest[np.abs(rest) <= 1e-14 * np.linalg.norm(column[rows]) * np.linalg.norm(Q, axis=0)] = 0
+        if rest.any():
             elsewhere.append(rest)
     # Such a direction is as long as the far rows, so that scaling them down leaves it in sight.
     return np.vstack([Q, *(v * np.abs(Q).max(initial=1) / np.abs(v).max() for v in elsewhere)]).T

@@ -148,7 +148,7 @@ class Objective:
             return None
         not_0_or_1 = np.abs(m.variance - m.mean * (1 - m.mean)) > 1e-9 * m.variance
         columns = np.flatnonzero(self.loosely_held & not_0_or_1)
-        bulk = m.bulk or Bulk.of(self.rows.X.X, self.rows.weight, columns)
+        bulk = m.bulk or Bulk.of(self.rows, columns)
         center, width = bulk.center, np.sqrt(bulk.width**2 + self.ridge)
         found = Outliers.of(m.mean, m.variance, center, width)
         if found is None or found.excess.max() < HARMLESS:

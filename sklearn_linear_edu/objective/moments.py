@@ -44,7 +44,7 @@ class Moments:
             y_mean, y_variance = Dense(rows.y).moments(weight)
         _check_range("X", mean, variance, rows.X.X)
         _check_range("y", y_mean, y_variance, Dense(rows.y))
-        bulk = Bulk.of(X, weight, np.flatnonzero(variance)) if with_bulk else None
+        bulk = Bulk.of(rows, np.flatnonzero(variance)) if with_bulk else None
         eps, single = _precision(X), X.dtype == np.float32
         ends = float(rows.weight.min(initial=np.inf, where=weight > 0)), float(rows.weight.max())
         extremes = *ends, max(rows.y.max(), -rows.y.min())

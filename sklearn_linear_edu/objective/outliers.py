@@ -10,7 +10,6 @@ import numpy as np
 
 from .._typing import Array
 from ..matrices.design import Design
-from ..matrices.matrix import Storage
 from ..matrices.rows import Rows
 
 #: A column has outliers if its spread is this many times that of its bulk.
@@ -31,15 +30,19 @@ class Bulk:
     count: Array
 
     @classmethod
-    def of(cls, X: Storage, weight: Array, columns: Array) -> "Bulk":
+    def of(cls, rows: Rows, columns: Array) -> "Bulk":
         """Only these columns are looked at."""
+        X, weight = rows.X.X, rows.weight
         found, at_once = np.zeros((3, X.shape[1])), 2**18 // SAMPLE
         found[1] = np.inf
         if not weight.any():
             return cls(*found)
         for start in range(0, len(columns), at_once):
             part = columns[start : start + at_once]
-            found[:, part] = _cluster(X.take_columns(part).sample_values(weight > 0, SAMPLE))
+            values = X.take_columns(part).sample_values(weight > 0, SAMPLE)
+            if not rows.X.intercept:  # a constant's distance from 0 is then a signal too
+                values = np.vstack([values, np.zeros(len(part))])
+            found[:, part] = _cluster(values)
         return cls(*found)
 
     def __add__(self, other: "Bulk") -> "Bulk":

@@ -114,7 +114,7 @@ def evened(J: Objective, outliers: Outliers | None) -> Objective:
     data = J.data.map(_equally_weighted)
     data = data.map(partial(_share, data.reduce(_total)))
     usual = data.map(partial(_weigh_down, factors, free)).reduce(Moments.of)
-    eps = J.precise_moments.eps[free[: len(usual.mean)]]
+    eps = np.full(len(usual.mean), EPS)  # a shortened row's entry may be faint, but it is real
     moments, penalty = (
         replace(usual, y_mean=data.reduce(_class_shares), eps=eps),
         J.penalty.take(free),

@@ -48,8 +48,13 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
         if _may_hide_separation(J, first.theta) and _separable(J, first, first.theta, solve):
             return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
         return first
-    stuck = first.reason != "separable" and not J.loss.quadratic and _may_go_on(job, history)
-    return _reviewed(J, job, first, history, solve) if stuck or J.outliers or _uneven(J) else first
+    if first.reason == "separable":  # penalised features may have saturated the rows that object
+        doubtful = not J.penalty.free.all()
+    else:
+        doubtful = not J.loss.quadratic and _may_go_on(job, history)
+    if doubtful or J.outliers or _uneven(J):
+        return _reviewed(J, job, first, history, solve)
+    return first
 
 
 def _may_go_on(job: Job, history: History) -> bool:

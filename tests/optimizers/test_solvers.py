@@ -31,6 +31,8 @@ def test_on_hard_problems_a_fit_is_right_or_warns(seed, name):
         pytest.param(8416, id="a column that only the far row uses"),
         pytest.param(8919, id="an unpenalised copy of a column under L1"),
         pytest.param(100618, id="a wide lasso whose intercept starts at 0"),
+        pytest.param(12664, id="an outlier in a constant column, with no intercept"),
+        pytest.param(23143, id="rows that penalised features saturate"),
     ],
 )
 def test_a_subtle_problem(seed):
