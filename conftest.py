@@ -1,6 +1,19 @@
+import os
+
 import pytest
 import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded to be limited.
 from threadpoolctl import threadpool_limits
+
+from sklearn_linear_edu.compiled.policy import VARIABLE
+
+# Left to itself, a loop is compiled once earlier tests have spent enough time in it.
+os.environ.setdefault(VARIABLE, "always")
+
+
+@pytest.fixture(params=["always", "never"], ids=["compiled", "numpy"])
+def either_way(request, monkeypatch):
+    """Run a test with the kernels, and again without."""
+    monkeypatch.setenv(VARIABLE, request.param)
 
 
 @pytest.fixture(scope="session", autouse=True)

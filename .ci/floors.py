@@ -6,4 +6,4 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 needs = project["dependencies"] + project["optional-dependencies"]["test"]
-print(*(shlex.quote(need.replace(">=", "==")) for need in needs if ">=" in need))
+print(*(shlex.quote(need.split(";")[0].replace(">=", "==")) for need in needs if ">=" in need))

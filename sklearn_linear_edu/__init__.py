@@ -1,4 +1,4 @@
-"""Linear models for scikit-learn, with the optimizer and the penalty as hyperparameters.
+"""Linear models for scikit-learn, with the loss, the penalty and the optimizer as hyperparameters.
 
 Examples
 --------
@@ -7,8 +7,17 @@ Examples
 array([2.])
 """
 
+from .estimators.generalized import GeneralizedClassifier, GeneralizedRegressor
 from .estimators.logistic import LogisticRegression
 from .estimators.regression import ElasticNet, Lasso, LinearRegression, Ridge
 
 __version__ = "0.1.0"
-__all__ = ["ElasticNet", "Lasso", "LinearRegression", "LogisticRegression", "Ridge"]
+__all__ = [
+    "ElasticNet",
+    "GeneralizedClassifier",
+    "GeneralizedRegressor",
+    "Lasso",
+    "LinearRegression",
+    "LogisticRegression",
+    "Ridge",
+]

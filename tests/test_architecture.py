@@ -6,21 +6,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import sklearn_linear_edu
+from sklearn_linear_edu import losses, penalties
+from sklearn_linear_edu.estimators.parameters import LOSSES
 
 ROOT = Path(sklearn_linear_edu.__file__).parent
-ORDER = [
-    "_typing",
-    "exceptions",
-    "kernels",
-    "matrices",
-    "objective",
-    "optimizers",
-    "training",
-    "estimators",
-]
+ORDER = ["_typing", "exceptions", "compiled", "matrices", "linalg", "losses", "penalties"]
+ORDER += ["objective", "optimizers", "accelerate", "training", "estimators"]
 ORDER += ["basis", "metrics", "analysis", "inference", "plotting"]
-PUBLIC = {"exceptions", "optimizers", "basis", "metrics", "analysis", "inference", "plotting"}
+PUBLIC = {"exceptions", "losses", "penalties", "optimizers", *ORDER[ORDER.index("basis") :]}
 
 
 def imports():
@@ -41,9 +37,41 @@ def test_imports_point_one_way():
     assert not [(a, b) for a, b in own if a != "__init__" and ORDER.index(b) > ORDER.index(a)]
 
 
+def questions(source):
+    """The lines that test which loss or penalty an object is: by its class, or by its name."""
+    classes = {*losses.__all__, *penalties.__all__, "ElasticNet", "Tied"} - {"Loss", "Penalty"}
+    for node in ast.walk(ast.parse(source)):
+        by_class = isinstance(node, ast.Call) and ast.unparse(node.func).startswith("is")
+        if by_class or isinstance(node, ast.Compare | ast.MatchValue | ast.MatchClass):
+            words = {getattr(n, "id", getattr(n, "attr", None)) for n in ast.walk(node)}
+            texts = {n.value for n in ast.walk(node) if isinstance(n, ast.Constant)}
+            by_type = words & {"type", "__class__", "name"} and words & {"loss", "penalty"}
+            if words & classes or texts & LOSSES.keys() or by_type:
+                yield node.lineno
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "isinstance(J.loss, losses.Squared)",
+        "issubclass(cls, GroupLasso | L1)",
+        "type(J.loss) is known",
+        "J.loss.name != wanted",
+        "kind in ('logistic', 'softmax')",
+    ],
+)
+def test_such_a_question_would_be_seen(question):
+    assert list(questions(question)) == [1]
+
+
+def test_no_other_code_asks_which_loss_or_penalty_it_has():
+    others = [p for p in ROOT.rglob("*.py") if p.parent.name not in ("losses", "penalties")]
+    assert [(path.name, line) for path in others for line in questions(path.read_text())] == []
+
+
 def test_each_library_stays_in_its_place():
     homes = {
-        "numba": {"kernels"},
+        "numba": {"compiled"},
         "matplotlib": {"plotting"},
         "sklearn.linear_model": set(),
         "scipy.optimize": set(),
@@ -54,7 +82,7 @@ def test_each_library_stays_in_its_place():
         )
         documented = name == "sklearn.utils._safe_indexing"  # public, despite its name
         assert documented or not (name.startswith("sklearn.") and "._" in name)
-        assert not (name == "warnings" and layer in ("matrices", "objective", "optimizers"))
+        assert not (name == "warnings" and ORDER.index(layer) < ORDER.index("estimators"))
 
 
 def test_only_the_public_modules_export_names():

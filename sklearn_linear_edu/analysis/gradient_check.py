@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from .._typing import Array
-from ..estimators.problem import Problem
+from ..estimators.problem import Problem, problem_of
 from ..estimators.weights import unpack
 from ..estimators.wrapped import unwrap
 from ..objective.cost import Objective
@@ -121,7 +121,7 @@ def check_gradient(
     fitted = hasattr(inner.estimator, "coef_")
     X = inner.transform(X) if fitted else inner.cloned().fit_steps(X, y, sample_weight)
     estimator = clone(inner.estimator)
-    problem = estimator._problem(X, y, sample_weight, reset=True)
+    problem = problem_of(estimator, X, y, sample_weight, reset=True)
     J, unit = problem.J, _units(problem.J)
     sign = np.where(J.penalty.positive, 1, rng.choice([-1, 1], J.shape))
     theta = sign * rng.uniform(0.5, 1.5, J.shape) * unit / np.sqrt(J.shape[1])
@@ -158,16 +158,25 @@ def _central_differences(J: Objective, theta: Array, h: Array, checked: Array) -
     for k, j in np.argwhere(checked):
         step = np.zeros(J.shape)
         step[k, j] = h[j]
-        slopes[k, j] = (J.at(theta + step).cost - J.at(theta - step).cost) / (2 * h[j])
+        # A row whose kink lies within the step spoils the difference, so the step then shrinks.
+        for length in (1.0,) if J.curves_everywhere else (1.0, 0.1, 0.01):
+            ahead, behind = (J.at(theta + way * length * step) for way in (1, -1))
+            slopes[k, j] = (ahead.cost - behind.cost) / (2 * length * h[j])
+            if (
+                not J.has_kinks
+                or ahead.gradient[k, j] - behind.gradient[k, j] <= 3 * J.penalty.l2[j] * h[j]
+            ):
+                break
     return slopes
 
 
 def _units(J: Objective) -> Array:
     """For each column, a weight that moves the cost by about its own size, and no more."""
     m = J.moments
-    score = (np.sqrt((m.y_variance + m.y_mean**2).mean()) or 1.0) if J.loss.quadratic else 1.0
-    square = np.append(m.variance + m.mean**2, [1.0] * J.intercept)
-    steepness = np.sqrt(square + J.penalty.l2) + J.penalty.l1 / score
+    score, square = J.baseline.score_size, np.append(m.variance + m.mean**2, [1.0] * J.intercept)
+    if J.loss.curvature_bounds[1] == np.inf:  # it may grow exponentially
+        score = min(score, J.baseline.slope / J.baseline.steepness or 1.0)
+    steepness = np.sqrt(square + J.penalty.l2) + J.penalty.strength / score
     return score / np.where(steepness > 0, steepness, 1.0)
 
 
@@ -208,8 +217,9 @@ def _hint(
     if not np.isfinite(given).all():
         return "The gradient holds NaN or infinity. Look for an overflow in exp, or a log of 0."
     J, N, D = problem.J, problem.encoding.total, len(problem.J.moments.mean)
-    l1, l2 = J.penalty.l1, J.penalty.l2
-    loss, penalty = J.at(theta).gradient - l2 * theta, l2 * theta + l1 * np.sign(theta)
+    point, l1, l2 = J.at(theta), J.penalty.strength, J.penalty.l2
+    loss = point.gradient - l2 * theta
+    penalty = J.user_gradient(point) - loss
     on_intercept = (l2.max() * theta + l1.max() * np.sign(theta)) * (np.arange(len(l1)) == D)
     sign = "The loss's gradient has the wrong sign: it is X'(p - y) / N, prediction minus target."
     loss_slips = {

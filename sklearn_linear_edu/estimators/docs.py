@@ -15,6 +15,21 @@ penalty_factor : array-like of shape (n_features,), optional
     A factor on each feature's penalty, used as given. 0 leaves the feature unpenalised.
 """
 
+_GENERALIZED = """
+alpha : float, default=1e-4
+    The strength of the penalty.
+penalty : str, Penalty or None, default="l2"
+    "l2" (w^2 / 2), "l1" (abs(w)), "elasticnet", None, or an object from
+    ``sklearn_linear_edu.penalties`` or of your own.
+l1_ratio : float in [0, 1], default=0.5
+    The share of "elasticnet" that is L1. No other penalty reads it.
+alpha_scale : {"mean", "sum"}, default="mean"
+    What ``alpha`` is weighed against: the mean of the losses, or their sum.
+penalty_factor : array-like of shape (n_features,), optional
+    A factor on each feature's penalty. 0 leaves the feature unpenalised. A penalty that ties
+    weights together is applied to the weights times these factors.
+"""
+
 _POSITIVE = """
 positive : bool, default=False
     Keep every weight at 0 or above. The intercept stays free.
@@ -50,7 +65,8 @@ max_iter : int or None, default=None
 tol : float, "auto" or None, default="auto"
     Stop once the cost is provably within this share of its minimum. "auto" is 1e-3 for update
     rules and 1e-6 for solvers, which go on to the exact minimum where that is nearly free. None
-    runs ``max_iter`` iterations, and judges nothing but divergence.
+    runs ``max_iter`` iterations of the textbook's algorithm from zero weights, and judges nothing
+    but divergence.
 early_stopping : bool, default=False
     Stop when the validation loss no longer falls, and restore the weights where it was lowest.
 validation_fraction : float, default=0.1
@@ -61,7 +77,8 @@ warm_start : bool, default=False
     Start from the fitted weights. The rule's state, the random stream and the history go on too,
     if the data and all parameters but ``max_iter``, ``tol`` and ``verbose`` are unchanged.
 keep_path : {"epoch", "update"} or None, default=None
-    Keep the weights after each epoch or update, in ``coef_path_`` and ``intercept_path_``.
+    Keep the weights after each epoch or update, in ``coef_path_`` and ``intercept_path_``. For
+    "cd" with ``tol=None``, an update is one coordinate's move.
 verbose : int, default=0
     1 shows a progress bar with the cost.
 """
@@ -93,6 +110,7 @@ n_features_in_, feature_names_in_
 
 _SECTIONS = {
     "penalty": _PENALTY,
+    "generalized": _GENERALIZED,
     "positive": _POSITIVE,
     "training": _TRAINING,
     "attributes": _ATTRIBUTES,

@@ -1,5 +1,6 @@
 """Check the hyperparameters, and turn them into the objects that training takes."""
 
+import re
 from collections.abc import Callable
 from math import inf
 from numbers import Integral, Real
@@ -8,13 +9,26 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from .. import losses
+from ..losses import Loss
 from ..objective.cost import Objective
-from ..objective.penalty import Penalty
+from ..objective.elastic_net import ElasticNet
+from ..objective.regularizer import Regularizer
+from ..objective.tied import Tied
 from ..optimizers import SAGA, Adagrad, ClosedForm, GradientDescent, UpdateRule
 from ..optimizers.base import Optimizer, Steps
 from ..optimizers.registry import BY_NAME, resolve
 from ..optimizers.schedules import SCHEDULES
+from ..penalties import L1, Penalty
+from ..penalties.checks import check_penalty
 
+#: Each loss by its name: "squared_hinge" for ``SquaredHinge``.
+LOSSES: dict[str, type[Loss]] = {
+    re.sub("(?<=.)(?=[A-Z])", "_", name).lower(): getattr(losses, name)
+    for name in losses.__all__
+    if name != "Loss"
+}
+L1_SHARES = {None: 0.0, "l2": 0.0, "l1": 1.0}
 Rule = tuple[Callable[[Any], bool], str]
 
 
@@ -35,6 +49,14 @@ _RULES: dict[str, Rule] = {
     "alpha": (lambda v: _number(v) and 0 <= v < inf, "one finite number of 0 or more"),
     "alpha_scale": (lambda v: _is(v, "mean", "sum"), '"mean" or "sum"'),
     "l1_ratio": (lambda v: _number(v) and 0 <= v <= 1, "a number from 0 to 1"),
+    "loss": (
+        lambda v: isinstance(v, Loss) or _is(v, *LOSSES),
+        f"a Loss object, such as Huber(), or one of {list(LOSSES)}",
+    ),
+    "penalty": (
+        lambda v: isinstance(v, Penalty) or _is(v, *L1_SHARES, "elasticnet"),
+        'a Penalty object, such as L1(), or None, "l2", "l1" or "elasticnet"',
+    ),
     "C": (lambda v: v is None or (_number(v) and v > 0), "None or a number above 0"),
     "multi_class": (lambda v: _is(v, "multinomial", "ovr"), '"multinomial" or "ovr"'),
     "class_weight": (
@@ -91,9 +113,27 @@ def check_parameters(model: Any) -> None:
         resolve(model.optimizer)
 
 
-def penalty_of(model: Any, n_features: int, total_weight: float) -> Penalty:
-    """The penalty, with lambda = alpha on the mean loss and alpha / S on the summed loss."""
-    alpha, l1_ratio = model._alpha_and_l1_ratio()
+def loss_named(loss: Any) -> Loss:
+    if not _RULES["loss"][0](loss):
+        raise ValueError(f"loss must be {_RULES['loss'][1]}, not {loss!r}.")
+    return LOSSES[loss]() if isinstance(loss, str) else loss
+
+
+def with_objects(model: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """The parameters to set, with a name turned into its object where they reach inside it."""
+    for name, as_object in (("optimizer", resolve), ("loss", loss_named)):
+        value = params.get(name, getattr(model, name, None))
+        nested = [key for key in params if key.startswith(f"{name}__")]
+        if nested and isinstance(value, str):
+            if value == "auto":
+                raise ValueError(f'{nested[0]} needs a named optimizer, but optimizer="auto".')
+            params = {**params, name: as_object(value)}
+    return params
+
+
+def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regularizer:
+    """For K x D weights. lambda is alpha on the mean loss, and alpha / S on the summed loss."""
+    (alpha, l1_ratio), n_features = model._alpha_and_l1_ratio(), shape[1]
     strength = alpha / total_weight if getattr(model, "alpha_scale", None) == "sum" else alpha
     if not strength < inf:
         raise ValueError(
@@ -112,8 +152,18 @@ def penalty_of(model: Any, n_features: int, total_weight: float) -> Penalty:
             raise ValueError(f"{wanted}, not {model.penalty_factor!r}.") from error
         if factor.shape != (n_features,) or not (np.isfinite(factor) & (factor >= 0)).all():
             raise ValueError(f"{wanted}, not {factor!r}.")
-    positive = bool(getattr(model, "positive", False))
-    return Penalty.elastic_net(strength * factor, l1_ratio, positive, bool(model.fit_intercept))
+    each = np.append(strength * factor, [0.0] * bool(model.fit_intercept))
+    positive = (np.arange(len(each)) < n_features) & bool(getattr(model, "positive", False))
+    check_penalty(model._penalty(), shape)
+    penalty = model._penalty().prepared(n_features)
+    parts = penalty, l1_ratio * each, (1 - l1_ratio) * each, positive, np.ones(len(each))
+    if penalty.piecewise_linear or not each.any():
+        return ElasticNet(L1(), *parts[1:])
+    return (
+        Regularizer(*parts)
+        if penalty.elementwise
+        else Tied.of(Regularizer(*parts), factor, strength)
+    )
 
 
 def optimizer_of(model: Any, streaming: bool = False) -> Optimizer | None:
@@ -143,6 +193,7 @@ def steps_of(model: Any, optimizer: Optimizer | None) -> Steps:
         shuffle=model.shuffle,
         seed=draw_seed(model) if random else 0,
         keep_updates=model.keep_path == "update",
+        textbook=model.tol is None,
     )
 
 

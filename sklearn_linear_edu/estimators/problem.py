@@ -9,13 +9,15 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import train_test_split
 
 from .._typing import Array
+from ..accelerate.problem import faster
 from ..matrices import memory
 from ..matrices.rows import Dataset, Rows
+from ..objective.baseline import baseline_of, check
 from ..objective.cost import Objective
 from ..objective.moments import BadColumn, Moments
 from ..training.diagnosis import column_name
 from .inputs import as_rows, is_dask, read_features, read_labels, read_targets
-from .parameters import penalty_of
+from .parameters import check_parameters, penalty_of
 from .targets import Encoding
 
 #: A score this far behind has probability 0 to rounding, yet can be averaged with other models'.
@@ -111,8 +113,12 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
         raise ValueError(
             "Input y contains only values too small to square in float64. Rescale them."
         )
-    penalty = penalty_of(model, len(moments.mean), seen + encoding.total)
-    J = Objective(encoded, encoding.loss, penalty, bool(model.fit_intercept), moments)
+    shape, loss = (len(moments.y_mean), len(moments.mean)), encoding.loss
+    penalty = penalty_of(model, shape, seen + encoding.total)
+    if hasattr(model, "loss"):  # the namesakes' losses take every y that gets this far
+        encoded.reduce_targets(partial(check, loss))
+    baseline = baseline_of(loss, encoded, moments)
+    J = faster(Objective(encoded, loss, penalty, bool(model.fit_intercept), moments, baseline))
     return Problem(J, encoding, data.y_ndim == 1, np.float32 if moments.single else np.float64)
 
 
@@ -186,3 +192,28 @@ def _cost_like(model: Any, data: Dataset, training: Problem) -> Objective:
     if J.shape != training.J.shape:
         raise ValueError(f"y_val has {J.shape[0]} targets, but y has {training.J.shape[0]}.")
     return J
+
+
+def problem_of(
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    reset: bool = False,
+    classes: Any = None,
+    to_minimize: bool = False,
+) -> Problem:
+    """J on the data, under the fitted columns and classes if any. ``reset`` records columns.
+
+    A J ``to_minimize`` leaves out the classes of weight 0, as ``fit`` does.
+    """
+    check_parameters(model)
+    data = read(model, X, y, sample_weight, reset if reset or hasattr(model, "coef_") else None)
+    encoding = model._encode(data, getattr(model, "classes_", classes))
+    if to_minimize and model.fit_intercept and encoding.one_class:
+        raise ValueError("Only one class has any weight, so the model uses no feature.")
+    return build(model, data, solvable(model, encoding) if to_minimize else encoding)
+
+
+def solvable(model: Any, encoding: Encoding) -> Encoding:
+    return encoding.without_absent() if model.fit_intercept else encoding

@@ -7,6 +7,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 
 from .._typing import Array
+from ..losses import Loss, Squared
 from ..matrices.rows import Dataset
 from ..optimizers.base import Schedule
 from .base import LinearModel
@@ -15,7 +16,7 @@ from .targets import Encoding, encode_targets
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
-    """A linear model with the loss (y - z)^2 / 2."""
+    """A linear model of numbers, by default with the loss (y - z)^2 / 2."""
 
     alpha: float
     l1_ratio: float
@@ -23,7 +24,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
     _flattens_one_target = True
 
     def _encode(self, data: Dataset, classes: Array | None, class_weight: Any = None) -> Encoding:
-        return encode_targets(data)
+        return encode_targets(data, self._loss())
+
+    def _loss(self) -> Loss:
+        return Squared()
 
     def _shaped(self, coef: Array, intercept: Array, flat: bool) -> tuple[Array, Any]:
         single = flat or (len(coef) == 1 and self._flattens_one_target)
@@ -31,7 +35,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
         return coef[0] if single else coef, offset
 
     def predict(self, X: Any) -> Array:
-        """The predictions X W' + b."""
+        """The predictions: X W' + b, or what the loss makes of those scores."""
         return self._apply("_predictions", X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -40,7 +44,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
         return r2_score(y, predicted, sample_weight=weight)
 
     def _predictions(self, z: Array) -> Array:
-        return z
+        return self._loss().predict(z)
 
     @available_if(LinearModel._can_stream)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:

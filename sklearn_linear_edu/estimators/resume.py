@@ -6,6 +6,7 @@ format        1
 theta         the weights in float64, intercepts last
 seen          the total weight of the rows so far
 n_rows        their number
+floor         the mean of each row's least loss, if it is not 0
 level         the cost that divergence is measured against
 fingerprint   a hash of the data and the parameters, if ``warm_start`` was on
 split_seed    the seed of the validation split, which a warm start must keep
@@ -19,8 +20,10 @@ from typing import Any
 import joblib
 import numpy as np
 
+from ..losses import Loss
 from ..objective.cost import Objective
 from ..optimizers.base import Optimizer
+from ..penalties import Penalty
 
 FORMAT = 1
 
@@ -30,7 +33,13 @@ def fingerprint(model: Any, J: Objective) -> str | None:
     if not (model.warm_start and J.data.in_memory):
         return None
     digest = hashlib.sha256()
-    for array in (*J.rows.X.X.contents(), J.rows.y, J.rows.weight, J.penalty.l1, J.penalty.l2):
+    for array in (
+        *J.rows.X.X.contents(),
+        J.rows.y,
+        J.rows.weight,
+        J.penalty.strength,
+        J.penalty.l2,
+    ):
         digest.update(np.ascontiguousarray(array).data)
     ignored = "max_iter", "tol", "verbose"
     settings = {k: _comparable(v) for k, v in model.get_params().items() if k not in ignored}
@@ -40,14 +49,11 @@ def fingerprint(model: Any, J: Objective) -> str | None:
 def _comparable(value: Any) -> Any:
     if isinstance(value, Optimizer):
         return value.name  # its parameters are listed beside it
+    if isinstance(value, Loss | Penalty):
+        return type(value).__qualname__
     if isinstance(value, np.random.RandomState):
         return "RandomState"  # it moves on with every fit
-    return (
-        (
-            getattr(value, "__qualname__", ""),
-            value(1),
-            getattr(getattr(value, "__code__", None), "co_code", b""),
-        )
-        if callable(value)
-        else value
-    )
+    if not callable(value):
+        return value
+    code = getattr(getattr(value, "__code__", None), "co_code", b"")
+    return getattr(value, "__qualname__", ""), value(1), code

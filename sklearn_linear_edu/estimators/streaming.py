@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..accelerate.summary import Summary, summarize
 from ..objective.blind_spots import loses_rank
 from ..objective.hessian import Hessian
 from ..objective.outliers import HARMLESS
-from ..objective.summary import Summary, summarize
 from ..training.job import Job
 from .problem import Problem
 
@@ -17,6 +17,12 @@ def rule_step(job: Job, past: dict[str, Any]) -> Job:
     """One pass of an update rule over the chunk."""
     steps = replace(job.steps, rows_seen=past.get("n_rows", 0))
     return replace(job, steps=steps, max_iter=1, tol=None)
+
+
+def kept_summary(problem: Problem) -> dict[str, Any]:
+    """What lets ``partial_fit`` go on from a closed form, if that went through a summary."""
+    known = getattr(problem.J.workspace, "summary", None)
+    return {"summary": {**vars(known[0]), "weight": problem.encoding.total}} if known else {}
 
 
 def exact_step(problem: Problem, past: dict[str, Any]) -> tuple[Problem, Summary, bool]:
@@ -34,7 +40,10 @@ def exact_step(problem: Problem, past: dict[str, Any]) -> tuple[Problem, Summary
         )
     # A penalty on the summed loss fades as rows arrive, so the summary must do without its help.
     unpenalized = replace(J.penalty, l2=0 * J.penalty.l2)
-    summary = replace(summarize(replace(J, penalty=unpenalized)), weight=problem.encoding.total)
+    summary = replace(
+        summarize(replace(J, penalty=unpenalized), 0 * J.survey.ridge),
+        weight=problem.encoding.total,
+    )
     spoiled, apart = bool(J.outliers and loses_rank(J)), False
     if past:
         earlier = Summary(**past["summary"])
@@ -44,5 +53,7 @@ def exact_step(problem: Problem, past: dict[str, Any]) -> tuple[Problem, Summary
     whole = summary.objective(J.penalty, J.intercept)
     if apart:
         everything = np.ones((1, whole.shape[1]), bool)
-        spoiled |= Hessian(whole, np.zeros(whole.shape), everything).factor.singular
+        spoiled |= Hessian(
+            whole, whole.at(np.zeros(whole.shape)), whole.blocks[0], everything
+        ).factor.singular
     return replace(problem, J=whole), summary, spoiled

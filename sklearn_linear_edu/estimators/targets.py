@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
 from .._typing import Array
+from ..losses import Loss
 from ..matrices.design import Design
 from ..matrices.rows import Dataset, Rows
-from ..objective.losses import Logistic, Loss, Softmax, Squared
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class Encoding:
 
     @property
     def outputs(self) -> Array:
-        """The class that each column of y stands for. Of two classes, only the second has one."""
+        """The class that each column of y stands for. Of two, often only the second has one."""
         assert self.classes is not None
         if self.kept is not None:
             return self.kept
-        return np.arange(1 if len(self.classes) == 2 else 0, len(self.classes))
+        return np.arange(len(self.classes))[-self.loss.n_outputs(len(self.classes)) :]
 
     @property
     def weighted_classes(self) -> Any:
@@ -81,12 +81,12 @@ def _checked(total: float) -> float:
     return total
 
 
-def encode_targets(data: Dataset) -> Encoding:
-    return Encoding(Squared(), _checked(data.reduce_targets(_total_weight)))
+def encode_targets(data: Dataset, loss: Loss) -> Encoding:
+    return Encoding(loss, _checked(data.reduce_targets(_total_weight)))
 
 
 def encode_labels(
-    data: Dataset, classes: Array | None, class_weight: Any, multi_class: str
+    data: Dataset, classes: Array | None, class_weight: Any, loss: Loss, multi_class: str
 ) -> Encoding:
     """Without given ``classes``, they are all the labels in y, whatever their weight."""
     totals = data.reduce_targets(_class_totals, _add_totals)
@@ -107,7 +107,7 @@ def encode_labels(
         )
     own = np.array([totals.get(label, 0.0) for label in classes])
     weight = _class_weights(class_weight, classes, own, labels)
-    loss = Softmax() if len(classes) > 2 and multi_class == "multinomial" else Logistic()
+    loss = loss.for_classes(len(classes), multi_class)
     return Encoding(loss, _checked(float(own @ weight)), classes, weight, own * weight > 0)
 
 

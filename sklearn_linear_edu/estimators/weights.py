@@ -52,9 +52,10 @@ def survives_float32(J: Objective, theta: Array) -> bool:
     m, error = J.moments, coef - theta[:, : coef.shape[1]]
     shift = error @ m.mean + intercept - theta[:, -1] * J.intercept
     with np.errstate(over="ignore"):
-        shift = np.abs(shift) + J.loss.quadratic * 2.0**-24 * np.abs(m.y_mean)
+        shift = np.abs(shift) + 2.0**-24 * np.abs(J.loss.offset(m.y_mean))
         worst = ((np.abs(error) @ np.sqrt(m.variance)) ** 2 + shift**2).sum()
-    return bool(J.loss.max_curvature * worst / 2 <= 1e-6 * J.null_cost)
+    change = J.loss.rounding(worst**0.5) if J.has_kinks else J.max_curvature * worst / 2
+    return bool(change <= 1e-6 * J.null_cost)
 
 
 def linear_scores(X: Any, coef: Array, intercept: Any) -> Array:

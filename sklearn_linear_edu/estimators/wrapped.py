@@ -42,7 +42,8 @@ class Unwrapped:
         """The weights that a Pipeline gives its last step: none if it declines them in routing."""
         if not (self.steps and get_config()["enable_metadata_routing"]):
             return sample_weight
-        requests = self.estimator.get_metadata_routing().fit.requests
+        # get_metadata_routing would wrap these in the callbacks' router, from scikit-learn 1.10 on.
+        requests = self.estimator._get_metadata_request().fit.requests
         return None if requests.get("sample_weight") is False else sample_weight
 
     def cloned(self) -> "Unwrapped":

@@ -3,8 +3,8 @@
     -log p(theta | data) = S J(theta) / sigma^2 + constant
 
 So the mode is the minimum of J, and the curvature there is S H / sigma^2. For the squared loss
-J is a quadratic, and the posterior is exactly N(mode, sigma^2 (S H)^-1). For a classifier
-sigma^2 is 1, and that Gaussian is the Laplace approximation.
+J is a quadratic, and the posterior is exactly N(mode, sigma^2 (S H)^-1). For the logistic and
+Poisson losses sigma^2 is 1, and that Gaussian is the Laplace approximation.
 """
 
 import warnings
@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 from scipy.stats import qmc
+from sklearn.base import is_classifier
 
 from .._typing import Array
 from ..estimators.inputs import read_features
@@ -101,7 +102,8 @@ class Posterior:
         X : as for the model's ``predict``
         level : float, default=0.95
         noise : bool, default=True
-            Whether the interval is for a new y, or only for its mean. Classifiers ignore it.
+            Whether the interval is for a new y, or only for its mean. Only least squares has the
+            choice: the other intervals are for a probability or a rate.
 
         Returns
         -------
@@ -117,20 +119,17 @@ class Posterior:
         array([[1.04, 4.96]])
         """
         tail, estimator = arguments.tail_of(level), self._model.estimator
-        is_regressor = self.noise_variance is not None
-        if not is_regressor and self.mean.ndim == 2:
+        noisy = self.noise_variance is not None
+        if is_classifier(estimator) and not noisy and self.mean.ndim == 2:
             ends = [np.quantile(p, [tail, 1 - tail], axis=0).T for p in self._probabilities(X)]
             return np.array(ends)
         parts = []
         for z, spread in self._scores(X):
             # var y = a' C a + sigma^2
-            variance = (spread**2).sum(axis=1) + (
-                self.noise_variance if noise and is_regressor else 0
-            )
+            variance = (spread**2).sum(axis=1) + (self.noise_variance if noise and noisy else 0)
             parts.append(z[..., None] + np.sqrt(variance)[..., None] * ndtri([tail, 1 - tail]))
-        interval = np.concatenate(parts)
-        if not is_regressor:  # the sigmoid rises, so it takes quantiles to quantiles
-            interval = estimator._probabilities(interval.reshape(-1, 1))[:, 1]
+        # A prediction rises with its score, so it takes quantiles to quantiles.
+        interval = estimator._loss().predict(np.concatenate(parts))
         return interval.reshape(-1, *self.mean.shape[:-1], 2)
 
     def predict_proba(self, X: Any) -> Array:
@@ -148,7 +147,7 @@ class Posterior:
         >>> posterior(model, X, y).predict_proba([[6]]).round(2)
         array([[0.14, 0.86]])
         """
-        if self.noise_variance is not None:
+        if not hasattr(self._model.estimator, "predict_proba"):
             raise TypeError("A regressor has no class probabilities. Use predict_interval.")
         return np.array([p.mean(axis=0) for p in self._probabilities(X)])
 
@@ -168,8 +167,8 @@ class Posterior:
         cells = qmc.Sobol(len(self._mode), seed=0).random(N_POINTS)
         normal = ndtri((np.floor(cells * N_POINTS) + 0.5) / N_POINTS)
         for z, spread in self._scores(X):
-            if z.shape[1] > 1 and self._model.estimator.multi_class == "multinomial":
-                spread = spread - spread.mean(axis=2, keepdims=True)  # softmax ignores the rest
+            idle = self._model.estimator._fitted_loss().idle(z.shape[1])
+            spread = spread - spread @ idle.T @ idle
             _, sigma, Vt = np.linalg.svd(spread, full_matrices=False)
             for mean, root in zip(z, sigma[..., None] * Vt, strict=True):
                 yield self._model.estimator._probabilities(mean + normal[:, : len(root)] @ root)
@@ -180,8 +179,9 @@ def posterior(
 ) -> Posterior:
     """The posterior over the weights of a model with an L2 penalty, or with none.
 
-    It is exact for ridge regression, and the Laplace approximation for a classifier. The intercept
-    and unpenalised features have a flat prior. Sample and class weights count as repeated rows.
+    It is exact for ridge regression, and the Laplace approximation for logistic and Poisson
+    regression. The intercept and unpenalised features have a flat prior. Sample and class weights
+    count as repeated rows.
 
     Parameters
     ----------
@@ -206,10 +206,15 @@ def posterior(
     (array([3., 1.]), array([1.  , 0.75]))
     """
     fit, _ = examine(model, X, y, sample_weight)
+    if not fit.likelihood:
+        raise ValueError(
+            f"posterior needs a likelihood, and the {type(fit.J.loss).__name__} loss is not known "
+            "to be one. Use summary."
+        )
     if not fit.problem.J.penalty.smooth:
         raise ValueError(
-            "posterior needs an L2 penalty or none. With L1 or positive=True the posterior is far "
-            "from Gaussian: use summary, which gives bootstrap intervals."
+            "posterior needs an L2 penalty or none. With L1, another penalty or positive=True the "
+            "posterior is far from Gaussian: use summary, which gives bootstrap intervals."
         )
     if fit.separable:
         raise ValueError(f"There is no posterior. {fit.flaw}")
@@ -251,9 +256,9 @@ def _check_determined(fit: Fit, parts: list[Block]) -> None:
 
 
 def _noise_variance(fit: Fit, parts: list[Block], given: Any) -> Array | None:
-    if not fit.J.loss.quadratic:
+    if not fit.has_noise:
         if given is not None:
-            raise ValueError("noise_variance is for regressors: a classifier has no such term.")
+            raise ValueError("noise_variance is for regressors under the squared loss.")
         return None
     if given is not None:
         if np.shape(given) not in ((), (len(parts),)):
@@ -277,7 +282,7 @@ def _root(fit: Fit, parts: list[Block]) -> Array:
         pieces.append(np.zeros((len(block.root), K, P)))
         pieces[-1][:, block.outputs] = to_weights(fit, block.root)
     root = np.concatenate(pieces)
-    if not fit.J.loss.coupled:
+    if not len(fit.J.idle):
         return root
     # The data say nothing of a shift in a column's weights that all classes share. There the
     # posterior is the prior, of variance 1 / (S l2). With no prior, the weights sum to zero.

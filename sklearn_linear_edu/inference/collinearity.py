@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._typing import Array
+from ..losses import Squared
+from ..objective.elastic_net import ElasticNet
 from ..objective.hessian import hessian_work
-from ..objective.losses import Squared
-from ..objective.penalty import Penalty
 from .covariance import blocks, undetermined
 from .fit import Fit
 
@@ -24,10 +24,10 @@ class Collinearity:
 
 def collinearity(fit: Fit, columns: Array) -> Collinearity:
     """Among these columns. It depends on X alone, so the Hessian of least squares shows it."""
-    D, none = len(fit.units.columns), np.zeros(len(columns))
+    D, user = len(fit.units.columns), fit.problem.J
     if not columns.any():
-        return Collinearity(np.zeros(len(fit.units.names), bool), none[:D])
-    J = replace(fit.problem.J, loss=Squared(), penalty=Penalty(none, none, none > 0), derived={})
+        return Collinearity(np.zeros(len(fit.units.names), bool), np.zeros(D))
+    J = user.on(user.data, loss=Squared(), penalty=ElasticNet.none(len(columns)))
     plain = replace(fit, problem=replace(fit.problem, J=J), J=J.standardized)
     block = next(blocks(plain, np.tile(columns, (J.shape[0], 1))))
     # On standardised columns H is their correlation matrix, whose inverse has the factors.

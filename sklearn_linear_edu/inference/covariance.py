@@ -13,12 +13,12 @@ import numpy as np
 from scipy.linalg import null_space, solve_triangular
 
 from .._typing import Array
+from ..linalg.factor import EPS, triangular_root
+from ..losses import Loss
 from ..matrices import memory
 from ..matrices.rows import Rows
-from ..objective.coordinates import EPS
-from ..objective.factor import triangular_root
+from ..objective.cost import Point
 from ..objective.hessian import Hessian, independent_parts
-from ..objective.losses import Loss
 from .fit import Fit, constant_columns
 
 
@@ -40,15 +40,15 @@ def blocks(fit: Fit, mask: Array) -> Iterator[Block]:
     """The curvature at the minimum, over the weights in ``mask``. The others are held fixed."""
     J = fit.J
     memory.require(
-        4.0 * float(mask.sum(axis=None if J.loss.coupled else 1).max()) ** 2,
+        4.0 * float(mask[fit.models].sum(axis=(1, 2)).max()) ** 2,
         f"The covariance of {mask.sum():,} weights",
         "Select fewer features first.",
     )
     known = None
-    for part, H in independent_parts(J, fit.theta, mask):
+    for part, H in independent_parts(J, Point.bare(fit.theta), mask):
         if H is not known:  # several targets share one Hessian
             known, (root, flat, tolerance) = H, _inverse_root(H)
-        outputs = np.arange(len(mask)) if J.loss.coupled else part[0][:1]
+        outputs = fit.models[part[0][0] // fit.models.shape[1]]
         # H_loss = H - diag(l2) - anchors' anchors
         df = len(root) - (H.l2 * root**2).sum() - ((root @ H.anchors.T) ** 2).sum()
         yield Block(
@@ -81,7 +81,7 @@ def _inverse_root(H: Hessian) -> tuple[Array, Array, float]:
     root = solve_triangular(factor.lower, identity, lower=True)
     # Where forming H has lost digits, factor the data instead. A softmax has K times the rows to
     # factor, so it waits until half are gone.
-    if (root**2).sum(axis=0).max() > (1e8 if H.loss.coupled else 1e4):
+    if (root**2).sum(axis=0).max() > (1e8 if len(H.mask) > 1 else 1e4):
         R = triangular_root([H.root * factor.scale], len(identity))
         root = solve_triangular(R.T, identity, lower=True)
     return root * factor.scale, identity[:0], 1e-9

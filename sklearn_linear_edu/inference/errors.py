@@ -15,7 +15,7 @@ from ..matrices.rows import Rows
 from ..objective.cost import Objective
 from ..objective.separation import runaway_directions
 from ..training.job import Job
-from ..training.loop import train
+from ..training.train import train
 from .fit import Fit, constant_columns
 
 
@@ -112,7 +112,7 @@ def _unweighted(rows: Rows) -> Rows:
 def _obstacle(fit: Fit, J: Objective, runs_away: Array) -> str | None:
     """What leaves a weight with no estimate on this resample, although it has one on the data."""
     share = J.moments.y_mean
-    if not J.loss.quadratic and ((share == 0) | (share == 1)).any():
+    if fit.problem.encoding.classes is not None and ((share == 0) | (share == 1)).any():
         return "lacked a class"
     if J.has_free_features:
         lost = constant_columns(J.standardized) & ~constant_columns(fit.J)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from .._typing import Array
 from ..matrices.rows import Dataset, Rows
@@ -127,3 +128,10 @@ def with_collinearity(fit: Fit, found: Findings) -> Findings:
     if look and (shared := collinearity(fit, np.ones_like(free)).exact).any():
         remarks.append(notes.collinear_but_penalized(names[shared].tolist()))
     return replace(found, remarks=tuple(remarks))
+
+
+def with_dispersion(found: Findings, dispersion: float, df: float) -> Findings:
+    """Counts often vary more than their likelihood allows, and classical errors ignore that."""
+    if not (dispersion > 1.5 and stats.chi2.sf(dispersion * df, max(df, 1)) < 1e-3):
+        return found
+    return replace(found, problems=(*found.problems, UserWarning(notes.dispersed(dispersion))))

@@ -12,14 +12,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
-from ..estimators.problem import Problem
+from ..estimators.fitted import theta_of
+from ..estimators.problem import Problem, problem_of
 from ..estimators.wrapped import Unwrapped, unwrap
 from ..exceptions import SeparationWarning
-from ..objective.coordinates import EPS
+from ..linalg.factor import EPS
+from ..losses.facts import Likelihood
 from ..objective.cost import Objective
 from ..training.diagnosis import diagnose
 from ..training.job import Job
-from ..training.loop import train
+from ..training.train import train
 from .units import Units
 
 NEGLIGIBLE = 0.01  # standard errors
@@ -52,6 +54,20 @@ class Fit:
         return self.J.from_user(self.minimum)
 
     @property
+    def likelihood(self) -> Likelihood | None:
+        return self.J.loss.likelihood
+
+    @property
+    def has_noise(self) -> bool:
+        """Whether the likelihood is Gaussian, with a variance to estimate."""
+        return self.likelihood is not None and self.likelihood.has_noise
+
+    @property
+    def models(self) -> Array:
+        """The outputs of each independent model: a target, a class against the rest, a softmax."""
+        return self.J.loss.blocks(self.J.shape[0])
+
+    @property
     def separable(self) -> bool:
         return isinstance(self.flaw, SeparationWarning)
 
@@ -73,23 +89,25 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
     estimator = inner.estimator
     check_is_fitted(estimator)
     X = inner.transform(X)
-    problem = estimator._problem(X, y, sample_weight, to_minimize=True)
-    units, J, weights = Units.of(inner), problem.J.standardized, estimator._theta(problem)
+    problem = problem_of(estimator, X, y, sample_weight, to_minimize=True)
+    units, J, weights = Units.of(inner), problem.J.standardized, theta_of(estimator, problem)
     exact = train(problem.J, Job())
     with np.errstate(all="ignore"):
         own, best = (J.at(J.from_user(theta)) for theta in (weights, exact.theta))
         # J's coordinates leave constant columns out, and so the penalty on their weights.
-        own_cost = own.cost + problem.J.penalty.value(weights * constant_columns(J))
+        own_cost = own.cost + problem.J.penalty.value(weights) - J.penalty.value(own.theta)
         noise = 10 * J.cost_noise(best)
     excess = own_cost - best.cost
     gap = max(excess - noise, 0.0) / max(best.cost, 1e-10 * J.null_cost, 1e-300)
     # J - J* = d^2 sigma^2 / (2 S) at d standard errors, and sigma^2 is about 2 J* (or 1).
     rows = max(problem.encoding.total, problem.J.n_weighted)
-    distance = float(np.sqrt(rows * gap * (1 if J.loss.quadratic else 2 * best.cost)))
+    fixed_scale = J.loss.likelihood is not None and not J.loss.likelihood.has_noise
+    distance = float(np.sqrt(rows * gap * (2 * best.cost if fixed_scale else 1)))
+    floor = J.baseline.floor
 
     if _cost_differs(estimator, problem.J, weights):
         then = f"cost {estimator.history_['cost'][-1]:.8g} when the fit ended"
-        raise ValueError(_other_data(own_cost, then, bool(inner.steps)))
+        raise ValueError(_other_data(own_cost + floor, then, bool(inner.steps)))
     flaw: Warning | None = None
     names = [column.name for column in units.columns]
     if exact.reason == "separable":
@@ -100,15 +118,17 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
         )
     elif estimator.early_stopping and distance > NEGLIGIBLE:
         cause = "early_stopping=True holds rows out and stops short"
-        flaw = ConvergenceWarning(_stopped_short(cause, own_cost, best.cost))
+        flaw = ConvergenceWarning(_stopped_short(cause, own_cost + floor, best.cost + floor))
     elif getattr(estimator, "stop_reason_", "converged") in ("converged", "separable"):
         if not (distance <= NEGLIGIBLE or gap <= 2 * getattr(estimator, "gap_", 0.0)):
             raise ValueError(
-                _other_data(own_cost, f"the minimum is {best.cost:.8g}", bool(inner.steps))
+                _other_data(
+                    own_cost + floor, f"the minimum is {best.cost + floor:.8g}", bool(inner.steps)
+                )
             )
     elif not (distance <= NEGLIGIBLE and exact.reason == "converged"):
         cause = f"stop_reason_ is {estimator.stop_reason_!r}"
-        flaw = ConvergenceWarning(_stopped_short(cause, own_cost, best.cost))
+        flaw = ConvergenceWarning(_stopped_short(cause, own_cost + floor, best.cost + floor))
     minimum = weights if excess < -noise else exact.theta
     return Fit(inner, units, problem, J, weights, minimum, distance, flaw), X
 
@@ -125,12 +145,13 @@ def _cost_differs(estimator: Any, J: Objective, weights: Array) -> bool:
         return False
     S = J.standardized
     with np.errstate(all="ignore"):
-        cost, recorded = J.at(weights).cost, estimator.history_["cost"][-1]
+        cost, recorded = J.at(weights).cost, estimator.history_["cost"][-1] - J.baseline.floor
         noise = (
             EPS * (np.abs(weights) @ np.append(np.abs(J.moments.mean), [1.0] * J.intercept)).sum()
         )
         noise += S.score_noise(S.at(S.from_user(weights)))
-    return not abs(cost - recorded) <= 1e-6 * cost + 100 * noise * (np.sqrt(cost) + noise)
+    slack = 100 * (noise * np.sqrt(cost) + J.loss.rounding(noise) + EPS * J.baseline.floor_size)
+    return not abs(cost - recorded) <= 1e-6 * cost + slack
 
 
 def constant_columns(J: Objective) -> Array:

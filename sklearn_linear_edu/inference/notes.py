@@ -38,6 +38,14 @@ def no_rows_left(fit: Fit, df: float) -> str:
     )
 
 
+def dispersed(dispersion: float) -> str:
+    return (
+        f"y varies {dispersion:.3g} times as much as the likelihood allows (overdispersion), so "
+        f'these errors are about {dispersion**0.5:.2g} times too small. Use method="robust", with '
+        "one row for each observation."
+    )
+
+
 def failed_resamples(failures: Counter[str], n_resamples: int) -> str:
     causes = ", ".join(f"{count:,} {cause}" for cause, count in failures.items())
     return (

@@ -33,18 +33,21 @@ class Summary:
     selection_frequency : ndarray or None
         With L1 or ``positive``, the share of resamples in which each coefficient is not 0.
     odds_ratio, odds_ratio_conf_int : ndarray or None
-        For a classifier, the exponentials of ``coef`` and ``conf_int``.
+        Under the logistic loss, the exponentials of ``coef`` and ``conf_int``.
+    rate_ratio, rate_ratio_conf_int : ndarray or None
+        The same under the Poisson loss.
     outputs : list or None
         The targets' indices, the one-vs-rest classes, or a softmax's classes but the reference.
     positive_class, reference_class : label or None
         The class whose log-odds a two-class model gives, and the one a softmax's are against.
     log_likelihood, aic, bic, r2, df : float or ndarray
-        Arrays for several targets and one-vs-rest. A classifier's ``r2`` is McFadden's, and is also
-        ``pseudo_r2``. ``df`` is the effective number of coefficients that AIC and BIC count.
+        Arrays for several targets and one-vs-rest, and NaN where the loss is no likelihood. Beyond
+        least squares ``r2`` is the share of the deviance explained (for classes, McFadden's), and
+        is also ``pseudo_r2``. ``df`` is the effective number of coefficients in AIC and BIC.
     centred : bool
         False for a regression through the origin, whose ``r2`` is measured against predicting 0.
     noise_variance : float, ndarray or None
-        A regressor's RSS / (n_samples - df).
+        Under the squared loss, RSS / (n_samples - df).
     n_samples : float
         The number of rows, or the sum of their sample weights.
     model, method, level
@@ -96,6 +99,15 @@ class Summary:
     units: str
     problems: list[str]
     remarks: list[str]
+    classifies: bool = False
+    #: What e^coef is a ratio of: "odds", "rate" or None.
+    exponential: str | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        logistic = state["noise_variance"] is None  # 0.1.0 had only that and least squares
+        vars(self).update(
+            {"classifies": logistic, "exponential": "odds" if logistic else None} | state
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -103,19 +115,27 @@ class Summary:
 
     @property
     def pseudo_r2(self) -> Any:
-        return self.r2 if self._is_classifier else None
+        return self.r2 if self.exponential else None
 
     @property
     def odds_ratio(self) -> Array | None:
-        return _exp(self.coef) if self._is_classifier else None
+        return self._ratios("odds", self.coef)
 
     @property
     def odds_ratio_conf_int(self) -> Array | None:
-        return _exp(self.conf_int) if self._is_classifier else None
+        return self._ratios("odds", self.conf_int)
 
     @property
-    def _is_classifier(self) -> bool:
-        return self.noise_variance is None
+    def rate_ratio(self) -> Array | None:
+        return self._ratios("rate", self.coef)
+
+    @property
+    def rate_ratio_conf_int(self) -> Array | None:
+        return self._ratios("rate", self.conf_int)
+
+    def _ratios(self, of: str, values: Array) -> Array | None:
+        with np.errstate(over="ignore"):
+            return np.exp(values) if self.exponential == of else None
 
     def to_frame(self) -> Any:
         """The coefficient table as a pandas DataFrame, indexed by term or by output and term.
@@ -137,7 +157,7 @@ class Summary:
             raise ImportError("to_frame needs pandas: pip install pandas") from error
         index = pd.Index(self.names, name="term")
         if self.outputs is not None:
-            kind = "class" if self._is_classifier else "target"
+            kind = "class" if self.classifies else "target"
             index = pd.MultiIndex.from_product([self.outputs, self.names], names=[kind, "term"])
         return pd.DataFrame({key: a.flatten() for key, a in self._columns().items()}, index=index)
 
@@ -158,6 +178,7 @@ class Summary:
             "ci_lower": self.conf_int[..., 0],
             "ci_upper": self.conf_int[..., 1],
             "odds_ratio": self.odds_ratio,
+            "rate_ratio": self.rate_ratio,
             "selection_frequency": self.selection_frequency,
         }
         return {key: values for key, values in columns.items() if values is not None}
@@ -168,10 +189,8 @@ class Summary:
         return Page(title, self.problems, parts, [self.units, *self.remarks])
 
     def _table(self, k: int) -> Table:
-        tail, student = (
-            50 * (1 - self.level),
-            self.method == "classical" and not self._is_classifier,
-        )
+        tail = 50 * (1 - self.level)
+        student = self.method == "classical" and self.noise_variance is not None
         styles: dict[str, tuple[str, Any]] = {
             "coef": ("coef", number),
             "std_error": ("std error", number),
@@ -180,6 +199,7 @@ class Summary:
             "ci_lower": (f"{tail:g}%", number),
             "ci_upper": (f"{100 - tail:g}%", number),
             "odds_ratio": ("odds ratio", _ratio),
+            "rate_ratio": ("rate ratio", _ratio),
             "selection_frequency": ("selected", tables.share),
         }
         columns = self._columns()
@@ -190,12 +210,13 @@ class Summary:
         )
 
     def _caption(self, k: int) -> str:
+        if not self.classifies:
+            return "" if self.outputs is None else f"Target {k}"
+        score = "Log-odds" if self.exponential == "odds" else "Score"
         if self.outputs is None:
-            return f"Log-odds of class {self.positive_class!r}" if self._is_classifier else ""
-        if not self._is_classifier:
-            return f"Target {k}"
+            return f"{score} of class {self.positive_class!r}"
         rival = "the rest" if self.reference_class is None else f"class {self.reference_class!r}"
-        return f"Log-odds of class {self.outputs[k]!r} against {rival}"
+        return f"{score} of class {self.outputs[k]!r} against {rival}"
 
     def _footer(self, k: int) -> str:
         """The measures of fit. A softmax is one model, so it has them under its last table only."""
@@ -203,13 +224,9 @@ class Summary:
             if k < len(self.coef) - 1:
                 return ""
             k = 0
-        r2 = (
-            "McFadden's pseudo-R2"
-            if self._is_classifier
-            else "R2"
-            if self.centred
-            else "uncentred R2"
-        )
+        r2 = "R2" if self.centred else "uncentred R2"
+        if self.exponential:
+            r2 = "McFadden's pseudo-R2" if self.classifies else "deviance explained"
         measures = [
             (r2, self.r2, "{:.4f}".format),
             ("noise variance", self.noise_variance, number),
@@ -221,12 +238,7 @@ class Summary:
         return ", ".join(f"{name} {show(v)}" for name, v, show in known if not np.isnan(v))
 
 
-def _exp(values: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return np.exp(values)
-
-
 def _ratio(value: float) -> str:
-    """An odds ratio, with the digits that it takes to tell it from 1."""
+    """A ratio, with the digits that it takes to tell it from 1."""
     gap = abs(value - 1)
     return number(value, min(3 - int(np.log10(gap)) + 1, 9) if 0 < gap < 0.1 else 4)

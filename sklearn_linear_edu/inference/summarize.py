@@ -9,7 +9,7 @@ import numpy as np
 from .._typing import Array
 from ..estimators.problem import read
 from ..matrices.rows import Rows
-from ..objective.certificate import MAX_HESSIAN_WORK, movable
+from ..objective.certificate import MAX_HESSIAN_WORK
 from ..objective.hessian import hessian_work
 from . import arguments, goodness, notes
 from .covariance import blocks
@@ -22,6 +22,7 @@ from .findings import (
     terms_of,
     unbounded,
     with_collinearity,
+    with_dispersion,
 )
 from .fit import Fit, examine
 from .report import Summary
@@ -59,8 +60,9 @@ def summary(
     method : {"auto", "classical", "robust", "bootstrap"}, default="auto"
         "classical" trusts the model's likelihood. "robust" is the sandwich estimate (HC0), which
         also holds if the noise differs from row to row. Both need a fit with no penalty.
-        "bootstrap" refits on resampled rows. "auto" is "bootstrap" with a penalty or
-        ``positive=True``, else "robust" with class weights, else "classical".
+        "bootstrap" refits on resampled rows. "auto" is "bootstrap" with a penalty,
+        ``positive=True`` or a loss with a kink. It is "robust" with class weights or where there is
+        no likelihood to trust, and otherwise "classical".
     reference : label, optional
         The class that a softmax's others are compared with. By default the first.
     n_resamples : int, default=1000
@@ -88,9 +90,13 @@ def summary(
         raise ValueError(f"method must be one of {list(METHODS)}, not {method!r}.")
     fit, X = examine(model, X, y, sample_weight)
     random = arguments.generator(random_state)
-    request = Request(_method(fit, method), level, _reference(fit, reference), n_resamples, random)
     data = read(fit.model.estimator, X, y, sample_weight, reset=False)
     n_rows = data.reduce_targets(_total_weight)
+    # A rate or a proportion, weighted by its exposure or its trials, stands for a count.
+    of_counts = fit.problem.encoding.classes is None and fit.likelihood and not fit.has_noise
+    outcomes, counted = data.reduce_targets(_whole, np.minimum) if of_counts else (True, True)
+    method = _method(fit, method, outcomes or counted)
+    request = Request(method, level, _reference(fit, reference), n_resamples, random)
 
     lost = np.full(terms_of(fit, request.reference, fit.weights).shape, bool(fit.flaw))
     if fit.separable:
@@ -99,8 +105,8 @@ def summary(
     weights = fit.minimum if moved else fit.weights
     coef, df = terms_of(fit, request.reference, weights), _degrees_of_freedom(fit, lost)
     loss = goodness.mean_loss(fit, weights)
-    measures = goodness.measures(fit, loss, df)  # AIC and BIC need a maximum, as df does
-    if fit.J.loss.quadratic:
+    measures = goodness.measures(fit, loss, df, outcomes)  # AIC and BIC need a maximum, as df does
+    if fit.has_noise:
         measures["noise_variance"] = goodness.noise_variance(fit.total, loss, df)
     if lost.all():
         found = Findings(Errors.unknown(coef.shape))
@@ -110,6 +116,9 @@ def summary(
         else:
             found = by_curvature(fit, request, coef, measures)
         found = with_collinearity(fit, replace(found, flat=found.flat & (lost.sum(axis=0) == 0)))
+        if of_counts and method == "classical":
+            n = n_rows if outcomes else fit.J.n_weighted
+            found = with_dispersion(found, goodness.dispersion(fit, n, df), n - df.max())
         remarks = (
             *notes.on_separation(fit, lost),
             *notes.on_method(fit, request.method, n_resamples, n_rows, df.max()),
@@ -128,9 +137,29 @@ def _total_weight(rows: Rows) -> float:
     return float(rows.weight.sum())
 
 
-def _method(fit: Fit, method: str) -> str:
+def _whole(rows: Rows) -> Array:
+    """Whether y holds whole numbers, and whether y times the weights does."""
+    y = rows.y.reshape(len(rows.y), -1)
+    both = y[rows.weight > 0], y * rows.weight[:, None]
+    return np.array([np.allclose(each, np.rint(each), rtol=1e-6, atol=1e-9) for each in both])
+
+
+def _method(fit: Fit, method: str, counted: bool) -> str:
+    name = type(fit.J.loss).__name__
     if method == "auto":
-        return "bootstrap" if fit.penalized else "robust" if fit.class_weighted else "classical"
+        if fit.penalized or fit.J.has_kinks:
+            return "bootstrap"
+        return "classical" if fit.likelihood and counted and not fit.class_weighted else "robust"
+    if fit.J.has_kinks and method != "bootstrap":
+        raise ValueError(
+            f"method={method!r} needs the cost's curvature, and the {name} loss has only a kink. "
+            'Use method="bootstrap".'
+        )
+    if method == "classical" and not fit.likelihood:
+        raise ValueError(
+            f'method="classical" needs a likelihood, and the {name} loss is not known to be one. '
+            'Use method="robust" or "bootstrap".'
+        )
     if fit.penalized and method != "bootstrap":
         raise ValueError(
             f"method={method!r} needs a fit with no penalty and no positive=True: they bias the "
@@ -148,7 +177,7 @@ def _labels(fit: Fit) -> list[Any]:
 
 
 def _reference(fit: Fit, label: Any) -> int | None:
-    if not fit.J.loss.coupled:
+    if not len(fit.J.idle):
         if label is not None:
             raise ValueError("reference is for softmax regression, with three classes or more.")
         return None
@@ -160,10 +189,14 @@ def _reference(fit: Fit, label: Any) -> int | None:
 
 def _degrees_of_freedom(fit: Fit, lost: Array) -> Array:
     """For each independent model, the effective number of weights. Those held at 0 do not count."""
-    mask = movable(fit.J, fit.theta)
-    df = np.zeros(1 if fit.J.loss.coupled else len(mask))
-    flawed = lost.any() if fit.J.loss.coupled else lost.any(axis=1)
-    if flawed.all() or (fit.penalized and hessian_work(fit.J, mask) > MAX_HESSIAN_WORK):
+    mask, df = fit.J.penalty.movable(fit.theta), np.zeros(len(fit.models))
+    flawed = lost.reshape(len(df), -1).any(axis=1)
+    no_formula = fit.J.has_kinks or fit.J.penalty.l1 is None
+    if (
+        no_formula
+        or flawed.all()
+        or (fit.penalized and hessian_work(fit.J, mask) > MAX_HESSIAN_WORK)
+    ):
         return df * np.nan
     for block in blocks(fit, mask):
         df[block.outputs[0]] = block.df
@@ -193,6 +226,8 @@ def _report(
         outputs=None if single else labels,
         positive_class=labels[1] if single and classes is not None else None,
         reference_class=reference,
+        classifies=classes is not None,
+        exponential=fit.likelihood.exponential if fit.likelihood else None,
         n_samples=n_rows,
         centred=goodness.is_centred(fit),
         units=fit.units.describe(),

@@ -1,17 +1,21 @@
 """A dense matrix of any order and dtype, in memory or mapped, never copied whole."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._typing import Array
-from ..kernels import compiles
-from .matrix import BLOCK, Pass, Storage, read_only
+from ..compiled.policy import call_compiled, pays
+from ..compiled.threads import over_rows
+from .matrix import BLOCK, Storage, read_only
+from .scans import power_sums
 from .sparse import Sparse
 
-COMPILE_FROM = 2**21  # entries; below this, a kernel saves less than loading Numba costs
+#: The entries from which a pass waits on memory, so that a kernel can gain on NumPy.
+LARGE = 2**21
 
 
 class Dense(Storage):
@@ -20,23 +24,21 @@ class Dense(Storage):
     def __init__(
         self, array: Array, shift: Array | None = None, columns: Array | None = None
     ) -> None:
-        self.array, self.shift, self.columns, self.dtype = (
-            array,
-            shift,
-            columns,
-            array.dtype.newbyteorder("="),
-        )
+        self.array, self.shift, self.columns = array, shift, columns
+        self.dtype = array.dtype.newbyteorder("=")
         self.shape = array.shape if columns is None else (len(array), len(columns))
         # Numba would read another byte order as if it were this machine's.
         whole = (
             array.flags.forc and array.flags.aligned and array.dtype.isnative and columns is None
         )
         self._plain = whole and shift is None and array.dtype == np.float64
-        self._readable = whole and array.dtype.char in "fd"
+        #: Whether a kernel can take ``array`` as it is.
+        self.readable = whole and array.dtype.char in "fd"
 
-    @property
-    def _compiled(self) -> bool:
-        return self._readable and self.n_stored >= COMPILE_FROM and compiles()
+    def compiles(self, loop: object) -> bool:
+        """Whether this pass is for a kernel. A fit makes about ten, and each saves a little."""
+        saved = 3e-9 * self.n_stored
+        return self.n_stored >= LARGE and pays(loop, saved, foreseen=10 * saved)
 
     @property
     def n_stored(self) -> int:
@@ -70,15 +72,14 @@ class Dense(Storage):
         return G
 
     def bordered_gram(self, d: Array, Y: Array) -> Array:
-        if self.n_stored < COMPILE_FROM or self.shape[1] + Y.shape[1] > 256 or not compiles():
+        if self.shape[1] + Y.shape[1] > 256 or not self.compiles("gram"):
             return super().bordered_gram(d, Y)
-        from ..kernels.gram import bordered_gram
-        from ..kernels.threads import over_rows
+        from ..compiled.gram import bordered_gram
 
         Y, d, zero = read_only(np.ascontiguousarray(Y)), read_only(d), np.zeros(self.shape[1])
 
         def part(r: slice) -> Array:
-            if self._compiled:
+            if self.readable:
                 shift = zero if self.shift is None else self.shift
                 return bordered_gram(read_only(self.array[r]), shift, Y[r], d[r])
             blocks = self.take_rows(r).blocks()
@@ -110,7 +111,7 @@ class Dense(Storage):
     def moments(self, weight: Array) -> tuple[Array, Array]:
         # Sums are taken about the heaviest row, which is near the mean, so little cancels.
         anchor = self.array[weight.argmax()].astype(np.float64)
-        if self._compiled:
+        if self.readable and self.compiles("moments"):
             first, second = self._power_sums(anchor, weight)
         else:
             first = second = 0.0
@@ -120,13 +121,10 @@ class Dense(Storage):
         return anchor + first, np.maximum(second - first**2, 0)
 
     def _power_sums(self, anchor: Array, weight: Array) -> Array:
-        from ..kernels.dense_passes import power_sums
-        from ..kernels.threads import over_rows
-
-        X, s = read_only(self.array), read_only(weight)
+        X, s, sums = read_only(self.array), read_only(weight), partial(call_compiled, power_sums)
         if X.flags.c_contiguous:
-            return np.sum(over_rows(lambda r: power_sums(X[r], anchor, s[r]), len(X), X.size), 0)
-        return np.hstack(over_rows(lambda c: power_sums(X[:, c], anchor[c], s), X.shape[1], X.size))
+            return np.sum(over_rows(lambda r: sums(X[r], anchor, s[r]), len(X), X.size), 0)
+        return np.hstack(over_rows(lambda c: sums(X[:, c], anchor[c], s), X.shape[1], X.size))
 
     def centered(self, mean: Array, variance: Array) -> tuple["Dense", Array]:
         if np.any((mean**2 > 64 * variance) & (variance > 0)):
@@ -149,6 +147,9 @@ class Dense(Storage):
     def without(self, values: Array) -> Sparse:
         return Sparse(sp.vstack([sp.csr_array(B * (values != B)) for _, B in self.blocks()], "csr"))
 
+    def row(self, n: int) -> tuple[Array, Array]:
+        return np.arange(self.shape[1]), self.take_rows(slice(n, n + 1)).to_array()[0]
+
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
         if self._plain and self.array.flags.c_contiguous:
             yield read_only(self.array), slice(None), order
@@ -158,23 +159,6 @@ class Dense(Storage):
             rows = order[start : start + size]
             block = np.ascontiguousarray(self.take_rows(rows).to_array())
             yield read_only(block), rows, np.arange(len(rows))
-
-    def affine_pass(self, W: Array, b: Array, y: Array, weight: Array, loss: Any) -> Pass | None:
-        if not (self._compiled and len(W) == 1 and self.array.flags.c_contiguous):
-            return None
-        from ..kernels.dense_passes import scores_and_gradient
-        from ..kernels.threads import over_rows
-
-        X, y, s = read_only(self.array), read_only(y.ravel()), read_only(weight)
-        shift = np.zeros(X.shape[1]) if self.shift is None else self.shift
-        w, z = np.append(W, b), np.empty(len(X))
-
-        def part(r: slice) -> Array:
-            g = scores_and_gradient(X[r], shift, y[r], s[r], w, loss.name == "logistic", z[r])
-            return np.append(g, loss.total(z[r, None], y[r, None], s[r]))
-
-        sums = np.sum(over_rows(part, len(X), X.size), axis=0)
-        return z[:, None], float(sums[-1]), sums[None, :-1]
 
     def contents(self) -> Iterator[Array]:
         return (self.array[rows] for rows in self.slices())

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._typing import Array
 from .dense import Dense
-from .matrix import BLOCK, Matrix, Pass, Storage
+from .matrix import BLOCK, Matrix, Storage
 from .sparse import Sparse
 
 
@@ -37,7 +37,7 @@ class Design(Matrix):
         small = isinstance(X, Dense) and A.n_stored <= BLOCK
         return Dense(np.asfortranarray(A.to_array())) if small else A
 
-    def _unfold(self, theta: Array) -> tuple[Array, Array]:
+    def unfold(self, theta: Array) -> tuple[Array, Array]:
         """The W and b for which A theta' = X W' + b."""
         W, b = theta[:, : self.D], theta[:, self.D :].sum(axis=1)
         if self.as_given:
@@ -45,7 +45,7 @@ class Design(Matrix):
         W = W * self.scale
         return W, b - np.einsum("kj,j", W, self.offset)
 
-    def _fold(self, product: Array, total: Array) -> Array:
+    def fold(self, product: Array, total: Array) -> Array:
         """R' A, from R' X and the sums of R's columns."""
         result = np.empty_like(product, shape=(len(product), self.shape[1]))
         if not self.as_given:
@@ -55,7 +55,7 @@ class Design(Matrix):
         return result
 
     def times(self, W: Array) -> Array:
-        W, b = self._unfold(W)
+        W, b = self.unfold(W)
         if not W.any():  # where every fit starts: no need to read X
             return np.repeat(b[:, None], self.shape[0], axis=1).T
         Z = self.X.times(W)
@@ -63,14 +63,7 @@ class Design(Matrix):
         return Z
 
     def transposed_times(self, R: Array) -> Array:
-        return self._fold(self.X.transposed_times(R), R.sum(axis=0))
-
-    def gradient_pass(self, W: Array, y: Array, weight: Array, loss: Any) -> Pass | None:
-        result = self.X.affine_pass(*self._unfold(W), y, weight, loss)
-        if result is None:
-            return None
-        Z, value, G = result
-        return Z, value, G[:, : self.shape[1]] if self.as_given else self._fold(G[:, :-1], G[:, -1])
+        return self.fold(self.X.transposed_times(R), R.sum(axis=0))
 
     def squares_transposed_times(self, R: Array) -> Array:
         # (x - offset)^2 = x^2 - 2 offset x + offset^2
@@ -84,8 +77,8 @@ class Design(Matrix):
         if rough and isinstance(self.X, Dense):
             return self._float32_gram(d)
         G = self.X.bordered_gram(d, np.ones((len(d), 1)))
-        half = self._fold(G[:, :-1], G[:, -1])  # [X, 1]' diag(d) A
-        return self._fold(half[:-1].T, half[-1])
+        half = self.fold(G[:, :-1], G[:, -1])  # [X, 1]' diag(d) A
+        return self.fold(half[:-1].T, half[-1])
 
     def _float32_gram(self, d: Array) -> Array:
         """Twice as fast. The columns are scaled first, so that float32 can hold them."""
@@ -111,9 +104,9 @@ class Design(Matrix):
         A[:, self.D :] = 1.0
         return A
 
-    def by_columns(self) -> tuple[Any, Array]:
+    def by_columns(self, dtype: Any) -> tuple[Any, Array]:
         if not isinstance(self.X, Sparse):
-            return super().by_columns()
+            return super().by_columns(dtype)
         left = np.append(self.offset * self.scale, np.zeros(int(self.intercept)))
         return self.X.scaled_columns(self.scale, self.intercept), left
 

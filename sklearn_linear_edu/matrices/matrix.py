@@ -9,7 +9,6 @@ import numpy as np
 from .._typing import Array
 
 BLOCK = 2**18  # entries in a block of rows: 2 MB, which stays in the processor's cache
-Pass = tuple[Array, float, Array]
 
 
 class Matrix(ABC):
@@ -54,10 +53,6 @@ class Matrix(ABC):
     def blocks(self, min_rows: int = 1) -> Iterator[tuple[slice, Array]]:
         return ((rows, self.take_rows(rows).to_array()) for rows in self.slices(min_rows))
 
-    def gradient_pass(self, W: Array, y: Array, weight: Array, loss: Any) -> Pass | None:
-        """Z = X W', the weighted loss, and (weight * (p - y))' X, if one pass can give them all."""
-        return None
-
     def bordered_gram(self, d: Array, Y: Array) -> Array:
         """[X, Y]' diag(d) [X, Y], for a few extra columns Y."""
         weighted = d[:, None] * Y
@@ -69,12 +64,12 @@ class Matrix(ABC):
         zero = np.zeros((R.shape[1], self.shape[1]))
         return sum((R[rows].T @ block**2 for rows, block in self.blocks()), zero)
 
-    def by_columns(self) -> tuple[Any, Array]:
+    def by_columns(self, dtype: Any) -> tuple[Any, Array]:
         """The columns as a kernel reads them, and a constant still to subtract from each.
 
-        They serve for curvature only, so float32 will do, and halves the copy.
+        Dense ones are copied, in this dtype.
         """
-        columns = np.empty(self.shape[::-1], np.float32)
+        columns = np.empty(self.shape[::-1], dtype)
         for rows, block in self.blocks():
             columns[:, rows] = block.T
         return columns, np.zeros(self.shape[1])
@@ -104,10 +99,6 @@ class Storage(Matrix):
     def squared_row_norms(self) -> Array:
         """|x_n|^2 for each row."""
 
-    def affine_pass(self, W: Array, b: Array, y: Array, weight: Array, loss: Any) -> Pass | None:
-        """``gradient_pass`` for the matrix [X, 1] and the weights [W, b]."""
-        return None
-
     @abstractmethod
     def count_nonzero(self, rows: Array) -> Array:
         """For each column, how many of the rows in this mask are not zero."""
@@ -131,6 +122,10 @@ class Storage(Matrix):
             )
             values[-2, rare] = usual[rare]
         return values
+
+    @abstractmethod
+    def row(self, n: int) -> tuple[Array, Array]:
+        """The columns that row n stores, and its values there."""
 
     @abstractmethod
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:

@@ -3,9 +3,11 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from math import prod
 from typing import Any, TypeVar
 
+import numpy as np
 import scipy.sparse as sp
 
 from .._typing import Array
@@ -61,7 +63,6 @@ class Rows(Dataset):
         self.X, self.y, self.weight = X, y, weight
         (self.n_rows, self.n_columns), self.n_stored = X.shape, X.n_stored
         self.longest_block, self.y_ndim, self.n_targets = len(y), y.ndim, prod(y.shape[1:])
-        self._latest: tuple[Array, Array] | None = None
 
     def reduce(self, f: Callable[["Rows"], T], combine: Callable[..., Any] = operator.add) -> T:
         return f(self)
@@ -70,14 +71,11 @@ class Rows(Dataset):
         return f(self)
 
     def scores(self, theta: Array) -> Array:
-        """X theta'. The latest are kept, since the Hessian is wanted where the gradient was."""
-        latest = self._latest
-        if latest is None or latest[0] is not theta:
-            latest = self._latest = (theta, self.X.times(theta))
-        return latest[1]
+        """X theta'. A row of weight 0 gets 0, so that no loss can overflow on it."""
+        Z = self.X.times(theta)
+        Z[self.absent] = 0.0
+        return Z
 
-    def knows_scores(self, theta: Array) -> bool:
-        return self._latest is not None and self._latest[0] is theta
-
-    def keep_scores(self, theta: Array, Z: Array) -> None:
-        self._latest = (theta, Z)
+    @cached_property
+    def absent(self) -> Array:
+        return np.flatnonzero(self.weight == 0)

@@ -37,9 +37,9 @@ class ScaledRows(Matrix):
     def to_array(self) -> Array:
         return self.factor[:, None] * self.A.to_array()
 
-    def by_columns(self) -> tuple[Any, Array]:
-        columns, offset = self.A.by_columns()
+    def by_columns(self, dtype: Any) -> tuple[Any, Array]:
+        columns, offset = self.A.by_columns(dtype)
         if not isinstance(columns, tuple):
-            return super().by_columns()
+            return super().by_columns(dtype)
         data, rows, starts = columns
         return (read_only(data * self.factor[rows]), rows, starts), offset

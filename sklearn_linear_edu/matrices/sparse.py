@@ -8,10 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._typing import Array
-from ..kernels import compiles
+from ..compiled.policy import call_compiled, pays
 from .matrix import Storage, read_only
-
-COMPILE_FROM = 2**16  # entries; below this, a kernel saves less than loading Numba costs
+from .scans import has_duplicates
 
 
 class Sparse(Storage):
@@ -26,11 +25,10 @@ class Sparse(Storage):
         if matrix.array.has_canonical_format:
             return matrix
         # Unsorted rows, as in tf-idf, do no harm.
-        if matrix.n_stored >= COMPILE_FROM and compiles():
-            from ..kernels.duplicates import has_duplicates
-
-            if not has_duplicates(matrix._rows, X.shape[1]):
-                return matrix
+        if pays("duplicates", 5e-8 * matrix.n_stored, foreseen=5e-7 * matrix.n_stored) and not (
+            call_compiled(has_duplicates, *matrix._rows[1:], X.shape[1])
+        ):
+            return matrix
         array = matrix.array.copy()  # it may share the user's buffers
         array.sum_duplicates()
         return cls(array, X.dtype)
@@ -122,6 +120,11 @@ class Sparse(Storage):
         X.data *= X.data != np.repeat(values, np.diff(X.indptr))
         X.eliminate_zeros()
         return Sparse(X)
+
+    def row(self, n: int) -> tuple[Array, Array]:
+        X = self._csr
+        stored = slice(X.indptr[n], X.indptr[n + 1])
+        return X.indices[stored], X.data[stored]
 
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
         yield self._rows, slice(None), order

@@ -4,16 +4,14 @@ from collections import Counter
 from functools import partial
 
 import numpy as np
-from scipy.special import entr
 
 from .._typing import Array
+from ..linalg.factor import EPS, stack_roots, triangular_root
+from ..losses import Loss
 from ..matrices import memory
 from ..matrices.rows import Rows
-from .coordinates import EPS
-from .cost import Objective
-from .factor import stack_roots, triangular_root
+from .cost import Objective, Point
 from .hessian import hessian_work, independent_parts
-from .losses import Loss
 from .outliers import FAR, HARMLESS, Outliers
 from .taming import Walls, lightened, rivals
 
@@ -25,13 +23,17 @@ RANK_WORK = 3e10
 
 def hides_descent(J: Objective, theta: Array) -> bool:
     """Whether J could be lower than a proof at theta, on centred and scaled columns, allows."""
-    if J.loss.quadratic:
+    if J.baseline.all_escape:
+        settled = far_rows(J, J.outliers, theta, HARMLESS)["settled"]
+        if settled and let_go(J, J.standardized, theta):
+            return True  # the other rows' pull on such a column is too faint to see
+    elif J.constant_hessian:
         cost = J.at(theta).cost
         # With outliers in y too, J0 is no measure of a small cost.
         if cost < 1e-10 * J.null_cost or far_rounding(J, theta) > 1e-8 * cost:
             return True
-    elif far_rows(J, J.outliers, theta, HARMLESS)["settled"] and let_go(J, J.standardized, theta):
-        return True  # the other rows' pull on such a column is too faint to see
+    elif far_rows(J, J.outliers, theta, HARMLESS).total():
+        return True  # for other losses, no stand-in can show that such a row hides nothing
     return loses_rank(J)
 
 
@@ -42,11 +44,13 @@ def let_go(J: Objective, S: Objective, theta: Array) -> Outliers | None:
     curvature, and so a large entry in the Hessian's inverse.
     """
     outliers = J.outliers
-    mask = np.tile(np.append(J.loosely_held, np.ones(int(J.intercept), bool)), (len(theta), 1))
+    mask = np.tile(
+        np.append(J.survey.loosely_held, np.ones(int(J.intercept), bool)), (len(theta), 1)
+    )
     if outliers is None or hessian_work(S, mask) > RANK_WORK:
         return outliers
     loose = np.zeros(J.shape[1], bool)
-    for (_, columns), H in independent_parts(S, S.from_user(theta), mask):
+    for (_, columns), H in independent_parts(S, Point.bare(S.from_user(theta)), mask):
         scale = 1 / np.sqrt(H.matrix.diagonal().clip(1))
         values, vectors = np.linalg.eigh(scale * H.matrix * scale[:, None])
         loose[columns[vectors**2 @ (1 / values.clip(1e-15)) > 1e6]] = True
@@ -62,7 +66,7 @@ def stands_in(J: Objective, walls: Walls, stand_in: Objective, theta: Array) -> 
     if now and np.isin(now.columns[now.excess > HARMLESS], others).any():
         return False
     left = far_rows(J, walls.outliers, walls.theta, BEYOND_ROUNDING)
-    return not (left["unsettled"] and ((J.loss.coupled and left["both"]) or loses_rank(J)))
+    return not (left["unsettled"] and ((len(J.idle) and left["both"]) or loses_rank(J)))
 
 
 def pulled_in_entropy(J: Objective, walls: Walls, theta: Array) -> float:
@@ -72,9 +76,8 @@ def pulled_in_entropy(J: Objective, walls: Walls, theta: Array) -> float:
 
 def _entropy(walls: Walls, theta: Array, rows: Rows) -> float:
     c = walls.shrinkage(rows)
-    p = walls.loss.predict(c[:, None] * rows.scores(theta))
-    entropy = entr(p) if walls.loss.coupled else entr(p) + entr(1 - p)
-    return float(rows.weight @ (entropy.sum(axis=1) * (c < 1)))
+    entropy = walls.loss.entropy(c[:, None] * rows.scores(theta), rows.y)
+    return float(rows.weight @ (entropy * (c < 1)))
 
 
 def far_rows(
@@ -103,14 +106,14 @@ def _rounding(loss: Loss, outliers: Outliers, theta: Array, rows: Rows) -> float
     Z, y, error = rows.scores(theta)[far], rows.y[far], np.zeros((len(far), len(theta)))
     for part, A in rows.X.take_rows(far).blocks():
         error[part] = EPS * np.abs(A) @ np.abs(theta).T
-    worse = Z + error * (np.where(y > Z, -1, 1) if loss.quadratic else 1 - 2 * y)
-    return float(rows.weight[far] @ (loss.value(worse, y) - loss.value(Z, y)))
+    worst = np.maximum(*(loss.value(Z + way * error * (1 - 2 * (y > 0)), y) for way in (1, -1)))
+    return float((rows.weight[far] @ (worst - loss.value(Z, y))).sum())
 
 
 def loses_rank(J: Objective) -> bool:
     """Whether the outliers of some columns cancel, and leave only what looks like rounding."""
     assert J.outliers is not None
-    columns, excess = np.flatnonzero(J.loosely_held), J.outliers.excess.max()
+    columns, excess = np.flatnonzero(J.survey.loosely_held), J.outliers.excess.max()
     if len(columns) < 2 or excess < 100 * FAR:
         return False
     if len(columns) ** 2 * J.data.n_rows > RANK_WORK or not memory.fits(4 * len(columns) ** 2):

@@ -1,15 +1,14 @@
 """Prove how far a point can be from the minimum: a duality gap.
 
-Any guess R at the minimum's residuals p - y gives a lower bound on J*, if its probabilities are
-in [0, 1] and the penalty can balance its pull v = -R' diag(s) A. An unpenalised weight can
-balance nothing, so the current residuals will not do. The guess used here is the residuals that
-a Newton step d on those weights would leave, to first order: R + H_n (A d)_n. Then
+Each row's loss lies above its tangents. So any guess R at the slopes that the rows have at the
+minimum gives a lower bound on J*, if the penalty can balance their pull v = -R' diag(s) A. An
+unpenalised weight can balance nothing, so the present slopes will not do. The guess used here is
+the slopes that a Newton step d on those weights would leave, to first order: R + H_n (A d)_n. Then
 
-    J - J* <= c d' H_loss d + (1 - c) loss + sum_j [penalty_j(w_j) + penalty_j*(c v_j) - c v_j w_j]
+    J - J* <= c t d' H_loss d + (1 - c) loss + [penalty(w) + penalty*(c v) - c v'w]
 
-where * is the convex conjugate, and c <= 1 shrinks v to what the L1 terms can hold. The first
-two terms bound the loss's share of the gap: KL <= chi^2 gives one, and convexity in c the other.
-If d moves every non-zero weight too, the bound is about the Newton decrement, and tight.
+where * is the convex conjugate, c <= 1 shrinks v to what the penalty can hold, and t is the loss's
+``tangent_gap``. If d moves every non-zero weight too, this is about the Newton decrement: tight.
 """
 
 from functools import partial
@@ -17,44 +16,38 @@ from functools import partial
 import numpy as np
 
 from .._typing import Array
+from ..losses import Loss
 from ..matrices.rows import Rows
 from .cost import Objective, Point
-from .hessian import conjugate_gradients, gathered, hessian_work, independent_parts
-from .losses import Loss
+from .hessian import hessian_work, independent_parts, solve_by_products
 
 #: The most multiply-adds to spend on a Hessian, before conjugate gradients stand in for it.
 MAX_HESSIAN_WORK = 3e11
 
 
-def movable(J: Objective, theta: Array) -> Array:
-    """The weights that are not held at a kink."""
-    return (theta != 0) | ~J.penalty.kinked
-
-
 def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     """An upper bound on J - J*, or infinity. ``tight`` costs a Hessian; else about one pass."""
-    theta, penalty = point.theta, J.penalty
-    if (
-        not (tight or J.has_free_features)
-        and (np.abs(point.gradient) <= _noise(J, point))[:, penalty.free].all()
-    ):
-        return gap_estimate(J, point)  # the intercepts are right already
-    solved = movable(J, theta) & (tight | penalty.free)
+    theta, penalty, noise = point.theta, J.penalty, _noise(J, point)
+    intercepts_are_right = (np.abs(point.gradient) <= noise)[:, penalty.free].all()
+    if intercepts_are_right and not (tight or J.has_free_features):
+        return gap_estimate(J, point)
+    straight, slope = penalty.with_known_slope(theta)
+    solved = straight & (tight | penalty.free)
     for _ in range(10):
-        step, unsolved = _newton_step(J, point, solved)
+        step, unsolved = _newton_step(J, point, slope, solved)
         # An unpenalised weight cannot hold its share of a slope that no step balances.
         stranded = np.abs(unsolved[:, penalty.free]).max(initial=0) > 1e-6 * np.abs(unsolved).max()
         if stranded or not np.isfinite(step).all():
             return np.inf
-        change, curvature, fall = _effect(J, point, step, solved)
-        if fall > 0.5:  # some probability would head below 0
+        change, curvature, tangent_gap = _effect(J, point, step, solved)
+        if tangent_gap == np.inf:  # the loss has no such slope, as a probability has none below 0
             return np.inf
-        balanced = penalty.l2 * (theta + step) + penalty.l1 * np.sign(theta) - unsolved
+        balanced = penalty.l2 * (theta + step) + slope - unsolved
         pull = np.where(solved, balanced, penalty.l2 * theta - point.gradient - change)
         # A weight with no penalty but ``positive`` cannot hold a pull upwards: let it move too.
-        pulled = penalty.free & ~solved & (pull > _noise(J, point))
+        pulled = penalty.free & ~solved & (pull > noise)
         if not pulled.any():
-            return _bound(J, point, pull, curvature)
+            return _bound(J, point, pull, tangent_gap * curvature)
         solved = solved | pulled
     return np.inf
 
@@ -64,51 +57,52 @@ def gap_estimate(J: Objective, point: Point) -> float:
     return _bound(J, point, J.penalty.l2 * point.theta - point.gradient, 0.0)
 
 
+def lower_bound_by_smoothing(J: Objective, width: float, theta: Array) -> float:
+    """A lower bound for a loss with a kink, from weights near its smoothed form's minimum.
+
+    The smoothed loss's tangent of slope r lies width * r^2 / 2 below the loss's own. So that much
+    is added back, less what the proof may have changed the slopes by.
+    """
+    S = J.smoothed(width)
+    point = S.at(theta)
+    affordable = hessian_work(S, S.penalty.with_known_slope(theta)[0]) <= MAX_HESSIAN_WORK
+    gap = min(duality_gap(S, point, tight=affordable and S.coordinates is not None), point.cost)
+    loss, squares = (
+        point.cost - S.penalty.value(theta),
+        S.over_scores(partial(_squares, S.loss), point),
+    )
+    share = max(1 - gap / loss, 0.0) if loss > 0 else 0.0
+    return point.cost - gap + (share * max((width * squares) ** 0.5 - gap**0.5, 0.0)) ** 2 / 2
+
+
+def _squares(loss: Loss, rows: Rows, Z: Array) -> float:
+    return float((rows.weight @ loss.derivative(Z, rows.y) ** 2).sum())
+
+
 def _noise(J: Objective, point: Point) -> Array | float:
     return 0.0 if J.coordinates is None else J.gradient_noise(point) * J.coordinates.spread
 
 
-def _bound(J: Objective, point: Point, pull: Array, curvature: float) -> float:
-    theta, penalty, noise = point.theta, J.penalty, _noise(J, point)
-    c, gap = 1.0, 0.0
-    if not penalty.smooth:
-        size = np.where(penalty.positive, pull, np.abs(pull)) - noise
-        over = np.nonzero((size > penalty.l1) & (penalty.l1 > 0) & (penalty.l2 == 0))
-        c = float(np.min(penalty.l1[over[1]] / size[over], initial=1.0))
-        held = penalty.absorbed(c * pull)
-        gap = float((penalty.l1 * np.abs(theta) - held * theta).sum())
-        pull = c * pull - held
+def _bound(J: Objective, point: Point, pull: Array, of_the_step: float) -> float:
+    c, gap = J.penalty.dual_gap(point.theta, pull, _noise(J, point))
     if c < 1:
-        gap += (1 - c) * (point.cost - penalty.value(theta))
-    if penalty.l2.any():
-        gap += _l2_share(J, theta, pull, noise)
-    return max(gap, 0.0) + c * curvature * (0.5 if J.loss.quadratic else 1.0)
+        gap += (1 - c) * (point.cost - J.penalty.value(point.theta))
+    return max(gap, 0.0) + c * of_the_step
 
 
-def _l2_share(J: Objective, theta: Array, pull: Array, noise: Array | float) -> float:
-    """sum_j (v_j - l2_j w_j)^2 / (2 l2_j)"""
-    penalty = J.penalty
-    excess = pull - penalty.l2 * theta
-    if J.coordinates is not None:
-        excess = np.maximum(np.abs(excess) - noise, 0)
-    squares = np.einsum("kj,kj->j", excess, excess)
-    return float((squares / np.where(penalty.l2 > 0, 2 * penalty.l2, np.inf)).sum())
-
-
-def _newton_step(J: Objective, point: Point, solved: Array) -> tuple[Array, Array]:
-    """The step on the ``solved`` weights, and the part of the L1 slope that no step balances."""
-    slope = J.penalty.l1 * np.sign(point.theta)
-    g = point.gradient + slope
-    step, unsolved = np.zeros(J.shape), np.zeros(J.shape)
+def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tuple[Array, Array]:
+    """The step on the ``solved`` weights, and the part of the ``slope`` that no step balances."""
+    g, step, unsolved = point.gradient + slope, np.zeros(J.shape), np.zeros(J.shape)
     if hessian_work(J, solved) > MAX_HESSIAN_WORK:
-        step, done = conjugate_gradients(J, point.theta, -g, solved, 1e-6, 5000)
+        step, done = solve_by_products(J, point, -g, solved, 1e-6, 5000)
         return (step if done else np.full(J.shape, np.inf)), unsolved
-    for part, H in independent_parts(J, point.theta, solved):
+    for part, H in independent_parts(J, point, solved):
         step[part] = -H.factor.solve(g[part], J.weak_noise(point))
-        if not J.loss.quadratic:  # saturated rows can leave a slope where there is no curvature
-            flat = np.abs(H.factor.unsolved(point.gradient[part])).max()
-            step[part] += np.inf if flat > 10 * (H.noise.max() + 1e-10) else 0.0
         unsolved[part] = H.factor.unsolved(slope[part])
+        if not J.constant_hessian:  # straight or saturated rows can slope with no curvature
+            flat = H.factor.unsolved(point.gradient[part])
+            if np.abs(flat).max() > 10 * (H.noise.max() + 1e-10) * (J.baseline.slope or 1.0):
+                unsolved[part] += flat
     return step, unsolved
 
 
@@ -117,24 +111,24 @@ _Linearized = tuple[Array, float, float]
 
 def _effect(J: Objective, point: Point, step: Array, solved: Array) -> _Linearized:
     """``_linearize`` over all the data, without a pass if the answer is at hand."""
-    if not (np.abs(step) > _noise(J, point)).any():
+    if not (np.abs(step) * J.max_curvature > _noise(J, point)).any():
         return np.zeros(J.shape), 0.0, 0.0
-    if known := gathered(J, point.theta):
-        change, fall = known[0] @ step.ravel(), 2 * known[1] * np.linalg.norm(step, axis=1).max()
-        if fall <= 0.5:
-            return change.reshape(J.shape), float(change @ step.ravel()), fall
-    return J.data.reduce(partial(_linearize, J.loss, point.theta, step, solved), _combine)
+    if point.loss and point.loss.hessian:
+        H, longest_row = point.loss.hessian
+        factor = J.loss.tangent_gap_within(longest_row * np.linalg.norm(step, axis=1).max())
+        if factor < np.inf:
+            change = H @ step.ravel()
+            return change.reshape(J.shape), float(change @ step.ravel()), factor
+    return J.over_scores(partial(_linearize, J.loss, step, solved), point, _combine)
 
 
-def _linearize(loss: Loss, theta: Array, step: Array, solved: Array, rows: Rows) -> _Linearized:
-    """H_loss d, d' H_loss d, and the largest share of itself that any probability loses."""
-    Z, U = rows.scores(theta), rows.X.times(step)
-    change = rows.weight[:, None] * loss.hessian_times(Z, U)
-    fall = 2 * float(max(U.max(initial=0.0), -U.min(initial=0.0)))  # a bound, which mostly serves
-    if fall > 0.5:
-        fall = float(np.max(loss.fall(Z, U), initial=0.0, where=rows.weight[:, None] > 0))
+def _linearize(loss: Loss, step: Array, solved: Array, rows: Rows, Z: Array) -> _Linearized:
+    """H_loss d, d' H_loss d, and the tangent gap."""
+    U = rows.scores(step)
+    change = loss.hessian(Z, rows.y).times(U)
+    factor, change = loss.tangent_gap(Z, rows.y, U, change), rows.weight[:, None] * change
     product = np.zeros_like(step) if solved.all() else rows.X.transposed_times(change)
-    return product, max(float((change * U).sum()), 0.0), fall
+    return product, max(float((change * U).sum()), 0.0), factor
 
 
 def _combine(a: _Linearized, b: _Linearized) -> _Linearized:

@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from .._typing import Array
-from .losses import Loss
+from ..linalg.factor import EPS
+from ..matrices.rows import Rows
 from .moments import Moments
-from .penalty import Penalty
-
-EPS = float(np.finfo(np.float64).eps)
+from .regularizer import Regularizer
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,9 @@ class Coordinates:
     noise: Array
 
     @classmethod
-    def of(cls, m: Moments, loss: Loss, penalty: Penalty, intercept: bool) -> "Coordinates":
+    def of(
+        cls, m: Moments, penalty: Regularizer, intercept: bool, curvature: float, y_mean: Array
+    ) -> "Coordinates":
         square = m.variance + m.mean**2
         variance = m.variance if intercept else square
         l2 = penalty.l2[: len(square)]
@@ -43,7 +44,7 @@ class Coordinates:
             )
         varies = variance > np.maximum(4 * EPS**2 * square, 1e-290)
         variance = np.where(varies, variance, 1.0)
-        scale = varies / np.sqrt(variance + l2 / loss.max_curvature)
+        scale = penalty.usable_scale(varies / np.sqrt(variance + l2 / curvature))
         # A penalty tells columns apart however alike they are, so only arithmetic limits those.
         noise = (
             varies * np.where(penalty.free[: len(l2)], m.eps, EPS) * np.sqrt(square / variance) / 2
@@ -51,17 +52,15 @@ class Coordinates:
         return cls(
             mean=m.mean * intercept,
             scale=scale,
-            y_mean=m.y_mean * (intercept and loss.quadratic),
+            y_mean=y_mean,
             intercept=intercept,
             spread=np.append(np.sqrt(variance) * scale, [1.0] * intercept),
             noise=np.append(noise, [0.0] * intercept),
         )
 
-    def rescale(self, penalty: Penalty) -> Penalty:
-        """The same penalty on the new weights. An L2 term holds a constant column's at 0."""
-        scale = np.append(self.scale, [1.0] * self.intercept)
-        l2 = np.where(scale > 0, penalty.l2 * scale * scale, 1.0)
-        return Penalty(penalty.l1 * scale, l2, penalty.positive & (scale > 0))
+    def apply(self, variance: Array, rows: Rows) -> Rows:
+        y = rows.y - self.y_mean if self.y_mean.any() else rows.y
+        return Rows(rows.X.standardized(self.mean, variance, self.scale), y, rows.weight)
 
     def to_user(self, theta: Array) -> Array:
         """The weights, in the user's units, that give the same predictions."""

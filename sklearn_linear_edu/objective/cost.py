@@ -1,26 +1,33 @@
-"""The cost J and its gradient: the chain rule, once, for every loss and storage.
+"""The cost J, for any loss, penalty and storage.
 
-    J(theta) = sum_n s_n loss(y_n, z_n) + penalty(theta),    Z = A theta'
+    J(theta) = sum_n s_n loss(z_n, y_n) + penalty(theta),    Z = A theta'
 
 A is the design matrix [X, 1], theta is K x P with the intercepts last, and the row weights s
-sum to 1.
+sum to 1. Each row's least loss is taken off, so that J is never below 0.
 """
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import sqrt
-from typing import Any, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
 from .._typing import Array
+from ..linalg.factor import EPS
+from ..losses import Loss
+from ..losses.facts import Baseline
 from ..matrices.rows import Dataset, Rows, add_each
-from .coordinates import EPS, Coordinates
-from .losses import Loss
+from .coordinates import Coordinates
+from .gradient import loss_gradient, mean_loss
 from .moments import Moments
-from .outliers import FAR, HARMLESS, Bulk, Outliers
-from .penalty import Penalty
-from .precision import entry_errors
+from .outliers import Outliers
+from .regularizer import Regularizer
+from .survey import Survey
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -30,28 +37,47 @@ class Point:
     theta: Array
     cost: float
     gradient: Array
+    #: The same without the penalty, and the scores if the rows are in memory.
+    loss: "LossAt | None" = None
+    #: Set by the J that evaluated it. A copy with other weights has none.
+    stamp: object = field(default=None, init=False)
+
+    @classmethod
+    def bare(cls, theta: Array) -> "Point":
+        """Only the weights, which is all that a Hessian needs."""
+        return cls(theta, np.nan, np.full_like(theta, np.nan))
 
 
-def loss_and_gradient(loss: Loss, theta: Array, rows: Rows) -> tuple[float, Array]:
-    """These rows' share of the mean loss, and of its gradient (p - y)' diag(s) A."""
-    if not rows.knows_scores(theta) and (
-        fused := rows.X.gradient_pass(theta, rows.y, rows.weight, loss)
-    ):
-        rows.keep_scores(theta, fused[0])
-        return fused[1:]
-    Z = rows.scores(theta)
-    R = rows.weight[:, None] * loss.derivative(Z, rows.y)
-    return loss.total(Z, rows.y, rows.weight), rows.X.transposed_times(R)
+@dataclass(frozen=True)
+class LossAt:
+    """What a pass over the data finds."""
+
+    value: float
+    gradient: Array
+    scores: Array | None = None
+    #: Its whole Hessian and the length of the longest row, where they came in the same pass.
+    hessian: tuple[Array, float] | None = None
 
 
-def _evaluate(loss: Loss, extra: Any, theta: Array, rows: Rows) -> tuple[Any, ...]:
-    """The loss and gradient, and what the function ``extra`` gathers while the rows are at hand."""
-    return *loss_and_gradient(loss, theta, rows), *(extra(loss, theta, rows) if extra else ())
+@dataclass
+class Workspace:
+    """What follows from the data and the loss alone, so that fits at several alphas share it."""
+
+    standardized: "Standardized | None" = None
+    steepest_row: float | None = None
+    #: The latest ``Hessian`` of a quadratic J.
+    hessian: Any = None
+    #: Where the latest fit ended, and the next one may start.
+    last: Point | None = None
 
 
-def _standardize(c: Coordinates, variance: Array, rows: Rows) -> Rows:
-    y = rows.y - c.y_mean if c.y_mean.any() else rows.y
-    return Rows(rows.X.standardized(c.mean, variance, c.scale), y, rows.weight)
+@dataclass(frozen=True)
+class Standardized:
+    #: All that the coordinates take from the penalty.
+    for_penalty: Array
+    coordinates: Coordinates
+    data: Dataset
+    workspace: Workspace
 
 
 @dataclass(frozen=True)
@@ -60,44 +86,70 @@ class Objective:
 
     data: Dataset
     loss: Loss
-    penalty: Penalty
+    penalty: Regularizer
     intercept: bool
-    #: The moments of the data as the user gave it.
+    #: Both describe the data as the user gave it.
     moments: Moments
+    baseline: Baseline
     coordinates: Coordinates | None = None
     original: "Objective | None" = None
-    #: What has been worked out from the data alone, so that a path of penalties shares it.
-    derived: dict[str, Any] = field(default_factory=dict, repr=False)
-    #: The latest Hessian, which a solver and the stopping test share.
-    memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+    workspace: Workspace = field(default_factory=Workspace, repr=False)
+
+    # J and its gradient
+
+    def at(self, theta: Array) -> Point:
+        """J and its gradient at theta."""
+        theta = np.array(theta, dtype=np.float64)
+        return self.with_penalty(theta, self.loss_at(theta))
+
+    def loss_at(self, theta: Array) -> LossAt:
+        if not self.data.in_memory:
+            return LossAt(*self.data.reduce(partial(block_loss, self.loss, theta), add_each))
+        Z = self.scores(theta)
+        return LossAt(*loss_and_gradient(self.loss, self.rows, Z), Z)
+
+    def scores(self, theta: Array) -> Array:
+        return self.rows.scores(theta)
+
+    def with_penalty(self, theta: Array, loss: LossAt) -> Point:
+        decay = self.penalty.l2 * theta
+        penalty = self.penalty.kinked_value(theta) + float(np.einsum("kj,kj", decay, theta)) / 2
+        cost = max(loss.value - self.baseline.floor, 0.0) + penalty
+        point = Point(theta, cost, np.add(decay, loss.gradient, out=decay), loss)
+        object.__setattr__(point, "stamp", self.stamp)
+        return point
+
+    def batch_gradient(self, theta: Array, batch: Array) -> Array:
+        """The smooth part's gradient, as one batch of rows estimates it."""
+        A, weight = self.rows.X.take_rows(batch), self.relative_weight[batch] / len(batch)
+        rows = Rows(A, self.rows.y[batch], weight)
+        return loss_gradient(self.loss, rows, A.times(theta)) + self.penalty.l2 * theta
+
+    def over_scores(
+        self, f: Callable[[Rows, Array], T], point: Point, combine: Any = operator.add
+    ) -> T:
+        """Apply f to each block of rows and its scores at the point, and combine the results."""
+        return over_scores(self.data, f, point, combine)
+
+    def known_hessian(self, point: Point, outputs: Array, mask: Array) -> Any:
+        """The loss's Hessian over some weights, if an acceleration has it without a pass."""
+        return None
+
+    @cached_property
+    def stamp(self) -> object:
+        return object()
+
+    # Its shape
 
     @cached_property
     def shape(self) -> tuple[int, int]:
         """The shape of theta."""
-        return len(self.moments.y_mean), len(self.penalty.l1)
+        return len(self.moments.y_mean), len(self.penalty.l2)
 
     @property
     def rows(self) -> Rows:
         """The data, for algorithms that need it in memory."""
         return cast(Rows, self.data)
-
-    def at(self, theta: Array) -> Point:
-        """J and its gradient at theta, which must not be changed afterwards."""
-        latest = self.derived.get("latest")
-        if latest is None or latest[0] is not theta:
-            if "gram" in self.derived:
-                self.derived["gram"].offer_scores(theta)
-            work = partial(_evaluate, self.loss, self.derived.get("with_gradient"), theta)
-            latest = self.derived["latest"] = theta, *self.data.reduce(work, add_each)
-        decay = self.penalty.l2 * theta
-        penalty = self.penalty.l1_value(theta) + float(np.einsum("kj,kj", decay, theta)) / 2
-        return Point(theta, latest[1] + penalty, np.add(decay, latest[2], out=decay))
-
-    def batch_gradient(self, theta: Array, batch: Array) -> Array:
-        """The smooth part's gradient, as one batch of rows estimates it."""
-        A, y = self.rows.X.take_rows(batch), self.rows.y[batch]
-        R = self.relative_weight[batch, None] * self.loss.derivative(A.times(theta), y)
-        return A.transposed_times(R) / len(batch) + self.penalty.l2 * theta
 
     @cached_property
     def n_weighted(self) -> int:
@@ -109,102 +161,37 @@ class Objective:
         """s_n / mean(s)."""
         return self.rows.weight * self.n_weighted
 
+    @cached_property
+    def blocks(self) -> Array:
+        """The outputs, with those that J ties together in one row."""
+        K = self.shape[0]
+        return np.arange(K)[None] if self.penalty.ties else self.loss.blocks(K)
+
+    @cached_property
+    def idle(self) -> Array:
+        """Orthonormal rows: the changes in a column's K weights that the loss ignores."""
+        return self.loss.idle(self.shape[0])
+
     @property
-    def standardized(self) -> "Objective":
-        """The same cost, as a function of the weights on centred and scaled columns."""
-        if self.coordinates is not None:
-            return self
-        decisive = np.where(
-            self.penalty.free, -1.0, self.penalty.l2
-        )  # all that the scales depend on
-        if not np.array_equal(self.derived.get("scaled_for", ()), decisive):
-            c = Coordinates.of(self.precise_moments, self.loss, self.penalty, self.intercept)
-            data = self.data.map(partial(_standardize, c, self.moments.variance))
-            self.derived.update(scaled_for=decisive, standardized=(c, data, {}))
-        c, data, derived = self.derived["standardized"]
-        penalty = c.rescale(self.penalty)
-        return Objective(data, self.loss, penalty, self.intercept, self.moments, c, self, derived)
+    def max_curvature(self) -> float:
+        """The loss's greatest second derivative, or if it has none, the greatest to expect."""
+        bound = self.loss.curvature_bounds[1]
+        return bound if bound < np.inf else self.baseline.curvature
 
     @cached_property
-    def ridge(self) -> Array:
-        """The L2 strength that would hold each feature's weight about as tightly as the penalty."""
-        m, l1, l2 = self.moments, self.penalty.l1, self.penalty.l2
-        # The L1 term is at most J*, and so at most the cost of using no feature.
-        offset = m.y_mean @ m.y_mean if self.loss.quadratic else len(m.y_mean)
-        most = self.null_cost + offset * (not self.intercept)
-        return (l2 + l1**2 / max(most, 1e-290))[: len(m.mean)]
+    def constant_hessian(self) -> bool:
+        least, greatest = self.loss.curvature_bounds
+        return least == greatest
 
     @cached_property
-    def loosely_held(self) -> Array:
-        """The features whose weights may grow until a small part of their spread matters."""
-        m = self.moments
-        return m.variance + (not self.intercept) * m.mean**2 > FAR**2 * self.ridge
+    def curves_everywhere(self) -> bool:
+        """Whether the loss is known to have no straight stretch."""
+        return self.loss.cautious(1.0) is self.loss
 
     @cached_property
-    def outliers(self) -> Outliers | None:
-        """The outliers that matter under this penalty, if any. J is in the user's units."""
-        m = self.moments
-        if self.coordinates is not None or not self.loosely_held.any():
-            return None
-        not_0_or_1 = np.abs(m.variance - m.mean * (1 - m.mean)) > 1e-9 * m.variance
-        columns = np.flatnonzero(self.loosely_held & not_0_or_1)
-        bulk = m.bulk or Bulk.of(self.rows, columns)
-        center, width = bulk.center, np.sqrt(bulk.width**2 + self.ridge)
-        found = Outliers.of(m.mean, m.variance, center, width)
-        if found is None or found.excess.max() < HARMLESS:
-            return found
-        # A column that only the far rows use has two values, and so no bulk to stand out from.
-        rest = self.data.map(found.without).reduce(Moments.of)
-        theirs = (rest.variance == 0) & (self.ridge > 0) & (m.variance > HARMLESS**2 * self.ridge)
-        center, width = np.where(theirs, [rest.mean, np.sqrt(self.ridge)], [center, width])
-        return Outliers.of(m.mean, m.variance, center, width) if rest.weight else found
-
-    @cached_property
-    def has_far_rows(self) -> bool:
-        """Whether a few rows hold the outliers of many columns, which then look all alike."""
-        far = self.outliers
-        return far is not None and 0 < self.data.reduce(far.count) < len(far.columns)
-
-    @cached_property
-    def precise_moments(self) -> Moments:
-        """The moments, with no more allowance for float32's rounding than the data needs."""
-        m = self.moments
-        if not (m.single and self.has_free_features):
-            return m
-        return replace(m, eps=entry_errors(self.data, m, self.outliers))
-
-    def to_user(self, theta: Array) -> Array:
-        return theta if self.coordinates is None else self.coordinates.to_user(theta)
-
-    def from_user(self, theta: Array) -> Array:
-        if self.coordinates is None:
-            return theta
-        # Along a path each fit starts where the last one ended, and J is known there.
-        latest = self.derived.get("latest")
-        if latest is not None and np.array_equal(self.to_user(latest[0]), theta):
-            return latest[0]
-        return self.coordinates.from_user(theta)
-
-    def user_gradient(self, point: Point) -> Array:
-        """J's smallest subgradient with respect to the weights in the user's units."""
-        gradient = self.penalty.smallest_subgradient(point.theta, point.gradient)
-        return gradient if self.coordinates is None else self.coordinates.gradient_to_user(gradient)
-
-    def intercept_only(self) -> Array:
-        """The best weights that use no feature, in the user's units."""
-        theta = np.zeros(self.shape)
-        if self.intercept:
-            theta[:, -1] = self.loss.link(self.moments.y_mean[None])[0]
-        return theta
-
-    @cached_property
-    def null_cost(self) -> float:
-        """J0, the cost of the intercept-only model. For a constant y, that of predicting 0."""
-        p = self.moments.y_mean
-        if self.loss.quadratic:
-            return float(self.moments.y_variance.sum() or p @ p) / 2
-        p = np.clip(p if self.loss.coupled else np.append(p, 1 - p), 1e-300, 1)
-        return float(-p @ np.log(p))
+    def has_kinks(self) -> bool:
+        """Whether the loss is known to have one."""
+        return self.loss.smoothed(1.0) is not None
 
     @cached_property
     def has_free_features(self) -> bool:
@@ -213,15 +200,92 @@ class Objective:
     @property
     def may_be_separable(self) -> bool:
         """Whether J could fall for ever as some weights grow."""
-        return self.has_free_features and not self.loss.quadratic
+        return self.has_free_features and self.baseline.some_escape
+
+    @property
+    def null_cost(self) -> float:
+        """J0, the cost of the intercept-only model. For a constant y, that of scores of 0."""
+        return self.baseline.cost
+
+    def intercept_only(self) -> Array:
+        """The best weights that use no feature, in the user's units."""
+        theta = np.zeros(self.shape)
+        if self.intercept:
+            theta[:, -1] = self.baseline.scores
+        return theta
+
+    @property
+    def outliers(self) -> Outliers | None:
+        return self.survey.outliers if self.coordinates is None else None
+
+    @cached_property
+    def survey(self) -> Survey:
+        """The outliers and the precision of the columns. J is in the user's units."""
+        at_most = self.baseline.cost if self.intercept else self.baseline.cost_at_zero
+        return Survey(self.data, self.moments, self.penalty, self.intercept, at_most)
+
+    # Other forms
+
+    def smoothed(self, width: float) -> Self:
+        """The same, with the loss's kink rounded off over this width."""
+        return replace(self, loss=self.loss.smoothed(width) or self.loss)
+
+    def on(self, data: Dataset, **changes: Any) -> Self:
+        """The same kind of cost on other rows, which share no workspace with these."""
+        return replace(self, data=data, workspace=type(self.workspace)(), **changes)
+
+    @property
+    def standardized(self) -> Self:
+        """The same cost, as a function of the weights on centred and scaled columns."""
+        if self.coordinates is not None:
+            return self
+        known, decisive = (
+            self.workspace.standardized,
+            np.where(self.penalty.free, -1, self.penalty.l2),
+        )
+        if known is None or not np.array_equal(known.for_penalty, decisive):
+            c = self.coordinates_for(self.survey.moments)
+            data = self.data.map(partial(c.apply, self.moments.variance))
+            known = Standardized(decisive, c, data, type(self.workspace)())
+            self.workspace.standardized = known
+        penalty = self.penalty.rescaled(known.coordinates.scale)
+        return replace(
+            self,
+            data=known.data,
+            penalty=penalty,
+            coordinates=known.coordinates,
+            original=self,
+            workspace=known.workspace,
+        )
+
+    def for_solver(self, direct: bool = False) -> "Objective":
+        """The form that a solver works on. An acceleration may put fewer rows in its place."""
+        return self.standardized
+
+    def coordinates_for(self, moments: Moments) -> Coordinates:
+        offset = self.loss.offset(moments.y_mean) * self.intercept
+        return Coordinates.of(moments, self.penalty, self.intercept, self.max_curvature, offset)
+
+    def to_user(self, theta: Array) -> Array:
+        return theta if self.coordinates is None else self.coordinates.to_user(theta)
+
+    def from_user(self, theta: Array) -> Array:
+        return theta if self.coordinates is None else self.coordinates.from_user(theta)
+
+    def user_gradient(self, point: Point) -> Array:
+        """J's smallest subgradient with respect to the weights in the user's units."""
+        gradient = self.penalty.smallest_subgradient(point.theta, point.gradient)
+        return gradient if self.coordinates is None else self.coordinates.gradient_to_user(gradient)
+
+    # Rounding errors
 
     def gradient_noise(self, point: Point) -> float:
         """The rounding error in the gradient along a column of spread 1."""
-        return 8 * EPS * sqrt(point.cost + self.loss.quadratic * self.null_cost)
+        return 8 * EPS * sqrt(self.baseline.steepness * point.cost + self.baseline.slope**2)
 
     def weak_noise(self, point: Point) -> float:
         """The same along a near-null direction, in which the residuals' own errors cancel."""
-        return EPS * sqrt(point.cost)
+        return EPS * sqrt(self.baseline.steepness * point.cost)
 
     def score_noise(self, point: Point) -> float:
         """The rounding error in a score. It grows with the weights, whose terms may cancel."""
@@ -229,5 +293,23 @@ class Objective:
 
     def cost_noise(self, point: Point) -> float:
         """The rounding error in J."""
-        error = self.score_noise(point)
-        return 8 * EPS * point.cost + error * (sqrt(point.cost) + error)
+        error, summed = self.score_noise(point), 8 * EPS * (point.cost + self.baseline.floor_size)
+        return summed + error * self.weak_noise(point) / EPS + self.loss.rounding(error)
+
+
+def loss_and_gradient(loss: Loss, rows: Rows, Z: Array) -> tuple[float, Array]:
+    return mean_loss(loss, Z, rows.y, rows.weight), loss_gradient(loss, rows, Z)
+
+
+def block_loss(loss: Loss, theta: Array, rows: Rows) -> tuple[float, Array]:
+    return loss_and_gradient(loss, rows, rows.scores(theta))
+
+
+def over_scores(data: Dataset, f: Callable[[Rows, Array], T], point: Point, combine: Any) -> T:
+    if point.loss is not None and point.loss.scores is not None:
+        return f(cast(Rows, data), point.loss.scores)
+    return data.reduce(partial(_with_scores, f, point.theta), combine)
+
+
+def _with_scores(f: Callable[[Rows, Array], T], theta: Array, rows: Rows) -> T:
+    return f(rows, rows.scores(theta))

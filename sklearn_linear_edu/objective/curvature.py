@@ -20,7 +20,7 @@ def _gram_times(v: Array, rows: Rows) -> Array:
 
 def largest_curvature(J: Objective) -> float:
     """L, the most that a Hessian's eigenvalue can be. Gradient descent is stable below 2 / L."""
-    P, bound, l2 = J.shape[1], J.loss.max_curvature, J.penalty.l2
+    P, bound, l2 = J.shape[1], J.max_curvature, J.penalty.l2
     if P <= 200:
         return float(np.linalg.eigvalsh(bound * J.data.reduce(_gram) + np.diag(l2))[-1]) or 1.0
 
@@ -36,9 +36,9 @@ def largest_curvature(J: Objective) -> float:
 
 def largest_row_curvature(J: Objective) -> float:
     """The same for a batch of one row, the worst one. J is in the user's units."""
-    if "steepest_row" not in J.derived:
-        J.derived["steepest_row"] = (J.relative_weight * J.rows.X.squared_row_norms()).max()
-    worst = J.loss.max_curvature * J.derived["steepest_row"]
+    if J.workspace.steepest_row is None:
+        J.workspace.steepest_row = (J.relative_weight * J.rows.X.squared_row_norms()).max()
+    worst = J.max_curvature * J.workspace.steepest_row
     return float(worst + J.penalty.l2.max()) or 1.0
 
 
@@ -57,7 +57,5 @@ def batch_curvature(J: Objective, size: int) -> float:
 
 
 def squared_sizes(J: Objective) -> Array:
-    """The mean squares of X along its widest direction, and of y. A classifier's y counts as 1."""
-    m = J.moments
-    y_square = (m.y_variance + m.y_mean**2).mean() if J.loss.quadratic else 1.0
-    return np.array([largest_curvature(J) / J.loss.max_curvature, y_square])
+    """The mean squares of X along its widest direction, and of a score."""
+    return np.array([largest_curvature(J) / J.max_curvature, J.baseline.score_size**2])

@@ -10,10 +10,9 @@ from functools import partial
 import numpy as np
 
 from .._typing import Array
+from ..linalg.factor import EPS, Factor, stack_roots, triangular_root
 from ..matrices.design import Design
 from ..matrices.rows import Dataset, Rows
-from .coordinates import EPS
-from .factor import Factor, stack_roots, triangular_root
 from .moments import Moments
 from .outliers import Outliers
 

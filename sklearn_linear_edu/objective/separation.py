@@ -4,39 +4,37 @@ That is so exactly if some direction in the unpenalised weights raises a margin 
 (Albert and Anderson, 1984). On such data, Newton's steps line up with that direction.
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.linalg import null_space
 
 from .._typing import Array
+from ..linalg.factor import EPS
+from ..losses import Loss
+from ..losses.facts import RowHessians
 from ..matrices import memory
 from ..matrices.rows import Rows
 from .certificate import MAX_HESSIAN_WORK
-from .coordinates import EPS
-from .cost import Objective
+from .cost import Objective, Point
 from .hessian import hessian_work, independent_parts
-from .losses import Loss
 
 SATURATED = 30.0  # a margin beyond which the rival's probability is below 1e-13
 
 
-def _margin_changes(loss: Loss, theta: Array, step: Array, rows: Rows) -> Array:
+def _margin_changes(loss: Loss, step: Array, rows: Rows, Z: Array) -> Array:
     """For each output, the largest rise of a margin, and the largest drop of one that matters."""
-    present = rows.weight[:, None] > 0
-    change = loss.margins(rows.X.times(step), rows.y)
-    matters = present & (loss.margins(rows.scores(theta), rows.y) < SATURATED)
-    rise = np.max(change, axis=0, initial=0.0, where=present)
-    return np.stack([rise, np.max(-change, axis=0, initial=0.0, where=matters)])
-
-
-def separates(J: Objective, theta: Array, step: Array) -> bool:
-    """Whether the ``step`` that led to theta is such a direction, to rounding."""
-    changes = J.data.reduce(
-        partial(_margin_changes, J.loss, theta, step * J.penalty.free), np.maximum
+    change, matters = loss.margins(rows.scores(step), rows.y), loss.margins(Z, rows.y) < SATURATED
+    return np.stack(
+        [change.max(axis=0, initial=0), (-change).max(axis=0, initial=0, where=matters)]
     )
-    rise, drop = changes.max(axis=1) if J.loss.coupled else changes
+
+
+def separates(J: Objective, point: Point, step: Array) -> bool:
+    """Whether the ``step`` that led to the point is such a direction, to rounding."""
+    of_rows, theta = partial(_margin_changes, J.loss, step * J.penalty.free), point.theta
+    changes = J.over_scores(of_rows, point, np.maximum)
+    rise, drop = changes[:, J.loss.blocks(J.shape[0])].max(axis=2)
     rounding = 1e-10 * np.minimum(rise, 1e3) + min(4 * EPS * np.abs(theta).sum(), 1e-3)
     return bool(np.any((rise >= 0.5) & (drop <= rounding)))
 
@@ -50,7 +48,7 @@ def saturated_and_flat(J: Objective, theta: Array) -> bool:
     if J.data.reduce(partial(_largest_margin, J.loss, theta), max) < SATURATED:
         return False
     return hessian_work(J, free) <= MAX_HESSIAN_WORK and any(
-        H.factor.lower is None for _, H in independent_parts(J, theta, free)
+        H.factor.lower is None for _, H in independent_parts(J, Point.bare(theta), free)
     )
 
 
@@ -80,7 +78,7 @@ def _further_out(J: Objective, theta: Array, free: Array) -> Array:
     point = J.at(theta)
     for _ in range(8):
         step = np.zeros(J.shape)
-        for part, H in independent_parts(J, point.theta, free):
+        for part, H in independent_parts(J, point, free):
             step[part] = H.factor.solve(point.gradient[part], J.weak_noise(point))
         new = J.at(point.theta - step)
         if not new.cost < point.cost:
@@ -93,7 +91,8 @@ def _moving_no_row(J: Objective, theta: Array, free: Array, vanished: float) -> 
     """The null space of the Hessian, without the rivals whose share of J is below ``vanished``."""
     data = J.data.map(partial(_holding, J.loss, theta, vanished * J.null_cost))
     found = [np.empty((0, theta.size))]
-    for part, H in independent_parts(replace(J, data=data, derived={}), theta, free):
+    held = J.on(data, loss=_Held(J.loss))
+    for part, H in independent_parts(held, Point.bare(theta), free):
         if H.factor.singular:
             flat = null_space(H.factor.basis) if len(H.factor.basis) else np.eye(len(part[0]))
             directions = np.zeros((flat.shape[1], *J.shape))
@@ -103,9 +102,23 @@ def _moving_no_row(J: Objective, theta: Array, free: Array, vanished: float) -> 
 
 
 def _holding(loss: Loss, theta: Array, vanished: float, rows: Rows) -> Rows:
-    """Rows of one weight, with scores that leave curvature towards the other rivals only."""
+    """Rows of one weight, whose y says which of their scores still hold the weights."""
     margins, weight = loss.margins(rows.scores(theta), rows.y), rows.weight[:, None]
     gone = (margins > 3) & (weight * np.exp(-margins.clip(0)) < vanished)
-    alike = Rows(rows.X, rows.y, 1.0 * (rows.weight > 0))
-    alike.keep_scores(theta, -1e4 * gone)
-    return alike
+    return Rows(rows.X, 1.0 * ~gone, 1.0 * (rows.weight > 0))
+
+
+class _Held(Loss):
+    """A loss's Hessian, with the same curvature wherever y is 1 and none where it is 0."""
+
+    def __init__(self, loss: Loss) -> None:
+        self.loss = loss
+
+    def blocks(self, n_outputs: int) -> Array:
+        return self.loss.blocks(n_outputs)
+
+    def idle(self, n_outputs: int) -> Array:
+        return self.loss.idle(n_outputs)
+
+    def hessian(self, z: Array, y: Array) -> RowHessians:
+        return self.loss.hessian(1e4 * (y - 1), y) if len(self.idle(2)) else RowHessians(y)

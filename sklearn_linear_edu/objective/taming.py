@@ -14,11 +14,13 @@ from functools import partial
 import numpy as np
 
 from .._typing import Array
+from ..linalg.factor import EPS
+from ..losses import Loss
 from ..matrices.rows import Rows
 from ..matrices.scaled_rows import ScaledRows
-from .coordinates import EPS, Coordinates
+from .coordinates import Coordinates
 from .cost import Objective
-from .losses import Loss
+from .elastic_net import ElasticNet
 from .moments import Moments
 from .outliers import Outliers
 
@@ -37,8 +39,9 @@ def lightened(J: Objective, reach: float) -> tuple[Objective, float]:
     data = J.data.map(partial(_lighten, J.outliers, reach))
     moments = data.reduce(partial(Moments.of, with_bulk=not data.in_memory))
     left, moments = moments.weight, replace(moments, weight=1.0)
-    penalty = replace(J.penalty, l1=J.penalty.l1 / left, l2=J.penalty.l2 / left)
-    return Objective(data.map(partial(_share, left)), J.loss, penalty, J.intercept, moments), left
+    baseline = J.loss.baseline(moments.y_mean, moments.y_variance) or J.baseline
+    data, penalty = data.map(partial(_share, left)), J.penalty.times(1 / left)
+    return J.on(data, penalty=penalty, moments=moments, baseline=baseline), left
 
 
 def _lighten(outliers: Outliers, reach: float, rows: Rows) -> Rows:
@@ -52,8 +55,9 @@ def _share(total: float, rows: Rows) -> Rows:
 
 def rivals(loss: Loss, theta: Array, rows: Rows) -> tuple[Array, Array]:
     """For each row of a classifier, whether some rival is settled, and whether some is not."""
-    is_rival = rows.y == 0 if loss.coupled else True
-    settled = loss.margins(rows.scores(theta), rows.y) > SETTLED
+    margins = loss.margins(rows.scores(theta), rows.y)
+    is_rival = rows.y == 0 if len(loss.idle(len(theta))) else True  # a class is no rival to itself
+    settled = margins > SETTLED
     return np.any(settled & is_rival, axis=1), np.any(~settled & is_rival, axis=1)
 
 
@@ -85,11 +89,11 @@ def pulled_in(J: Objective, walls: Walls) -> Objective:
     if outliers := walls.outliers:
         mean[outliers.columns], variance[outliers.columns] = outliers.center, outliers.width**2
     moments = replace(J.moments, mean=mean, variance=variance, eps=np.full(len(mean), EPS))
-    c = Coordinates.of(moments, J.loss, J.penalty, J.intercept)
+    c = J.coordinates_for(moments)
     # However small a step is, it may move a far row a long way. So none is put down to rounding.
     c = replace(c, spread=0 * c.spread)
     data = J.data.map(partial(_scale_rows, walls.shrinkage, c, variance))
-    return Objective(data, J.loss, c.rescale(J.penalty), J.intercept, moments, c)
+    return J.on(data, penalty=J.penalty.rescaled(c.scale), moments=moments, coordinates=c)
 
 
 def _scale_rows(
@@ -114,14 +118,16 @@ def evened(J: Objective, outliers: Outliers | None) -> Objective:
     data = J.data.map(_equally_weighted)
     data = data.map(partial(_share, data.reduce(_total)))
     usual = data.map(partial(_weigh_down, factors, free)).reduce(Moments.of)
+    shares = data.reduce(_class_shares)
     eps = np.full(len(usual.mean), EPS)  # a shortened row's entry may be faint, but it is real
-    moments, penalty = (
-        replace(usual, y_mean=data.reduce(_class_shares), eps=eps),
-        J.penalty.take(free),
+    moments = replace(usual, y_mean=shares, eps=eps)
+    baseline = J.baseline.all_escape and J.loss.baseline(shares, shares * (1 - shares))
+    even = J.on(
+        data, penalty=ElasticNet.none(len(free)), moments=moments, baseline=baseline or J.baseline
     )
-    c = Coordinates.of(moments, J.loss, penalty, J.intercept)
+    c = even.coordinates_for(moments)
     data = data.map(partial(_scale_rows, factors, c, usual.variance, columns=free))
-    return Objective(data, J.loss, c.rescale(penalty), J.intercept, moments, c)
+    return even.on(data, penalty=even.penalty.rescaled(c.scale), coordinates=c)
 
 
 def _to_usual_length(outliers: Outliers | None, rows: Rows) -> Array:

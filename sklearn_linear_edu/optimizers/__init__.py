@@ -11,6 +11,7 @@ Examples
 
 from .adagrad import Adagrad
 from .adam import Adam
+from .base import Optimizer
 from .cd import CoordinateDescent
 from .closed_form import ClosedForm
 from .fista import FISTA
@@ -40,6 +41,7 @@ __all__ = [
     "Momentum",
     "Nesterov",
     "Newton",
+    "Optimizer",
     "RMSprop",
     "UpdateRule",
 ]

@@ -56,10 +56,10 @@ class Adagrad(UpdateRule):
     def pace(self, J: Objective, steps: Steps, past: dict[str, Any] | None) -> Pace:
         pace = super().pace(J, steps, past)
         # No plateau quietens a stream, and S grows slowly once the residuals are small beside y.
-        gentle = steps.streaming and J.loss.quadratic and not self.takes_rate(steps)
+        gentle = steps.streaming and J.constant_hessian and not self.takes_rate(steps)
         return replace(pace, rate=pace.rate / 4) if gentle else pace
 
-    def adapts(self, steps: Steps, full_batch: bool) -> bool:
+    def adapts(self, steps: Steps, steady: bool) -> bool:
         # Its steps shrink by themselves, which is all that a stream of chunks needs.
         streaming = steps.streaming and steps.schedule == "auto"
-        return super().adapts(steps, full_batch) and not streaming
+        return super().adapts(steps, steady) and not streaming

@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._typing import Array
 from ..objective.cost import Objective, Point
-from ..objective.hessian import gather_with_gradient, hessian_work
-from ..objective.summary import compressed
+from .epoch import minibatch_epoch
 
 Schedule = str | Callable[[int], float]
 
@@ -25,11 +23,15 @@ class Steps:
     shuffle: bool = True
     seed: int = 0
     keep_updates: bool = False
+    #: Whether every iterate must be the textbook's: no restarts, and columns as they are.
+    textbook: bool = False
     #: Whether the data is one chunk of a stream, and how many rows came before it.
     streaming: bool = False
     rows_seen: int = 0
     #: The ``state`` of an update rule's last iterate, to go on from.
     resume: dict[str, Any] | None = None
+    #: What runs an update rule's epoch: that of ``epoch.py``, or a kernel that equals it.
+    minibatch_epoch: Callable[..., Any] = minibatch_epoch
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Iterate:
     remaining: float | None = None
     #: The weights in the user's units, if known more accurately than ``point`` holds them.
     weights: Array | None = None
+    #: For a loss with a kink: a width, and weights near the minimum of the loss smoothed over it.
+    witness: tuple[float, Array] | None = None
     #: For update rules: columns of the history, the weights after each update, and the state.
     log: dict[str, float] | None = None
     updates: Array | None = None
@@ -78,6 +82,9 @@ class Optimizer(BaseEstimator):
     def iteration_limit(self, J: Objective, steps: Steps) -> int:
         return self.default_max_iter
 
+    def updates_per_iteration(self, J: Objective, steps: Steps) -> int:
+        return 1
+
     def visits_rows(self, J: Objective, steps: Steps) -> bool:
         """Whether it takes the rows a few at a time, and so needs them in memory."""
         return False
@@ -90,22 +97,12 @@ class Optimizer(BaseEstimator):
         """Raise ``ValueError`` if one of its own parameters is out of range."""
 
     def prepare(self, J: Objective, steps: Steps) -> Objective:
-        """J in the coordinates that it works in.
+        """J in the coordinates that it works in."""
+        return J.for_solver()
 
-        Tall least squares is first reduced to its summary, unless that costs hundreds of passes.
-        """
-        K, P = J.shape
-        tall = J.loss.quadratic and J.data.n_rows > 2 * (P + min(K, 2 * P + 16))
-        if tall and hessian_work(J, np.ones((1, P), bool)) <= max(1e8, 300 * J.data.n_stored):
-            return compressed(J)
-        J = J.standardized
-        if self.exact:
-            gather_with_gradient(J)
-        return J
-
-    def first_guess(self, J: Objective, theta: Array) -> Array:
+    def first_guess(self, J: Objective, theta: Array) -> Point:
         """Where to start if the user did not say. theta is the usual start."""
-        return theta
+        return J.at(theta)
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         """Descend from ``point``, for ever or until no more progress is possible."""

@@ -1,21 +1,25 @@
-"""Coordinate descent on working sets."""
+"""Coordinate descent."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from .._typing import Array
-from ..objective.certificate import movable
+from ..compiled.policy import call
 from ..objective.cost import Objective, Point
-from ..objective.hessian import hessian_work
-from .newton import Newton
-from .quadratic import newton_step
+from ..objective.hessian import independent_parts
+from ..objective.regularizer import Regularizer, prox_one
+from .base import Iterate, Optimizer, Steps
+from .line_search import backtrack
 
 
-class CoordinateDescent(Newton):
+class CoordinateDescent(Optimizer):
     """Minimise along one weight at a time, which under L1 is a soft threshold.
 
     As in glmnet (Friedman, Hastie and Tibshirani, 2010), the sweeps run on J's quadratic model,
-    which for least squares is J itself. They visit only a working set: the non-zero weights, and
-    the zeros that most want to move (Massias, Gramfort and Salmon, 2018).
+    which for least squares is J itself. With ``tol=None`` an iteration is one sweep, through the
+    columns in order and then the intercept. Otherwise it is as many as finish the model.
 
     Examples
     --------
@@ -28,53 +32,62 @@ class CoordinateDescent(Newton):
     name = "cd"
     default_max_iter = 1000
 
-    def first_guess(self, J: Objective, theta: Array) -> Array:
-        return theta
+    def prepare(self, J: Objective, steps: Steps) -> Objective:
+        return J if steps.textbook else super().prepare(J, steps)
+
+    def updates_per_iteration(self, J: Objective, steps: Steps) -> int:
+        return J.shape[0] * J.shape[1]
+
+    def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+        while True:
+            new = backtrack(J, point, self.step(J, point)) or point
+            yield Iterate(new, updates=_moves(J, point, new) if steps.keep_updates else None)
+            if np.array_equal(new.theta, point.theta):
+                return
+            point = new
 
     def step(self, J: Objective, point: Point) -> Array:
-        working = working_set(J, point)
-        return (newton_step if _gram_pays(J, working) else sweep_step)(J, point, working)
+        theta = point.theta.copy()
+        for part, H in independent_parts(J, point, np.ones(J.shape, bool)):
+            w, plain = theta[part], H.matrix - H.anchors.T @ H.anchors
+            sweeps(J.penalty.take(part[1]), plain, point.gradient[part], w, times=1)
+            theta[part] = w
+        return theta - point.theta
 
 
-def working_set(J: Objective, point: Point) -> Array:
-    """The weights in use, and as many again of the zeros with the steepest way down."""
-    in_use = movable(J, point.theta)
-    # A zero that is nearly pulled free is likely to be once the others move, so it counts too.
-    violation = np.abs(J.penalty.smallest_subgradient(point.theta, 1.05 * point.gradient)) * ~in_use
-    violations, room = violation[violation > 0], max(150, int(in_use.sum()))
-    if len(violations) <= room:
-        return in_use | (violation > 0)
-    return in_use | (violation >= np.partition(violations, -room)[-room])
+def sweep(
+    penalty: Any, terms: Any, H: Array, g: Array, w: Array, times: int, enough: float
+) -> None:
+    """Update w, and the model's slopes g, in place. This is the loop that gets compiled."""
+    for _ in range(times):
+        progress = 0.0
+        for j in range(len(w)):
+            # Along w_j the model is a parabola, so its minimum is one proximal step of 1 / H_jj.
+            a = 1 / max(H[j, j], 1e-290)
+            new = prox_one(penalty, terms, j, w[j] - a * g[j] * (H[j, j] > 0), a)
+            if new != w[j]:
+                g += (new - w[j]) * H[j]
+                progress += (new - w[j]) ** 2 / a
+                w[j] = new
+        if progress <= enough:
+            return
 
 
-def _gram_pays(J: Objective, working: Array) -> bool:
-    """With the working set's Hessian, a sweep reads no data and a linear solve can finish."""
-    work, N = hessian_work(J, working), J.data.n_rows
-    entries = float(working.any(axis=0).mean()) * J.data.n_stored  # about what one sweep reads
-    if not J.data.in_memory or (work <= 5e7 and J.data.n_stored < 2e5):
-        return True
-    # More weights than rows make the Hessian larger than the columns that it stands for.
-    return work <= 1500 * entries and (int(working.sum(axis=1).max()) <= N or work <= 1e8)
+def sweeps(
+    penalty: Regularizer, H: Array, g: Array, w: Array, times: int, enough: float = 0.0
+) -> None:
+    """So many sweeps, or until one gains less than ``enough``. Tied weights move as one block."""
+    if not penalty.ties:
+        call(sweep, *penalty.for_one_weight, H, g, w, times, enough, seconds=4e-6 * times * len(w))
+        return
+    a = penalty.feasible_steps(1 / np.abs(H).sum(axis=1).clip(1e-290))  # diag(1 / a) is above H
+    for _ in range(times):
+        new = penalty.prox(w - a * g, a)
+        g += H @ (new - w)
+        w[:] = new
 
 
-def sweep_step(J: Objective, point: Point, working: Array) -> Array:
-    """The step towards the model's minimum, by sweeps that read the columns."""
-    from ..kernels.sweeps import sweep_columns
-
-    rows, columns = J.rows, np.flatnonzero(working.any(axis=0))
-    A, Z = rows.X.take_columns(columns), rows.scores(point.theta)
-    # Sparse columns stay uncentred. The intercept, the last column, makes up for it.
-    lines, offset = A.by_columns()
-    curvature = J.loss.curvature(Z)
-    gradient = point.gradient[:, columns] + point.gradient[:, -1:] * offset
-    j, k = np.nonzero(working[:, columns].T)
-    penalty, start = J.penalty.take(columns[j]), point.theta[k, columns[j]]
-    d = np.ascontiguousarray((J.loss.predict(Z) if J.loss.coupled else curvature).T)
-    h, w = np.ascontiguousarray(rows.weight * curvature.T), start.copy()
-    model = gradient[k, j], start, rows.weight * d, d[: len(d) * J.loss.coupled], h
-    strengths = penalty.l1, penalty.l2, penalty.positive
-    sweep_columns((lines, j.copy(), k.copy()), model, w, strengths, point.cost or 1.0)
-    step = np.zeros(J.shape)
-    step[k, columns[j]] = w - start
-    step[:, -1] += (step[:, columns] * offset).sum(axis=1)
-    return step
+def _moves(J: Objective, before: Point, after: Point) -> Array:
+    """The weights after each coordinate's move."""
+    done = np.tri(after.theta.size, dtype=bool).reshape(-1, *J.shape)
+    return np.array([J.to_user(theta) for theta in np.where(done, after.theta, before.theta)])

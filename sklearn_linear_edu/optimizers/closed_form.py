@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from .._typing import Array
-from ..objective.accurate import accurate_gradient
+from ..linalg.double_precision import least_squares_gradient
+from ..linalg.least_norm import least_norm_map
 from ..objective.cost import Objective, Point
 from ..objective.hessian import Hessian
-from ..objective.summary import compressed
 from .base import Iterate, Optimizer, Steps
-from .least_norm import is_wide, least_norm_map, solve_wide
 
 
 class ClosedForm(Optimizer):
@@ -32,27 +31,24 @@ class ClosedForm(Optimizer):
     exact = direct = True
 
     def obstacle(self, J: Objective) -> str | None:
-        if not J.loss.quadratic:
+        if not J.constant_hessian:
             return "needs the squared loss"
-        return None if J.penalty.smooth else "has no formula for L1 or positive=True"
+        return None if J.penalty.smooth else "has a formula only for L2, without positive=True"
 
     def prepare(self, J: Objective, steps: Steps) -> Objective:
-        if J.coordinates is not None:  # a summary already
-            return J
-        return J.standardized if is_wide(J) else compressed(J)
+        return J.for_solver(direct=True)
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        if J.original is not None and is_wide(J.original):
-            yield Iterate(J.at(solve_wide(J)))
-            return
+        assert J.coordinates is not None
         # H = X'X + alpha I is the same for every target, and at w = 0 the gradient is -X'y.
-        H = Hessian(J, point.theta, np.ones((1, J.shape[1]), bool))
-        least_norm = least_norm_map(J, H.factor)
+        point = J.at(np.zeros(J.shape))
+        H = Hessian(J, point, J.blocks[0], np.ones((1, J.shape[1]), bool))
+        to_user = np.append(J.coordinates.scale, [1.0] * J.intercept)
+        least_norm = least_norm_map(H.factor, to_user, J.coordinates.noise.max())
 
         def solve(gradient: Array, noise: float = 0.0) -> Array:
             return least_norm(np.array([H.factor.solve(g, noise) for g in gradient]))
 
-        point = J.at(np.zeros(J.shape))
         for _ in range(2 if H.factor.lower is not None else 4):  # later rounds remove rounding
             point = J.at(point.theta - solve(point.gradient, J.weak_noise(point)))
         ill_conditioned = H.factor.lower is None and H.factor.sigma.min(initial=1.0) < 1e-5
@@ -74,8 +70,8 @@ def _refined(
         return weights
     least, best = np.inf, weights
     for _ in range(6):
-        gradient = c.gradient_from_user(accurate_gradient(given, weights))
-        step = solve(gradient)
+        gradient = least_squares_gradient(given.rows.X, given.rows.y, given.rows.weight, weights)
+        step = solve(c.gradient_from_user(gradient + given.penalty.l2 * weights))
         size = np.abs(step[:, : len(c.scale)]).max()
         if not size < least:
             return best

@@ -11,7 +11,7 @@ from .ista import ISTA
 class FISTA(ISTA):
     """ISTA from a point extrapolated along the last step (Beck and Teboulle, 2009).
 
-    The extrapolation starts afresh whenever it leads uphill (O'Donoghue and Candes, 2015).
+    Unless ``tol=None``, the extrapolation starts afresh whenever it leads uphill.
 
     Examples
     --------
@@ -31,12 +31,15 @@ class FISTA(ISTA):
         a, t, ahead = self.rate(J, steps), 1.0, point
         while True:
             # w = prox(v - a g(v))
-            new = J.at(J.penalty.prox(ahead.theta - a * ahead.gradient, a))
+            new, a = self.proximal_step(J, ahead, a, steps)
             yield Iterate(new)
-            step = new.theta - point.theta
-            if ((ahead.theta - new.theta) * step).sum() > 0:
+            if self.restarts(point, ahead, new):
                 t = 1.0
             # v = w + (t - 1) / t' (w - w_before)
             t, before = (1 + sqrt(1 + 4 * t * t)) / 2, t
-            ahead = J.at(new.theta + (before - 1) / t * step) if before > 1 else new
+            onwards = (before - 1) / t * (new.theta - point.theta)
+            ahead = J.at(new.theta + onwards) if before > 1 else new
             point = new
+
+    def restarts(self, point: Point, ahead: Point, new: Point) -> bool:
+        return False

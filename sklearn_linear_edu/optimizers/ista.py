@@ -1,6 +1,7 @@
 """Proximal gradient descent."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from ..objective.cost import Objective, Point
 from ..objective.curvature import largest_curvature
@@ -8,10 +9,10 @@ from .base import Iterate, Optimizer, Steps
 
 
 class ISTA(Optimizer):
-    """A gradient step on the smooth part, then the soft threshold (Daubechies et al., 2004).
+    """A gradient step on the smooth part, then the proximal step (Daubechies et al., 2004).
 
-    A numeric ``learning_rate`` is used on the data as given. The automatic one is 1 / L on
-    standardised columns.
+    A numeric ``learning_rate`` is used on the data as given. The automatic one is 1 / L, on
+    standardised columns unless ``tol=None``, and is halved wherever J turns out to curve more.
 
     Examples
     --------
@@ -27,7 +28,7 @@ class ISTA(Optimizer):
     has_rate = True
 
     def prepare(self, J: Objective, steps: Steps) -> Objective:
-        return super().prepare(J, steps) if steps.learning_rate == "auto" else J
+        return J if steps.textbook or self.takes_rate(steps) else super().prepare(J, steps)
 
     def rate(self, J: Objective, steps: Steps) -> float:
         automatic = steps.learning_rate == "auto"
@@ -39,6 +40,24 @@ class ISTA(Optimizer):
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         a = self.rate(J, steps)
         while True:
-            # w = prox(w - a g)
-            point = J.at(J.penalty.prox(point.theta - a * point.gradient, a))
+            point, a = self.proximal_step(J, point, a, steps)
             yield Iterate(point)
+
+    def proximal_step(
+        self, J: Objective, point: Point, a: float, steps: Steps
+    ) -> tuple[Point, float]:
+        """The next point, and the rate that reached it."""
+        while True:
+            # w = prox(w - a g)
+            rates = J.penalty.feasible_steps(a)
+            new = J.at(J.penalty.prox(point.theta - rates * point.gradient, rates))
+            if self.takes_rate(steps) or _within_bound(J, point, new, rates) or a < 1e-300:
+                return new, a
+            a /= 2
+
+
+def _within_bound(J: Objective, point: Point, new: Point, rates: Any) -> bool:
+    """Whether the smooth part curved by at most 1 / rate along the step, to rounding."""
+    d = new.theta - point.theta
+    rounding = 10 * J.cost_noise(point)
+    return bool((d * (new.gradient - point.gradient - 1.01 * d / rates)).sum() <= rounding)

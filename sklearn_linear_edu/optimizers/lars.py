@@ -9,7 +9,7 @@ from .._typing import Array
 from ..objective.cost import Objective, Point
 from ..objective.hessian import hessian_times, independent_parts
 from .base import Iterate, Optimizer, Steps
-from .quadratic import newton_step
+from .newton import newton_step
 
 TIE = 1e-9  # correlations this close, relatively, reach the bound together
 
@@ -33,12 +33,17 @@ class LARS(Optimizer):
     exact = direct = True
 
     def obstacle(self, J: Objective) -> str | None:
-        return None if J.loss.quadratic else "needs the squared loss"
+        if not J.constant_hessian:
+            return "needs the squared loss"
+        return None if J.penalty.l1 is not None else "takes only L1 and L2 penalties"
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         # With no L1 term, the path of a plain lasso leads to the answer at strength 0.
-        has_l1, features = J.penalty.l1.any(), np.arange(J.shape[1]) < J.shape[1] - J.intercept
-        path = J if has_l1 else replace(J, penalty=replace(J.penalty, l1=1.0 * features))
+        has_l1, features = (
+            J.penalty.strength.any(),
+            np.arange(J.shape[1]) < J.shape[1] - J.intercept,
+        )
+        path = J if has_l1 else replace(J, penalty=replace(J.penalty, strength=1.0 * features))
         for _, knot in knots(path, end=float(has_l1)):
             point = J.at(knot.theta)
             yield Iterate(point, remaining=np.inf)
@@ -48,7 +53,7 @@ class LARS(Optimizer):
 
 def knots(J: Objective, end: float) -> Iterator[tuple[float, Point]]:
     """Each knot, as the multiple of J's L1 term and the minimum there, down to ``end``."""
-    l1, positive, zero = J.penalty.l1, J.penalty.positive, J.at(np.zeros(J.shape))
+    l1, positive, zero = J.penalty.strength, J.penalty.positive, J.at(np.zeros(J.shape))
     point = J.at(newton_step(J, zero, np.broadcast_to(l1 == 0, J.shape)))
     pull = np.where(positive, -point.gradient, np.abs(point.gradient))
     level = start = float(np.max(pull[:, l1 > 0] / l1[l1 > 0], initial=end))
@@ -58,7 +63,7 @@ def knots(J: Objective, end: float) -> Iterator[tuple[float, Point]]:
         w, correlation = point.theta, -point.gradient
         tied = np.where(positive, correlation, np.abs(correlation)) >= level * l1 * (1 - TIE)
         sign = np.where(w != 0, np.sign(w), np.where(positive, 1.0, np.sign(correlation)))
-        direction, drift = _direction(J, w, sign, tied | (w != 0) | ~J.penalty.kinked)
+        direction, drift = _direction(J, point, sign, tied | (w != 0) | ~J.penalty.kinked)
         # As the level falls by t, w rises by t * direction and the correlations fall by t * drift.
         waiting = (w == 0) & J.penalty.kinked & (direction == 0)
         to_top = _time(level * l1 - correlation, l1 - drift, waiting & ~(tied & (sign > 0)))
@@ -82,19 +87,20 @@ def _time(distance: Array, speed: Array, among: Array) -> Array:
     )
 
 
-def _direction(J: Objective, w: Array, sign: Array, tied: Array) -> tuple[Array, Array]:
+def _direction(J: Objective, point: Point, sign: Array, tied: Array) -> tuple[Array, Array]:
     """The equiangular direction H^-1 (l1 sign), and H times it.
 
     Of several zeros tied at the bound, not all may join: one that joins must move with its sign,
     and one that stays must fall behind. Switching the first that fails settles it (Murty, 1974).
     """
-    undecided, active, slope = tied & (w == 0) & J.penalty.kinked, tied.copy(), J.penalty.l1 * sign
+    undecided = tied & (point.theta == 0) & J.penalty.kinked
+    active, slope = tied.copy(), J.penalty.strength * sign
     for _ in range(10 * int(undecided.sum()) + 1):
         direction = np.zeros(J.shape)
-        for part, H in independent_parts(J, w, active):
+        for part, H in independent_parts(J, point, active):
             direction[part] = H.factor.solve(slope[part])
-        drift = hessian_times(J, w, direction)
-        overtakes = sign * drift < J.penalty.l1 * (1 - TIE)
+        drift = hessian_times(J, point, direction)
+        overtakes = sign * drift < J.penalty.strength * (1 - TIE)
         fails = np.flatnonzero(undecided & np.where(active, direction * sign < 0, overtakes))
         if not len(fails):
             break

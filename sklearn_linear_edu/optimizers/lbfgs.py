@@ -1,7 +1,7 @@
 """Limited-memory BFGS."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 
 import numpy as np
@@ -10,10 +10,10 @@ from .._typing import Array
 from ..matrices import memory
 from ..objective.cost import Objective, Point
 from .base import Iterate, Optimizer, Steps
-from .head_start import head_start
-from .line_search import backtrack, leave_saturation, promised_fall
-from .preconditioner import Preconditioner, is_due, preconditioner
+from .line_search import backtrack, promised_fall
 
+#: Multiplies by a rough inverse of the Hessian.
+Preconditioner = Callable[[Array], Array]
 #: A step s, the change y in the gradient over it, and s'y.
 Pair = tuple[Array, Array, float]
 
@@ -21,7 +21,7 @@ Pair = tuple[Array, Array, float]
 class LBFGS(Optimizer):
     """Newton's method with H^-1 estimated from the last few steps (Nocedal, 1980).
 
-    The estimate starts from a rough Hessian, renewed now and then, in place of the identity.
+    The estimate starts from the identity, or with a ``tol`` from a rough Hessian.
 
     Examples
     --------
@@ -35,31 +35,31 @@ class LBFGS(Optimizer):
     default_max_iter = 5000
 
     def obstacle(self, J: Objective) -> str | None:
-        return None if J.penalty.smooth else "needs a smooth cost, with no L1 and no positive=True"
+        return None if J.penalty.smooth else "takes only an L2 penalty, without positive=True"
 
-    def first_guess(self, J: Objective, theta: Array) -> Array:
-        return head_start(J, theta, descend)
+    def prepare(self, J: Objective, steps: Steps) -> Objective:
+        return J if steps.textbook else super().prepare(J, steps)
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        return descend(J, leave_saturation(J, point) if point.cost > 10 * J.null_cost else point)
+        pairs: deque[Pair] = deque(maxlen=10 if memory.fits(32 * point.theta.size) else 1)
+        rough_inverse: Preconditioner = np.copy
+        for iteration in count():
+            if renewed := self.renewal(J, point, iteration):
+                rough_inverse = renewed
+                pairs.clear()
+            step = -two_loop(point.gradient, pairs, rough_inverse)
+            new = backtrack(J, point, step) or point
+            yield Iterate(new)
+            if new is point or promised_fall(J, point, step) <= 1e-4 * J.cost_noise(point):
+                return
+            s, y = new.theta - point.theta, new.gradient - point.gradient
+            if (sy := _dot(s, y)) > 0:
+                pairs.append((s, y, sy))
+            point = new
 
-
-def descend(J: Objective, point: Point) -> Iterator[Iterate]:
-    pairs: deque[Pair] = deque(maxlen=10 if memory.fits(32 * point.theta.size) else 1)
-    cost_then = np.inf
-    for iteration in count():
-        if is_due(J, iteration, fall=1 - point.cost / cost_then):
-            rough_inverse, cost_then = preconditioner(J, point, iteration), point.cost or 1.0
-            pairs.clear()
-        step = -two_loop(point.gradient, pairs, rough_inverse)
-        new = backtrack(J, point, step) or point
-        yield Iterate(new)
-        if new is point or promised_fall(J, point, step) <= 1e-4 * J.cost_noise(point):
-            return
-        s, y = new.theta - point.theta, new.gradient - point.gradient
-        if (sy := _dot(s, y)) > 0:
-            pairs.append((s, y, sy))
-        point = new
+    def renewal(self, J: Objective, point: Point, iteration: int) -> Preconditioner | None:
+        """A new rough inverse to start the estimate from, if one is due."""
+        return None
 
 
 def two_loop(g: Array, pairs: Sequence[Pair], rough_inverse: Preconditioner) -> Array:

@@ -1,20 +1,21 @@
 """How far to go along a direction."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from .._typing import Array
+from ..losses import Loss
+from ..matrices.dense import Dense
 from ..matrices.rows import Rows
 from ..objective.cost import Objective, Point
 
 
 def promised_fall(J: Objective, point: Point, step: Array) -> float:
     """How much J would fall over the step, if its smooth part were linear."""
-    fall, penalty = -float(np.einsum("kj,kj", point.gradient, step)), J.penalty
-    if penalty.smooth:
-        return fall
-    return fall - float((penalty.l1 * (np.abs(point.theta + step) - np.abs(point.theta))).sum())
+    fall = -float(np.einsum("kj,kj", point.gradient, step))
+    return fall if J.penalty.smooth else fall - J.penalty.kinked_rise(point.theta, step)
 
 
 def backtrack(J: Objective, point: Point, step: Array) -> Point | None:
@@ -35,41 +36,47 @@ def backtrack(J: Objective, point: Point, step: Array) -> Point | None:
     return None
 
 
-def extend(J: Objective, point: Point, new: Point) -> Point:
-    """Double a step while J still falls steeply at its end.
+def where_level(
+    slope_at: Callable[[float], float],
+    promise: float,
+    overshoot: float = 0.1,
+    longest: float = 1e40,
+) -> float:
+    """The length at which a convex function levels off, by bisection on its slope.
 
-    A classifier's curvature fades as it grows confident, so early Newton steps fall well short.
+    That starts at minus ``promise``, and may end at an ``overshoot`` times as much uphill.
     """
-    if J.loss.quadratic or J.may_be_separable or not J.penalty.smooth:
-        return new
-    step = new.theta - point.theta
-    slope = np.vdot(point.gradient, step)
-    for length in (2.0, 4.0, 8.0):
-        if np.vdot(new.gradient, step) >= 0.15 * slope / length * 2:
+    low, high, length = 0.0, np.inf, 1.0
+    while promise > 0 and low < min(high * (1 - 1e-15), longest) and high > 1e-40:
+        slope = slope_at(length)
+        if -0.1 * promise <= slope <= overshoot * promise and (length >= 0.3 or slope > 0):
+            return length
+        low, high = (length, high) if slope < 0 else (low, length)
+        length = 4 * low if high == np.inf else (low + high) / 2 if low else high / 16
+    return low
+
+
+def lowest_along(J: Objective, point: Point, step: Array, longest: float) -> tuple[Point, float]:
+    """The lowest point on the step's line, and the length to it. Slopes see further than J."""
+    line, promise = J.data.map(partial(_line, point.theta, step)), promised_fall(J, point, step)
+
+    def slope_at(length: float) -> float:
+        of_loss = line.reduce(partial(_loss_slope, J.loss, length))
+        return of_loss + J.penalty.slope_along(point.theta, step, length)
+
+    for overshoot in (0.1, 0.0):  # up a wall the slope may be mild, and J higher
+        length = where_level(slope_at, promise, overshoot, longest)
+        new = J.at(J.penalty.clip(point.theta + length * step))
+        if new.cost <= point.cost + J.cost_noise(point):
             break
-        further = J.at(point.theta + length * step)
-        if not further.cost < new.cost:
-            break
-        new = further
-    return new
+    return new, length
 
 
-def leave_saturation(J: Objective, point: Point) -> Point:
-    """Far out, a classifier has no curvature to steer by. The way back is towards 0."""
-    if J.loss.quadratic or promised_fall(J, point, -point.theta) <= 1e-3 * point.cost:
-        return point
-    return backtrack(J, point, -point.theta) or point
+def _line(theta: Array, step: Array, rows: Rows) -> Rows:
+    """The scores beside their change, which is all that the loss needs along a line."""
+    return Rows(Dense(rows.scores(np.vstack([theta, step]))), rows.y, rows.weight)
 
 
-def _largest_scores(theta: Array, step: Array, rows: Rows) -> Array:
-    present = rows.weight[:, None] > 0
-    both = rows.scores(theta), rows.X.times(step)
-    return np.array([np.abs(Z).max(initial=0.0, where=present) for Z in both])
-
-
-def overreach(J: Objective, point: Point, step: Array) -> float:
-    """How many times too far a classifier's step moves some score. Up to 1 is within reason."""
-    if J.loss.quadratic or np.abs(step).max() <= 20:
-        return 0.0
-    score, move = J.data.reduce(partial(_largest_scores, point.theta, step), np.maximum)
-    return float(move / (100 + 3 * score))
+def _loss_slope(loss: Loss, length: float, rows: Rows) -> float:
+    Z, U = np.hsplit(rows.X.array, 2)
+    return float((rows.weight @ (loss.derivative(Z + length * U, rows.y) * U)).sum())

@@ -1,12 +1,17 @@
 """The optimizers by name."""
 
+from copy import deepcopy
 from difflib import get_close_matches
 from typing import Any
 
 from .. import optimizers
 from .base import Optimizer
 
-_CLASSES = [getattr(optimizers, name) for name in optimizers.__all__ if name != "UpdateRule"]
+_CLASSES = [
+    getattr(optimizers, name)
+    for name in optimizers.__all__
+    if name not in ("Optimizer", "UpdateRule")
+]
 BY_NAME: dict[str, type[Optimizer]] = {cls.name: cls for cls in _CLASSES}
 
 #: What other libraries and courses call them.
@@ -28,7 +33,7 @@ def resolve(optimizer: Any) -> Optimizer:
     """The object for an ``optimizer`` argument other than "auto"."""
     if isinstance(optimizer, Optimizer):
         optimizer.check_parameters()
-        return optimizer
+        return deepcopy(optimizer)  # a rule may keep notes in itself, and fits may share it
     if isinstance(optimizer, type) and issubclass(optimizer, Optimizer):
         raise TypeError(f"optimizer must be an object, not a class: write {optimizer.__name__}().")
     names = ["auto", *sorted(BY_NAME)]

@@ -1,26 +1,36 @@
 """SAGA."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 from numbers import Integral
 
 import numpy as np
 
+from .._typing import Array
 from ..objective.cost import Objective, Point
 from ..objective.curvature import largest_row_curvature
 from .base import Iterate, Optimizer, Steps
-from .epoch import kernel_rows
+
+
+@dataclass(frozen=True)
+class Table:
+    """The weights, each row's last derivative, and the mean gradient that those give."""
+
+    W: Array
+    memory: Array
+    mean: Array
 
 
 class SAGA(Optimizer):
     """SGD that remembers each row's last gradient, to cancel its own noise (Defazio et al., 2014).
 
     For row n, ``w = prox(w - a (g_n - memory_n + mean(memory)))``, and then ``memory_n = g_n``.
-    The noise dies out at the minimum, so a constant rate converges.
+    The noise dies out at the minimum, so a constant rate converges. The memory starts as the
+    gradients at the starting weights, and L2 is part of the proximal step.
 
-    An update is lazy: it touches only the weights of the row's non-zeros. A feature present in one
-    row out of m then takes m updates' worth of the mean and the penalty (Pedregosa et al., 2017).
-    Like SGD, it works on the data as given, and wants columns of similar size.
+    Like SGD, it works on the data as given, and wants columns of similar size. With a ``tol``, or
+    on a very sparse matrix, an update touches only the weights of the row's non-zeros.
 
     Parameters
     ----------
@@ -54,31 +64,27 @@ class SAGA(Optimizer):
         return J
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        from ..kernels.saga import compile_epoch
-        from ..kernels.scalar import LOSSES
-        from ..kernels.vectors import padded
-
-        X, N, (K, P) = J.rows.X.X, J.n_weighted, J.shape
-        # A classifier's curvature is mostly well below its bound, so it can take the longer step.
-        safe = (0.5 if J.loss.quadratic else 1.0) / largest_row_curvature(J)
+        # A curvature that varies is mostly well below its bound, which allows the longer step.
+        safe = (0.5 if J.constant_hessian else 1.0) / largest_row_curvature(J)
         a = float(steps.learning_rate) if self.takes_rate(steps) else safe
-        present = np.append(X.count_nonzero(J.rows.weight > 0), [N] * J.intercept)
-        pace = a, N / np.maximum(present, 1), float(N)
-        penalty = J.penalty.l1, J.penalty.l2, J.penalty.positive
         # A row's gradient is its derivative times the row, so only the derivative is remembered.
-        derivative = J.loss.derivative(J.rows.scores(point.theta), J.rows.y)
-        memory = np.ascontiguousarray(J.relative_weight[:, None] * derivative)
-        W, mean = padded(P, K), padded(P, K)
-        W[:, :K] = (point.theta * (present > 0)).T
-        mean[:, :K] = (point.gradient - J.penalty.l2 * point.theta).T
-        epoch = compile_epoch(LOSSES[J.loss.name], not J.penalty.smooth, W.shape[1])
+        memory = J.relative_weight[:, None] * J.loss.derivative(J.scores(point.theta), J.rows.y)
+        mean = point.gradient - J.penalty.l2 * point.theta
+        table = Table(point.theta.copy(), np.ascontiguousarray(memory), mean)
         rng, order = np.random.default_rng(steps.seed), np.flatnonzero(J.rows.weight)
         for done in count(1):
             if steps.shuffle:
                 rng.shuffle(order)
-            for block, held, visit in X.by_rows(order, 1):
-                remembered = memory[held]
-                epoch(kernel_rows(J, block, held), penalty, visit, pace, W, (remembered, mean))
-                memory[held] = remembered
+            table = self.epoch(J, table, order, a)
             if done >= self.warmup:
-                yield Iterate(J.at(W[:, :K].copy().T))
+                yield Iterate(J.at(table.W))
+
+    def epoch(self, J: Objective, table: Table, order: Array, rate: float) -> Table:
+        W, memory, mean, a = table.W, table.memory, table.mean, J.penalty.feasible_steps(rate)
+        for n in order:
+            x, y = J.rows.X.take_rows(slice(n, n + 1)).to_array(), J.rows.y[n : n + 1]
+            derivative = J.relative_weight[n] * J.loss.derivative(x @ W.T, y)[0]
+            change = np.outer(derivative - memory[n], x)  # g_n - memory_n
+            W = J.penalty.prox(W - a * (change + mean), a) / (1 + a * J.penalty.l2)
+            memory[n], mean = derivative, mean + change / len(order)
+        return Table(W, memory, mean)

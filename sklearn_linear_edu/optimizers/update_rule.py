@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from inspect import signature
 from itertools import count
 from numbers import Real
 from typing import Any
@@ -12,7 +13,7 @@ from .._typing import Array
 from ..objective.cost import Objective, Point
 from ..objective.curvature import batch_curvature, squared_sizes
 from .base import Iterate, Optimizer, Steps
-from .epoch import Batches, full_batch_epoch, minibatch_epoch
+from .epoch import Batches, update
 from .schedules import Pace, schedule_factors
 
 
@@ -21,7 +22,8 @@ class UpdateRule(Optimizer):
 
     To write your own, name its state and define ``step``. Batches, schedules, penalties, history
     and stopping then work as for the built-in rules. Store each constructor argument under its own
-    name, and a search can tune it as ``optimizer__name``.
+    name, and a search can tune it as ``optimizer__name``. A ``step`` of elementwise arithmetic on
+    numbers is compiled like ours. Each fit works on its own copy of the rule.
 
     Attributes
     ----------
@@ -53,12 +55,14 @@ class UpdateRule(Optimizer):
     unit_rate: float | None = None
     default_batch_size: int | None = 32
     default_tol = 1e-3
+    takes_weights = False
     certifiable = False
     has_rate = True
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls.name = cls.__dict__.get("name", cls.__name__)
+        cls.takes_weights = list(signature(cls.step).parameters)[4:5] == ["w"]
 
     def step(self, g: Any, state: tuple[Any, ...], t: float) -> tuple[Any, Any, tuple[Any, ...]]:
         """One update, in elementwise arithmetic.
@@ -71,6 +75,8 @@ class UpdateRule(Optimizer):
             One array like ``g`` for each name in ``state``.
         t : int
             The number of this update, from 1.
+        w : ndarray
+            The weights, if ``step`` has this fourth parameter. The intercepts are among them.
 
         Returns
         -------
@@ -89,22 +95,20 @@ class UpdateRule(Optimizer):
     def visits_rows(self, J: Objective, steps: Steps) -> bool:
         return self.batch_size(J, steps) < J.n_weighted
 
+    def updates_per_iteration(self, J: Objective, steps: Steps) -> int:
+        return -(-J.n_weighted // self.batch_size(J, steps))
+
     def initial_state(self, J: Objective, steps: Steps) -> dict[str, Array]:
         return {name: np.zeros(J.shape) for name in self.state}
 
     def check_parameters(self) -> None:
-        if not self.built_in:
+        if not type(self).__module__.startswith(f"{__package__}."):
             return
         for name, value in self.get_params().items():
             number = float(value) if isinstance(value, Real) else np.nan
             if not (0 < number < np.inf if name == "eps" else 0 <= number < 1):
                 wanted = "above 0" if name == "eps" else "in [0, 1)"
                 raise ValueError(f"{type(self).__name__}'s {name} must be {wanted}, not {value!r}.")
-
-    @property
-    def built_in(self) -> bool:
-        """Whether ``step`` is known to compile. A user's rule runs in the NumPy loop."""
-        return type(self).__module__.startswith(f"{__package__}.")
 
     def prepare(self, J: Objective, steps: Steps) -> Objective:
         return J
@@ -141,10 +145,13 @@ class UpdateRule(Optimizer):
         fresh = Pace(rate, size, setting, sizes)
         return replace(earlier, rate=rate, batch_size=size, sizes=sizes) if earlier else fresh
 
-    def adapts(self, steps: Steps, full_batch: bool) -> bool:
-        """Whether the rate falls on a plateau: if asked, or if it must to converge."""
+    def adapts(self, steps: Steps, steady: bool) -> bool:
+        """Whether the rate falls on a plateau: if asked, or if it must to converge.
+
+        ``steady`` is true for full batches of a loss whose curvature has a bound.
+        """
         automatic = steps.schedule == steps.learning_rate == "auto"
-        settles = full_batch and self.stability() is not None
+        settles = steady and self.stability() is not None
         return steps.schedule == "adaptive" or (automatic and not settles)
 
     def _begin(self, J: Objective, steps: Steps) -> tuple[dict[str, Any], Pace]:
@@ -165,16 +172,19 @@ class UpdateRule(Optimizer):
             n_updates = -(-N // pace.batch_size)
             rates = pace.rate * pace.factor * schedule_factors(steps.schedule, t + 1, n_updates)
             if n_updates == 1:
-                theta, state, updates = full_batch_epoch(self, J, point, state, rates[0], t + 1)
+                g = point.gradient.copy()
+                theta, state = update(self, J, point.theta, g, state, rates[0], t + 1)
+                updates = theta[None]
             else:
                 order = np.flatnonzero(J.rows.weight)
                 if steps.shuffle:
                     np.random.default_rng([seed, epoch]).shuffle(order)
                 batches = Batches(order, pace.batch_size, rates, t + 1)
-                theta, state, updates = minibatch_epoch(self, J, point, state, batches, steps)
+                updates = np.empty((n_updates * steps.keep_updates, *J.shape))
+                theta, state = steps.minibatch_epoch(self, J, point.theta, state, batches, updates)
             point, t = J.at(theta), t + n_updates
             log = {"learning_rate": rates[-1], "batch_size": pace.batch_size}
-            if self.adapts(steps, n_updates == 1):
+            if self.adapts(steps, n_updates == 1 and J.loss.curvature_bounds[1] < np.inf):
                 pace = pace.after(point.cost, largest_batch)
             arrays = dict(zip(self.state, state, strict=True))
             now = {"arrays": arrays, "t": t, "epoch": epoch, "seed": seed, "pace": dict(vars(pace))}

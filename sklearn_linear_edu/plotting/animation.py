@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.base import is_classifier
 
 from .._typing import Array
 from .inputs import columns, like, span
@@ -53,7 +54,7 @@ def animate_descent(
     """Animate the runs on the cost surface, epoch by epoch, beside the fits that they stand for.
 
     The fit is a curve if X has one column, and a boundary for two classes in two columns. Otherwise
-    it is the predictions against the targets, or the probability given to each row's own class.
+    it is the predictions against the targets, or the probability or score of each row's own class.
 
     Parameters
     ----------
@@ -142,7 +143,7 @@ def _fit_panel(ax: Axes, land: Landscape, X: Any, y_name: str) -> Redraw:
     if land.J.shape[0] == 1 and (numbers := _few_columns(X)):
         if len(numbers[1]) == 1:
             return _curves(ax, land, X, y_name)
-        if not land.J.loss.quadratic:
+        if is_classifier(land.runs[0].estimator):
             return _boundaries(ax, land, X)
     return _predictions(ax, land, y_name)
 
@@ -170,8 +171,11 @@ def _curves(ax: Axes, land: Landscape, X: Any, y_name: str) -> Redraw:
     ax.scatter(x, y, s=14, color="0.55")
     lines = [ax.plot(grid, 0 * grid, **line_style(i))[0] for i in range(len(land.runs))]
     ax.set(xlim=span(x)[:, 0], ylim=span(y, 0.2)[:, 0])
-    classes = getattr(land.runs[0].estimator, "classes_", None)
-    label_axes(ax, name, y_name if classes is None else f"probability of {classes[1]}")
+    estimator = land.runs[0].estimator
+    what = "probability" if hasattr(estimator, "predict_proba") else "score"
+    label_axes(
+        ax, name, f"{what} of {estimator.classes_[1]}" if is_classifier(estimator) else y_name
+    )
     return lambda i, theta: lines[i].set_ydata(land.J.loss.predict(scores(theta)))
 
 
@@ -193,7 +197,7 @@ def _boundaries(ax: Axes, land: Landscape, X: Any) -> Redraw:
     def redraw(i: int, theta: Array) -> None:
         if i in drawn:
             drawn.pop(i).remove()
-        z = scores(theta).reshape(u.shape)
+        z = scores(theta).reshape(u.shape) - land.J.loss.boundary()
         if z.min() < 0 < z.max():
             drawn[i] = ax.contour(u, v, z, [0], colors=color(i))
 
@@ -201,23 +205,27 @@ def _boundaries(ax: Axes, land: Landscape, X: Any) -> Redraw:
 
 
 def _predictions(ax: Axes, land: Landscape, y_name: str) -> Redraw:
-    J, y = land.J, land.J.rows.y
-    if J.loss.quadratic:
+    J, y, estimator = land.J, land.J.rows.y, land.runs[0].estimator
+
+    def shown(theta: Array) -> Array:
+        z = J.rows.X.times(theta)
+        if not is_classifier(estimator):
+            return J.loss.predict(z).ravel()
+        own = np.hstack([1 - y, y]) if y.shape[1] == 1 else y
+        if hasattr(estimator, "predict_proba"):
+            return np.sort((np.exp(J.loss.log_probabilities(z)) * own).sum(axis=1))
+        z = z - J.loss.boundary()
+        return np.sort(((np.hstack([-z, z]) if y.shape[1] == 1 else z) * own).sum(axis=1))
+
+    if not is_classifier(estimator):
         x, limits = y.ravel(), span(y.ravel(), 0.2)
         ax.axline((x[0], x[0]), slope=1, color="0.55", linewidth=1)
         ax.set(xlim=limits, ylim=limits)
         label_axes(ax, y_name, "prediction")
     else:
-        x = np.arange(len(y))
-        ax.set_ylim(-0.03, 1.03)
-        label_axes(ax, "rows, from the worst fitted to the best", "probability of the true class")
+        x, likely = np.arange(len(y)), hasattr(estimator, "predict_proba")
+        ax.set(ylim=(-0.03, 1.03) if likely else span(np.hstack([shown(t) for t in land.ends])))
+        what = "probability" if likely else "score"
+        label_axes(ax, "rows, from the worst fitted to the best", f"{what} of the true class")
     dots = [ax.plot(x, 0 * x, ".", color=color(i), alpha=0.6)[0] for i in range(len(land.runs))]
-
-    def redraw(i: int, theta: Array) -> None:
-        p = J.loss.predict(J.rows.X.times(theta))
-        if not J.loss.quadratic:
-            p, own = (np.hstack([1 - a, a]) if a.shape[1] == 1 else a for a in (p, y))
-            p = np.sort((p * own).sum(axis=1) / np.maximum(p.sum(axis=1), 1e-300))
-        dots[i].set_ydata(p.ravel())
-
-    return redraw
+    return lambda i, theta: dots[i].set_ydata(shown(theta))

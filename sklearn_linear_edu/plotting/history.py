@@ -21,7 +21,7 @@ _LABELS = {
 }
 _COST_PARAMETERS = (
     *("alpha", "C", "l1_ratio", "alpha_scale", "penalty_factor", "positive"),
-    *("fit_intercept", "class_weight", "multi_class", "early_stopping"),
+    *("fit_intercept", "class_weight", "multi_class", "early_stopping", "loss", "penalty"),
 )
 
 
@@ -106,7 +106,7 @@ def _curves(run: Run, what: str) -> dict[str, Array]:
 
 def _gap(cost: Array, minimum: float) -> Array:
     """J - J*. What is lost in J's rounding is drawn at that level, since a log axis has no 0."""
-    return np.maximum(cost - minimum, np.finfo(float).eps * (minimum or 1e-16 * cost[0] or 1.0))
+    return np.maximum(cost - minimum, np.finfo(float).eps * abs(minimum or 1e-16 * cost[0] or 1.0))
 
 
 def _minima(runs: list[Run]) -> tuple[list[float], bool]:
@@ -126,20 +126,25 @@ def _minima(runs: list[Run]) -> tuple[list[float], bool]:
 
 def _different_data(estimators: list[Any]) -> bool:
     """Whether one fit went below another's proved minimum, which on the same data none can."""
-    bound = max((_lower_bound(e) for e in estimators if np.isfinite(e.gap_)), default=0.0)
-    return any(e.history_["cost"].min() < bound * (1 - 1e-9) for e in estimators)
+    bound = max((_lower_bound(e) for e in estimators if np.isfinite(e.gap_)), default=-np.inf)
+    return any(e.history_["cost"].min() < bound - 1e-9 * abs(bound) for e in estimators)
 
 
 def _lower_bound(estimator: Any) -> float:
     """From gap_ = (J - J*) / J*. Near a perfect fit gap_ has another denominator, and J* is 0."""
-    cost = estimator.history_["cost"]
+    floor = getattr(estimator, "_resume", {}).get("floor", 0.0)
+    cost = estimator.history_["cost"] - floor
     bound = cost[-1] / (1 + estimator.gap_)
-    return bound if bound > 1e-10 * cost[0] else 0.0
+    return floor + (bound if bound > 1e-10 * cost[0] else 0.0)
 
 
 def _cost_key(run: Run) -> Any:
     """Equal for runs that minimise the same cost, given the same data."""
-    values = [np.asarray(getattr(run.estimator, name, None)).tolist() for name in _COST_PARAMETERS]
+    values = [
+        (name, type(value) if hasattr(value, "get_params") else np.asarray(value).tolist())
+        for name, value in run.estimator.get_params().items()
+        if name.split("__")[0] in _COST_PARAMETERS
+    ]
     return type(run.estimator), values, repr(run.inner.steps)
 
 
@@ -157,7 +162,7 @@ def _to_frame(runs: list[Run], curves: list[dict[str, Array]]) -> Array:
 
 def _set_scale(ax: Axes, what: str, values: Array) -> None:
     positive = values[values > 0]
-    wide = len(positive) and positive.max() > 20 * positive.min()
+    wide = len(positive) and values.min() >= 0 and positive.max() > 20 * positive.min()
     if what == "gap" or (what != "score" and wide):
         ax.set_yscale("log")
 

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..estimators.problem import Problem
+from ..estimators.fitted import theta_of
+from ..estimators.problem import Problem, problem_of
 from ..objective.cost import Objective
+from ..objective.gradient import mean_loss
 from ..training.job import Job
-from ..training.loop import train
+from ..training.train import train
 from .runs import Run, feature_names
 
 
@@ -42,7 +44,7 @@ class Landscape:
     @classmethod
     def of(cls, runs: list[Run], X: Any, y: Any, sample_weight: Any) -> "Landscape":
         problems = [
-            r.estimator._problem(r.inner.transform(X), y, sample_weight, to_minimize=True)
+            problem_of(r.estimator, r.inner.transform(X), y, sample_weight, to_minimize=True)
             for r in runs
         ]
         J = problems[0].J
@@ -56,7 +58,7 @@ class Landscape:
                 )
         best = train(J, Job())
         paths = [_path(run.estimator, problems[0]) for run in runs]
-        ends = [run.estimator._theta(problems[0]) for run in runs]
+        ends = [theta_of(run.estimator, problems[0]) for run in runs]
         return cls(J, runs, paths, ends, best.theta if best.reason == "converged" else None)
 
     def in_view(self) -> Array:
@@ -106,7 +108,7 @@ class Landscape:
 
     def costs(self, plane: Plane, u: Array, v: Array, loss_only: bool = False) -> Array:
         """J on a grid, with v down the rows. ``loss_only`` takes the best intercept everywhere."""
-        if self.J.loss.quadratic and len(u) > 3:  # three values along each axis fix a quadratic
+        if self.J.constant_hessian and len(u) > 3:  # three values along each axis fix a quadratic
             u3, v3 = (np.linspace(t[0], t[-1], 3) for t in (u, v))
             values = _parabola(v) @ self._losses(plane, u3, v3, level=loss_only) @ _parabola(u).T
         else:
@@ -124,22 +126,22 @@ class Landscape:
         values = np.empty((len(v), len(u)))
         for i, j in np.ndindex(values.shape):
             z = Z + u[j] * Z0 + v[i] * Z1
-            values[i, j] = rows.weight @ loss.value(self._level(z) if level else z, rows.y)
+            values[i, j] = mean_loss(loss, self._level(z) if level else z, rows.y, rows.weight)
         return values
 
     def _level(self, z: Array) -> Array:
-        """The scores plus the intercept at which p - y has mean 0, by guarded Newton steps."""
+        """The scores plus the intercept at which the loss is least, by guarded Newton steps."""
         J, s = self.J, self.J.rows.weight
         if not J.intercept:
             return z
-        even = J.intercept_only()[0, -1]
-        low, high, b = even - z.max(), even - z.min(), even - s @ z[:, 0]
-        for _ in range(0 if J.loss.quadratic else 60):
+        best = J.loss.best_scores(J.rows.y) - z
+        low, high, b = best.min(), best.max(), J.intercept_only()[0, -1] - s @ z[:, 0]
+        for _ in range(0 if J.constant_hessian else 60):
             slope = s @ J.loss.derivative(z + b, J.rows.y)[:, 0]
-            if abs(slope) < 1e-7:
+            if abs(slope) < 1e-7 * (J.baseline.slope or 1.0):
                 break
             low, high = (low, b) if slope > 0 else (b, high)
-            b -= slope / max(s @ J.loss.curvature(z + b)[:, 0], 1e-300)
+            b -= slope / max(s @ J.loss.curvature(z + b, J.rows.y)[:, 0], 1e-300)
             b = b if low < b < high else (low + high) / 2
         return z + b
 
@@ -154,18 +156,22 @@ def _same_cost(J: Objective, other: Objective) -> bool:
     if J.shape != other.shape or not np.array_equal(J.penalty.positive, other.penalty.positive):
         return False
     probe = np.random.default_rng(0).normal(size=J.shape)
-    a, b = (np.r_[cost.penalty.l1, cost.penalty.l2, cost.at(probe).cost] for cost in (J, other))
+    probe /= np.append(np.sqrt(J.moments.variance + J.moments.mean**2), [1.0] * J.intercept).clip(1)
+    a, b = (
+        np.r_[c.penalty.strength, c.penalty.l2, c.penalty.value(probe), c.loss_at(probe).value]
+        for c in (J, other)
+    )
     return np.allclose(a, b, rtol=1e-9, atol=0)
 
 
 def _path(estimator: Any, problem: Problem) -> Array:
     if not hasattr(estimator, "coef_path_"):
-        return estimator._theta(problem)[None]
+        return theta_of(estimator, problem)[None]
     J, count, K = problem.J, len(estimator.coef_path_), problem.shape[0]
     parts = [estimator.coef_path_.reshape(count, K, -1)]
     if J.intercept:
         parts.append(estimator.intercept_path_.reshape(count, K, 1))
     path = problem.restrict(np.concatenate(parts, axis=2)).clip(-1e100, 1e100)
-    if J.loss.coupled and J.intercept:  # a shift of all softmax intercepts changes nothing
+    if len(J.idle) and J.intercept:  # a shift of all softmax intercepts changes nothing
         path[:, :, -1] -= path[:, :, -1].mean(axis=1, keepdims=True)
     return path

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.inspection import DecisionBoundaryDisplay
 from sklearn.pipeline import Pipeline
@@ -15,6 +16,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
+from ..estimators.classifier import Classifier
 from ..estimators.wrapped import inside
 from .inputs import columns, like, span
 from .style import MARKERS, axes, color, label_axes, legend
@@ -50,7 +52,7 @@ def plot_decision_regions(
     Parameters
     ----------
     model : fitted classifier, Pipeline or search
-        Any scikit-learn classifier with ``predict_proba`` will do.
+        Any scikit-learn classifier will do. One with no probabilities gets flat colours.
     X : array-like of shape (n_samples, 2)
         Gives the range and the names of the axes.
     y : array-like of shape (n_samples,), optional
@@ -72,8 +74,11 @@ def plot_decision_regions(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['no', 'yes']
     """
-    if not (is_classifier(model) and hasattr(model, "predict_proba")):
-        raise TypeError("plot_decision_regions needs a classifier with predict_proba.")
+    likely = hasattr(model, "predict_proba")
+    if not (is_classifier(model) and (likely or hasattr(model, "decision_function"))):
+        raise TypeError(
+            "plot_decision_regions needs a classifier with predict_proba or decision_function."
+        )
     check_is_fitted(model)
     values, names = columns(X)
     if len(names) != 2:
@@ -87,9 +92,17 @@ def plot_decision_regions(
             responses[method] = getattr(model, method)(like(X, grid))
         return responses[method]
 
-    def draw(method: str, field: Callable[[Array], Array], **style: Any) -> None:
+    def shares(grid: Array) -> Array:
+        if likely:
+            return respond("predict_proba", grid)
+        z = respond("decision_function", grid)
+        return softmax(np.column_stack([0 * z, z]) if z.ndim == 1 else z, axis=1)
+
+    def draw(
+        source: Callable[[Array], Array], field: Callable[[Array], Array], **style: Any
+    ) -> None:
         DecisionBoundaryDisplay.from_estimator(
-            _Field(lambda grid: field(respond(method, grid))),
+            _Field(lambda grid: field(source(grid))),
             span(values),
             eps=0,
             grid_resolution=resolution,
@@ -100,10 +113,11 @@ def plot_decision_regions(
 
     keys: list[Any] = []
     for k, label in enumerate(model.classes_):
-        shades = [to_rgba(color(k), alpha) for alpha in np.linspace(0.08, 0.5, len(LEVELS) - 1)]
-        draw("predict_proba", partial(_where_first, k=k), levels=LEVELS, colors=shades)
+        depths = np.linspace(*((0.08, 0.5) if likely else (0.25, 0.25)), len(LEVELS) - 1)
+        shades = [to_rgba(color(k), alpha) for alpha in depths]
+        draw(shares, partial(_where_first, k=k), levels=LEVELS, colors=shades)
         edge = {"plot_method": "contour", "levels": [0], "colors": "0.15", "linewidths": 1.2}
-        draw("predict_proba", partial(_lead, k=k), **edge)
+        draw(shares, partial(_lead, k=k), **edge)
         style: dict[str, Any] = {"color": color(k), "edgecolor": "black", "linewidth": 0.5}
         rows = values[:0] if labels is None else values[labels == label]
         keys.append(
@@ -115,7 +129,13 @@ def plot_decision_regions(
             ("claimed by no class", "..", lambda z: -z.max(axis=1)),
             ("claimed by several", "///", lambda z: np.sort(z, axis=1)[:, -2]),
         ]:
-            draw("decision_function", field, levels=[0, 1e300], colors="none", hatches=[hatch])
+            draw(
+                partial(respond, "decision_function"),
+                field,
+                levels=[0, 1e300],
+                colors="none",
+                hatches=[hatch],
+            )
             ax.collections[-1].set_label(label)
             keys.append(Patch(facecolor="none", edgecolor="black", hatch=hatch, label=label))
     label_axes(ax, *names)
@@ -146,4 +166,6 @@ def _labels(y: Any, values: Array, classes: Array) -> Array | None:
 def _is_one_vs_rest(model: Any) -> bool:
     while (inner := model[-1] if isinstance(model, Pipeline) else inside(model)) is not None:
         model = inner
+    if isinstance(model, Classifier):
+        return len(model._fitted_loss().blocks(len(model.classes_))) > 2
     return getattr(model, "multi_class", None) == "ovr" and len(model.classes_) > 2

@@ -9,9 +9,10 @@ from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 
 from .._typing import Array
-from ..objective.penalty import Penalty
+from ..objective.cost import Objective
+from ..objective.elastic_net import ElasticNet
 from ..training.job import Job
-from ..training.loop import train
+from ..training.train import train
 from .landscape import Landscape, Plane
 from .runs import Run, read_runs
 from .style import COLORS, axes, label_axes, legend, line_style
@@ -123,15 +124,15 @@ def _mark(ax: Axes, points: Array, marker: str, size: float, label: str) -> Line
 
 
 def _draw_constraint(land: Landscape, ax: Axes | None) -> Axes:
-    J, penalty = land.J, land.J.penalty.take(np.arange(len(land.J.moments.mean)))
-    if len(land.runs) > 1 or J.shape[0] > 1 or len(penalty.l1) != 2 or penalty.free.any():
+    J, penalty = land.J, land.J.penalty
+    if len(land.runs) > 1 or J.shape != (1, 2 + J.intercept) or penalty.free[:2].any():
         raise ValueError(
             "constraint=True needs one model, with one row of two weights, both penalised."
         )
     plane, fit = land.first_two_weights(), land.ends[0][:, :2]
-    free = train(replace(J, penalty=Penalty.elastic_net(np.zeros(2), 0, False, J.intercept)), Job())
+    free = train(replace(J, penalty=ElasticNet.none(J.shape[1])), Job())
     best = free.theta[:, :2] if free.reason == "converged" else np.zeros((0, 2))
-    edge = _level_set(penalty, penalty.value(fit))
+    edge = _level_set(J, land.ends[0])
     u, v = _grid(np.vstack([edge, fit, best]), square=True)
     losses = land.costs(plane, u, v, loss_only=True)
     reached = land.costs(plane, fit[:, 0], fit[:, 1], loss_only=True)[0]
@@ -139,7 +140,8 @@ def _draw_constraint(land: Landscape, ax: Axes | None) -> Axes:
     ax.contour(u, v, losses, reached, colors=COLORS[1], linewidths=2)
     ax.axhline(0, color="0.4", linewidth=0.6)
     ax.axvline(0, color="0.4", linewidth=0.6)
-    kind = "L2" if not penalty.l1.any() else "L1 + L2" if penalty.l2.any() else "L1"
+    terms = {type(penalty.penalty).__name__: penalty.strength, "L2": penalty.l2}
+    kind = " + ".join(name for name, strength in terms.items() if strength.any())
     colors: dict[str, Any] = {"facecolor": to_rgba(COLORS[0], 0.3), "edgecolor": COLORS[0]}
     artists = [
         *ax.fill(
@@ -156,13 +158,15 @@ def _draw_constraint(land: Landscape, ax: Axes | None) -> Axes:
     return ax
 
 
-def _level_set(penalty: Penalty, level: float) -> Array:
-    """The outline of the allowed weights whose penalty is at most the level."""
-    if level == 0:
+def _level_set(J: Objective, fit: Array) -> Array:
+    """The outline of the allowed weights whose penalty is at most the fit's, by bisection."""
+    level, size, outline = J.penalty.value(fit), np.abs(fit[0, :2]).max(), []
+    if size == 0:
         return np.zeros((1, 2))
-    angle = np.linspace(0, 2 * np.pi, 361)
-    d = np.column_stack([np.cos(angle), np.sin(angle)])
-    # At the distance r along d, the penalty is a r + b r^2 / 2.
-    a, b = np.abs(d) @ penalty.l1, d**2 @ penalty.l2
-    r = 2 * level / (a + np.sqrt(a**2 + 2 * b * level))
-    return penalty.clip(r[:, None] * d)
+    for angle in np.linspace(0, 2 * np.pi, 181):
+        d, low, high = np.array([[np.cos(angle), np.sin(angle), 0]])[:, : J.shape[1]], 1e-4, 1e4
+        for _ in range(30):
+            r = np.sqrt(low * high)
+            low, high = (r, high) if J.penalty.value(r * size * d) <= level else (low, r)
+        outline.append(J.penalty.clip(low * size * d)[0, :2])
+    return np.array(outline)

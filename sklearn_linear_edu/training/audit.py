@@ -11,6 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from .._typing import Array
+from ..accelerate.auto import surest
+from ..accelerate.careful import Careful
+from ..linalg.factor import EPS
 from ..objective.blind_spots import (
     far_rounding,
     far_rows,
@@ -20,15 +23,12 @@ from ..objective.blind_spots import (
     pulled_in_entropy,
     stands_in,
 )
-from ..objective.coordinates import EPS
 from ..objective.cost import Objective
 from ..objective.outliers import HARMLESS
 from ..objective.separation import saturated_and_flat
 from ..objective.taming import Walls, evened, lightened, pulled_in
-from ..optimizers.auto import surest
+from ..optimizers import CoordinateDescent, Newton
 from ..optimizers.base import Iterate, Optimizer
-from ..optimizers.careful import Careful
-from ..optimizers.newton import Newton
 from .history import History
 from .job import Job, Result
 
@@ -48,18 +48,34 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
         if _may_hide_separation(J, first.theta) and _separable(J, first, first.theta, solve):
             return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
         return first
+    if not (J.constant_hessian or J.baseline.all_escape):
+        return _without_stand_in(J, first, solve)
     if first.reason == "separable":  # penalised features may have saturated the rows that object
         doubtful = not J.penalty.free.all()
     else:
-        doubtful = not J.loss.quadratic and _may_go_on(job, history)
+        doubtful = J.baseline.all_escape and _may_go_on(job, history)
     if doubtful or J.outliers or _uneven(J):
         return _reviewed(J, job, first, history, solve)
     return first
 
 
+def _without_stand_in(J: Objective, first: Result, solve: Solve) -> Result:
+    """For a loss whose far rows cannot be pulled in: a verdict in doubt is withdrawn."""
+    if first.reason == "separable" and _separable(J, first, first.theta, solve):
+        return first
+    if first.reason == "separable" or (J.outliers and hides_descent(J, first.theta)):
+        unproved = first.cost / (1e-10 * J.null_cost)
+        return replace(
+            first, reason="stalled", gap=unproved, tol=first.optimizer.default_tol, lowest=0.0
+        )
+    return first
+
+
 def _may_go_on(job: Job, history: History) -> bool:
     """Whether a second solve may count as one more iteration of the chosen optimizer."""
-    takes_newton_steps = job.optimizer is None or isinstance(job.optimizer, Newton)
+    takes_newton_steps = job.optimizer is None or isinstance(
+        job.optimizer, Newton | CoordinateDescent
+    )
     return takes_newton_steps and len(history) - 1 != job.max_iter
 
 
@@ -99,7 +115,7 @@ def _second_opinion(
     J: Objective, first: Result, tol: float, solve: Solve
 ) -> tuple[Objective, Array, float]:
     """The stand-in, the weights at its minimum, and a lower bound on J."""
-    if J.loss.quadratic:
+    if J.constant_hessian:
         stand_in, share = lightened(J, reach=1e6)
         second = solve(stand_in, None, tol / 10)
         # The stand-in's bound leaves out what far rows cost if they contradict each other.
@@ -108,7 +124,7 @@ def _second_opinion(
     guesses = [Walls(J.loss, J.outliers)]
     if J.outliers:  # what the first fit shows is the better guess, unless far rows blinded it
         shown = Walls(J.loss, let_go(J, J.standardized, first.theta), first.theta)
-        guesses = [*guesses, shown] if J.has_far_rows else [shown, *guesses]
+        guesses = [*guesses, shown] if J.survey.has_far_rows else [shown, *guesses]
     found, lowest = [], 0.0
     for walls in guesses:
         stand_in = pulled_in(J, walls)

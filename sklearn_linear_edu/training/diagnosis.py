@@ -11,7 +11,7 @@ from ..objective.separation import runaway_directions
 from ..optimizers.update_rule import UpdateRule
 from .divergence import largest_stable_rate
 from .job import Job, Result
-from .loop import train
+from .train import train
 
 Names = Sequence[str] | None
 
@@ -94,7 +94,7 @@ def _stable_meaning(J: Objective, job: Job, result: Result) -> str:
             f"a cautious estimate of the stable rate for batches of {size} (from their expected "
             "curvature; a somewhat higher rate may work)"
         )
-    if J.loss.quadratic and J.penalty.smooth:
+    if J.constant_hessian and J.penalty.smooth:
         return "the largest stable rate for this data"
     return "the rate up to which steps are sure to be stable on this data (a higher one may work)"
 

@@ -11,18 +11,10 @@ from ..optimizers.update_rule import UpdateRule
 EXPLODED = 1e12
 
 
-def starting_level(J: Objective) -> float:
-    """The cost at zero weights. Growth is measured against it, or against the start if higher."""
-    K, m = J.shape[0], J.moments
-    if J.loss.quadratic:
-        return float((m.y_variance + m.y_mean**2).sum()) / 2 or 1.0
-    return float(np.log(K) if J.loss.coupled else K * np.log(2))
-
-
 def largest_stable_rate(J: Objective, optimizer: Optimizer, steps: Steps) -> float | None:
     """Exact for full batches under the squared loss. Otherwise a rate that is safe to go up to."""
     stability = optimizer.stability()
-    if stability is None:
+    if stability is None or J.loss.curvature_bounds[1] == np.inf:
         return None
     size = optimizer.batch_size(J, steps) if isinstance(optimizer, UpdateRule) else J.n_weighted
     # Momentum damps a ravine, but not the noise of small batches.
@@ -40,10 +32,10 @@ def ended_worse(
     own_steps = optimizer.takes_rate(steps) or (last.log and callable(steps.schedule))
     if not own_steps or last.point.cost <= level * (1 + 1e-9):
         return False
-    if judged or last.point.cost > 100 * level:
+    if judged or not last.point.cost <= 100 * level:
         return True
     stable = None if steps.streaming else largest_stable_rate(J, optimizer, steps)
     rate = last.log["learning_rate"] if last.log else float(steps.learning_rate)
     return (
-        stable is not None and rate > stable and (J.loss.quadratic or last.point.cost > 3 * level)
+        stable is not None and rate > stable and (J.constant_hessian or last.point.cost > 3 * level)
     )

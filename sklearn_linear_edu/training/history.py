@@ -1,38 +1,25 @@
 """The record of a fit: one row for the start, and one for each iteration or epoch."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
 
 import numpy as np
 
 from .._typing import Array
+from ..losses import Loss
 from ..matrices.rows import Rows, add_each
 from ..objective.cost import Objective
-from ..objective.losses import Loss
 from ..optimizers.base import Iterate
-
-
-@dataclass(frozen=True)
-class Record:
-    """The columns of the history, and the weights along the way if they were kept."""
-
-    columns: dict[str, Array]
-    path: Array | None
+from .job import Job, Record
 
 
 class History:
-    """Collects rows, after those of ``earlier`` if the fit goes on from one."""
+    """Collects rows, after those of an earlier fit if the job goes on from one."""
 
-    def __init__(
-        self,
-        J: Objective,
-        validation: Objective | None,
-        keep_path: str | None,
-        earlier: Record | None,
-    ) -> None:
-        self.J, self.validation, self.keep_path, self.earlier = J, validation, keep_path, earlier
+    def __init__(self, J: Objective, job: Job) -> None:
+        self.J, self.validation, self.keep_path = J, job.validation, job.keep_path
+        self.classifies, self.earlier = job.classifies, (earlier := job.earlier)
         self.columns: dict[str, list[float]] = defaultdict(list)
         self.path: list[Array] = []
         self.began = perf_counter() - (earlier.columns["time"][-1] if earlier else 0.0)
@@ -46,15 +33,17 @@ class History:
         point, gradient = iterate.point, working.user_gradient(iterate.point)
         row = {
             "iteration": self.first + len(self),
-            "cost": point.cost,
+            "cost": point.cost + working.baseline.floor,
             "grad_norm": np.sqrt(np.einsum("kj,kj", gradient, gradient)),
             "time": perf_counter() - self.began,
             **(iterate.log or {}),
         }
         if self.validation is not None:
             weights = iterate.user_weights(working)
-            row["train_loss"], row["train_score"] = loss_and_score(self.J, weights)
-            row["val_loss"], row["val_score"] = loss_and_score(self.validation, weights)
+            row["train_loss"], row["train_score"] = loss_and_score(self.J, weights, self.classifies)
+            row["val_loss"], row["val_score"] = loss_and_score(
+                self.validation, weights, self.classifies
+            )
         for key, value in row.items():  # NaN is an overflow, in a run that diverged
             overflow = -np.inf if key.endswith("score") else np.inf
             self.columns[key].append(value if value == value else overflow)
@@ -83,21 +72,21 @@ class History:
         )
 
 
-def _totals(loss: Loss, theta: Array, rows: Rows) -> tuple[float, Array]:
-    Z, s = rows.X.times(theta), rows.weight
-    if loss.quadratic:
-        detail = s @ (rows.y - Z) ** 2
+def _totals(loss: Loss, classifies: bool, theta: Array, rows: Rows) -> tuple[float, Array]:
+    Z, s = rows.scores(theta), rows.weight
+    if not classifies:
+        detail = s @ (rows.y - loss.predict(Z)) ** 2
     elif Z.shape[1] == 1:
-        detail = s @ ((Z > 0) == rows.y)
+        detail = s @ ((loss.boundary() < Z) == rows.y)
     else:
         detail = s @ (Z.argmax(axis=1) == rows.y.argmax(axis=1))[:, None]
-    return float(s @ loss.value(Z, rows.y)), detail
+    return float((s @ loss.value(Z, rows.y)).sum()), detail
 
 
-def loss_and_score(J: Objective, theta: Array) -> tuple[float, float]:
+def loss_and_score(J: Objective, theta: Array, classifies: bool) -> tuple[float, float]:
     """The mean loss without the penalty, and R2 or accuracy, under J's row weights."""
-    loss, detail = J.data.reduce(partial(_totals, J.loss, theta), add_each)
-    if J.loss.quadratic:
+    loss, detail = J.data.reduce(partial(_totals, J.loss, classifies, theta), add_each)
+    if not classifies:
         variance = J.moments.y_variance
         detail = 1 - np.divide(detail, variance, out=1.0 * (detail > 0), where=variance > 0)
     return loss, float(detail.mean())

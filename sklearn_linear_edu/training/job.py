@@ -7,13 +7,20 @@ from typing import Any
 from .._typing import Array
 from ..objective.cost import Objective
 from ..optimizers.base import Optimizer, Steps
-from .history import Record
 
 #: Called after each iteration with its number, the most there will be, the cost, and functions that
 #: give the weights before and after it. It returns True to stop the fit.
 Observer = Callable[[int, int, float, Callable[[], Array], Callable[[], Array]], bool]
 #: More iterations than any fit will make.
 UNLIMITED = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """The columns of the history, and the weights along the way if they were kept."""
+
+    columns: dict[str, Array]
+    path: Array | None
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class Job:
     max_iter: int | None = None
     tol: float | str | None = "auto"
     validation: Objective | None = None
+    #: Whether the history's score is the accuracy, or else R2.
+    classifies: bool = False
     #: Stop after this many iterations without a better validation loss.
     patience: int | None = None
     keep_path: str | None = None

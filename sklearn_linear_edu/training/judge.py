@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..objective.certificate import duality_gap, gap_estimate, movable
-from ..objective.coordinates import EPS
+from ..linalg.factor import EPS
+from ..objective.certificate import duality_gap, gap_estimate, lower_bound_by_smoothing
 from ..objective.cost import Objective, Point
-from ..objective.hessian import gathered, hessian_work
+from ..objective.hessian import hessian_work
 from ..objective.separation import separates
 from ..optimizers.base import Iterate, Optimizer
 
@@ -48,19 +48,37 @@ class Judge:
         #: A bound on J - J* at the latest point that was checked.
         self.gap = np.inf
         self.seen = self.next_check = 0
+        #: For a loss with a kink, the best lower bound on J so far.
+        self.lowest = 0.0
 
     def relative_gap(self, point: Point) -> float:
         # What rounding the weights to float64 costs is no miss: no weights could do better.
-        rounding = min(self.J.score_noise(point) ** 2, 1e-13 * self.J.null_cost)
+        J = self.J
+        rounding = min(J.loss.rounding(J.score_noise(point)), 1e-13 * J.null_cost)
+        rounding += 8 * EPS * J.baseline.floor_size
         gap = max(min(self.gap, point.cost) - rounding, 0.0)
         return gap / max(point.cost - gap, 1e-10 * self.J.null_cost, 1e-300)
 
     def verdict(self, iterate: Iterate, before: Point) -> str | None:
         """The reason to stop at this iterate, if there is one."""
-        J, point = self.J, iterate.point
         self.seen += 1
+        reason = self._verdict(iterate, before)
+        if reason and iterate.point.stamp is not self.J.stamp:
+            return self.last_word(self.own(iterate.point), before)
+        return reason
+
+    def own(self, point: Point) -> Point:
+        """The point as J itself finds it. An optimizer's own numbers are not taken on trust."""
+        return point if point.stamp is self.J.stamp else self.J.at(point.theta)
+
+    def _verdict(self, iterate: Iterate, before: Point) -> str | None:
+        J, point = self.J, iterate.point
         if self.by_reference:
             return self._compare(point)
+        if J.has_kinks:
+            if iterate.witness:
+                self.lowest = max(self.lowest, lower_bound_by_smoothing(J, *iterate.witness))
+            return "converged" if self._near(point, self.lowest) else None
         fall = abs(before.cost - point.cost)
         remaining = fall if iterate.remaining is None else iterate.remaining
         settled = self.optimizer.exact and remaining <= 1e-9 * J.null_cost
@@ -75,12 +93,14 @@ class Judge:
         J, cheap = self.J, self._hessian_is_cheap(point)
         allowed = self.tol * max(point.cost, 1e-10 * J.null_cost)
         if self.polish and cheap:  # it is about to reach the minimum itself: let it
-            if not J.loss.quadratic or J.has_free_features:
+            if not J.constant_hessian or J.has_free_features:
                 return None
             allowed, remaining = 1e-8 * allowed, np.inf
         hopeful = self.optimizer.exact or remaining <= 100 * allowed
-        if hopeful and not J.has_free_features and gap_estimate(J, point) <= allowed:
-            return self._certify(point, tight=False)
+        if hopeful and not J.has_free_features:
+            if gap_estimate(J, point) <= allowed:
+                return self._certify(point, tight=False)
+            self.next_check = int(self.seen * 1.02)
         if self.standardized and remaining <= allowed * self._patience(point, cheap):
             return self._certify(point, tight=True)
         return None
@@ -88,7 +108,10 @@ class Judge:
     def last_word(self, point: Point, before: Point) -> str | None:
         """The verdict where the optimizer has ended, with no effort spared."""
         J = self.J
-        if not self.by_reference:
+        if J.has_kinks and not self.by_reference:
+            if self._near(point, self.lowest):
+                return "converged"
+        elif not self.by_reference:
             if J.may_be_separable and self._separated(point, before):
                 return "separable"
             self.gap = np.inf if J.may_be_separable else point.cost  # J* is at least 0
@@ -104,37 +127,39 @@ class Judge:
     def _patience(self, point: Point, cheap: bool) -> float:
         """The multiple of the tolerance below which an estimate makes a Hessian worth forming."""
         J = self.J
-        if gathered(J, point.theta):
+        if point.loss and point.loss.hessian:
             return 1e6
         if cheap:
             return 1.0
         # Under L1 the cheap bound lags far behind, and the Hessian covers the non-zeros only.
         if (
             not J.penalty.smooth
-            and hessian_work(J, movable(J, point.theta)) <= 300 * J.data.n_stored
+            and hessian_work(J, J.penalty.movable(point.theta)) <= 300 * J.data.n_stored
         ):
             return 3.0
         return 1e-2 if J.has_free_features else 1e-5
 
     def _hessian_is_cheap(self, point: Point) -> bool:
         return (
-            self.standardized and hessian_work(self.J, movable(self.J, point.theta)) <= NEARLY_FREE
+            self.standardized
+            and hessian_work(self.J, self.J.penalty.movable(point.theta)) <= NEARLY_FREE
         )
 
     def _compare(self, point: Point) -> str | None:
         assert self.reference is not None
         reference = self.reference()
-        self.gap = max(point.cost * (1 - 8 * EPS) - reference.lowest, 0.0)
-        if self.relative_gap(point) > self.tol:
+        if not self._near(point, reference.lowest):
             return None
         return "separable" if reference.separable else "converged"
+
+    def _near(self, point: Point, lowest: float) -> bool:
+        self.gap = max(point.cost * (1 - 8 * EPS) - lowest, 0.0)
+        return self.relative_gap(point) <= self.tol
 
     def _certify(self, point: Point, tight: bool) -> str | None:
         self.gap = duality_gap(self.J, point, tight)
         if self.gap == np.inf and self.J.may_be_separable:
-            if (
-                not self.optimizer.exact
-            ):  # only Newton's steps can settle whether there is a minimum
+            if not self.optimizer.exact:  # only Newton's steps can show that there is no minimum
                 self.by_reference = self.reference is not None
                 return None if self.by_reference else "stalled"
         elif self.relative_gap(point) <= self.tol:
@@ -145,5 +170,5 @@ class Judge:
     def _separated(self, point: Point, before: Point) -> bool:
         directions = point.theta - before.theta, point.theta
         return self.optimizer.shows_separation and any(
-            separates(self.J, point.theta, direction) for direction in directions
+            separates(self.J, point, direction) for direction in directions
         )

@@ -6,10 +6,12 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 from sklearn_linear_edu import ElasticNet, LogisticRegression
+from sklearn_linear_edu.estimators.problem import problem_of
+from sklearn_linear_edu.losses import Logistic, Softmax
 from sklearn_linear_edu.objective.certificate import duality_gap
 from sklearn_linear_edu.objective.hessian import hessian_diagonal, hessian_times, independent_parts
-from sklearn_linear_edu.objective.losses import Logistic, Softmax
-from sklearn_linear_edu.training.loop import Job, train
+from sklearn_linear_edu.training.job import Job
+from sklearn_linear_edu.training.train import train
 
 rng = np.random.default_rng(0)
 X = (rng.normal(size=(30, 3)) + np.array([0, 1, 5])) * (rng.random((30, 3)) < 0.8)
@@ -26,7 +28,9 @@ MODELS = {
 def cost(request):
     (cls, params, y), storage = MODELS[request.param[0]], request.param[1]
     params = {"alpha_scale": "mean", "penalty_factor": [1, 0, 2], **params}
-    return lambda l1_ratio: cls(0.05, l1_ratio=l1_ratio, **params)._problem(storage(X), y, WEIGHT).J
+    return lambda l1_ratio: (
+        problem_of(cls(0.05, l1_ratio=l1_ratio, **params), storage(X), y, WEIGHT).J
+    )
 
 
 def differences(f, theta):
@@ -47,9 +51,9 @@ def test_hessian(cost):
     J = cost(0.0).standardized
     theta, V = rng.normal(size=(2, *J.shape))
     expected = differences(lambda t: J.at(t).gradient.ravel(), theta)
-    assert_allclose(hessian_times(J, theta, V).ravel(), expected @ V.ravel(), atol=1e-7)
-    assert_allclose(hessian_diagonal(J, theta).ravel(), expected.diagonal(), atol=1e-7)
-    for part, H in independent_parts(J, theta, rng.random(J.shape) < 0.8):
+    assert_allclose(hessian_times(J, J.at(theta), V).ravel(), expected @ V.ravel(), atol=1e-7)
+    assert_allclose(hessian_diagonal(J, J.at(theta)).ravel(), expected.diagonal(), atol=1e-7)
+    for part, H in independent_parts(J, J.at(theta), rng.random(J.shape) < 0.8):
         places = np.ravel_multi_index(part, J.shape)
         block = expected[np.ix_(places, places)]
         assert_allclose(H.matrix - H.anchors.T @ H.anchors, block, atol=1e-7)
@@ -78,7 +82,7 @@ def test_known_softmax_values():
 
 def test_extreme_scores_neither_overflow_nor_cancel():
     z, y = np.array([[1e300, -1e300], [50.0, 0.0]]), np.array([[0.0, 1], [1, 0]])
-    assert_allclose(Softmax().value(z, y), [2e300, np.exp(-50)])
+    assert_allclose(Softmax().value(z, y), [[2e300], [np.exp(-50)]])
     assert_allclose(Softmax().derivative(z, y), [[1, -1], [-np.exp(-50), np.exp(-50)]])
-    assert_allclose(Logistic().value(z[:, :1], y[:, :1]), [1e300, np.exp(-50)])
+    assert_allclose(Logistic().value(z[:, :1], y[:, :1]), [[1e300], [np.exp(-50)]])
     assert_allclose(Logistic().derivative(z[:, :1], y[:, :1]), [[1], [-np.exp(-50)]])

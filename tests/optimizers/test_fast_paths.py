@@ -14,10 +14,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.datasets import correlated
 from benchmarks.oracle import cost_of
 from sklearn_linear_edu import ElasticNet, LogisticRegression
-from sklearn_linear_edu.kernels.threads import _blas
+from sklearn_linear_edu.accelerate.growing_gram import GrowingGram
+from sklearn_linear_edu.compiled.threads import _blas
+from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.objective import certificate
-from sklearn_linear_edu.objective.growing_gram import GrowingGram
-from sklearn_linear_edu.training.loop import Job, train
+from sklearn_linear_edu.training.job import Job
+from sklearn_linear_edu.training.train import train
 
 
 @cache
@@ -121,7 +123,7 @@ def test_a_fit_that_is_cut_short_is_converged_only_within_its_tolerance(l1_ratio
 def test_with_no_room_for_a_hessian_the_estimate_still_covers_the_gap(monkeypatch):
     X = correlated(2000, 60, 0.999)
     y = X @ np.random.default_rng(0).normal(size=60) + np.random.default_rng(1).normal(size=2000)
-    J = ElasticNet(0)._problem(X, y).J.standardized
+    J = problem_of(ElasticNet(0), X, y).J.standardized
     best = J.at(J.from_user(train(J.original, Job()).theta))
     monkeypatch.setattr(certificate, "MAX_HESSIAN_WORK", 0)
     point = J.at(best.theta * 1.01 + 0.01)
@@ -147,7 +149,7 @@ def test_a_sampled_hessian_saves_iterations(form, n_classes, most):
 def test_repeated_entries_of_a_large_sparse_matrix_add_up():
     X, z = large("text")
     halves = sp.csr_array((X.data.repeat(2) / 2, X.indices.repeat(2), 2 * X.indptr), X.shape)
-    moments = [ElasticNet()._problem(each, z).J.moments for each in (X, halves)]
+    moments = [problem_of(ElasticNet(), each, z).J.moments for each in (X, halves)]
     assert_allclose(moments[1].variance, moments[0].variance)
 
 
@@ -168,7 +170,7 @@ def test_nearly_equal_columns_of_tall_data_keep_their_difference(apart):
 
 
 def test_a_growing_gram_matrix_equals_one_made_at_once():
-    rows = ElasticNet()._problem(*large("wide")).J.standardized.rows
+    rows = problem_of(ElasticNet(), *large("wide")).J.standardized.rows
     gram = GrowingGram(rows)
     for columns in (np.arange(0, 40, 2), np.arange(60), np.arange(30, 90, 3)):
         assert_allclose(gram.over(columns), rows.X.take_columns(columns).gram(rows.weight))

@@ -1,0 +1,75 @@
+"""The sweeps of ``optimizers/cd.py`` without the Hessian: they read the columns instead."""
+
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..compiled.numpy_lines import add_product, dot, dot_product, dot_squares, length
+from ..compiled.policy import call
+from ..objective.cost import Objective, Point
+from ..objective.hessian import Part
+from ..objective.regularizer import prox_one
+
+
+def sweep_step(J: Objective, point: Point, part: Part, dtype: Any, times: int) -> Array:
+    """The step towards the model's minimum, by sweeps over these weights in their order."""
+    rows, k, (columns, j) = J.rows, part[0].copy(), np.unique(part[1], return_inverse=True)
+    # Sparse columns stay uncentred. The intercept, the last column, makes up for it.
+    lines, offset = rows.X.take_columns(columns).by_columns(dtype)
+    g = point.gradient[part] + point.gradient[k, -1] * offset[j]
+    H = J.over_scores(lambda rows, Z: J.loss.hessian(Z, rows.y), point)
+    h = np.ascontiguousarray(rows.weight * H.diagonal.T)
+    q = h[:0] if H.coupling is None else np.ascontiguousarray(H.coupling.T)
+    penalty, start = J.penalty.take(part[1]), point.theta[part]
+    model, w = (g, start, penalty.l2, rows.weight * q if len(q) else h, q, h), start.copy()
+    arguments = (lines, j, k), model, w, point.cost or 1.0, times
+    call(sweep_columns, *penalty.for_one_weight, *arguments, seconds=2e-5 * min(times, 30) * len(w))
+    step = np.zeros(J.shape)
+    step[part] = w - start
+    step[:, -1] += (step[:, columns] * offset).sum(axis=1)
+    return step
+
+
+def sweep_columns(
+    penalty: Any, terms: Any, columns: Any, model: Any, w: Array, cost: float, times: int
+) -> None:
+    """Update w in place, keeping the change in each row's derivative in place of the slopes.
+
+    Row n has the Hessian diag(d) - d q', where q is empty unless the loss couples its outputs, and
+    ``h_rows`` is its diagonal. With u the change in its scores, V keeps d * u and ``mixed`` q'u.
+
+    Slow progress usually comes from a few short, correlated columns. So between full sweeps, only
+    the columns that last gained the most for their length are visited. The model is only near J,
+    so the nearer the minimum, the more accurately it is solved.
+    """
+    X, column_of, output_of = columns
+    g, start, l2, d, q, h_rows = model
+    V, mixed, h = np.zeros(d.shape), np.zeros((1, d.shape[1])), l2.copy()
+    gain, entries, enough, worthwhile = np.zeros(len(w)), np.ones(len(w)), 0.0, 0.0
+    for i in range(len(w)):
+        entries[i] += length(X, column_of[i])
+        h[i] += dot_squares(X, column_of[i], h_rows, output_of[i])
+    for sweep in range(times):
+        full, progress = sweep % 5 == 0, 0.0
+        for i in range(len(w)):
+            if not full and gain[i] <= worthwhile * entries[i]:
+                continue
+            j, k = column_of[i], output_of[i]
+            slope = g[i] + l2[i] * (w[i] - start[i]) + dot(X, j, V, k)
+            if len(q):
+                slope -= dot_product(X, j, d, k, mixed)
+            a = 1 / max(h[i], 1e-290)
+            new = prox_one(penalty, terms, i, w[i] - a * slope * (h[i] > 0), a)
+            move, w[i] = new - w[i], new
+            gain[i] = h[i] * move**2
+            progress += gain[i]
+            if move != 0:
+                add_product(X, j, move, d, k, V, k)
+                if len(q):
+                    add_product(X, j, move, q, k, mixed, 0)
+        if sweep == 0:
+            enough = max(progress * min(max(progress / cost, 1e-6), 1e-2), 1e-22 * cost)
+        if full and progress <= enough:
+            return
+        worthwhile = progress / entries.sum() if full else worthwhile

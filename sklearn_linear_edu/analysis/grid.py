@@ -1,0 +1,65 @@
+"""The values of alpha that are worth trying on a data set."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._typing import Array
+from ..objective.cost import Objective
+from ..objective.elastic_net import ElasticNet
+from ..training.job import Job
+from ..training.train import train
+
+
+def alpha_grid(J: Objective, count: int) -> Array:
+    """Falling values, evenly spaced in log. J is the cost at alpha = 1."""
+    D, m = len(J.moments.mean), J.moments
+    variance, penalized = m.variance + (not J.intercept) * m.mean**2, ~J.penalty.free[:D]
+    if not (penalized & (variance > 0)).any():
+        raise ValueError("No feature that varies is penalised, so alpha changes nothing.")
+    if largest := J.penalty.strength.any() and _zeroing_alpha(J):
+        return np.geomspace(largest, largest / 1000, count)
+    # From where the penalty swamps the widest column to where it spares the narrowest.
+    strength = (J.penalty.l2 + J.penalty.strength)[:D]
+    even = (J.max_curvature * variance)[penalized] / strength[penalized]
+    return np.geomspace(1e3 * even.max(), 1e-3 * even[even > 0].min(), count)
+
+
+def _zeroing_alpha(J: Objective) -> float | None:
+    """The least alpha at which the penalty holds all its weights at 0, if there is one."""
+    pull = _pull_at_zero(J)
+
+    def holds(alpha: float) -> bool:
+        # 0 is the minimum if a proximal gradient step from there goes nowhere.
+        step = J.penalty.feasible_steps(1.0)
+        return not J.penalty.times(alpha).prox(step * pull, step).any()
+
+    if J.penalty.l1 is not None:
+        size = (pull if J.penalty.positive.any() else np.abs(pull))[:, J.penalty.l1 > 0]
+        return float(max((size / J.penalty.l1[J.penalty.l1 > 0]).max(), 0.0)) * (1 + 1e-10) or 1.0
+    usual = np.abs(pull).max() / J.penalty.strength.max() or 1.0
+    low, high = 1e-9 * usual, 1e9 * usual
+    if not holds(high):
+        return None
+    while high > low * (1 + 1e-10):
+        middle = np.sqrt(low * high)
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high * (1 + 1e-10)
+
+
+def _pull_at_zero(J: Objective) -> Array:
+    """Minus the loss's gradient, with the penalised weights at 0 and the others at their best."""
+    held, m = J.penalty.strength > 0, J.moments
+    # An L1 term far above any slope that the loss can have does the holding.
+    slope = 1e3 * np.sqrt(
+        J.baseline.steepness * J.baseline.cost_at_zero + J.baseline.slope**2 + 1e-200
+    )
+    wall = (
+        held * slope * np.append(np.sqrt(m.variance + m.mean**2).clip(1e-100), [0.0] * J.intercept)
+    )
+    penalty = replace(ElasticNet.none(len(held)), strength=wall, positive=J.penalty.positive)
+    walled = replace(J, penalty=penalty)
+    theta, S = train(walled, Job()).theta, walled.standardized
+    assert S.coordinates is not None
+    gradient = S.at(S.from_user(theta)).gradient * (S.penalty.strength > 0)
+    return -S.coordinates.gradient_to_user(gradient)

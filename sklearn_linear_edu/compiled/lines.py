@@ -1,0 +1,148 @@
+"""Read one row (or column) of a matrix, so that one kernel serves dense and sparse data.
+
+``X`` is a C-ordered array, or a compressed matrix as ``(data, indices, indptr)``. Each function
+below is resolved when a kernel is compiled, so the choice costs nothing at run time.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
+
+from .._typing import Array
+from .adoption import INLINE, inlined
+
+
+def by_storage(dense: Callable[..., Any], sparse: Callable[..., Any]) -> Callable[..., Any]:
+    """A function of ``(X, n, p)`` that kernels can call on either storage."""
+
+    def choose(X, n, p):  # type: ignore[no-untyped-def]  # Numba compares the signatures
+        return dense if isinstance(X, types.Array) else sparse
+
+    def either(X: Any, n: int, p: int) -> Any:
+        """Only kernels call this."""
+
+    overload(either, jit_options=INLINE)(choose)
+    return either
+
+
+@intrinsic
+def _prefetch(context: Any, array: Any, position: Any) -> Any:
+    """Ask the processor to start loading ``array.flat[position]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        int32 = cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
+        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(call, [address, int32(0), int32(2), int32(1)])  # read, to L2, data
+
+    return types.void(array, position), emit
+
+
+prefetch: Any = _prefetch
+
+# Positions are unsigned, which spares the test for a negative index.
+_extent = by_storage(
+    lambda X, n, p: (np.uint64(0), np.uint64(X.shape[1])),
+    lambda X, n, p: (np.uint64(X[2][n]), np.uint64(X[2][n + 1])),
+)
+#: The index and the value at position p of line n.
+entry = by_storage(lambda X, n, p: (p, X[n, p]), lambda X, n, p: (np.uint64(X[1][p]), X[0][p]))
+_fetch_entry = by_storage(
+    lambda X, n, p: prefetch(X, n * X.shape[1] + np.int64(p)),
+    lambda X, n, p: (prefetch(X[0], p), prefetch(X[1], p))[0],
+)
+_fetch_extent = by_storage(lambda X, n, p: None, lambda X, n, p: prefetch(X[2], n))
+
+
+@inlined
+def positions(X: Any, n: int) -> range:
+    """The positions that line n stores."""
+    start, stop = _extent(X, n, 0)
+    return range(start, stop)
+
+
+@inlined
+def dot(X: Any, n: int, W: Array, k: int) -> float:
+    """X[n] @ W[k]"""
+    total = 0.0
+    for p in positions(X, n):
+        j, x = entry(X, n, p)
+        total += x * W[k, j]
+    return total
+
+
+@inlined
+def add(X: Any, n: int, factor: float, W: Array, k: int) -> None:
+    """W[k] += factor * X[n]"""
+    for p in positions(X, n):
+        j, x = entry(X, n, p)
+        W[k, j] += factor * x
+
+
+@inlined
+def look_ahead(X: Any, y: Array, weight: Array, order: Array, i: int) -> None:
+    """Start loading the rows that follow ``order[i]``: shuffled rows otherwise wait on memory."""
+    if i + 16 < len(order):
+        _fetch_extent(X, order[i + 16], 0)
+        n = order[i + 8]
+        start, stop = _extent(X, n, 0)
+        for p in range(start, min(stop, start + np.uint64(128)), np.uint64(8)):
+            _fetch_entry(X, n, p)
+        _fetch_entry(X, n, max(stop, np.uint64(1)) - np.uint64(1))
+        prefetch(y, n * y.shape[1])
+        prefetch(weight, n)
+
+
+@inlined
+def length(X: Any, n: int) -> int:
+    return len(positions(X, n))
+
+
+@inlined
+def dot_product(X: Any, n: int, W: Array, k: int, V: Array) -> float:
+    """X[n] @ (W[k] * V[0])"""
+    total = 0.0
+    for p in positions(X, n):
+        j, x = entry(X, n, p)
+        total += x * W[k, j] * V[0, j]
+    return total
+
+
+@inlined
+def dot_squares(X: Any, n: int, W: Array, k: int) -> float:
+    """X[n]^2 @ W[k]"""
+    total = 0.0
+    for p in positions(X, n):
+        j, x = entry(X, n, p)
+        total += W[k, j] * x * x
+    return total
+
+
+@inlined
+def add_product(X: Any, n: int, factor: float, W: Array, k: int, V: Array, i: int) -> None:
+    """V[i] += factor * X[n] * W[k]"""
+    for p in positions(X, n):
+        j, x = entry(X, n, p)
+        V[i, j] += factor * x * W[k, j]
+
+
+@inlined
+def fetch_row(X: Array, n: int) -> None:
+    for j in range(0, X.shape[1], 8):
+        prefetch(X, n * X.shape[1] + j)
+
+
+def is_dense(X: Any) -> bool:
+    return isinstance(X, np.ndarray)
+
+
+@overload(is_dense, jit_options=INLINE)
+def _is_dense(X):  # type: ignore[no-untyped-def]
+    return (lambda X: True) if isinstance(X, types.Array) else (lambda X: False)

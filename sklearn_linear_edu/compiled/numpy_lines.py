@@ -1,0 +1,42 @@
+"""NumPy's forms of some functions in ``lines.py``. In a kernel, those take their place."""
+
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+
+
+def _line(X: Any, n: int) -> tuple[Any, Array]:
+    if isinstance(X, np.ndarray):
+        return slice(None), X[n].astype(np.float64)
+    stored = slice(X[2][n], X[2][n + 1])
+    return X[1][stored], X[0][stored]
+
+
+def length(X: Any, n: int) -> int:
+    return len(_line(X, n)[1])
+
+
+def dot(X: Any, n: int, W: Array, k: int) -> float:
+    j, x = _line(X, n)
+    return float(x @ W[k, j])
+
+
+def dot_product(X: Any, n: int, W: Array, k: int, V: Array) -> float:
+    j, x = _line(X, n)
+    return float(x @ (W[k, j] * V[0, j]))
+
+
+def dot_squares(X: Any, n: int, W: Array, k: int) -> float:
+    j, x = _line(X, n)
+    return float(x**2 @ W[k, j])
+
+
+def add_product(X: Any, n: int, factor: float, W: Array, k: int, V: Array, i: int) -> None:
+    j, x = _line(X, n)
+    V[i, j] += factor * x * W[k, j]
+
+
+def fetch_row(X: Array, n: int) -> None:
+    """Only a kernel can ask for a row ahead of time."""

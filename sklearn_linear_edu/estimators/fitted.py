@@ -1,0 +1,86 @@
+"""Write a result into an estimator's fitted attributes, and read its weights back."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..training.job import Result
+from . import resume
+from .problem import Problem
+from .weights import pack, survives_float32, unpack
+
+
+def keep(model: Any, problem: Problem, result: Result) -> None:
+    if problem.dtype == np.float32 and not survives_float32(problem.J, result.theta):
+        problem = replace(problem, dtype=np.float64)
+    model.__dict__.update(weight_attributes(model, problem, result.theta))
+    model.optimizer_, model.stop_reason_ = result.optimizer.name, result.reason
+    model.converged_, model.gap_ = result.reason == "converged", float(result.gap)
+    model.history_ = result.record.columns
+    count = int(model.history_["iteration"][-1])
+    model.n_iter_ = np.array([count], np.int32) if hasattr(model, "classes_") else count
+    for name in ("coef_path_", "intercept_path_"):
+        model.__dict__.pop(name, None)
+    if (path := result.record.path) is not None:
+        coefs, intercepts = unpack(problem.J, problem.extend(path), np.float64)
+        model.coef_path_ = coefs.reshape(-1, *model.coef_.shape)
+        model.intercept_path_ = (
+            intercepts[:, 0] if problem.flat and model.coef_.ndim == 1 else intercepts
+        )
+    model._resume = {
+        "format": resume.FORMAT,
+        "theta": problem.extend(result.theta).copy(),
+        "level": result.level,
+    }
+    if floor := problem.J.baseline.floor:
+        model._resume["floor"] = floor
+    if result.state is not None:
+        model._resume["rule"] = result.state
+
+
+def weight_attributes(model: Any, problem: Problem, theta: Array) -> dict[str, Any]:
+    coef, intercept = unpack(problem.J, problem.extend(theta), problem.dtype)
+    coef, intercept = model._shaped(coef, intercept, problem.flat)
+    classes = {} if problem.encoding.classes is None else {"classes_": problem.encoding.classes}
+    return {"coef_": coef, "intercept_": intercept, **classes}
+
+
+def theta_of(
+    model: Any,
+    problem: Problem,
+    coef: Any = None,
+    intercept: Any = None,
+    fitted: bool = True,
+    suffix: str = "",
+) -> Array:
+    """The given weights as J's theta. Those not given are the fitted ones, or else zero."""
+    J, shape = problem.J, problem.shape
+    if fitted and hasattr(model, "coef_"):
+        if coef is None and (K := len(np.atleast_2d(model.coef_))) != shape[0]:
+            raise ValueError(f"y has {shape[0]} targets, but the model was fitted on {K}.")
+        if coef is None and intercept is None and _kept_exactly(model, problem):
+            return problem.restrict(model._resume["theta"]).copy()
+        coef = model.coef_ if coef is None else coef
+        intercept = model.intercept_ if intercept is None and J.intercept else intercept
+    return problem.restrict(pack(shape, J.intercept, coef, intercept, suffix))
+
+
+def _kept_exactly(model: Any, problem: Problem) -> bool:
+    """Whether rounding to float32 can be undone: not if the user has since set the weights."""
+    J, exact = problem.J, getattr(model, "_resume", {}).get("theta")
+    if exact is None or exact.shape != problem.shape:
+        return False
+    near = not J.intercept or np.allclose(model.intercept_, exact[:, -1], rtol=1e-4, atol=0)
+    rounded = unpack(J, exact, model.coef_.dtype)[0]
+    return near and np.array_equal(rounded, np.atleast_2d(model.coef_))
+
+
+def check_same_classes(model: Any, classes: Array | None) -> None:
+    known = getattr(model, "classes_", None)
+    if classes is not None and known is not None and not np.array_equal(classes, known):
+        raise ValueError(
+            f"The classes {classes.tolist()} differ from {known.tolist()}, which the model was "
+            "fitted on. To start afresh, call fit with warm_start=False."
+        )

@@ -1,0 +1,3 @@
+"""Internal: linear algebra that knows no model."""
+
+__all__: list[str] = []

@@ -1,0 +1,48 @@
+"""The least-squares gradient in about twice float64's precision, for iterative refinement.
+
+Near the minimum the gradient is a small difference of large terms. These functions keep the
+rounding error of every product (Dekker, 1971) and sum (Rump, Ogita and Oishi, 2008), so a
+number is a pair: its float64 value and what that leaves out.
+"""
+
+import numpy as np
+
+from .._typing import Array
+from ..matrices.matrix import Matrix
+
+
+def _halves(a: Array) -> tuple[Array, Array]:
+    """a as the sum of two numbers of 26 bits, whose products are exact."""
+    big = a * (2.0**27 + 1)
+    high = big - (big - a)
+    return high, a - high
+
+
+def _product(a: Array, b: Array) -> tuple[Array, Array]:
+    value, (a1, a2), (b1, b2) = a * b, _halves(a), _halves(b)
+    return value, ((a1 * b1 - value) + a1 * b2 + a2 * b1) + a2 * b2
+
+
+def _sum(terms: Array, errors: Array, axis: int) -> tuple[Array, Array]:
+    # Adding and removing a large power of 2 rounds the terms to a grid on which they add exactly.
+    largest = np.abs(terms).max(axis=axis, keepdims=True)
+    grid = np.ldexp(1.0, np.frexp(largest * (terms.shape[axis] + 2))[1])
+    coarse = (terms + grid) - grid
+    exact, rest = coarse.sum(axis=axis), ((terms - coarse) + errors).sum(axis=axis)
+    value = exact + rest
+    return value, rest - (value - exact)
+
+
+def least_squares_gradient(X: Matrix, y: Array, weight: Array, theta: Array) -> Array:
+    """(X theta' - y)' diag(weight) X"""
+    parts = [np.zeros((2, *theta.shape))]
+    for part, A in X.blocks():
+        s, sums = weight[part], np.empty((2, *theta.shape))
+        for k, w in enumerate(theta):
+            table = np.column_stack([A, y[part, k]])
+            r, r_error = _sum(*_product(table, np.append(w, -1.0)), axis=1)
+            weighted, error = _product(s, r)
+            terms, errors = _product(A, weighted[:, None])
+            sums[:, k] = _sum(terms, errors + A * (error + s * r_error)[:, None], axis=0)
+        parts.append(sums)
+    return _sum(np.concatenate(parts), np.zeros(1), axis=0)[0]

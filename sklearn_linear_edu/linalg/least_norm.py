@@ -1,0 +1,39 @@
+"""Least squares with many minima: find the one of least Euclidean norm in the user's units."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular
+
+from .._typing import Array
+from .factor import EPS, Factor
+
+
+def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Array], Array]:
+    """The map from weights to those that predict the same, and are least once times ``units``."""
+    if not factor.singular:
+        return lambda theta: theta
+    # Predictions depend on T u only, where u is the equilibrated weights and T = [I, dependence].
+    R, order = qr(factor.basis, mode="r", pivoting=True)
+    T = np.empty_like(R)
+    T[:, order] = solve_triangular(R[:, : len(R)], R)
+    # Units may differ by 1e12, and would blow up a dependence that is only rounding.
+    rounding = 100 * EPS + 10 * noise
+    T[np.abs(T) < min(1e-6, rounding / factor.sigma.min(initial=1.0))] = 0.0
+    to_user = units * factor.scale
+    T = T[np.count_nonzero(T, axis=1) > 1]
+    if not len(T):
+        return lambda theta: theta
+    # The least w with (T / to_user) w = T u, by a QR whose largest rows come first.
+    columns = np.flatnonzero(T.any(axis=0) & (to_user > 0))
+    columns = columns[np.argsort(to_user[columns], kind="stable")]
+    T, to_user, scale = T[:, columns], to_user[columns], factor.scale[columns]
+    Q, R, order = qr((T / to_user).T, mode="economic", pivoting=True)
+
+    def least(theta: Array) -> Array:
+        w = Q @ solve_triangular(R, T[order] @ (theta[:, columns] / scale).T, trans="T")
+        theta = theta.copy()
+        theta[:, columns] = w.T / to_user * scale
+        return theta
+
+    return least

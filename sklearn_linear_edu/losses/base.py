@@ -1,0 +1,64 @@
+"""What a loss is."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from .._typing import Array
+from .derived import Derived
+
+
+class Loss(Derived, BaseEstimator):
+    """A convex function of a row's score z, for each target y. A classifier's y is 0 or 1.
+
+    To write your own, define ``value`` and ``derivative`` in elementwise NumPy arithmetic, and
+    store each constructor argument under its own name. Every optimizer and penalty then works with
+    it. A few points test it at first use.
+
+    A subclass that overrides ``value`` or ``derivative`` is a new loss. It keeps ``predict`` and
+    ``check_targets``, but not its parent's curvature or any other shortcut.
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import GeneralizedRegressor
+    >>> class LogCosh(Loss):
+    ...     def value(self, z, y):
+    ...         return np.logaddexp(z - y, y - z)
+    ...
+    ...     def derivative(self, z, y):
+    ...         return np.tanh(z - y)
+    >>> GeneralizedRegressor(loss=LogCosh()).fit([[-1], [0], [1]], [1, 3, 5]).coef_.round(2)
+    array([2.])
+    """
+
+    def value(self, z: Array, y: Array) -> Array:
+        """The loss at each score. It may be negative, but must have a least value."""
+        raise NotImplementedError(f"{type(self).__name__} must define value(self, z, y).")
+
+    def derivative(self, z: Array, y: Array) -> Array:
+        """d loss / dz. At a kink, any slope between those on its two sides."""
+        raise NotImplementedError(f"{type(self).__name__} must define derivative(self, z, y).")
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        """d^2 loss / dz^2. Optional: by default, a difference of two derivatives."""
+        h = 1e-6 + 1e-7 * np.abs(z)
+        rise = self.derivative(z + h, y) - self.derivative(z - h, y)
+        return np.maximum(rise, 0) / ((z + h) - (z - h))
+
+    def predict(self, z: Array) -> Array:
+        """The prediction for a score. Optional. If it lies in [0, 1], it is a probability."""
+        return z
+
+    def check_targets(self, y: Array) -> None:
+        """Optional: raise ``ValueError`` for targets, or own parameters, that make no sense."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        order = cls.__mro__[: cls.__mro__.index(Loss)]
+        authors = [each for each in order if {"value", "derivative"} & vars(each).keys()]
+        if len(authors) > 1:
+            own = order[: order.index(authors[0]) + 1]
+            for name in ["curvature", *(name for name in vars(Derived) if name[0] != "_")]:
+                if not any(name in vars(each) for each in own):
+                    setattr(cls, name, getattr(Loss, name))

@@ -1,0 +1,86 @@
+"""Test a user's loss at a few points, and say which method is wrong and where."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._typing import Array
+from .base import Loss
+
+#: Where to test, as distances from a few scores. They are odd numbers, to miss the kinks.
+OFFSETS = np.array([-3.137, -1.733, -0.871, -0.313, -0.0571, 0.0413, 0.277, 0.619, 1.471, 2.713])
+
+
+def check_loss(loss: Loss, y: Array) -> None:
+    """Raise ``ValueError`` unless the loss is convex and has the derivatives that it claims."""
+    if type(loss).__module__.startswith(f"{__package__}."):
+        return
+    name, distinct = type(loss).__name__, np.unique(y)
+    targets = distinct[np.linspace(0, len(distinct) - 1, min(len(distinct), 7)).astype(int), None]
+    with np.errstate(all="ignore"):
+        for center in (0.0, targets):
+            z = center + OFFSETS + 0 * targets
+            if len(loss.blocks(2)) > 1:
+                _check_at(loss, name, z, targets + 0 * z, must_be_finite=center is not targets)
+
+
+def _check_at(loss: Loss, name: str, z: Array, y: Array, must_be_finite: bool) -> None:
+    value, slope, curvature = (
+        _elementwise(getattr(loss, method), f"{name}.{method}", z, y)
+        for method in ("value", "derivative", "curvature")
+    )
+    finite = np.isfinite(value) & np.isfinite(slope)
+
+    def refuse(wrong: Array, method: str, given: Array, why: str, *truth: Array) -> None:
+        if wrong.any():
+            i = tuple(np.argwhere(wrong)[0])
+            raise ValueError(
+                f"{name}.{method} gives {given[i]:.6g} at z={z[i]:.6g}, y={y[i]:.6g}, "
+                + why.format(*(each[i] for each in truth))
+            )
+
+    refuse(~np.isfinite(value) & must_be_finite, "value", value, "and must be finite.")
+    refuse(~np.isfinite(slope) & must_be_finite, "derivative", slope, "and must be finite.")
+    if must_be_finite or np.abs(z).max() < 1e6:  # beyond that, z cannot take so small a step
+        wrong, expected = _differs(loss.value, slope, z, y)
+        refuse(wrong & finite, "derivative", slope, "but the slope of value is {:.6g}.", expected)
+    if type(loss).curvature is not Loss.curvature and np.abs(z).max() < 1e6:
+        wrong, expected = _differs(loss.derivative, curvature, z, y)
+        why = "but the slope of derivative is {:.6g}."
+        refuse(wrong & finite, "curvature", curvature, why, expected)
+    before = np.maximum.accumulate(slope, axis=1)
+    falls = finite & (slope < before - 1e-9 * (np.abs(before) + np.abs(slope)) - 1e-14)
+    why = "after {:.6g} at a lower z. So value is not convex, and no minimum could be proved."
+    refuse(falls, "derivative", slope, why, before)
+
+
+def _differs(f: Callable[..., Array], slope: Array, z: Array, y: Array) -> tuple[Array, Array]:
+    """Where the slope is not between f's on the two sides, and the mean of those."""
+    h, here = 1e-4, f(z, y)
+    left, right = (here - f(z - h, y)) / h, (f(z + h, y) - here) / h
+    slack = np.abs(right - left) + 1e-6 * np.abs(slope) + 1e-15 * (1 + np.abs(here) + abs(z)) / h
+    return np.abs(slope - (left + right) / 2) > slack, (left + right) / 2
+
+
+def _elementwise(f: Callable[..., Array], name: str, z: Array, y: Array) -> Array:
+    scores, targets = z.copy(), y.copy()
+    try:
+        result = f(scores, targets)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} failed on arrays z and y: {error} Write it with NumPy's elementwise "
+            "functions, such as np.where and np.maximum."
+        ) from error
+    if not (np.array_equal(scores, z) and np.array_equal(targets, y)):
+        raise ValueError(f"{name} must not change z or y in place.")
+    if not isinstance(result, np.ndarray) or result.shape != z.shape:
+        raise ValueError(
+            f"{name} must return one number for each score, in an array of shape {z.shape}, but "
+            f"returned the shape {np.shape(result)}. The package takes the mean."
+        )
+    if not np.allclose(f(z[:1, :1], y[:1, :1]), result[:1, :1], atol=0, equal_nan=True):
+        raise ValueError(
+            f"{name} at z={z[0, 0]:.6g}, y={y[0, 0]:.6g} depends on the other scores, or on their "
+            "number. It must treat each one alone."
+        )
+    return result

@@ -1,0 +1,166 @@
+"""What the package works out from a loss's value and derivative.
+
+Nobody has to write these. A built-in loss overrides those that it knows in closed form. Scores and
+targets are N x K, with a column for each output.
+"""
+
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from .._typing import Array
+from ..linalg.factor import EPS
+from .facts import Baseline, Likelihood, RowHessians
+
+if TYPE_CHECKING:
+    from .base import Loss
+
+
+class Derived:
+    value: Any
+    derivative: Any
+    curvature: Any
+    predict: Any
+
+    #: The least and the greatest second derivative at any score.
+    curvature_bounds = 0.0, np.inf
+    likelihood: Likelihood | None = None
+
+    # How the outputs hang together
+
+    def n_outputs(self, n_classes: int) -> int:
+        """The scores that a classifier needs: one for two classes, or else one for each."""
+        return 1 if n_classes == 2 else n_classes
+
+    def for_classes(self, n_classes: int, multi_class: str) -> "Loss":
+        """The loss that a classifier minimises."""
+        return cast("Loss", self)
+
+    def blocks(self, n_outputs: int) -> Array:
+        """The outputs, with those that share a term of the loss in one row."""
+        return np.arange(n_outputs)[:, None]
+
+    def idle(self, n_outputs: int) -> Array:
+        """Orthonormal rows: the changes in a row's scores that never change its loss."""
+        return np.empty((0, n_outputs))
+
+    def hessian(self, z: Array, y: Array) -> RowHessians:
+        return RowHessians(self.curvature(z, y))
+
+    def row_derivative(self, z: Array, y: Array, n: int) -> None:
+        """Replace row n's scores by its derivatives. For kernels."""
+        for k in range(len(z)):
+            z[k] = self.derivative(z[k], y[n, k])
+
+    # Where the loss is least
+
+    def best_scores(self, y: Array) -> Array:
+        """For each target, the score nearest 0 at which the loss stops falling, to rounding."""
+        if not self.derivative(y, y).any():
+            return y
+        targets, places = np.unique(y, return_inverse=True)
+        return _descend_from_zero(self, targets[:, None])[places.reshape(y.shape), 0]
+
+    def least(self, y: Array) -> Array:
+        return self.value(self.best_scores(y), y)
+
+    def escape(self, y: Array) -> Array:
+        """1 or -1 where the loss falls for ever as the score goes that way, and otherwise 0."""
+        best = self.best_scores(y)
+        return np.sign(best) * (best * self.derivative(1.05 * best, y) < 0)
+
+    def margins(self, z: Array, y: Array) -> Array:
+        """How far each score has gone towards its escape. With none, any move counts against it."""
+        side = self.escape(y)
+        return np.where(side == 0, -np.abs(z), side * z)
+
+    def baseline(self, y_mean: Array, y_variance: Array) -> Baseline | None:
+        """The best constant fit, if these two moments determine it."""
+        return None
+
+    def offset(self, y_mean: Array) -> Array:
+        """What may be taken from both z and y with no change in the loss."""
+        return np.zeros_like(y_mean)
+
+    # For solvers and their proofs
+
+    def smoothed(self, width: float) -> "Loss | None":
+        """For a loss with a kink: the least of loss(u) + (z - u)^2 / (2 width) over all u."""
+        return None
+
+    def cautious(self, share: float) -> "Loss":
+        """The loss for Newton's method to model, where straight stretches would mislead it."""
+        from .cautious import Cautious
+
+        return Cautious(cast("Loss", self), share)
+
+    def tangent_gap(self, z: Array, y: Array, u: Array, change: Array) -> float:
+        """A factor c, or infinity. The tangent whose slope is ``change`` more than that at z lies
+        at most c * u * change below the loss at z, in every row.
+
+        If the slope gains that much within 2 u, the tangent touches there, and c = 2 will do.
+        """
+        slope = self.derivative(z, y)
+        gain = np.sign(u) * (self.derivative(z + 2 * u, y) - slope)
+        rounding = 8 * EPS * (np.abs(slope) + self.curvature(z, y) * (1 + np.abs(z)))
+        return 2.0 if (gain + rounding >= np.abs(change)).all() else np.inf
+
+    def tangent_gap_within(self, reach: float) -> float:
+        """Such a factor for every z and every u up to this size, or infinity."""
+        return np.inf
+
+    def entropy(self, z: Array, y: Array) -> Array:
+        """The height at a score of 0 of the tangent at z."""
+        value, slope = self.value(z, y), self.derivative(z, y)
+        return value.sum(axis=1) - (slope * z).sum(axis=1)
+
+    def rounding(self, error: float) -> float:
+        """What so large an error in a perfect score costs."""
+        return error**2
+
+    # For classifiers
+
+    def boundary(self) -> float:
+        """The score that divides two classes: 0, unless the loss aims at one score for each.
+
+        The squared loss aims at 0 and 1. The boundary is then halfway between those predictions.
+        """
+        y = np.array([[0.0], [1.0]])
+        with np.errstate(all="ignore"):
+            if not (self.derivative(30 * (2 * y - 1), y) * (2 * y - 1) > 0).any():
+                return 0.0
+        aims = self.best_scores(y)
+        (low, high), middle = aims[:, 0], self.predict(aims).mean()
+        for _ in range(60):
+            z = (low + high) / 2
+            low, high = (z, high) if self.predict(np.full((1, 1), z))[0, 0] < middle else (low, z)
+        return float(high)
+
+    def log_probabilities(self, z: Array) -> Array:
+        """The log of each class's probability, if ``predict`` gives probabilities."""
+        p = self.predict(z)
+        p = np.hstack([1 - p, p]) if z.shape[1] == 1 else p.clip(1e-300)
+        with np.errstate(divide="ignore"):
+            return np.log(p / p.sum(axis=1, keepdims=True))
+
+
+def _descend_from_zero(loss: Derived, y: Array) -> Array:
+    """Double the distance from 0 until the slope is spent, and then bisect."""
+    first = loss.derivative(np.zeros_like(y), y)
+
+    def still_falls(distance: Array) -> Array:
+        return loss.derivative(-np.sign(first) * distance, y) * np.sign(first) > 1e-14 * abs(first)
+
+    near, far = np.zeros_like(y), np.ones_like(y)
+    with np.errstate(all="ignore"):
+        while (falling := still_falls(far)).any():
+            if far.max() > 1e150:
+                raise ValueError(
+                    f"{type(loss).__name__}.value has no least value for y={y[falling][0]:g}: it "
+                    "falls without end. Check the targets, and the derivative's sign."
+                )
+            near, far = np.where(falling, far, near), np.where(falling, 2 * far, far)
+        for _ in range(64):
+            falling = still_falls(middle := (near + far) / 2)
+            near, far = np.where(falling, middle, near), np.where(falling, far, middle)
+    return -np.sign(first) * far

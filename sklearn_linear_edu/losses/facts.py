@@ -1,0 +1,60 @@
+"""Small records that a loss hands to the rest of the package."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._typing import Array
+
+
+class RowHessians:
+    """Each row's K x K second derivative, for a loss that treats each output alone."""
+
+    #: For one that does not: the p for which the entries off the diagonal are -p_k p_l.
+    coupling: Array | None = None
+
+    def __init__(self, diagonal: Array) -> None:
+        self.diagonal = diagonal
+
+    def times(self, u: Array) -> Array:
+        """Each row's Hessian times its row of u."""
+        return self.diagonal * u
+
+    def root(self, rows: slice) -> Array:
+        """For each of these rows, a matrix C with C'C its Hessian."""
+        return np.sqrt(self.diagonal[rows])[:, :, None] * np.eye(self.diagonal.shape[1])
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The model that uses no feature, and the sizes that it shows. Costs are above ``floor``."""
+
+    #: The best constant score of each output, and its mean loss J0.
+    scores: Array
+    cost: float
+    #: The mean loss at scores of 0.
+    cost_at_zero: float
+    #: The size of a score that matters, and the most curvature to expect.
+    score_size: float
+    curvature: float
+    #: Whether some rows, and all rows, cost ever less as their score runs off to one side.
+    some_escape: bool = False
+    all_escape: bool = False
+    #: The mean of each row's least loss, and of its size.
+    floor: float = 0.0
+    floor_size: float = 0.0
+    #: For rounding errors: the derivative's mean square is about slope^2 + steepness * cost.
+    slope: float = 0.0
+    steepness: float = 1.0
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """Says that the loss, plus ``constant(y)``, is minus the log of y's probability."""
+
+    #: Whether that holds only once the loss is divided by a noise variance.
+    has_noise: bool = False
+    #: What e^score is, if it has a name: "odds" or "rate".
+    exponential: str | None = None
+    constant: Callable[[Array], Array] = np.zeros_like

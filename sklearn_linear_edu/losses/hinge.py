@@ -1,0 +1,60 @@
+"""The hinge loss."""
+
+import numpy as np
+
+from .._typing import Array
+from .base import Loss
+from .families import OfMargin
+
+
+class Hinge(OfMargin):
+    """With s = 2 y - 1: loss = max(0, 1 - s z). With an L2 penalty, the support vector machine.
+
+    Examples
+    --------
+    >>> Hinge().value(np.array([-1.0, 0.5, 2.0]), np.ones(3))
+    array([2. , 0.5, 0. ])
+    """
+
+    def value(self, z: Array, y: Array) -> Array:
+        s = 2 * y - 1
+        return np.maximum(0, 1 - s * z)
+
+    def derivative(self, z: Array, y: Array) -> Array:
+        s = 2 * y - 1
+        return -s * (s * z < 1)
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        return np.zeros_like(z)
+
+    # Shortcuts
+
+    def smoothed(self, width: float) -> Loss:
+        return SmoothedHinge(width)
+
+    def rounding(self, error: float) -> float:
+        return error
+
+
+class SmoothedHinge(OfMargin):
+    """The kink rounded off by a parabola of curvature 1 / width."""
+
+    def __init__(self, width: float) -> None:
+        self.width = width
+        self.curvature_bounds = 0.0, 1 / width
+
+    def value(self, z: Array, y: Array) -> Array:
+        short = 1 - (2 * y - 1) * z
+        pull = np.clip(short / self.width, 0.0, 1.0)
+        return pull * (short - self.width * pull / 2)
+
+    def derivative(self, z: Array, y: Array) -> Array:
+        s = 2 * y - 1
+        return -s * np.clip((1 - s * z) / self.width, 0.0, 1.0)
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        short = 1 - (2 * y - 1) * z
+        return ((short >= 0) & (short <= self.width)) / self.width
+
+    def rounding(self, error: float) -> float:
+        return min(error, error**2 / self.width)

@@ -1,0 +1,75 @@
+"""The logistic loss."""
+
+import numpy as np
+from scipy.special import entr, expit, log_expit, log_softmax, logit
+
+from .._typing import Array
+from .base import Loss
+from .facts import Baseline, Likelihood
+from .families import Canonical, require
+from .softmax import Softmax
+
+
+class Logistic(Canonical):
+    """loss = log(1 + e^z) - y z, from a Bernoulli likelihood. A regressor's y is a proportion.
+
+    Examples
+    --------
+    >>> Logistic().derivative(np.zeros(2), np.array([0.0, 1.0]))
+    array([ 0.5, -0.5])
+    """
+
+    def predict(self, z: Array) -> Array:
+        # p = 1 / (1 + e^-z)
+        return expit(z)
+
+    def value(self, z: Array, y: Array) -> Array:
+        # log(1 + e^z) - y z, with log(1 + e^z) as max(z, 0) + log(1 + e^-|z|): it cannot overflow.
+        return (np.maximum(z, 0) - y * z) + np.log1p(np.exp(-np.abs(z)))
+
+    def derivative(self, z: Array, y: Array) -> Array:
+        # p - y. For y = 1 that is -sigmoid(-z), which does not cancel as p nears 1.
+        near = np.rint(y)
+        sign = 1 - 2 * near
+        return sign * expit(sign * z) + (near - y)
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        # p (1 - p)
+        e = np.exp(-np.abs(z))
+        return e / (1 + e) ** 2
+
+    def check_targets(self, y: Array) -> None:
+        require(self, y, ~((y < 0) | (y > 1)), "from 0 to 1")
+
+    # Shortcuts
+
+    curvature_bounds = 0.0, 0.25
+    likelihood = Likelihood(exponential="odds")
+
+    def for_classes(self, n_classes: int, multi_class: str) -> Loss:
+        return Softmax() if n_classes > 2 and multi_class == "multinomial" else self
+
+    def best_scores(self, y: Array) -> Array:
+        return logit(np.clip(y, 1e-15, 1 - 1e-15))
+
+    def least(self, y: Array) -> Array:
+        return entr(y) + entr(1 - y)
+
+    def escape(self, y: Array) -> Array:
+        return np.trunc(2 * y - 1)
+
+    def baseline(self, y_mean: Array, y_variance: Array) -> Baseline | None:
+        p = y_mean.clip(0, 1)
+        if (y_variance < p * (1 - p) * (1 - 1e-9) - 1e-15).any():  # some y is neither 0 nor 1
+            return None
+        cost, at_zero = float(self.least(p).sum()), len(p) * np.log(2)
+        return Baseline(self.best_scores(p), cost, at_zero, 1.0, 0.25, True, True)
+
+    def fall(self, z: Array, u: Array) -> Array:
+        return np.abs(u) * expit(np.sign(u) * z)
+
+    def log_probabilities(self, z: Array) -> Array:
+        if z.shape[1] == 1:
+            return log_expit(np.hstack([-z, z]))
+        # One-vs-rest divides each class's own probability by their sum, which is a softmax of logs.
+        return log_softmax(log_expit(z), axis=1)

@@ -1,0 +1,66 @@
+"""The quantile, or pinball, loss."""
+
+import numpy as np
+
+from .._typing import Array
+from .base import Loss
+from .families import OfResidual, require_between
+
+
+class Quantile(OfResidual):
+    """With r = z - y: loss = max(-q r, (1 - q) r). At its minimum, a share q of y lies below z.
+
+    Parameters
+    ----------
+    quantile : float in (0, 1), default=0.5
+        q. The default fits the median, by half the absolute error.
+
+    Examples
+    --------
+    >>> Quantile(0.75).value(np.array([-1.0, 1.0]), np.zeros(2))
+    array([0.75, 0.25])
+    """
+
+    def __init__(self, quantile: float = 0.5) -> None:
+        self.quantile = quantile
+
+    def value(self, z: Array, y: Array) -> Array:
+        return np.maximum(-self.quantile * (z - y), (1 - self.quantile) * (z - y))
+
+    def derivative(self, z: Array, y: Array) -> Array:
+        return (1 - self.quantile) * (z > y) - self.quantile * (z < y)
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        return np.zeros_like(z)
+
+    def check_targets(self, y: Array) -> None:
+        require_between(self, "quantile", 0, 1)
+
+    # Shortcuts
+
+    def smoothed(self, width: float) -> Loss:
+        return SmoothedQuantile(self.quantile, width)
+
+    def rounding(self, error: float) -> float:
+        return error
+
+
+class SmoothedQuantile(OfResidual):
+    """The kink rounded off by a parabola of curvature 1 / width."""
+
+    def __init__(self, quantile: float, width: float) -> None:
+        self.quantile, self.width = quantile, width
+        self.curvature_bounds = 0.0, 1 / width
+
+    def value(self, z: Array, y: Array) -> Array:
+        slope = self.derivative(z, y)
+        return slope * (z - y - self.width * slope / 2)
+
+    def derivative(self, z: Array, y: Array) -> Array:
+        return np.clip((z - y) / self.width, -self.quantile, 1 - self.quantile)
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        return (self.derivative(z, y) == (z - y) / self.width) / self.width
+
+    def rounding(self, error: float) -> float:
+        return min(error, error**2 / self.width)

@@ -1,0 +1,118 @@
+"""The softmax, or cross-entropy, loss."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import entr, log_softmax
+
+from .._typing import Array
+from .facts import Baseline, Likelihood, RowHessians
+from .families import Canonical
+
+
+class Softmax(Canonical):
+    """loss = logsumexp(z) - z_y, from a categorical likelihood.
+
+    z has a column for each class, and y is one-hot. Alone among the losses it ties a row's scores
+    together, so ``value`` gives one column.
+
+    Examples
+    --------
+    >>> Softmax().predict(np.array([[1.0, 1.0, 2.0, 0.0]])).round(3)
+    array([[0.197, 0.197, 0.534, 0.072]])
+    """
+
+    def predict(self, z: Array) -> Array:
+        # p_k = e^z_k / sum_l e^z_l. Subtracting the largest score keeps e^z at most 1.
+        e = np.exp(z - z.max(axis=1, keepdims=True))
+        return e / e.sum(axis=1, keepdims=True)
+
+    def value(self, z: Array, y: Array) -> Array:
+        # log sum_l e^z_l - z_y, with the sum as 1 + the rest, which keeps a small loss accurate.
+        z = z - z.max(axis=1, keepdims=True)
+        own, rivals = (z * y).sum(axis=1), (np.exp(z) * (1 - y)).sum(axis=1)
+        return (np.log1p(np.expm1(own) + rivals) - own)[:, None]
+
+    def derivative(self, z: Array, y: Array) -> Array:
+        # p - y. For the true class that is minus the rivals' total, which does not cancel.
+        rivals = self.predict(z) * (1 - y)
+        return rivals - y * rivals.sum(axis=1, keepdims=True)
+
+    def row_derivative(self, z: Array, y: Array, n: int) -> None:
+        # p - y again, in place and for one row, as kernels need it.
+        top, total = -np.inf, 0.0
+        for k in range(len(z)):
+            top = max(top, z[k])
+        for k in range(len(z)):
+            z[k] = np.exp(z[k] - top)
+            total += z[k]
+        for k in range(len(z)):
+            z[k] = z[k] / total - y[n, k]
+
+    def hessian(self, z: Array, y: Array) -> RowHessians:
+        return SoftmaxHessians(self.predict(z))
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        return self.hessian(z, y).diagonal
+
+    def check_targets(self, y: Array) -> None:
+        one_hot = ((y == 0) | (y == 1)).all() and (y.sum(axis=1) <= 1).all()
+        if y.shape[1] < 2 or not one_hot:
+            raise ValueError("The Softmax loss needs classes. Use it in GeneralizedClassifier.")
+
+    # Shortcuts
+
+    curvature_bounds = 0.0, 0.5
+    likelihood = Likelihood(exponential="odds")
+
+    def n_outputs(self, n_classes: int) -> int:
+        return n_classes
+
+    def blocks(self, n_outputs: int) -> Array:
+        return np.arange(n_outputs)[None]
+
+    def idle(self, n_outputs: int) -> Array:
+        return np.full((1, n_outputs), n_outputs**-0.5)
+
+    def least(self, y: Array) -> Array:
+        return np.zeros((len(y), 1))
+
+    def margins(self, z: Array, y: Array) -> Array:
+        # By how much the true class's score exceeds each rival's.
+        return (z * y).sum(axis=1, keepdims=True) - z
+
+    def baseline(self, y_mean: Array, y_variance: Array) -> Baseline:
+        z, cost = np.log(np.maximum(y_mean, 1e-15)), float(entr(y_mean.clip(0, 1)).sum())
+        return Baseline(z - z.mean(), cost, np.log(len(z)), 1.0, 0.5, True, True)
+
+    def fall(self, z: Array, u: Array) -> Array:
+        return (self.predict(z) * u).sum(axis=1, keepdims=True) - u
+
+    def boundary(self) -> float:
+        return 0.0
+
+    def log_probabilities(self, z: Array) -> Array:
+        return log_softmax(z, axis=1)
+
+
+class SoftmaxHessians(RowHessians):
+    """diag(p) - p p'"""
+
+    coupling: Array
+
+    def __init__(self, p: Array) -> None:
+        self.coupling = p
+
+    @cached_property
+    def diagonal(self) -> Array:  # type: ignore[override]
+        # p_k (1 - p_k). For the likeliest class, 1 - p is again the others' total.
+        p, likely = self.coupling, self.coupling > 0.75
+        return p * np.where(likely, (p * ~likely).sum(axis=1, keepdims=True), 1 - p)
+
+    def times(self, u: Array) -> Array:
+        return self.coupling * (u - (self.coupling * u).sum(axis=1, keepdims=True))
+
+    def root(self, rows: slice) -> Array:
+        # C = diag(sqrt p) (I - 1 p')
+        p = self.coupling[rows]
+        return np.sqrt(p)[:, :, None] * (np.eye(p.shape[1]) - p[:, None, :])

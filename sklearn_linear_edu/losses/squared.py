@@ -1,0 +1,44 @@
+"""The squared loss."""
+
+import numpy as np
+
+from .._typing import Array
+from .base import Loss
+from .facts import Baseline, Likelihood
+from .families import OfResidual
+
+
+class Squared(OfResidual):
+    """loss = (y - z)^2 / 2, from a Gaussian likelihood. Its minimum is the mean.
+
+    Examples
+    --------
+    >>> Squared().value(np.array([3.0]), np.array([1.0]))
+    array([2.])
+    """
+
+    def value(self, z: Array, y: Array) -> Array:
+        return (y - z) ** 2 / 2
+
+    def derivative(self, z: Array, y: Array) -> Array:
+        return z - y
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        return np.ones_like(z)
+
+    # Shortcuts
+
+    curvature_bounds = 1.0, 1.0
+    likelihood = Likelihood(has_noise=True)
+
+    def baseline(self, y_mean: Array, y_variance: Array) -> Baseline:
+        squares = y_variance + y_mean**2
+        cost = float(y_variance.sum() or squares.sum()) / 2
+        size = float(np.sqrt(squares.mean())) or 1.0
+        return Baseline(y_mean, cost, float(squares.sum()) / 2, size, 1.0, slope=cost**0.5)
+
+    def cautious(self, share: float) -> Loss:
+        return self
+
+    def tangent_gap(self, z: Array, y: Array, u: Array, change: Array) -> float:
+        return 0.5

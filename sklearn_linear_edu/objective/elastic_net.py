@@ -1,0 +1,80 @@
+"""The term sum_j l1_j |w_j| + l2_j w_j^2 / 2, for which everything has a closed form."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from .._typing import Array
+from ..penalties import L1
+from .regularizer import Regularizer
+
+
+class ElasticNet(Regularizer):
+    """A change of units only changes the strengths, so ``unit`` stays 1."""
+
+    @classmethod
+    def none(cls, n_columns: int) -> Self:
+        zeros = np.zeros(n_columns)
+        return cls(L1(), zeros, zeros, zeros > 0, zeros + 1)
+
+    @property
+    def l1(self) -> Array:
+        return self.strength
+
+    def kinked_value(self, theta: Array) -> float:
+        return 0.0 if self.smooth else float((self.l1 * self.penalty.value(theta)).sum())
+
+    def kinked_rise(self, theta: Array, step: Array) -> float:
+        return float((self.l1 * (np.abs(theta + step) - np.abs(theta))).sum())
+
+    def prox(self, theta: Array, step: Array | float) -> Array:
+        return theta if self.smooth else self.clip(self.penalty.prox(theta, step * self.l1))
+
+    def clip(self, theta: Array) -> Array:
+        return self._at_least_0(theta) if self._bounded else theta
+
+    @cached_property
+    def _bounded(self) -> bool:
+        return bool(self.positive.any())
+
+    def usable_scale(self, scale: Array) -> Array:
+        return scale
+
+    def rescaled(self, scale: Array) -> Self:
+        new = super().rescaled(scale)
+        return replace(new, strength=new.strength * new.unit, unit=self.unit)
+
+    def as_ridge(self, at_most: float) -> Array:
+        return self.l2 + self.l1**2 / max(at_most, 1e-290)
+
+    def with_known_slope(self, theta: Array) -> tuple[Array, Array]:
+        return self.movable(theta), self.l1 * np.sign(theta)
+
+    def slope_along(self, theta: Array, step: Array, length: float) -> float:
+        w = theta + length * step
+        return float(((self.l2 * w + self.l1 * np.sign(w)) * step).sum())
+
+    def absorbed(self, pull: Array) -> Array:
+        """The part of a pull (minus a gradient) that the kink at 0 holds back."""
+        return np.maximum(np.minimum(pull, self.l1), self._least_pull)
+
+    @cached_property
+    def _least_pull(self) -> Array:
+        return np.where(self.positive, -np.inf, -self.l1)
+
+    def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:
+        if self.smooth:
+            return gradient
+        return gradient + np.where(theta == 0, self.absorbed(-gradient), self.l1 * np.sign(theta))
+
+    def dual_gap(self, theta: Array, pull: Array, noise: Array | float) -> tuple[float, float]:
+        if self.smooth:
+            return 1.0, self._l2_gap(theta, pull, noise)
+        size = np.where(self.positive, pull, np.abs(pull)) - noise
+        over = np.nonzero((size > self.l1) & (self.l1 > 0) & (self.l2 == 0))
+        c = float(np.min(self.l1[over[1]] / size[over], initial=1.0))
+        held = self.absorbed(c * pull)
+        gap = float((self.l1 * np.abs(theta) - held * theta).sum())
+        return c, gap + self._l2_gap(theta, c * pull - held, noise)

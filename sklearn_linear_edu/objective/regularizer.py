@@ -1,0 +1,216 @@
+"""The penalty as a term of J: sum_j strength_j penalty(w_j) + l2_j w_j^2 / 2.
+
+It knows which columns are penalised, how strongly, and in what units, so that a ``Penalty`` need
+not. This class asks only for ``value`` and ``prox``.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .._typing import Array
+from ..linalg.factor import EPS
+from ..penalties import Penalty
+
+
+@dataclass(frozen=True)
+class Regularizer:
+    """Each array has an entry for each column of the design. The intercept's strengths are 0."""
+
+    penalty: Penalty
+    strength: Array
+    l2: Array
+    #: Whether the weight must be 0 or more.
+    positive: Array
+    #: The penalty is that of unit * w.
+    unit: Array
+
+    #: Whether one weight's penalty depends on another.
+    ties = False
+
+    @cached_property
+    def kinked(self) -> Array:
+        """The columns that take a proximal step, since their penalty may have no derivative."""
+        return (self.strength > 0) | self.positive
+
+    @cached_property
+    def smooth(self) -> bool:
+        return not self.kinked.any()
+
+    @cached_property
+    def free(self) -> Array:
+        """The columns with no penalty."""
+        return (self.strength == 0) & (self.l2 == 0)
+
+    @property
+    def l1(self) -> Array | None:
+        """Each column's slope, if the penalty is a line on each side of 0."""
+        return None
+
+    # Its value and its proximal step
+
+    def value(self, theta: Array) -> float:
+        return self.kinked_value(theta) + float((self.l2 * theta * theta).sum()) / 2
+
+    def kinked_value(self, theta: Array) -> float:
+        terms = self.strength * self.penalty.value(self.unit * theta)
+        return float(terms.sum(where=self.strength > 0))
+
+    def kinked_rise(self, theta: Array, step: Array) -> float:
+        return self.kinked_value(self.clip(theta + step)) - self.kinked_value(theta)
+
+    def prox(self, theta: Array, step: Array | float) -> Array:
+        """The w that minimises kinked_value(w) + (w - theta)^2 / (2 step)."""
+        moved = self.penalty.prox(self.unit * theta, step * self.strength * self.unit**2)
+        return self._at_least_0(np.where(self.strength > 0, moved / self.unit, theta))
+
+    def feasible_steps(self, step: Any) -> Any:
+        """The longest steps up to these that ``prox`` can take."""
+        return step
+
+    def clip(self, theta: Array) -> Array:
+        """The nearest weights that ``positive`` allows, and at which the penalty is finite."""
+        theta = self._at_least_0(theta)
+        if self.kinked_value(theta) < np.inf:
+            return theta
+        return self.prox(theta, self.feasible_steps(1e-100))
+
+    def _at_least_0(self, theta: Array) -> Array:
+        return np.where(self.positive & (theta < 0), 0.0, theta)
+
+    def prox_slopes(self, w: Array, step: Array) -> Array:
+        """The Jacobian of ``prox`` at flat weights, by differences."""
+        h = 1e-7 * np.abs(w) + 1e-10 * np.abs(w).max() + 1e-300
+        return np.diag(((self.prox(w + h, step) - self.prox(w, step)) / h).clip(0, 1))
+
+    @cached_property
+    def for_one_weight(self) -> tuple[Penalty, tuple[Array, Array, Array]]:
+        """The first two arguments of ``prox_one``."""
+        terms = self.strength, self.unit, self.positive
+        try:
+            self.penalty.prox(np.float64(1.0), 1.0)  # type: ignore[arg-type]
+        except (TypeError, IndexError, AttributeError):
+            return _OnArrays(self.penalty), terms
+        return self.penalty, terms
+
+    # Other strengths and units
+
+    def take(self, columns: Array) -> Self:
+        parts = self.strength, self.l2, self.positive, self.unit
+        return type(self)(self.penalty, *(part[columns] for part in parts))
+
+    def times(self, factor: float) -> Self:
+        return replace(self, strength=factor * self.strength, l2=factor * self.l2)
+
+    def usable_scale(self, scale: Array) -> Array:
+        """Powers of 2 lose no digits. A constant column stays: the penalty may use its weight."""
+        near = np.exp2(np.round(np.log2(np.where(scale > 0, scale, 1.0))))
+        return np.where(self.strength[: len(scale)] > 0, near, scale)
+
+    def rescaled(self, scale: Array) -> Self:
+        """The same penalty on w / scale. An L2 term holds a constant column's weight at 0."""
+        scale = np.append(scale, np.ones(len(self.l2) - len(scale)))
+        l2, kept = np.where(scale > 0, self.l2 * scale * scale, 1.0), scale > 0
+        unit = self.unit * np.where(kept, scale, 1.0)
+        return replace(
+            self, strength=self.strength * kept, l2=l2, positive=self.positive & kept, unit=unit
+        )
+
+    def as_ridge(self, at_most: float) -> Array:
+        """An L2 strength that holds each weight no more tightly, where J is at most so much."""
+        return self.l2
+
+    # Its slopes
+
+    def movable(self, theta: Array) -> Array:
+        """The weights that are not held at 0 by a kink."""
+        return (theta != 0) | ~self.kinked
+
+    def with_known_slope(self, theta: Array) -> tuple[Array, Array]:
+        """A mask of the weights along which ``kinked_value`` is a line, and its slope."""
+        return self.movable(theta) & (self.strength == 0), np.zeros_like(theta)
+
+    def slope_along(self, theta: Array, step: Array, length: float) -> float:
+        """The slope of ``value`` at theta + length * step. The kinked part's is its chord's."""
+        chord = self.kinked_rise(theta, step)
+        return chord + float((self.l2 * (theta + length * step) * step).sum())
+
+    def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:
+        """J's subgradient of least size, given the smooth part's gradient. 0 only at a minimum.
+
+        It is the limit of (w - prox(w - a g, a)) / a as the step a goes to 0.
+        """
+        largest = np.abs(self.unit * theta).max(initial=0, where=self.strength > 0) or 1.0
+        size = np.where(theta != 0, np.abs(theta), largest / self.unit.clip(1e-300))
+        slope = np.abs(gradient) + (self.kinked_value(theta) + self.strength * largest) / size
+        a = self.feasible_steps(1e-7 * size / slope.clip(1e-150))
+        found = (theta - self.prox(theta - a * gradient, a)) / a
+        return np.where(self.kinked & ((theta == 0) | (self.strength > 0)), found, gradient)
+
+    # Its share of the duality gap
+
+    def dual_gap(self, theta: Array, pull: Array, noise: Array | float) -> tuple[float, float]:
+        """The largest share c of a pull v that it can hold, and value(w) + value*(c v) - c v'w."""
+        v = np.sign(pull) * (np.abs(pull) - noise).clip(0) * (self.strength > 0)
+        c, gap, low, high = 1.0, self._fenchel_gap(theta, v), -16.0, 0.0
+        if gap == np.inf:
+            c, gap = 0.0, self.kinked_value(theta)
+            for _ in range(7):  # bisect on the log of 1 - c
+                middle = (low + high) / 2
+                found = self._fenchel_gap(theta, (1 - 10**middle) * v)
+                if found < np.inf:
+                    c, gap, high = 1 - 10**middle, found, middle
+                else:
+                    low = middle
+        return c, gap + self._l2_gap(theta, c * pull, noise)
+
+    def _fenchel_gap(self, theta: Array, v: Array) -> float:
+        """How far theta's penalty is above the tangent of slope v, or infinity if there is none.
+
+        The tangent touches at a u with u = prox(u + a v, a), which ever longer steps a find.
+        """
+        penalised = self.strength > 0
+        size, pull = (np.abs(each).max(initial=0, where=penalised) for each in (theta, v))
+        a = self.feasible_steps((size or 1.0) / (pull or self.strength.max() or 1.0))
+        u = np.where(penalised, 0.0, theta)
+        for longer in (1.0, 1e3, 1e6, 1e9, 1e12, 1e12, 1e12):
+            moved = self.prox(u + longer * a * v, longer * a)
+            error, u = np.abs(moved - u) / (longer * a), moved
+            # The last line holds prox to account at an ordinary step, where nothing cancels.
+            if (error <= 8 * EPS * pull).all():
+                drift = np.abs(self.prox(u + a * v, a) - u).max()
+                if not drift <= 1e-9 * (size + np.abs(u).max()):
+                    break
+                rise = self.kinked_value(theta) - self.kinked_value(u)
+                return max(rise - float((v * (theta - u)).sum()), 0.0)
+        return np.inf
+
+    def _l2_gap(self, theta: Array, pull: Array, noise: Array | float) -> float:
+        """sum_j (v_j - l2_j w_j)^2 / (2 l2_j)"""
+        if not self.l2.any():
+            return 0.0
+        excess = pull - self.l2 * theta
+        if np.ndim(noise):
+            excess = np.maximum(np.abs(excess) - noise, 0)
+        squares = np.einsum("kj,kj->j", excess, excess)
+        return float((squares / np.where(self.l2 > 0, 2 * self.l2, np.inf)).sum())
+
+
+def prox_one(penalty: Penalty, terms: Any, j: int, w: Any, step: float) -> Any:
+    """``Regularizer.prox`` for the weight of column j, in a loop that may be compiled."""
+    strength, unit, positive = terms[0][j], terms[1][j], terms[2][j]
+    if strength > 0:
+        w = penalty.prox(unit * w, step * strength * unit**2) / unit
+    return 0.0 if positive and w < 0 else w
+
+
+class _OnArrays(Penalty):
+    """For a ``prox`` that indexes its weights, and so cannot take a bare number."""
+
+    def __init__(self, penalty: Penalty) -> None:
+        self.penalty = penalty
+
+    def prox(self, w: Any, step: Any) -> Any:
+        return self.penalty.prox(np.full((1, 1), w), step)[0, 0]

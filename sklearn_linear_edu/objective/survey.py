@@ -1,0 +1,69 @@
+"""What is wrong with the columns of X, as far as the penalty lets it matter."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from .._typing import Array
+from ..matrices.rows import Dataset, Rows
+from .moments import Moments
+from .outliers import FAR, HARMLESS, Bulk, Outliers
+from .precision import entry_errors
+from .regularizer import Regularizer
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Of the data in the user's units."""
+
+    data: Dataset
+    given: Moments
+    penalty: Regularizer
+    intercept: bool
+    #: A cost that the minimum does not exceed.
+    at_most: float
+
+    @cached_property
+    def ridge(self) -> Array:
+        """The L2 strength that would hold each feature's weight about as tightly as the penalty."""
+        return self.penalty.as_ridge(self.at_most)[: len(self.given.mean)]
+
+    @cached_property
+    def loosely_held(self) -> Array:
+        """The features whose weights may grow until a small part of their spread matters."""
+        m = self.given
+        return m.variance + (not self.intercept) * m.mean**2 > FAR**2 * self.ridge
+
+    @cached_property
+    def outliers(self) -> Outliers | None:
+        m = self.given
+        if not self.loosely_held.any():
+            return None
+        not_0_or_1 = np.abs(m.variance - m.mean * (1 - m.mean)) > 1e-9 * m.variance
+        columns, rows = np.flatnonzero(self.loosely_held & not_0_or_1), cast(Rows, self.data)
+        bulk = m.bulk or Bulk.of(rows, columns)
+        center, width = bulk.center, np.sqrt(bulk.width**2 + self.ridge)
+        found = Outliers.of(m.mean, m.variance, center, width)
+        if found is None or found.excess.max() < HARMLESS:
+            return found
+        # A column that only the far rows use has two values, and so no bulk to stand out from.
+        rest = self.data.map(found.without).reduce(Moments.of)
+        theirs = (rest.variance == 0) & (self.ridge > 0) & (m.variance > HARMLESS**2 * self.ridge)
+        center, width = np.where(theirs, [rest.mean, np.sqrt(self.ridge)], [center, width])
+        return Outliers.of(m.mean, m.variance, center, width) if rest.weight else found
+
+    @cached_property
+    def has_far_rows(self) -> bool:
+        """Whether a few rows hold the outliers of many columns, which then look all alike."""
+        far = self.outliers
+        return far is not None and 0 < self.data.reduce(far.count) < len(far.columns)
+
+    @cached_property
+    def moments(self) -> Moments:
+        """The moments, with no more allowance for float32's rounding than the data needs."""
+        m = self.given
+        if not (m.single and self.penalty.free[: len(m.mean)].any()):
+            return m
+        return replace(m, eps=entry_errors(self.data, m, self.outliers))

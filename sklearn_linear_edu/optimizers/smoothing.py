@@ -1,0 +1,54 @@
+"""Continuation: how a solver takes a loss with a kink."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..objective.cost import Objective, Point
+from .base import Iterate, Optimizer, Steps
+
+SHRINK = 0.1
+
+
+class Smoothing(Optimizer):
+    """Minimise the loss with its kink rounded off, over a width that falls tenfold each time.
+
+    Once the same rows stay within the width, the minimum moves along a line as the width falls
+    (Madsen and Nielsen, 1993). So two minima foretell the next, and the one at a width of 0.
+    """
+
+    def __init__(self, solver: Optimizer) -> None:
+        self.solver, self.name, self.has_rate = solver, solver.name, solver.has_rate
+        self.certifiable = solver.certifiable and not solver.has_rate
+        self.default_max_iter = max(solver.default_max_iter, 2000)
+
+    def prepare(self, J: Objective, steps: Steps) -> Objective:
+        return self.solver.prepare(J, steps)
+
+    def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+        theta, before = point.theta, None
+        for width in SHRINK ** np.arange(17) / J.baseline.steepness:
+            S = J.smoothed(width)
+            enough = 0.003 * width * J.baseline.slope**2
+            for found in self._stage(S, S.at(theta), steps, enough):
+                theta, point = found.theta, _lower(point, J.at(found.theta))
+                yield Iterate(point, remaining=np.inf)
+            # How the minimum changes between this width and 0. Weights at 0 stay there.
+            trend = 0 * theta if before is None else (theta - before) * SHRINK / (1 - SHRINK)
+            trend = trend * J.penalty.movable(theta)
+            point = _lower(point, J.at(J.penalty.clip(theta + trend)))
+            yield Iterate(point, witness=(width, theta))
+            theta, before = J.penalty.clip(theta + (1 - SHRINK) * trend), theta
+
+    def _stage(self, S: Objective, start: Point, steps: Steps, enough: float) -> Iterator[Point]:
+        """The solver's points, until it ends or the later half of them gained too little."""
+        costs = [start.cost]
+        for iterate in self.solver.iterate(S, start, steps):
+            yield iterate.point
+            costs.append(iterate.point.cost)
+            if len(costs) > 50 and costs[len(costs) // 2] - costs[-1] <= enough:
+                return
+
+
+def _lower(a: Point, b: Point) -> Point:
+    return b if b.cost <= a.cost else a

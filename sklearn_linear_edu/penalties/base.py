@@ -1,0 +1,71 @@
+"""What a penalty is."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from .._typing import Array
+
+
+class Penalty(BaseEstimator):
+    """A convex function of the weights that is never below 0. J adds lambda times its sum.
+
+    To write your own, define ``value`` and ``prox``, and store each constructor argument under its
+    own name. The package sees to lambda, the intercept and ``penalty_factor``. A few points test
+    it at first use.
+
+    Attributes
+    ----------
+    elementwise : bool, default=True
+        Whether it treats every weight alike and alone. It then gets arrays of any shape, and
+        ``step`` may be an array too. If not, it gets the K x D weights and one ``step``.
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import GeneralizedRegressor
+    >>> class Square(Penalty):
+    ...     def value(self, w):
+    ...         return w**2 / 2
+    ...
+    ...     def prox(self, w, step):
+    ...         return w / (1 + step)
+    >>> model = GeneralizedRegressor(2 / 3, penalty=Square()).fit([[-1], [0], [1]], [1, 3, 5])
+    >>> model.coef_.round(6)
+    array([1.])
+    """
+
+    elementwise = True
+
+    def value(self, w: Array) -> Array:
+        """The penalty's terms, or their sum."""
+        raise NotImplementedError(f"{type(self).__name__} must define value(self, w).")
+
+    def prox(self, w: Array, step: Any) -> Array:
+        """The u that minimises step * value(u) + (u - w)^2 / 2."""
+        raise NotImplementedError(f"{type(self).__name__} must define prox(self, w, step).")
+
+    # Shortcuts. A subclass that overrides ``value`` or ``prox`` inherits none.
+
+    #: Whether it is |w|: a line on each side of 0, for which there are exact algorithms.
+    piecewise_linear = False
+
+    def prepared(self, n_features: int) -> "Penalty":
+        """The same penalty, ready to be called many times on this many columns."""
+        return self
+
+    def shared_step(self, steps: Array) -> Array:
+        """From the longest step that each column may take, one that ``prox`` can take for all."""
+        return steps.min()
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        order = cls.__mro__[: cls.__mro__.index(Penalty)]
+        author = next((each for each in order if {"value", "prox"} & vars(each).keys()), cls)
+        for name in ("piecewise_linear", "prepared", "shared_step"):
+            if not any(name in vars(each) for each in order[: order.index(author) + 1]):
+                setattr(cls, name, getattr(Penalty, name))
+
+
+def total(penalty: Penalty, w: Array) -> float:
+    return float(np.sum(penalty.value(w)))

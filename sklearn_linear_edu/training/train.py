@@ -1,0 +1,73 @@
+"""Minimise J: run the chosen optimizer, or those of "auto" in turn, and audit the result."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from ..accelerate import auto
+from ..accelerate.wide_least_squares import shortened
+from ..objective.cost import Objective
+from ..optimizers import ClosedForm
+from ..optimizers.base import Optimizer
+from ..optimizers.smoothing import Smoothing
+from .audit import audit
+from .history import History
+from .job import UNLIMITED, Job, Result
+from .judge import Reference
+from .loop import run
+
+
+def train(J: Objective, job: Job) -> Result:
+    history = History(J, job)
+    with np.errstate(all="ignore"):  # an overflow is divergence, and is reported as that
+        if job.optimizer is None:
+            result = _run_auto(J, job, history)
+        else:
+            reference = cache(partial(_reference, J, job))
+            result = run(J, job, job.optimizer, job.max_iter, history, reference)
+        result = audit(J, job, result, history, _solve)
+    # Softmax ignores a constant added to all intercepts. The user's own rate keeps the textbook's.
+    optimizer, steps = result.optimizer, job.steps
+    as_left = optimizer.takes_rate(steps) or (steps.textbook and not optimizer.has_rate)
+    return result if as_left or not (J.intercept and len(J.idle)) else _centered(J, result)
+
+
+def _run_auto(J: Objective, job: Job, history: History) -> Result:
+    """Each optimizer of the plan carries on from the last, until one of them succeeds."""
+    left = budget = UNLIMITED if job.max_iter is None else job.max_iter
+    for optimizer, limit in auto.choose(J, judged=job.tol is not None):
+        own = (Smoothing(optimizer) if J.has_kinks else optimizer).default_max_iter
+        all_wanted = job.tol is None and job.max_iter is not None
+        limit = left if all_wanted else min(own if limit is None else limit, left)
+        result = run(J, job, optimizer, limit, history)
+        left, job = budget + 1 - len(history), replace(job, start=result.theta)
+        if result.reason not in ("max_iter", "stalled", "diverged") or job.tol is None or not left:
+            break
+    many_minima = J.has_free_features and not ClosedForm().obstacle(J)
+    if many_minima and J.data.in_memory and result.reason == "converged" and not optimizer.direct:
+        return replace(result, theta=shortened(J, result.theta))
+    return result
+
+
+def _solve(J: Objective, optimizer: Optimizer | None, tol: float) -> Result:
+    """A solve on the side, which nothing watches or audits."""
+    job = Job(tol=tol)
+    history = History(J, job)
+    return (
+        _run_auto(J, job, history) if optimizer is None else run(J, job, optimizer, None, history)
+    )
+
+
+def _reference(J: Objective, job: Job) -> Reference:
+    tol = 1e-8 if job.optimizer and job.optimizer.default_tol < 1e-3 else 1e-6
+    result = train(J, Job(tol=min(tol, job.tol / 100) if isinstance(job.tol, float) else tol))
+    return Reference(result.lowest, result.reason == "separable")
+
+
+def _centered(J: Objective, result: Result) -> Result:
+    theta, path = result.theta.copy(), result.record.path
+    for weights in [theta] if path is None else [theta, path]:
+        for idle in J.idle:  # no matrix product, whose rounding would differ between the two
+            weights[..., -1] -= idle * (weights[..., -1] * idle).sum(axis=-1, keepdims=True)
+    return replace(result, theta=theta)
