@@ -208,7 +208,7 @@ class Cost:
 
     def _separable(self, slack: float) -> bool:
         free = np.flatnonzero((self.l1 == 0) & (self.l2 == 0))
-        if self.loss == "squared" or not len(free) + self.intercept:
+        if not (self.contrasts(self.Y) and len(free) + self.intercept):
             return False
         A, present = self._design(free)[self.s > 0], self.s > 0
         # A far row hides the others unless it is scaled down, and then its own ordinary entries are
@@ -218,11 +218,15 @@ class Cost:
             self._has_direction(orthonormal(A, rows), self.Y[present], slack) for rows in views
         )
 
+    def contrasts(self, Y: np.ndarray) -> list[np.ndarray]:
+        """The margins, as weights on each row's scores. None, if the loss always has a minimum."""
+        if self.loss not in ("logistic", "softmax"):
+            return []
+        return [(2 * Y - 1) * e if self.loss == "logistic" else Y - e for e in np.eye(Y.shape[1])]
+
     def _has_direction(self, A: np.ndarray, Y: np.ndarray, slack: float) -> bool:
         A = (A / np.abs(A).max(axis=1, keepdims=True, initial=0.0).clip(1)).astype(float)
-        units = np.eye(self.Y.shape[1])
-        contrasts = [(2 * Y - 1) * e if self.loss == "logistic" else Y - e for e in units]
-        M = np.vstack([(c[:, :, None] * A[:, None]).reshape(len(A), -1) for c in contrasts])
+        M = np.vstack([(c[:, :, None] * A[:, None]).reshape(len(A), -1) for c in self.contrasts(Y)])
         M, held = M[M.any(axis=1)], np.arange(0, M.any(axis=1).sum(), len(M) // 1500 + 1)
         least = 1e-5 + 1000 * slack
         while M.size:  # on many rows, a constraint is added only once it is broken

@@ -1,13 +1,23 @@
 """Random hard problems, each from one seed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import expit
 
-from sklearn_linear_edu import ElasticNet, LogisticRegression
+from sklearn_linear_edu import (
+    ElasticNet,
+    GeneralizedClassifier,
+    GeneralizedRegressor,
+    LogisticRegression,
+    losses,
+)
+from sklearn_linear_edu.penalties import GroupLasso
 
+from . import homework
+from .conic_oracle import KINKED, GeneralCost
 from .oracle import Cost, cost_of
 
 #: For each size, its share of the problems and its shapes. The large ones reach the fast paths.
@@ -26,6 +36,8 @@ class Case:
     y: np.ndarray
     cost: Cost
     size: str
+    #: The scores that made y.
+    truth: np.ndarray
 
 
 def hard_columns(rng: np.random.Generator, base: np.ndarray, digits: float) -> np.ndarray:
@@ -108,4 +120,47 @@ def hard_case(seed: int, size: str | None = None) -> Case:
         scheme = "multinomial" if loss == "softmax" else "ovr"
         model = LogisticRegression(alpha, alpha_scale="mean", multi_class=scheme, **shared)
     cost = cost_of(model, X, y, s, far)
-    return Case(model, sp.csr_array(X) if rng.random() < 0.3 else X, y, cost, size)
+    return Case(model, sp.csr_array(X) if rng.random() < 0.3 else X, y, cost, size, Z)
+
+
+def general_case(seed: int, size: str | None = None) -> Case:
+    """The same X and weights, under any loss or penalty: built in, or as a user writes it."""
+    case, rng = hard_case(seed, size), np.random.default_rng([seed, 1])
+    cost, y, d = case.cost, case.y, case.X.shape[1]
+    params = case.model.get_params()
+    shared = {"alpha", "l1_ratio", "penalty_factor", "fit_intercept", "positive", "multi_class"}
+    params = {"penalty": "elasticnet", **{name: params[name] for name in shared & params.keys()}}
+    regression, large = cost.loss == "squared", case.size == "large"
+    names = ["huber", "quantile", "poisson", "proportion"] if regression else ["hinge"] * 2
+    names += [cost.loss] if regression else [cost.loss, "squared_hinge", "squared_hinge"]
+    name, constant = str(rng.choice([n for n in names if not (large and n in KINKED)])), 1.0
+    if name == "huber":
+        constant = y.std() * 10 ** rng.uniform(-3, 1)
+    elif name == "quantile":
+        constant = rng.choice([0.5, rng.uniform(0.02, 0.98)])
+    elif name in ("poisson", "proportion"):
+        z, trials = case.truth.clip(-8, 8).reshape(y.shape), rng.choice([1, 5, 1000])
+        counts = rng.poisson(np.exp(z + rng.choice([-2, 0, 2, 8])))
+        y = counts if name == "poisson" else rng.binomial(trials, expit(z)) / trials
+        y[0] = 1 if name == "poisson" else 0.5
+        params["alpha"] = params["alpha"] and 10 ** rng.uniform(-3.5 if d > 1000 else -8, 0)
+
+    built_in = {"huber": losses.Huber(constant), "quantile": losses.Quantile(constant)}
+    built_in |= {"proportion": "logistic", "softmax": "logistic"}
+    own = {"huber": homework.MyHuber(constant), "poisson": homework.MyPoisson()}
+    own |= {"logistic": homework.MyLogistic(), "hinge": homework.MyHinge()}
+    params["loss"] = (own if name in own and rng.random() < 0.3 else built_in).get(name, name)
+    groups, luck = None, rng.random()
+    if luck < 0.25 and not large:
+        groups = rng.integers(max(d // rng.choice([1, 3]), 1), size=d)
+        params["penalty"] = (homework.MyGroups if luck < 0.07 else GroupLasso)(groups)
+    elif luck < 0.35 or name == cost.loss:
+        params["penalty"] = homework.MyL1()
+    ratio = params["l1_ratio"] if params["penalty"] == "elasticnet" else 1.0
+    strength = params["alpha"] * params["penalty_factor"]
+    Y = y.reshape(len(y), -1).astype(float) if regression else cost.Y
+    cost = replace(cost, Y=Y, loss=name, l1=ratio * strength, l2=(1 - ratio) * strength)
+    fields = {field: getattr(cost, field) for field in cost.__dataclass_fields__}
+    model = (GeneralizedRegressor if regression else GeneralizedClassifier)(**params)
+    cost = GeneralCost(**fields, constant=constant, groups=groups)
+    return replace(case, model=model, y=y, cost=cost)

@@ -17,7 +17,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_linear_edu.exceptions import SeparationWarning
 
-from .problems import SIZES, Case, hard_case
+from .conic_oracle import KINKED
+from .problems import SIZES, Case, general_case, hard_case
 
 RULES = ["gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"]
 SOLVERS = ["closed_form", "newton", "lbfgs", "ista", "fista", "cd", "lars", "saga"]
@@ -67,17 +68,17 @@ def at_minimum(case: Case, model: Any, minima: list[float]) -> bool:
     minima[0] = min(minima[0], value)
     # Even the best float64 weights carry their own rounding into the scores.
     terms = (abs(cost.X) @ np.abs(W).T + np.abs(b))[cost.ordinary]
-    rounding = (np.finfo(float).eps * terms.max()) ** 2
+    rounding = (np.finfo(float).eps * terms.max()) ** (1 if cost.loss in KINKED else 2)
     to_float32 = 1e-6 * cost.null() * (W.dtype == np.float32)
     allowed = tol * max(minima[0], 1e-10 * cost.null()) + rounding + to_float32
     return bool(value - minima[0] <= allowed)
 
 
 def outcomes(
-    seed: int, optimizers: list[str], size: str | None, others: int | None
+    seed: int, optimizers: list[str], size: str | None, others: int | None, general: bool = False
 ) -> dict[str, str]:
     """The outcomes of the first optimizer, and of so many ``others``, drawn at random, or all."""
-    case, minima = hard_case(seed, size), []
+    case, minima = (general_case if general else hard_case)(seed, size), []
     order = [optimizers[0], *np.random.default_rng(seed).permutation(optimizers[1:]).tolist()]
     fits = ((name, kind) for name in order if (kind := outcome(case, name, minima)))
     return {**dict(islice(fits, None if others is None else 1 + others)), "size": case.size}
@@ -100,11 +101,13 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument(
         "--others", type=int, help="optimizers to try after the first; default: all"
     )
+    parser.add_argument("--general", action="store_true", help="the other losses and penalties")
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args(argv)
     seeds, first = range(args.first_seed, args.first_seed + args.problems), args.optimizers[0]
     runs = Parallel(args.jobs, return_as="generator")(
-        delayed(outcomes)(seed, args.optimizers, args.size, args.others) for seed in seeds
+        delayed(outcomes)(seed, args.optimizers, args.size, args.others, args.general)
+        for seed in seeds
     )
     results = []
     for seed, result in zip(seeds, runs, strict=True):

@@ -1,0 +1,161 @@
+"""The oracle for the other losses and the group lasso: an interior-point method, through CVXPY."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from scipy.optimize import minimize_scalar
+from scipy.special import entr, expit, xlogy
+
+from .oracle import LONG, Cost, orthonormal
+
+KINKED = ("quantile", "hinge")
+
+
+@dataclass(frozen=True)
+class GeneralCost(Cost):
+    """Each row's least loss is taken off, so that the cost is never below 0."""
+
+    #: Huber's delta, or the quantile.
+    constant: float = 1.0
+    #: If set, the L1 term is sum_g sqrt(n_g) |l1_g * W_g| instead.
+    groups: np.ndarray | None = None
+
+    def loss_at(self, Z: np.ndarray) -> tuple[float, np.ndarray]:
+        Y, c, R, sign = self.Y, self.constant, Z - self.Y, 2 * self.Y - 1
+        match self.loss:
+            case "huber":
+                each = np.where(abs(R) <= c, R**2 / 2, c * abs(R) - c**2 / 2)
+                slope = R.clip(-c, c)
+            case "quantile":
+                slope = np.where(R > 0, 1 - c, -c)
+                each = slope * R
+            case "hinge":
+                each, slope = (1 - sign * Z).clip(0), -sign * (sign * Z < 1)
+            case "squared_hinge":
+                each, slope = (1 - sign * Z).clip(0) ** 2, -2 * sign * (1 - sign * Z).clip(0)
+            case "poisson":
+                each = np.exp(Z) - Y * Z + xlogy(Y, Y) - Y
+                slope = np.exp(Z) - Y
+            case "proportion":
+                each = Y * np.logaddexp(0, -Z) + (1 - Y) * np.logaddexp(0, Z)
+                each, slope = each - entr(Y) - entr(1 - Y), expit(Z.astype(float)) - Y
+            case _:
+                return super().loss_at(Z)
+        share = (self.s / self.s.sum())[:, None]
+        return (share * each).sum(where=share > 0), np.where(share > 0, share * slope, 0)
+
+    @cached_property
+    def members(self) -> list[np.ndarray]:
+        return [np.flatnonzero(self.groups == label) for label in np.unique(self.groups)]
+
+    def at(self, coef: np.ndarray, intercept: np.ndarray) -> float:
+        if self.groups is None:
+            return super().at(coef, intercept)
+        V = self.l1 * np.atleast_2d(coef).astype(LONG)
+        tied = sum(np.sqrt(len(g) * (V[:, g] ** 2).sum()) for g in self.members)
+        return replace(self, l1=0 * self.l1, groups=None).at(coef, intercept) + float(tied)
+
+    def null(self) -> float:
+        return self._null
+
+    @cached_property
+    def _null(self) -> float:
+        if self.loss in ("squared", "logistic", "softmax"):
+            return super().null()
+        total = 0.0
+        for y in np.hsplit(self.Y, self.Y.shape[1]):
+            one = replace(self, Y=y)
+            low, high = (y.min(), y.max()) if self.loss in ("huber", "quantile") else (-40, 40)
+            total += minimize_scalar(
+                lambda t, y=y, one=one, a=low, b=high: one.loss_at(0 * y + a + t * (b - a))[0],
+                bounds=(0, 1),
+                options={"xatol": 1e-9},
+            ).fun
+        return float(total)
+
+    @property
+    def unit(self) -> float:
+        """The size of a residual."""
+        if self.loss not in ("squared", "huber", "quantile"):
+            return 1.0
+        mean = np.average(self.Y, axis=0, weights=self.s)
+        return float(np.average((self.Y - mean) ** 2, axis=0, weights=self.s).mean() ** 0.5) or 1.0
+
+    def minimum(self, coef: np.ndarray, intercept: np.ndarray) -> float:
+        W, b = np.atleast_2d(coef).astype(float), np.zeros(self.Y.shape[1]) + intercept
+        found = [self.at(W, b)]
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            if self.groups is None and self.loss not in KINKED:
+                found.append(self.polished(W, b))
+            if np.prod(self.X.shape) <= 1e6:
+                found.append(self.conic_minimum())
+            if self.far:  # they can blind the solver, and often cost nothing at the others' minimum
+                found.append(self.at(*replace(self, s=self.s * self.ordinary, far=())._conic()))
+        return float(np.nanmin(found))
+
+    def conic_minimum(self) -> float:
+        return self.at(*self._conic())
+
+    def _conic(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weights that Clarabel finds on well-scaled columns, or NaN if it fails."""
+        mean, sd = self._units(self.s)
+        X = self.X.toarray() if sp.issparse(self.X) else self.X
+        rows, (D, K) = self.s > 0, (X.shape[1], self.Y.shape[1])
+        A, back, unit = ((X - mean) / sd)[rows], np.diag(1 / sd), self.unit
+        if not (self.l1.any() or self.positive) and A.any():
+            ridge = np.diag(np.sqrt(self.l2) / sd)
+            stacked = np.vstack([np.sqrt(self.s[rows, None] / self.s.sum()) * A, ridge])
+            turn = np.linalg.lstsq(stacked, orthonormal(stacked.astype(LONG)).astype(float))[0]
+            A, back = A @ turn, back @ turn
+        shift = np.average(self.Y, axis=0, weights=self.s) * self.intercept * (unit != 1)
+        U, c = cp.Variable((A.shape[1], K), nonneg=bool(self.positive)), cp.Variable((1, K))
+        Z = A @ U + np.ones((len(A), 1)) @ c * float(self.intercept)
+        each = self._conic_loss(Z, (self.Y[rows] - shift) / unit)
+        cost = cp.sum(self.s[rows] / self.s.sum() @ each)
+        cost += cp.sum_squares(unit * np.sqrt(self.l2)[:, None] * back @ U) / 2
+        V = unit * self.l1[:, None] * back @ U
+        if self.groups is None:
+            cost += cp.sum(cp.abs(V))
+        else:
+            cost += sum(np.sqrt(len(g)) * cp.norm(V[g], "fro") for g in self.members)
+        tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-11)
+        try:
+            cp.Problem(cp.Minimize(cost / (self.null() or 1.0))).solve(cp.CLARABEL, **tolerances)
+        except cp.SolverError:
+            return np.full((K, D), np.nan), np.zeros(K)
+        if U.value is None:
+            return np.full((K, D), np.nan), np.zeros(K)
+        W = (unit * back.astype(LONG) @ U.value).T
+        return W, (unit * c.value[0] + shift - W @ mean) * self.intercept
+
+    def _conic_loss(self, Z: Any, Y: np.ndarray) -> Any:
+        """Each row's loss, up to a constant, where Z and Y are in units of a residual."""
+        unit, c = self.unit, self.constant
+        match self.loss:
+            case "squared":
+                return unit**2 / 2 * cp.square(Z - Y)
+            case "huber":
+                return unit**2 / 2 * cp.huber(Z - Y, c / unit)
+            case "quantile":
+                return unit * cp.maximum(-c * (Z - Y), (1 - c) * (Z - Y))
+            case "hinge":
+                return cp.pos(1 - cp.multiply(2 * Y - 1, Z))
+            case "squared_hinge":
+                return cp.square(cp.pos(1 - cp.multiply(2 * Y - 1, Z)))
+            case "poisson":
+                return cp.exp(Z) - cp.multiply(Y, Z)
+            case "softmax":
+                return cp.log_sum_exp(Z, axis=1) - cp.sum(cp.multiply(Y, Z), axis=1)
+        return cp.logistic(Z) - cp.multiply(Y, Z)
+
+    def contrasts(self, Y: np.ndarray) -> list[np.ndarray]:
+        if self.loss not in ("poisson", "proportion"):
+            return super().contrasts(Y)
+        # A score that has a best value may move neither way.
+        up, down = (Y == 1) & (self.loss == "proportion"), Y == 0
+        return [side * e for e in np.eye(Y.shape[1]) for side in (1.0 * ~down, -1.0 * ~up)]
