@@ -8,6 +8,7 @@ theme:
 nav:
   - Home: index.md
   - Choosing an optimizer: optimizers.md
+  - Losses and penalties: losses.md
   - Parameters: parameters.md
   - Coming from scikit-learn: from_sklearn.md
   - Warnings: warnings.md
