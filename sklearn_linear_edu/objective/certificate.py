@@ -31,7 +31,7 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     intercepts_are_right = (np.abs(point.gradient) <= noise)[:, penalty.free].all()
     if intercepts_are_right and not (tight or J.has_free_features):
         return gap_estimate(J, point)
-    straight, slope = penalty.with_known_slope(theta)
+    straight, slope = penalty.with_known_slope(theta, point.gradient)
     solved = straight & (tight | penalty.free)
     for _ in range(10):
         step, unsolved = _newton_step(J, point, slope, solved)
@@ -65,7 +65,7 @@ def lower_bound_by_smoothing(J: Objective, width: float, theta: Array) -> float:
     """
     S = J.smoothed(width)
     point = S.at(theta)
-    affordable = hessian_work(S, S.penalty.with_known_slope(theta)[0]) <= MAX_HESSIAN_WORK
+    affordable = hessian_work(S, S.penalty.movable(theta)) <= MAX_HESSIAN_WORK
     gap = min(duality_gap(S, point, tight=affordable and S.coordinates is not None), point.cost)
     loss, squares = (
         point.cost - S.penalty.value(theta),

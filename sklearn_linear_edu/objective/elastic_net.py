@@ -33,11 +33,7 @@ class ElasticNet(Regularizer):
         return theta if self.smooth else self.clip(self.penalty.prox(theta, step * self.l1))
 
     def clip(self, theta: Array) -> Array:
-        return self._at_least_0(theta) if self._bounded else theta
-
-    @cached_property
-    def _bounded(self) -> bool:
-        return bool(self.positive.any())
+        return self._at_least_0(theta)
 
     def usable_scale(self, scale: Array) -> Array:
         return scale
@@ -49,7 +45,7 @@ class ElasticNet(Regularizer):
     def as_ridge(self, at_most: float) -> Array:
         return self.l2 + self.l1**2 / max(at_most, 1e-290)
 
-    def with_known_slope(self, theta: Array) -> tuple[Array, Array]:
+    def with_known_slope(self, theta: Array, gradient: Array) -> tuple[Array, Array]:
         return self.movable(theta), self.l1 * np.sign(theta)
 
     def slope_along(self, theta: Array, step: Array, length: float) -> float:

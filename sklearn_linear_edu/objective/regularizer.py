@@ -4,8 +4,9 @@ It knows which columns are penalised, how strongly, and in what units, so that a
 not. This class asks only for ``value`` and ``prox``.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -40,6 +41,10 @@ class Regularizer:
         return not self.kinked.any()
 
     @cached_property
+    def bounded(self) -> bool:
+        return bool(self.positive.any())
+
+    @cached_property
     def free(self) -> Array:
         """The columns with no penalty."""
         return (self.strength == 0) & (self.l2 == 0)
@@ -66,6 +71,10 @@ class Regularizer:
         moved = self.penalty.prox(self.unit * theta, step * self.strength * self.unit**2)
         return self._at_least_0(np.where(self.strength > 0, moved / self.unit, theta))
 
+    def prox_at(self, step: Array | float) -> Callable[[Array], Array]:
+        """``prox``, for many calls with one step."""
+        return partial(self.prox, step=step)
+
     def feasible_steps(self, step: Any) -> Any:
         """The longest steps up to these that ``prox`` can take."""
         return step
@@ -78,12 +87,12 @@ class Regularizer:
         return self.prox(theta, self.feasible_steps(1e-100))
 
     def _at_least_0(self, theta: Array) -> Array:
-        return np.where(self.positive & (theta < 0), 0.0, theta)
+        return np.where(self.positive & (theta < 0), 0.0, theta) if self.bounded else theta
 
-    def prox_slopes(self, w: Array, step: Array) -> Array:
-        """The Jacobian of ``prox`` at flat weights, by differences."""
-        h = 1e-7 * np.abs(w) + 1e-10 * np.abs(w).max() + 1e-300
-        return np.diag(((self.prox(w + h, step) - self.prox(w, step)) / h).clip(0, 1))
+    def envelope_hessian(self, v: Array, step: Array) -> Array:
+        """The Jacobian of (v - prox(v)) / step at flat weights, by differences."""
+        h = 1e-7 * np.abs(v) + 1e-300
+        return np.diag((1 - (self.prox(v + h, step) - self.prox(v, step)) / h).clip(0, 1) / step)
 
     @cached_property
     def for_one_weight(self) -> tuple[Penalty, tuple[Array, Array, Array]]:
@@ -128,9 +137,26 @@ class Regularizer:
         """The weights that are not held at 0 by a kink."""
         return (theta != 0) | ~self.kinked
 
-    def with_known_slope(self, theta: Array) -> tuple[Array, Array]:
-        """A mask of the weights along which ``kinked_value`` is a line, and its slope."""
-        return self.movable(theta) & (self.strength == 0), np.zeros_like(theta)
+    def with_known_slope(self, theta: Array, gradient: Array) -> tuple[Array, Array]:
+        """A mask of the weights that no kink holds, and a slope that ``kinked_value`` has there."""
+        return self.movable(theta), self.slope_near(theta, gradient) * (self.strength > 0)
+
+    def slope_near(self, theta: Array, gradient: Array) -> Array:
+        """A slope that ``kinked_value`` has near theta. At a kink, it opposes the gradient."""
+        a, slope = self.feasible_steps(1e-4 * self.step_to_cross(theta)), -gradient
+        prox = self.prox_at(a)
+        for _ in range(4):  # a slope s at theta itself has prox(theta + a s) = theta
+            moved = theta + a * slope
+            slope = (moved - prox(moved)) / a
+        return slope
+
+    def step_to_cross(self, theta: Array) -> Array:
+        """For each column, a step over which ``prox`` moves weights by about their own size."""
+        on = np.resize(self.strength > 0, theta.shape[-1])
+        unit = np.where(on, np.resize(self.unit, len(on)), 1.0)
+        squares, value = float((on * (unit * theta) ** 2).sum()), self.kinked_value(theta)
+        natural = squares / value if squares and 0 < value < np.inf else 0.0
+        return (natural or (squares**0.5 or 1.0) / (self.strength.max() or 1.0)) / unit**2
 
     def slope_along(self, theta: Array, step: Array, length: float) -> float:
         """The slope of ``value`` at theta + length * step. The kinked part's is its chord's."""
@@ -172,16 +198,16 @@ class Regularizer:
         The tangent touches at a u with u = prox(u + a v, a), which ever longer steps a find.
         """
         penalised = self.strength > 0
-        size, pull = (np.abs(each).max(initial=0, where=penalised) for each in (theta, v))
-        a = self.feasible_steps((size or 1.0) / (pull or self.strength.max() or 1.0))
+        a, pull = self.feasible_steps(self.step_to_cross(theta)), np.abs(v / self.unit).max()
+        size = np.abs(self.unit * theta).max(initial=0, where=penalised)
         u = np.where(penalised, 0.0, theta)
         for longer in (1.0, 1e3, 1e6, 1e9, 1e12, 1e12, 1e12):
             moved = self.prox(u + longer * a * v, longer * a)
             error, u = np.abs(moved - u) / (longer * a), moved
             # The last line holds prox to account at an ordinary step, where nothing cancels.
-            if (error <= 8 * EPS * pull).all():
-                drift = np.abs(self.prox(u + a * v, a) - u).max()
-                if not drift <= 1e-9 * (size + np.abs(u).max()):
+            if (error <= 8 * EPS * pull * self.unit).all():
+                drift = np.abs(self.unit * (self.prox(u + a * v, a) - u)).max()
+                if not drift <= 1e-9 * (size + np.abs(self.unit * u).max(initial=0, where=penalised)):
                     break
                 rise = self.kinked_value(theta) - self.kinked_value(u)
                 return max(rise - float((v * (theta - u)).sum()), 0.0)

@@ -4,7 +4,9 @@ Its ``prox`` takes one step for all of W. In other units that is a different ste
 so an optimizer asks ``feasible_steps`` first. Steps of any lengths leave the minimum where it is.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -21,9 +23,12 @@ class Tied(Regularizer):
     n_features: int = 0
     ties = True
 
+    @cached_property
+    def _factor(self) -> Array:
+        return (self.unit * (self.strength > 0))[: self.n_features]
+
     def _seen(self, theta: Array) -> Array:
-        factor = self.unit * (self.strength > 0)
-        return (theta.reshape(-1, len(factor)) * factor)[:, : self.n_features]
+        return theta.reshape(-1, len(self.unit))[:, : self.n_features] * self._factor
 
     def kinked_value(self, theta: Array) -> float:
         return float(
@@ -44,21 +49,28 @@ class Tied(Regularizer):
         return steps.reshape(np.shape(step) or -1)
 
     def prox(self, theta: Array, step: Array | float) -> Array:
+        return self.prox_at(step)(theta)
+
+    def prox_at(self, step: Array | float) -> Callable[[Array], Array]:
+        return partial(self._prox, self._shared(step) * self.strength.max())
+
+    def _prox(self, own_step: Any, theta: Array) -> Array:
         moved, D = np.array(theta).reshape(-1, len(self.unit)), self.n_features
-        penalised = self.strength[:D] > 0
-        if penalised.any():
-            u = self._own_prox(self._seen(theta), self._shared(step) * self.strength.max())
-            if not penalised.all() and u[:, ~penalised].any():
-                raise ValueError(
-                    f"{type(self.penalty).__name__}.prox moves a weight that penalty_factor=0 has "
-                    "set to 0 for it. Leave that column out in the penalty itself."
-                )
-            np.divide(u, self.unit[:D], out=moved[:, :D], where=penalised)
-        return self._at_least_0(moved).reshape(theta.shape)
+        u = self._own_prox(self._seen(theta), own_step)
+        if u.any(where=self._factor == 0):
+            raise ValueError(
+                f"{type(self.penalty).__name__}.prox moves a weight that penalty_factor=0 has "
+                "set to 0 for it. Leave that column out in the penalty itself."
+            )
+        np.divide(u, self._factor, out=moved[:, :D], where=self._factor > 0)
+        return self._at_least_0(moved.reshape(theta.shape))
+
+    def _at_least_0(self, theta: Array) -> Array:
+        return super()._at_least_0(theta.reshape(-1, len(self.unit))).reshape(theta.shape)
 
     def _own_prox(self, v: Array, step: Any) -> Array:
         """With ``positive``, alternate the two steps, each with its remainder (Dykstra, 1983)."""
-        if not self.positive.any():
+        if not self.bounded:
             return self.penalty.prox(v, step)
         u, cut, shrunk = v, 0 * v, 0 * v
         for _ in range(1000):
@@ -69,13 +81,20 @@ class Tied(Regularizer):
                 break
         return u
 
-    def prox_slopes(self, w: Array, step: Array) -> Array:
-        unit = np.resize(self.unit, len(w))
-        h = 1e-7 * np.abs(w) + 1e-10 * np.abs(self._seen(w)).max() / unit + 1e-300
-        slopes, here = np.eye(len(w)), self.prox(w, step)
-        for j in np.flatnonzero(np.resize(self.kinked, len(w))):
-            slopes[:, j] = (self.prox(w + h[j] * slopes[:, j], step) - here) / h[j]
-        return slopes
+    def envelope_hessian(self, v: Array, step: Array) -> Array:
+        own_step, D, P = self._shared(step) * self.strength.max(), self.n_features, len(self.unit)
+        seen, unit = self._seen(v), np.resize(self.unit, len(v))
+        if not self.bounded and (known := self.penalty.shrinkage(seen, own_step)) is not None:
+            moves, on = np.zeros((len(v), len(v))), np.arange(len(v)) % P < D
+            moves[np.ix_(on, on)] = known
+            on = np.resize(self.strength > 0, len(v))
+            return moves * np.outer(on * unit / (step * unit**2), on * unit)
+        u, moves = self._prox(own_step, v), np.eye(len(v))
+        h = 1e-7 * np.abs(v) + 1e-10 * np.abs(seen).max() / unit + 1e-300
+        for j in np.flatnonzero(u):  # a weight that prox holds at 0 moves no other
+            moved = v + h[j] * moves[j]
+            moves[j] = ((moved - self._prox(own_step, moved)) - (v - u)) / h[j]
+        return (moves / step + (moves / step).T) / 2
 
     def take(self, columns: Array) -> Self:
         """It cannot be split, so these are all the columns, once for each output."""

@@ -5,9 +5,11 @@ With a step t and a guess m at the penalty's slope, put its envelope in its plac
     least over u of  penalty(u) + |w + t m - u|^2 / (2 t),    at u = prox(w + t m, t)
 
 That is smooth, with the slope (w + t m - u) / t, so Newton's method minimises the sum however
-ill-conditioned H is (Li, Sun and Toh, 2018). The slope there is the next m, and w and u meet.
+ill-conditioned H is (Li, Sun and Toh, 2018). The slope there is the next m, and w and u meet:
+u is then at most (u - w)' H (u - w) / 2 above the minimum.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -17,45 +19,86 @@ from ..linalg.factor import EPS, Factor
 from ..objective.regularizer import Regularizer
 from .line_search import where_level
 
+#: Long steps make a smooth problem, and short ones an exact one. Each round shortens them so much.
+SHRINK = 0.03
+
 
 def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regularizer) -> Array:
     """The minimum of g'(w - start) + (w - start)' H (w - start) / 2 + penalty(w), from w."""
-    safe = penalty.feasible_steps(1 / np.abs(H).sum(axis=1).clip(1e-12 * H.max() + 1e-290))
 
-    def envelope_slope(m: Array, t: Array, w: Array) -> Array:
-        return (w + t * m - penalty.prox(w + t * m, t)) / t
+    H = H + np.diag(1e-13 * H.diagonal())  # so that rounding leaves no way down for ever
+    at_start = penalty.kinked_value(start)
 
-    def distance(w: Array, slope: Array) -> float:
-        """From the minimum, by the length of a proximal gradient step."""
-        return float(np.linalg.norm((w - penalty.prox(w - safe * slope, safe)) / np.sqrt(safe)))
+    def slope(w: Array) -> Array:
+        return g + H @ (w - start)
 
-    enough = max(1e-7 * distance(start, g), 4 * EPS * float(np.linalg.norm(w / np.sqrt(safe))))
-    u, m = w, -(g + H @ (w - start))
-    # Long steps make a smooth problem, and short ones an exact one.
-    for length in np.geomspace(1e3, 1e-3, 7).repeat([1, 1, 1, 1, 1, 2, 4]):
-        if distance(u, g + H @ (u - start)) <= enough:
+    def gain(u: Array) -> tuple[float, float]:
+        """How far the cost at u is below that at the start, and the rounding error in that."""
+        d, value = u - start, penalty.kinked_value(u)
+        return at_start - value - float(g @ d + d @ H @ d / 2), 10 * EPS * value
+
+    safe = 1 / np.abs(H).sum(axis=1).clip(1e-12 * H.max() + 1e-290)
+    u, m, best, (gained, noise) = w, penalty.slope_near(w, slope(w)), w, gain(w)
+    t, left, failures = np.maximum(safe, penalty.step_to_cross(w) * (m != 0)), np.inf, 0
+    # Slopes see further than values, and the proof of a minimum needs them.
+    floor = 1e-7 * noise + 1e3 * EPS**2 * float(w**2 @ H.diagonal())
+    for _ in range(20):
+        # At t = |u / m| the envelope is a parabola as far out as u: that is as smooth as need be.
+        smooth = np.divide(np.abs(u), np.abs(m), out=np.zeros_like(u), where=m != 0)
+        t = penalty.feasible_steps(SHRINK * np.maximum(t, smooth))
+        envelope = Envelope(penalty, t, m)
+        for _ in range(3):
+            w, unsolved = _newton(H, slope, envelope, w, max(1e-5 * gained, floor))
+            u = envelope.prox(w + t * m)
+            apart = float((u - w) @ H @ (u - w)) / 2
+            if unsolved <= max(1e-3 * apart, noise):
+                break
+            failures += 1
+        m, before, left, found = envelope.slope(w), left, apart + unsolved, gain(u)
+        if found[0] >= gained - found[1]:
+            best, (gained, noise) = u, found
+        if left <= max(1e-5 * gained, floor) or before / 10 < left < noise or failures > 4:
             break
-        t = length * safe
-        slope_at, factor, before = partial(envelope_slope, m, t), None, np.inf
-        for _ in range(50):
-            model = g + H @ (w - start)
-            slope = model + slope_at(w)
-            size, wanted = (np.linalg.norm(np.sqrt(safe) * v) for v in (slope, slope_at(w) - m))
-            if size <= max(1e-3 * min(length, 1) * wanted, enough / min(10 * length, 10)):
-                break
-            if factor is None or size > 0.05 * before:  # the last one has gone stale
-                bend = (np.eye(len(w)) - penalty.prox_slopes(w + t * m, t)) / t[:, None]
-                factor = Factor(H + (bend + bend.T) / 2, None, np.zeros(len(w)))
-            d, before = -factor.solve(slope), float(size)
-            along = partial(_slope_along, slope_at, w, d, model @ d, d @ H @ d)
-            if not (moved := where_level(along, -slope @ d)):
-                break
-            w = w + moved * d
-        u, m = penalty.prox(w + t * m, t), slope_at(w)
-    return u
+    return best
+
+
+class Envelope:
+    def __init__(self, penalty: Regularizer, t: Array, m: Array) -> None:
+        self.penalty, self.prox, self.t, self.m = penalty, penalty.prox_at(t), t, m
+
+    def slope(self, w: Array) -> Array:
+        v = w + self.t * self.m
+        return (v - self.prox(v)) / self.t
+
+    def hessian(self, w: Array) -> Array:
+        return self.penalty.envelope_hessian(w + self.t * self.m, self.t)
+
+
+def _newton(
+    H: Array, slope: Callable[[Array], Array], envelope: Envelope, w: Array, accuracy: float
+) -> tuple[Array, float]:
+    """The minimum of the quadratic plus the envelope, and about how much higher w still is."""
+    caution, before = 1e-3, np.inf
+    for _ in range(20):
+        own, pull = slope(w), envelope.slope(w)
+        gradient, v = own + pull, np.abs(w + envelope.t * envelope.m)
+        # Along a straight stretch, lend the curvature of a parabola through 0 with the same slope.
+        lent = caution * np.abs(pull) / v.clip(1e-150)
+        d = -Factor(H + envelope.hessian(w) + np.diag(lent), None, 0 * w).solve(gradient)
+        promise = -float(gradient @ d)
+        along = partial(_slope_along, envelope, w, d, own @ d, d @ H @ d)
+        length = where_level(along, promise, longest=1e3) if promise > accuracy else 1.0
+        w = w + length * d
+        if (promise <= accuracy and d**2 @ lent <= promise / 2) or not length * promise > 0:
+            return w, 0.0
+        if abs(promise - before) <= 0.01 * promise:  # only rounding is left
+            break
+        before = promise
+        caution = min(caution * (0.03 if length > 0.5 else 1.0 if length > 0.1 else 30.0), 1.0)
+    return w, promise
 
 
 def _slope_along(
-    slope_at: partial[Array], w: Array, d: Array, first: float, curvature: float, length: float
+    envelope: Envelope, w: Array, d: Array, first: float, curvature: float, length: float
 ) -> float:
-    return float(first + length * curvature + slope_at(w + length * d) @ d)
+    return float(first + length * curvature + envelope.slope(w + length * d) @ d)

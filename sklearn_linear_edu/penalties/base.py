@@ -58,11 +58,15 @@ class Penalty(BaseEstimator):
         """From the longest step that each column may take, one that ``prox`` can take for all."""
         return steps.min()
 
+    def shrinkage(self, w: Array, step: Any) -> Array | None:
+        """The Jacobian of w - prox(w) over the flattened weights, if it has a formula."""
+        return None
+
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         order = cls.__mro__[: cls.__mro__.index(Penalty)]
         author = next((each for each in order if {"value", "prox"} & vars(each).keys()), cls)
-        for name in ("piecewise_linear", "prepared", "shared_step"):
+        for name in ("piecewise_linear", "prepared", "shared_step", "shrinkage"):
             if not any(name in vars(each) for each in order[: order.index(author) + 1]):
                 setattr(cls, name, getattr(Penalty, name))
 

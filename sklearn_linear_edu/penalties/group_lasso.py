@@ -40,6 +40,8 @@ class GroupLasso(Penalty):
         left = np.maximum(norms[group] - step * np.sqrt(sizes)[group], 0)
         return w * (left / np.where(left > 0, norms[group], 1.0)) + 0.0
 
+    # Shortcuts
+
     def prepared(self, n_features: int) -> Penalty:
         return GroupLasso(self._numbers(n_features))
 
@@ -48,6 +50,14 @@ class GroupLasso(Penalty):
         group, least = self._numbers(len(steps)), np.full(len(steps), np.inf)
         np.minimum.at(least, group, steps)
         return least[group]
+
+    def shrinkage(self, w: Array, step: Any) -> Array:
+        # A kept group loses a fixed length along its own direction e, and a dropped one loses all.
+        group, sizes, norms = self._measure(w)
+        share = np.tile(step * np.sqrt(sizes)[group] / norms[group].clip(1e-300), len(w))
+        e, group = (w / norms[group].clip(1e-300)).ravel() * (share < 1), np.tile(group, len(w))
+        along = np.outer(e, e) * np.equal.outer(group, group)
+        return np.minimum(share, 1)[:, None] * (np.eye(w.size) - along)
 
     def _measure(self, w: Array) -> tuple[Array, Array, Array]:
         """Each column's group, and each group's number of columns and norm."""

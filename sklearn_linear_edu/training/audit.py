@@ -65,9 +65,9 @@ def _without_stand_in(J: Objective, first: Result, solve: Solve) -> Result:
         return first
     if first.reason == "separable" or (J.outliers and hides_descent(J, first.theta)):
         unproved = first.cost / (1e-10 * J.null_cost)
-        return replace(
-            first, reason="stalled", gap=unproved, tol=first.optimizer.default_tol, lowest=0.0
-        )
+        tol = first.optimizer.default_tol
+        reason = "stalled" if unproved > tol or first.reason == "separable" else first.reason
+        return replace(first, reason=reason, gap=unproved, tol=tol, lowest=0.0)
     return first
 
 

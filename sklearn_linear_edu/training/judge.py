@@ -115,7 +115,7 @@ class Judge:
             if J.may_be_separable and self._separated(point, before):
                 return "separable"
             self.gap = np.inf if J.may_be_separable else point.cost  # J* is at least 0
-            for tight in [False] * (not J.has_free_features) + [True] * self.standardized:
+            for tight in (False, True) if self.standardized else (False,):
                 if self.relative_gap(point) > self.tol or self.gap == np.inf:
                     self.gap = min(self.gap, duality_gap(J, point, tight))
             if self.gap < np.inf and self.relative_gap(point) <= self.tol:
