@@ -65,8 +65,8 @@ max_iter : int or None, default=None
 tol : float, "auto" or None, default="auto"
     Stop once the cost is provably within this share of its minimum. "auto" is 1e-3 for update
     rules and 1e-6 for solvers, which go on to the exact minimum where that is nearly free. None
-    runs ``max_iter`` iterations of the textbook's algorithm from zero weights, and judges nothing
-    but divergence.
+    runs ``max_iter`` iterations and judges nothing but divergence. A named optimizer then takes the
+    textbook's steps, from zero weights.
 early_stopping : bool, default=False
     Stop when the validation loss no longer falls, and restore the weights where it was lowest.
 validation_fraction : float, default=0.1

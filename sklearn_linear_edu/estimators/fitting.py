@@ -38,11 +38,7 @@ def fit(
     if warm and known is not None and np.array_equal(encoding.weighted_classes, known):
         encoding = model._encode(data, known)  # a model of format 1 lists no class of weight 0
     problem = build(model, data, solvable(model, encoding))
-    job = replace(
-        job_of(model, problem.J),
-        validation=validation_cost(model, problem, held, *val),
-        classifies=is_classifier(model),
-    )
+    job = replace(job_of(model, problem.J), validation=validation_cost(model, problem, held, *val))
     mark = resume.fingerprint(model, problem.J)
     if init[0] is not None or init[1] is not None:
         job = replace(job, start=theta_of(model, problem, *init, fitted=warm, suffix="_init"))
@@ -113,6 +109,7 @@ def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
         tol=model.tol if model.tol is None or isinstance(model.tol, str) else float(model.tol),
         patience=model.n_iter_no_change if model.early_stopping else None,
         keep_path=model.keep_path,
+        classifies=is_classifier(model),
     )
 
 

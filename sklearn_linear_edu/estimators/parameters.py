@@ -29,6 +29,7 @@ LOSSES: dict[str, type[Loss]] = {
     if name != "Loss"
 }
 L1_SHARES = {None: 0.0, "l2": 0.0, "l1": 1.0}
+PENALTIES = [*L1_SHARES, "elasticnet"]
 Rule = tuple[Callable[[Any], bool], str]
 
 
@@ -54,7 +55,7 @@ _RULES: dict[str, Rule] = {
         f"a Loss object, such as Huber(), or one of {list(LOSSES)}",
     ),
     "penalty": (
-        lambda v: isinstance(v, Penalty) or _is(v, *L1_SHARES, "elasticnet"),
+        lambda v: isinstance(v, Penalty) or _is(v, *PENALTIES),
         'a Penalty object, such as L1(), or None, "l2", "l1" or "elasticnet"',
     ),
     "C": (lambda v: v is None or (_number(v) and v > 0), "None or a number above 0"),
@@ -121,6 +122,9 @@ def loss_named(loss: Any) -> Loss:
 
 def with_objects(model: Any, params: dict[str, Any]) -> dict[str, Any]:
     """The parameters to set, with a name turned into its object where they reach inside it."""
+    reaches_in = any(key.startswith("penalty__") for key in params)
+    if reaches_in and _is(params.get("penalty", getattr(model, "penalty", 0)), *PENALTIES):
+        raise ValueError("penalty__ parameters need a Penalty object, such as GroupLasso(groups).")
     for name, as_object in (("optimizer", resolve), ("loss", loss_named)):
         value = params.get(name, getattr(model, name, None))
         nested = [key for key in params if key.startswith(f"{name}__")]

@@ -13,8 +13,8 @@ class Loss(Derived, BaseEstimator):
     """A convex function of a row's score z, for each target y. A classifier's y is 0 or 1.
 
     To write your own, define ``value`` and ``derivative`` in elementwise NumPy arithmetic, and
-    store each constructor argument under its own name. Every optimizer and penalty then works with
-    it. A few points test it at first use.
+    store each constructor argument under its own name. Every penalty then works with it, and every
+    optimizer but the two for least squares alone. A few points test it at first use.
 
     A subclass that overrides ``value`` or ``derivative`` is a new loss. It keeps ``predict`` and
     ``check_targets``, but not its parent's curvature or any other shortcut.

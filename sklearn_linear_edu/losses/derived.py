@@ -84,9 +84,20 @@ class Derived:
 
     # For solvers and their proofs
 
-    def smoothed(self, width: float) -> "Loss | None":
-        """For a loss with a kink: the least of loss(u) + (z - u)^2 / (2 width) over all u."""
-        return None
+    def has_kink(self, y: Array) -> bool:
+        """Whether the slope jumps where the loss is least, as it does in all the usual kinks."""
+        if self.curvature_bounds[1] < np.inf:
+            return False
+        best = self.best_scores(y)
+        h = 1e-13 * np.abs(best) + 1e-15 * (np.abs(best).max() or 1.0)
+        near, far = (self.derivative(best + d, y) - self.derivative(best - d, y) for d in (h, 99 * h))
+        return bool(((near > 0.5 * far) & (far > 1e-6 * np.abs(self.derivative(0 * y, y)))).any())
+
+    def smoothed(self, width: float) -> "Loss":
+        """The loss with its kinks rounded off by parabolas of curvature 1 / width."""
+        from .envelope import Envelope
+
+        return Envelope(cast("Loss", self), width)
 
     def cautious(self, share: float) -> "Loss":
         """The loss for Newton's method to model, where straight stretches would mislead it."""

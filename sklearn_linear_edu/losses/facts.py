@@ -41,6 +41,7 @@ class Baseline:
     #: Whether some rows, and all rows, cost ever less as their score runs off to one side.
     some_escape: bool = False
     all_escape: bool = False
+    has_kinks: bool = False
     #: The mean of each row's least loss, and of its size.
     floor: float = 0.0
     floor_size: float = 0.0

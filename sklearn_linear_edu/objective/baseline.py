@@ -41,6 +41,7 @@ def _by_passes(loss: Loss, data: Dataset) -> Baseline:
         *(scores, cost, cost_at_zero, size, curvature),
         some_escape=bool(escaping.any()),
         all_escape=not settling.any(),
+        has_kinks=data.reduce_targets(partial(_has_kink, loss), max),
         floor=float(floor.sum()),
         floor_size=float(floor_size.sum()),
         slope=slope_square**0.5,
@@ -55,6 +56,10 @@ def _survey(loss: Loss, rows: Rows) -> tuple[Array, Array]:
     terms = least, abs(least), loss.value(0 * y, y), ~settles, settles, best * settles
     sums = np.array([rows.weight @ term for term in (*terms, best**2 * settles)])
     return sums, np.array([-best.min(axis=0), best.max(axis=0)])
+
+
+def _has_kink(loss: Loss, rows: Rows) -> bool:
+    return loss.has_kink(np.unique(rows.y[:: len(rows.y) // 1000 + 1])[:, None])
 
 
 def _add_surveys(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -188,10 +188,9 @@ class Objective:
         """Whether the loss is known to have no straight stretch."""
         return self.loss.cautious(1.0) is self.loss
 
-    @cached_property
+    @property
     def has_kinks(self) -> bool:
-        """Whether the loss is known to have one."""
-        return self.loss.smoothed(1.0) is not None
+        return self.baseline.has_kinks
 
     @cached_property
     def has_free_features(self) -> bool:
@@ -228,7 +227,8 @@ class Objective:
 
     def smoothed(self, width: float) -> Self:
         """The same, with the loss's kink rounded off over this width."""
-        return replace(self, loss=self.loss.smoothed(width) or self.loss)
+        baseline = replace(self.baseline, has_kinks=False)
+        return replace(self, loss=self.loss.smoothed(width), baseline=baseline)
 
     def on(self, data: Dataset, **changes: Any) -> Self:
         """The same kind of cost on other rows, which share no workspace with these."""

@@ -71,6 +71,10 @@ class Optimizer(BaseEstimator):
     #: Whether it has a use for ``learning_rate``.
     has_rate = False
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.name = getattr(cls, "name", cls.__name__)
+
     def takes_rate(self, steps: Steps) -> bool:
         """Whether it steps at a rate that the user gave."""
         return self.has_rate and steps.learning_rate != "auto"

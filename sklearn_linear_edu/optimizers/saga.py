@@ -81,10 +81,11 @@ class SAGA(Optimizer):
 
     def epoch(self, J: Objective, table: Table, order: Array, rate: float) -> Table:
         W, memory, mean, a = table.W, table.memory, table.mean, J.penalty.feasible_steps(rate)
+        prox = J.penalty.prox_at(a)
         for n in order:
             x, y = J.rows.X.take_rows(slice(n, n + 1)).to_array(), J.rows.y[n : n + 1]
             derivative = J.relative_weight[n] * J.loss.derivative(x @ W.T, y)[0]
             change = np.outer(derivative - memory[n], x)  # g_n - memory_n
-            W = J.penalty.prox(W - a * (change + mean), a) / (1 + a * J.penalty.l2)
+            W = prox(W - a * (change + mean)) / (1 + a * J.penalty.l2)
             memory[n], mean = derivative, mean + change / len(order)
         return Table(W, memory, mean)

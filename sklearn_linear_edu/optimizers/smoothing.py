@@ -29,7 +29,7 @@ class Smoothing(Optimizer):
         theta, before = point.theta, None
         for width in SHRINK ** np.arange(17) / J.baseline.steepness:
             S = J.smoothed(width)
-            enough = 0.003 * width * J.baseline.slope**2
+            enough = 0.003 * width**2 * J.baseline.steepness * J.baseline.slope**2
             for found in self._stage(S, S.at(theta), steps, enough):
                 theta, point = found.theta, _lower(point, J.at(found.theta))
                 yield Iterate(point, remaining=np.inf)

@@ -22,7 +22,7 @@ def diagnose(J: Objective, job: Job, result: Result, names: Names) -> Warning | 
         if result.reason == "diverged":
             return DivergenceWarning(_divergence(J, job, result, names))
         if result.reason == "separable":
-            return SeparationWarning(_separation(J, result, names))
+            return SeparationWarning(_separation(J, job, result, names))
         if result.reason in ("max_iter", "stalled") and job.tol is not None:
             return ConvergenceWarning(_miss(J, job, result, names))
     return None
@@ -99,7 +99,7 @@ def _stable_meaning(J: Objective, job: Job, result: Result) -> str:
     return "the rate up to which steps are sure to be stable on this data (a higher one may work)"
 
 
-def _separation(J: Objective, result: Result, names: Names) -> str:
+def _separation(J: Objective, job: Job, result: Result, names: Names) -> str:
     S, D = J.standardized, len(J.moments.mean)
     # A gradient method has not gone far enough to show which rows are separated.
     theta = S.from_user(result.theta if result.optimizer.exact else train(J, Job()).theta)
@@ -117,6 +117,13 @@ def _separation(J: Objective, result: Result, names: Names) -> str:
         which = (
             f"the weights grow (most of all that of column {column_name(names, int(involved[0]))})"
         )
+    if not job.classifies:
+        return (
+            "The unpenalised features separate some rows whose targets no finite score predicts, "
+            f"such as counts of 0. The cost keeps falling as {which}, so it has no minimum, and how "
+            "far it went means nothing. Add a penalty, such as alpha=1e-4. A rare category whose "
+            "counts are all 0 does this: merge it with another."
+        )
     return (
         "The classes are separable: a boundary in the unpenalised features has no training row "
         f"on its wrong side, for all classes or for some. The cost keeps falling as {which}, so it "
@@ -131,6 +138,11 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
     if result.reason == "stalled" and (outlier := _outlier(J, names)):
         within = f" It is within a relative cost gap of {result.gap:.2g}." * (result.lowest > 0)
         return f"{name} cannot show that it reached the minimum.{within}{outlier}"
+    if result.gap <= result.tol:
+        return (
+            f"{name} cannot show that the cost has a minimum. It is as low as it can be, but it may "
+            "go on falling as the weights grow for ever. Add a penalty."
+        )
     how = "stalled" if result.reason == "stalled" else "did not converge"
     if result.lowest > 0 or result.gap < 1e9:
         gap = f"a relative cost gap of {result.gap:.2g}"
@@ -147,8 +159,16 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
         if as_given or result.optimizer.takes_rate(job.steps) or J.outliers
         else ""
     )
-    if _levelled_off(job, result):
+    if _levelled_off(J, job, result):
         return text + _floor(J, job, result) + scales
+    if J.has_kinks and result.optimizer.has_rate and not scales:
+        return f"{text} The loss has a kink, which gradient steps approach slowly: raise tol{other}."
+    if result.reason == "stalled" and not (J.curves_everywhere and J.penalty.l1 is not None):
+        return text + (
+            " That is only a bound, and the fit may be closer. Kinks, columns of very different "
+            "sizes under one penalty, and nearly collinear columns all loosen it. Scale the "
+            f"features with StandardScaler, strengthen the penalty, or raise tol{other}."
+        )
     if result.reason == "stalled":
         return text + (
             " Rounding leaves it no way down: columns are nearly collinear, or tol is finer than "
@@ -172,14 +192,14 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
     return f"{text} It had too few iterations: raise max_iter{other}."
 
 
-def _levelled_off(job: Job, result: Result) -> bool:
+def _levelled_off(J: Objective, job: Job, result: Result) -> bool:
     """Whether an update rule's cost goes up and down, at a constant rate, and no longer falls."""
     columns = result.record.columns
     if "learning_rate" not in columns or len(columns["cost"]) < 12:
         return False
     if isinstance(result.optimizer, UpdateRule) and result.optimizer.adapts(job.steps, False):
         return False
-    third, last = np.array_split(columns["cost"], 4)[2:]
+    third, last = np.array_split(columns["cost"] - J.baseline.floor, 4)[2:]
     rates = columns["learning_rate"][-len(last) :]
     fall, excess = np.median(third) - np.median(last), np.median(last) - result.lowest
     still = np.ptp(last) <= 1e-9 * excess and job.steps.learning_rate != "auto"
