@@ -29,7 +29,8 @@ X, y = load_breast_cancer(return_X_y=True)
 X, began = scale(X), perf_counter()
 for model in (
     Logistic(), Logistic(l1_ratio=1), Lasso(0.01), Ridge(),
-    Logistic(optimizer="adam", max_iter=20, tol=None), Logistic(optimizer="sgd", max_iter=3, tol=None),
+    Logistic(optimizer="adam", max_iter=20, tol=None),
+    Logistic(optimizer="sgd", max_iter=3, tol=None),
 ):
     model.fit(X, y)
 print(perf_counter() - began)

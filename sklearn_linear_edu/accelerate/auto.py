@@ -1,5 +1,7 @@
 """What ``optimizer="auto"`` runs: optimizers to try in turn, each with a limit on iterations."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..compiled.policy import can_compile
@@ -18,25 +20,27 @@ from .small_newton import SmallNewton
 from .wide_least_squares import is_wide
 from .working_sets import WorkingSets
 
-Plan = list[tuple[Optimizer, int | None]]
+Stage = tuple[Optimizer, int | None]
 #: The most weights for Newton's method under a penalty that ties them. It calls ``prox`` for each.
 TIED = 1500
+#: The multiply-adds of a Hessian that is no dearer than a few gradients and their overhead.
+CHEAP = 5e7
 
 
-def choose(J: Objective, judged: bool) -> Plan:
+def choose(J: Objective, judged: bool) -> Iterator[Stage]:
     """The route that is usually fastest, then one that bad conditioning does not slow down."""
     if not isinstance(J, FastObjective):
-        return [(Newton(), None)]
-    size, work = J.shape[0] * J.shape[1], hessian_work(J, np.ones(J.shape, bool))
-    if J.penalty.ties and size > TIED:
-        return [(RestartedFISTA(certifiable=True), None)]
-    plan, last = [] if J.has_kinks and J.penalty.smooth else _fastest(J, work), surest(J)
-    if not any(type(optimizer) is type(last) for optimizer, _ in plan):
-        plan.append((last, None))
-    if judged and J.baseline.all_escape and J.outliers:
+        yield Newton(), None
+    elif J.penalty.ties and J.shape[0] * J.shape[1] > TIED:
+        yield RestartedFISTA(certifiable=True), None
+    elif judged and J.baseline.all_escape and J.outliers:
         # Unless it converges, this only shows which far rows settle. The audit takes over.
-        return [(last, 0)] if J.survey.has_far_rows else [(plan[0][0], 30)]
-    return plan
+        first = next((optimizer for optimizer, _ in _fastest(J)), surest(J))
+        yield (surest(J), 0) if J.survey.has_far_rows else (first, 30)
+    else:
+        yield from (plan := _fastest(J))
+        if type(last := surest(J)) not in [type(optimizer) for optimizer, _ in plan]:
+            yield last, None
 
 
 def surest(J: Objective, most_work: float = MAX_HESSIAN_WORK) -> GuardedNewton:
@@ -47,9 +51,11 @@ def surest(J: Objective, most_work: float = MAX_HESSIAN_WORK) -> GuardedNewton:
     return GuardedNewton() if work <= 1e9 or J.penalty.ties else WorkingSets()
 
 
-def _fastest(J: Objective, work: float) -> Plan:
+def _fastest(J: Objective) -> list[Stage]:
     """What to try before Newton's method."""
     size, has_formula = J.shape[0] * J.shape[1], not ClosedForm().obstacle(J)
+    if J.has_kinks and J.penalty.smooth:
+        return []
     if not J.data.in_memory and size <= GATHERED and not has_formula:
         return []  # Newton's method makes the fewest passes
     if J.penalty.ties:
@@ -57,9 +63,10 @@ def _fastest(J: Objective, work: float) -> Plan:
         return [(RestartedFISTA(certifiable=True), 500)] if cheap_steps and not J.has_kinks else []
     if not J.penalty.smooth:
         return [(WorkingSets(), None)]
+    work = hessian_work(J, np.ones(J.shape, bool))
     if has_formula and _suits_closed_form(J, work):
         return [(ClosedForm(), 1)]
-    if work <= 5e7:
+    if work <= CHEAP:
         return [(SmallNewton(), 50)] if _suits_small_newton(J) else []
     if _suits_saga(J):
         return [(FastSAGA(warmup=8), 50), (PreconditionedLBFGS(), 300)]

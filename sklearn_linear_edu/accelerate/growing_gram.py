@@ -3,7 +3,9 @@
 import numpy as np
 
 from .._typing import Array
+from ..linalg.factor import principal
 from ..matrices.rows import Rows
+from .growing_factor import GrowingFactor
 
 
 class GrowingGram:
@@ -16,6 +18,7 @@ class GrowingGram:
         # Room for this many columns keeps the copy of them a small share of the data.
         self.room = min(int(max(rows.n_stored / 8, 2**20) / rows.n_rows), rows.X.shape[1], 3000)
         self.columns, self.gram = np.empty((0, rows.n_rows)), np.empty((0, 0))
+        self._factor = GrowingFactor(len(self.place))
 
     def _reserve(self, size: int) -> None:
         if size > len(self.gram):
@@ -36,8 +39,19 @@ class GrowingGram:
             self.columns[added] = self.rows.X.take_columns(new).to_array().T
             products = (self.columns[added] * self.rows.weight) @ self.columns[: self.size].T
             self.gram[added, : self.size], self.gram[: self.size, added] = products, products.T
-        place = self.place[columns]
-        return self.gram.take(place, axis=0).take(place, axis=1)
+        return principal(self.gram, self.place[columns])
+
+    def factor(self, columns: Array) -> GrowingFactor | None:
+        """The factor over columns that were just asked for, if an update gives it for less."""
+
+        def block(a: Array, b: Array) -> Array:
+            return self.gram[np.ix_(self.place[a], self.place[b])]
+
+        held = (self.place[columns] >= 0).all() and (self.place[self._factor.columns] >= 0).all()
+        if len(columns) > 100 and held and self._factor.focus(columns, block):
+            return self._factor
+        self._factor = GrowingFactor(len(self.place))
+        return None
 
     def scores(self, theta: Array) -> Array | None:
         """If theta uses only the columns held here, its scores need no pass over the data."""

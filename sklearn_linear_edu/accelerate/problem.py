@@ -26,6 +26,9 @@ class FastWorkspace(Workspace):
     #: A summary, and the least curvature from a penalty that it counts on.
     summary: tuple[Summary, Array] | None = None
 
+    def factoring(self) -> Any:
+        return self.gram and self.gram.factor
+
 
 @dataclass(frozen=True)
 class FastObjective(Objective):

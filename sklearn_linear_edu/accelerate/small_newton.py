@@ -6,7 +6,6 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ..objective.cost import Objective, Point
-from ..objective.gradient import loss_gradient
 from ..optimizers.base import Iterate, Optimizer, Steps
 
 
@@ -18,25 +17,28 @@ class SmallNewton(Optimizer):
     exact = True
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        rows, loss, l2 = J.rows, J.loss, J.penalty.l2
-        A, y, s, ridge = rows.X.to_array(), rows.y, rows.weight, np.diag(l2)
-        w, cost, g, Z = point.theta[0], point.cost, point.gradient[0], J.scores(point.theta)
-        for _ in range(50):
-            B = A * np.sqrt(s[:, None] * loss.curvature(Z, y))
-            _, step, failed = lapack.dposv(B.T @ B + ridge, g)
+        loss, l2, A, y, s = J.loss, J.penalty.l2, J.rows.X.to_array(), J.rows.y[:, 0], J.rows.weight
+        rough, ridge, floor = A.astype(np.float32), np.diag(l2), J.baseline.floor
+        w, cost, g, promise = point.theta[0], point.cost, point.gradient[0], np.inf
+        z = A @ w
+        while True:
+            if promise > 1e-9 * cost:  # The Hessian only steers, so float32 will do.
+                H = (rough.T * (s * loss.curvature(z, y)).astype(np.float32)) @ rough + ridge
+            _, step, failed = lapack.dposv(H, g)
             promise = float(g @ step)
+            if promise <= 1e-14 * cost and not failed:
+                yield Iterate(J.at((w - step)[None]), remaining=np.inf)
+                return
             # Far from the minimum, steps fall short: try twice the length first.
             length = 2.0 if promise > 0.1 * cost else 1.0
             while not failed and length > 1e-3:
                 new = w - length * step
-                Z = (A @ new)[:, None]
-                found = float(s @ loss.value(Z, y)[:, 0] + l2 @ new**2 / 2) - J.baseline.floor
+                z, decay = A @ new, l2 * new
+                found = float(s @ loss.value(z, y) + decay @ new / 2) - floor
                 if found <= cost * (1 + 1e-14) - 0.1 * length * promise:
                     break
                 length /= 2
             else:
                 return
-            w, cost, g = new, found, loss_gradient(loss, rows, Z)[0] + l2 * new
+            w, cost, g = new, found, (s * loss.derivative(z, y)) @ A + decay
             yield Iterate(Point(w[None], cost, g[None]), remaining=np.inf)
-            if promise <= 1e-14 * cost:
-                return

@@ -114,7 +114,7 @@ def stand_in(given: Any, wanted: frozenset[str]) -> tuple[Any, ...]:
     # A user's code may read globals that have changed since the last call.
     methods, names = (_own_methods if is_ours else _methods)(type(given), wanted)
     found: dict[str, Any] = {name: getattr(given, name, None) for name in sorted(names)}
-    numbers = {name: value for name, value in found.items() if isinstance(value, Real)}
+    numbers: dict[str, Any] = {k: v for k, v in found.items() if isinstance(v, Real)}
     numbers = numbers or {"unused": 0.0}  # Numba passes no self if its tuple is empty
     if methods.keys() & vars(given).keys():
         raise CannotCompile

@@ -87,6 +87,19 @@ def add(X: Any, n: int, factor: float, W: Array, k: int) -> None:
 
 
 @inlined
+def add_to(total: Array, factor: float, v: Array) -> None:
+    for j in range(len(v)):
+        total[j] += factor * v[j]
+
+
+@inlined
+def submatrix(A: Array, indices: Array, out: Array) -> None:
+    for i in range(len(indices)):
+        for j in range(len(indices)):
+            out[i, j] = A[np.uint64(indices[i]), np.uint64(indices[j])]
+
+
+@inlined
 def look_ahead(X: Any, y: Array, weight: Array, order: Array, i: int) -> None:
     """Start loading the rows that follow ``order[i]``: shuffled rows otherwise wait on memory."""
     if i + 16 < len(order):

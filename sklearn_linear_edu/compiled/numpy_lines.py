@@ -33,9 +33,17 @@ def dot_squares(X: Any, n: int, W: Array, k: int) -> float:
     return float(x**2 @ W[k, j])
 
 
+def add_to(total: Array, factor: float, v: Array) -> None:
+    total += factor * v
+
+
 def add_product(X: Any, n: int, factor: float, W: Array, k: int, V: Array, i: int) -> None:
     j, x = _line(X, n)
     V[i, j] += factor * x * W[k, j]
+
+
+def submatrix(A: Array, indices: Array, out: Array) -> None:
+    A.take(indices, axis=0).take(indices, axis=1, out=out, mode="clip")
 
 
 def fetch_row(X: Array, n: int) -> None:

@@ -148,7 +148,8 @@ class Posterior:
         array([[0.14, 0.86]])
         """
         if not hasattr(self._model.estimator, "predict_proba"):
-            raise TypeError("A regressor has no class probabilities. Use predict_interval.")
+            kind = "This loss" if is_classifier(self._model.estimator) else "A regressor"
+            raise TypeError(f"{kind} has no class probabilities. Use predict_interval.")
         return np.array([p.mean(axis=0) for p in self._probabilities(X)])
 
     def _scores(self, X: Any) -> Iterator[tuple[Array, Array]]:

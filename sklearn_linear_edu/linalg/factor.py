@@ -7,6 +7,8 @@ import numpy as np
 from scipy.linalg import blas, lapack, svd
 
 from .._typing import Array
+from ..compiled.numpy_lines import submatrix
+from ..compiled.policy import call
 
 EPS = float(np.finfo(np.float64).eps)
 
@@ -21,6 +23,17 @@ def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
 
 def stack_roots(a: Array, b: Array) -> Array:
     return triangular_root([np.vstack([a, b])], a.shape[1])
+
+
+def principal(H: Array, indices: Array) -> Array:
+    """H[indices][:, indices]"""
+    part = np.empty((len(indices), len(indices)))
+    call(_fill, H, indices, part, seconds=6e-9 * part.size)
+    return part
+
+
+def _fill(H: Array, indices: Array, part: Array) -> None:
+    submatrix(H, indices, part)
 
 
 def cholesky(H: Array) -> Array | None:

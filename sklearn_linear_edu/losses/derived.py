@@ -90,7 +90,9 @@ class Derived:
             return False
         best = self.best_scores(y)
         h = 1e-13 * np.abs(best) + 1e-15 * (np.abs(best).max() or 1.0)
-        near, far = (self.derivative(best + d, y) - self.derivative(best - d, y) for d in (h, 99 * h))
+        near, far = (
+            self.derivative(best + d, y) - self.derivative(best - d, y) for d in (h, 99 * h)
+        )
         return bool(((near > 0.5 * far) & (far > 1e-6 * np.abs(self.derivative(0 * y, y)))).any())
 
     def smoothed(self, width: float) -> "Loss":

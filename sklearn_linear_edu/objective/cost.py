@@ -16,7 +16,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 
 from .._typing import Array
-from ..linalg.factor import EPS
+from ..linalg.factor import EPS, Factor
 from ..losses import Loss
 from ..losses.facts import Baseline
 from ..matrices.rows import Dataset, Rows, add_each
@@ -69,6 +69,10 @@ class Workspace:
     hessian: Any = None
     #: Where the latest fit ended, and the next one may start.
     last: Point | None = None
+
+    def factoring(self) -> Callable[[Array], Factor | None] | None:
+        """What factors the loss's Hessian over some columns for less, if an acceleration can."""
+        return None
 
 
 @dataclass(frozen=True)

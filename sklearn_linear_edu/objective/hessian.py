@@ -13,7 +13,7 @@ from scipy.linalg import block_diag
 
 from .._typing import Array
 from ..linalg.conjugate_gradients import conjugate_gradients
-from ..linalg.factor import Factor, stack_roots, triangular_root
+from ..linalg.factor import Factor, principal, stack_roots, triangular_root
 from ..losses import Loss
 from ..losses.facts import RowHessians
 from ..matrices import memory
@@ -85,6 +85,7 @@ class Hessian:
         if self.matrix is None:
             self.matrix = J.over_scores(partial(loss_hessian, J.loss, outputs, mask), point)
         self.matrix.flat[:: size + 1] += self.l2
+        self._factoring = J.workspace.factoring() if len(mask) == 1 and not self.l2.any() else None
         # A workspace may keep this, so it must not keep J, which holds the workspace.
         of_rows = partial(_loss_root, J.loss, outputs, mask)
         self._loss_root = partial(over_scores, J.data, of_rows, point, stack_roots)
@@ -113,7 +114,9 @@ class Hessian:
     def factor_over(self, subset: Array) -> Factor:
         """The factor for some of the weights, given as a mask over ``theta[mask]``."""
         indices = np.flatnonzero(subset)
-        H = self.matrix if subset.all() else self.matrix.take(indices, axis=0).take(indices, axis=1)
+        if self._factoring and (factor := self._factoring(self.columns[indices])):
+            return factor
+        H = self.matrix if subset.all() else principal(self.matrix, indices)
         root = (lambda: self.root[:, indices]) if len(indices) <= 200 else None  # an SVD is dear
         return Factor(H, root, self.noise[indices])
 

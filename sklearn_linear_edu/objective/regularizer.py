@@ -207,7 +207,9 @@ class Regularizer:
             # The last line holds prox to account at an ordinary step, where nothing cancels.
             if (error <= 8 * EPS * pull * self.unit).all():
                 drift = np.abs(self.unit * (self.prox(u + a * v, a) - u)).max()
-                if not drift <= 1e-9 * (size + np.abs(self.unit * u).max(initial=0, where=penalised)):
+                if not drift <= 1e-9 * (
+                    size + np.abs(self.unit * u).max(initial=0, where=penalised)
+                ):
                     break
                 rise = self.kinked_value(theta) - self.kinked_value(u)
                 return max(rise - float((v * (theta - u)).sum()), 0.0)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
+from ..compiled.numpy_lines import add_to
 from ..compiled.policy import call
 from ..objective.cost import Objective, Point
 from ..objective.hessian import independent_parts
@@ -66,7 +67,7 @@ def sweep(
             a = 1 / max(H[j, j], 1e-290)
             new = prox_one(penalty, terms, j, w[j] - a * g[j] * (H[j, j] > 0), a)
             if new != w[j]:
-                g += (new - w[j]) * H[j]
+                add_to(g, new - w[j], H[j])  # g += (new - w[j]) * H[j], with no array between
                 progress += (new - w[j]) ** 2 / a
                 w[j] = new
         if progress <= enough:

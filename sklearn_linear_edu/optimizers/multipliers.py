@@ -86,7 +86,7 @@ def _newton(
         lent = caution * np.abs(pull) / v.clip(1e-150)
         d = -Factor(H + envelope.hessian(w) + np.diag(lent), None, 0 * w).solve(gradient)
         promise = -float(gradient @ d)
-        along = partial(_slope_along, envelope, w, d, own @ d, d @ H @ d)
+        along = partial(_slope_along, envelope, w, d, float(own @ d), float(d @ H @ d))
         length = where_level(along, promise, longest=1e3) if promise > accuracy else 1.0
         w = w + length * d
         if (promise <= accuracy and d**2 @ lent <= promise / 2) or not length * promise > 0:

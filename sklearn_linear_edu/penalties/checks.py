@@ -10,9 +10,9 @@ from .base import Penalty, total
 
 def check_penalty(penalty: Penalty, shape: tuple[int, int]) -> None:
     """Raise ``ValueError`` unless the penalty is convex, and ``prox`` minimises what it should."""
-    name, rng = type(penalty).__name__, np.random.default_rng(0)
     if type(penalty).__module__.startswith(f"{__package__}."):
         return
+    name, rng = type(penalty).__name__, np.random.default_rng(0)
     with np.errstate(all="ignore"):
         if penalty.elementwise:
             _check_elementwise(penalty, name, rng.normal(size=(2, shape[1])))

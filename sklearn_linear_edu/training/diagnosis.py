@@ -120,9 +120,9 @@ def _separation(J: Objective, job: Job, result: Result, names: Names) -> str:
     if not job.classifies:
         return (
             "The unpenalised features separate some rows whose targets no finite score predicts, "
-            f"such as counts of 0. The cost keeps falling as {which}, so it has no minimum, and how "
-            "far it went means nothing. Add a penalty, such as alpha=1e-4. A rare category whose "
-            "counts are all 0 does this: merge it with another."
+            f"such as counts of 0. The cost keeps falling as {which}, so it has no minimum, and "
+            "how far it went means nothing. Add a penalty, such as alpha=1e-4. A rare category "
+            "whose counts are all 0 does this: merge it with another."
         )
     return (
         "The classes are separable: a boundary in the unpenalised features has no training row "
@@ -140,8 +140,8 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
         return f"{name} cannot show that it reached the minimum.{within}{outlier}"
     if result.gap <= result.tol:
         return (
-            f"{name} cannot show that the cost has a minimum. It is as low as it can be, but it may "
-            "go on falling as the weights grow for ever. Add a penalty."
+            f"{name} cannot show that the cost has a minimum. It is as low as it can be, but it "
+            "may go on falling as the weights grow for ever. Add a penalty."
         )
     how = "stalled" if result.reason == "stalled" else "did not converge"
     if result.lowest > 0 or result.gap < 1e9:
@@ -162,7 +162,9 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
     if _levelled_off(J, job, result):
         return text + _floor(J, job, result) + scales
     if J.has_kinks and result.optimizer.has_rate and not scales:
-        return f"{text} The loss has a kink, which gradient steps approach slowly: raise tol{other}."
+        return (
+            f"{text} The loss has a kink, which gradient steps approach slowly: raise tol{other}."
+        )
     if result.reason == "stalled" and not (J.curves_everywhere and J.penalty.l1 is not None):
         return text + (
             " That is only a bound, and the fit may be closer. Kinks, columns of very different "
