@@ -16,6 +16,12 @@ def either_way(request, monkeypatch):
     monkeypatch.setenv(VARIABLE, request.param)
 
 
+@pytest.fixture
+def in_numpy(monkeypatch):
+    """For tests of many losses and penalties, each of which would wait for its own kernels."""
+    monkeypatch.setenv(VARIABLE, "never")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def one_blas_thread():
     """The test workers fill the cores already. The tests of threaded passes raise the limit."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import datasets, distributed, fashion, reliability, scaling, speed
+from benchmarks import datasets, distributed, fashion, other_losses, reliability, scaling, speed
 from benchmarks.workloads import WORKLOADS, Task
 
 needs_data = pytest.mark.skipif(
@@ -42,6 +42,16 @@ def test_reliability():
     assert (
         reliability.main(["auto", "gd", "--problems", "5", "--size", "small", "--jobs", "1"]) == 0
     )
+
+
+def test_reliability_of_the_other_losses():
+    arguments = ["auto", "fista", "--general", "--problems", "4", "--size", "small", "--jobs", "1"]
+    assert reliability.main(arguments) == 0
+
+
+def test_the_other_losses_table(capsys):
+    other_losses.main(["poisson", "--rows", "400", "--repeats", "1"])
+    assert "| poisson | 400 x 50 |" in capsys.readouterr().out
 
 
 def test_scaling(capsys):

@@ -59,8 +59,7 @@ def _fastest(J: Objective) -> list[Stage]:
     if not J.data.in_memory and size <= GATHERED and not has_formula:
         return []  # Newton's method makes the fewest passes
     if J.penalty.ties:
-        cheap_steps = size > 200 or J.constant_hessian
-        return [(RestartedFISTA(certifiable=True), 500)] if cheap_steps and not J.has_kinks else []
+        return [(RestartedFISTA(certifiable=True), 500)] if size > 200 and not J.has_kinks else []
     if not J.penalty.smooth:
         return [(WorkingSets(), None)]
     work = hessian_work(J, np.ones(J.shape, bool))

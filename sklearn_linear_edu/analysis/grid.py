@@ -59,6 +59,8 @@ def _pull_at_zero(J: Objective) -> Array:
     )
     penalty = replace(ElasticNet.none(len(held)), strength=wall, positive=J.penalty.positive)
     walled = replace(J, penalty=penalty)
+    if J.has_kinks:  # the rows on a kink must share out their slopes so that the intercept rests
+        walled = walled.smoothed(1e-6 / J.baseline.steepness)
     theta, S = train(walled, Job()).theta, walled.standardized
     assert S.coordinates is not None
     gradient = S.at(S.from_user(theta)).gradient * (S.penalty.strength > 0)

@@ -13,7 +13,7 @@ from .._typing import Array
 from ..objective.cost import Objective, Point
 from ..objective.curvature import batch_curvature, squared_sizes
 from .base import Iterate, Optimizer, Steps
-from .epoch import Batches, update
+from .epoch import Batches, State, update
 from .schedules import Pace, schedule_factors
 
 
@@ -168,24 +168,45 @@ class UpdateRule(Optimizer):
         state, t, seed = tuple(past["arrays"][name] for name in self.state), past["t"], past["seed"]
         all_auto = steps.learning_rate == steps.schedule == steps.batch_size == "auto"
         largest_batch = N if all_auto and self.default_batch_size != 1 else 0
+        bounded = J.loss.curvature_bounds[1] < np.inf
         for epoch in count(past["epoch"] + 1):
-            n_updates = -(-N // pace.batch_size)
-            rates = pace.rate * pace.factor * schedule_factors(steps.schedule, t + 1, n_updates)
-            if n_updates == 1:
-                g = point.gradient.copy()
-                theta, state = update(self, J, point.theta, g, state, rates[0], t + 1)
-                updates = theta[None]
-            else:
-                order = np.flatnonzero(J.rows.weight)
-                if steps.shuffle:
-                    np.random.default_rng([seed, epoch]).shuffle(order)
+            while True:
+                n_updates = -(-N // pace.batch_size)
+                rates = pace.rate * pace.factor * schedule_factors(steps.schedule, t + 1, n_updates)
+                order = _order(J, pace, steps, [seed, epoch])
                 batches = Batches(order, pace.batch_size, rates, t + 1)
-                updates = np.empty((n_updates * steps.keep_updates, *J.shape))
-                theta, state = steps.minibatch_epoch(self, J, point.theta, state, batches, updates)
-            point, t = J.at(theta), t + n_updates
+                new, after, updates = self._epoch(J, point, state, batches, steps)
+                # With no bound on the curvature, the automatic rate is only a guess.
+                exploded = not new.cost <= 10 * max(point.cost, J.null_cost)
+                if bounded or self.takes_rate(steps) or not exploded or pace.factor < 1e-30:
+                    break
+                pace = replace(pace, factor=pace.factor / 4)
+            point, state, t = new, after, t + n_updates
             log = {"learning_rate": rates[-1], "batch_size": pace.batch_size}
-            if self.adapts(steps, n_updates == 1 and J.loss.curvature_bounds[1] < np.inf):
+            if self.adapts(steps, n_updates == 1 and bounded):
                 pace = pace.after(point.cost, largest_batch)
             arrays = dict(zip(self.state, state, strict=True))
             now = {"arrays": arrays, "t": t, "epoch": epoch, "seed": seed, "pace": dict(vars(pace))}
             yield Iterate(point, log=log, updates=updates, state=now)
+
+    def _epoch(
+        self, J: Objective, point: Point, state: State, batches: Batches, steps: Steps
+    ) -> tuple[Point, State, Array]:
+        """The next point and state, and the weights after each update if those are kept."""
+        if len(batches.rates) == 1:
+            g, rate = point.gradient.copy(), batches.rates[0]
+            theta, state = update(self, J, point.theta, g, state, rate, batches.first)
+            return J.at(theta), state, theta[None]
+        updates = np.empty((len(batches.rates) * steps.keep_updates, *J.shape))
+        theta, state = steps.minibatch_epoch(self, J, point.theta, state, batches, updates)
+        return J.at(theta), state, updates
+
+
+def _order(J: Objective, pace: Pace, steps: Steps, seed: list[int]) -> Array:
+    """The rows in the order of their visits. A full batch needs none."""
+    if pace.batch_size >= J.n_weighted:
+        return np.empty(0, int)
+    order = np.flatnonzero(J.rows.weight)
+    if steps.shuffle:
+        np.random.default_rng(seed).shuffle(order)
+    return order

@@ -3,6 +3,9 @@
 import gzip
 import io
 import pickle
+import subprocess
+import sys
+import tarfile
 from pathlib import Path
 
 import joblib
@@ -67,3 +70,33 @@ def test_the_models_of_every_format_load_whole(number):
         assert entry.get("names", set()) | set(model.get_params(deep=False)) <= set(vars(model))
         if "carried_on" in entry:
             assert_allclose(model.partial_fit(X, entry["y"]).coef_, entry["carried_on"], atol=1e-9)
+
+
+SAVE_RESULTS = """
+import pickle, sys, numpy as np, sklearn_linear_edu as e
+from sklearn_linear_edu import analysis, inference
+X = np.random.default_rng(0).normal(size=(60, 3))
+saved = {"file": e.__file__, "results": []}
+classifiers = [(e.LogisticRegression(0), np.arange(60) % k) for k in (2, 3)]
+for model, y in [(e.Ridge(0), X[:, 0] ** 3), *classifiers]:
+    report, belief = (f(model.fit(X, y), X, y) for f in (inference.summary, inference.posterior))
+    path = analysis.regularization_path(model, X, y, alphas=[1, 9])
+    interval = belief.predict_interval(X)
+    saved["results"].append((report, str(report), belief, interval, path, path.coefs.tolist()))
+sys.stdout.buffer.write(pickle.dumps(saved))
+"""
+
+
+@pytest.mark.slow
+def test_results_that_the_first_release_saves_load_whole(tmp_path):
+    archive = subprocess.check_output(["git", "archive", "2a98489"], cwd=Path(__file__).parents[2])
+    with tarfile.open(fileobj=io.BytesIO(archive)) as release:
+        release.extractall(tmp_path, filter="data")
+    saved = pickle.loads(
+        subprocess.check_output([sys.executable, "-c", SAVE_RESULTS], cwd=tmp_path)
+    )
+    assert Path(saved["file"]).is_relative_to(tmp_path)
+    for report, text, belief, interval, path, coefs in saved["results"]:
+        assert str(report) == text
+        assert_allclose(belief.predict_interval(X), interval, atol=1e-12)
+        assert path.coefs.tolist() == coefs

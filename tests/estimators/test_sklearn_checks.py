@@ -3,7 +3,15 @@
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu import (
+    ElasticNet,
+    GeneralizedClassifier,
+    GeneralizedRegressor,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+)
 from sklearn_linear_edu.optimizers.registry import BY_NAME
 
 MINIBATCH = {"sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam", "saga"}
@@ -36,3 +44,25 @@ def test_check_estimator(cls, name):
         if name in MINIBATCH
     }
     check_estimator(cls(optimizer=name), expected_failed_checks=expected)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize(
+    "model",
+    [
+        GeneralizedRegressor(),
+        GeneralizedClassifier(),
+        *(
+            pytest.param(model, marks=pytest.mark.slow)
+            for model in (
+                GeneralizedRegressor(loss="huber", penalty="elasticnet"),
+                GeneralizedRegressor(loss="poisson"),
+                GeneralizedClassifier(loss="squared_hinge"),
+                GeneralizedClassifier(loss="softmax"),
+            )
+        ),
+    ],
+    ids=str,
+)
+def test_the_generalized_estimators(model):
+    check_estimator(model)

@@ -3,10 +3,14 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from numpy.testing import assert_allclose
 
+from benchmarks.other_losses import SIX_SMALL_FITS
+
+NO_NUMBA = "import sys; sys.modules.update(numba=None, llvmlite=None)"
 FIT = """
 import sklearn_linear_edu as e
 print(e.Lasso(0.1).fit([[0, 1], [1, 0], [3, 1]], [0, 1, 4]).converged_)
@@ -59,7 +63,26 @@ def test_no_folder_to_cache_in():
     assert run(nowhere + FIT, NUMBA_DEBUG_CACHE=1) == "True\n"
 
 
+def test_small_fits_do_not_load_the_compiler():
+    code = SIX_SMALL_FITS + "import sys; print('numba' in sys.modules)"
+    assert run(code, SKLEARN_LINEAR_EDU_COMPILE="auto").endswith("False\n")
+
+
 @pytest.mark.slow
-def test_the_same_fits_without_the_compiler():
-    plain, compiled = (run(EVERY_KERNEL, NUMBA_DISABLE_JIT=off).split() for off in (1, 0))
+def test_the_lessons_run_without_numba(tmp_path):
+    lessons = sorted(map(str, (Path(__file__).parents[2] / "examples").glob("lesson_*.py")))
+    code = f"""{NO_NUMBA}
+import os, runpy, matplotlib.pyplot as plt
+os.chdir({str(tmp_path)!r})
+plt.show = lambda: plt.close("all")
+for lesson in {lessons}:
+    runpy.run_path(lesson)
+    print("ran a lesson")
+"""
+    assert run(code, MPLBACKEND="agg").count("ran a lesson") == 9
+
+
+@pytest.mark.slow
+def test_the_same_fits_without_numba():
+    plain, compiled = (run(start + EVERY_KERNEL).split() for start in (NO_NUMBA, ""))
     assert_allclose(list(map(float, plain)), list(map(float, compiled)), atol=1e-7)

@@ -1,0 +1,147 @@
+"""Any loss with any penalty: on every storage, with every optimizer, and in every tool."""
+
+import dask.array as da
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+
+from benchmarks.homework import MyL1, MyPoisson
+from benchmarks.problems import general_case
+from benchmarks.reliability import FAULTS, RULES, SOLVERS, outcome
+from sklearn_linear_edu import (
+    ElasticNet,
+    GeneralizedClassifier,
+    GeneralizedRegressor,
+    LogisticRegression,
+    analysis,
+    plotting,
+)
+from sklearn_linear_edu.estimators import problem
+from sklearn_linear_edu.inference import posterior, summary
+from sklearn_linear_edu.penalties import GroupLasso
+
+pytestmark = pytest.mark.usefixtures("in_numpy")
+rng = np.random.default_rng(0)
+X = rng.normal(size=(90, 4)) * (rng.random((90, 4)) < 0.8)
+Z = X @ [0.8, -0.5, 0, 0.1]
+Y, COUNTS = Z + rng.normal(size=90), rng.poisson(np.exp(Z))
+THREE = np.digitize(Y, [-0.5, 0.5])
+LOSSES = {
+    "squared": (GeneralizedRegressor, "squared", Y),
+    "huber": (GeneralizedRegressor, "huber", np.c_[Y, Z]),
+    "quantile": (GeneralizedRegressor, "quantile", Y),
+    "poisson": (GeneralizedRegressor, "poisson", COUNTS),
+    "own poisson": (GeneralizedRegressor, MyPoisson(), COUNTS),
+    "proportion": (GeneralizedRegressor, "logistic", THREE / 2),
+    "softmax": (GeneralizedClassifier, "logistic", THREE),
+    "hinge": (GeneralizedClassifier, "hinge", Y > 0),
+    "squared_hinge": (GeneralizedClassifier, "squared_hinge", THREE),
+}
+PENALTIES = {"l2": "l2", "net": "elasticnet", "own": MyL1(), "groups": GroupLasso([0, 0, 1, 1])}
+
+
+def pairs():
+    """Each loss with one penalty in turn. The other pairs are slow."""
+    for i, (name, (cls, loss, y)) in enumerate(LOSSES.items()):
+        for j, (kind, penalty) in enumerate(PENALTIES.items()):
+            marks = () if (i + 3) % 4 == j else pytest.mark.slow
+            model = cls(0.05, loss=loss, penalty=penalty, random_state=0)
+            yield pytest.param(model, y, id=f"{name}-{kind}", marks=marks)
+
+
+every_pair = pytest.mark.parametrize(("model", "y"), list(pairs()))
+
+
+@every_pair
+def test_every_storage_gives_the_same_cost(model, y):
+    expected = clone(model).fit(X, y).cost(X, y)
+    assert clone(model).fit(sp.csr_array(X), y).cost(X, y) == pytest.approx(expected, abs=3e-6)
+    blocks = da.from_array(X, (50, 4)), da.from_array(y, 50)
+    assert clone(model).fit(*blocks).cost(X, y) == pytest.approx(expected, abs=3e-6)
+
+
+@pytest.mark.slow
+@every_pair
+def test_every_optimizer_arrives_or_lists_those_that_would(model, y):
+    expected, tol = clone(model).fit(X, y).cost(X, y), 1e-3
+    for name in SOLVERS + RULES:
+        try:
+            found = clone(model).set_params(optimizer=name, tol=tol).fit(X, y).cost(X, y)
+        except ValueError as error:
+            assert name in ("closed_form", "lars", "lbfgs") and "would work: auto" in str(error)
+        else:
+            assert found == pytest.approx(expected, abs=3 * tol)
+
+
+@every_pair
+def test_a_fit_arrives_without_the_accelerations(model, y, monkeypatch):
+    expected = clone(model).fit(X, y).cost(X, y)
+    monkeypatch.setattr(problem, "faster", lambda J: J)
+    assert clone(model).fit(X, y).cost(X, y) == pytest.approx(expected, abs=3e-6)
+
+
+@every_pair
+def test_the_tools_take_it(model, y):
+    plt.switch_backend("agg")
+    path = analysis.regularization_path(model, X, y, alphas=4)
+    third = clone(model).set_params(alpha=path.alphas[2]).fit(X, y)
+    on_path = third.cost(X, y, coef=path.coefs[2], intercept=path.intercepts[2])
+    assert on_path == pytest.approx(third.cost(X, y), abs=3e-6)
+    assert model.penalty == "l2" or np.abs(path.coefs[0]).max() < 1e-3 < np.abs(path.coefs[1]).max()
+    assert analysis.check_gradient(model, X, y, random_state=0).passed
+    runs = analysis.compare(model, X, y, optimizer=["newton", "gd"], keep_path=["epoch"])
+    assert len(plotting.plot_history(runs, "gap").lines) >= 2
+    assert plotting.plot_regularization_path(path).lines
+    assert plotting.plot_coefficients(third) is not None
+    plt.close("all")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(14))
+def test_on_hard_problems_a_fit_is_right_or_warns(seed):
+    case, minima = general_case(seed + 100, "small"), []
+    assert outcome(case, "auto", minima) not in FAULTS
+    assert outcome(case, (SOLVERS + RULES)[seed + 1], minima) not in FAULTS
+
+
+def test_the_namesakes_are_presets():
+    net = GeneralizedRegressor(0.1, penalty="elasticnet", l1_ratio=0.3).fit(X, Y)
+    assert_allclose(net.coef_, ElasticNet(0.1, l1_ratio=0.3).fit(X, Y).coef_)
+    softmax = GeneralizedClassifier(1, alpha_scale="sum").fit(X, THREE)
+    assert_allclose(softmax.predict_proba(X), LogisticRegression().fit(X, THREE).predict_proba(X))
+
+
+def test_one_search_over_loss_penalty_and_optimizer():
+    shared = {"penalty": ["l1", GroupLasso([0, 0, 1, 1])], "optimizer": ["auto", "fista"]}
+    grid = [{"loss": ["squared"], **shared}, {"loss": ["huber"], "loss__delta": [0.5], **shared}]
+    spoiled = np.where(np.arange(90) % 10, Y, 60)
+    search = GridSearchCV(
+        GeneralizedRegressor(0.01), grid, scoring="neg_median_absolute_error", cv=2
+    ).fit(X, spoiled)
+    assert search.best_estimator_.loss.delta == 0.5
+    by_optimizer = search.cv_results_["mean_test_score"].reshape(2, 2, 2).swapaxes(0, 1)
+    assert_allclose(*by_optimizer, rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("loss", "method", "kind"),
+    [("poisson", "classical", "nonrobust"), (MyPoisson(), "auto", "HC0")],
+)
+def test_a_poisson_summary_is_statsmodels(loss, method, kind):
+    report = summary(GeneralizedRegressor(0, loss=loss).fit(X, COUNTS), X, COUNTS, method=method)
+    theirs = sm.GLM(COUNTS, sm.add_constant(X), sm.families.Poisson()).fit(cov_type=kind, tol=1e-13)
+    assert_allclose(report.std_error, theirs.bse, rtol=1e-6)
+    assert ("rate ratio" in str(report).lower()) == (loss == "poisson")
+
+
+def test_inference_says_why_it_is_not_valid():
+    median = GeneralizedRegressor(0, loss="quantile").fit(X, Y)
+    with pytest.raises(ValueError, match="only a kink"):
+        summary(median, X, Y, method="classical")
+    with pytest.raises(ValueError, match="needs a likelihood"):
+        posterior(median, X, Y)

@@ -1,0 +1,106 @@
+"""One set of properties for every built-in loss, and the minima that other libraries find."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from benchmarks import other_losses
+from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, losses
+from sklearn_linear_edu.exceptions import SeparationWarning
+from sklearn_linear_edu.losses.derived import Derived
+
+pytestmark = pytest.mark.usefixtures("in_numpy")
+rng = np.random.default_rng(0)
+Z, X = 2 * rng.normal(size=(200, 1)), rng.normal(size=(200, 3))
+NUMBERS, COUNTS, LABELS = rng.normal(size=Z.shape), rng.poisson(2.0, Z.shape), Z > X[:, :1]
+CASES = [
+    (losses.Squared(), NUMBERS),
+    (losses.Huber(0.7), NUMBERS),
+    (losses.Quantile(0.3), NUMBERS),
+    (losses.Poisson(), 1.0 * COUNTS),
+    (losses.Logistic(), COUNTS.clip(0, 4) / 4),
+    (losses.Hinge(), 1.0 * rng.permutation(LABELS)),
+    (losses.SquaredHinge(), 1.0 * rng.permutation(LABELS)),
+]
+KINKED = [case for case in CASES if isinstance(case[0], losses.Quantile | losses.Hinge)]
+every_loss = pytest.mark.parametrize(("loss", "y"), CASES, ids=lambda v: type(v).__name__)
+
+
+def slope(f, y):
+    return (f(Z + 1e-6, y) - f(Z - 1e-6, y)) / 2e-6
+
+
+@every_loss
+def test_derivatives_match_differences(loss, y):
+    assert_allclose(loss.derivative(Z, y), slope(loss.value, y), atol=1e-6)
+    assert_allclose(loss.curvature(Z, y), slope(loss.derivative, y), atol=1e-6)
+
+
+@every_loss
+def test_shortcuts_equal_what_is_derived_without_them(loss, y):
+    assert_allclose(loss.least(y), loss.value(Derived.best_scores(loss, y), y), atol=1e-12)
+    assert_array_equal(loss.escape(y), Derived.escape(loss, y))
+    low, high = loss.curvature_bounds
+    assert low <= loss.curvature(Z, y).min() and loss.curvature(Z, y).max() <= high
+    assert loss.has_kink(y) == isinstance(loss, losses.Quantile | losses.Hinge)
+
+
+@pytest.mark.parametrize(("loss", "y"), KINKED)
+def test_a_smoothed_kink_is_the_envelope_and_lies_below(loss, y):
+    formula, found = loss.smoothed(0.8), Derived.smoothed(loss, 0.8)
+    assert 10 < np.count_nonzero(formula.curvature(Z, y)) < 190
+    for method in ("value", "derivative", "curvature"):
+        assert_allclose(getattr(formula, method)(Z, y), getattr(found, method)(Z, y), atol=1e-5)
+    assert (formula.value(Z, y) <= loss.value(Z, y)).all()
+
+
+def test_the_row_wise_softmax_equals_the_array_form():
+    z, y = 5 * X, np.eye(3)[COUNTS[:, 0] % 3]
+    rows = z.copy()
+    for n, row in enumerate(rows):
+        losses.Softmax().row_derivative(row, y, n)
+    assert_allclose(rows, losses.Softmax().derivative(z, y), atol=1e-15)
+
+
+@pytest.mark.filterwarnings("ignore::Warning:(skglm|numba)")
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("poisson", "quantile", "hinge", "squared_hinge"),
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("huber", "group_lasso")),
+    ],
+)
+def test_the_minimum_is_the_peers(name):
+    ours, X, y = other_losses.problem(name, 300, 20, seed=1)
+    theirs = other_losses.peer(name, 300, 20, tol=1e-9).fit(X, y)
+    assert abs(other_losses.excess(ours.fit(X, y), theirs, X, y)) <= 1e-6
+    assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("loss", "y", "message"),
+    [
+        ("poisson", NUMBERS, "Poisson loss needs targets of 0 or more"),
+        ("logistic", COUNTS, "from 0 to 1"),
+        ("hinge", NUMBERS, "of 0 or 1"),
+        ("softmax", COUNTS, "Use it in GeneralizedClassifier"),
+        (losses.Huber(0), NUMBERS, "delta must be above 0"),
+        (losses.Quantile(1), NUMBERS, "between 0 and 1"),
+        ("hubert", NUMBERS, "one of"),
+    ],
+)
+def test_what_makes_no_sense_is_refused(loss, y, message):
+    with pytest.raises(ValueError, match=message):
+        GeneralizedRegressor(loss=loss).fit(X, y[:, 0])
+
+
+def test_a_category_with_no_counts_has_no_minimum():
+    rare = np.arange(200) < 9
+    with pytest.warns(SeparationWarning, match="counts of 0.*column 3 grows"):
+        GeneralizedRegressor(0, loss="poisson").fit(np.c_[X, rare], COUNTS[:, 0] * ~rare)
+
+
+def test_probabilities_exist_only_where_the_loss_gives_them():
+    names = ["logistic", "softmax", "hinge", "squared_hinge", "squared"]
+    has = [hasattr(GeneralizedClassifier(loss=name), "predict_proba") for name in names]
+    assert has == [True, True, False, False, False]

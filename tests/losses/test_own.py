@@ -1,0 +1,101 @@
+"""Losses and penalties that a user writes, against an interior-point method."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from benchmarks.conic_oracle import GeneralCost
+from benchmarks.homework import MyGroups, MyHinge, MyHuber, MyL1, MyPoisson
+from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, losses
+from sklearn_linear_edu.inference import summary
+from sklearn_linear_edu.losses import Loss
+
+pytestmark = pytest.mark.usefixtures("in_numpy")
+rng = np.random.default_rng(0)
+X = rng.normal(size=(120, 6))
+Z = X @ [0.8, -0.5, 0, 0, 0.3, 0]
+Y, COUNTS = Z + rng.standard_t(3, 120), rng.poisson(np.exp(Z + 1))
+GROUPS, ALPHA = np.array([0, 0, 1, 1, 2, 2]), 0.1
+
+
+def oracle(name, y, penalty="l2"):
+    l1, l2 = np.outer([penalty != "l2", penalty == "l2"], np.full(6, ALPHA))
+    groups = GROUPS if isinstance(penalty, MyGroups) else None
+    return GeneralCost(X, 1.0 * y[:, None], np.ones(120), name, l1, l2, groups=groups)
+
+
+@pytest.mark.parametrize("optimizer", ["auto", "gd", "adam", "fista", "newton", "cd"])
+@pytest.mark.parametrize("penalty", ["l2", MyL1(), MyGroups(GROUPS)], ids=["l2", "l1", "groups"])
+@pytest.mark.parametrize(
+    ("loss", "name", "y"), [(MyHuber(), "huber", Y), (MyPoisson(), "poisson", COUNTS)]
+)
+def test_the_fit_is_the_oracles(loss, name, y, penalty, optimizer):
+    model = GeneralizedRegressor(ALPHA, loss=loss, penalty=penalty, optimizer=optimizer)
+    model.set_params(random_state=0).fit(X, y)
+    cost, tol = oracle(name, y, penalty), 1e-3 if optimizer in ("gd", "adam") else 1e-6
+    assert cost.at(model.coef_, model.intercept_) == pytest.approx(cost.conic_minimum(), rel=tol)
+
+
+def test_a_negative_cost_is_reported_as_written():
+    model = GeneralizedRegressor(0, loss=MyPoisson()).fit(X, COUNTS)
+    expected = MyPoisson().value(model.predict(X), COUNTS).mean()
+    assert expected < 0
+    assert_allclose([model.cost(X, COUNTS), model.history_["cost"][-1]], expected)
+
+
+@pytest.mark.parametrize("optimizer", ["auto", "cd", "gd"])
+def test_a_hinge_is_right(optimizer):
+    model = GeneralizedClassifier(ALPHA, loss=MyHinge(), optimizer=optimizer).fit(X, Y > 0)
+    cost, tol = oracle("hinge", Y > 0), 1e-3 if optimizer == "gd" else 1e-6
+    assert cost.at(model.coef_, model.intercept_) == pytest.approx(cost.conic_minimum(), rel=tol)
+
+
+def made(value, derivative, **more):
+    methods = {"value": value, "derivative": derivative, **more}
+    return type("Mine", (Loss,), {name: staticmethod(f) for name, f in methods.items()})()
+
+
+def test_a_kink_gets_no_errors_from_a_curvature():
+    absolute = made(lambda z, y: np.abs(z - y), lambda z, y: np.sign(z - y))
+    model = GeneralizedRegressor(0, loss=absolute).fit(X, Y)
+    with pytest.raises(ValueError, match="kink"):
+        summary(model, X, Y, method="robust")
+
+
+def square(z, y):
+    return (z - y) ** 2
+
+
+@pytest.mark.parametrize(
+    ("loss", "message"),
+    [
+        (made(square, lambda z, y: z - y), r"Mine.derivative gives \S+ at z=\S+, y=\S+, but the"),
+        (made(square, lambda z, y: 2 * (y - z)), "Mine.derivative gives"),
+        (made(square, lambda z, y: 2 * (z - y), curvature=lambda z, y: 1 + 0 * z), "Mine.curv"),
+        (made(lambda z, y: -np.cos(z - y), lambda z, y: np.sin(z - y)), "not convex"),
+        (made(lambda z, y: square(z, y).mean(), lambda z, y: 2 * (z - y)), "one number for each"),
+        (made(lambda z, y: max(z - y, 0), lambda z, y: z > y), "np.where"),
+        (made(lambda z, y: z - y, lambda z, y: 1 + 0 * z), "no least value"),
+    ],
+)
+def test_a_mistake_is_named(loss, message):
+    with pytest.raises(ValueError, match=message):
+        GeneralizedRegressor(loss=loss).fit(X, Y)
+
+
+@pytest.mark.parametrize("optimizer", ["auto", "sgd"])
+@pytest.mark.parametrize("parent", [losses.Logistic, losses.Squared, losses.Hinge])
+def test_a_subclass_inherits_no_shortcut(parent, optimizer):
+    class Child(parent):
+        def value(self, z, y):
+            return np.exp((1 - 2 * y) * z)
+
+        def derivative(self, z, y):
+            return (1 - 2 * y) * np.exp((1 - 2 * y) * z)
+
+    fits = [
+        GeneralizedClassifier(ALPHA, loss=loss, optimizer=optimizer, random_state=0).fit(X, Y > 0)
+        for loss in (Child(), made(Child().value, Child().derivative))
+    ]
+    assert_allclose(fits[0].coef_, fits[1].coef_, atol=1e-9)
+    assert np.abs(fits[0].gradient(X, Y > 0)[0]).max() < 0.03

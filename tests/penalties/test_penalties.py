@@ -1,0 +1,86 @@
+"""The built-in penalties, and those that a user writes."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import MultiTaskLasso
+
+from sklearn_linear_edu import GeneralizedRegressor
+from sklearn_linear_edu.penalties import L1, GroupLasso, Penalty
+
+pytestmark = pytest.mark.usefixtures("in_numpy")
+rng = np.random.default_rng(0)
+X = rng.normal(size=(60, 5)) * [1, 3, 0.2, 1, 10]
+Y = X @ (rng.normal(size=(5, 2)) * [[1], [1], [0], [0], [0.1]]) + rng.normal(size=(60, 2))
+
+
+def made(value, prox, elementwise=True):
+    methods = {"value": staticmethod(value), "prox": staticmethod(prox)}
+    return type("Mine", (Penalty,), {**methods, "elementwise": elementwise})()
+
+
+def nuclear_prox(w, step):
+    U, sigma, Vt = np.linalg.svd(w, full_matrices=False)
+    return U * np.maximum(sigma - step, 0) @ Vt
+
+
+OWN = {
+    "square": (made(lambda w: w**2, lambda w, step: w / (1 + 2 * step)), cp.sum_squares),
+    "dead zone": (
+        made(
+            lambda w: np.maximum(np.abs(w) - 0.3, 0),
+            lambda w, step: w - np.sign(w) * np.clip(np.abs(w) - 0.3, 0, step),
+        ),
+        lambda W: cp.sum(cp.pos(cp.abs(W) - 0.3)),
+    ),
+    "nuclear": (made(lambda w: np.linalg.norm(w, "nuc"), nuclear_prox, False), cp.normNuc),
+}
+
+
+@pytest.mark.parametrize("optimizer", ["auto", "newton", "cd", "fista"])
+@pytest.mark.parametrize("name", OWN)
+def test_the_minimum_under_an_own_penalty(name, optimizer):
+    (penalty, term), W, b = OWN[name], cp.Variable((2, 5)), cp.Variable((1, 2))
+    cost = cp.sum_squares(X @ W.T + np.ones((60, 1)) @ b - Y) / 120 + 0.3 * term(W)
+    model = GeneralizedRegressor(0.3, penalty=penalty, optimizer=optimizer).fit(X, Y)
+    assert model.cost(X, Y) == pytest.approx(cp.Problem(cp.Minimize(cost)).solve(cp.CLARABEL), 1e-6)
+
+
+def test_one_column_in_each_group_is_the_multi_task_lasso():
+    ours = GeneralizedRegressor(0.4, penalty=GroupLasso(list("abcde"))).fit(X, Y)
+    assert_allclose(ours.coef_, MultiTaskLasso(0.4, tol=1e-12).fit(X, Y).coef_, atol=1e-4)
+    assert not ours.coef_[:, 2].any()
+
+
+def test_the_group_lassos_jacobian_matches_differences():
+    penalty, w = GroupLasso([0, 1, 0, 2, 1]), rng.normal(size=(2, 5)) * [1, 2, 1, 0.01, 2]
+    moves = 1e-6 * np.eye(10).reshape(10, 2, 5)
+    slopes = [(penalty.prox(w + d, 0.5) - penalty.prox(w - d, 0.5)).ravel() / 2e-6 for d in moves]
+    assert_allclose(penalty.shrinkage(w, 0.5), np.eye(10) - slopes, atol=1e-8)
+
+
+def test_a_subclass_of_l1_has_its_own_prox_called():
+    class Double(L1):
+        def value(self, w):
+            return 2 * np.abs(w)
+
+        def prox(self, w, step):
+            return super().prox(w, 2 * step)
+
+    doubled = GeneralizedRegressor(0.2, penalty=Double()).fit(X, Y)
+    assert_allclose(doubled.coef_, GeneralizedRegressor(0.4, penalty="l1").fit(X, Y).coef_, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("penalty", "message"),
+    [
+        (made(np.abs, lambda w, step: w / (1 + step)), r"Mine.prox gives u=\S+ at w=\S+, step="),
+        (made(lambda w: np.abs(w) ** 0.5, L1().prox), "Mine.value is not convex"),
+        (made(np.linalg.norm, L1().prox), "elementwise = False"),
+        (GroupLasso([0, 1]), "one label for each of the 5 columns"),
+    ],
+)
+def test_a_mistake_is_named(penalty, message):
+    with pytest.raises(ValueError, match=message):
+        GeneralizedRegressor(penalty=penalty).fit(X, Y)
