@@ -52,11 +52,11 @@ def problem(name: str, n: int, d: int, seed: int) -> tuple[Any, np.ndarray, np.n
     return GeneralizedRegressor(ALPHA, loss=name, penalty="l2" if name == "poisson" else "l1"), X, y
 
 
-def peer(name: str, n: int, d: int, tol: float) -> Any:
+def peer(name: str, n: int, d: int, tol: float, solver: str = "lbfgs") -> Any:
     """Another library's estimator of the same cost."""
     match name:
         case "poisson":
-            return linear_model.PoissonRegressor(alpha=ALPHA, tol=tol, max_iter=1000)
+            return linear_model.PoissonRegressor(alpha=ALPHA, tol=tol, solver=solver, max_iter=1000)
         case "quantile":
             return linear_model.QuantileRegressor(alpha=ALPHA)
         case "hinge":
@@ -84,12 +84,12 @@ def seconds(fit: Callable[[], Any]) -> float:
     return perf_counter() - began
 
 
-def race(name: str, n: int, d: int, seed: int, repeats: int) -> str:
+def race(name: str, n: int, d: int, seed: int, repeats: int, solver: str) -> str:
     """The peer gets the loosest tolerance at which it comes within 1e-6 of the minimum."""
     ours, X, y = problem(name, n, d, seed)
     ours.fit(X, y)
     for tol in 10.0 ** -np.arange(1, 11):
-        if excess(ours, theirs := peer(name, n, d, tol).fit(X, y), X, y) <= 1e-6:
+        if excess(ours, theirs := peer(name, n, d, tol, solver).fit(X, y), X, y) <= 1e-6:
             break
     pairs = [[seconds(lambda m=m: m.fit(X, y)) for m in (ours, theirs)] for _ in range(repeats)]
     own, other = np.median(pairs, axis=0)
@@ -110,12 +110,13 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--rows", type=int, default=100_000, help="a kinked loss gets a twentieth")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--poisson-solver", default="lbfgs", help="or newton-cholesky")
     args = parser.parse_args(argv)
     print("| cost | X | ours (s) | peer | peer (s) | speed-up |\n" + "|---" * 6 + "|")
     for name in args.names:
         n = args.rows // (20 if name in KINKED else 1)
         with warnings.catch_warnings(action="ignore"):
-            print(race(name, n, 50, args.seed, args.repeats), flush=True)
+            print(race(name, n, 50, args.seed, args.repeats, args.poisson_solver), flush=True)
     print(f"\nSix small fits in a new process: {six_small_fits():.2f} s")
 
 

@@ -125,6 +125,8 @@ def check_gradient(
     J, unit = problem.J, _units(problem.J)
     sign = np.where(J.penalty.positive, 1, rng.choice([-1, 1], J.shape))
     theta = sign * rng.uniform(0.5, 1.5, J.shape) * unit / np.sqrt(J.shape[1])
+    if J.penalty.kinked_value(theta) == np.inf:  # a constraint: go well inside it
+        theta = J.penalty.clip(theta) / 2
     point, checked = J.at(theta), _chosen(J, max_entries, rng)
     if gradient is None:
         given = J.user_gradient(point)

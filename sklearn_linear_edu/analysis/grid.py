@@ -7,6 +7,7 @@ import numpy as np
 from .._typing import Array
 from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
+from ..objective.far_targets import with_targets_pulled_in
 from ..training.job import Job
 from ..training.train import train
 
@@ -27,7 +28,7 @@ def alpha_grid(J: Objective, count: int) -> Array:
 
 def _zeroing_alpha(J: Objective) -> float | None:
     """The least alpha at which the penalty holds all its weights at 0, if there is one."""
-    pull = _pull_at_zero(J)
+    pull = _pull_at_zero(next((stand_in for stand_in, _ in with_targets_pulled_in(J)), J))
 
     def holds(alpha: float) -> bool:
         # 0 is the minimum if a proximal gradient step from there goes nowhere.

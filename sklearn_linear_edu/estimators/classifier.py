@@ -9,7 +9,6 @@ from sklearn.utils.metaestimators import available_if
 
 from .._typing import Array
 from ..losses import Loss
-from ..losses.decisions import gives_probabilities
 from ..matrices.rows import Dataset
 from .base import LinearModel
 from .fitted import check_same_classes
@@ -18,7 +17,7 @@ from .targets import Encoding, encode_labels
 
 
 def _has_probabilities(model: "Classifier") -> bool:
-    if not gives_probabilities(model._loss()):
+    if not model._loss().gives_probabilities():
         raise AttributeError(
             f"The {type(model._loss()).__name__} loss gives no probabilities. Use "
             "decision_function, or scikit-learn's CalibratedClassifierCV."

@@ -54,11 +54,17 @@ class Loss(Derived, BaseEstimator):
         """Optional: raise ``ValueError`` for targets, or own parameters, that make no sense."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
+        """A parent's shortcuts are formulas for its own methods. So if a subclass changes those,
+        put back the general forms, except where it has shortcuts of its own."""
         super().__init_subclass__(**kwargs)
         order = cls.__mro__[: cls.__mro__.index(Loss)]
-        authors = [each for each in order if {"value", "derivative"} & vars(each).keys()]
-        if len(authors) > 1:
-            own = order[: order.index(authors[0]) + 1]
-            for name in ["curvature", *(name for name in vars(Derived) if name[0] != "_")]:
+        everything = ["curvature", *(name for name in vars(Derived) if name[0] != "_")]
+        for changed, shortcuts in (
+            ({"value", "derivative"}, everything),
+            ({"predict"}, ["log_probabilities"]),
+        ):
+            authors = [each for each in order if changed & vars(each).keys()]
+            own = order[: order.index(authors[0]) + 1] if len(authors) > 1 else order
+            for name in shortcuts if own != order else ():
                 if not any(name in vars(each) for each in own):
                     setattr(cls, name, getattr(Loss, name))

@@ -22,6 +22,12 @@ def check_loss(loss: Loss, y: Array) -> None:
             z = center + OFFSETS + 0 * targets
             if len(loss.blocks(2)) > 1:
                 _check_at(loss, name, z, targets + 0 * z, must_be_finite=center is not targets)
+        zero, alone = np.zeros((1, len(OFFSETS))), len(loss.blocks(2)) > 1
+        if alone and set(distinct) <= {0, 1} and not np.any(loss.derivative(zero + OFFSETS, zero)):
+            raise ValueError(
+                f"{name}.derivative is 0 at every z when y=0, so that class has no say. A loss "
+                "sees y as 0 or 1: if yours is written for -1 and 1, begin with s = 2 * y - 1."
+            )
 
 
 def _check_at(loss: Loss, name: str, z: Array, y: Array, must_be_finite: bool) -> None:
@@ -69,7 +75,8 @@ def _elementwise(f: Callable[..., Array], name: str, z: Array, y: Array) -> Arra
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"{name} failed on arrays z and y: {error} Write it with NumPy's elementwise "
-            "functions, such as np.where and np.maximum."
+            "functions, such as np.where and np.maximum. It sees the rows in any order and number, "
+            "so it cannot hold an array with an entry for each: use sample_weight."
         ) from error
     if not (np.array_equal(scores, z) and np.array_equal(targets, y)):
         raise ValueError(f"{name} must not change z or y in place.")

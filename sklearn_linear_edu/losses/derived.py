@@ -85,15 +85,18 @@ class Derived:
     # For solvers and their proofs
 
     def has_kink(self, y: Array) -> bool:
-        """Whether the slope jumps where the loss is least, as it does in all the usual kinks."""
-        if self.curvature_bounds[1] < np.inf:
+        """Whether the slope jumps on its way up from the least value, to either side."""
+        if self.curvature_bounds[1] < np.inf or self.cautious(1.0) is self:
             return False
-        best = self.best_scores(y)
-        h = 1e-13 * np.abs(best) + 1e-15 * (np.abs(best).max() or 1.0)
-        near, far = (
-            self.derivative(best + d, y) - self.derivative(best - d, y) for d in (h, 99 * h)
-        )
-        return bool(((near > 0.5 * far) & (far > 1e-6 * np.abs(self.derivative(0 * y, y)))).any())
+        near = self.best_scores(y) + np.zeros(6)
+        far, y = near + np.repeat([-10, 10], 3) * (1 + np.ptp(near)), y + np.zeros(6)
+        steepest = np.abs(self.derivative(far, y))
+        level = steepest * np.tile([0.01, 0.5, 0.99], 2)
+        for _ in range(90):  # close in on where the slope passes each level
+            passed = np.abs(self.derivative(middle := (near + far) / 2, y)) > level
+            near, far = np.where(passed, near, middle), np.where(passed, middle, far)
+        before, after = self.derivative(near, y), self.derivative(far, y)
+        return bool((np.abs(after - before) > 1e-2 * np.maximum(steepest, np.abs(after))).any())
 
     def smoothed(self, width: float) -> "Loss":
         """The loss with its kinks rounded off by parabolas of curvature 1 / width."""
@@ -134,20 +137,31 @@ class Derived:
     # For classifiers
 
     def boundary(self) -> float:
-        """The score that divides two classes: 0, unless the loss aims at one score for each.
+        """The score that divides two classes: that of a probability of 1/2, or else 0.
 
-        The squared loss aims at 0 and 1. The boundary is then halfway between those predictions.
+        But the squared loss aims at 0 and 1. The boundary is then halfway between those two.
         """
         y = np.array([[0.0], [1.0]])
         with np.errstate(all="ignore"):
-            if not (self.derivative(30 * (2 * y - 1), y) * (2 * y - 1) > 0).any():
+            if self.gives_probabilities():
+                (low, high), middle = (-30.0, 30.0), 0.5
+            elif (self.derivative(30 * (2 * y - 1), y) * (2 * y - 1) > 0).any():
+                aims = self.best_scores(y)
+                (low, high), middle = aims[:, 0], self.predict(aims).mean()
+            else:
                 return 0.0
-        aims = self.best_scores(y)
-        (low, high), middle = aims[:, 0], self.predict(aims).mean()
-        for _ in range(60):
-            z = (low + high) / 2
-            low, high = (z, high) if self.predict(np.full((1, 1), z))[0, 0] < middle else (low, z)
-        return float(high)
+            for _ in range(60):
+                z = (low + high) / 2
+                if (p := self.predict(np.full((1, 1), z))[0, 0]) == middle:
+                    break
+                low, high = (z, high) if p < middle else (low, z)
+        return float(z)
+
+    def gives_probabilities(self) -> bool:
+        """Whether ``predict`` stays within 0 and 1."""
+        with np.errstate(all="ignore"):
+            p = self.predict(np.array([[-30.0, -2.0, 0.0, 2.0, 30.0]]))
+        return bool(((p >= 0) & (p <= 1)).all())
 
     def log_probabilities(self, z: Array) -> Array:
         """The log of each class's probability, if ``predict`` gives probabilities."""
@@ -162,7 +176,8 @@ def _descend_from_zero(loss: Derived, y: Array) -> Array:
     first = loss.derivative(np.zeros_like(y), y)
 
     def still_falls(distance: Array) -> Array:
-        return loss.derivative(-np.sign(first) * distance, y) * np.sign(first) > 1e-14 * abs(first)
+        slope = loss.derivative(-np.sign(first) * distance, y) * np.sign(first)
+        return ~(slope <= 1e-14 * abs(first))  # NaN is no sign of an end
 
     near, far = np.zeros_like(y), np.ones_like(y)
     with np.errstate(all="ignore"):

@@ -45,9 +45,15 @@ class Baseline:
     #: The mean of each row's least loss, and of its size.
     floor: float = 0.0
     floor_size: float = 0.0
+    #: What a stand-in with its far targets pulled in leaves out of the user's cost.
+    omitted: float = 0.0
     #: For rounding errors: the derivative's mean square is about slope^2 + steepness * cost.
     slope: float = 0.0
     steepness: float = 1.0
+
+    def as_written(self, cost: float) -> float:
+        """A cost above the floor, as the user's own loss counts it."""
+        return cost + self.floor + self.omitted
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,8 @@ class Logistic(Canonical):
         return (np.maximum(z, 0) - y * z) + np.log1p(np.exp(-np.abs(z)))
 
     def derivative(self, z: Array, y: Array) -> Array:
-        # p - y. For y = 1 that is -sigmoid(-z), which does not cancel as p nears 1.
+        # p - y = expit(z) - y
+        # For y = 1 that equals -expit(-z), which keeps its digits as p nears 1. So use that there.
         near = np.rint(y)
         sign = 1 - 2 * near
         return sign * expit(sign * z) + (near - y)

@@ -59,7 +59,8 @@ def _survey(loss: Loss, rows: Rows) -> tuple[Array, Array]:
 
 
 def _has_kink(loss: Loss, rows: Rows) -> bool:
-    return loss.has_kink(np.unique(rows.y[:: len(rows.y) // 1000 + 1])[:, None])
+    distinct = np.unique(rows.y[:: len(rows.y) // 1000 + 1])
+    return loss.has_kink(distinct[:: len(distinct) // 10 + 1, None])
 
 
 def _add_surveys(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:

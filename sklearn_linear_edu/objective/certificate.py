@@ -66,7 +66,8 @@ def lower_bound_by_smoothing(J: Objective, width: float, theta: Array) -> float:
     S = J.smoothed(width)
     point = S.at(theta)
     affordable = hessian_work(S, S.penalty.movable(theta)) <= MAX_HESSIAN_WORK
-    gap = min(duality_gap(S, point, tight=affordable and S.coordinates is not None), point.cost)
+    ways = (False, True) if affordable and S.coordinates is not None else (False,)
+    gap = min(point.cost, *(duality_gap(S, point, tight) for tight in ways))
     loss, squares = (
         point.cost - S.penalty.value(theta),
         S.over_scores(partial(_squares, S.loss), point),

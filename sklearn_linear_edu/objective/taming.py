@@ -15,9 +15,10 @@ import numpy as np
 
 from .._typing import Array
 from ..linalg.factor import EPS
-from ..losses import Loss
+from ..losses import Logistic, Loss
 from ..matrices.rows import Rows
 from ..matrices.scaled_rows import ScaledRows
+from .baseline import baseline_of
 from .coordinates import Coordinates
 from .cost import Objective
 from .elastic_net import ElasticNet
@@ -115,16 +116,19 @@ def evened(J: Objective, outliers: Outliers | None) -> Objective:
     no part. So all rows get one weight, and those with these outliers a usual length.
     """
     free, factors = np.flatnonzero(J.penalty.free), partial(_to_usual_length, outliers)
-    data = J.data.map(_equally_weighted)
+    # Only the side on which each row escapes matters, and the logistic loss shows that best.
+    loss = J.loss if J.curves_everywhere else Logistic()
+    data = J.data if J.curves_everywhere else J.data.map(partial(_sides, J.loss))
+    data = data.map(_equally_weighted)
     data = data.map(partial(_share, data.reduce(_total)))
     usual = data.map(partial(_weigh_down, factors, free)).reduce(Moments.of)
     shares = data.reduce(_class_shares)
     eps = np.full(len(usual.mean), EPS)  # a shortened row's entry may be faint, but it is real
     moments = replace(usual, y_mean=shares, eps=eps)
-    baseline = J.baseline.all_escape and J.loss.baseline(shares, shares * (1 - shares))
-    even = J.on(
-        data, penalty=ElasticNet.none(len(free)), moments=moments, baseline=baseline or J.baseline
-    )
+    variance = shares * (1 - shares) * J.baseline.all_escape
+    baseline = baseline_of(loss, data, replace(moments, y_variance=variance))
+    penalty = ElasticNet.none(len(free))
+    even = J.on(data, loss=loss, penalty=penalty, moments=moments, baseline=baseline)
     c = even.coordinates_for(moments)
     data = data.map(partial(_scale_rows, factors, c, usual.variance, columns=free))
     return even.on(data, penalty=even.penalty.rescaled(c.scale), coordinates=c)
@@ -132,6 +136,10 @@ def evened(J: Objective, outliers: Outliers | None) -> Objective:
 
 def _to_usual_length(outliers: Outliers | None, rows: Rows) -> Array:
     return 100 / outliers.distances(rows).clip(100) if outliers else np.ones(rows.n_rows)
+
+
+def _sides(loss: Loss, rows: Rows) -> Rows:
+    return Rows(rows.X, (1 + loss.escape(rows.y)) / 2, rows.weight)
 
 
 def _equally_weighted(rows: Rows) -> Rows:

@@ -50,6 +50,7 @@ class CoordinateDescent(Optimizer):
     def step(self, J: Objective, point: Point) -> Array:
         theta = point.theta.copy()
         for part, H in independent_parts(J, point, np.ones(J.shape, bool)):
+            # The anchors are curvature that is added to make softmax's H invertible.
             w, plain = theta[part], H.matrix - H.anchors.T @ H.anchors
             sweeps(J.penalty.take(part[1]), plain, point.gradient[part], w, times=1)
             theta[part] = w
@@ -63,9 +64,12 @@ def sweep(
     for _ in range(times):
         progress = 0.0
         for j in range(len(w)):
-            # Along w_j the model is a parabola, so its minimum is one proximal step of 1 / H_jj.
-            a = 1 / max(H[j, j], 1e-290)
-            new = prox_one(penalty, terms, j, w[j] - a * g[j] * (H[j, j] > 0), a)
+            # Along w_j the model is a parabola, so its minimum is one proximal step of 1 / H_jj:
+            # w_j = prox(w_j - g_j / H_jj, 1 / H_jj). For the lasso, prox is the soft threshold.
+            a, slope = 1e290, 0.0  # with no curvature, only the penalty has a say
+            if H[j, j] > 1e-290:
+                a, slope = 1 / H[j, j], g[j]
+            new = prox_one(penalty, terms, j, w[j] - a * slope, a)
             if new != w[j]:
                 add_to(g, new - w[j], H[j])  # g += (new - w[j]) * H[j], with no array between
                 progress += (new - w[j]) ** 2 / a

@@ -1,6 +1,6 @@
 """One epoch of an update rule: minibatch gradient descent, around the rule's own ``step``."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._typing import Array
 from ..objective.cost import Objective
@@ -36,7 +36,8 @@ def update(
     rule: "UpdateRule", J: Objective, theta: Array, g: Array, state: State, a: float, t: int
 ) -> tuple[Array, State]:
     """w -= a * scale * direction, then the penalty's proximal step."""
-    result = rule.step(g, state, t, *[theta.copy()] * rule.takes_weights)
+    step: Any = rule.step
+    result = step(g, state, t, theta.copy()) if rule.takes_weights else step(g, state, t)
     if not (isinstance(result, tuple) and len(result) == 3 and len(result[2]) == len(state)):
         raise TypeError(
             f"{rule.name}.step must return (direction, scale, state), where state is a tuple with "

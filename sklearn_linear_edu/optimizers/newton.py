@@ -1,6 +1,7 @@
 """Newton's method."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,8 +32,10 @@ class Newton(Optimizer):
     exact = True
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+        # Where a loss is straight, H sees no end to the fall. So such a loss is lent a little.
+        model = J if steps.textbook else replace(J, loss=J.loss.cautious(1e-6))
         while True:
-            step = newton_step(J, point, np.ones(J.shape, bool))
+            step = newton_step(model, point, np.ones(J.shape, bool))
             promise = promised_fall(J, point, step)
             new = backtrack(J, point, step) or point  # shortens the step if J would not fall
             yield Iterate(new, remaining=promise)
@@ -44,6 +47,7 @@ class Newton(Optimizer):
 def newton_step(J: Objective, point: Point, mask: Array) -> Array:
     """The step to the model's minimum, moving only the weights in ``mask``."""
     step, noise = np.zeros(J.shape), J.weak_noise(point)
+    # objective/hessian.py forms H: a block for each output, or one for all if J ties them.
     for part, H in independent_parts(J, point, mask):
         g, w = point.gradient[part], point.theta[part]
         if J.penalty.smooth:

@@ -31,12 +31,14 @@ class Smoothing(Optimizer):
             S = J.smoothed(width)
             enough = 0.003 * width**2 * J.baseline.steepness * J.baseline.slope**2
             for found in self._stage(S, S.at(theta), steps, enough):
-                theta, point = found.theta, _lower(point, J.at(found.theta))
+                theta, point = found.theta, min(point, J.at(found.theta), key=lambda p: p.cost)
                 yield Iterate(point, remaining=np.inf)
             # How the minimum changes between this width and 0. Weights at 0 stay there.
             trend = 0 * theta if before is None else (theta - before) * SHRINK / (1 - SHRINK)
             trend = trend * J.penalty.movable(theta)
-            point = _lower(point, J.at(J.penalty.clip(theta + trend)))
+            vanishes = J.penalty.kinked & (np.abs(theta + trend) <= 1e-6 * np.abs(theta))
+            limit = J.at(J.penalty.clip(np.where(vanishes, 0.0, theta + trend)))
+            point = limit if limit.cost <= point.cost + J.cost_noise(point) else point
             yield Iterate(point, witness=(width, theta))
             theta, before = J.penalty.clip(theta + (1 - SHRINK) * trend), theta
 
@@ -48,7 +50,3 @@ class Smoothing(Optimizer):
             costs.append(iterate.point.cost)
             if len(costs) > 50 and costs[len(costs) // 2] - costs[-1] <= enough:
                 return
-
-
-def _lower(a: Point, b: Point) -> Point:
-    return b if b.cost <= a.cost else a

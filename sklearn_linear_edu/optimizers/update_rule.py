@@ -62,7 +62,8 @@ class UpdateRule(Optimizer):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls.name = cls.__dict__.get("name", cls.__name__)
-        cls.takes_weights = list(signature(cls.step).parameters)[4:5] == ["w"]
+        fourth = list(signature(cls.step).parameters.values())[4:5]  # after self
+        cls.takes_weights = any(each.name == "w" or str(each).isidentifier() for each in fourth)
 
     def step(self, g: Any, state: tuple[Any, ...], t: float) -> tuple[Any, Any, tuple[Any, ...]]:
         """One update, in elementwise arithmetic.

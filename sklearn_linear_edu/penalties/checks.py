@@ -74,7 +74,7 @@ def _check_prox(penalty: Penalty, name: str, w: Array, step: float, direction: A
         for size in (1e-3, 0.1)
     )
     better = min((u + move for move in moves), key=cost)
-    if not cost(u) <= cost(better) * (1 + 1e-9) < np.inf:
+    if not cost(u) <= min(cost(better) * (1 + 1e-9), 1e300):
         raise ValueError(
             f"{name}.prox gives u={_shown(u)} at w={_shown(w)}, step={step:g}. But step * value(u) "
             f"+ (u - w)^2 / 2 is {cost(u):.8g} there, and only {cost(better):.8g} at "

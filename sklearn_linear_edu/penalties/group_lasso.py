@@ -65,7 +65,9 @@ class GroupLasso(Penalty):
         return group, np.bincount(group), np.sqrt(np.bincount(group, squares))
 
     def _numbers(self, n_columns: int) -> Array:
-        labels = np.asarray(self.groups)
+        labels = np.asarray(
+            self.groups, dtype=None if isinstance(self.groups, np.ndarray) else object
+        )
         if labels.shape != (n_columns,):
             raise ValueError(
                 f"GroupLasso's groups must give one label for each of the {n_columns} columns, "

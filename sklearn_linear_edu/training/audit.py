@@ -61,8 +61,8 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
 
 def _without_stand_in(J: Objective, first: Result, solve: Solve) -> Result:
     """For a loss whose far rows cannot be pulled in: a verdict in doubt is withdrawn."""
-    if first.reason == "separable" and _separable(J, first, first.theta, solve):
-        return first
+    if J.may_be_separable and _separable(J, first, first.theta, solve):
+        return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
     if first.reason == "separable" or (J.outliers and hides_descent(J, first.theta)):
         unproved = first.cost / (1e-10 * J.null_cost)
         tol = first.optimizer.default_tol

@@ -33,7 +33,7 @@ class History:
         point, gradient = iterate.point, working.user_gradient(iterate.point)
         row = {
             "iteration": self.first + len(self),
-            "cost": point.cost + working.baseline.floor,
+            "cost": working.baseline.as_written(point.cost),
             "grad_norm": np.sqrt(np.einsum("kj,kj", gradient, gradient)),
             "time": perf_counter() - self.began,
             **(iterate.log or {}),

@@ -57,7 +57,7 @@ class Referee:
         if not (cost <= EXPLODED * self.level or self.optimizer.direct):
             return "diverged"
         weights = [partial(each.user_weights, self.J) for each in (self.before, self.now)]
-        shown = cost + self.J.baseline.floor
+        shown = self.J.baseline.as_written(cost)
         if any([observe(self.done, self.limit, shown, *weights) for observe in self.job.observers]):
             return "callback"
         if self.since_best == self.job.patience:

@@ -8,6 +8,7 @@ import numpy as np
 from ..accelerate import auto
 from ..accelerate.wide_least_squares import shortened
 from ..objective.cost import Objective
+from ..objective.far_targets import with_targets_pulled_in
 from ..optimizers import ClosedForm
 from ..optimizers.base import Optimizer
 from ..optimizers.smoothing import Smoothing
@@ -19,7 +20,16 @@ from .loop import run
 
 
 def train(J: Objective, job: Job) -> Result:
-    history = History(J, job)
+    judged = job.tol is not None and not job.steps.streaming
+    for stand_in, clip in with_targets_pulled_in(J) if judged else ():
+        result = _train(stand_in, job, History(J, job))
+        if not clip.changes_slopes(J, result.theta):
+            more = stand_in.baseline.as_written(0.0) - J.baseline.as_written(0.0)
+            return replace(result, cost=result.cost + more, lowest=result.lowest + more)
+    return _train(J, job, History(J, job))
+
+
+def _train(J: Objective, job: Job, history: History) -> Result:
     with np.errstate(all="ignore"):  # an overflow is divergence, and is reported as that
         if job.optimizer is None:
             result = _run_auto(J, job, history)
@@ -61,7 +71,8 @@ def _solve(J: Objective, optimizer: Optimizer | None, tol: float) -> Result:
 
 def _reference(J: Objective, job: Job) -> Reference:
     tol = 1e-8 if job.optimizer and job.optimizer.default_tol < 1e-3 else 1e-6
-    result = train(J, Job(tol=min(tol, job.tol / 100) if isinstance(job.tol, float) else tol))
+    job = Job(tol=min(tol, job.tol / 100) if isinstance(job.tol, float) else tol)
+    result = _train(J, job, History(J, job))
     return Reference(result.lowest, result.reason == "separable")
 
 

@@ -65,4 +65,5 @@ def test_check_estimator(cls, name):
     ids=str,
 )
 def test_the_generalized_estimators(model):
-    check_estimator(model)
+    negative = {"check_regressor_multioutput": "it passes a negative y, whatever the tags say"}
+    check_estimator(model, expected_failed_checks=negative if model.loss == "poisson" else {})

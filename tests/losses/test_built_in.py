@@ -12,7 +12,7 @@ from sklearn_linear_edu.losses.derived import Derived
 pytestmark = pytest.mark.usefixtures("in_numpy")
 rng = np.random.default_rng(0)
 Z, X = 2 * rng.normal(size=(200, 1)), rng.normal(size=(200, 3))
-NUMBERS, COUNTS, LABELS = rng.normal(size=Z.shape), rng.poisson(2.0, Z.shape), Z > X[:, :1]
+NUMBERS, COUNTS, LABELS = rng.normal(size=Z.shape), rng.poisson(2.0, Z.shape), X[:, :1] < Z
 CASES = [
     (losses.Squared(), NUMBERS),
     (losses.Huber(0.7), NUMBERS),
@@ -104,3 +104,29 @@ def test_probabilities_exist_only_where_the_loss_gives_them():
     names = ["logistic", "softmax", "hinge", "squared_hinge", "squared"]
     has = [hasattr(GeneralizedClassifier(loss=name), "predict_proba") for name in names]
     assert has == [True, True, False, False, False]
+
+
+@pytest.mark.parametrize("code", [-1e4, 1e8, 1e20])
+@pytest.mark.parametrize(
+    ("loss", "optimizer"),
+    [(losses.Quantile(0.8), "auto"), *(("huber", name) for name in ("auto", "fista", "gd"))],
+)
+def test_how_far_out_a_target_is_makes_no_difference(loss, optimizer, code):
+    y, far = X[:, 0] + NUMBERS[:, 0], np.arange(200) % 20 == 0
+    model = GeneralizedRegressor(0.01, loss=loss, penalty="l1")
+    expected = model.fit(X, np.where(far, 20 * np.sign(code), y)).predict(X)
+    model.set_params(optimizer=optimizer).fit(X, np.where(far, code, y))
+    assert_allclose(model.predict(X), expected, atol=0.2 if optimizer == "gd" else 0.01)
+    assert model.history_["cost"][-1] == pytest.approx(model.cost(X, np.where(far, code, y)))
+
+
+def test_far_targets_that_a_feature_explains_are_fitted():
+    rare = np.arange(200) < 9
+    model = GeneralizedRegressor(0, loss="huber").fit(np.c_[X, rare], NUMBERS[:, 0] + 1e6 * rare)
+    assert model.coef_[3] == pytest.approx(1e6, abs=2)
+
+
+def test_l1_gives_exact_zeros_under_a_kink():
+    for alpha in np.linspace(0.3, 0.6, 7):
+        model = GeneralizedClassifier(alpha, loss="hinge", penalty="l1").fit(X, LABELS[:, 0])
+        assert not ((model.coef_ != 0) & (np.abs(model.coef_) < 1e-9)).any()

@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from benchmarks.conic_oracle import GeneralCost
-from benchmarks.homework import MyGroups, MyHinge, MyHuber, MyL1, MyPoisson
+from benchmarks.homework import MyGroups, MyHinge, MyHuber, MyL1, MyLogistic, MyPoisson
 from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, losses
+from sklearn_linear_edu.exceptions import SeparationWarning
 from sklearn_linear_edu.inference import summary
 from sklearn_linear_edu.losses import Loss
 
@@ -99,3 +100,41 @@ def test_a_subclass_inherits_no_shortcut(parent, optimizer):
     ]
     assert_allclose(fits[0].coef_, fits[1].coef_, atol=1e-9)
     assert np.abs(fits[0].gradient(X, Y > 0)[0]).max() < 0.03
+
+
+def test_a_kink_beside_a_flat_zone_is_found():
+    tube = made(
+        lambda z, y: np.maximum(np.abs(z - y) - 0.5, 0),
+        lambda z, y: np.sign(z - y) * (np.abs(z - y) > 0.5),
+    )
+    assert tube.has_kink(Y[:9, None])
+    smooth = MyHuber(1e-6), MyPoisson(), MyLogistic()
+    assert not any(loss.has_kink(np.array([[0.0], [0.5], [1.0]])) for loss in smooth)
+
+
+def test_a_loss_for_labels_of_minus_one_and_one_is_refused():
+    loss = made(lambda z, y: np.exp(-y * z), lambda z, y: -y * np.exp(-y * z))
+    with pytest.raises(ValueError, match=r"s = 2 \* y - 1"):
+        GeneralizedClassifier(loss=loss).fit(X, np.sign(Y))
+
+
+def test_a_target_with_no_least_loss_is_named():
+    gamma = made(lambda z, y: z + y * np.exp(-z), lambda z, y: 1 - y * np.exp(-z))
+    with pytest.raises(ValueError, match="no least value for y=0"):
+        GeneralizedRegressor(loss=gamma).fit(X, COUNTS)
+
+
+def test_separated_zeros_are_named():
+    with pytest.warns(SeparationWarning, match="column 6 grows"):
+        GeneralizedRegressor(0, loss=MyPoisson()).fit(np.c_[X, COUNTS == 0], COUNTS)
+
+
+def test_labels_and_probabilities_follow_an_own_predict():
+    class Shifted(losses.Logistic):
+        def predict(self, z):
+            return 1 / (1 + np.exp(-z / 2 - 0.3))
+
+    model = GeneralizedClassifier(loss=Shifted()).fit(X, Y > 0)
+    p = Shifted().predict(X @ model.coef_[0] + model.intercept_)
+    assert_allclose(model.predict_proba(X)[:, 1], p)
+    assert (model.predict(X) == (p > 0.5)).all()

@@ -4,9 +4,11 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import lsq_linear
 from sklearn.linear_model import MultiTaskLasso
 
 from sklearn_linear_edu import GeneralizedRegressor
+from sklearn_linear_edu.analysis import check_gradient
 from sklearn_linear_edu.penalties import L1, GroupLasso, Penalty
 
 pytestmark = pytest.mark.usefixtures("in_numpy")
@@ -84,3 +86,27 @@ def test_a_subclass_of_l1_has_its_own_prox_called():
 def test_a_mistake_is_named(penalty, message):
     with pytest.raises(ValueError, match=message):
         GeneralizedRegressor(penalty=penalty).fit(X, Y)
+
+
+def test_a_constraint():
+    box = made(
+        lambda w: np.where(np.abs(w) <= 0.5, 0, np.inf), lambda w, step: np.clip(w, -0.5, 0.5)
+    )
+    model = GeneralizedRegressor(1, penalty=box, fit_intercept=False).fit(X, Y[:, 1])
+    assert_allclose(model.coef_, lsq_linear(X, Y[:, 1], (-0.5, 0.5), "bvls").x, atol=1e-6)
+    assert check_gradient(model, X, Y[:, 1], random_state=0).passed
+
+
+def test_weights_that_must_be_shares():
+    def project(w, step):
+        top = np.sort(w.ravel())[::-1]
+        return np.maximum(w - ((top.cumsum() - 1) / np.arange(1, w.size + 1)).max(), 0)
+
+    def value(w):
+        return 0 if abs(w.sum() - 1) < 1e-9 and w.min() >= 0 else np.inf
+
+    simplex = made(value, project, elementwise=False)
+    model = GeneralizedRegressor(1, penalty=simplex, fit_intercept=False).fit(X, Y[:, 0])
+    w = cp.Variable(5, nonneg=True)
+    cp.Problem(cp.Minimize(cp.sum_squares(X @ w - Y[:, 0])), [cp.sum(w) == 1]).solve(cp.CLARABEL)
+    assert_allclose(model.coef_, w.value, atol=1e-5)
