@@ -30,7 +30,8 @@ class GuardedNewton(Newton):
         return newton_step(J, point, np.ones(J.shape, bool))
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        return self._on_curves(J, point) if J.curves_everywhere else self._on_lines(J, point)
+        iterates = self._on_curves(J, point) if J.curves_everywhere else self._on_lines(J, point)
+        return iterates if J.penalty.l1 is not None else _while_gaining(iterates)
 
     def _on_curves(self, J: Objective, point: Point) -> Iterator[Iterate]:
         """For a loss that curves everywhere, if ever less as its rows saturate."""
@@ -92,6 +93,16 @@ class TruncatedNewton(GuardedNewton):
 
     def step(self, J: Objective, point: Point) -> Array:
         return solve_by_products(J, point, -point.gradient, np.ones(J.shape, bool), 1e-8, 2000)[0]
+
+
+def _while_gaining(iterates: Iterator[Iterate]) -> Iterator[Iterate]:
+    """A model that ``multipliers.py`` cannot finish gives dear steps that only creep."""
+    costs: list[float] = []
+    for iterate in iterates:
+        yield iterate
+        costs.append(iterate.point.cost)
+        if len(costs) > 6 and costs[-1] >= (1 - 1e-8) * costs[-7]:
+            return
 
 
 def _is_last(J: Objective, point: Point, promise: float, previous: float) -> bool:

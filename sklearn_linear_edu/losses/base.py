@@ -42,7 +42,7 @@ class Loss(Derived, BaseEstimator):
 
     def curvature(self, z: Array, y: Array) -> Array:
         """d^2 loss / dz^2. Optional: by default, a difference of two derivatives."""
-        h = 1e-6 + 1e-7 * np.abs(z)
+        h = 1e-6 * np.minimum(np.abs(y) + (y == 0), 1) + 1e-7 * np.abs(z)
         rise = self.derivative(z + h, y) - self.derivative(z - h, y)
         return np.maximum(rise, 0) / ((z + h) - (z - h))
 
