@@ -92,9 +92,9 @@ class GeneralCost(Cost):
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             if self.groups is None and self.loss not in KINKED:
                 found.append(self.polished(W, b))
-            if np.prod(self.X.shape) <= 1e6:
+            if affordable := np.prod(self.X.shape) <= 1e5:
                 found.append(self.conic_minimum())
-            if self.far:  # they can blind the solver, and often cost nothing at the others' minimum
+            if affordable and self.far:  # they can blind the solver, and often cost nothing
                 found.append(self.at(*replace(self, s=self.s * self.ordinary, far=())._conic()))
         return float(np.nanmin(found))
 

@@ -1,8 +1,5 @@
-"""Memory, growth with the number of rows, parallel searches, and start-up time."""
+"""Memory, growth with the number of rows, and parallel searches."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from timeit import repeat
@@ -22,15 +19,6 @@ MODELS = {
     "L1 logistic": LogisticRegression(100, l1_ratio=1),
     "SGD, 2 epochs": Ridge(optimizer="sgd", max_iter=2, tol=None),
 }
-FIRST_FITS = """
-import time, numpy as np
-from sklearn_linear_edu import LogisticRegression
-X = np.random.default_rng(0).normal(size=(200, 5))
-for _ in range(2):
-    began = time.perf_counter()
-    LogisticRegression({}).fit(X, X[:, 0] > 0)
-    print(time.perf_counter() - began)
-"""
 
 
 def memory_and_growth(size: float) -> None:
@@ -69,23 +57,7 @@ def parallel_search(size: float) -> None:
         print(f"GridSearchCV(n_jobs={n_jobs}): {repeat(fit, number=1, repeat=1)[0]:.1f} s")
 
 
-def start_up() -> None:
-    for arguments in ("", "optimizer='sgd', max_iter=5, tol=None"):
-        with tempfile.TemporaryDirectory() as cache:
-            for state in ("empty", "filled"):
-                command, env = (
-                    [sys.executable, "-c", FIRST_FITS.format(arguments)],
-                    {**os.environ, "NUMBA_CACHE_DIR": cache},
-                )
-                first, second = map(float, subprocess.check_output(command, env=env).split())
-                print(
-                    f"LogisticRegression({arguments}), {state} cache: first fit {first:.2f} "
-                    f"s, second {second:.3f} s"
-                )
-
-
 if __name__ == "__main__":
     memory_and_growth(1.0)
     memory_map(1.0)
     parallel_search(1.0)
-    start_up()
