@@ -91,7 +91,8 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
     X = inner.transform(X)
     problem = problem_of(estimator, X, y, sample_weight, to_minimize=True)
     units, J, weights = Units.of(inner), problem.J.standardized, theta_of(estimator, problem)
-    exact = train(problem.J, Job())
+    job = Job(classifies=problem.encoding.classes is not None)
+    exact = train(problem.J, job)
     with np.errstate(all="ignore"):
         own, best = (J.at(J.from_user(theta)) for theta in (weights, exact.theta))
         # J's coordinates leave constant columns out, and so the penalty on their weights.
@@ -111,11 +112,9 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
     flaw: Warning | None = None
     names = [column.name for column in units.columns]
     if exact.reason == "separable":
-        flaw = SeparationWarning(f"Separation. {diagnose(problem.J, Job(), exact, names)}")
+        flaw = SeparationWarning(f"Separation. {diagnose(problem.J, job, exact, names)}")
     elif exact.reason != "converged" and not getattr(estimator, "converged_", False):
-        flaw = ConvergenceWarning(
-            f"No minimum was found. {diagnose(problem.J, Job(), exact, names)}"
-        )
+        flaw = ConvergenceWarning(f"No minimum was found. {diagnose(problem.J, job, exact, names)}")
     elif estimator.early_stopping and distance > NEGLIGIBLE:
         cause = "early_stopping=True holds rows out and stops short"
         flaw = ConvergenceWarning(_stopped_short(cause, own_cost + floor, best.cost + floor))

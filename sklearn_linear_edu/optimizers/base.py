@@ -73,7 +73,8 @@ class Optimizer(BaseEstimator):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        cls.name = getattr(cls, "name", cls.__name__)
+        if not hasattr(cls, "name"):
+            cls.name = cls.__name__
 
     def takes_rate(self, steps: Steps) -> bool:
         """Whether it steps at a rate that the user gave."""

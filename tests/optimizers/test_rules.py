@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
 
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.compiled.policy import VARIABLE
 from sklearn_linear_edu.optimizers import SGD, Adam, Momentum, UpdateRule
 from sklearn_linear_edu.optimizers.registry import BY_NAME
 
@@ -61,7 +62,7 @@ def fitted(loss, X, **params):
 
 @pytest.mark.parametrize("loss", TARGETS)
 @pytest.mark.parametrize("rule", RULES)
-def test_equals_the_formulas(rule, loss):
+def test_equals_the_formulas(rule, loss, either_way):
     for size, storage in product([1, 5, 23], [np.array, sp.csr_array]):
         expected = textbook(rule, loss, size, 0.0, 0.1, lambda t: 0.05)
         assert_allclose(
@@ -74,7 +75,7 @@ def test_equals_the_formulas(rule, loss):
     ("schedule", "factor"),
     [("inverse_time", lambda t: 1 / t), ("robbins_monro", lambda t: t**-0.51), (np.sqrt, np.sqrt)],
 )
-def test_proximal_steps_schedules_and_the_lazy_loop(rule, schedule, factor):
+def test_proximal_steps_schedules_and_the_lazy_loop(rule, schedule, factor, either_way):
     wide = np.hstack([X, np.zeros((23, 30))])  # few entries a row, so plain SGD is lazy
     storages = [np.array, np.asfortranarray, sp.csr_array]
     for size, storage, positive in product([1, 5, 23], storages, [False, True]):
@@ -110,13 +111,14 @@ class SignDescent(UpdateRule):
         return np.sign(M), 1.0, (M,)
 
 
-def test_the_two_loops_see_the_same_shuffled_rows():
-    fits = [
-        LogisticRegression(
+def test_the_two_loops_see_the_same_shuffled_rows(monkeypatch):
+    fits = []
+    for rule, setting in ((Adam(), "always"), (MyAdam(), "never")):
+        monkeypatch.setenv(VARIABLE, setting)
+        model = LogisticRegression(
             optimizer=rule, batch_size=4, max_iter=4, tol=None, random_state=1, keep_path="update"
-        ).fit(X, TARGETS["softmax"], WEIGHT)
-        for rule in (Adam(), MyAdam())
-    ]
+        )
+        fits.append(model.fit(X, TARGETS["softmax"], WEIGHT))
     assert fits[0].coef_path_.shape == (1 + 4 * 6, 3, 4)
     assert_allclose(fits[0].coef_path_, fits[1].coef_path_, atol=1e-12)
     assert [fit.optimizer_ for fit in fits] == ["adam", "MyAdam"]
