@@ -177,7 +177,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         0.25
         """
         problem, point = self._evaluate(X, y, sample_weight, coef, intercept)
-        return float(point.cost + problem.J.baseline.floor)
+        return float(problem.J.baseline.as_written(point.cost))
 
     def gradient(
         self, X: Any, y: Any, sample_weight: Any = None, *, coef: Any = None, intercept: Any = None

@@ -148,10 +148,14 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
         gap = f"a relative cost gap of {result.gap:.2g}"
     else:
         gap = f"a cost gap of up to {result.cost:.2g}, the whole cost"
-    text = (
+    return (
         f"{name} {how}: after {count} {unit}{'s' * int(count != 1)} it has {gap}, above "
-        f"tol={result.tol:g}."
+        f"tol={result.tol:g}.{_cause_and_remedy(J, job, result, names)}"
     )
+
+
+def _cause_and_remedy(J: Objective, job: Job, result: Result, names: Names) -> str:
+    """The first cause that applies, as sentences that follow another."""
     other = "" if job.optimizer is None else ', or use optimizer="auto"'
     as_given = isinstance(result.optimizer, UpdateRule) or result.optimizer.name == "saga"
     scales = (
@@ -160,27 +164,25 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
         else ""
     )
     if _levelled_off(J, job, result):
-        return text + _floor(J, job, result) + scales
+        return _floor(J, job, result) + scales
     if J.has_kinks and result.optimizer.has_rate and not scales:
-        return (
-            f"{text} The loss has a kink, which gradient steps approach slowly: raise tol{other}."
-        )
+        return f" The loss has a kink, which gradient steps approach slowly: raise tol{other}."
     if result.reason == "stalled" and not (J.curves_everywhere and J.penalty.l1 is not None):
-        return text + (
+        return (
             " That is only a bound, and the fit may be closer. Kinks, columns of very different "
             "sizes under one penalty, and nearly collinear columns all loosen it. Scale the "
             f"features with StandardScaler, strengthen the penalty, or raise tol{other}."
         )
     if result.reason == "stalled":
-        return text + (
+        return (
             " Rounding leaves it no way down: columns are nearly collinear, or tol is finer than "
             f"float64 can show. Drop redundant columns, add an L2 penalty, raise tol{other}."
         )
     if scales:
-        return f"{text}{scales} Or raise max_iter{other}."
+        return f"{scales} Or raise max_iter{other}."
     if job.steps.schedule == "inverse_time" and isinstance(result.optimizer, UpdateRule):
         return (
-            f'{text} Under schedule="inverse_time" the steps shrink fast. Raise learning_rate or '
+            ' Under schedule="inverse_time" the steps shrink fast. Raise learning_rate or '
             'max_iter, or use schedule="adaptive".'
         )
     stable = result.optimizer.takes_rate(job.steps) and largest_stable_rate(
@@ -188,10 +190,10 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
     )
     if stable and float(job.steps.learning_rate) < stable / 20:
         return (
-            f"{text} It had too few iterations for so low a rate: learning_rate can safely go up "
+            f" It had too few iterations for so low a rate: learning_rate can safely go up "
             f"to {stable:.3g}."
         )
-    return f"{text} It had too few iterations: raise max_iter{other}."
+    return f" It had too few iterations: raise max_iter{other}."
 
 
 def _levelled_off(J: Objective, job: Job, result: Result) -> bool:
