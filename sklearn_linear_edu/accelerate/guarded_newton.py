@@ -41,7 +41,7 @@ class GuardedNewton(Newton):
             promise, before = promised_fall(J, point, step), point
             new = self._advance(J, point, step)
             if new is None or _is_last(J, point, promise, previous):
-                point = leave_saturation(J, new or point)
+                point = leave_saturation(J, self._along_flats(J, point, new or point))
                 if point.cost >= (1 - 1e-6) * before.cost:
                     yield Iterate(point, remaining=0.0)
                     return
@@ -54,18 +54,30 @@ class GuardedNewton(Newton):
         """Take the step, unless it goes far beyond where the model holds.
 
         Saturated rows have a slope but almost no curvature, and send the step off to infinity.
-        Adding |g| to the curvature tames that (Doikov, 2023). The better of the tamed step and the
-        shortened one is taken.
+        The better of the damped step and the shortened one is taken.
         """
         if J.constant_hessian or np.abs(step).max() <= 20:
             return backtrack(J, point, step)
         score, move = J.over_scores(partial(_largest_scores, step), point, np.maximum)
         if (excess := move / (100 + 3 * score)) <= 1:
             return backtrack(J, point, step)
-        damping = 0.01 * np.linalg.norm(J.penalty.smallest_subgradient(point.theta, point.gradient))
-        damped = self.step(replace(J, penalty=replace(J.penalty, l2=J.penalty.l2 + damping)), point)
-        found = [new for trial in (step / excess, damped) if (new := backtrack(J, point, trial))]
+        trials = step / excess, self._damped_step(J, point)
+        found = [new for trial in trials if (new := backtrack(J, point, trial))]
         return min(found, key=lambda new: new.cost, default=None)
+
+    def _damped_step(self, J: Objective, point: Point) -> Array:
+        """The step with |g| / 100 added to the curvature, at most 100 long (Doikov, 2023)."""
+        l2 = J.penalty.l2 + _steepness(J, point) / 100
+        return self.step(replace(J, penalty=replace(J.penalty, l2=l2)), point)
+
+    def _along_flats(self, J: Objective, before: Point, point: Point) -> Point:
+        """Follow a slope that a step has left as it was, since H has no curvature that way."""
+        left = _steepness(J, point)
+        if J.constant_hessian or left <= max(
+            _steepness(J, before) / 2, 1e3 * J.gradient_noise(point)
+        ):
+            return point
+        return backtrack(J, point, self._damped_step(J, point)) or point
 
     def _on_lines(self, J: Objective, point: Point) -> Iterator[Iterate]:
         """For a loss that may have straight stretches, along which its Hessian sees no end."""
@@ -112,6 +124,10 @@ def _is_last(J: Objective, point: Point, promise: float, previous: float) -> boo
     # While rows are still saturating, steps shrink by a steady factor, too little for J to show.
     creeping = not J.constant_hessian and 0.01 * previous < promise < 0.95 * previous
     return (promise <= J.cost_noise(point) and not creeping) or (squaring and J.penalty.smooth)
+
+
+def _steepness(J: Objective, point: Point) -> float:
+    return float(np.linalg.norm(J.penalty.smallest_subgradient(point.theta, point.gradient)))
 
 
 def _largest_scores(step: Array, rows: Rows, Z: Array) -> Array:

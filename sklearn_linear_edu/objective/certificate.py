@@ -102,9 +102,17 @@ def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tup
         unsolved[part] = H.factor.unsolved(slope[part])
         if not J.constant_hessian:  # straight or saturated rows can slope with no curvature
             flat = H.factor.unsolved(point.gradient[part])
-            if np.abs(flat).max() > 10 * (H.noise.max() + 1e-10) * (J.baseline.slope or 1.0):
+            if _is_real(J, point, np.abs(flat).max(), H.noise.max()):
                 unsolved[part] += flat
     return step, unsolved
+
+
+def _is_real(J: Objective, point: Point, slope: float, column_noise: float) -> bool:
+    """Whether a slope is more than rounding. A light row's is faint, but may go on a long way."""
+    size, far = J.baseline.slope or 1.0, np.abs(point.theta).sum()
+    if slope <= 10 * column_noise * size + J.gradient_noise(point):
+        return False
+    return slope > 1e-9 * size or slope * far > 1e-9 * point.cost
 
 
 _Linearized = tuple[Array, float, float]

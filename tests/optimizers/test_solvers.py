@@ -33,6 +33,7 @@ def test_on_hard_problems_a_fit_is_right_or_warns(seed, name):
         pytest.param(100618, id="a wide lasso whose intercept starts at 0"),
         pytest.param(12664, id="an outlier in a constant column, with no intercept"),
         pytest.param(23143, id="rows that penalised features saturate"),
+        pytest.param(322935, id="a light row far on the wrong side, with no curvature"),
     ],
 )
 def test_a_subtle_problem(seed):
