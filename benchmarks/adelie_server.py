@@ -25,6 +25,7 @@ def main(folder: Path) -> None:
             matrix,
             family(task["y"].astype(float)),
             lmda_path=np.atleast_1d(task["alpha"]),
+            alpha=float(task["l1_ratio"]),
             tol=float(line),
             irls_tol=float(line),
             early_exit=False,

@@ -6,7 +6,9 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -41,12 +43,13 @@ class Adelie:
     def __call__(self, tol: float) -> tuple[float, Weights]:
         if self.server is None:
             self.folder, task = tempfile.TemporaryDirectory(), self.task
-            self.path, arrays = Path(self.folder.name), {"y": task.y, "alpha": task.alpha}
+            self.path, arrays = Path(self.folder.name), {"alpha": task.alpha}
+            arrays |= {"y": task.labels if task.classifies else task.y, "l1_ratio": task.l1_ratio}
             if sp.issparse(task.X):
                 sp.save_npz(self.path / "X.npz", task.X, compressed=False)
             else:
-                arrays["X"] = task.X
-            np.savez(self.path / "task.npz", binary=task.kind == "l1_logistic", **arrays)
+                arrays["X"] = task.array
+            np.savez(self.path / "task.npz", binary=task.classifies, **arrays)
             command = [
                 os.environ["ADELIE_PYTHON"],
                 Path(__file__).with_name("adelie_server.py"),
@@ -63,7 +66,8 @@ class Adelie:
 
 def timed_peers(task: Task) -> dict[str, Timed]:
     peers = {name: timed(partial(peer, task)) for name, peer in candidates(task).items()}
-    if task.kind in ("lasso", "path", "l1_logistic") and "ADELIE_PYTHON" in os.environ:
+    one_output = not task.classifies or task.labels.max() == 1
+    if task.l1_ratio and one_output and "ADELIE_PYTHON" in os.environ:
         peers["adelie"] = Adelie(task)
     return peers
 
@@ -75,37 +79,52 @@ def _tighten(task: Task, name: str, pipe: Any) -> None:
     while step < len(TOLERANCES):
         seconds, weights = peer(TOLERANCES[step])
         gap = (task.cost(weights) / task.minimum - 1).max()
-        if gap <= GAP or step == 0:  # again, now that it is compiled and warm
-            seconds = min(
-                seconds, *(peer(TOLERANCES[step])[0] for _ in range(1 if seconds > 0.05 else 30))
-            )
+        if gap <= GAP or (step == 0 and seconds < 0.5):  # again, now that it is warm
+            again = min(int(0.3 / seconds) + (seconds < 2), 15 if gap <= GAP else 2)
+            seconds = min([seconds, *(peer(TOLERANCES[step])[0] for _ in range(again))])
         pipe.send((TOLERANCES[step], seconds, gap))
         step += 1 if gap < 1e-4 else 2
 
 
-def sweep(task: Task, likely: str) -> tuple[str, float]:
-    """Each peer runs in a process of its own, which is ended once it is slower than the best."""
+def _warm_up(task: Task) -> None:
+    """Import the peers and compile skglm here, so that no forked process has to."""
+    for library in {"celer", "glum"} & candidates(task).keys():
+        import_module(library)
+    if "skglm" in candidates(task):
+        candidates(task)["skglm"](task, 1e-1)
+
+
+def sweep(task: Task, likely: str = "", patience: float = 300.0) -> tuple[str, float]:
+    """Each peer runs in a process of its own, which is ended once it is slower than the best.
+
+    If none reaches the gap in ``patience`` seconds, the one that came nearest stands for them.
+    """
     if task.steps:
-        return likely, 0.0
+        return next(iter(candidates(task))), 0.0
     task.minimum  # noqa: B018 - computed once, here
-    best, context = (np.inf, likely, 0.0), multiprocessing.get_context("fork")
+    _warm_up(task)
+    best, nearest = (np.inf, likely, 0.0), (np.inf, likely, 0.0)
+    context = multiprocessing.get_context("fork")
     for name in sorted(timed_peers(task), key=lambda name: name != likely):
         ours, theirs = context.Pipe()
         process = context.Process(target=_tighten, args=(task, name, theirs))
         process.start()
         theirs.close()
-        verdict, allowance = "too slow", 40.0 if name == "skglm" else 4.0  # it compiles first
-        while ours.poll(min(2.5 * best[0], 300) + allowance):
+        verdict, to_start = "too slow", 6.0 if name == "adelie" else 0.5
+        began = perf_counter()
+        while ours.poll(min(2.5 * best[0], patience) + 0.5 + to_start):
             try:
                 tol, seconds, gap = ours.recv()
             except EOFError:
                 verdict = "never reached the gap"
                 break
-            verdict, allowance = f"{seconds:.3g} s at tol {tol:g}, gap {gap:.0e}", 1.0
+            verdict, to_start = f"{seconds:.3g} s at tol {tol:g}, gap {gap:.0e}", 0.0
+            nearest = min(nearest, (gap, name, tol))
             if gap <= GAP:
                 best = min(best, (seconds, name, tol))
-            if gap <= GAP or seconds > best[0]:
+            if gap <= GAP or seconds > 1.5 * best[0] or perf_counter() - began > patience:
                 break
-        os.killpg(process.pid, signal.SIGKILL)
-        print(f"    {name}: {verdict}")
-    return best[1:]
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        print(f"    {name}: {verdict}", flush=True)
+    return best[1:] if best[0] < np.inf else nearest[1:]

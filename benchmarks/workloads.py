@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.special import logsumexp
 
 import sklearn_linear_edu as edu
@@ -15,19 +16,29 @@ from . import datasets as d
 
 #: Weights and intercepts, with one row for each class, or for each alpha of a path.
 Weights = tuple[np.ndarray, np.ndarray]
+L1_RATIOS = {"lasso": 1.0, "path": 1.0, "l1_logistic": 1.0, "elastic_net": 0.5}
 
 
 @dataclass(frozen=True)
 class Workload:
     title: str
     load: Callable[[float], d.Data]
-    #: "logistic", "l1_logistic", "least_squares", "lasso", "path", "sgd" or "adam".
+    #: "ridge", "lasso", "elastic_net", "path", "logistic", "l1_logistic", "sgd" or "adam".
     kind: str
     floor: float
-    #: On the mean loss. A function gets the alpha that zeroes a lasso; None is 1 on the summed
-    #: loss.
+    #: On the mean loss, or a function of the task that gives it. None is 1 on the summed loss.
     alpha: Any = None
     steps: dict[str, Any] = field(default_factory=dict)
+
+
+def summed(alpha: float) -> Callable[["Task"], float]:
+    """This alpha on the summed loss, which is 1 / C."""
+    return lambda task: alpha / len(task.y)
+
+
+def of_top(share: Any) -> Callable[["Task"], Any]:
+    """This share of the least L1 strength that zeroes all weights."""
+    return lambda task: share * np.abs(task.array.T @ (task.y - task.y.mean())).max() / len(task.y)
 
 
 def _shirts(size: float) -> d.Data:
@@ -52,15 +63,11 @@ WORKLOADS = {
         "softmax, WordNet verbs", lambda size: d.wordnet(size, "verb"), "logistic", 1
     ),
     "l1_text": Workload("L1 logistic, all WordNet", _people, "l1_logistic", 1.2),
-    "least_squares": Workload("least squares, 400000 x 100", _numbers, "least_squares", 1.5, 0.0),
+    "least_squares": Workload("least squares, 400000 x 100", _numbers, "ridge", 1.5, 0.0),
     "tall_lasso": Workload("lasso, 400000 x 100", _numbers, "lasso", 2, 0.01),
-    "wide_lasso": Workload("lasso, 1000 x 10000", d.wide, "lasso", 1.2, lambda top: top / 50),
+    "wide_lasso": Workload("lasso, 1000 x 10000", d.wide, "lasso", 1.2, of_top(1 / 50)),
     "path": Workload(
-        "lasso path, 1000 x 10000",
-        d.wide,
-        "path",
-        1.2,
-        lambda top: np.geomspace(top, top / 100, 100),
+        "lasso path, 1000 x 10000", d.wide, "path", 1.2, of_top(np.geomspace(1, 0.01, 100))
     ),
     "sgd": Workload(
         "SGD, 400000 x 100", _labels, "sgd", 1.5, 1e-4, {"learning_rate": 0.001, "max_iter": 5}
@@ -86,9 +93,23 @@ class Task:
     def __init__(self, workload: Workload, size: float) -> None:
         self.kind, self.steps = workload.kind, workload.steps
         self.X, self.y = workload.load(size)
-        self.alpha = 1 / len(self.y) if workload.alpha is None else workload.alpha
-        if callable(self.alpha):
-            self.alpha = self.alpha(np.abs((self.y - self.y.mean()) @ self.X).max() / len(self.y))
+        self.classifies = self.kind not in ("ridge", "lasso", "elastic_net", "path")
+        self.l1_ratio = L1_RATIOS.get(self.kind, 0.0)
+        self.alpha = summed(1) if workload.alpha is None else workload.alpha
+        self.alpha = self.alpha(self) if callable(self.alpha) else self.alpha
+
+    @cached_property
+    def array(self) -> Any:
+        """X in float64, and out of its DataFrame."""
+        return self.X if sp.issparse(self.X) else np.asarray(self.X, np.float64)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return np.unique(self.y, return_inverse=True)[1]
+
+    @property
+    def summed_alpha(self) -> float:
+        return self.alpha * len(self.y)
 
     def ours(self, **options: Any) -> Weights:
         if self.kind == "path":
@@ -97,12 +118,14 @@ class Task:
         if self.steps:
             options = {"optimizer": self.kind, "tol": None, "random_state": 0, **self.steps}
             model = edu.LogisticRegression(self.alpha, alpha_scale="mean", **options)
-        elif self.kind == "least_squares":
-            model = edu.LinearRegression(**options)
-        elif self.kind == "lasso":
-            model = edu.Lasso(self.alpha, **options)
+        elif self.classifies:
+            model = edu.LogisticRegression(self.summed_alpha, l1_ratio=self.l1_ratio, **options)
+        elif self.l1_ratio:
+            model = edu.ElasticNet(self.alpha, l1_ratio=self.l1_ratio, **options)
+        elif self.alpha:
+            model = edu.Ridge(self.summed_alpha, **options)
         else:
-            model = edu.LogisticRegression(l1_ratio=float(self.kind == "l1_logistic"), **options)
+            model = edu.LinearRegression(**options)
         model.fit(self.X, self.y)
         return model.coef_, model.intercept_
 
@@ -113,13 +136,12 @@ class Task:
 
     def cost(self, weights: Weights) -> np.ndarray:
         """The cost, or that at each alpha of a path, computed without the package."""
-        W = np.atleast_2d(weights[0])
-        Z = self.X @ W.T + weights[1]
-        if self.kind in ("least_squares", "lasso", "path"):
-            return ((Z - self.y[:, None]) ** 2).mean(axis=0) / 2 + self.alpha * np.abs(W).sum(
-                axis=1
-            )
+        W = np.atleast_2d(weights[0]).astype(np.float64)
+        Z = self.array @ W.T + weights[1]
+        penalty = self.l1_ratio * np.abs(W).sum(axis=1) + (1 - self.l1_ratio) * (W**2).sum(1) / 2
+        if not self.classifies:
+            each = ((Z - self.y.reshape(len(Z), -1)) ** 2).mean(axis=0) / 2 + self.alpha * penalty
+            return each if self.kind == "path" else each.sum(keepdims=True)
         Z = np.hstack([0 * Z, Z]) if len(W) == 1 else Z
-        own = Z[np.arange(len(Z)), np.unique(self.y, return_inverse=True)[1]]
-        penalty = np.abs(W).sum() if self.kind == "l1_logistic" else (W**2).sum() / 2
-        return np.array([(logsumexp(Z, axis=1) - own).mean() + self.alpha * penalty])
+        own = Z[np.arange(len(Z)), self.labels]
+        return np.array([(logsumexp(Z, axis=1) - own).mean() + self.alpha * penalty.sum()])

@@ -13,7 +13,7 @@ EXTERNAL = {"shirts", "softmax", "verbs", "l1_text", "sgd_text", "adam"}
 SCIKIT_LEARN = {
     "lasso": "scikit-learn cd",
     "path": "scikit-learn cd",
-    "least_squares": "scikit-learn cholesky",
+    "ridge": "scikit-learn cholesky",
 }
 
 
