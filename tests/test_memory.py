@@ -82,4 +82,4 @@ def test_an_update_rule_may_take_what_a_solver_may_not(monkeypatch):
     monkeypatch.setenv(VARIABLE, "0.25")
     LogisticRegression(optimizer="sgd").partial_fit(HASHED[:5], Y[:5] > 0, [False, True])
     with pytest.raises(ValueError, match="half as much"):
-        LogisticRegression().fit(HASHED, Y > 0)
+        LogisticRegression(optimizer="lbfgs").fit(HASHED, Y > 0)

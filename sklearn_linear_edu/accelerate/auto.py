@@ -1,45 +1,65 @@
 """What ``optimizer="auto"`` runs: optimizers to try in turn, each with a limit on iterations."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
 from ..compiled.policy import can_compile
+from ..matrices.matrix import COPIED
 from ..objective.certificate import MAX_HESSIAN_WORK
 from ..objective.cost import Objective
 from ..objective.curvature import largest_row_curvature
 from ..objective.hessian import hessian_work
 from ..optimizers import ClosedForm, Newton
-from ..optimizers.base import Optimizer
+from ..optimizers.base import Optimizer, Steps
 from .guarded_newton import GuardedNewton, TruncatedNewton
-from .lazy_saga import FastSAGA
+from .lazy_saga import VERY_SPARSE, FastSAGA
 from .preconditioned import PreconditionedLBFGS
+from .prices import PENALISED, UNNOTICED, UNPENALISED, Prices
 from .problem import GATHERED, FastObjective
+from .quick_newton import QuickNewton
+from .quick_sets import QuickSets
 from .restarts import RestartedFISTA
 from .small_newton import SmallNewton
-from .wide_least_squares import is_wide
+from .wide_least_squares import WideClosedForm, is_wide
 from .working_sets import WorkingSets
 
 Stage = tuple[Optimizer, int | None]
-#: The most weights for Newton's method under a penalty that ties them. It calls ``prox`` for each.
-TIED = 1500
-#: The multiply-adds of a Hessian that is no dearer than a few gradients and their overhead.
-CHEAP = 5e7
+#: The most weights for Newton's method under a penalty that ties them, as it calls ``prox`` for
+#: each, and the most for which it goes first.
+TIED, FEW_TIED = 1500, 200
+#: The range of the iterations that a first-order method gets.
+FEW_STEPS, MOST_STEPS = 50, 500
+#: The multiply-adds of a Hessian from which working sets pay.
+WHOLE_HESSIAN = 1e9
+#: Up to so many columns, a ridge costs too little for the space of the rows to save anything.
+FEW_COLUMNS = 100
 
 
-def choose(J: Objective, judged: bool) -> Iterator[Stage]:
+class OnGram(ClosedForm):
+    """``partial_fit`` never goes on from "auto", so a summary is made only where it pays."""
+
+    def prepare(self, J: Objective, steps: Steps) -> Objective:
+        in_one_pass = not J.data.in_memory
+        return super().prepare(J, steps) if in_one_pass else cast(FastObjective, J).for_gram()
+
+
+def choose(J: Objective, tol: float | str | None) -> Iterator[Stage]:
     """The route that is usually fastest, then one that bad conditioning does not slow down."""
     if not isinstance(J, FastObjective):
         yield Newton(), None
     elif J.penalty.ties and J.shape[0] * J.shape[1] > TIED:
         yield RestartedFISTA(certifiable=True), None
-    elif judged and J.baseline.all_escape and J.outliers:
+    elif tol is not None and J.baseline.all_escape and J.outliers:
         # Unless it converges, this only shows which far rows settle. The audit takes over.
-        first = next((optimizer for optimizer, _ in _fastest(J)), surest(J))
+        first = (_fastest(J, tol) or (surest(J), None))[0]
         yield (surest(J), 0) if J.survey.has_far_rows else (first, 30)
     else:
-        yield from (plan := _fastest(J))
-        if type(last := surest(J)) not in [type(optimizer) for optimizer, _ in plan]:
+        if fastest := _fastest(J, tol):
+            yield fastest
+        last = surest(J)
+        if not fastest or type(last) is not type(fastest[0]):
             yield last, None
 
 
@@ -48,47 +68,66 @@ def surest(J: Objective, most_work: float = MAX_HESSIAN_WORK) -> GuardedNewton:
     work = hessian_work(J, np.ones(J.shape, bool))
     if J.penalty.smooth:
         return GuardedNewton() if work <= most_work else TruncatedNewton()
-    return GuardedNewton() if work <= 1e9 or J.penalty.ties else WorkingSets()
+    return GuardedNewton() if work <= WHOLE_HESSIAN or J.penalty.ties else WorkingSets()
 
 
-def _fastest(J: Objective) -> list[Stage]:
+def _fastest(J: Objective, tol: float | str | None) -> Stage | None:
     """What to try before Newton's method."""
-    size, has_formula = J.shape[0] * J.shape[1], not ClosedForm().obstacle(J)
+    prices, size = Prices(J), J.shape[0] * J.shape[1]
+    if J.constant_hessian and J.penalty.smooth:
+        wide = J.coordinates is None and (
+            is_wide(J) if J.has_free_features else is_wide(J, least=FEW_COLUMNS)
+        )
+        if _suits_closed_form(J, prices.closed_form(by_rows=wide), prices):
+            return WideClosedForm() if wide else OnGram(), 1
     if J.has_kinks and J.penalty.smooth:
-        return []
-    if not J.data.in_memory and size <= GATHERED and not has_formula:
-        return []  # Newton's method makes the fewest passes
+        return None
+    if not J.data.in_memory and size <= GATHERED:
+        return None  # Newton's method makes the fewest passes
     if J.penalty.ties:
-        return [(RestartedFISTA(certifiable=True), 500)] if size > 200 and not J.has_kinks else []
+        many = size > FEW_TIED and not J.has_kinks
+        return (RestartedFISTA(certifiable=True), MOST_STEPS) if many else None
+    plain = J.data.in_memory and J.curves_everywhere and J.penalty.l1 is not None and not J.outliers
     if not J.penalty.smooth:
-        return [(WorkingSets(), None)]
-    work = hessian_work(J, np.ones(J.shape, bool))
-    if has_formula and _suits_closed_form(J, work):
-        return [(ClosedForm(), 1)]
-    if work <= CHEAP:
-        return [(SmallNewton(), 50)] if _suits_small_newton(J) else []
-    if _suits_saga(J):
-        return [(FastSAGA(warmup=8), 50), (PreconditionedLBFGS(), 300)]
-    return [(PreconditionedLBFGS(), 50 if work <= 1e9 or J.may_be_separable else 500)]
+        return QuickSets(*_aim(J, tol, prices)) if plain else WorkingSets(), None
+    if plain and _suits_small_newton(J, prices):
+        return SmallNewton(), FEW_STEPS
+    if plain and _suits_saga(J, prices):
+        return FastSAGA(warmup=8), FEW_STEPS
+    if plain and (prices.sparse or prices.stored <= COPIED):
+        return QuickNewton(*_aim(J, tol, prices)), None
+    # L-BFGS may spend what ten of Newton's steps would. But only those can show separation.
+    steps = 10 * prices.hessian(size) / prices.evaluation
+    if steps <= FEW_STEPS and prices.stored <= COPIED:
+        return None
+    most = FEW_STEPS if J.may_be_separable else MOST_STEPS
+    return PreconditionedLBFGS(), int(np.clip(steps, FEW_STEPS, most))
 
 
-def _suits_closed_form(J: Objective, work: float) -> bool:
-    N, P = J.data.n_rows, J.shape[1]
-    if is_wide(J):
-        work = N * N * (P + N / 3) / 2 if N <= 10_000 else np.inf
-    return work <= (MAX_HESSIAN_WORK if J.has_free_features else max(1e10, 1000 * J.data.n_stored))
+def _aim(J: Objective, tol: float | str | None, prices: Prices) -> tuple[float, bool]:
+    """The tolerance, and whether to go beyond it. Unpenalised weights are read more closely."""
+    if tol != "auto":
+        return float(tol or 0.0), False
+    limit = UNNOTICED * (10 if J.has_free_features else 1)
+    return Optimizer.default_tol, prices.evaluation <= limit
 
 
-def _suits_small_newton(J: Objective) -> bool:
-    (K, P), data = J.shape, J.data
-    small_and_full = data.in_memory and data.n_rows * P <= data.n_stored <= 2**17
-    plain = J.curves_everywhere and not (J.has_free_features or J.outliers)
-    return small_and_full and K == 1 and plain
+def _suits_closed_form(J: Objective, price: float, prices: Prices) -> bool:
+    if J.has_free_features and not prices.sparse:  # the proof would need the Gram matrix anyway
+        return price < np.inf
+    products = UNPENALISED if J.has_free_features or not J.data.in_memory else PENALISED
+    return price <= products * prices.product * (1 if prices.sparse else 2)  # dense X is copied
 
 
-def _suits_saga(J: Objective) -> bool:
+def _suits_small_newton(J: Objective, prices: Prices) -> bool:
+    """One output, and so little data that most of a step would be overhead."""
+    small = prices.K == 1 and prices.gram(prices.P) <= UNNOTICED
+    return small and not (prices.sparse or J.has_free_features)
+
+
+def _suits_saga(J: Objective, prices: Prices) -> bool:
     """Sparse rows, several outputs, and a condition number of about N: a dozen epochs then do."""
-    (N, P), l2 = (J.data.n_rows, J.shape[1]), J.penalty.l2[: len(J.moments.mean)]
-    sparse = J.data.in_memory and J.data.n_stored < 0.02 * N * P
-    suits = sparse and J.shape[0] > 2 and largest_row_curvature(J) <= 3 * J.n_weighted * l2.min()
-    return suits and can_compile()
+    if not (prices.K > 2 and prices.stored < VERY_SPARSE * prices.N * prices.P):
+        return False
+    l2 = J.penalty.l2[: len(J.moments.mean)].min()
+    return largest_row_curvature(J) <= 3 * J.n_weighted * l2 and can_compile()

@@ -11,29 +11,39 @@ from ..objective.cost import Objective, Point
 from ..objective.hessian import Part
 from ..objective.regularizer import prox_one
 
+#: The most to spend on one model.
+MOST_SWEEPS = 2000
 
-def sweep_step(J: Objective, point: Point, part: Part, dtype: Any, times: int) -> Array:
-    """The step towards the model's minimum, by sweeps over these weights in their order."""
+
+def sweep_step(
+    J: Objective, point: Point, part: Part, dtype: Any, times: int
+) -> tuple[Array, float]:
+    """The step towards the model's minimum, by sweeps over these weights in their order.
+
+    Also gives the work that it took, in full sweeps.
+    """
     rows, k, (columns, j) = J.rows, part[0].copy(), np.unique(part[1], return_inverse=True)
     # Sparse columns stay uncentred. The intercept, the last column, makes up for it.
-    lines, offset = rows.X.take_columns(columns).by_columns(dtype)
+    lines, places, offset = rows.X.by_columns(columns, dtype)
     g = point.gradient[part] + point.gradient[k, -1] * offset[j]
     H = J.over_scores(lambda rows, Z: J.loss.hessian(Z, rows.y), point)
     h = np.ascontiguousarray(rows.weight * H.diagonal.T)
     q = h[:0] if H.coupling is None else np.ascontiguousarray(H.coupling.T)
     penalty, start = J.penalty.take(part[1]), point.theta[part]
     model, w = (g, start, penalty.l2, rows.weight * q if len(q) else h, q, h), start.copy()
-    arguments = (lines, j, k), model, w, point.cost or 1.0, times
-    call(sweep_columns, *penalty.for_one_weight, *arguments, seconds=2e-5 * min(times, 30) * len(w))
-    step = np.zeros(J.shape)
+    arguments = (lines, places[j], k), model, w, point.cost or 1.0, times
+    work = call(
+        sweep_columns, *penalty.for_one_weight, *arguments, seconds=2e-5 * min(times, 100) * len(w)
+    )
+    step = np.zeros_like(point.theta)
     step[part] = w - start
     step[:, -1] += (step[:, columns] * offset).sum(axis=1)
-    return step
+    return step, work
 
 
 def sweep_columns(
     penalty: Any, terms: Any, columns: Any, model: Any, w: Array, cost: float, times: int
-) -> None:
+) -> float:
     """Update w in place, keeping the change in each row's derivative in place of the slopes.
 
     Row n has the Hessian diag(d) - d q', where q is empty unless the loss couples its outputs, and
@@ -50,12 +60,13 @@ def sweep_columns(
     for i in range(len(w)):
         entries[i] += length(X, column_of[i])
         h[i] += dot_squares(X, column_of[i], h_rows, output_of[i])
+    read = 0.0
     for sweep in range(times):
         full, progress = sweep % 5 == 0, 0.0
         for i in range(len(w)):
             if not full and gain[i] <= worthwhile * entries[i]:
                 continue
-            j, k = column_of[i], output_of[i]
+            j, k, read = column_of[i], output_of[i], read + entries[i]
             slope = g[i] + l2[i] * (w[i] - start[i]) + dot(X, j, V, k)
             if len(q):
                 slope -= dot_product(X, j, d, k, mixed)
@@ -71,5 +82,6 @@ def sweep_columns(
         if sweep == 0:
             enough = max(progress * min(max(progress / cost, 1e-6), 1e-2), 1e-22 * cost)
         if full and progress <= enough:
-            return
+            break
         worthwhile = progress / entries.sum() if full else worthwhile
+    return read / entries.sum()

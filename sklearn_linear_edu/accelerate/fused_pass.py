@@ -8,7 +8,7 @@ from ..compiled.numpy_lines import fetch_row
 from ..compiled.policy import CannotCompile, call_compiled
 from ..compiled.threads import over_rows
 from ..losses import Loss
-from ..matrices.dense import Dense
+from ..matrices.dense import LARGE, Dense
 from ..matrices.design import Design
 from ..matrices.matrix import read_only
 from ..matrices.rows import Rows
@@ -21,7 +21,9 @@ def fused_pass(loss: Loss, theta: Array, rows: Rows) -> LossAt | None:
     A = rows.X
     if not (len(theta) == 1 and isinstance(A, Design) and isinstance(A.X, Dense)):
         return None
-    if not (A.X.readable and A.X.array.flags.c_contiguous and A.X.compiles(("fused", type(loss)))):
+    if not (
+        A.X.readable and A.X.array.flags.c_contiguous and A.X.compiles(("fused", type(loss)), LARGE)
+    ):
         return None
     X, y, s = read_only(A.X.array), read_only(rows.y.ravel()), read_only(rows.weight)
     shift = np.zeros(X.shape[1]) if A.X.shift is None else A.X.shift

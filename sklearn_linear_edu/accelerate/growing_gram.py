@@ -5,7 +5,7 @@ import numpy as np
 from .._typing import Array
 from ..linalg.factor import principal
 from ..matrices.rows import Rows
-from .growing_factor import GrowingFactor
+from .active_factor import ActiveFactor
 
 
 class GrowingGram:
@@ -14,50 +14,51 @@ class GrowingGram:
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
         self.place = np.full(rows.X.shape[1], -1)
-        self.size = 0
         # Room for this many columns keeps the copy of them a small share of the data.
-        self.room = min(int(max(rows.n_stored / 8, 2**20) / rows.n_rows), rows.X.shape[1], 3000)
-        self.columns, self.gram = np.empty((0, rows.n_rows)), np.empty((0, 0))
-        self._factor = GrowingFactor(len(self.place))
+        self.room = min(int(max(rows.n_stored / 5, 2**20) / rows.n_rows), rows.X.shape[1], 3000)
+        #: The columns in the order of their coming, which is that of ``gram`` and of ``entries``.
+        self.held = np.empty(0, int)
+        self.entries, self.gram = np.empty((0, rows.n_rows)), np.empty((0, 0))
+        self.factor = ActiveFactor()
 
-    def _reserve(self, size: int) -> None:
-        if size > len(self.gram):
-            extra = min(size + size // 2, self.room) - len(self.gram)
-            self.columns = np.pad(self.columns, ((0, extra), (0, 0)))
-            self.gram = np.pad(self.gram, (0, extra))
+    def include(self, columns: Array) -> bool:
+        """Hold these columns too, or if need be only these. False if they are too many."""
+        new, size = columns[self.place[columns] < 0], len(self.held)
+        if not len(new) or len(columns) > self.room:
+            return not len(new)
+        if size + len(new) > self.room:
+            self.place[:], self.held, self.factor = -1, new[:0], ActiveFactor()
+            new, size = columns, 0
+        added = slice(size, size + len(new))
+        if added.stop > len(self.gram):
+            gram, entries, larger = self.gram, self.entries, min(2 * added.stop, self.room)
+            self.gram, self.entries = (
+                np.empty((larger, larger)),
+                np.empty((larger, entries.shape[1])),
+            )
+            self.gram[:size, :size], self.entries[:size] = gram[:size, :size], entries[:size]
+        self.place[new], self.held = np.arange(size, added.stop), np.append(self.held, new)
+        self.entries[added] = self.rows.X.take_columns(new).to_array().T
+        products = (self.entries[added] * self.rows.weight) @ self.entries[: added.stop].T
+        self.gram[added, : added.stop], self.gram[: added.stop, added] = products, products.T
+        return True
 
-    def over(self, columns: Array) -> Array:
-        if len(columns) > self.room:
-            return self.rows.X.take_columns(columns).gram(self.rows.weight)
-        new = columns[self.place[columns] < 0]
-        if self.size + len(new) > self.room:
-            self.place[:], self.size, new = -1, 0, columns
-        if len(new):
-            self._reserve(self.size + len(new))
-            added, self.size = slice(self.size, self.size + len(new)), self.size + len(new)
-            self.place[new] = np.arange(added.start, added.stop)
-            self.columns[added] = self.rows.X.take_columns(new).to_array().T
-            products = (self.columns[added] * self.rows.weight) @ self.columns[: self.size].T
-            self.gram[added, : self.size], self.gram[: self.size, added] = products, products.T
-        return principal(self.gram, self.place[columns])
+    def include_all(self) -> None:
+        """In one product, and with no copy of the columns."""
+        self.place = self.held = np.arange(len(self.place))
+        self.gram, self.factor = (
+            np.ascontiguousarray(self.rows.X.gram(self.rows.weight)),
+            ActiveFactor(),
+        )
+        self.entries = self.entries[:0]
 
-    def factor(self, columns: Array) -> GrowingFactor | None:
-        """The factor over columns that were just asked for, if an update gives it for less."""
-
-        def block(a: Array, b: Array) -> Array:
-            return self.gram[np.ix_(self.place[a], self.place[b])]
-
-        held = (self.place[columns] >= 0).all() and (self.place[self._factor.columns] >= 0).all()
-        if len(columns) > 100 and held and self._factor.focus(columns, block):
-            return self._factor
-        self._factor = GrowingFactor(len(self.place))
-        return None
+    def over(self, columns: Array) -> Array | None:
+        return principal(self.gram, self.place[columns]) if self.include(columns) else None
 
     def scores(self, theta: Array) -> Array | None:
         """If theta uses only the columns held here, its scores need no pass over the data."""
-        used = np.flatnonzero(theta.any(axis=0))
-        if (self.place[used] < 0).any():
+        if not len(self.entries) or np.count_nonzero(W := theta[:, self.held]) < np.count_nonzero(
+            theta
+        ):
             return None
-        W = np.zeros((len(theta), self.size))
-        W[:, self.place[used]] = theta[:, used]
-        return (W @ self.columns[: self.size]).T
+        return (W @ self.entries[: len(self.held)]).T

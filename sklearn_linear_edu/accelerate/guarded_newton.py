@@ -113,8 +113,9 @@ def _while_gaining(iterates: Iterator[Iterate]) -> Iterator[Iterate]:
     for iterate in iterates:
         yield iterate
         costs.append(iterate.point.cost)
-        if len(costs) > 6 and costs[-1] >= (1 - 1e-8) * costs[-7]:
-            return
+        for steps, gain in ((6, 1e-8), (30, 1e-3)):
+            if len(costs) > steps and costs[-1] >= (1 - gain) * costs[-1 - steps]:
+                return
 
 
 def _is_last(J: Objective, point: Point, promise: float, previous: float) -> bool:

@@ -10,6 +10,7 @@ from contextlib import suppress
 import numpy as np
 
 from .._typing import Array
+from ..compiled.lanes import padded
 from ..compiled.policy import CannotCompile, call_compiled, pays
 from ..objective.cost import Objective, Point
 from ..optimizers.base import Iterate, Steps
@@ -57,7 +58,6 @@ class FastSAGA(SAGA):
         return table
 
     def _compiled(self, J: Objective, table: Table, order: Array, a: float) -> Table:
-        from ..compiled.vectors import padded
         from .saga_kernel import epoch
 
         K, (penalty, terms) = J.shape[0], J.penalty.for_one_weight

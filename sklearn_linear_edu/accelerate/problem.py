@@ -9,25 +9,30 @@ from scipy.linalg import block_diag
 
 from .._typing import Array
 from ..losses import Loss
+from ..matrices.dense import LARGE
+from ..matrices.matrix import COPIED
 from ..matrices.rows import Rows, add_each
+from ..matrices.single import Single
 from ..objective.cost import LossAt, Objective, Point, Workspace, loss_and_gradient
-from ..objective.hessian import hessian_work, loss_hessian
+from ..objective.hessian import Products, loss_hessian
 from .fused_pass import fused_pass
 from .growing_gram import GrowingGram
+from .prices import CALL, Prices
+from .products import products_at
 from .summary import Summary, summarize
 
 #: The most weights whose Hessian a block of Dask data sends with every gradient.
 GATHERED = 400
+#: About how many evaluations of J an iterative solver's work on the data comes to.
+PASSES = 12
 
 
 @dataclass
 class FastWorkspace(Workspace):
     gram: GrowingGram | None = None
+    rough: Single | None = None
     #: A summary, and the least curvature from a penalty that it counts on.
     summary: tuple[Summary, Array] | None = None
-
-    def factoring(self) -> Any:
-        return self.gram and self.gram.factor
 
 
 @dataclass(frozen=True)
@@ -42,28 +47,55 @@ class FastObjective(Objective):
     def loss_at(self, theta: Array) -> LossAt:
         if not self.data.in_memory:
             return LossAt(*self.data.reduce(partial(_block_pass, self.loss, theta), add_each))
-        fused = not self.workspace.gram and fused_pass(self.loss, theta, self.rows)
-        return fused or super().loss_at(theta)
+        large = self.data.n_stored >= LARGE and not self.workspace.gram
+        return (large and fused_pass(self.loss, theta, self.rows)) or super().loss_at(theta)
+
+    def products(self, point: Point) -> Products:
+        return products_at(self, point, np.float64)
+
+    @property
+    def rough(self) -> Single | None:
+        data, known = self.data, self.workspace
+        if known.rough is None and data.in_memory and data.n_stored == data.n_rows * self.shape[1]:
+            known.rough = Single.of(self.rows.X) if data.n_stored <= COPIED else None
+        return known.rough
 
     def known_hessian(self, point: Point, outputs: Array, mask: Array) -> Any:
-        columns = np.flatnonzero(mask)
-        if not (self.constant_hessian and self.data.in_memory) or mask.all() or len(mask) > 1:
+        if not (self.constant_hessian and self.data.in_memory) or len(mask) > 1:
             return None
+        (columns,) = mask[0].nonzero()
+        return None if len(columns) == mask.size or Prices(self).sparse else self.gram.over(columns)
+
+    @property
+    def gram(self) -> GrowingGram:
         self.workspace.gram = self.workspace.gram or GrowingGram(self.rows)
-        return self.workspace.gram.over(columns)
+        return self.workspace.gram
 
     def for_solver(self, direct: bool = False) -> Objective:
-        """Tall least squares is reduced to its summary, unless that costs hundreds of passes."""
+        """Tall least squares is reduced to its summary, if that costs less than the passes."""
         if self.coordinates is not None or not self.constant_hessian:
             return self.standardized
-        (K, P), data = self.shape, self.data
-        tall = data.n_rows > 2 * (P + min(K, 2 * P + 16))
-        work = hessian_work(self, np.ones((1, P), bool))
-        if not (direct or (tall and work <= max(1e8, 300 * data.n_stored))):
-            return self.standardized
-        return replace(
-            faster(self.summary().objective(self.penalty, self.intercept)), original=self
+        return (
+            self._summarized()
+            if direct
+            else self._summarized_below(PASSES * Prices(self).evaluation)
         )
+
+    def for_gram(self) -> Objective:
+        """For a solver that forms the Gram matrix anyway, and evaluates J only twice."""
+        if self.coordinates is not None:
+            return self
+        prices = Prices(self)
+        return self._summarized_below(prices.gram(prices.P) + 2 * prices.evaluation)
+
+    def _summarized_below(self, seconds: float) -> Objective:
+        prices, P = Prices(self), self.shape[1]
+        pays = prices.N > 2 * P and prices.gram(P) + 2 * prices.factor(P) + 100 * CALL <= seconds
+        return self._summarized() if pays or self.workspace.summary else self.standardized
+
+    def _summarized(self) -> Objective:
+        J = self.summary().objective(self.penalty, self.intercept)
+        return replace(faster(J), original=self)
 
     def summary(self) -> Summary:
         """One that is accurate enough for this penalty, and so for any stronger one."""

@@ -20,11 +20,12 @@ class SmallNewton(Optimizer):
         loss, l2, A, y, s = J.loss, J.penalty.l2, J.rows.X.to_array(), J.rows.y[:, 0], J.rows.weight
         rough, ridge, floor = A.astype(np.float32), np.diag(l2), J.baseline.floor
         w, cost, g, promise = point.theta[0], point.cost, point.gradient[0], np.inf
-        z = A @ w
+        z, shares = point.scores[:, 0], s.astype(np.float32)
         while True:
-            if promise > 1e-9 * cost:  # The Hessian only steers, so float32 will do.
-                H = (rough.T * (s * loss.curvature(z, y)).astype(np.float32)) @ rough + ridge
-            _, step, failed = lapack.dposv(H, g)
+            if promise > 1e-9 * cost:  # The Hessian only steers, so an old one or float32 will do.
+                H = (rough.T * (shares * loss.curvature(z.astype(np.float32), y))) @ rough
+                factor, failed = lapack.dpotrf((H + ridge).T, clean=False)
+            step = lapack.dpotrs(factor, g)[0]
             promise = float(g @ step)
             if promise <= 1e-14 * cost and not failed:
                 yield Iterate(J.at((w - step)[None]), remaining=np.inf)

@@ -11,11 +11,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import solve_triangular
 from sklearn.utils import gen_batches
 
 from .._typing import Array
-from ..linalg.factor import cholesky, triangular_root
+from ..linalg.factor import (
+    Along,
+    cholesky,
+    dependence,
+    least_eigenvalue,
+    principal,
+    threads_for,
+    triangular_inverse,
+    triangular_root,
+)
 from ..losses import Squared
 from ..matrices import memory
 from ..matrices.dense import Dense
@@ -49,8 +58,8 @@ class Summary:
         centered = Rows(Design(X, False, offset), rows.y - m.y_mean, rows.weight / m.weight)
         varies = np.append(m.variance, m.y_variance) > 0
         root = None
-        if rows.n_rows * len(mean) ** 2 > 1e6 and not _many_targets(len(m.mean), K):
-            root = _root_from_gram(centered, m, varies, np.append(ridge + 0 * m.mean, np.zeros(K)))
+        if rows.n_rows * len(mean) ** 2 > 1e6:
+            root = _root_from_gram(centered, m, ridge + 0 * m.mean)
         return cls(
             m.weight, mean, (_root_from_qr(centered) if root is None else root) * varies, K, m.eps
         )
@@ -119,53 +128,66 @@ def _root_from_qr(rows: Rows) -> Array:
     return _shortened(blocks, D, K)
 
 
-def _root_from_gram(rows: Rows, m: Moments, varies: Array, ridge: Array) -> Array | None:
+def _root_from_gram(rows: Rows, m: Moments, ridge: Array) -> Array | None:
     """Ten times faster than QR, but squares the condition number. None if that would show."""
-    offset = np.append(rows.X.offset, np.zeros(rows.y.shape[1]))
-    C = (rows.X.X.bordered_gram(rows.weight, rows.y) - np.outer(offset, offset))[varies][:, varies]
-    sd = np.sqrt(np.append(m.variance, m.y_variance)[varies])
-    C /= np.outer(sd, sd)
-    if not varies.any():
+    (varies,), D = np.nonzero(m.variance), len(m.mean)
+    if not len(varies):
         return None
-    accurate = cholesky(C + np.diag(ridge[varies] / sd**2 - 1e-7)) is not None
-    lower = cholesky(C) if accurate else None
-    if lower is None:  # dependent columns: pivot them to the end
-        pivoted, order, rank, _ = lapack.dpstrf(C, tol=-1.0 if accurate else 1e-12, lower=True)
-        lower = np.tril(pivoted)[np.argsort(order), :rank]
-        if not (accurate or _exactly_dependent(rows, C, order - 1, rank, varies, sd)):
-            return None
-    root = np.zeros((lower.shape[1], len(varies)))
-    root[:, varies] = lower.T * sd
+    gram, cross = rows.X.X.gram_and_cross(rows.weight, rows.y)
+    gram -= np.outer(rows.X.offset, rows.X.offset)
+    sd = np.sqrt(m.variance[varies])
+    C = (gram if len(varies) == D else principal(gram, varies)) / np.outer(sd, sd)
+    found = _correlation_root(C, partial(_along, rows, varies, sd), ridge[varies] / sd**2)
+    if found is None:
+        return None
+    R, basic = found
+    explain = partial(_explained, R.take(basic, axis=1), varies[basic], sd[basic])
+    explained = explain(cross)
+    left = m.y_variance - (explained**2).sum(axis=0)
+    if (left < 1e-4 * m.y_variance).any():  # it has cancelled: measure the residuals themselves
+        W = np.zeros((len(left), D))
+        W[:, varies[basic]] = solve_triangular(R[:, basic], explained).T / sd[basic]
+        residuals = rows.y - rows.X.times(W)
+        residuals -= rows.weight @ residuals
+        more = explain(rows.X.transposed_times(rows.weight[:, None] * residuals))
+        explained, left = explained + more, rows.weight @ residuals**2 - (more**2).sum(axis=0)
+    root = np.zeros((len(R) + 1, D + len(left)))
+    root[:-1, varies], root[:-1, D:], root[-1, D:] = R * sd, explained, np.sqrt(left.clip(0))
     return root
 
 
-def _exactly_dependent(
-    rows: Rows, C: Array, order: Array, rank: int, varies: Array, sd: Array
-) -> bool:
-    """Whether the first ``rank`` columns are well conditioned and give the others to rounding.
+def _correlation_root(C: Array, along: Along, ridge: Array) -> tuple[Array, Array] | None:
+    """R with R'R = C, and the columns in which it is triangular. None if it would be inaccurate."""
+    if ridge.min() > 1e-7:  # beside such a penalty, a trace more curvature is lost
+        if (lower := cholesky(C + 1e-13 * np.eye(len(C)))) is not None:
+            return lower.T, np.arange(len(C))
+    elif (lower := cholesky(C)) is not None and least_eigenvalue(lower) > 1e-7:
+        return lower.T, np.arange(len(C))
+    if (found := dependence(C, along, 0.0)) is None:
+        return None
+    R = np.empty((len(found.basic), len(C)))
+    R[:, found.basic], R[:, found.rest] = (
+        found.lower.T,
+        -(found.null[:, found.basic] @ found.lower).T,
+    )
+    return R, found.basic
 
-    That is so for one-hot columns, and then the Gram matrix has lost nothing. It cannot tell by
-    itself, so the leftovers of the dependent columns are measured on the data.
-    """
-    basic, rest, D = order[:rank], order[rank:], rows.X.shape[1]
-    core = C[np.ix_(basic, basic)]
-    if not 0 < len(rest) <= max(D // 8, 8) or cholesky(core - 1e-7 * np.eye(rank)) is None:
-        return False
-    place, V = np.flatnonzero(varies), np.zeros((len(rest), len(varies)))
-    V[:, place[rest]] = np.diag(1 / sd[rest])
-    V[:, place[basic]] = -np.linalg.solve(core, C[np.ix_(basic, rest)]).T / sd[basic]
-    left = rows.X.times(V[:, :D]) + rows.y @ V[:, D:].T
-    left -= rows.weight @ left
-    # Part of what is left is only the error in V, which the basic columns can explain.
-    weighted = rows.weight[:, None] * left
-    cross = (
-        np.hstack([rows.X.transposed_times(weighted), weighted.T @ rows.y])[:, place[basic]]
-        / sd[basic]
-    )
-    unexplained = (weighted * left).sum(axis=0) - (cross.T * np.linalg.solve(core, cross.T)).sum(
-        axis=0
-    )
-    return bool(unexplained.max() <= 1e-27)
+
+def _along(rows: Rows, varies: Array, sd: Array, V: Array) -> tuple[Array, Array]:
+    W = np.zeros((len(V), rows.n_columns))
+    W[:, varies] = V / sd
+    U = rows.X.times(W)
+    U -= rows.weight @ U
+    return rows.weight @ U**2, rows.X.transposed_times(rows.weight[:, None] * U)[:, varies] / sd
+
+
+def _explained(R: Array, columns: Array, sd: Array, cross: Array) -> Array:
+    """The targets' part of the root, from their covariances with X."""
+    cross = (cross.take(columns, axis=1) / sd).T
+    if cross.shape[1] > len(R) / 2:
+        return triangular_inverse(R.T) @ cross
+    with threads_for(len(R)):
+        return solve_triangular(R, cross, trans="T", check_finite=False)
 
 
 def summarize(J: Objective, ridge: Array) -> Summary:

@@ -1,16 +1,19 @@
 """Least squares with more columns than a factorisation can take."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, lsqr
 
 from .._typing import Array
-from ..linalg.factor import Factor, triangular_root
+from ..linalg.conjugate_gradients import conjugate_gradients
+from ..linalg.factor import Factor, principal, triangular_root
 from ..matrices import memory
 from ..objective.cost import Objective, Point
+from ..objective.hessian import Products
 from ..optimizers import ClosedForm
 from ..optimizers.base import Iterate, Steps
+from ..optimizers.closed_form import rounds
 
 
 class WideClosedForm(ClosedForm):
@@ -18,13 +21,18 @@ class WideClosedForm(ClosedForm):
         return J.standardized
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        yield Iterate(J.at(solve_wide(J)))
+        yield Iterate(J.at(solve_wide(J)), remaining=np.inf)
 
 
-def is_wide(J: Objective) -> bool:
-    """Whether to solve for one unknown a row, not one a column. J is in the user's units."""
-    free = J.penalty.free[: len(J.moments.mean)]
-    return J.data.in_memory and len(free) > max(J.n_weighted, 500) and free.all() == free.any()
+def is_wide(J: Objective, least: int = 500) -> bool:
+    """Whether to solve for one unknown a row, not one a column. J is in the user's units.
+
+    Up to ``least`` columns, a summary is kept instead, from which ``partial_fit`` can go on.
+    """
+    D = len(J.moments.mean)
+    if not (J.data.in_memory and least < D and J.n_weighted < D):
+        return False
+    return np.count_nonzero(J.penalty.free[:D]) in (0, D)
 
 
 def solve_wide(J: Objective) -> Array:
@@ -44,7 +52,11 @@ def solve_wide(J: Objective) -> Array:
             B *= root_weight * width[columns]
             yield B.T
 
-    kernel = sum((B.T @ B for B in blocks()), ridge * np.eye(N))
+    kernel = rows.X.row_gram(np.append(width**2, [0.0] * J.intercept))
+    kernel = (
+        root_weight * (kernel if rows.n_rows == N else principal(kernel, present)) * root_weight.T
+    )
+    kernel.flat[:: N + 1] += ridge
     # Centred columns are orthogonal to sqrt(s), and so is y: any curvature will do that way.
     anchor = root_weight.T * np.sqrt(J.intercept * kernel.trace() / N)
 
@@ -53,34 +65,33 @@ def solve_wide(J: Objective) -> Array:
 
     factor = Factor(kernel + anchor.T @ anchor, root, np.zeros(N), equilibrate=False)
     theta, a, R = np.zeros(J.shape), np.zeros((N, J.shape[0])), np.zeros(rows.y.shape)
-    for _ in range(2 if factor.lower is not None else 5):  # later rounds remove rounding
+    for _ in range(rounds(factor)):
         residual = root_weight * (rows.y - rows.X.times(theta))[present] - ridge * a
-        change = np.column_stack([factor.solve(r) for r in residual.T])
+        change = factor.solve(residual.T).T
         a, R[present] = a + change, root_weight * change
         theta[:, :D] += rows.X.transposed_times(R)[:, :D] * width**2
     return theta
 
 
-def shortened(user: Objective, weights: Array) -> Array:
-    """The least weights with the same predictions, for data too large to factor.
+def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, float]:
+    """The least weights that cost at most ``allowed`` more, and how much more, with no factor.
 
-    LSQR from zero stays in the span of the rows, which is where they lie. If it does not get
-    there, ``weights`` are returned: they are a minimum too.
+    Conjugate gradients from zero, in the user's units, stay in the span of the rows, which is where
+    those lie. If they do not get there, ``weights`` are returned: they are a minimum too.
     """
     J = user.standardized
-    point = J.at(J.from_user(weights))
     assert J.coordinates is not None
-    rows, scale = J.rows, J.coordinates.scale
+    point, scale = J.at(J.from_user(weights)), J.coordinates.scale
     width = np.append(np.divide(1, scale, out=0 * scale, where=scale > 0), [0.0] * J.intercept)
-    width, root_weight = width * J.penalty.free, np.sqrt(rows.weight)
-    B = LinearOperator(
-        rows.X.shape,
-        lambda w: root_weight * rows.X.times((width * w)[None])[:, 0],
-        lambda r: width * rows.X.transposed_times((root_weight * r)[:, None])[0],
-        dtype=np.float64,
-    )
-    targets = root_weight * rows.X.times(point.theta * (width > 0)).T
-    least = [lsqr(B, z, atol=1e-13, btol=1e-13, conlim=0, iter_lim=5000)[0] for z in targets]
-    new = J.at(np.where(width > 0, np.array(least) * width, point.theta))
-    as_good = new.cost - point.cost <= 1e-9 * point.cost + 1e-18 * J.null_cost
-    return J.to_user(new.theta) if as_good else weights
+    moved, H = width * J.penalty.free > 0, J.products(point) or Products(J, point)
+    in_user_units = J.workspace.inverse if user.penalty.free.all() else None
+    in_user_units = in_user_units or partial(np.multiply, width**2 * moved)
+    target = point.theta * moved
+
+    def near(x: Array, residual: Array) -> bool:
+        return bool(np.vdot(target - x, residual) <= allowed)
+
+    found = conjugate_gradients(H.times, H.times(target), in_user_units, 0.0, 5000, near)
+    new = J.at(np.where(moved, found.x, point.theta))
+    more = max(new.cost - point.cost, 0.0)
+    return (J.to_user(new.theta), more) if more <= allowed else (weights, 0.0)

@@ -9,7 +9,7 @@ from ..objective.cost import Objective, Point
 from ..objective.hessian import hessian_work
 from ..optimizers.cd import CoordinateDescent
 from ..optimizers.newton import newton_step
-from .column_sweeps import sweep_step
+from .column_sweeps import MOST_SWEEPS, sweep_step
 from .guarded_newton import GuardedNewton
 
 
@@ -31,7 +31,7 @@ class WorkingSets(GuardedNewton):
             return newton_step(J, point, working)
         # The columns serve for curvature only, so float32 will do, and halves their copy.
         columns, outputs = np.nonzero(working.T)
-        return sweep_step(J, point, (outputs, columns), np.float32, times=2000)
+        return sweep_step(J, point, (outputs, columns), np.float32, MOST_SWEEPS)[0]
 
 
 class ColumnSweep(CoordinateDescent):
@@ -39,15 +39,15 @@ class ColumnSweep(CoordinateDescent):
 
     def step(self, J: Objective, point: Point) -> Array:
         everything: Any = np.nonzero(np.ones(J.shape))
-        return sweep_step(J, point, everything, np.float64, times=1)
+        return sweep_step(J, point, everything, np.float64, times=1)[0]
 
 
-def working_set(J: Objective, point: Point) -> Array:
+def working_set(J: Objective, point: Point, least: int = 150) -> Array:
     """The weights in use, and as many again of the zeros with the steepest way down."""
     in_use = J.penalty.movable(point.theta)
     # A zero that is nearly pulled free is likely to be once the others move, so it counts too.
     violation = np.abs(J.penalty.smallest_subgradient(point.theta, 1.05 * point.gradient)) * ~in_use
-    violations, room = violation[violation > 0], max(150, int(in_use.sum()))
+    violations, room = violation[violation > 0], max(least, int(in_use.sum()))
     if len(violations) <= room:
         return in_use | (violation > 0)
     return in_use | (violation >= np.partition(violations, -room)[-room])

@@ -131,7 +131,7 @@ def check_gradient(
     if gradient is None:
         given = J.user_gradient(point)
     else:
-        weights = estimator._shaped(*unpack(J, theta, np.float64), problem.flat)
+        weights = estimator._shaped(*unpack(theta, J.intercept), problem.flat)
         given = _as_theta(J, gradient(*weights), np.shape(weights[0]))
     numerical = _central_differences(J, theta, STEP * unit, checked)
     # An entry near 0 is measured against a thousandth of the slope that a typical one has.

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..accelerate.problem import foresee
 from ..estimators.fitted import weight_attributes
 from ..estimators.fitting import job_of
 from ..estimators.problem import problem_of
@@ -16,9 +15,8 @@ from ..estimators.wrapped import unwrap
 from ..matrices import memory
 from ..objective.cost import Objective
 from ..optimizers.lars import LARS, knots
-from ..training.diagnosis import diagnose
 from ..training.job import Job
-from ..training.train import train
+from ..training.path import at_alpha, train_path
 from .grid import alpha_grid
 
 
@@ -117,30 +115,20 @@ def _checked(alphas: Any) -> Array:
     return np.sort(values.astype(np.float64))[::-1].copy()
 
 
-def _at(J: Objective, alpha: float) -> Objective:
-    """J at this alpha, given J at alpha = 1."""
-    return replace(J, penalty=J.penalty.times(alpha))
-
-
 def _warm_fits(J: Objective, job: Job, alphas: Array, names: Any) -> list[Array]:
-    thetas, problems, weakest = [], [], _at(J, alphas[-1])
-    for alpha in alphas:
-        cost = _at(J, alpha)
-        result = train(cost, job)
-        foresee(weakest)
-        if warning := diagnose(cost, job, result, names):
-            problems.append((alpha, warning))
-        thetas.append(result.theta)
-        job = replace(job, start=result.theta)
+    fits = list(train_path(J, job, alphas, names))
+    problems = [
+        (alpha, warning) for alpha, (_, warning) in zip(alphas, fits, strict=True) if warning
+    ]
     for kind in dict.fromkeys(type(warning) for _, warning in problems):
         alike = [(alpha, warning) for alpha, warning in problems if type(warning) is kind]
         where = f"At {len(alike)} of {len(alphas)} alphas, first at alpha={alike[0][0]:.3g}"
         warnings.warn(kind(f"{where}: {alike[0][1]}"), stacklevel=3)
-    return thetas
+    return [theta for theta, _ in fits]
 
 
 def _knots(user: Objective, job: Job) -> tuple[Array, list[Array]]:
-    J = LARS().prepare(_at(user, 0.0), job.steps)
+    J = LARS().prepare(at_alpha(user, 0.0), job.steps)
     assert J.coordinates is not None
     J = replace(J, penalty=user.penalty.rescaled(J.coordinates.scale))
     found = {level: J.to_user(point.theta) for level, point in knots(J, end=0.0)}

@@ -14,9 +14,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .._typing import Array
+from .lanes import aligned_zeros
 from .lines import prefetch
 from .policy import call_compiled
-from .vectors import aligned_zeros, multiply_add, splat
+from .vectors import multiply_add, splat
 
 TILE, ROWS = 8, 32
 

@@ -61,6 +61,22 @@ _fetch_entry = by_storage(
 _fetch_extent = by_storage(lambda X, n, p: None, lambda X, n, p: prefetch(X[2], n))
 
 
+def _plus(X, total, term):  # type: ignore[no-untyped-def]
+    """A sum over a sparse line keeps its order. Vectorised, it would gather: half the speed."""
+
+
+overload(_plus, jit_options=INLINE)(
+    lambda X, total, term: (
+        (lambda X, total, term: total + term) if isinstance(X, types.Array) else None
+    )
+)
+overload(_plus, jit_options={**INLINE, "fastmath": False})(
+    lambda X, total, term: (
+        None if isinstance(X, types.Array) else (lambda X, total, term: total + term)
+    )
+)
+
+
 @inlined
 def positions(X: Any, n: int) -> range:
     """The positions that line n stores."""
@@ -74,7 +90,7 @@ def dot(X: Any, n: int, W: Array, k: int) -> float:
     total = 0.0
     for p in positions(X, n):
         j, x = entry(X, n, p)
-        total += x * W[k, j]
+        total = _plus(X, total, x * W[k, j])
     return total
 
 
@@ -124,7 +140,7 @@ def dot_product(X: Any, n: int, W: Array, k: int, V: Array) -> float:
     total = 0.0
     for p in positions(X, n):
         j, x = entry(X, n, p)
-        total += x * W[k, j] * V[0, j]
+        total = _plus(X, total, x * W[k, j] * V[0, j])
     return total
 
 
@@ -134,7 +150,7 @@ def dot_squares(X: Any, n: int, W: Array, k: int) -> float:
     total = 0.0
     for p in positions(X, n):
         j, x = entry(X, n, p)
-        total += W[k, j] * x * x
+        total = _plus(X, total, W[k, j] * x * x)
     return total
 
 
@@ -159,3 +175,34 @@ def is_dense(X: Any) -> bool:
 @overload(is_dense, jit_options=INLINE)
 def _is_dense(X):  # type: ignore[no-untyped-def]
     return (lambda X: True) if isinstance(X, types.Array) else (lambda X: False)
+
+
+@inlined
+def solve_transposed(R: Array, k: int, b: Array) -> None:
+    for i in range(k):
+        b[i] /= R[i, i]
+        add_to(b[i + 1 : k], -b[i], R[i, i + 1 : k])
+
+
+@inlined
+def solve_upper(R: Array, k: int, b: Array) -> None:
+    for i in range(k - 1, -1, -1):
+        left = b[i]
+        for j in range(np.uint64(i + 1), np.uint64(k)):
+            left -= R[i, j] * b[j]
+        b[i] = left / R[i, i]
+
+
+@inlined
+def delete_column(R: Array, k: int, gone: int) -> None:
+    one, end = np.uint64(1), np.uint64(k - 1)
+    for i in range(k):
+        row = R[i]
+        for j in range(np.uint64(max(gone, i - 1)), end):
+            row[j] = row[j + one]
+    for i in range(gone, k - 1):  # Givens rotations clear what is now below the diagonal
+        upper, lower = R[i], R[i + 1]
+        size = np.sqrt(upper[i] ** 2 + lower[i] ** 2)
+        c, s = upper[i] / size, lower[i] / size
+        for j in range(np.uint64(i), end):
+            upper[j], lower[j] = c * upper[j] + s * lower[j], c * lower[j] - s * upper[j]

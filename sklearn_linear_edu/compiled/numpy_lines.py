@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas, qr_delete
 
 from .._typing import Array
 
@@ -48,3 +49,21 @@ def submatrix(A: Array, indices: Array, out: Array) -> None:
 
 def fetch_row(X: Array, n: int) -> None:
     """Only a kernel can ask for a row ahead of time."""
+
+
+def solve_transposed(R: Array, k: int, b: Array) -> None:
+    """b[:k] = R[:k, :k]'^-1 b[:k], for an upper triangular R."""
+    if k:
+        b[:k] = blas.dtrsv(R[:k, :k].T, b[:k], lower=1)
+
+
+def solve_upper(R: Array, k: int, b: Array) -> None:
+    b[:k] = blas.dtrsv(R[:k, :k].T, b[:k], lower=1, trans=1)
+
+
+def delete_column(R: Array, k: int, gone: int) -> None:
+    """Make R[:k - 1, :k - 1] the triangular factor of R[:k, :k] without one column."""
+    if gone < k - 1:
+        R[:k, : k - 1] = qr_delete(
+            np.eye(k), np.triu(R[:k, :k]), gone, which="col", check_finite=False
+        )[1]

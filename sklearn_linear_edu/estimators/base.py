@@ -194,7 +194,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         """
         problem, point = self._evaluate(X, y, sample_weight, coef, intercept)
         return self._shaped(
-            *unpack(problem.J, problem.J.user_gradient(point), np.float64), problem.flat
+            *unpack(problem.J.user_gradient(point), problem.J.intercept), problem.flat
         )
 
     def _apply(self, method: str, X: Any) -> Any:

@@ -15,7 +15,8 @@ from .weights import pack, survives_float32, unpack
 def keep(model: Any, problem: Problem, result: Result) -> None:
     if problem.dtype == np.float32 and not survives_float32(problem.J, result.theta):
         problem = replace(problem, dtype=np.float64)
-    model.__dict__.update(weight_attributes(model, problem, result.theta))
+    theta = problem.extend(result.theta)
+    model.__dict__.update(_attributes(model, problem, theta))
     model.optimizer_, model.stop_reason_ = result.optimizer.name, result.reason
     model.converged_, model.gap_ = result.reason == "converged", float(result.gap)
     model.history_ = result.record.columns
@@ -24,14 +25,14 @@ def keep(model: Any, problem: Problem, result: Result) -> None:
     for name in ("coef_path_", "intercept_path_"):
         model.__dict__.pop(name, None)
     if (path := result.record.path) is not None:
-        coefs, intercepts = unpack(problem.J, problem.extend(path), np.float64)
+        coefs, intercepts = problem.unpack(problem.extend(path), np.float64)
         model.coef_path_ = coefs.reshape(-1, *model.coef_.shape)
         model.intercept_path_ = (
             intercepts[:, 0] if problem.flat and model.coef_.ndim == 1 else intercepts
         )
     model._resume = {
         "format": resume.FORMAT,
-        "theta": problem.extend(result.theta).copy(),
+        "theta": theta.copy(),
         "level": result.level,
     }
     if floor := problem.J.baseline.floor:
@@ -41,8 +42,11 @@ def keep(model: Any, problem: Problem, result: Result) -> None:
 
 
 def weight_attributes(model: Any, problem: Problem, theta: Array) -> dict[str, Any]:
-    coef, intercept = unpack(problem.J, problem.extend(theta), problem.dtype)
-    coef, intercept = model._shaped(coef, intercept, problem.flat)
+    return _attributes(model, problem, problem.extend(theta))
+
+
+def _attributes(model: Any, problem: Problem, theta: Array) -> dict[str, Any]:
+    coef, intercept = model._shaped(*problem.unpack(theta, problem.dtype), problem.flat)
     classes = {} if problem.encoding.classes is None else {"classes_": problem.encoding.classes}
     return {"coef_": coef, "intercept_": intercept, **classes}
 
@@ -73,7 +77,7 @@ def _kept_exactly(model: Any, problem: Problem) -> bool:
     if exact is None or exact.shape != problem.shape:
         return False
     near = not J.intercept or np.allclose(model.intercept_, exact[:, -1], rtol=1e-4, atol=0)
-    rounded = unpack(J, exact, model.coef_.dtype)[0]
+    rounded = unpack(exact, J.intercept, model.coef_.dtype)[0]
     return near and np.array_equal(rounded, np.atleast_2d(model.coef_))
 
 

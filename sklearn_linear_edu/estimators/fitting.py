@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import ClassifierMixin
 
 from .._typing import Array
 from ..matrices import memory
@@ -17,7 +17,7 @@ from ..training.train import train
 from . import parameters, resume
 from .compat import Callbacks
 from .fitted import check_same_classes, keep, theta_of, weight_attributes
-from .problem import COPIES, Problem, build, hold_out, read, solvable, validation_cost
+from .problem import COPIES, Problem, build, build_narrow, hold_out, read, solvable, validation_cost
 from .streaming import exact_step, kept_summary, rule_step
 
 
@@ -37,8 +37,12 @@ def fit(
     encoding, known = model._encode(data, None), getattr(model, "classes_", None)
     if warm and known is not None and np.array_equal(encoding.weighted_classes, known):
         encoding = model._encode(data, known)  # a model of format 1 lists no class of weight 0
-    problem = build(model, data, solvable(model, encoding))
-    job = replace(job_of(model, problem.J), validation=validation_cost(model, problem, held, *val))
+    encoding, given = solvable(model, encoding), any(each is not None for each in (*init, *val))
+    free_hand = not (given or model.warm_start or parameters.optimizer_of(model))
+    problem = (free_hand and build_narrow(model, data, encoding)) or build(model, data, encoding)
+    job = job_of(model, problem.J)
+    if validation := validation_cost(model, problem, held, *val):
+        job = replace(job, validation=validation)
     mark = resume.fingerprint(model, problem.J)
     if init[0] is not None or init[1] is not None:
         job = replace(job, start=theta_of(model, problem, *init, fitted=warm, suffix="_init"))
@@ -94,7 +98,7 @@ def partial_fit(
 
 def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
     optimizer = parameters.optimizer_of(model, streaming)
-    steps = replace(parameters.steps_of(model, optimizer), streaming=streaming)
+    steps = parameters.steps_of(model, optimizer, streaming)
     if not isinstance(optimizer, UpdateRule):
         memory.require(
             2 * COPIES * J.shape[0] * J.shape[1],
@@ -109,7 +113,7 @@ def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
         tol=model.tol if model.tol is None or isinstance(model.tol, str) else float(model.tol),
         patience=model.n_iter_no_change if model.early_stopping else None,
         keep_path=model.keep_path,
-        classifies=is_classifier(model),
+        classifies=isinstance(model, ClassifierMixin),
     )
 
 
@@ -136,7 +140,8 @@ def _train(model: Any, problem: Problem, job: Job, callbacks: Callbacks) -> Resu
         )
         result = replace(result, reason="converged", gap=0.0)
     else:
-        result = train(problem.J, replace(job, observers=(*observers, bar) if bar else observers))
+        observers = (*observers, bar) if bar else observers
+        result = train(problem.J, replace(job, observers=observers) if observers else job)
     if bar:
         bar.close(result.reason)
     keep(model, problem, result)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from .._typing import Array
 from ..matrices.rows import Rows, as_storage
-from .tables import as_numbers, holds_dates
+from .tables import as_numbers, holds_dates, plain_array
 
 
 def is_dask(X: Any) -> bool:
@@ -32,17 +32,17 @@ def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any
     # A memory map may be larger than memory, so it keeps its dtype, and is converted in blocks.
     mapped = isinstance(X, np.memmap) and X.dtype.kind in "biuf"
     options = {"ensure_all_finite": False, **options}
-    is_ready = (
-        type(X) is np.ndarray and X.ndim == 2 and X.dtype in (np.float64, np.float32) and X.size
-    )
-    array = X
+    array: Any = plain_array(X)
+    is_ready = array is not None and array.size
     if not is_ready or options["ensure_all_finite"]:
         array = as_numbers(X)
         dtype = None if mapped else [np.float64, np.float32]
         array = check_array(
             array, accept_sparse="csr", dtype=dtype, input_name="X", estimator=model, **options
         )
-    if reset is not None:
+    if reset and type(X) is np.ndarray and not hasattr(model, "feature_names_in_"):
+        model.n_features_in_ = array.shape[1]  # looking for names is a tenth of a small fit
+    elif reset is not None:
         validate_data(
             model, X if hasattr(X, "shape") else array, reset=reset, skip_check_array=True
         )
@@ -114,7 +114,7 @@ def read_labels(y: Any) -> Array:
 
 
 def _one_type(labels: Array, given: Any) -> Array:
-    types = set(map(type, given))
+    types = set(map(type, list(given) if isinstance(given, list) else given.tolist()))
     if all(issubclass(kind, str) for kind in types):
         return labels
     if all(issubclass(kind, Real | np.bool_) for kind in types):

@@ -34,7 +34,7 @@ Rule = tuple[Callable[[Any], bool], str]
 
 
 def _number(v: Any) -> bool:
-    return isinstance(v, Real) and not isinstance(v, bool)
+    return isinstance(v, float | Real) and not isinstance(v, bool)
 
 
 def _count(v: Any, least: int = 1) -> bool:
@@ -135,16 +135,24 @@ def with_objects(model: Any, params: dict[str, Any]) -> dict[str, Any]:
     return params
 
 
-def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regularizer:
-    """For K x D weights. lambda is alpha on the mean loss, and alpha / S on the summed loss."""
-    (alpha, l1_ratio), n_features = model._alpha_and_l1_ratio(), shape[1]
+def strength_of(model: Any, total_weight: float) -> float:
+    """lambda, which is alpha on the mean loss, and alpha / S on the summed loss."""
+    alpha = model._alpha_and_l1_ratio()[0]
     strength = alpha / total_weight if getattr(model, "alpha_scale", None) == "sum" else alpha
     if not strength < inf:
         raise ValueError(
             f"The penalty overflows: alpha is {alpha:g}, and the weights add up to "
             f"{total_weight:g}."
         )
-    factor = np.ones(n_features)
+    return strength
+
+
+def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regularizer:
+    """For K x D weights."""
+    l1_ratio, strength = model._alpha_and_l1_ratio()[1], strength_of(model, total_weight)
+    n_features, penalty = shape[1], model._penalty()
+    unit = np.ones(n_features + bool(model.fit_intercept))
+    factor = unit[:n_features]
     if getattr(model, "penalty_factor", None) is not None:
         wanted = (
             "penalty_factor must hold one finite number of 0 or more for each of the "
@@ -156,11 +164,11 @@ def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regul
             raise ValueError(f"{wanted}, not {model.penalty_factor!r}.") from error
         if factor.shape != (n_features,) or not (np.isfinite(factor) & (factor >= 0)).all():
             raise ValueError(f"{wanted}, not {factor!r}.")
-    each = np.append(strength * factor, [0.0] * bool(model.fit_intercept))
-    positive = (np.arange(len(each)) < n_features) & bool(getattr(model, "positive", False))
-    check_penalty(model._penalty(), shape)
-    penalty = model._penalty().prepared(n_features)
-    parts = penalty, l1_ratio * each, (1 - l1_ratio) * each, positive, np.ones(len(each))
+    each, positive = np.zeros(len(unit)), np.zeros(len(unit), bool)
+    each[:n_features], positive[:n_features] = strength * factor, getattr(model, "positive", False)
+    check_penalty(penalty, shape)
+    penalty = penalty.prepared(n_features)
+    parts = penalty, l1_ratio * each, (1 - l1_ratio) * each, positive, unit
     if penalty.piecewise_linear or not each.any():
         return ElasticNet(L1(), *parts[1:])
     return (
@@ -185,7 +193,7 @@ def draw_seed(model: Any) -> int:
     return int(check_random_state(model.random_state).randint(2**31 - 1))
 
 
-def steps_of(model: Any, optimizer: Optimizer | None) -> Steps:
+def steps_of(model: Any, optimizer: Optimizer | None, streaming: bool = False) -> Steps:
     """How to step. Only an optimizer that the user chose draws on ``random_state``."""
     if optimizer is None:
         return Steps()
@@ -198,6 +206,7 @@ def steps_of(model: Any, optimizer: Optimizer | None) -> Steps:
         seed=draw_seed(model) if random else 0,
         keep_updates=model.keep_path == "update",
         textbook=model.tol is None,
+        streaming=streaming,
     )
 
 

@@ -5,20 +5,23 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import ClassifierMixin
 from sklearn.model_selection import train_test_split
 
 from .._typing import Array
+from ..accelerate.narrowing import narrowed
 from ..accelerate.problem import faster
 from ..matrices import memory
 from ..matrices.rows import Dataset, Rows
+from ..matrices.sparse import Sparse
 from ..objective.baseline import baseline_of, check
 from ..objective.cost import Objective
 from ..objective.moments import BadColumn, Moments
 from ..training.diagnosis import column_name
 from .inputs import as_rows, is_dask, read_features, read_labels, read_targets
-from .parameters import check_parameters, penalty_of
+from .parameters import check_parameters, penalty_of, strength_of
 from .targets import Encoding
+from .weights import unpack
 
 #: A score this far behind has probability 0 to rounding, yet can be averaged with other models'.
 NEVER = 50.0
@@ -35,6 +38,8 @@ class Problem:
     #: Whether a regressor's y had one dimension.
     flat: bool
     dtype: Any
+    #: If J has fewer columns than X, the sparse matrix that gives X's weights from J's.
+    basis: Any = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -55,6 +60,26 @@ class Problem:
 
         A class of weight 0 uses no feature, and its score is far below every row's best.
         """
+        return self.widen(self._with_all_classes(theta))
+
+    def widen(self, theta: Array) -> Array:
+        """From J's columns to X's, along the last axis. An intercept there stays last."""
+        if self.basis is None:
+            return theta
+        width, rows = self.basis.shape[1], theta.reshape(-1, theta.shape[-1])
+        wide = np.empty((len(rows), self.basis.shape[0] + rows.shape[1] - width))
+        for narrow, row in zip(rows, wide, strict=True):
+            np.concatenate([np.ravel(self.basis @ narrow[:width]), narrow[width:]], out=row)
+        return wide.reshape(*theta.shape[:-1], -1)
+
+    def unpack(self, theta: Array, dtype: Any) -> tuple[Array, Array]:
+        """The weights and the intercepts, from those that ``extend`` gives."""
+        mean = self.J.moments.mean
+        return unpack(
+            theta, self.J.intercept, dtype, None if dtype == np.float64 else self.widen(mean)
+        )
+
+    def _with_all_classes(self, theta: Array) -> Array:
         if self.encoding.kept is None:
             return theta
         last = theta.reshape(-1, *self.J.shape)[-1]
@@ -86,7 +111,7 @@ def _least_best_score(theta: Array, rows: Rows) -> float:
 
 def read(model: Any, X: Any, y: Any, sample_weight: Any, reset: bool | None) -> Dataset:
     """The checked data, with labels and weights as given."""
-    read_y = read_labels if is_classifier(model) else read_targets
+    read_y = read_labels if isinstance(model, ClassifierMixin) else read_targets
     if is_dask(X):
         from .distributed import read_blocks
 
@@ -122,6 +147,23 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
     return Problem(J, encoding, data.y_ndim == 1, np.float32 if moments.single else np.float64)
 
 
+def build_narrow(model: Any, data: Dataset, encoding: Encoding) -> Problem | None:
+    """J on fewer columns, for sparse data under a penalty that treats all columns alike."""
+    alpha, l1_ratio = model._alpha_and_l1_ratio()
+    alike = getattr(model, "penalty_factor", None) is None and model._penalty().piecewise_linear
+    if not (isinstance(data, Rows) and isinstance(data.X, Sparse) and alike and alpha > 0):
+        return None
+    if getattr(model, "positive", False) or encoding.total == 0 or encoding.one_class:
+        return None
+    _check_size(model, data, encoding)
+    most_pull = encoding.loss.largest_slope * encoding.apply(True, data).weight.clip(1e-300)
+    found = narrowed(data.X, most_pull, l1_ratio * strength_of(model, encoding.total))
+    if found is None:
+        return None
+    problem = replace(build(model, Rows(found[0], data.y, data.weight), encoding), basis=found[1])
+    return None if problem.J.outliers else problem  # a warning must name the user's own column
+
+
 def _check_size(model: Any, data: Dataset, encoding: Encoding) -> None:
     """Refuse a fit whose scores or weights, with their working copies, outgrow the limit."""
     N, D = data.n_rows, data.n_columns
@@ -154,7 +196,9 @@ def hold_out(model: Any, data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
     split = {"test_size": model.validation_fraction, "random_state": seed}
     try:
         held = train_test_split(
-            present, stratify=data.y[present] if is_classifier(model) else None, **split
+            present,
+            stratify=data.y[present] if isinstance(model, ClassifierMixin) else None,
+            **split,
         )[1]
     except ValueError as error:
         raise ValueError(

@@ -14,6 +14,18 @@ from .._typing import Array
 DATES = date, time, timedelta, np.datetime64, np.timedelta64
 
 
+def plain_array(X: Any) -> Array | None:
+    """X as a float matrix, if it is one or a pandas table of NumPy's numbers: the usual cases."""
+    if type(X) is np.ndarray:
+        return X if X.ndim == 2 and X.dtype in (np.float64, np.float32) else None
+    if not (type(X).__module__.startswith("pandas") and X.ndim == 2):
+        return None
+    dtypes = set(X.dtypes.to_numpy())
+    if not dtypes or not all(isinstance(each, np.dtype) and each.kind in "biuf" for each in dtypes):
+        return None
+    return X.to_numpy(np.float32 if np.result_type(*dtypes) == np.float32 else np.float64)
+
+
 def as_numbers(X: Any) -> Any:
     """X in a form that scikit-learn's ``check_array`` reads rightly, or an error with the cause."""
     if sp.issparse(X):

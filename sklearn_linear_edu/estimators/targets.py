@@ -31,9 +31,10 @@ class Encoding:
         A, weight = Design(rows.X, intercept), rows.weight / self.total
         if self.classes is None or self.class_weight is None:
             return Rows(A, rows.y[:, None] if rows.y.ndim == 1 else rows.y, weight)
-        code = np.searchsorted(self.classes, rows.y).clip(max=len(self.classes) - 1)
-        weight *= self.class_weight[code] * (self.classes[code] == rows.y)
-        return Rows(A, (self.outputs[:, None] == code).T.astype(np.float64), weight)
+        labels, places = rows.labels
+        code = np.minimum(np.searchsorted(self.classes, labels), len(self.classes) - 1)
+        weight *= (self.class_weight[code] * (self.classes[code] == labels))[places]
+        return Rows(A, (self.outputs[:, None] == code[places]).T.astype(np.float64), weight)
 
     @property
     def outputs(self) -> Array:
@@ -65,8 +66,8 @@ def _total_weight(rows: Rows) -> float:
 
 
 def _class_totals(rows: Rows) -> dict[Any, float]:
-    labels = np.unique(rows.y)
-    return dict(zip(labels, np.bincount(np.searchsorted(labels, rows.y), rows.weight), strict=True))
+    labels, places = rows.labels
+    return dict(zip(labels, np.bincount(places, rows.weight).tolist(), strict=True))
 
 
 def _add_totals(a: dict[Any, float], b: dict[Any, float]) -> dict[Any, float]:

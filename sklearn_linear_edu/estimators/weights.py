@@ -34,21 +34,26 @@ def _checked(given: Any, name: str, shapes: list[tuple[int, ...]]) -> Array:
     return array
 
 
-def unpack(J: Objective, theta: Array, dtype: Any) -> tuple[Array, Array]:
-    """New arrays of the weights and the intercepts, from theta or a stack of them."""
-    D = len(J.moments.mean)
-    limit = np.finfo(dtype).max
-    coef = np.array(theta[..., :D].clip(-limit, limit), dtype=dtype, order="C")
-    if not J.intercept:
+def unpack(
+    theta: Array, has_intercept: bool, dtype: Any = np.float64, mean: Array | None = None
+) -> tuple[Array, Array]:
+    """New arrays of the weights and the intercepts, from theta or a stack of them.
+
+    Given the columns' ``mean``, the intercept makes up for what rounding does to the mean score.
+    """
+    D, limit = theta.shape[-1] - has_intercept, np.finfo(dtype).max
+    theta = np.maximum(np.minimum(theta, limit), -limit)
+    coef = np.array(theta[..., :D], dtype=dtype, order="C")
+    if not has_intercept:
         return coef, np.zeros(theta.shape[:-1], dtype)
-    # The intercept makes up for what rounding the weights does to the mean score.
-    lost = 0.0 if dtype == np.float64 else (theta[..., :D] - coef) @ J.moments.mean
-    return coef, (theta[..., D] + lost).clip(-limit, limit).astype(dtype)
+    if mean is None:
+        return coef, theta[..., D].astype(dtype)
+    return coef, (theta[..., D] + (theta[..., :D] - coef) @ mean).clip(-limit, limit).astype(dtype)
 
 
 def survives_float32(J: Objective, theta: Array) -> bool:
     """Whether float32 weights and predictions change the cost by under a millionth of J0."""
-    coef, intercept = unpack(J, theta, np.float32)
+    coef, intercept = unpack(theta, J.intercept, np.float32, J.moments.mean)
     m, error = J.moments, coef - theta[:, : coef.shape[1]]
     shift = error @ m.mean + intercept - theta[:, -1] * J.intercept
     with np.errstate(over="ignore"):

@@ -1,28 +1,51 @@
 """Solve H x = g from products with H alone (Hestenes and Stiefel, 1952)."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import Array
 
+Linear = Callable[[Array], Array]
+
+
+class Solution(NamedTuple):
+    x: Array
+    steps: int
+    #: The residual's size as a share of g's, both as the preconditioner measures them.
+    error: float
+
 
 def conjugate_gradients(
-    times: Callable[[Array], Array], g: Array, inverse: Array, accuracy: float, max_steps: int
-) -> tuple[Array, bool]:
-    """x, and whether ``accuracy`` was reached. ``inverse`` is 1 / diag(H), or 0 where held."""
-    x, residual = np.zeros_like(g), g * (inverse > 0)
-    direction = inverse * residual
-    size = start = (residual * direction).sum()
-    for _ in range(max_steps):
-        if size <= accuracy**2 * start:
-            break
-        product = times(direction)
-        curvature = (direction * product).sum()
-        if curvature <= 0:
+    times: Linear,
+    g: Array,
+    rough_inverse: Linear,
+    accuracy: float,
+    max_steps: int,
+    suffices: Callable[[Array, Array], bool] | None = None,
+) -> Solution:
+    """``rough_inverse`` is the preconditioner. Weights that it maps to 0 are held.
+
+    ``suffices`` may declare x exact enough, given it and the residual.
+    """
+    x, residual, steps = np.zeros_like(g), g.copy(), 0
+    if suffices and suffices(x, residual):
+        return Solution(x, 0, 0.0)
+    direction = rough_inverse(residual)
+    size = start = float(np.vdot(residual, direction))
+    while size > accuracy**2 * start and steps < max_steps:
+        product, steps = times(direction), steps + 1
+        curvature = float(np.vdot(direction, product))
+        if not curvature > 0:
             break
         x += size / curvature * direction
-        residual -= size / curvature * product
-        size, previous = (inverse * residual**2).sum(), size
-        direction = inverse * residual + size / previous * direction
-    return x, bool(size <= accuracy**2 * start)
+        product *= size / curvature
+        residual -= product
+        if suffices and suffices(x, residual):
+            return Solution(x, steps, 0.0)
+        steepest = rough_inverse(residual)
+        size, previous = float(np.vdot(residual, steepest)), size
+        direction *= size / previous
+        direction += steepest
+    return Solution(x, steps, abs(size / start) ** 0.5 if start else 0.0)

@@ -1,7 +1,9 @@
 """Solve H x = g for a Hessian that may be ill-conditioned or singular."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack, svd
@@ -9,8 +11,13 @@ from scipy.linalg import blas, lapack, svd
 from .._typing import Array
 from ..compiled.numpy_lines import submatrix
 from ..compiled.policy import call
+from ..compiled.threads import one_thread
 
 EPS = float(np.finfo(np.float64).eps)
+#: For each row v of a matrix, v'H v and H v, found without forming H.
+Along = Callable[[Array], tuple[Array, Array]]
+#: The order from which an SVD costs more than looking for dependent columns.
+PIVOTED = 24
 
 
 def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
@@ -36,25 +43,73 @@ def _fill(H: Array, indices: Array, part: Array) -> None:
     submatrix(H, indices, part)
 
 
+def threads_for(size: int) -> AbstractContextManager[None]:
+    """For LAPACK on a matrix of this order. It keeps small ones to one thread by itself."""
+    return one_thread() if 100 <= size <= 1500 else nullcontext()
+
+
 def cholesky(H: Array) -> Array | None:
     """The lower triangular L with L L' = H, or None if H is not positive definite."""
-    if len(H) <= 64:  # a third of the overhead; on larger ones SciPy's threads would fight NumPy's
+    with threads_for(len(H)):
         upper, failed = lapack.dpotrf(H.T)
-        return None if failed else upper.T
-    try:
-        return np.linalg.cholesky(H)
-    except np.linalg.LinAlgError:
-        return None
+    return None if failed else upper.T
 
 
 def cholesky_solve(L: Array, g: Array) -> Array:
-    """(L L')^-1 g."""
-    return blas.dtrsv(L.T, blas.dtrsv(L.T, g, trans=1))
+    """(L L')^-1 g, for a vector or for each row of a matrix."""
+    if g.ndim == 1:
+        return blas.dtrsv(L.T, blas.dtrsv(L.T, g, trans=1))
+    if len(g) == 1:
+        return cholesky_solve(L, g[0])[None]
+    if len(g) > max(len(L) / 2, 50):  # products are then several times faster than substitution
+        inverse = triangular_inverse(L)
+        return g @ inverse.T @ inverse
+    with threads_for(len(L)):
+        return lapack.dpotrs(L.T, g.T)[0].T
 
 
-def _is_accurate(lower: Array, noise: Array) -> bool:
-    weakest = lapack.dpocon(lower.T, 1.0)[0]  # estimates the least eigenvalue
-    return weakest > max(1e-10, 100 * noise.max() ** 2)
+def triangular_inverse(L: Array) -> Array:
+    with threads_for(len(L)):
+        return lapack.dtrtri(L.T)[0].T
+
+
+def least_eigenvalue(lower: Array) -> float:
+    """An estimate of that of L L'."""
+    return lapack.dpocon(lower.T, 1.0)[0]
+
+
+class Dependence(NamedTuple):
+    """The ``basic`` columns are well conditioned, and give the ``rest`` exactly, as one-hot do."""
+
+    basic: Array
+    rest: Array
+    #: The factor for the basic columns, and its least eigenvalue.
+    lower: Array
+    weakest: float
+    #: For each of the rest, the weights on all columns that predict nothing.
+    null: Array
+
+
+def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
+    """For an H of unit diagonal, by pivoted Cholesky. None if some column is only nearly dependent.
+
+    H cannot tell which it is, so a few mixtures of the null vectors are tried on the data.
+    """
+    with threads_for(len(H)):
+        upper, order, rank, _ = lapack.dpstrf(H.T, tol=1e-9)
+    basic, rest, lower = order[:rank] - 1, order[rank:] - 1, np.triu(upper[:rank, :rank]).T.copy()
+    if not (rank and len(rest) and (weakest := least_eigenvalue(lower)) > 1e-7):
+        return None
+    null = np.zeros((len(rest), len(H)))
+    null[np.arange(len(rest)), rest], null[:, basic] = (
+        1.0,
+        -cholesky_solve(lower, H[rest][:, basic]),
+    )
+    curvature, product = along(np.random.default_rng(0).normal(size=(3, len(rest))) @ null)
+    # Part of that is only the error in the null vectors, which the basic columns can explain.
+    left = curvature - (product[:, basic] * cholesky_solve(lower, product[:, basic])).sum(axis=1)
+    exact = left.max() <= (null**2).sum() * (noise + 8 * EPS * len(H) ** 0.5) ** 2
+    return Dependence(basic, rest, lower, weakest, null) if exact else None
 
 
 def _root_of(H: Array) -> Array:
@@ -65,42 +120,92 @@ def _root_of(H: Array) -> Array:
 class Factor:
     """H, factored after scaling its diagonal to 1, so that units do not decide the rank.
 
-    Cholesky serves a well-conditioned H. Otherwise H = B'B has lost the small singular values
-    of B to rounding, and they are taken from ``root()``, which returns B or its triangular
-    factor. A direction counts as null if it is no stronger than the ``noise`` of its columns.
-    With no ``root``, H is damped a little instead: quick, and good enough for a trial step.
+    Cholesky serves a well-conditioned H, and one whose weak directions ``along`` shows to be null.
+    Otherwise H = B'B has lost the small singular values of B to rounding, and they are taken from
+    ``root()``, which returns B or its triangular factor. A direction counts as null if it is no
+    stronger than the ``noise`` of its columns. With no ``root``, H is damped a little instead:
+    quick, and good enough for a trial step.
     """
 
+    dependence: Dependence | None = None
+
     def __init__(
-        self, H: Array, root: Callable[[], Array] | None, noise: Array, equilibrate: bool = True
+        self,
+        H: Array,
+        root: Callable[[], Array] | None,
+        noise: Array,
+        equilibrate: bool = True,
+        along: Along | None = None,
     ) -> None:
         diagonal = H.diagonal() if equilibrate else np.full(len(H), H.diagonal().max())
-        self.scale = 1 / np.sqrt(np.where(diagonal > 1e-290, diagonal, 1.0))
-        scaled = H * self.scale
-        scaled *= self.scale[:, None]
+        self.scale = scale = np.where(diagonal > 1e-290, diagonal, 1.0) ** -0.5
+        scaled = H * scale
+        scaled *= scale[:, None]
         if root is None:
             scaled.flat[:: len(H) + 1] += 1e-11
         self.lower = cholesky(scaled)
-        if self.lower is not None and (root is None or _is_accurate(self.lower, noise)):
-            return
-        self.lower = None
-        B = root() * self.scale if root else _root_of(scaled)
-        _, sigma, Vt = svd(
-            B, full_matrices=False, lapack_driver="gesvd" if len(H) < 300 else "gesdd"
+        if self.lower is not None:
+            self.weakest = least_eigenvalue(self.lower) if root else 1e-11
+            if root is None or self.weakest > max(1e-10, 100 * noise.max() ** 2):
+                return
+        self.lower, self._noise = None, noise
+        self._root = (lambda: root() * scale) if root else partial(_root_of, scaled)
+        if along and len(H) >= PIVOTED:
+
+            def scaled_along(V: Array) -> tuple[Array, Array]:
+                curvature, product = along(V * scale)
+                return curvature, product * scale
+
+            self.dependence = dependence(scaled, scaled_along, float(np.median(noise)))
+        #: About the least eigenvalue that counts.
+        self.weakest = (
+            self.dependence.weakest if self.dependence else self.sigma.min(initial=1.0) ** 2
         )
-        kept = sigma > np.linalg.norm(Vt * (noise + 8 * EPS * np.sqrt(len(H))), axis=1)
-        #: The singular values that count, and an orthonormal basis of their directions.
-        self.sigma, self.basis = sigma[kept], Vt[kept]
+
+    @cached_property
+    def _svd(self) -> tuple[Array, Array]:
+        size = len(self.scale)
+        driver = "gesvd" if size < 300 else "gesdd"
+        with threads_for(size):
+            _, sigma, Vt = svd(self._root(), full_matrices=False, lapack_driver=driver)
+        kept = sigma > np.linalg.norm(Vt * (self._noise + 8 * EPS * np.sqrt(size)), axis=1)
+        return sigma[kept], Vt[kept]
+
+    @property
+    def sigma(self) -> Array:
+        """The singular values that count, where there is no ``lower``."""
+        return self._svd[0]
+
+    @property
+    def basis(self) -> Array:
+        """Their directions, as orthonormal rows."""
+        return self._svd[1]
 
     @property
     def singular(self) -> bool:
-        return self.lower is None and len(self.sigma) < len(self.scale)
+        return self.lower is None and (bool(self.dependence) or len(self.sigma) < len(self.scale))
+
+    @cached_property
+    def _flat(self) -> Array:
+        assert self.dependence is not None
+        with threads_for(len(self.scale)):
+            return np.linalg.qr(self.dependence.null.T)[0]
+
+    def _flat_part(self, g: Array) -> Array:
+        return (
+            g @ self._flat @ self._flat.T if self.dependence else g - g @ self.basis.T @ self.basis
+        )
 
     def solve(self, g: Array, noise: float = 0.0) -> Array:
-        """H^+ g. Components of g below ``noise`` are left out, not amplified."""
+        """H^+ g, or that of each row. Components below ``noise`` are left out, not amplified."""
+        g = self.scale * g
         if self.lower is not None:
-            return self.scale * cholesky_solve(self.lower, self.scale * g)
-        along = self.basis @ (self.scale * g)
+            return self.scale * cholesky_solve(self.lower, g)
+        if known := self.dependence:
+            x, g = np.zeros_like(g), g - self._flat_part(g)
+            x[..., known.basic] = cholesky_solve(known.lower, g[..., known.basic])
+            return self.scale * (x - self._flat_part(x))
+        along = g @ self.basis.T
         along[(np.abs(along) < noise) & (self.sigma < 1e-5)] = 0.0
         return self.scale * (along / self.sigma**2 @ self.basis)
 
@@ -108,6 +213,5 @@ class Factor:
         """g - H H^+ g: the part of g along which H has no curvature."""
         if not self.singular:
             return np.zeros_like(g)
-        scaled = self.scale * g
-        left = scaled - (self.basis @ scaled) @ self.basis
+        left = self._flat_part(scaled := self.scale * g)
         return left / self.scale * (np.abs(left).max() > 1e-9 * np.abs(scaled).max())

@@ -6,21 +6,24 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular
 
 from .._typing import Array
-from .factor import EPS, Factor
+from .factor import EPS, Factor, threads_for
 
 
 def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Array], Array]:
     """The map from weights to those that predict the same, and are least once times ``units``."""
     if not factor.singular:
         return lambda theta: theta
+    # Units may differ by 1e12, and would blow up a dependence that is only rounding.
+    rounding = min(1e-6, (100 * EPS + 10 * noise) / factor.weakest**0.5)
+    to_user = units * factor.scale
+    if factor.dependence and to_user.max() <= 1e6 * to_user.min(initial=np.inf, where=to_user > 0):
+        null = factor.dependence.null * (np.abs(factor.dependence.null) > rounding)
+        return _by_projection(null * factor.scale, units)
     # Predictions depend on T u only, where u is the equilibrated weights and T = [I, dependence].
     R, order = qr(factor.basis, mode="r", pivoting=True)
     T = np.empty_like(R)
     T[:, order] = solve_triangular(R[:, : len(R)], R)
-    # Units may differ by 1e12, and would blow up a dependence that is only rounding.
-    rounding = 100 * EPS + 10 * noise
-    T[np.abs(T) < min(1e-6, rounding / factor.sigma.min(initial=1.0))] = 0.0
-    to_user = units * factor.scale
+    T[np.abs(T) < rounding] = 0.0
     T = T[np.count_nonzero(T, axis=1) > 1]
     if not len(T):
         return lambda theta: theta
@@ -37,3 +40,11 @@ def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Arra
         return theta
 
     return least
+
+
+def _by_projection(null: Array, units: Array) -> Callable[[Array], Array]:
+    """Take off the null vectors' share. That cancels digits if units differ widely."""
+    with threads_for(len(units)):
+        Q, R = np.linalg.qr((null * units).T)
+        back = solve_triangular(R, null, trans="T")
+    return lambda theta: theta - theta * units @ Q @ back

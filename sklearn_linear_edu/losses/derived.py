@@ -24,6 +24,8 @@ class Derived:
 
     #: The least and the greatest second derivative at any score.
     curvature_bounds = 0.0, np.inf
+    #: The greatest size of the derivative.
+    largest_slope = np.inf
     likelihood: Likelihood | None = None
 
     # How the outputs hang together

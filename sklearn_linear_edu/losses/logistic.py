@@ -28,11 +28,11 @@ class Logistic(Canonical):
         return (np.maximum(z, 0) - y * z) + np.log1p(np.exp(-np.abs(z)))
 
     def derivative(self, z: Array, y: Array) -> Array:
-        # p - y = expit(z) - y
-        # For y = 1 that equals -expit(-z), which keeps its digits as p nears 1. So use that there.
+        # p - y = 1 / (1 + e^-z) - y
+        # For y = 1 that equals -1 / (1 + e^z), which keeps its digits as p nears 1.
         near = np.rint(y)
-        sign = 1 - 2 * near
-        return sign * expit(sign * z) + (near - y)
+        sign = 2 * near - 1
+        return (near - y) - sign / (1 + np.exp(np.minimum(sign * z, 700)))
 
     def curvature(self, z: Array, y: Array) -> Array:
         # p (1 - p)
@@ -45,13 +45,14 @@ class Logistic(Canonical):
     # Shortcuts
 
     curvature_bounds = 0.0, 0.25
+    largest_slope = 1.0
     likelihood = Likelihood(exponential="odds")
 
     def for_classes(self, n_classes: int, multi_class: str) -> Loss:
         return Softmax() if n_classes > 2 and multi_class == "multinomial" else self
 
     def best_scores(self, y: Array) -> Array:
-        return logit(np.clip(y, 1e-15, 1 - 1e-15))
+        return logit(np.maximum(np.minimum(y, 1 - 1e-15), 1e-15))
 
     def least(self, y: Array) -> Array:
         return entr(y) + entr(1 - y)
@@ -60,7 +61,7 @@ class Logistic(Canonical):
         return np.trunc(2 * y - 1)
 
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline | None:
-        p = y_mean.clip(0, 1)
+        p = np.maximum(np.minimum(y_mean, 1), 0)
         if (y_variance < p * (1 - p) * (1 - 1e-9) - 1e-15).any():  # some y is neither 0 nor 1
             return None
         cost, at_zero = float(self.least(p).sum()), len(p) * np.log(2)

@@ -63,6 +63,7 @@ class Softmax(Canonical):
     # Shortcuts
 
     curvature_bounds = 0.0, 0.5
+    largest_slope = 1.0
     likelihood = Likelihood(exponential="odds")
 
     def n_outputs(self, n_classes: int) -> int:

@@ -32,10 +32,10 @@ class Squared(OfResidual):
     likelihood = Likelihood(has_noise=True)
 
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline:
-        squares = y_variance + y_mean**2
-        cost = float(y_variance.sum() or squares.sum()) / 2
-        size = float(np.sqrt(squares.mean())) or 1.0
-        return Baseline(y_mean, cost, float(squares.sum()) / 2, size, 1.0, slope=cost**0.5)
+        variance = sum(y_variance.tolist())
+        squares = variance + float(y_mean @ y_mean)
+        cost, size = (variance or squares) / 2, (squares / len(y_mean)) ** 0.5 or 1.0
+        return Baseline(y_mean, cost, squares / 2, size, 1.0, slope=cost**0.5)
 
     def cautious(self, share: float) -> Loss:
         return self

@@ -1,21 +1,28 @@
-"""A dense matrix of any order and dtype, in memory or mapped, never copied whole."""
+"""A dense matrix of any order and dtype, in memory or mapped.
+
+It is copied whole only if it is small, or to put columns in row order for minibatches.
+"""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils import gen_batches
 
 from .._typing import Array
 from ..compiled.policy import call_compiled, pays
 from ..compiled.threads import over_rows
-from .matrix import BLOCK, Storage, read_only
-from .scans import power_sums
+from . import memory
+from .matrix import BLOCK, COPIED, DWARFS, Storage, read_only
+from .scans import fill_scaled, power_sums
 from .sparse import Sparse
 
 #: The entries from which a pass waits on memory, so that a kernel can gain on NumPy.
 LARGE = 2**21
+#: Those from which a kernel gains on NumPy by making no arrays in between.
+MEDIUM = 2**14
 
 
 class Dense(Storage):
@@ -25,27 +32,28 @@ class Dense(Storage):
         self, array: Array, shift: Array | None = None, columns: Array | None = None
     ) -> None:
         self.array, self.shift, self.columns = array, shift, columns
-        self.dtype = array.dtype.newbyteorder("=")
+        self.dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
         self.shape = array.shape if columns is None else (len(array), len(columns))
         # Numba would read another byte order as if it were this machine's.
         whole = (
             array.flags.forc and array.flags.aligned and array.dtype.isnative and columns is None
         )
-        self._plain = whole and shift is None and array.dtype == np.float64
+        #: Whether BLAS can take ``array`` as it is.
+        self.plain = whole and shift is None and array.dtype == np.float64
         #: Whether a kernel can take ``array`` as it is.
         self.readable = whole and array.dtype.char in "fd"
 
-    def compiles(self, loop: object) -> bool:
+    def compiles(self, loop: object, least: int = MEDIUM) -> bool:
         """Whether this pass is for a kernel. A fit makes about ten, and each saves a little."""
         saved = 3e-9 * self.n_stored
-        return self.n_stored >= LARGE and pays(loop, saved, foreseen=10 * saved)
+        return self.n_stored >= least and pays(loop, saved, foreseen=10 * saved)
 
     @property
     def n_stored(self) -> int:
         return self.shape[0] * self.shape[1]
 
     def times(self, W: Array) -> Array:
-        if self._plain:
+        if self.plain:
             return (W @ self.array.T).T  # each output contiguous: sums over classes are faster
         Z = np.empty((self.shape[0], len(W)), order="F")
         for rows, block in self.blocks():
@@ -53,13 +61,13 @@ class Dense(Storage):
         return Z
 
     def transposed_times(self, R: Array) -> Array:
-        if self._plain:
+        if self.plain:
             return R.T @ self.array
         zero = np.zeros((R.shape[1], self.shape[1]))
         return sum((R[rows].T @ block for rows, block in self.blocks()), zero)
 
     def gram(self, d: Array, rough: bool = False) -> Array:
-        if self._plain and self.array.size <= 2**15:
+        if self.plain and self.array.size <= 2**15:
             return (self.array.T * d) @ self.array
         # As B'B with B = sqrt(d) X, for which BLAS computes one triangle only.
         as_is = self.shift is None and self.columns is None and self.array.dtype == np.float64
@@ -71,9 +79,10 @@ class Dense(Storage):
             G += B.T @ B
         return G
 
-    def bordered_gram(self, d: Array, Y: Array) -> Array:
-        if self.shape[1] + Y.shape[1] > 256 or not self.compiles("gram"):
-            return super().bordered_gram(d, Y)
+    def gram_and_cross(self, d: Array, Y: Array) -> tuple[Array, Array]:
+        width = self.shape[1] + Y.shape[1]  # BLAS gives a narrow product only one thread
+        if width > 256 or not self.compiles("gram", LARGE if width > 64 else BLOCK):
+            return super().gram_and_cross(d, Y)
         from ..compiled.gram import bordered_gram
 
         Y, d, zero = read_only(np.ascontiguousarray(Y)), read_only(d), np.zeros(self.shape[1])
@@ -87,7 +96,8 @@ class Dense(Storage):
                 [bordered_gram(read_only(B), zero, Y[r][b], d[r][b]) for b, B in blocks], 0
             )
 
-        return np.sum(over_rows(part, len(d), self.n_stored), axis=0)
+        G, D = np.sum(over_rows(part, len(d), self.n_stored), axis=0), self.shape[1]
+        return G[:D, :D], G[D:, :D]
 
     def take_rows(self, rows: Array | slice) -> "Dense":
         return Dense(self.array[rows], self.shift, self.columns)
@@ -105,7 +115,7 @@ class Dense(Storage):
             by_row = array.flags.c_contiguous
             array = array.take(self.columns, axis=1) if by_row else array[:, self.columns]
         if self.shift is None:
-            return np.require(array, np.float64, ["ALIGNED", "ENSUREARRAY"])
+            return np.array(array, np.float64, copy=None if array.flags.aligned else True)
         return np.subtract(array, self.shift, dtype=np.float64)
 
     def moments(self, weight: Array) -> tuple[Array, Array]:
@@ -113,6 +123,10 @@ class Dense(Storage):
         anchor = self.array[weight.argmax()].astype(np.float64)
         if self.readable and self.compiles("moments"):
             first, second = self._power_sums(anchor, weight)
+        elif self.n_stored <= BLOCK:
+            block = self.array - anchor
+            first = weight @ block
+            second = weight @ np.square(block, out=block)
         else:
             first = second = 0.0
             for rows in self.slices():
@@ -123,13 +137,28 @@ class Dense(Storage):
     def _power_sums(self, anchor: Array, weight: Array) -> Array:
         X, s, sums = read_only(self.array), read_only(weight), partial(call_compiled, power_sums)
         if X.flags.c_contiguous:
-            return np.sum(over_rows(lambda r: sums(X[r], anchor, s[r]), len(X), X.size), 0)
+            return reduce(np.add, over_rows(lambda r: sums(X[r], anchor, s[r]), len(X), X.size))
         return np.hstack(over_rows(lambda c: sums(X[:, c], anchor[c], s), X.shape[1], X.size))
 
     def centered(self, mean: Array, variance: Array) -> tuple["Dense", Array]:
-        if np.any((mean**2 > 64 * variance) & (variance > 0)):
+        if not np.count_nonzero((mean**2 > DWARFS * variance) & (variance > 0)):
+            return self, mean
+        if self.n_stored > COPIED // 2:
             return Dense(self.array, mean), np.zeros_like(mean)
-        return self, mean
+        copy = np.empty_like(self.array, np.float64, subok=False)
+        self.write_scaled(mean, np.ones_like(mean), copy)
+        return Dense(copy), np.zeros_like(mean)
+
+    def write_scaled(self, offset: Array, scale: Array, out: Array) -> None:
+        """The first columns of ``out`` become (X - offset) * scale."""
+        if self.readable and self.compiles("scaled"):
+            shift = offset if self.shift is None else offset + self.shift
+            call_compiled(fill_scaled, read_only(self.array), shift, scale, out)
+        elif self.plain and self.n_stored <= BLOCK:
+            np.multiply(self.array - offset, scale, out=out[:, : self.shape[1]])
+        else:
+            for rows, block in self.blocks():
+                np.multiply(block - offset, scale, out=out[rows, : self.shape[1]])
 
     def squared_row_norms(self) -> Array:
         return np.concatenate([np.einsum("nj,nj->n", block, block) for _, block in self.blocks()])
@@ -145,20 +174,36 @@ class Dense(Storage):
         return np.array(self.take_rows(drawn).to_array())
 
     def without(self, values: Array) -> Sparse:
-        return Sparse(sp.vstack([sp.csr_array(B * (values != B)) for _, B in self.blocks()], "csr"))
+        parts = []
+        for rows, B in self.blocks():
+            n, j = np.divmod(np.flatnonzero((values != B) & (B != 0)), len(values))
+            parts.append((B[n, j], n + rows.start, j))
+        entries, *places = map(np.concatenate, zip(*parts, strict=True))
+        return Sparse(sp.csc_array((entries, tuple(places)), shape=self.shape))
 
     def row(self, n: int) -> tuple[Array, Array]:
         return np.arange(self.shape[1]), self.take_rows(slice(n, n + 1)).to_array()[0]
 
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
-        if self._plain and self.array.flags.c_contiguous:
+        if self.plain and self.array.flags.c_contiguous:
             yield read_only(self.array), slice(None), order
+            return
+        if self.plain and not isinstance(self.array, np.memmap) and memory.fits(self.n_stored):
+            yield self._in_row_order, slice(None), order
             return
         size = multiple * max(1, 4 * BLOCK // (multiple * self.shape[1]))
         for start in range(0, len(order), size):
             rows = order[start : start + size]
             block = np.ascontiguousarray(self.take_rows(rows).to_array())
             yield read_only(block), rows, np.arange(len(rows))
+
+    @cached_property
+    def _in_row_order(self) -> Array:
+        """A copy of a DataFrame's columns. In them, a row would miss the cache at every entry."""
+        copy, D = np.empty(self.shape), self.shape[1]
+        for rows in gen_batches(len(copy), max(BLOCK // (8 * D), 8)):
+            copy[rows] = self.array[rows]
+        return read_only(copy)
 
     def contents(self) -> Iterator[Array]:
         return (self.array[rows] for rows in self.slices())

@@ -9,12 +9,17 @@ import numpy as np
 
 from .._typing import Array
 from .dense import Dense
-from .matrix import BLOCK, Matrix, Storage
+from .matrix import BLOCK, COPIED, Matrix, Storage
 from .sparse import Sparse
+
+#: NumPy is slow along rows up to this long, so such a matrix is written out by columns.
+SHORT_ROW = 128
 
 
 class Design(Matrix):
     """X with its columns shifted and scaled, and a last column of ones if ``intercept``."""
+
+    _lines: tuple[Array, ...] = ()
 
     def __init__(
         self, X: Storage, intercept: bool, offset: Array | None = None, scale: Array | None = None
@@ -31,11 +36,14 @@ class Design(Matrix):
         return self.X.n_stored + self.intercept * self.shape[0]
 
     def standardized(self, mean: Array, variance: Array, scale: Array) -> Matrix:
-        """The design of (X - mean) * scale. If small and dense, it is simply written out."""
+        """The design of (X - mean) * scale. A dense one is written out, where it is small.
+
+        It may be larger if each pass would otherwise have to convert it.
+        """
+        if isinstance(self.X, Dense) and self.n_stored <= (BLOCK if self.X.plain else COPIED // 2):
+            return Dense(Design(self.X, self.intercept, mean, scale).written_out(np.float64))
         X, offset = self.X.centered(mean, variance)
-        A = Design(X, self.intercept, offset, scale)
-        small = isinstance(X, Dense) and A.n_stored <= BLOCK
-        return Dense(np.asfortranarray(A.to_array())) if small else A
+        return Design(X, self.intercept, offset, scale)
 
     def unfold(self, theta: Array) -> tuple[Array, Array]:
         """The W and b for which A theta' = X W' + b."""
@@ -76,9 +84,16 @@ class Design(Matrix):
     def gram(self, d: Array, rough: bool = False) -> Array:
         if rough and isinstance(self.X, Dense):
             return self._float32_gram(d)
-        G = self.X.bordered_gram(d, np.ones((len(d), 1)))
-        half = self.fold(G[:, :-1], G[:, -1])  # [X, 1]' diag(d) A
-        return self.fold(half[:-1].T, half[-1])
+        gram, (sums,) = self.X.gram_and_cross(d, np.ones((len(d), 1)))
+        D, total, G = self.D, d.sum(), np.empty((self.shape[1],) * 2)
+        # sum d (x - offset)(x - offset)' = gram - offset half' - half offset'
+        half = sums - total / 2 * self.offset
+        np.subtract(gram, np.column_stack([self.offset, half]) @ [half, self.offset], out=G[:D, :D])
+        G[:D, :D] *= self.scale
+        G[:D, :D] *= self.scale[:, None]
+        if self.intercept:
+            G[D] = G[:, D] = np.append((sums - total * self.offset) * self.scale, total)
+        return G
 
     def _float32_gram(self, d: Array) -> Array:
         """Twice as fast. The columns are scaled first, so that float32 can hold them."""
@@ -104,11 +119,29 @@ class Design(Matrix):
         A[:, self.D :] = 1.0
         return A
 
-    def by_columns(self, dtype: Any) -> tuple[Any, Array]:
+    def written_out(self, dtype: Any) -> Array:
+        X = self.X
+        if not isinstance(X, Dense):
+            return super().written_out(dtype)
+        by_rows = X.array.flags.c_contiguous and self.D > SHORT_ROW
+        A = np.empty(self.shape, dtype, order="C" if by_rows else "F")
+        X.write_scaled(self.offset, self.scale, A)
+        A[:, self.D :] = 1.0
+        return A
+
+    def row_gram(self, d: Array) -> Array:
+        X, each = self.X, d[: self.D] * self.scale**2
+        if not (isinstance(X, Dense) and X.plain and np.ptp(each) <= 1e-14 * each.max()):
+            return super().row_gram(d)
+        # All columns count alike, as under a plain L2 penalty, so X serves as it is.
+        half = X.array @ self.offset - self.offset @ self.offset / 2
+        return each[0] * (X.array @ X.array.T - half - half[:, None]) + d[self.D :].sum()
+
+    def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
         if not isinstance(self.X, Sparse):
-            return super().by_columns(dtype)
-        left = np.append(self.offset * self.scale, np.zeros(int(self.intercept)))
-        return self.X.scaled_columns(self.scale, self.intercept), left
+            return super().by_columns(columns, dtype)
+        self._lines = self._lines or self.X.scaled_columns(self.scale, self.intercept)
+        return self._lines, columns, np.append(self.offset * self.scale, 0.0)[columns]
 
     def squared_row_norms(self) -> Array:
         """|a_n|^2 for each row. For a design that is neither shifted nor scaled."""

@@ -9,6 +9,10 @@ import numpy as np
 from .._typing import Array
 
 BLOCK = 2**18  # entries in a block of rows: 2 MB, which stays in the processor's cache
+#: The most entries of a dense X to copy in float32, which is 32 MB. In float64, half as many.
+COPIED = 2**23
+#: A mean whose square is so many times the variance would cancel digits if taken off afterwards.
+DWARFS = 64
 
 
 class Matrix(ABC):
@@ -44,6 +48,18 @@ class Matrix(ABC):
     def to_array(self) -> Array:
         """The entries as a dense float64 array, not to be written to. For small pieces only."""
 
+    def written_out(self, dtype: Any) -> Array:
+        """The entries as a new dense array."""
+        return self.to_array().astype(dtype)
+
+    def row_gram(self, d: Array) -> Array:
+        """X diag(d) X', for d >= 0."""
+        (N, D), G = self.shape, np.zeros((self.shape[0],) * 2)
+        for columns in np.array_split(np.arange(D), D // max(2 * BLOCK // N, 256) + 1):
+            B = self.take_columns(columns).to_array() * np.sqrt(d[columns])
+            G += B @ B.T
+        return G
+
     def slices(self, min_rows: int = 1) -> Iterator[slice]:
         """Consecutive blocks of rows, each small enough to copy."""
         N, D = self.shape
@@ -53,26 +69,24 @@ class Matrix(ABC):
     def blocks(self, min_rows: int = 1) -> Iterator[tuple[slice, Array]]:
         return ((rows, self.take_rows(rows).to_array()) for rows in self.slices(min_rows))
 
-    def bordered_gram(self, d: Array, Y: Array) -> Array:
-        """[X, Y]' diag(d) [X, Y], for a few extra columns Y."""
-        weighted = d[:, None] * Y
-        cross = self.transposed_times(weighted)
-        return np.block([[self.gram(d), cross.T], [cross, np.einsum("nk,nl", weighted, Y)]])
+    def gram_and_cross(self, d: Array, Y: Array) -> tuple[Array, Array]:
+        """X' diag(d) X and Y' diag(d) X."""
+        return self.gram(d), self.transposed_times(d[:, None] * Y)
 
     def squares_transposed_times(self, R: Array) -> Array:
         """R' (X * X), K x D."""
         zero = np.zeros((R.shape[1], self.shape[1]))
         return sum((R[rows].T @ block**2 for rows, block in self.blocks()), zero)
 
-    def by_columns(self, dtype: Any) -> tuple[Any, Array]:
-        """The columns as a kernel reads them, and a constant still to subtract from each.
+    def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
+        """Lines for a kernel, these columns' places among them, and what to subtract from each.
 
         Dense ones are copied, in this dtype.
         """
-        columns = np.empty(self.shape[::-1], dtype)
-        for rows, block in self.blocks():
-            columns[:, rows] = block.T
-        return columns, np.zeros(self.shape[1])
+        lines = np.empty((len(columns), self.shape[0]), dtype)
+        for rows, block in self.take_columns(columns).blocks():
+            lines[:, rows] = block.T
+        return lines, np.arange(len(columns)), np.zeros(len(columns))
 
 
 class Storage(Matrix):

@@ -73,9 +73,20 @@ class Rows(Dataset):
     def scores(self, theta: Array) -> Array:
         """X theta'. A row of weight 0 gets 0, so that no loss can overflow on it."""
         Z = self.X.times(theta)
-        Z[self.absent] = 0.0
+        if len(self.absent):
+            Z[self.absent] = 0.0
         return Z
 
     @cached_property
     def absent(self) -> Array:
-        return np.flatnonzero(self.weight == 0)
+        return (self.weight == 0).nonzero()[0]
+
+    @cached_property
+    def labels(self) -> tuple[Array, Array]:
+        """The distinct values of a y of one dimension, sorted, and each row's place among them."""
+        if self.y.dtype != object:
+            labels = np.unique(self.y)
+            return labels, labels.searchsorted(self.y)
+        given = self.y.tolist()  # sorting Python's strings is ten times slower than hashing them
+        place = {label: i for i, label in enumerate(sorted(set(given)))}
+        return np.array(list(place), object), np.fromiter(map(place.get, given), int, len(given))

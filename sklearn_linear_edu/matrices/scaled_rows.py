@@ -37,9 +37,9 @@ class ScaledRows(Matrix):
     def to_array(self) -> Array:
         return self.factor[:, None] * self.A.to_array()
 
-    def by_columns(self, dtype: Any) -> tuple[Any, Array]:
-        columns, offset = self.A.by_columns(dtype)
-        if not isinstance(columns, tuple):
-            return super().by_columns(dtype)
-        data, rows, starts = columns
-        return (read_only(data * self.factor[rows]), rows, starts), offset
+    def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
+        lines, places, offset = self.A.by_columns(columns, dtype)
+        if not isinstance(lines, tuple):
+            return super().by_columns(columns, dtype)
+        data, rows, starts = lines
+        return (read_only(data * self.factor[rows]), rows, starts), places, offset

@@ -1,5 +1,7 @@
 """Kernels that read a large matrix once. The arithmetic is float64, whatever X holds."""
 
+from typing import Any
+
 import numpy as np
 
 from .._typing import Array
@@ -26,6 +28,21 @@ def power_sums(X: Array, anchor: Array, weight: Array) -> Array:
     return np.stack((first, second))
 
 
+def fill_scaled(X: Array, shift: Array, scale: Array, out: Array) -> None:
+    """The first columns of ``out`` become (X - shift) * scale."""
+    N, D = X.shape
+    if out.flags.c_contiguous:
+        for n in range(N):
+            for j in range(D):
+                out[n, j] = (X[n, j] - shift[j]) * scale[j]
+        return
+    size = 64 if X.flags.c_contiguous else N  # so few rows stay in the cache while they are turned
+    for start in range(0, N, size):
+        for j in range(D):
+            for n in range(np.uint64(start), np.uint64(min(start + size, N))):
+                out[n, j] = (X[n, j] - shift[j]) * scale[j]
+
+
 def has_duplicates(indices: Array, starts: Array, n_columns: int) -> bool:
     """Whether a sparse row stores a column twice. Sorting to find out takes ten times longer."""
     last_row = np.full(n_columns, -1)
@@ -35,3 +52,17 @@ def has_duplicates(indices: Array, starts: Array, n_columns: int) -> bool:
                 return True
             last_row[indices[p]] = n
     return False
+
+
+def add_row_products(X: Any, d: Array, G: Array) -> None:
+    """G = X' diag(d) X, for sparse rows and a G of zeros. Each pair of entries is visited once."""
+    values, columns, starts = X
+    for n in range(len(d)):
+        for p in range(np.uint64(starts[n]), np.uint64(starts[n + 1])):
+            row, x = G[np.uint64(columns[p])], d[n] * values[p]
+            for q in range(np.uint64(starts[n]), p):
+                row[np.uint64(columns[q])] += x * values[q]
+            row[np.uint64(columns[p])] += x * values[p]
+    for i in range(len(G)):
+        for j in range(i):
+            G[i, j] = G[j, i] = G[i, j] + G[j, i]

@@ -9,8 +9,8 @@ import scipy.sparse as sp
 
 from .._typing import Array
 from ..compiled.policy import call_compiled, pays
-from .matrix import Storage, read_only
-from .scans import has_duplicates
+from .matrix import DWARFS, Storage, read_only
+from .scans import add_row_products, has_duplicates
 
 
 class Sparse(Storage):
@@ -26,7 +26,7 @@ class Sparse(Storage):
             return matrix
         # Unsorted rows, as in tf-idf, do no harm.
         if pays("duplicates", 5e-8 * matrix.n_stored, foreseen=5e-7 * matrix.n_stored) and not (
-            call_compiled(has_duplicates, *matrix._rows[1:], X.shape[1])
+            call_compiled(has_duplicates, *matrix.rows[1:], X.shape[1])
         ):
             return matrix
         array = matrix.array.copy()  # it may share the user's buffers
@@ -34,12 +34,17 @@ class Sparse(Storage):
         return cls(array, X.dtype)
 
     @cached_property
-    def _rows(self) -> tuple[Array, ...]:
+    def rows(self) -> tuple[Array, ...]:
+        """As a kernel reads them."""
         return _for_kernel(self._csr.data, self._csr.indices, self._csr.indptr, self.shape)
 
     @cached_property
     def _csr(self) -> Any:
         return self.array.tocsr()
+
+    @cached_property
+    def _transpose(self) -> Any:
+        return self.array.T
 
     @cached_property
     def _csc(self) -> Any:
@@ -57,10 +62,14 @@ class Sparse(Storage):
         return np.asfortranarray(self.array @ W.T)
 
     def transposed_times(self, R: Array) -> Array:
-        return (self.array.T @ R).T
+        return (self._transpose @ R).T
 
     def gram(self, d: Array, rough: bool = False) -> Array:
         N, D = self.shape
+        if self.n_stored < 0.2 * N * D and pays("sparse gram", 1e-7 * self.n_stored):
+            G = np.zeros((D, D))
+            call_compiled(add_row_products, self.rows, read_only(np.ascontiguousarray(d)), G)
+            return G
         if self.n_stored >= 0.05 * N * D:  # BLAS on a few rows at a time is then the faster
             parts = (B * np.sqrt(d[rows])[:, None] for rows, B in self.blocks(min_rows=256))
             return sum((B.T @ B for B in parts), np.zeros((D, D)))
@@ -73,7 +82,9 @@ class Sparse(Storage):
     def take_columns(self, columns: Array) -> "Sparse":
         if len(columns) == 0:
             return Sparse(sp.csc_array((self.shape[0], 0)), self.dtype)
-        return self if len(columns) == self.shape[1] else Sparse(self._csc[:, columns], self.dtype)
+        if len(columns) == self.shape[1]:
+            return self
+        return Sparse(vars(self).get("_csc", self.array)[:, columns], self.dtype)
 
     def to_array(self) -> Array:
         return self.array.toarray()
@@ -81,7 +92,7 @@ class Sparse(Storage):
     def moments(self, weight: Array) -> tuple[Array, Array]:
         mean = self.array.T @ weight
         variance = self._with_data(self._csr.data**2).T @ weight - mean**2
-        full = np.flatnonzero(mean**2 > variance)
+        full = np.flatnonzero(mean**2 > DWARFS * variance)
         if len(full):  # the subtraction may have cancelled: measure again, about the heaviest row
             part, n = self.take_columns(full), int(weight.argmax())
             anchor = part.take_rows(slice(n, n + 1)).to_array()[0]
@@ -95,8 +106,8 @@ class Sparse(Storage):
         return Sparse(self._csr - ones @ sp.csr_array(row[None]), self.dtype)
 
     def centered(self, mean: Array, variance: Array) -> tuple["Sparse", Array]:
-        # A mean can only exceed its spread in a column that is over half full already.
-        full = mean**2 > variance
+        # A mean can only dwarf its spread in a column that is nearly full already.
+        full = mean**2 > DWARFS * variance
         return (self._minus(mean * full), mean * ~full) if full.any() else (self, mean)
 
     def squares_transposed_times(self, R: Array) -> Array:
@@ -127,7 +138,7 @@ class Sparse(Storage):
         return X.indices[stored], X.data[stored]
 
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
-        yield self._rows, slice(None), order
+        yield self.rows, slice(None), order
 
     def scaled_columns(self, scale: Array, ones: bool) -> tuple[Array, ...]:
         """The columns of [X * scale, 1], for a kernel."""

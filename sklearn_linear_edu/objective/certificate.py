@@ -23,14 +23,22 @@ from .hessian import hessian_work, independent_parts, solve_by_products
 
 #: The most multiply-adds to spend on a Hessian, before conjugate gradients stand in for it.
 MAX_HESSIAN_WORK = 3e11
+#: On sparse data they are tried first, if the Hessian takes so many for each entry of X.
+SPARSE_WORK = 3000
+#: Up to so many, a tenth of a second, the Hessian is always formed.
+SMALL_WORK = 5e8
 
 
 def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     """An upper bound on J - J*, or infinity. ``tight`` costs a Hessian; else about one pass."""
     theta, penalty, noise = point.theta, J.penalty, _noise(J, point)
-    intercepts_are_right = (np.abs(point.gradient) <= noise)[:, penalty.free].all()
-    if intercepts_are_right and not (tight or J.has_free_features):
-        return gap_estimate(J, point)
+    if not (tight or J.has_free_features):
+        slopes = point.gradient[:, -1].tolist() if J.intercept else [0.0]
+        if max(map(abs, slopes)) <= (0.0 if J.coordinates is None else np.ravel(noise)[-1]):
+            return _bound(J, point, penalty.l2 * theta - point.gradient, 0.0, noise)
+    if (H := J.workspace.hessian) and penalty.smooth and H.inverts(J):
+        # J is a parabola, so Newton's step tells its fall exactly.
+        return float((H.factor.solve(point.gradient) * point.gradient).sum()) / 2
     straight, slope = penalty.with_known_slope(theta, point.gradient)
     solved = straight & (tight | penalty.free)
     for _ in range(10):
@@ -47,14 +55,14 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
         # A weight with no penalty but ``positive`` cannot hold a pull upwards: let it move too.
         pulled = penalty.free & ~solved & (pull > noise)
         if not pulled.any():
-            return _bound(J, point, pull, tangent_gap * curvature)
+            return _bound(J, point, pull, tangent_gap * curvature, noise)
         solved = solved | pulled
     return np.inf
 
 
 def gap_estimate(J: Objective, point: Point) -> float:
     """What the cheap bound comes to if the unpenalised weights are right. It reads no data."""
-    return _bound(J, point, J.penalty.l2 * point.theta - point.gradient, 0.0)
+    return _bound(J, point, J.penalty.l2 * point.theta - point.gradient, 0.0, _noise(J, point))
 
 
 def lower_bound_by_smoothing(J: Objective, width: float, theta: Array) -> float:
@@ -84,8 +92,10 @@ def _noise(J: Objective, point: Point) -> Array | float:
     return 0.0 if J.coordinates is None else J.gradient_noise(point) * J.coordinates.spread
 
 
-def _bound(J: Objective, point: Point, pull: Array, of_the_step: float) -> float:
-    c, gap = J.penalty.dual_gap(point.theta, pull, _noise(J, point))
+def _bound(
+    J: Objective, point: Point, pull: Array, of_the_step: float, noise: Array | float
+) -> float:
+    c, gap = J.penalty.dual_gap(point.theta, pull, noise)
     if c < 1:
         gap += (1 - c) * (point.cost - J.penalty.value(point.theta))
     return max(gap, 0.0) + c * of_the_step
@@ -93,10 +103,11 @@ def _bound(J: Objective, point: Point, pull: Array, of_the_step: float) -> float
 
 def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tuple[Array, Array]:
     """The step on the ``solved`` weights, and the part of the ``slope`` that no step balances."""
-    g, step, unsolved = point.gradient + slope, np.zeros(J.shape), np.zeros(J.shape)
-    if hessian_work(J, solved) > MAX_HESSIAN_WORK:
-        step, done = solve_by_products(J, point, -g, solved, 1e-6, 5000)
-        return (step if done else np.full(J.shape, np.inf)), unsolved
+    g, unsolved = point.gradient + slope, np.zeros(J.shape)
+    for without_hessian in (_intercepts_step, _step_by_products):
+        if (step := without_hessian(J, point, g, solved)) is not None:
+            return step, unsolved
+    step = np.zeros(J.shape)
     for part, H in independent_parts(J, point, solved):
         step[part] = -H.factor.solve(g[part], J.weak_noise(point))
         unsolved[part] = H.factor.unsolved(slope[part])
@@ -105,6 +116,43 @@ def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tup
             if _is_real(J, point, np.abs(flat).max(), H.noise.max()):
                 unsolved[part] += flat
     return step, unsolved
+
+
+def _intercepts_step(J: Objective, point: Point, g: Array, solved: Array) -> Array | None:
+    """If only the intercepts move, and the loss does not couple them, each is one division."""
+    if not (J.intercept and J.original and J.data.in_memory) or len(J.idle) or solved[:, :-1].any():
+        return None
+    curvature, step = J.over_scores(partial(_mean_curvature, J.loss), point), np.zeros(J.shape)
+    if not curvature.min() > 1e-8 * J.max_curvature:
+        return None
+    step[:, -1] = -g[:, -1] / curvature
+    return step
+
+
+def _step_by_products(J: Objective, point: Point, g: Array, solved: Array) -> Array | None:
+    """By conjugate gradients, if H is dear to form. Infinite if they fail and H is out of reach."""
+    work, stored = hessian_work(J, solved), J.data.n_stored
+    if work > MAX_HESSIAN_WORK:
+        step, done = solve_by_products(J, point, -g, solved, 1e-6, 5000, _rounding(J, point))
+        return step if done else np.full(J.shape, np.inf)
+    if (
+        stored < J.data.n_rows * J.shape[1]
+        and work > max(SPARSE_WORK * stored, SMALL_WORK)
+        and J.coordinates
+    ):
+        most = min(int(work / stored / 30), 2000)
+        step, done = solve_by_products(J, point, -g, solved, 0.0, most, _rounding(J, point))
+        return step if done else None
+    return None
+
+
+def _rounding(J: Objective, point: Point) -> float:
+    """A slope that only a direction weaker than 1e-10 could turn into a millionth of J."""
+    return 1e-13 * (J.baseline.steepness * max(point.cost, 1e-10 * J.null_cost)) ** 0.5
+
+
+def _mean_curvature(loss: Loss, rows: Rows, Z: Array) -> Array:
+    return rows.weight @ loss.curvature(Z, rows.y)
 
 
 def _is_real(J: Objective, point: Point, slope: float, column_noise: float) -> bool:

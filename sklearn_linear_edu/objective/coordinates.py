@@ -33,33 +33,22 @@ class Coordinates:
     def of(
         cls, m: Moments, penalty: Regularizer, intercept: bool, curvature: float, y_mean: Array
     ) -> "Coordinates":
-        square = m.variance + m.mean**2
-        variance = m.variance if intercept else square
-        l2 = penalty.l2[: len(square)]
-        tiny = np.flatnonzero((square < 1e-280) & (m.mean != 0) & penalty.free[: len(square)])
-        if len(tiny):
-            raise ValueError(
-                f"Column {tiny[0]} of X is too small to square in float64. Rescale it to above "
-                "1e-140, drop it, or penalise it."
-            )
+        D, square = len(m.mean), m.variance + m.mean * m.mean
+        free, variance = penalty.free[:D], m.variance if intercept else square
+        if square.min(initial=1.0) < 1e-280:
+            _refuse_tiny((square < 1e-280) & (m.mean != 0) & free)
         varies = variance > np.maximum(4 * EPS**2 * square, 1e-290)
         variance = np.where(varies, variance, 1.0)
-        scale = penalty.usable_scale(varies / np.sqrt(variance + l2 / curvature))
+        scale = penalty.usable_scale(varies / np.sqrt(variance + penalty.l2[:D] / curvature))
+        spread, noise = np.ones(D + intercept), np.zeros(D + intercept)
+        spread[:D] = np.sqrt(variance) * scale
         # A penalty tells columns apart however alike they are, so only arithmetic limits those.
-        noise = (
-            varies * np.where(penalty.free[: len(l2)], m.eps, EPS) * np.sqrt(square / variance) / 2
-        )
-        return cls(
-            mean=m.mean * intercept,
-            scale=scale,
-            y_mean=y_mean,
-            intercept=intercept,
-            spread=np.append(np.sqrt(variance) * scale, [1.0] * intercept),
-            noise=np.append(noise, [0.0] * intercept),
-        )
+        eps = np.where(free, m.eps, EPS)
+        noise[:D] = eps / 2 * varies * np.sqrt(square / variance)
+        return cls(m.mean * intercept, scale, y_mean, intercept, spread, noise)
 
     def apply(self, variance: Array, rows: Rows) -> Rows:
-        y = rows.y - self.y_mean if self.y_mean.any() else rows.y
+        y = rows.y - self.y_mean if np.count_nonzero(self.y_mean) else rows.y
         return Rows(rows.X.standardized(self.mean, variance, self.scale), y, rows.weight)
 
     def to_user(self, theta: Array) -> Array:
@@ -73,14 +62,14 @@ class Coordinates:
         user, D = step.copy(), len(self.scale)
         user[:, :D] *= self.scale
         if self.intercept:
-            user[:, D] -= (user[:, :D] * self.mean).sum(axis=1)
+            user[:, D] -= np.vecdot(user[:, :D], self.mean)
         return user
 
     def from_user(self, user: Array) -> Array:
-        theta, D = np.zeros_like(user), len(self.scale)
+        theta, D = np.zeros(user.shape), len(self.scale)
         np.divide(user[:, :D], self.scale, out=theta[:, :D], where=self.scale > 0)
         if self.intercept:
-            theta[:, D] = user[:, D] + (user[:, :D] * self.mean).sum(axis=1) - self.y_mean
+            theta[:, D] = user[:, D] + np.vecdot(user[:, :D], self.mean) - self.y_mean
         return theta
 
     def gradient_to_user(self, gradient: Array) -> Array:
@@ -99,3 +88,11 @@ class Coordinates:
             gradient[:, :D] -= user[:, D:] * self.mean
         gradient[:, :D] *= self.scale
         return gradient
+
+
+def _refuse_tiny(columns: Array) -> None:
+    if columns.any():
+        raise ValueError(
+            f"Column {columns.argmax()} of X is too small to square in float64. Rescale it to "
+            "above 1e-140, drop it, or penalise it."
+        )

@@ -16,7 +16,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 
 from .._typing import Array
-from ..linalg.factor import EPS, Factor
+from ..linalg.factor import EPS
 from ..losses import Loss
 from ..losses.facts import Baseline
 from ..matrices.rows import Dataset, Rows, add_each
@@ -41,6 +41,12 @@ class Point:
     loss: "LossAt | None" = None
     #: Set by the J that evaluated it. A copy with other weights has none.
     stamp: object = field(default=None, init=False)
+
+    @property
+    def scores(self) -> Array:
+        """For a point that J has evaluated on rows in memory."""
+        assert self.loss is not None and self.loss.scores is not None
+        return self.loss.scores
 
     @classmethod
     def bare(cls, theta: Array) -> "Point":
@@ -67,12 +73,10 @@ class Workspace:
     steepest_row: float | None = None
     #: The latest ``Hessian`` of a quadratic J.
     hessian: Any = None
+    #: A rough inverse of it whose steps are least in the user's units, if a solver has made one.
+    inverse: Callable[[Array], Array] | None = None
     #: Where the latest fit ended, and the next one may start.
     last: Point | None = None
-
-    def factoring(self) -> Callable[[Array], Factor | None] | None:
-        """What factors the loss's Hessian over some columns for less, if an acceleration can."""
-        return None
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,7 @@ class Objective:
 
     def with_penalty(self, theta: Array, loss: LossAt) -> Point:
         decay = self.penalty.l2 * theta
-        penalty = self.penalty.kinked_value(theta) + float(np.einsum("kj,kj", decay, theta)) / 2
+        penalty = self.penalty.kinked_value(theta) + inner(decay, theta) / 2
         cost = max(loss.value - self.baseline.floor, 0.0) + penalty
         point = Point(theta, cost, np.add(decay, loss.gradient, out=decay), loss)
         object.__setattr__(point, "stamp", self.stamp)
@@ -139,6 +143,15 @@ class Objective:
         """The loss's Hessian over some weights, if an acceleration has it without a pass."""
         return None
 
+    def products(self, point: Point) -> Any:
+        """Products with the Hessian, if an acceleration has faster ones."""
+        return None
+
+    @property
+    def rough(self) -> Any:
+        """A float32 copy of the design, if an acceleration keeps one."""
+        return None
+
     @cached_property
     def stamp(self) -> object:
         return object()
@@ -153,7 +166,7 @@ class Objective:
     @property
     def rows(self) -> Rows:
         """The data, for algorithms that need it in memory."""
-        return cast(Rows, self.data)
+        return self.data  # type: ignore[return-value]
 
     @cached_property
     def n_weighted(self) -> int:
@@ -198,7 +211,7 @@ class Objective:
 
     @cached_property
     def has_free_features(self) -> bool:
-        return bool(self.penalty.free.sum() > self.intercept)
+        return int(np.count_nonzero(self.penalty.free)) > self.intercept
 
     @property
     def may_be_separable(self) -> bool:
@@ -225,7 +238,14 @@ class Objective:
     def survey(self) -> Survey:
         """The outliers and the precision of the columns. J is in the user's units."""
         at_most = self.baseline.cost if self.intercept else self.baseline.cost_at_zero
-        return Survey(self.data, self.moments, self.penalty, self.intercept, at_most)
+        return Survey(
+            self.data,
+            self.moments,
+            self.penalty,
+            self.intercept,
+            at_most,
+            not self.constant_hessian,
+        )
 
     # Other forms
 
@@ -243,23 +263,15 @@ class Objective:
         """The same cost, as a function of the weights on centred and scaled columns."""
         if self.coordinates is not None:
             return self
-        known, decisive = (
-            self.workspace.standardized,
-            np.where(self.penalty.free, -1, self.penalty.l2),
-        )
+        known, decisive = self.workspace.standardized, self.penalty.l2 - self.penalty.free
         if known is None or not np.array_equal(known.for_penalty, decisive):
-            c = self.coordinates_for(self.survey.moments)
+            c = self.coordinates_for(self.survey.moments if self.moments.single else self.moments)
             data = self.data.map(partial(c.apply, self.moments.variance))
             known = Standardized(decisive, c, data, type(self.workspace)())
             self.workspace.standardized = known
-        penalty = self.penalty.rescaled(known.coordinates.scale)
-        return replace(
-            self,
-            data=known.data,
-            penalty=penalty,
-            coordinates=known.coordinates,
-            original=self,
-            workspace=known.workspace,
+        cost = self.loss, self.penalty.rescaled(known.coordinates.scale), self.intercept
+        return type(self)(
+            known.data, *cost, self.moments, self.baseline, known.coordinates, self, known.workspace
         )
 
     def for_solver(self, direct: bool = False) -> "Objective":
@@ -299,6 +311,11 @@ class Objective:
         """The rounding error in J."""
         error, summed = self.score_noise(point), 8 * EPS * (point.cost + self.baseline.floor_size)
         return summed + error * self.weak_noise(point) / EPS + self.loss.rounding(error)
+
+
+def inner(a: Array, b: Array) -> float:
+    """sum(a * b) for two K x P arrays. BLAS is quicker to call, but would wake its threads."""
+    return float(np.vdot(a, b) if a.size <= 4096 else np.einsum("kj,kj", a, b))
 
 
 def loss_and_gradient(loss: Loss, rows: Rows, Z: Array) -> tuple[float, Array]:

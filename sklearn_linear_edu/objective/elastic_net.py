@@ -1,6 +1,5 @@
 """The term sum_j l1_j |w_j| + l2_j w_j^2 / 2, for which everything has a closed form."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -24,10 +23,10 @@ class ElasticNet(Regularizer):
         return self.strength
 
     def kinked_value(self, theta: Array) -> float:
-        return 0.0 if self.smooth else float((self.l1 * self.penalty.value(theta)).sum())
+        return 0.0 if self.smooth else float((self.penalty.value(theta) @ self.l1).sum())
 
     def kinked_rise(self, theta: Array, step: Array) -> float:
-        return float((self.l1 * (np.abs(theta + step) - np.abs(theta))).sum())
+        return float(((np.abs(theta + step) - np.abs(theta)) @ self.l1).sum())
 
     def prox(self, theta: Array, step: Array | float) -> Array:
         return theta if self.smooth else self.clip(self.penalty.prox(theta, step * self.l1))
@@ -39,11 +38,11 @@ class ElasticNet(Regularizer):
         return scale
 
     def rescaled(self, scale: Array) -> Self:
-        new = super().rescaled(scale)
-        return replace(new, strength=new.strength * new.unit, unit=self.unit)
+        scale, l2, positive = self._rescaled_l2(scale)
+        return type(self)(self.penalty, self.strength * scale, l2, positive, self.unit)
 
     def as_ridge(self, at_most: float) -> Array:
-        return self.l2 + self.l1**2 / max(at_most, 1e-290)
+        return self.l2 if self.smooth else self.l2 + self.l1**2 / max(at_most, 1e-290)
 
     def with_known_slope(self, theta: Array, gradient: Array) -> tuple[Array, Array]:
         return self.movable(theta), self.l1 * np.sign(theta)
@@ -58,7 +57,7 @@ class ElasticNet(Regularizer):
 
     @cached_property
     def _least_pull(self) -> Array:
-        return np.where(self.positive, -np.inf, -self.l1)
+        return np.where(self.positive, -np.inf, -self.l1) if self.bounded else -self.l1
 
     def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:
         if self.smooth:
@@ -68,9 +67,11 @@ class ElasticNet(Regularizer):
     def dual_gap(self, theta: Array, pull: Array, noise: Array | float) -> tuple[float, float]:
         if self.smooth:
             return 1.0, self._l2_gap(theta, pull, noise)
-        size = np.where(self.positive, pull, np.abs(pull)) - noise
-        over = np.nonzero((size > self.l1) & (self.l1 > 0) & (self.l2 == 0))
-        c = float(np.min(self.l1[over[1]] / size[over], initial=1.0))
+        size = (
+            np.where(self.positive, pull, np.abs(pull)) if self.bounded else np.abs(pull)
+        ) - noise
+        alone = np.where((self.l2 == 0) & (self.l1 > 0), self.l1, np.inf)  # L2 holds any pull
+        c = 1 / float((size / alone).max(initial=1.0))
         held = self.absorbed(c * pull)
         gap = float((self.l1 * np.abs(theta) - held * theta).sum())
         return c, gap + self._l2_gap(theta, c * pull - held, noise)

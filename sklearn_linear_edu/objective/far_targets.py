@@ -75,5 +75,6 @@ def _omitted(loss: Loss, clip: Clip, rows: Rows) -> float:
 def _changes_slopes(loss: Loss, clip: Clip, theta: Array | None, rows: Rows) -> bool:
     z = clip.center + 0 * rows.y if theta is None else rows.scores(theta)
     far = (clip(rows).y != rows.y) & (rows.weight[:, None] > 0)
-    own, nearer = (loss.derivative(z, y)[far] for y in (rows.y, clip(rows, share=0.5).y))
-    return not np.allclose(own, nearer, rtol=1e-12, atol=0)
+    with np.errstate(all="ignore"):  # where a score is no target, as for counts, it may overflow
+        own, nearer = (loss.derivative(z, y)[far] for y in (rows.y, clip(rows, share=0.5).y))
+        return not (np.abs(own - nearer) <= 1e-12 * np.abs(nearer)).all()

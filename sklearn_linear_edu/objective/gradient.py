@@ -19,6 +19,6 @@ def mean_loss(loss: Loss, Z: Array, y: Array, weight: Array) -> float:
     """The weighted sum of the rows' losses, in pieces that stay in the processor's cache."""
     size = max(2**13 // Z.shape[1], 2048)
     if len(Z) <= size:
-        return float((weight @ loss.value(Z, y)).sum())
+        return sum((weight @ loss.value(Z, y)).tolist())
     pieces = (slice(n, n + size) for n in range(0, len(Z), size))
     return sum(mean_loss(loss, Z[r], y[r], weight[r]) for r in pieces)

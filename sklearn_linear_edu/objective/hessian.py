@@ -6,7 +6,7 @@ of ``theta[mask]``.
 
 from collections.abc import Iterator
 from functools import cached_property, partial
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -17,7 +17,7 @@ from ..linalg.factor import Factor, principal, stack_roots, triangular_root
 from ..losses import Loss
 from ..losses.facts import RowHessians
 from ..matrices import memory
-from ..matrices.rows import Rows, add_each
+from ..matrices.rows import Dataset, Rows, add_each
 from .cost import Objective, Point, over_scores
 
 #: The outputs and the columns of some weights, as an index into theta.
@@ -28,6 +28,8 @@ def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) 
     """Block (k, l) is A' diag(s H_kl) A. ``mask`` has a row for each of the ``outputs``."""
     h = _row_hessians(loss, outputs, rows, Z)
     if h.coupling is None:
+        if mask.shape == (1, np.count_nonzero(mask)):  # all the weights of one output
+            return rows.X.gram(rows.weight * h.diagonal[:, 0])
         blocks = [
             rows.X.take_columns(np.flatnonzero(own)).gram(rows.weight * h.diagonal[:, k])
             for k, own in enumerate(mask)
@@ -35,18 +37,15 @@ def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) 
         ]
         return blocks[0] if len(blocks) == 1 else block_diag(*blocks)
     # Off the diagonal, H_kl = -p_k p_l.
-    k, columns = np.nonzero(mask)
-    columns, j = np.unique(columns, return_inverse=True)
+    columns = np.flatnonzero(mask.any(axis=0))
+    k, j = np.nonzero(mask[:, columns])
     A, H = rows.X.take_columns(columns), np.zeros((len(k), len(k)))
-    root, size = np.sqrt(rows.weight)[:, None], max(2**18 // len(k), min(len(k), 1024))
-    p, own = root * h.coupling, root * np.sqrt(h.diagonal)
+    p, own = np.sqrt(rows.weight) * h.coupling.T, rows.weight * h.diagonal.T
+    size, same_output = max(2**18 // len(k), min(len(k), 1024)), k[:, None] == k
     for part in (slice(n, n + size) for n in range(0, len(Z), size)):
-        entries = A.take_rows(part).to_array()[:, j]
-        B, C = entries * p[part][:, k], entries * own[part][:, k]
-        block = -(B.T @ B)
-        for start, stop in pairwise(np.searchsorted(k, np.arange(len(mask) + 1))):
-            block[start:stop, start:stop] = C[:, start:stop].T @ C[:, start:stop]
-        H += block
+        a = A.take_rows(part).to_array().T
+        B, C = (a[j] * each[:, part].astype(a.dtype)[k] for each in (p, own))
+        H += np.where(same_output, (C @ a.T)[:, j], -(B @ B.T))
     return H
 
 
@@ -69,11 +68,27 @@ def _loss_root(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) ->
     return triangular_root((block(slice(n, n + size)) for n in range(0, len(Z), size)), len(k))
 
 
+def _curvature_along(
+    loss: Loss, output: Array, columns: Array, V: Array, rows: Rows, Z: Array
+) -> tuple[Array, Array]:
+    """v'H v and H v for each row v of V, found without squaring the data."""
+    wide = np.zeros((len(V), rows.n_columns))
+    wide[:, columns] = V
+    U = rows.X.times(wide)
+    R = rows.weight[:, None] * _row_hessians(loss, output, rows, Z).diagonal * U
+    return (R * U).sum(axis=0), rows.X.transposed_times(R)[:, columns]
+
+
+def _over_rows(data: Dataset, f: Any, point: Point, l2: Array, V: Array) -> tuple[Array, Array]:
+    curvature, product = over_scores(data, partial(f, V), point, add_each)
+    return curvature + V**2 @ l2, product + l2 * V
+
+
 class Hessian:
     """The Hessian at a point, over the weights in ``mask`` of one of J's blocks of outputs."""
 
     def __init__(self, J: Objective, point: Point, outputs: Array, mask: Array) -> None:
-        self.mask, self.columns = mask, np.nonzero(mask)[1]
+        self.mask, self.columns = mask, mask.nonzero()[1]
         size, self.l2 = len(self.columns), J.penalty.l2[self.columns]
         memory.require(
             4.0 * size**2,
@@ -85,10 +100,11 @@ class Hessian:
         if self.matrix is None:
             self.matrix = J.over_scores(partial(loss_hessian, J.loss, outputs, mask), point)
         self.matrix.flat[:: size + 1] += self.l2
-        self._factoring = J.workspace.factoring() if len(mask) == 1 and not self.l2.any() else None
         # A workspace may keep this, so it must not keep J, which holds the workspace.
         of_rows = partial(_loss_root, J.loss, outputs, mask)
         self._loss_root = partial(over_scores, J.data, of_rows, point, stack_roots)
+        along = partial(_curvature_along, J.loss, outputs, self.columns)
+        self._along = None if len(mask) > 1 else partial(_over_rows, J.data, along, point, self.l2)
         # Softmax ignores a constant added to a column's weights in every class. Steps never go
         # that way, so a curvature there changes none of them, and makes H invertible.
         self.anchors = np.empty((0, size))
@@ -105,7 +121,12 @@ class Hessian:
 
     @cached_property
     def factor(self) -> Factor:
-        return Factor(self.matrix, lambda: self.root, self.noise)
+        return Factor(self.matrix, lambda: self.root, self.noise, along=self._along)
+
+    def inverts(self, J: Objective) -> bool:
+        """Whether it is the whole Hessian of this quadratic J, and is well conditioned."""
+        whole = J.constant_hessian and len(self.mask) == 1 and np.array_equal(self.l2, J.penalty.l2)
+        return whole and J.coordinates is not None and self.factor.lower is not None
 
     def times(self, v: Array) -> Array:
         """H v. Once H has proved ill-conditioned, through its root, which keeps weak directions."""
@@ -114,8 +135,6 @@ class Hessian:
     def factor_over(self, subset: Array) -> Factor:
         """The factor for some of the weights, given as a mask over ``theta[mask]``."""
         indices = np.flatnonzero(subset)
-        if self._factoring and (factor := self._factoring(self.columns[indices])):
-            return factor
         H = self.matrix if subset.all() else principal(self.matrix, indices)
         root = (lambda: self.root[:, indices]) if len(indices) <= 200 else None  # an SVD is dear
         return Factor(H, root, self.noise[indices])
@@ -125,7 +144,7 @@ def independent_parts(J: Objective, point: Point, mask: Array) -> Iterator[tuple
     """The diagonal blocks of H, with the indices of their weights: each output's, or all in one."""
     for outputs in J.blocks:
         own = mask[outputs]
-        k, columns = np.nonzero(own)
+        k, columns = own.nonzero()
         if not len(columns):
             continue
         H = J.workspace.hessian if J.constant_hessian else None
@@ -138,7 +157,7 @@ def independent_parts(J: Objective, point: Point, mask: Array) -> Iterator[tuple
 
 def hessian_work(J: Objective, mask: Array) -> float:
     """About how many multiply-adds it takes to form and factor H over ``mask``."""
-    counts, together = np.count_nonzero(mask, axis=1).tolist(), J.blocks.shape[1] > 1
+    counts, together = [np.count_nonzero(own) for own in mask], J.blocks.shape[1] > 1
     sizes = [sum(counts)] if together else [max(counts)] if J.constant_hessian else counts
     if not memory.fits(4.0 * max(sizes) ** 2):
         return np.inf
@@ -168,9 +187,42 @@ def hessian_diagonal(J: Objective, point: Point) -> Array:
     return np.maximum(diagonal + J.penalty.l2, 1e-12 * total[:, None] + 1e-290)
 
 
+class Products:
+    """H at a point, as a function of K x P vectors. A faster form may lay those out anew."""
+
+    def __init__(self, J: Objective, point: Point) -> None:
+        self.J, self.point = J, point
+
+    def inward(self, V: Array) -> Array:
+        return V
+
+    def outward(self, V: Array) -> Array:
+        return V
+
+    def times(self, V: Array) -> Array:
+        """The result may be overwritten by the next call."""
+        return hessian_times(self.J, self.point, V)
+
+
 def solve_by_products(
-    J: Objective, point: Point, g: Array, mask: Array, accuracy: float, max_steps: int
+    J: Objective,
+    point: Point,
+    g: Array,
+    mask: Array,
+    accuracy: float,
+    max_steps: int,
+    floor: float = 0.0,
 ) -> tuple[Array, bool]:
-    """Solve H x = g over ``mask`` without forming H. Also says if ``accuracy`` was reached."""
-    inverse = mask / hessian_diagonal(J, point)
-    return conjugate_gradients(partial(hessian_times, J, point), g, inverse, accuracy, max_steps)
+    """Solve H x = g over ``mask`` without forming H.
+
+    Also says if it reached the relative ``accuracy``, or a residual no longer than ``floor``.
+    """
+    H = J.products(point) or Products(J, point)
+    inverse = J.workspace.inverse if mask.all() else None
+    inverse = inverse or partial(np.multiply, mask / hessian_diagonal(J, point))
+
+    def small(x: Array, residual: Array) -> bool:
+        return bool(np.linalg.norm(residual * mask) <= floor)
+
+    found = conjugate_gradients(H.times, g, inverse, accuracy, max_steps, small if floor else None)
+    return found.x, found.error <= accuracy

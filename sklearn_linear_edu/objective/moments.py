@@ -42,12 +42,14 @@ class Moments:
         with np.errstate(all="ignore"):
             mean, variance = X.moments(weight)
             y_mean, y_variance = Dense(rows.y).moments(weight)
-        _check_range("X", mean, variance, rows.X.X)
-        _check_range("y", y_mean, y_variance, Dense(rows.y))
+            in_range = mean @ mean + variance @ variance + y_mean @ y_mean + y_variance @ y_variance
+        if not in_range < 1e278:
+            _check_range("X", mean, variance, rows.X.X)
+            _check_range("y", y_mean, y_variance, Dense(rows.y))
         bulk = Bulk.of(rows, np.flatnonzero(variance)) if with_bulk else None
         eps, single = _precision(X), X.dtype == np.float32
-        ends = float(rows.weight.min(initial=np.inf, where=weight > 0)), float(rows.weight.max())
-        extremes = *ends, max(rows.y.max(), -rows.y.min())
+        lightest = rows.weight.min() or rows.weight.min(initial=np.inf, where=weight > 0)
+        extremes = float(lightest), float(rows.weight.max()), max(rows.y.max(), -rows.y.min())
         return cls(total, mean, variance, y_mean, y_variance, eps, single, *extremes, bulk)
 
     def __add__(self, other: "Moments") -> "Moments":
@@ -75,8 +77,10 @@ def _precision(X: Storage) -> Array:
     """float32 rounds measurements, but holds whole numbers, such as years and counts, exactly."""
     eps = np.full(X.shape[1], 2.0**-52)
     if X.dtype == np.float32:
-        first = X.take_rows(slice(max(2**18 // X.shape[1], 1))).to_array()
-        eps[((first % 1 != 0) | (np.abs(first) > 2**24)).any(axis=0)] = 2.0**-23
+        for n_rows in (16, max(2**18 // X.shape[1], 1)):  # a few rows settle most columns
+            (undecided,) = np.nonzero(eps < 2.0**-23)
+            first = X.take_rows(slice(n_rows)).take_columns(undecided).to_array()
+            eps[undecided[((first != np.rint(first)) | (np.abs(first) > 2**24)).any(0)]] = 2.0**-23
     return eps
 
 

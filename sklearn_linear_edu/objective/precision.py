@@ -20,13 +20,16 @@ from .outliers import Outliers
 WORK = 3e10
 
 
-def entry_errors(data: Dataset, m: Moments, outliers: Outliers | None) -> Array:
-    """The relative rounding error to allow for in each column."""
+def entry_errors(data: Dataset, m: Moments, outliers: Outliers | None, saturates: bool) -> Array:
+    """The relative rounding error to allow for in each column.
+
+    A row whose loss ``saturates`` becomes a light one, whatever its weight.
+    """
     eps, D = m.eps.copy(), len(m.mean)
     if outliers:  # the usual rows' errors are as small as their entries
         size = np.sqrt(m.variance + m.mean**2)[outliers.columns]
         eps[outliers.columns] *= (np.hypot(outliers.center, outliers.width) / size).clip(max=1)
-    uneven = outliers or m.heaviest > 1e4 * m.lightest
+    uneven = saturates or outliers or m.heaviest > 1e4 * m.lightest
     if uneven and (data.n_rows + 10 * D) * D**2 <= WORK:
         eps *= _derived(data.map(partial(_alike, outliers)), m.eps)
     return np.maximum(eps, EPS)

@@ -38,16 +38,16 @@ class Regularizer:
 
     @cached_property
     def smooth(self) -> bool:
-        return not self.kinked.any()
+        return not np.count_nonzero(self.kinked)
 
     @cached_property
     def bounded(self) -> bool:
-        return bool(self.positive.any())
+        return bool(np.count_nonzero(self.positive))
 
     @cached_property
     def free(self) -> Array:
         """The columns with no penalty."""
-        return (self.strength == 0) & (self.l2 == 0)
+        return self.strength + self.l2 == 0
 
     @property
     def l1(self) -> Array | None:
@@ -57,7 +57,7 @@ class Regularizer:
     # Its value and its proximal step
 
     def value(self, theta: Array) -> float:
-        return self.kinked_value(theta) + float((self.l2 * theta * theta).sum()) / 2
+        return self.kinked_value(theta) + float(np.einsum("kj,kj", self.l2 * theta, theta)) / 2
 
     def kinked_value(self, theta: Array) -> float:
         terms = self.strength * self.penalty.value(self.unit * theta)
@@ -120,12 +120,14 @@ class Regularizer:
 
     def rescaled(self, scale: Array) -> Self:
         """The same penalty on w / scale. An L2 term holds a constant column's weight at 0."""
-        scale = np.append(scale, np.ones(len(self.l2) - len(scale)))
-        l2, kept = np.where(scale > 0, self.l2 * scale * scale, 1.0), scale > 0
-        unit = self.unit * np.where(kept, scale, 1.0)
-        return replace(
-            self, strength=self.strength * kept, l2=l2, positive=self.positive & kept, unit=unit
-        )
+        scale, l2, positive = self._rescaled_l2(scale)
+        strength, unit = self.strength * (scale > 0), self.unit * np.where(scale > 0, scale, 1.0)
+        return replace(self, strength=strength, l2=l2, positive=positive, unit=unit)
+
+    def _rescaled_l2(self, scale: Array) -> tuple[Array, Array, Array]:
+        scale = np.concatenate([scale, [1.0] * (len(self.l2) - len(scale))])
+        kept = scale > 0
+        return scale, np.where(kept, self.l2 * scale * scale, 1.0), self.positive & kept
 
     def as_ridge(self, at_most: float) -> Array:
         """An L2 strength that holds each weight no more tightly, where J is at most so much."""
@@ -217,13 +219,14 @@ class Regularizer:
 
     def _l2_gap(self, theta: Array, pull: Array, noise: Array | float) -> float:
         """sum_j (v_j - l2_j w_j)^2 / (2 l2_j)"""
-        if not self.l2.any():
+        if not np.count_nonzero(self.l2):
             return 0.0
-        excess = pull - self.l2 * theta
-        if np.ndim(noise):
-            excess = np.maximum(np.abs(excess) - noise, 0)
-        squares = np.einsum("kj,kj->j", excess, excess)
-        return float((squares / np.where(self.l2 > 0, 2 * self.l2, np.inf)).sum())
+        excess = np.maximum(np.abs(pull - self.l2 * theta) - noise, 0)
+        return float((excess * excess @ self._half_inverse_l2).sum())
+
+    @cached_property
+    def _half_inverse_l2(self) -> Array:
+        return 0.5 / np.where(self.l2 > 0, self.l2, np.inf)
 
 
 def prox_one(penalty: Penalty, terms: Any, j: int, w: Any, step: float) -> Any:

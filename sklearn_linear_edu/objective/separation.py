@@ -52,6 +52,19 @@ def saturated_and_flat(J: Objective, theta: Array) -> bool:
     )
 
 
+def overshot(J: Objective, theta: Array) -> bool:
+    """Whether theta has already gone so far along such a direction that no step shows it.
+
+    One Newton step does that to a lone row of a rare class. J is standardised.
+    """
+    if J.data.reduce(partial(_largest_margin, J.loss, theta), max) < SATURATED:
+        return False
+    if not len(directions := runaway_directions(J, theta)):
+        return False
+    along = np.tensordot(np.tensordot(directions, theta, 2), directions, 1)
+    return separates(J, Point.bare(0 * theta), along)  # at scores of 0, every row matters
+
+
 def _largest_margin(loss: Loss, theta: Array, rows: Rows) -> float:
     return float(loss.margins(rows.scores(theta), rows.y)[rows.weight > 0].max(initial=0.0))
 

@@ -24,6 +24,8 @@ class Survey:
     intercept: bool
     #: A cost that the minimum does not exceed.
     at_most: float
+    #: Whether a row can lose all its curvature.
+    saturates: bool
 
     @cached_property
     def ridge(self) -> Array:
@@ -34,12 +36,12 @@ class Survey:
     def loosely_held(self) -> Array:
         """The features whose weights may grow until a small part of their spread matters."""
         m = self.given
-        return m.variance + (not self.intercept) * m.mean**2 > FAR**2 * self.ridge
+        return (m.variance if self.intercept else m.variance + m.mean**2) > FAR**2 * self.ridge
 
     @cached_property
     def outliers(self) -> Outliers | None:
         m = self.given
-        if not self.loosely_held.any():
+        if not np.count_nonzero(self.loosely_held):
             return None
         not_0_or_1 = np.abs(m.variance - m.mean * (1 - m.mean)) > 1e-9 * m.variance
         columns, rows = np.flatnonzero(self.loosely_held & not_0_or_1), cast(Rows, self.data)
@@ -66,4 +68,4 @@ class Survey:
         m = self.given
         if not (m.single and self.penalty.free[: len(m.mean)].any()):
             return m
-        return replace(m, eps=entry_errors(self.data, m, self.outliers))
+        return replace(m, eps=entry_errors(self.data, m, self.outliers, self.saturates))

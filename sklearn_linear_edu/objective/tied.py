@@ -84,7 +84,9 @@ class Tied(Regularizer):
     def envelope_hessian(self, v: Array, step: Array) -> Array:
         own_step, D, P = self._shared(step) * self.strength.max(), self.n_features, len(self.unit)
         seen, unit = self._seen(v), np.resize(self.unit, len(v))
-        if not self.bounded and (known := self.penalty.shrinkage(seen, own_step)) is not None:
+        cut = (seen < 0) & self.bounded  # ``positive`` takes all of these
+        if (known := self.penalty.shrinkage(seen * ~cut, own_step)) is not None:
+            known = np.where(np.logical_or.outer(*[cut.ravel()] * 2), np.eye(cut.size), known)
             moves, on = np.zeros((len(v), len(v))), np.arange(len(v)) % P < D
             moves[np.ix_(on, on)] = known
             on = np.resize(self.strength > 0, len(v))

@@ -59,7 +59,7 @@ class CoordinateDescent(Optimizer):
 
 def sweep(
     penalty: Any, terms: Any, H: Array, g: Array, w: Array, times: int, enough: float
-) -> None:
+) -> bool:
     """Update w, and the model's slopes g, in place. This is the loop that gets compiled."""
     for _ in range(times):
         progress = 0.0
@@ -75,21 +75,23 @@ def sweep(
                 progress += (new - w[j]) ** 2 / a
                 w[j] = new
         if progress <= enough:
-            return
+            return True
+    return False
 
 
 def sweeps(
     penalty: Regularizer, H: Array, g: Array, w: Array, times: int, enough: float = 0.0
-) -> None:
-    """So many sweeps, or until one gains less than ``enough``. Tied weights move as one block."""
+) -> bool:
+    """So many sweeps, or True once one gains less than ``enough``. Tied weights move as a block."""
     if not penalty.ties:
-        call(sweep, *penalty.for_one_weight, H, g, w, times, enough, seconds=4e-6 * times * len(w))
-        return
+        seconds = 4e-6 * times * len(w)
+        return call(sweep, *penalty.for_one_weight, H, g, w, times, enough, seconds=seconds)
     a = penalty.feasible_steps(1 / np.abs(H).sum(axis=1).clip(1e-290))  # diag(1 / a) is above H
     for _ in range(times):
         new = penalty.prox(w - a * g, a)
         g += H @ (new - w)
         w[:] = new
+    return False
 
 
 def _moves(J: Objective, before: Point, after: Point) -> Array:

@@ -6,10 +6,14 @@ import numpy as np
 
 from .._typing import Array
 from ..linalg.double_precision import least_squares_gradient
+from ..linalg.factor import Factor
 from ..linalg.least_norm import least_norm_map
 from ..objective.cost import Objective, Point
-from ..objective.hessian import Hessian
+from ..objective.hessian import independent_parts
 from .base import Iterate, Optimizer, Steps
+
+#: H is well conditioned if its least eigenvalue is above the first, and ill below the second.
+WELL, ILL = 1e-4, 1e-10
 
 
 class ClosedForm(Optimizer):
@@ -41,32 +45,46 @@ class ClosedForm(Optimizer):
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         assert J.coordinates is not None
         # H = X'X + alpha I is the same for every target, and at w = 0 the gradient is -X'y.
-        point = J.at(np.zeros(J.shape))
-        H = Hessian(J, point, J.blocks[0], np.ones((1, J.shape[1]), bool))
-        to_user = np.append(J.coordinates.scale, [1.0] * J.intercept)
-        least_norm = least_norm_map(H.factor, to_user, J.coordinates.noise.max())
+        if np.count_nonzero(point.theta[:, : len(J.coordinates.scale)]):
+            point = J.at(np.zeros(J.shape))
+        _, H = next(independent_parts(J, point, np.ones(J.shape, bool)))
+        factor, least_norm = H.factor, None
+        if factor.singular:
+            to_user = np.append(J.coordinates.scale, [1.0] * J.intercept)
+            least_norm = least_norm_map(factor, to_user, J.coordinates.noise.max())
 
         def solve(gradient: Array, noise: float = 0.0) -> Array:
-            return least_norm(np.array([H.factor.solve(g, noise) for g in gradient]))
+            step = factor.solve(gradient, noise)
+            return least_norm(step) if least_norm else step
 
-        for _ in range(2 if H.factor.lower is not None else 4):  # later rounds remove rounding
+        for _ in range(rounds(factor)):
             point = J.at(point.theta - solve(point.gradient, J.weak_noise(point)))
-        ill_conditioned = H.factor.lower is None and H.factor.sigma.min(initial=1.0) < 1e-5
-        yield Iterate(point, weights=_refined(J, point.theta, solve, ill_conditioned))
+        yield Iterate(
+            point, remaining=np.inf, weights=_refined(J, point.theta, solve, factor.weakest)
+        )
 
 
-def _refined(
-    J: Objective, theta: Array, solve: Callable[[Array], Array], ill_conditioned: bool
-) -> Array:
+def rounds(factor: Factor) -> int:
+    """Newton's steps to take. Later ones remove rounding, which grows as H weakens."""
+    if factor.weakest > WELL:
+        return 1
+    return 2 if factor.weakest > ILL else 5
+
+
+def _refined(J: Objective, theta: Array, solve: Callable[[Array], Array], weakest: float) -> Array:
     """Iterative refinement against the data as given, with the gradient in extra precision.
 
     This wins back the digits lost to centring and factoring (Bjorck, 1967). A round costs as much
-    as some fifty passes, so large data gets it only if it is ill-conditioned.
+    as some fifty passes, so the larger the data, the more must have been lost.
     """
     weights, given, c = J.to_user(theta), J.original, J.coordinates
     if given is None or c is None or not given.data.in_memory:
         return weights
-    if given.data.n_rows * theta.size > (2e7 if ill_conditioned else 1e5):
+    size, ill_conditioned = given.data.n_rows * theta.size, weakest <= ILL
+    if size > (2e7 if ill_conditioned else 1e5):
+        return weights
+    cancels = np.count_nonzero(np.abs(weights[:, -1]) < 1e-3 * np.abs(c.y_mean))  # in an intercept
+    if size > 300 and weakest > WELL and not cancels:
         return weights
     least, best = np.inf, weights
     for _ in range(6):

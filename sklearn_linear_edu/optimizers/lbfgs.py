@@ -8,7 +8,7 @@ import numpy as np
 
 from .._typing import Array
 from ..matrices import memory
-from ..objective.cost import Objective, Point
+from ..objective.cost import Objective, Point, inner
 from .base import Iterate, Optimizer, Steps
 from .line_search import backtrack, promised_fall
 
@@ -53,7 +53,7 @@ class LBFGS(Optimizer):
             if new is point or promised_fall(J, point, step) <= 1e-4 * J.cost_noise(point):
                 return
             s, y = new.theta - point.theta, new.gradient - point.gradient
-            if (sy := _dot(s, y)) > 0:
+            if (sy := inner(s, y)) > 0:
                 pairs.append((s, y, sy))
             point = new
 
@@ -66,16 +66,12 @@ def two_loop(g: Array, pairs: Sequence[Pair], rough_inverse: Preconditioner) -> 
     """H^-1 g, for the matrix nearest the rough one that has H s = y for each pair."""
     q, alphas = g.copy(), []
     for s, y, sy in reversed(pairs):
-        alphas.append(_dot(s, q) / sy)
+        alphas.append(inner(s, q) / sy)
         q -= alphas[-1] * y
     r = rough_inverse(q)
     if pairs:  # match the rough inverse's size to the latest curvature
         _, y, sy = pairs[-1]
-        r *= sy / max(_dot(y, rough_inverse(y)), 1e-300)
+        r *= sy / max(inner(y, rough_inverse(y)), 1e-300)
     for (s, y, sy), alpha in zip(pairs, reversed(alphas), strict=True):
-        r += (alpha - _dot(y, r) / sy) * s
+        r += (alpha - inner(y, r) / sy) * s
     return r
-
-
-def _dot(a: Array, b: Array) -> float:
-    return float(np.einsum("kj,kj", a, b))

@@ -9,12 +9,12 @@ from .._typing import Array
 from ..losses import Loss
 from ..matrices.dense import Dense
 from ..matrices.rows import Rows
-from ..objective.cost import Objective, Point
+from ..objective.cost import Objective, Point, inner
 
 
 def promised_fall(J: Objective, point: Point, step: Array) -> float:
     """How much J would fall over the step, if its smooth part were linear."""
-    fall = -float(np.einsum("kj,kj", point.gradient, step))
+    fall = -inner(point.gradient, step)
     return fall if J.penalty.smooth else fall - J.penalty.kinked_rise(point.theta, step)
 
 

@@ -25,7 +25,7 @@ from ..objective.blind_spots import (
 )
 from ..objective.cost import Objective
 from ..objective.outliers import HARMLESS
-from ..objective.separation import saturated_and_flat
+from ..objective.separation import overshot, saturated_and_flat
 from ..objective.taming import Walls, evened, lightened, pulled_in
 from ..optimizers import CoordinateDescent, Newton
 from ..optimizers.base import Iterate, Optimizer
@@ -51,12 +51,11 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
     if not (J.constant_hessian or J.baseline.all_escape):
         return _without_stand_in(J, first, solve)
     if first.reason == "separable":  # penalised features may have saturated the rows that object
-        doubtful = not J.penalty.free.all()
+        doubtful = not J.penalty.free.all() or J.outliers or _uneven(J)
+        doubtful = doubtful and not _separable(J, first, first.theta, solve)
     else:
-        doubtful = J.baseline.all_escape and _may_go_on(job, history)
-    if doubtful or J.outliers or _uneven(J):
-        return _reviewed(J, job, first, history, solve)
-    return first
+        doubtful = (J.baseline.all_escape and _may_go_on(job, history)) or J.outliers or _uneven(J)
+    return _reviewed(J, job, first, history, solve) if doubtful else first
 
 
 def _without_stand_in(J: Objective, first: Result, solve: Solve) -> Result:
@@ -140,7 +139,8 @@ def _second_opinion(
 
 def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:
     def is_separable(even: Objective) -> bool:
-        return solve(even, surest(even), 1e-6).reason == "separable"
+        result = solve(even, surest(even), 1e-6)
+        return result.reason == "separable" or overshot(even, even.from_user(result.theta))
 
     outliers = J.outliers and J.outliers.among(J.penalty.free[J.outliers.columns])
     if not is_separable(evened(J, outliers)):

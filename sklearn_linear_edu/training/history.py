@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import partial
+from math import sqrt
 from time import perf_counter
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from .._typing import Array
 from ..losses import Loss
 from ..matrices.rows import Rows, add_each
-from ..objective.cost import Objective
+from ..objective.cost import Objective, inner
 from ..optimizers.base import Iterate
 from .job import Job, Record
 
@@ -34,7 +35,7 @@ class History:
         row = {
             "iteration": self.first + len(self),
             "cost": working.baseline.as_written(point.cost),
-            "grad_norm": np.sqrt(np.einsum("kj,kj", gradient, gradient)),
+            "grad_norm": sqrt(inner(gradient, gradient)),
             "time": perf_counter() - self.began,
             **(iterate.log or {}),
         }
@@ -45,8 +46,7 @@ class History:
                 self.validation, weights, self.classifies
             )
         for key, value in row.items():  # NaN is an overflow, in a run that diverged
-            overflow = -np.inf if key.endswith("score") else np.inf
-            self.columns[key].append(value if value == value else overflow)
+            self.columns[key].append(value if value == value else _overflow(key))
         if self.keep_path == "update" and iterate.updates is not None:
             self.path.append(iterate.updates)
         elif self.keep_path:
@@ -70,6 +70,10 @@ class History:
         return Record(
             {k: np.append(self.earlier.columns[k], v[1:]) for k, v in columns.items()}, path
         )
+
+
+def _overflow(key: str) -> float:
+    return -np.inf if key.endswith("score") else np.inf
 
 
 def _totals(loss: Loss, classifies: bool, theta: Array, rows: Rows) -> tuple[float, Array]:

@@ -99,10 +99,10 @@ class Judge:
         hopeful = self.optimizer.exact or remaining <= 100 * allowed
         if hopeful and not J.has_free_features:
             if gap_estimate(J, point) <= allowed:
-                return self._certify(point, tight=False)
+                return self.certify(point, tight=False)
             self.next_check = int(self.seen * 1.02)
         if self.standardized and remaining <= allowed * self._patience(point, cheap):
-            return self._certify(point, tight=True)
+            return self.certify(point, tight=True)
         return None
 
     def last_word(self, point: Point, before: Point) -> str | None:
@@ -156,7 +156,8 @@ class Judge:
         self.gap = max(point.cost * (1 - 8 * EPS) - lowest, 0.0)
         return self.relative_gap(point) <= self.tol
 
-    def _certify(self, point: Point, tight: bool) -> str | None:
+    def certify(self, point: Point, tight: bool) -> str | None:
+        """The verdict by a duality gap."""
         self.gap = duality_gap(self.J, point, tight)
         if self.gap == np.inf and self.J.may_be_separable:
             if not self.optimizer.exact:  # only Newton's steps can show that there is no minimum

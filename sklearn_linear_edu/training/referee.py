@@ -56,13 +56,18 @@ class Referee:
         cost = self.now.point.cost
         if not (cost <= EXPLODED * self.level or self.optimizer.direct):
             return "diverged"
-        weights = [partial(each.user_weights, self.J) for each in (self.before, self.now)]
-        shown = self.J.baseline.as_written(cost)
-        if any([observe(self.done, self.limit, shown, *weights) for observe in self.job.observers]):
+        if self.job.observers and self._observers_stop():
             return "callback"
         if self.since_best == self.job.patience:
             return "early_stopping"
         return self.judge.verdict(self.now, self.before.point) if self.judge else None
+
+    def _observers_stop(self) -> bool:
+        weights = [partial(each.user_weights, self.J) for each in (self.before, self.now)]
+        shown = self.J.baseline.as_written(self.now.point.cost)
+        return any(
+            [observe(self.done, self.limit, shown, *weights) for observe in self.job.observers]
+        )
 
     def _final_reason(self) -> str:
         job, optimizer = self.job, self.optimizer

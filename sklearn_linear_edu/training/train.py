@@ -9,7 +9,6 @@ from ..accelerate import auto
 from ..accelerate.wide_least_squares import shortened
 from ..objective.cost import Objective
 from ..objective.far_targets import with_targets_pulled_in
-from ..optimizers import ClosedForm
 from ..optimizers.base import Optimizer
 from ..optimizers.smoothing import Smoothing
 from .audit import audit
@@ -46,17 +45,20 @@ def _train(J: Objective, job: Job, history: History) -> Result:
 def _run_auto(J: Objective, job: Job, history: History) -> Result:
     """Each optimizer of the plan carries on from the last, until one of them succeeds."""
     left = budget = UNLIMITED if job.max_iter is None else job.max_iter
-    for optimizer, limit in auto.choose(J, judged=job.tol is not None):
+    for optimizer, limit in auto.choose(J, job.tol):
         own = (Smoothing(optimizer) if J.has_kinks else optimizer).default_max_iter
         all_wanted = job.tol is None and job.max_iter is not None
         limit = left if all_wanted else min(own if limit is None else limit, left)
         result = run(J, job, optimizer, limit, history)
-        left, job = budget + 1 - len(history), replace(job, start=result.theta)
+        left = budget + 1 - len(history)
         if result.reason not in ("max_iter", "stalled", "diverged") or job.tol is None or not left:
             break
-    many_minima = J.has_free_features and not ClosedForm().obstacle(J)
+        job = replace(job, start=result.theta)
+    many_minima = J.constant_hessian and J.has_free_features and J.penalty.smooth
     if many_minima and J.data.in_memory and result.reason == "converged" and not optimizer.direct:
-        return replace(result, theta=shortened(J, result.theta))
+        scale = max(result.lowest, 1e-10 * J.null_cost, 1e-300)
+        theta, more = shortened(J, result.theta, (result.tol - result.gap) / 100 * scale)
+        return replace(result, theta=theta, cost=result.cost + more, gap=result.gap + more / scale)
     return result
 
 

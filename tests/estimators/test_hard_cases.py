@@ -189,3 +189,12 @@ def test_a_y_too_small_to_square_is_refused():
 def test_the_gradient_of_one_row_needs_no_fit():
     d_coef, d_intercept = LogisticRegression().gradient([[1.0, 2]], [1], coef=[0, 0])
     assert_allclose([*d_coef[0], *d_intercept], [-0.5, -1, -0.5])
+
+
+@pytest.mark.parametrize("value", [1.0, 1e20])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_category_with_one_row_of_a_rare_class_is_separable(n_classes, value, rng):
+    X, y = rng.normal(size=(3000, 4)), rng.integers(n_classes - 1, size=3000)
+    y[:20], X[:, 3] = n_classes - 1, value * (np.arange(3000) == 0)
+    with pytest.warns(SeparationWarning, match="column 3"):
+        LogisticRegression(0).fit(X, y)

@@ -34,6 +34,7 @@ def test_on_hard_problems_a_fit_is_right_or_warns(seed, name):
         pytest.param(12664, id="an outlier in a constant column, with no intercept"),
         pytest.param(23143, id="rows that penalised features saturate"),
         pytest.param(322935, id="a light row far on the wrong side, with no curvature"),
+        pytest.param(401476, id="a float32 direction that saturated rows leave faint"),
     ],
 )
 def test_a_subtle_problem(seed):

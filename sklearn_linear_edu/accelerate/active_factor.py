@@ -1,0 +1,133 @@
+"""The method of ``optimizers/active_set.py``, with one Cholesky factor that follows the active set.
+
+A weight that joins or leaves costs O(k^2), not a new factorisation. A dependent column is no
+special case: it gets a trace of curvature, so the step runs along the flat direction until some
+weight reaches 0.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..compiled.numpy_lines import add_to, delete_column, solve_transposed, solve_upper
+from ..compiled.policy import call
+from ..objective.regularizer import Regularizer
+
+#: That trace, as a share of the column's own curvature.
+TRACE = 1e-11
+
+
+class ActiveFactor:
+    """R'R is the Hessian over the weights ``order[:size]``. It stays valid as H gains columns."""
+
+    def __init__(self) -> None:
+        self.R, self.order, self.size = np.empty((0, 0)), np.empty(0, np.int64), 0
+
+    def minimize(self, H: Array, g: Array, w: Array, penalty: Regularizer, noise: float) -> None:
+        """Move w to the model's minimum, and update its slopes g. H is without the L2 term."""
+        if len(w) > len(self.R):
+            k, R, order = self.size, self.R, self.order
+            self.R, self.order = np.empty((len(H), len(H))), np.empty(len(H), np.int64)
+            self.R[:k, :k], self.order[:k] = R[:k, :k], order[:k]
+        terms, factor = (penalty.strength, penalty.l2, penalty.positive), (self.R, self.order)
+        seconds = 1e-4 * len(w) + 4e-6 * len(w) ** 2
+        self.size = call(minimize, H, g, w, terms, factor, self.size, noise, seconds=seconds)
+
+
+def minimize(H: Array, g: Array, w: Array, terms: Any, factor: Any, k: int, noise: float) -> int:
+    """Each round goes to the minimum for the present signs, and then lets some zeros in."""
+    (l1, l2, positive), (R, order), n = terms, factor, len(w)
+    sign, before, slope, step = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
+    excess, waiting = np.zeros(n), np.zeros(n, np.bool_)
+    for j in range(n):
+        kinked = l1[j] > 0 or positive[j]
+        waiting[j] = w[j] != 0 or not kinked
+        sign[j] = np.sign(w[j]) if kinked else 0.0
+    for i in range(k - 1, -1, -1):
+        if waiting[order[i]]:
+            waiting[order[i]] = False
+        else:
+            k = _leave(R, order, k, i)
+    room, idle, in_all = 1 + k // 16, 0, 0.0
+    for _ in range(100 + 10 * n):
+        for j in range(n):
+            if waiting[j]:
+                k = _join(H, l2, R, order, k, j, step)
+            before[j], waiting[j] = w[j], False
+        for i in range(k):
+            slope[i] = g[order[i]] + l1[order[i]] * sign[order[i]]
+        joined, k = k, _walk(R, order, k, w, sign, slope, step)
+        moved = 0.0
+        for j in range(n):
+            if w[j] != before[j]:
+                moved += (w[j] - before[j]) ** 2 * H[j, j]
+                add_to(g, w[j] - before[j], H[j, :n])
+                g[j] += l2[j] * (w[j] - before[j])
+        # The more of them stayed, the more are let in.
+        room = 2 * room if 2 * (joined - k) < room else max(room // 2, 1)
+        for j in range(n):  # by how much each zero's slope exceeds what its kink holds
+            excess[j] = (-g[j] if positive[j] else abs(g[j])) - l1[j] * (1 + 1e-10) - noise
+        worst = 0.0
+        for i in range(k):
+            j = order[i]
+            excess[j], worst = 0.0, max(worst, abs(g[j] + l1[j] * sign[j]) - 1e-10 * l1[j])
+        count = _invite(excess, g, room, waiting, sign)
+        in_all, idle = in_all + moved, 0 if count and moved > 1e-24 * in_all else idle + 1
+        if idle == 4 or (not count and worst <= noise):  # a few more rounds remove rounding
+            break
+    return k
+
+
+def _join(H: Array, l2: Array, R: Array, order: Array, k: int, j: int, z: Array) -> int:
+    for i in range(k):
+        z[i] = H[j, order[i]]
+    solve_transposed(R, k, z)
+    own = left = H[j, j] + l2[j]
+    for i in range(k):
+        R[i, k] = z[i]
+        left -= z[i] ** 2
+    R[k, k], order[k] = np.sqrt(max(left, TRACE * own + 1e-290)), j
+    return k + 1
+
+
+def _leave(R: Array, order: Array, k: int, i: int) -> int:
+    delete_column(R, k, i)
+    for later in range(i, k - 1):
+        order[later] = order[later + 1]
+    return k - 1
+
+
+def _walk(R: Array, order: Array, k: int, w: Array, sign: Array, slope: Array, step: Array) -> int:
+    """Follow Newton's step to each zero in turn. The weight that gets there leaves."""
+    while k:
+        for i in range(k):
+            step[i] = -slope[i]
+        solve_transposed(R, k, step)
+        solve_upper(R, k, step)
+        length, leaving = 1.0, -1
+        for i in range(k):
+            if step[i] * sign[order[i]] < 0 and abs(w[order[i]]) <= length * abs(step[i]):
+                length, leaving = abs(w[order[i]] / step[i]), i
+        for i in range(k):
+            w[order[i]] += length * step[i]
+            slope[i] *= 1 - length
+        if leaving < 0:
+            break
+        w[order[leaving]] = 0.0
+        for i in range(leaving, k - 1):
+            slope[i] = slope[i + 1]
+        k = _leave(R, order, k, leaving)
+    return k
+
+
+def _invite(excess: Array, g: Array, room: int, waiting: Array, sign: Array) -> int:
+    """Mark those of greatest excess, at most ``room`` of them, with the sign that lowers J."""
+    for count in range(room):
+        best = 0
+        for j in range(len(g)):
+            best = j if excess[j] > excess[best] else best
+        if not excess[best] > 0:
+            return count
+        waiting[best], sign[best], excess[best] = True, -np.sign(g[best]), 0.0
+    return room

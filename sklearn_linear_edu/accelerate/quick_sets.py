@@ -1,0 +1,132 @@
+"""Proximal Newton under L1: by sweeps, until they have cost as much as a factor."""
+
+from typing import cast
+
+import numpy as np
+
+from .._typing import Array
+from ..objective.cost import Objective, Point
+from ..objective.hessian import loss_hessian
+from ..objective.regularizer import Regularizer
+from ..optimizers.base import Steps
+from ..optimizers.cd import sweeps
+from .active_factor import ActiveFactor
+from .column_sweeps import MOST_SWEEPS, sweep_step
+from .growing_gram import GrowingGram
+from .inverses import DAMPING, rough_rows
+from .prices import UNNOTICED, Prices
+from .problem import PASSES, FastObjective
+from .quick import FINE, ROUGH, Quick
+from .working_sets import working_set
+
+#: The zeros that a working set on sparse data may take in at first, since each is cheap.
+FIRST_SPARSE = 1000
+
+
+class QuickSets(Quick):
+    name = "cd"
+    default_max_iter = 100
+    #: The work of the latest step that read the columns, in sweeps. At first, a guess.
+    swept = 20.0
+
+    def prepare(self, J: Objective, steps: Steps) -> Objective:
+        return self.working_form(J)
+
+    @staticmethod
+    def working_form(J: Objective, n_fits: int = 1) -> Objective:
+        """J's summary only if its Gram matrix is wanted anyway, or many fits share it."""
+        if n_fits > PASSES:
+            return J.for_solver()
+        wanted = J.constant_hessian and gram_is_cheap(Prices(J))
+        return cast(FastObjective, J).for_gram() if wanted else J.standardized
+
+    def step(self, J: Objective, point: Point, accuracy: float) -> tuple[Array, float]:
+        prices = Prices(J)
+        if gram := whole_gram(J, prices):
+            return _on_gram(J, gram, point, 0.0), 0.0
+        working = _working(J, point, prices)
+        columns, size = np.flatnonzero(working.any(axis=0)), int(np.count_nonzero(working))
+        if not size:
+            return np.zeros(J.shape), 0.0
+        growing = J.constant_hessian and not prices.sparse and cast(FastObjective, J).gram
+        if growing and growing.include(columns):
+            return _on_gram(J, growing, point, accuracy), FINE
+        hessian = prices.hessian(size) / prices.column_sweep(len(columns), size)
+        if hessian <= self.swept:
+            return _on_hessian(J, working, point, accuracy), ROUGH
+        columns, outputs = np.nonzero(working.T)
+        most = int(min(5 * hessian, MOST_SWEEPS))
+        step, self.swept = sweep_step(J, point, (outputs, columns), np.float32, most)
+        return step, 10 * ROUGH
+
+
+def _working(J: Objective, point: Point, prices: Prices) -> Array:
+    if prices.hessian(point.theta.size) <= 2 * prices.evaluation:
+        return np.ones(J.shape, bool)  # choosing would cost more than it saves
+    return working_set(J, point, FIRST_SPARSE) if prices.sparse else working_set(J, point)
+
+
+def gram_is_cheap(prices: Prices) -> bool:
+    """Whether that of all the columns costs less than a solver's passes over them."""
+    return prices.gram(prices.P) <= PASSES * prices.evaluation and prices.factor(prices.P) < np.inf
+
+
+def whole_gram(J: Objective, prices: Prices) -> GrowingGram | None:
+    """The Gram matrix of all columns, if it is J's Hessian and is cheap."""
+    if not (J.constant_hessian and gram_is_cheap(prices)):
+        return None
+    gram = cast(FastObjective, J).gram
+    if len(gram.held) < prices.P:
+        gram.include_all()
+    return gram
+
+
+def _on_gram(J: Objective, gram: GrowingGram, point: Point, accuracy: float) -> Array:
+    """The step of each target, over all the columns that are held."""
+    penalty, noise = J.penalty.take(gram.held), J.gradient_noise(point)
+    G, W = (each.take(gram.held, axis=1) for each in (point.gradient, point.theta))
+    for g, w in zip(G, W, strict=True):
+        # Another alpha's L2 term, or another target's weights, would make the factor useless.
+        factor = ActiveFactor() if len(W) > 1 or penalty.l2 @ penalty.kinked else gram.factor
+        _minimize(gram.gram, g, w, penalty, factor, noise, accuracy)
+    step = np.zeros_like(point.theta)
+    step[:, gram.held] = W - point.theta[:, gram.held]
+    return step
+
+
+def _on_hessian(J: Objective, working: Array, point: Point, accuracy: float) -> Array:
+    """The step of each block of outputs, from its Hessian over the working set."""
+    step, rows = np.zeros_like(point.theta), J.rows if J.constant_hessian else rough_rows(J)
+    for outputs in J.blocks:
+        k, columns = np.nonzero(working[outputs])
+        if len(k):
+            part, penalty = (outputs[k], columns), J.penalty.take(columns)
+            H = loss_hessian(J.loss, outputs, working[outputs], rows, point.scores)
+            H.flat[:: len(H) + 1] *= 1 + DAMPING * (rows is not J.rows)
+            g, w = point.gradient[part], point.theta[part]
+            _minimize(H, g, w, penalty, ActiveFactor(), J.gradient_noise(point), accuracy)
+            step[part] = w - point.theta[part]
+    return step
+
+
+def _minimize(
+    H: Array,
+    g: Array,
+    w: Array,
+    penalty: Regularizer,
+    factor: ActiveFactor,
+    noise: float,
+    accuracy: float,
+) -> None:
+    """Move w to the minimum of the model whose Hessian, without L2, is the corner of H."""
+    n = len(w)
+    price = Prices.factor(n)
+    if price > UNNOTICED / 3:
+        excess = penalty.smallest_subgradient(w, g)
+        if np.count_nonzero(excess[w == 0]) > factor.size / 8:  # many zeros are about to move
+            corner = H[:n, :n].copy()
+            corner.flat[:: n + 1] += penalty.l2
+            enough = n * noise**2 + accuracy**2 / 100 * float(excess @ excess)
+            if sweeps(penalty, corner, g, w, int(price / Prices.sweep(n)), enough):
+                return
+    factor.minimize(H, g, w, penalty, noise)

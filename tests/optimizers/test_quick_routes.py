@@ -1,0 +1,218 @@
+"""What "auto" tries first. A surer solver would hide a fault in it, so here there is none."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone, is_classifier
+from sklearn.preprocessing import OneHotEncoder
+
+from benchmarks.datasets import correlated
+from benchmarks.generated import generated
+from benchmarks.oracle import cost_of
+from benchmarks.workloads import Task
+from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.accelerate import auto, inverses, lasso_path, market
+from sklearn_linear_edu.accelerate.elimination import by_elimination, largest_category
+from sklearn_linear_edu.accelerate.products import products_at
+from sklearn_linear_edu.analysis import regularization_path
+from sklearn_linear_edu.estimators import fitting
+from sklearn_linear_edu.estimators.problem import problem_of
+from sklearn_linear_edu.linalg.factor import Factor
+from sklearn_linear_edu.objective.hessian import hessian_times
+from sklearn_linear_edu.training import path
+
+
+@pytest.fixture
+def first_route_only(monkeypatch):
+    choose = auto.choose
+    monkeypatch.setattr(auto, "choose", lambda J, tol: [next(choose(J, tol))])
+
+
+@pytest.fixture
+def no_svd(monkeypatch):
+    monkeypatch.setattr(Factor, "_svd", property(lambda self: pytest.fail("it took an SVD")))
+
+
+def one_hot(n, levels, seed=0):
+    rng = np.random.default_rng(seed)
+    X = OneHotEncoder().fit_transform(rng.integers(levels, size=(n, len(levels))))
+    return sp.csr_array(X), X @ rng.normal(size=X.shape[1]) + rng.normal(size=n)
+
+
+def text(n=300, d=2000, seed=0):
+    """Counts, with many columns that one row uses, or none."""
+    rng = np.random.default_rng(seed)
+    words = (rng.zipf(1.3, size=(n, 12)) - 1) % d
+    X = sp.csr_array((np.ones(words.size), (np.arange(words.size) // 12, words.ravel())), (n, d))
+    return X, X @ rng.normal(size=d) + rng.normal(size=n)
+
+
+def classes(z, count):
+    return np.digitize(z, np.quantile(z, np.arange(1, count) / count))
+
+
+def assert_at_minimum(model, X, y, weight=None):
+    cost = cost_of(model, X, y, weight)
+    lowest = cost.polished(model.coef_, model.intercept_)
+    assert model.converged_
+    assert cost.at(model.coef_, model.intercept_) / lowest - 1 <= model.gap_ + 1e-10 <= 1e-6
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_an_everyday_fit_needs_no_second_route(seed, first_route_only):
+    task = Task(generated(seed), 1.0)
+    cls = LogisticRegression if task.classifies else ElasticNet
+    model = cls(task.alpha, alpha_scale="mean", l1_ratio=task.l1_ratio).fit(task.X, task.y)
+    assert_at_minimum(model, task.array, task.y)
+
+
+@pytest.mark.parametrize("alpha", [0.1, 1e-3])
+@pytest.mark.parametrize("form", ["one-hot", "wide", "copies"])
+def test_dependent_columns_are_ordinary_under_l1(form, alpha, either_way, first_route_only, no_svd):
+    X, y = one_hot(400, [5, 12, 20])
+    X = {"one-hot": X.toarray(), "wide": correlated(30, 90, 0.5)}.get(form)
+    X = np.tile(correlated(400, 15, 0.9), 2) if X is None else X
+    assert_at_minimum(Lasso(alpha).fit(X, y[: len(X)]), X, y[: len(X)])
+
+
+@pytest.mark.parametrize("n", [200, 20_000])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_one_hot_least_squares_has_the_least_norm(n, noise, no_svd):
+    X, y = one_hot(n, [5, 12, 20])
+    X = X.toarray() * np.geomspace(0.1, 100, 37)
+    y = noise * y + X[:, 0]
+    least = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-10)[0]
+    assert_allclose(LinearRegression().fit(X, y).coef_, least, atol=1e-8 * np.abs(least).max())
+
+
+@pytest.mark.parametrize("n", [200, 20_000])
+def test_a_column_that_is_only_nearly_dependent_is_kept(n):
+    X, rng = one_hot(n, [5, 12, 20])[0].toarray(), np.random.default_rng(1)
+    hidden = rng.normal(size=n)
+    X[:, 0] += 1e-9 * hidden
+    assert LinearRegression().fit(X, hidden).score(X, hidden) > 1 - 1e-9
+
+
+@pytest.mark.parametrize("shuffled", [False, True], ids=["by elimination", "by products"])
+def test_large_sparse_least_squares_has_the_least_norm(shuffled, first_route_only):
+    X, y = one_hot(8000, [8, 1700, 30])
+    X = X[:, np.random.default_rng(0).permutation(X.shape[1])] if shuffled else X
+    model, dense = LinearRegression().fit(X, y), LinearRegression().fit(X.toarray(), y)
+    assert (model.optimizer_, dense.optimizer_) == ("newton", "closed_form")
+    assert model.cost(X, y) / dense.cost(X, y) - 1 <= model.gap_ + 1e-12 <= 1e-6
+    assert_allclose(model.coef_, dense.coef_, atol=2e-3)
+
+
+def test_a_faint_direction_of_large_sparse_data_is_not_overlooked():
+    (X, y), rng = one_hot(6000, [8, 1500]), np.random.default_rng(1)
+    a, hidden = rng.normal(size=(2, 6000))
+    X = sp.hstack([X, np.column_stack([a, a + 1e-8 * hidden])], format="csr")
+    assert LinearRegression().fit(X, hidden + 0.01 * y).score(X, hidden + 0.01 * y) > 0.99
+
+
+def at_a_point(model, X, y):
+    J = problem_of(model, X, y, np.random.default_rng(0).integers(3, size=len(y))).J.standardized
+    V, theta = np.random.default_rng(1).normal(size=(2, *J.shape))
+    return J, J.at(0.1 * theta), V
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("count", "scheme"), [(2, "ovr"), (3, "ovr"), (5, "multinomial")])
+@pytest.mark.parametrize("dense", [False, True])
+def test_fast_products_equal_plain_ones(dense, count, scheme, intercept, either_way):
+    X, z = one_hot(300, [4, 30])
+    model = LogisticRegression(multi_class=scheme, fit_intercept=intercept)
+    J, point, V = at_a_point(model, X.toarray() if dense else X, classes(z, count))
+    H = products_at(J, point, np.float32)
+    assert_allclose(H.outward(H.times(H.inward(V))), hessian_times(J, point, V), atol=1e-5)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_each_exact_offer_inverts_the_hessian(intercept):
+    X, z = one_hot(200, [4, 30, 6])
+    J, point, V = at_a_point(LogisticRegression(fit_intercept=intercept), X, classes(z, 2))
+    assert largest_category(J) == range(4, 34)
+    offers = [inverses.whole(J, point), by_elimination(J, range(4, 34), point)]
+    for inverse in offers + [inverses.InRowSpace(J)(point)] * (not intercept):
+        assert_allclose(inverse(hessian_times(J, point, V)), V, atol=1e-3)
+
+
+@pytest.mark.parametrize(("correlation", "buys"), [(0.0, False), (0.999, True)])
+def test_a_hessian_is_bought_only_for_a_hard_problem(correlation, buys, monkeypatch):
+    X, rng, bought = correlated(3000, 500, correlation), np.random.default_rng(1), []
+    y, whole = X[:, 0] + rng.logistic(size=3000) > 0, inverses.whole
+    monkeypatch.setattr(market.inverses, "whole", lambda *a: bought.append(1) or whole(*a))
+    assert LogisticRegression(100 if not buys else 0.1).fit(X, y).converged_
+    assert bool(bought) == buys
+
+
+NARROWED = [
+    Ridge(0.5),
+    Lasso(0.02),
+    ElasticNet(0.02, fit_intercept=False),
+    LogisticRegression(keep_path="epoch"),
+    LogisticRegression(2, l1_ratio=1, class_weight="balanced"),
+    LogisticRegression(l1_ratio=0.5, multi_class="ovr"),
+]
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("model", NARROWED, ids=repr)
+def test_fewer_columns_give_the_same_fit(model, dtype, monkeypatch):
+    X, z = text()
+    X, y = X.astype(dtype), classes(z, 3) if is_classifier(model) else z
+    weight, widths, build = np.arange(len(y)) % 4, [], fitting.build_narrow
+
+    def spy(*arguments):
+        widths.append((problem := build(*arguments)).J.shape[1])
+        return problem
+
+    monkeypatch.setattr(fitting, "build_narrow", spy)
+    narrow = clone(model).set_params(tol=1e-10).fit(X, y, weight)
+    monkeypatch.setattr(fitting, "build_narrow", lambda *arguments: None)
+    whole = clone(model).set_params(tol=1e-10).fit(X, y, weight)
+    assert widths[0] < X.shape[1] / 2
+    assert narrow.coef_.dtype == whole.coef_.dtype == dtype
+    assert narrow.cost(X, y, weight) == pytest.approx(whole.cost(X, y, weight), rel=1e-8)
+    assert narrow.history_["cost"][-1] == pytest.approx(narrow.cost(X, y, weight), rel=1e-8)
+    if model.keep_path:
+        assert_allclose(narrow.coef_path_[-1], whole.coef_, atol=1e-4)
+
+
+def test_a_bad_entry_of_wide_sparse_data_is_named_by_its_own_column():
+    X, y = text()
+    X = X.tolil()
+    X[5, 1990] = np.nan
+    with pytest.raises(ValueError, match="column 1990"):
+        Ridge().fit(X.tocsr(), y)
+
+
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.parametrize("shape", [(60, 20), (5000, 30), (100, 6000)])
+def test_a_lasso_path_is_proved_in_batches(shape, positive, monkeypatch):
+    X = correlated(*shape, 0.7)
+    y = X[:, :8].sum(axis=1) + np.random.default_rng(1).normal(size=len(X))
+    monkeypatch.setattr(path, "train", lambda *arguments: pytest.fail("a point was left over"))
+    found = regularization_path(Lasso(positive=positive), X, y, alphas=30)
+    for i in (0, 13, 29):
+        alone = Lasso(found.alphas[i], positive=positive, optimizer="lars").fit(X, y)
+        assert_allclose(found.coefs[i], alone.coef_, atol=1e-7)
+
+
+def test_a_path_that_misses_columns_is_put_right(monkeypatch):
+    X = correlated(100, 6000, 0.7)
+    y = X[:, :8].sum(axis=1) + np.random.default_rng(1).normal(size=len(X))
+    usual = regularization_path(Lasso(), X, y, alphas=20)
+    monkeypatch.setattr(lasso_path, "FORESEEN", 1e9)
+    monkeypatch.setattr(lasso_path, "SEEN", 1e9)
+    assert_allclose(regularization_path(Lasso(), X, y, alphas=20).coefs, usual.coefs, atol=1e-5)
+
+
+def test_sgd_on_a_dataframe_equals_that_on_an_array():
+    X = correlated(3000, 20, 0.5)
+    model = Ridge(optimizer="sgd", max_iter=2, tol=None, random_state=0)
+    frame = pd.DataFrame(np.asfortranarray(X))
+    assert_allclose(clone(model).fit(frame, X[:, 0]).coef_, model.fit(X, X[:, 0]).coef_, atol=1e-12)
+    assert_array_equal(frame, X)
