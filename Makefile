@@ -19,8 +19,10 @@ docs: $(VENV)/has-docs
 	$(BIN)/mkdocs build --strict
 
 # adelie needs NumPy 1, and so an environment of its own.
+bench: export ADELIE_PYTHON = .venv-adelie/bin/python
 bench: $(VENV)/has-bench .venv-adelie/has-adelie
-	ADELIE_PYTHON=.venv-adelie/bin/python $(BIN)/python -m benchmarks.speed $(ARGS)
+	$(BIN)/python -m benchmarks.everyday
+	$(BIN)/python -m benchmarks.speed
 
 .venv-adelie/has-adelie:
 	python3 -m venv .venv-adelie

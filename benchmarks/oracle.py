@@ -230,7 +230,12 @@ class Cost:
         M, held = M[M.any(axis=1)], np.arange(0, M.any(axis=1).sum(), len(M) // 1500 + 1)
         least = 1e-5 + 1000 * slack
         while M.size:  # on many rows, a constraint is added only once it is broken
-            best = linprog(-M.sum(0), -M[held], np.full(len(held), slack), bounds=(-1, 1))
+            program = -M.sum(0), -M[held], np.full(len(held), slack)
+            best = linprog(*program, bounds=(-1, 1))
+            if best.x is None:  # the simplex method gives up on some nearly parallel constraints
+                best = linprog(
+                    *program, bounds=(-1, 1), method="highs-ipm", options={"presolve": False}
+                )
             broken = np.setdiff1d(np.flatnonzero(M @ best.x < -1e-9 - slack), held)
             if -best.fun <= least or not len(broken):
                 # The solver lets constraints slip by 1e-7, which only a slack may excuse.

@@ -161,7 +161,7 @@ def _for_numbers(task: Task) -> dict[str, Peer]:
         peers = _solvers(sklearn_ridge, *["cholesky"] * dense, "lsqr", "sparse_cg")
         if not task.alpha:
             peers["scikit-learn lstsq"] = sklearn_least_squares
-    return peers | ({"glum": glum} if D <= min(N, SQUARE) and task.y.ndim == 1 else {})
+    return peers | ({"glum": glum} if min(N, SQUARE) >= D and task.y.ndim == 1 else {})
 
 
 def candidates(task: Task) -> dict[str, Peer]:

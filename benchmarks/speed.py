@@ -5,18 +5,24 @@ The peers and their tolerances are in peers.json, which ``--sweep`` finds again.
 
 import argparse
 import json
+import os
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
 import matplotlib.pyplot as plt
 import numpy as np
 
+from sklearn_linear_edu.compiled.policy import VARIABLE
+
 from .sweep import GAP, Timed, sweep, timed, timed_peers
-from .workloads import WORKLOADS, Task
+from .workloads import WORKLOADS, Task, Weights
 
 PEERS = Path(__file__).with_name("peers.json")
+#: The least seconds in one side's turn.
+TURN = 0.12
 
 
 def peak_megabytes(fit: Callable[[], object]) -> float:
@@ -28,20 +34,27 @@ def peak_megabytes(fit: Callable[[], object]) -> float:
     return peak / 1e6
 
 
+def _turn(fit: Timed, tol: float) -> tuple[float, Weights]:
+    """The median of the later fits in a turn. The first ones meet the other side's idle threads."""
+    runs = [fit(tol)]
+    while sum(seconds for seconds, _ in runs) < TURN:
+        runs.append((fit(tol)[0], None))
+    return float(np.median([seconds for seconds, _ in runs[len(runs) // 2 :]])), runs[0][1]
+
+
 def race(task: Task, peer: Timed, tol: float, seconds: float) -> dict[str, float]:
-    """Alternate the two, after a fit of each to warm up, for at least three rounds."""
+    """The two take turns, after a fit of each to warm up, for at least three rounds."""
     ours = timed(lambda tol: task.ours())
-    memory = peak_megabytes(lambda: ours(0.0)), peak_megabytes(lambda: peer(tol))
+    ours(0.0), peer(tol)
     rounds, began = [], perf_counter()
     while len(rounds) < 3 or perf_counter() - began < seconds:
-        (our_time, our_weights), (peer_time, peer_weights) = ours(0.0), peer(tol)
+        (our_time, our_weights), (peer_time, peer_weights) = _turn(ours, 0.0), _turn(peer, tol)
         rounds.append((our_time, peer_time))
     costs = task.cost(our_weights), task.cost(peer_weights)
     best = costs[1] if task.steps else np.minimum(task.minimum, np.minimum(*costs))
     gaps = [float((cost / best - 1).max()) for cost in costs]
-    times = np.median(rounds, axis=0)
-    keys = "ours", "peer", "our_gap", "peer_gap", "our_memory", "peer_memory"
-    return dict(zip(keys, [*times, *gaps, *memory], strict=True))
+    keys = "ours", "peer", "our_gap", "peer_gap"
+    return dict(zip(keys, [*np.median(rounds, axis=0), *gaps], strict=True))
 
 
 def chart(ratios: dict[str, float], path: Path) -> None:
@@ -68,6 +81,7 @@ def main(argv: list[str] | None = None) -> dict[str, float]:
     args = parser.parse_args(argv)
     if unknown := set(args.rows) - set(WORKLOADS):
         parser.error(f"unknown rows: {sorted(unknown)}")
+    os.environ.setdefault(VARIABLE, "always")
     peers, ratios = json.loads(PEERS.read_text()), {}
     lines = [
         "| workload | fastest peer (tol) | ours | peer | speed-up | target | gap: ours, peer "
@@ -82,7 +96,11 @@ def main(argv: list[str] | None = None) -> dict[str, float]:
             peers[name] = sweep(task, peers[name][0])
             PEERS.write_text(json.dumps(peers, indent=1) + "\n")
         peer, tol = args.peer or peers[name][0], peers[name][1]
-        r = race(task, timed_peers(task)[peer], tol, args.seconds)
+        r = race(task, fit := timed_peers(task)[peer], tol, args.seconds)
+        r |= {
+            "our_memory": peak_megabytes(task.ours),
+            "peer_memory": peak_megabytes(partial(fit, tol)),
+        }
         ratios[name] = r["peer"] / r["ours"]
         missed = ratios[name] < workload.floor or r["our_gap"] > (0.05 if task.steps else GAP)
         lines.append(

@@ -28,6 +28,7 @@ def table(name: str, target: Any, form: str = "scaled", drop: str = "") -> Data:
     """A table of R's, one-hot coded: "scaled", "raw", a scaled "frame" or a "raw frame"."""
     frame = _read(name).drop(columns=drop.split())
     y, X = frame[target].to_numpy(), frame.drop(columns=target)
+    y = pd.factorize(y, sort=True)[0] if y.dtype == object and len(y) > 50_000 else y
     X = X.loc[:, [kind.kind in "biuf" or X[c].nunique() <= 120 for c, kind in X.dtypes.items()]]
     X = pd.get_dummies(X)
     if form == "raw frame":

@@ -2,7 +2,16 @@
 
 import pytest
 
-from benchmarks import datasets, distributed, fashion, other_losses, reliability, scaling, speed
+from benchmarks import (
+    datasets,
+    distributed,
+    everyday,
+    fashion,
+    other_losses,
+    reliability,
+    scaling,
+    speed,
+)
 from benchmarks.workloads import WORKLOADS, Task
 
 needs_data = pytest.mark.skipif(
@@ -31,6 +40,16 @@ def test_the_speed_table_and_chart(tmp_path):
     speed.main(["sgd", "small", "--size", "0.002", "--seconds", "0", "--output", str(tmp_path)])
     assert len((tmp_path / "speed.md").read_text().splitlines()) == 4
     assert (tmp_path / "speed.png").exists()
+
+
+def test_the_everyday_table(tmp_path):
+    arguments = ["tuned", "--only", "Hitters|iris", "--seconds", "0", "--output", str(tmp_path)]
+    assert list(everyday.main(arguments)) == ["Hitters, elastic net", "iris, softmax"]
+    assert (tmp_path / "everyday-tuned.md").read_text().count("scikit-learn") == 2
+
+
+def test_no_row_counts_for_more_than_ten():
+    assert everyday.mean_speed_up([1000, 0.4]) == pytest.approx(2)
 
 
 @needs_data
