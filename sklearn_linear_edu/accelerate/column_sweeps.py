@@ -16,7 +16,7 @@ MOST_SWEEPS = 2000
 
 
 def sweep_step(
-    J: Objective, point: Point, part: Part, dtype: Any, times: int
+    J: Objective, point: Point, part: Part, dtype: Any, times: int, tol: float = 0.0
 ) -> tuple[Array, float]:
     """The step towards the model's minimum, by sweeps over these weights in their order.
 
@@ -31,7 +31,7 @@ def sweep_step(
     q = h[:0] if H.coupling is None else np.ascontiguousarray(H.coupling.T)
     penalty, start = J.penalty.take(part[1]), point.theta[part]
     model, w = (g, start, penalty.l2, rows.weight * q if len(q) else h, q, h), start.copy()
-    arguments = (lines, places[j], k), model, w, point.cost or 1.0, times
+    arguments = (lines, places[j], k), model, w, (point.cost or 1.0, tol), times
     work = call(
         sweep_columns, *penalty.for_one_weight, *arguments, seconds=2e-5 * min(times, 100) * len(w)
     )
@@ -42,7 +42,7 @@ def sweep_step(
 
 
 def sweep_columns(
-    penalty: Any, terms: Any, columns: Any, model: Any, w: Array, cost: float, times: int
+    penalty: Any, terms: Any, columns: Any, model: Any, w: Array, aim: Any, times: int
 ) -> float:
     """Update w in place, keeping the change in each row's derivative in place of the slopes.
 
@@ -50,19 +50,31 @@ def sweep_columns(
     ``h_rows`` is its diagonal. With u the change in its scores, V keeps d * u and ``mixed`` q'u.
 
     Slow progress usually comes from a few short, correlated columns. So between full sweeps, only
-    the columns that last gained the most for their length are visited. The model is only near J,
-    so the nearer the minimum, the more accurately it is solved.
+    the columns that last gained the most for their length are visited. If it is still slow, each
+    such round gets Nesterov's momentum, for as long as the next goes on the same way.
+
+    The model is only near J, so the nearer the minimum, the more accurately it is solved. The
+    duality gap is about the root of a sweep's gain, so a gain of tol^2 is small enough.
     """
-    X, column_of, output_of = columns
+    (X, column_of, output_of), (cost, tol) = columns, aim
     g, start, l2, d, q, h_rows = model
     V, mixed, h = np.zeros(d.shape), np.zeros((1, d.shape[1])), l2.copy()
     gain, entries, enough, worthwhile = np.zeros(len(w)), np.ones(len(w)), 0.0, 0.0
     for i in range(len(w)):
         entries[i] += length(X, column_of[i])
         h[i] += dot_squares(X, column_of[i], h_rows, output_of[i])
-    read = 0.0
+    read, streak = 0.0, 0
+    earlier, pushed = (w.copy(), V.copy(), mixed.copy()), w.copy()
     for sweep in range(times):
         full, progress = sweep % 5 == 0, 0.0
+        if full and sweep >= 10:
+            onwards = sweep > 15 and (h * (w - pushed) * (w - earlier[0])).sum() > 0
+            streak = streak + 1 if onwards else 0
+            momentum = streak / (streak + 3)
+            _push(w, earlier[0], momentum)
+            _push(V.ravel(), earlier[1].ravel(), momentum)
+            _push(mixed[0], earlier[2][0], momentum)
+            pushed[:] = w
         for i in range(len(w)):
             if not full and gain[i] <= worthwhile * entries[i]:
                 continue
@@ -80,8 +92,14 @@ def sweep_columns(
                 if len(q):
                     add_product(X, j, move, q, k, mixed, 0)
         if sweep == 0:
-            enough = max(progress * min(max(progress / cost, 1e-6), 1e-2), 1e-22 * cost)
+            share = max(progress / cost, 1e-6, tol**2 * cost / (progress + 1e-300))
+            enough = max(progress * min(share, 1e-2), 1e-22 * cost)
         if full and progress <= enough:
             break
         worthwhile = progress / entries.sum() if full else worthwhile
     return read / entries.sum()
+
+
+def _push(now: Array, earlier: Array, momentum: float) -> None:
+    for i in range(len(now)):
+        now[i], earlier[i] = now[i] + momentum * (now[i] - earlier[i]), now[i]

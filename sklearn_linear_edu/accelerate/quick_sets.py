@@ -56,7 +56,8 @@ class QuickSets(Quick):
             return _on_hessian(J, working, point, accuracy), ROUGH
         columns, outputs = np.nonzero(working.T)
         most = int(min(5 * hessian, MOST_SWEEPS))
-        step, self.swept = sweep_step(J, point, (outputs, columns), np.float32, most)
+        tol = 0.0 if self.polish else self.tol / 100
+        step, self.swept = sweep_step(J, point, (outputs, columns), np.float32, most, tol)
         return step, 10 * ROUGH
 
 
