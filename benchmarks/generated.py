@@ -14,7 +14,7 @@ def _between(rng: np.random.Generator, low: float, high: float) -> Any:
     return np.exp(rng.uniform(np.log(low), np.log(high)))
 
 
-def _one_hot(rng: np.random.Generator, n: int, d: int, per_row: int) -> Any:
+def one_hot(rng: np.random.Generator, n: int, d: int, per_row: int) -> Any:
     """Each row draws some of d words or levels, a few of which are common."""
     chance = 1 / (np.arange(d) + 3.0)
     drawn = rng.choice(d, n * per_row, p=chance / chance.sum())
@@ -26,10 +26,10 @@ def _features(rng: np.random.Generator, shape: str) -> Any:
     sizes |= {"wide": (60, 400, 400, 4000), "sparse": (1000, 20_000, 1000, 30_000)}
     n, d = (int(_between(rng, *sizes[shape][i : i + 2])) for i in (0, 2))
     if shape == "sparse":
-        return _one_hot(rng, n, d, rng.integers(5, 30))
+        return one_hot(rng, n, d, rng.integers(5, 30))
     X = correlated(n, d, rng.choice([0.0, 0.5, 0.9]), rng.integers(2**31))
     if shape != "wide" and rng.random() < 0.5:
-        X[:, d // 2 :] = _one_hot(rng, n, d - d // 2, 1).toarray()
+        X[:, d // 2 :] = one_hot(rng, n, d - d // 2, 1).toarray()
     return X
 
 

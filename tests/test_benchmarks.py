@@ -1,5 +1,6 @@
 """The benchmark code, at a tiny size. Nothing here asserts a time."""
 
+import numpy as np
 import pytest
 
 from benchmarks import (
@@ -7,11 +8,14 @@ from benchmarks import (
     distributed,
     everyday,
     fashion,
+    growth,
     other_losses,
     reliability,
     scaling,
     speed,
+    worst_case,
 )
+from benchmarks.problems import hard_case
 from benchmarks.workloads import WORKLOADS, Task
 
 needs_data = pytest.mark.skipif(
@@ -76,6 +80,19 @@ def test_the_other_losses_table(capsys):
 def test_scaling(capsys):
     scaling.memory_and_growth(0.002)
     assert capsys.readouterr().out.count("\n") == 2 + len(scaling.MODELS)
+
+
+def test_growth(capsys):
+    growth.main(["ridge", "logistic", "--size", "0.1"])
+    assert capsys.readouterr().out.count("\n") == 2 + 2 * len(growth.SHAPES)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_worst_case_finds_a_peer_that_reaches_a_cost_in_time():
+    case = hard_case(0, "small")
+    case.model.set_params(alpha=0.1, penalty_factor=np.ones(case.X.shape[1]))
+    assert worst_case.peer_seconds(case, cost=np.inf, limit=60) < 60
+    assert worst_case.peer_seconds(case, cost=-1.0, limit=60) == np.inf
 
 
 @pytest.mark.slow

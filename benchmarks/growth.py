@@ -1,0 +1,63 @@
+"""By how much a fit's time grows with ten times the rows, columns, classes or targets."""
+
+import argparse
+import os
+from functools import partial
+from timeit import repeat
+from typing import Any
+
+import numpy as np
+
+from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.compiled.policy import VARIABLE
+
+from .datasets import Data, correlated
+from .generated import one_hot
+
+#: Each model, and the outputs that it starts with. A classifier's 2 stay as they are.
+MODELS = {
+    "least squares": (LinearRegression(), 3),
+    "ridge": (Ridge(), 3),
+    "lasso": (Lasso(0.01), 3),
+    "logistic": (LogisticRegression(), 2),
+    "L1 logistic": (LogisticRegression(l1_ratio=1), 2),
+    "softmax": (LogisticRegression(), 3),
+    "L1 softmax": (LogisticRegression(l1_ratio=1), 3),
+}
+SHAPES = {"dense": (3000, 30), "sparse": (5000, 1500)}
+
+
+def data(storage: str, n: int, d: int, k: int, classes: bool, seed: int) -> Data:
+    """A sparse row has ten entries, however many columns there are."""
+    rng = np.random.default_rng(seed)
+    X = correlated(n, d, 0.5, seed) if storage == "dense" else one_hot(rng, n, d, 10)
+    Z = X @ rng.normal(size=(d, k))
+    Z = (Z - Z.mean(axis=0)) / Z.std()
+    return X, (Z + rng.gumbel(size=Z.shape)).argmax(1) if classes else Z + rng.normal(size=Z.shape)
+
+
+def seconds(model: Any, X: Any, y: Any) -> float:
+    fit = partial(model.fit, X, y)
+    return min(repeat(fit, number=1, repeat=2))
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=list(MODELS))
+    parser.add_argument("--size", type=float, default=1.0, help="a factor on rows and columns")
+    parser.add_argument("--seed", type=int, default=1)
+    args = parser.parse_args(argv)
+    os.environ.setdefault(VARIABLE, "always")
+    print("| fit | ms | 10 x rows | 10 x columns | 10 x outputs |\n|---|---|---|---|---|")
+    for storage, shape in SHAPES.items():
+        for name in args.models:
+            (model, k), (n, d) = MODELS[name], (int(args.size * each) for each in shape)
+            sizes = [(n, d, k), (10 * n, d, k), (n, 10 * d, k), *[(n, d, 10 * k)] * (k > 2)]
+            classes = isinstance(model, LogisticRegression)
+            first, *more = (seconds(model, *data(storage, *s, classes, args.seed)) for s in sizes)
+            cells = [f"{each / first:.1f}" for each in more] + [""] * (k == 2)
+            print(f"| {name}, {storage} | {1e3 * first:.0f} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
