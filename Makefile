@@ -23,6 +23,7 @@ bench: export ADELIE_PYTHON = .venv-adelie/bin/python
 bench: $(VENV)/has-bench .venv-adelie/has-adelie
 	$(BIN)/python -m benchmarks.everyday
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.tuning
 
 .venv-adelie/has-adelie:
 	python3 -m venv .venv-adelie

@@ -20,7 +20,7 @@ def _rows(*rows: tuple[str, Callable[[], Any], str, Any]) -> dict[str, Workload]
     return {row[0]: workload(*row) for row in rows}
 
 
-def _logged(load: Callable[..., Any], *arguments: Any) -> Any:
+def logged(load: Callable[..., Any], *arguments: Any) -> Any:
     X, y = load(*arguments)
     return X, np.log(y)
 
@@ -40,10 +40,10 @@ TUNED = _rows(
     ("Hitters, elastic net", T("ISLR/Hitters", "Salary"), "elastic_net", 1.0),
     ("diamonds, least squares", T(*DIAMONDS, "raw frame"), "ridge", 0.0),
     ("diamonds, lasso", T(*DIAMONDS), "lasso", of_top(1e-3)),
-    ("Ames, ridge", partial(_logged, table, *AMES, "frame"), "ridge", summed(10)),
-    ("Ames, least squares", partial(_logged, table, *AMES), "ridge", 0.0),
-    ("Ames, lasso", partial(_logged, table, *AMES), "lasso", of_top(1e-2)),
-    ("Ames, weak lasso", partial(_logged, table, *AMES), "lasso", of_top(1e-3)),
+    ("Ames, ridge", partial(logged, table, *AMES, "frame"), "ridge", summed(10)),
+    ("Ames, least squares", partial(logged, table, *AMES), "ridge", 0.0),
+    ("Ames, lasso", partial(logged, table, *AMES), "lasso", of_top(1e-2)),
+    ("Ames, weak lasso", partial(logged, table, *AMES), "lasso", of_top(1e-3)),
     ("meat spectra, lasso", T("modeldata/meats", "fat", "scaled", "water protein"), "lasso", 0.03),
     ("NCI60, lasso", T("ISLR/NCI60", "data.1", "scaled", "labs"), "lasso", of_top(1e-2)),
     ("NCI60, ridge", T("ISLR/NCI60", "data.1", "scaled", "labs"), "ridge", summed(100)),

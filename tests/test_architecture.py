@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,11 +12,12 @@ import pytest
 import sklearn_linear_edu
 from sklearn_linear_edu import losses, penalties
 from sklearn_linear_edu.estimators.parameters import LOSSES
+from sklearn_linear_edu.model_selection import machinery
 
 ROOT = Path(sklearn_linear_edu.__file__).parent
 ORDER = ["_typing", "exceptions", "compiled", "matrices", "linalg", "losses", "penalties"]
 ORDER += ["objective", "optimizers", "accelerate", "training", "estimators"]
-ORDER += ["basis", "metrics", "analysis", "inference", "plotting"]
+ORDER += ["basis", "metrics", "analysis", "model_selection", "inference", "plotting"]
 PUBLIC = {"exceptions", "losses", "penalties", "optimizers", *ORDER[ORDER.index("basis") :]}
 
 
@@ -80,9 +82,14 @@ def test_each_library_stays_in_its_place():
         assert all(
             layer in allowed for library, allowed in homes.items() if name.startswith(library)
         )
-        documented = name == "sklearn.utils._safe_indexing"  # public, despite its name
-        assert documented or not (name.startswith("sklearn.") and "._" in name)
         assert not (name == "warnings" and ORDER.index(layer) < ORDER.index("estimators"))
+
+
+def test_only_the_search_borrows_private_parts_of_scikit_learn():
+    private = {(layer, name) for layer, name in imports() if re.match(r"sklearn\..*\b_", name)}
+    private = {each for each in private if each[1] != "sklearn.utils._safe_indexing"}  # documented
+    assert {layer for layer, _ in private} == {"model_selection"}
+    assert len(private) == len(machinery.__all__)
 
 
 def test_only_the_public_modules_export_names():

@@ -13,9 +13,11 @@ from benchmarks import (
     reliability,
     scaling,
     speed,
+    tuning,
     worst_case,
 )
 from benchmarks.problems import hard_case
+from benchmarks.tables import toy
 from benchmarks.workloads import WORKLOADS, Task
 
 needs_data = pytest.mark.skipif(
@@ -85,6 +87,18 @@ def test_scaling(capsys):
 def test_growth(capsys):
     growth.main(["ridge", "logistic", "--size", "0.1"])
     assert capsys.readouterr().out.count("\n") == 2 + 2 * len(growth.SHAPES)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("kind", ["lasso", "elastic net", "ridge, one out"])
+def test_a_search_and_its_peer_choose_the_same_alpha(kind):
+    search = tuning.Search(tuning.Row("diabetes", lambda: toy("diabetes"), kind, 8))
+    (peer,) = search.scikit_learn().values()
+    peer.fit(search.X, search.y)
+    ours = search.ours()
+    if kind != "ridge, one out":  # the peer goes by the squared error
+        ours.set_params(scoring="neg_mean_squared_error").fit(search.X, search.y)
+    assert ours.best_params_["alpha"] == pytest.approx(peer.alpha_)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -16,6 +16,10 @@ from ..objective.regularizer import Regularizer
 
 #: That trace, as a share of the column's own curvature.
 TRACE = 1e-11
+#: Along a path, the factor is made anew once the L2 term has fallen to this share, or if
+#: it has so few weights that this is cheap.
+STALE, CHEAP = 0.8, 50
+_AS_IT_IS = np.ones(1)
 
 
 class ActiveFactor:
@@ -26,20 +30,56 @@ class ActiveFactor:
 
     def minimize(self, H: Array, g: Array, w: Array, penalty: Regularizer, noise: float) -> None:
         """Move w to the model's minimum, and update its slopes g. H is without the L2 term."""
+        self._run(H, g, w, penalty, _AS_IT_IS, noise)
+
+    def follow(
+        self, H: Array, g: Array, w: Array, penalty: Regularizer, multiples: Array, noise: float
+    ) -> Array:
+        """The minimum at each of these falling multiples of the penalty, as a matrix's rows."""
+        self.size *= not penalty.l2[penalty.kinked].any()  # it was made with another L2 term
+        return self._run(H, g, w, penalty, np.ascontiguousarray(multiples), noise)
+
+    def _run(
+        self, H: Array, g: Array, w: Array, penalty: Regularizer, multiples: Array, noise: float
+    ) -> Array:
         if len(w) > len(self.R):
             k, R, order = self.size, self.R, self.order
             self.R, self.order = np.empty((len(H), len(H))), np.empty(len(H), np.int64)
             self.R[:k, :k], self.order[:k] = R[:k, :k], order[:k]
         terms, factor = (penalty.strength, penalty.l2, penalty.positive), (self.R, self.order)
-        seconds = 1e-4 * len(w) + 4e-6 * len(w) ** 2
-        self.size = call(minimize, H, g, w, terms, factor, self.size, noise, seconds=seconds)
+        path = multiples, np.empty((len(multiples), len(w)))
+        seconds = (1e-4 * len(w) + 4e-6 * len(w) ** 2) * (1 + len(multiples) // 5)
+        self.size = call(_each, H, g, w, terms, factor, self.size, noise, path, seconds=seconds)
+        return path[1]
 
 
-def minimize(H: Array, g: Array, w: Array, terms: Any, factor: Any, k: int, noise: float) -> int:
+def _each(
+    H: Array, g: Array, w: Array, terms: Any, factor: Any, k: int, noise: float, path: Any
+) -> int:
+    """A factor made with a little more L2 than there now is gives steps that are a little short."""
+    (multiples, found), l1, l2 = path, terms[0].copy(), terms[1].copy()
+    made_at, scratch = multiples[0], (np.zeros((5, len(w))), np.zeros(len(w), np.bool_))
+    for i in range(len(multiples)):
+        has_l2 = False
+        for j in range(len(w)):
+            g[j] += (multiples[i] * terms[1][j] - l2[j]) * w[j]
+            l1[j], l2[j] = multiples[i] * terms[0][j], multiples[i] * terms[1][j]
+            has_l2 = has_l2 or (l2[j] > 0 and (l1[j] > 0 or terms[2][j]))
+        if has_l2 and multiples[i] < made_at * (STALE if k > CHEAP else 1.0):
+            k, made_at = 0, multiples[i]
+        k = _minimize(H, g, w, (l1, l2, terms[2]), factor, k, noise, scratch)
+        for j in range(len(w)):
+            found[i, j] = w[j]
+    return k
+
+
+def _minimize(
+    H: Array, g: Array, w: Array, terms: Any, factor: Any, k: int, noise: float, scratch: Any
+) -> int:
     """Each round goes to the minimum for the present signs, and then lets some zeros in."""
     (l1, l2, positive), (R, order), n = terms, factor, len(w)
-    sign, before, slope, step = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
-    excess, waiting = np.zeros(n), np.zeros(n, np.bool_)
+    rows, waiting = scratch
+    sign, before, slope, step, excess = rows[0], rows[1], rows[2], rows[3], rows[4]
     for j in range(n):
         kinked = l1[j] > 0 or positive[j]
         waiting[j] = w[j] != 0 or not kinked

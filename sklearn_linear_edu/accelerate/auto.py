@@ -87,7 +87,7 @@ def _fastest(J: Objective, tol: float | str | None) -> Stage | None:
     if J.penalty.ties:
         many = size > FEW_TIED and not J.has_kinks
         return (RestartedFISTA(certifiable=True), MOST_STEPS) if many else None
-    plain = J.data.in_memory and J.curves_everywhere and J.penalty.l1 is not None and not J.outliers
+    plain = is_plain(J)
     if not J.penalty.smooth:
         return QuickSets(*_aim(J, tol, prices)) if plain else WorkingSets(), None
     if plain and _suits_small_newton(J, prices):
@@ -102,6 +102,17 @@ def _fastest(J: Objective, tol: float | str | None) -> Stage | None:
         return None
     most = FEW_STEPS if J.may_be_separable else MOST_STEPS
     return PreconditionedLBFGS(), int(np.clip(steps, FEW_STEPS, most))
+
+
+def is_plain(J: Objective) -> bool:
+    """Whether the quick solvers can take J: a smooth loss, L1 and L2, and no outliers."""
+    fast = isinstance(J, FastObjective) and J.data.in_memory
+    return fast and J.curves_everywhere and J.penalty.l1 is not None and not J.outliers
+
+
+def quick_solver(J: Objective, tol: float | str) -> Optimizer:
+    """For a plain J, and a start near its minimum."""
+    return (QuickNewton if J.penalty.smooth else QuickSets)(*_aim(J, tol, Prices(J)))
 
 
 def _aim(J: Objective, tol: float | str | None, prices: Prices) -> tuple[float, bool]:

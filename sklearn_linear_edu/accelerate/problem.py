@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -17,7 +17,7 @@ from ..objective.cost import LossAt, Objective, Point, Workspace, loss_and_gradi
 from ..objective.hessian import Products, loss_hessian
 from .fused_pass import fused_pass
 from .growing_gram import GrowingGram
-from .prices import CALL, Prices
+from .prices import CALL, ELEMENT, MULTIPLY, Prices
 from .products import products_at
 from .summary import Summary, summarize
 
@@ -87,6 +87,17 @@ class FastObjective(Objective):
             return self
         prices = Prices(self)
         return self._summarized_below(prices.gram(prices.P) + 2 * prices.evaluation)
+
+    def for_path(self, n_points: int) -> "FastObjective":
+        """For so many points of a path, which go through the data together."""
+        prices = Prices(self)
+        passes = n_points * prices.stored * 4 * MULTIPLY + 10 * n_points * prices.N * ELEMENT
+        return cast(
+            FastObjective,
+            self._summarized_below(
+                min(prices.gram(prices.P) + passes, (PASSES + n_points) * prices.evaluation)
+            ),
+        )
 
     def _summarized_below(self, seconds: float) -> Objective:
         prices, P = Prices(self), self.shape[1]

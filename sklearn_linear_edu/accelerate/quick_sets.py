@@ -30,19 +30,13 @@ class QuickSets(Quick):
     swept = 20.0
 
     def prepare(self, J: Objective, steps: Steps) -> Objective:
-        return self.working_form(J)
-
-    @staticmethod
-    def working_form(J: Objective, n_fits: int = 1) -> Objective:
-        """J's summary only if its Gram matrix is wanted anyway, or many fits share it."""
-        if n_fits > PASSES:
-            return J.for_solver()
+        """J's summary only if its Gram matrix is wanted anyway."""
         wanted = J.constant_hessian and gram_is_cheap(Prices(J))
         return cast(FastObjective, J).for_gram() if wanted else J.standardized
 
     def step(self, J: Objective, point: Point, accuracy: float) -> tuple[Array, float]:
         prices = Prices(J)
-        if gram := whole_gram(J, prices):
+        if gram := _whole_gram(J, prices):
             return _on_gram(J, gram, point, 0.0), 0.0
         working = _working(J, point, prices)
         columns, size = np.flatnonzero(working.any(axis=0)), int(np.count_nonzero(working))
@@ -67,12 +61,12 @@ def _working(J: Objective, point: Point, prices: Prices) -> Array:
     return working_set(J, point, FIRST_SPARSE) if prices.sparse else working_set(J, point)
 
 
-def gram_is_cheap(prices: Prices) -> bool:
+def gram_is_cheap(prices: Prices, passes: int = PASSES) -> bool:
     """Whether that of all the columns costs less than a solver's passes over them."""
-    return prices.gram(prices.P) <= PASSES * prices.evaluation and prices.factor(prices.P) < np.inf
+    return prices.gram(prices.P) <= passes * prices.evaluation and prices.factor(prices.P) < np.inf
 
 
-def whole_gram(J: Objective, prices: Prices) -> GrowingGram | None:
+def _whole_gram(J: Objective, prices: Prices) -> GrowingGram | None:
     """The Gram matrix of all columns, if it is J's Hessian and is cheap."""
     if not (J.constant_hessian and gram_is_cheap(prices)):
         return None

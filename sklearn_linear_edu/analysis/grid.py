@@ -5,15 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from .._typing import Array
-from ..objective.cost import Objective
+from ..objective.cost import Objective, Point
 from ..objective.elastic_net import ElasticNet
 from ..objective.far_targets import with_targets_pulled_in
 from ..training.job import Job
 from ..training.train import train
 
 
-def alpha_grid(J: Objective, count: int) -> Array:
-    """Falling values, evenly spaced in log. J is the cost at alpha = 1."""
+def alpha_grid(J: Objective, count: int, further: float = 1.0) -> Array:
+    """Falling values, evenly spaced in log. J is the cost at alpha = 1.
+
+    Under a penalty that sets no weight to 0, they go on to an end that is ``further`` times weaker.
+    """
     D, m = len(J.moments.mean), J.moments
     variance, penalized = m.variance + (not J.intercept) * m.mean**2, ~J.penalty.free[:D]
     if not (penalized & (variance > 0)).any():
@@ -23,7 +26,7 @@ def alpha_grid(J: Objective, count: int) -> Array:
     # From where the penalty swamps the widest column to where it spares the narrowest.
     strength = (J.penalty.l2 + J.penalty.strength)[:D]
     even = (J.max_curvature * variance)[penalized] / strength[penalized]
-    return np.geomspace(1e3 * even.max(), 1e-3 * even[even > 0].min(), count)
+    return np.geomspace(1e3 * even.max(), 1e-3 * even[even > 0].min() / further, count)
 
 
 def _zeroing_alpha(J: Objective) -> float | None:
@@ -50,6 +53,11 @@ def _zeroing_alpha(J: Objective) -> float | None:
 
 def _pull_at_zero(J: Objective) -> Array:
     """Minus the loss's gradient, with the penalised weights at 0 and the others at their best."""
+    if not (J.has_free_features or J.has_kinks):
+        S = J.standardized
+        point = S.at(S.from_user(J.intercept_only()))
+        if (np.abs(point.gradient[:, S.penalty.free]) <= 100 * S.gradient_noise(point)).all():
+            return _pull(S, point)
     held, m = J.penalty.strength > 0, J.moments
     # An L1 term far above any slope that the loss can have does the holding.
     slope = 1e3 * np.sqrt(
@@ -63,6 +71,9 @@ def _pull_at_zero(J: Objective) -> Array:
     if J.has_kinks:  # the rows on a kink must share out their slopes so that the intercept rests
         walled = walled.smoothed(1e-6 / J.baseline.steepness)
     theta, S = train(walled, Job()).theta, walled.standardized
+    return _pull(S, S.at(S.from_user(theta)))
+
+
+def _pull(S: Objective, point: Point) -> Array:
     assert S.coordinates is not None
-    gradient = S.at(S.from_user(theta)).gradient * (S.penalty.strength > 0)
-    return -S.coordinates.gradient_to_user(gradient)
+    return -S.coordinates.gradient_to_user(point.gradient * (S.penalty.strength > 0))

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._typing import Array
 
-_HOW = "refit=functools.partial(one_standard_error, {}={!r})"
+_HOW = "{0}={1!r}. For a search, that is refit=functools.partial(one_standard_error, {0}={1!r})"
 
 
 def one_standard_error(
@@ -48,7 +48,7 @@ def one_standard_error(
         raise TypeError(
             "one_standard_error takes a search's cv_results_. Pass the function itself as refit=."
         )
-    scores, strength = _fold_scores(cv_results, metric), _strengths(cv_results["params"], parameter)
+    scores, strength = fold_scores(cv_results, metric), _strengths(cv_results["params"], parameter)
     usable = np.isfinite(scores).all(axis=1)
     if "iter" in cv_results:  # in successive halving, only the last round has the most data
         usable &= np.asarray(cv_results["iter"]) == max(cv_results["iter"])
@@ -61,7 +61,7 @@ def one_standard_error(
     return int(indices[max(near, key=lambda i: (strength[i], mean[i]))])
 
 
-def _fold_scores(results: Mapping[str, Any], metric: str | None) -> Array:
+def fold_scores(results: Mapping[str, Any], metric: str | None) -> Array:
     """The test scores, as candidates by folds."""
     metrics = [key.removeprefix("mean_test_") for key in results if key.startswith("mean_test_")]
     if metric is None and len(metrics) > 1:
@@ -82,7 +82,7 @@ def _fold_scores(results: Mapping[str, Any], metric: str | None) -> Array:
 def _strengths(candidates: Any, parameter: str | None) -> Array:
     """Each candidate's alpha, or 1 / C."""
     candidates = list(candidates)
-    step = _penalised_step(candidates, parameter)
+    step = penalised_step(candidates, parameter)
     parts = step.split("__")
     owners = ["__".join(parts[:n]) for n in range(1, len(parts))]
     kinds = {tuple(type(c.get(owner)) for owner in owners) for c in candidates}
@@ -104,14 +104,14 @@ def _strengths(candidates: Any, parameter: str | None) -> Array:
     return np.array(strengths, dtype=np.float64)
 
 
-def _penalised_step(candidates: list[dict[str, Any]], parameter: str | None) -> str:
+def penalised_step(candidates: list[dict[str, Any]], parameter: str | None) -> str:
     """The prefix, such as "lasso__" or "", of the one step whose penalty is searched."""
     searched = sorted({name for candidate in candidates for name in candidate})
     names = [name for name in searched if name.split("__")[-1] in ("alpha", "C")]
     if parameter is not None and parameter not in names:
         raise ValueError(f"parameter={parameter!r} is not among the searched penalties, {names}.")
     if not names:
-        raise ValueError(f"one_standard_error needs a search over alpha or C, not {searched}.")
+        raise ValueError(f"This needs a search over alpha or C, not {searched}.")
     varying = [name for name in names if len({repr(c.get(name)) for c in candidates}) > 1]
     names = [parameter] if parameter else varying or names
     steps = {name.removesuffix(name.split("__")[-1]) for name in names}

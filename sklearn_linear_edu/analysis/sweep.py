@@ -133,17 +133,17 @@ def _combinations(grid: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _texts(values: list[Any]) -> list[str]:
     """A short text for each value, with as many digits as tell them apart, and no two alike."""
-    wanted = len({_text(value, 17) for value in values})
-    digits = next(d for d in range(4, 18) if len({_text(v, d) for v in values}) == wanted)
+    wanted = len({text_of(value, 17) for value in values})
+    digits = next(d for d in range(4, 18) if len({text_of(v, d) for v in values}) == wanted)
     seen: Counter[str] = Counter()
     texts = []
-    for text in (_text(value, digits) for value in values):
+    for text in (text_of(value, digits) for value in values):
         seen[text] += 1
         texts.append(text if seen[text] == 1 else f"{text} #{seen[text]}")
     return texts
 
 
-def _text(value: Any, digits: int) -> str:
+def text_of(value: Any, digits: int = 4) -> str:
     if isinstance(value, float | np.floating):
         return f"{value:.{digits}g}"
     return " ".join(str(getattr(value, "__name__", value)).split())

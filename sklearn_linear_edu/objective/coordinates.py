@@ -55,14 +55,14 @@ class Coordinates:
         """The weights, in the user's units, that give the same predictions."""
         user = self.step_to_user(theta)
         if self.intercept:
-            user[:, -1] += self.y_mean
+            user[..., -1] += self.y_mean
         return user
 
     def step_to_user(self, step: Array) -> Array:
         user, D = step.copy(), len(self.scale)
-        user[:, :D] *= self.scale
+        user[..., :D] *= self.scale
         if self.intercept:
-            user[:, D] -= np.vecdot(user[:, :D], self.mean)
+            user[..., D] -= np.vecdot(user[..., :D], self.mean)
         return user
 
     def from_user(self, user: Array) -> Array:

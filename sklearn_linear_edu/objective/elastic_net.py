@@ -1,7 +1,7 @@
 """The term sum_j l1_j |w_j| + l2_j w_j^2 / 2, for which everything has a closed form."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -64,14 +64,15 @@ class ElasticNet(Regularizer):
             return gradient
         return gradient + np.where(theta == 0, self.absorbed(-gradient), self.l1 * np.sign(theta))
 
-    def dual_gap(self, theta: Array, pull: Array, noise: Array | float) -> tuple[float, float]:
+    def dual_gap(self, theta: Array, pull: Array, noise: Array | float) -> tuple[Any, Any]:
+        """It also takes stacks of weights and pulls, and then answers for each."""
         if self.smooth:
             return 1.0, self._l2_gap(theta, pull, noise)
         size = (
             np.where(self.positive, pull, np.abs(pull)) if self.bounded else np.abs(pull)
         ) - noise
         alone = np.where((self.l2 == 0) & (self.l1 > 0), self.l1, np.inf)  # L2 holds any pull
-        c = 1 / float((size / alone).max(initial=1.0))
-        held = self.absorbed(c * pull)
-        gap = float((self.l1 * np.abs(theta) - held * theta).sum())
-        return c, gap + self._l2_gap(theta, c * pull - held, noise)
+        c = 1 / (size / alone).max(axis=(-2, -1), initial=1.0)
+        held = self.absorbed(shrunk := c[..., None, None] * pull)
+        gap = (self.l1 * np.abs(theta) - held * theta).sum(axis=(-2, -1))
+        return c, gap + self._l2_gap(theta, shrunk - held, noise)

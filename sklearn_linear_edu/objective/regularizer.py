@@ -217,12 +217,12 @@ class Regularizer:
                 return max(rise - float((v * (theta - u)).sum()), 0.0)
         return np.inf
 
-    def _l2_gap(self, theta: Array, pull: Array, noise: Array | float) -> float:
+    def _l2_gap(self, theta: Array, pull: Array, noise: Array | float) -> Any:
         """sum_j (v_j - l2_j w_j)^2 / (2 l2_j)"""
         if not np.count_nonzero(self.l2):
             return 0.0
         excess = np.maximum(np.abs(pull - self.l2 * theta) - noise, 0)
-        return float((excess * excess @ self._half_inverse_l2).sum())
+        return (excess * excess @ self._half_inverse_l2).sum(axis=-1)
 
     @cached_property
     def _half_inverse_l2(self) -> Array:

@@ -20,6 +20,7 @@ from .history import plot_history
 from .regions import plot_decision_regions
 from .style import COLORS
 from .surface import plot_cost_surface
+from .validation import plot_validation_curve
 
 __all__ = [
     "COLORS",
@@ -31,4 +32,5 @@ __all__ = [
     "plot_decision_regions",
     "plot_history",
     "plot_regularization_path",
+    "plot_validation_curve",
 ]

@@ -1,19 +1,22 @@
 """Minimise J at many strengths of its penalty, each fit starting from the one before."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from .._typing import Array
-from ..accelerate import lasso_path
+from ..accelerate import auto, chord_path, lasso_path, newton_path, ridge_path
 from ..accelerate.problem import foresee
 from ..objective.cost import Objective, Point
-from ..optimizers import CoordinateDescent
+from ..optimizers import Newton
 from .diagnosis import Names, diagnose
 from .job import Job
 from .judge import Judge
-from .train import train
+from .train import center_intercepts, train
+
+#: A ``max_iter`` below this may cut a fit short, and then it matters where the fit began.
+AMPLE = 100
 
 
 def at_alpha(J: Objective, alpha: float) -> Objective:
@@ -25,28 +28,51 @@ def train_path(
     J: Objective, job: Job, alphas: Array, names: Names
 ) -> Iterator[tuple[Array, Warning | None]]:
     """The weights at each of these falling alphas, and the warning that they call for."""
-    thetas = _proved_together(J, job, alphas[alphas > 0])
-    yield from ((theta, None) for theta in thetas)
-    start, weakest = thetas[-1] if thetas else None, at_alpha(J, alphas[-1])
-    for alpha in alphas[len(thetas) :]:
+    done, start, weakest = 0, None, at_alpha(J, alphas[-1])
+    quick = _proved_quickly(J, job, alphas[alphas > 0])
+    while (theta := _quietly_next(quick)) is not None:
+        done, start = done + 1, theta
+        yield theta, None
+    for alpha in alphas[done:]:
         cost, job = at_alpha(J, alpha), replace(job, start=start)
         result = train(cost, job)
         foresee(weakest)
         yield (start := result.theta), diagnose(cost, job, result, names)
 
 
-def _proved_together(J: Objective, job: Job, alphas: Array) -> list[Array]:
-    """The first points of the path, as far as an acceleration gives them and the judge agrees.
+@np.errstate(all="ignore")
+def _quietly_next(thetas: Iterator[Array]) -> Array | None:
+    return next(thetas, None)
 
-    They need no audit, which is for outliers and separation: ``suits`` rules out both.
-    """
-    if job.optimizer or job.tol is None or job.max_iter is not None or not len(alphas):
-        return []
-    weakest, tol = at_alpha(J, alphas[-1]), job.tol
+
+def takes_shortcuts(weakest: Objective, job: Job) -> bool:
+    """Whether the route is free, and no audit is needed: that is for outliers and separation."""
+    free = not job.optimizer and job.tol is not None
+    free = free and (job.max_iter is None or job.max_iter >= AMPLE)
+    return free and auto.is_plain(weakest) and not weakest.has_free_features
+
+
+def _proved_quickly(J: Objective, job: Job, alphas: Array) -> Iterator[Array]:
+    """The first points of the path, as far as the accelerations give them with a proof."""
+    if not (len(alphas) and takes_shortcuts(weakest := at_alpha(J, alphas[-1]), job)):
+        return
+    assert job.tol is not None
+    tol = Newton.default_tol if job.tol == "auto" else float(job.tol)
+    multiples, theta = alphas / alphas[-1], J.intercept_only()
 
     def proved(cost: Objective, point: Point) -> bool:
-        return Judge(cost, CoordinateDescent(), tol, None).certify(point, tight=False) is not None
+        return Judge(cost, Newton(), tol, None).last_word(point, point) == "converged"
 
-    with np.errstate(all="ignore"):
-        suits = lasso_path.suits(weakest)
-        return list(lasso_path.follow(weakest, alphas / alphas[-1], proved)) if suits else []
+    quickest: Iterable[Array] = ()
+    if J.constant_hessian and weakest.penalty.smooth:
+        quickest = ridge_path.follow(weakest, multiples, tol)
+    elif J.constant_hessian and J.shape[0] == 1:
+        quickest = lasso_path.follow(weakest, multiples, tol)
+    elif chord_path.suits(weakest):
+        quickest = chord_path.follow(weakest, multiples, theta, tol)
+    for theta in quickest:
+        multiples = multiples[1:]
+        yield theta
+    if len(multiples):
+        for found in newton_path.follow(weakest, multiples, theta, job.tol, proved):
+            yield center_intercepts(J, found)

@@ -5,6 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from .._typing import Array
 from ..accelerate import auto
 from ..accelerate.wide_least_squares import shortened
 from ..objective.cost import Objective
@@ -79,8 +80,13 @@ def _reference(J: Objective, job: Job) -> Reference:
 
 
 def _centered(J: Objective, result: Result) -> Result:
-    theta, path = result.theta.copy(), result.record.path
-    for weights in [theta] if path is None else [theta, path]:
-        for idle in J.idle:  # no matrix product, whose rounding would differ between the two
-            weights[..., -1] -= idle * (weights[..., -1] * idle).sum(axis=-1, keepdims=True)
-    return replace(result, theta=theta)
+    if result.record.path is not None:
+        center_intercepts(J, result.record.path)
+    return replace(result, theta=center_intercepts(J, result.theta.copy()))
+
+
+def center_intercepts(J: Objective, weights: Array) -> Array:
+    """Take from theta, or a stack of them, the shift of the intercepts that the loss ignores."""
+    for idle in J.idle if J.intercept else ():  # no matrix product: its rounding varies with shape
+        weights[..., -1] -= idle * (weights[..., -1] * idle).sum(axis=-1, keepdims=True)
+    return weights

@@ -1,0 +1,116 @@
+"""Share work between the folds, for a model of the squared loss with no steps before it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from scipy.fft import idct
+from sklearn import get_config
+from sklearn.base import is_regressor
+
+from .._typing import Array
+from ..accelerate.ridge_path import left_out
+from ..accelerate.summary import Summary
+from ..estimators.fitting import job_of
+from ..estimators.inputs import is_dask
+from ..estimators.parameters import strength_of
+from ..matrices.rows import Rows
+from ..training.path import takes_shortcuts
+from .candidates import Bundle
+from .folds import Outcome, Study
+from .last_step import configured, fits_our_way
+from .path import Path
+from .splits import Splits
+from .stacked_metrics import OF_SQUARES, known_metrics, per_target
+
+#: Summaries pay if the data has so many times their entries.
+SHRINKS = 6
+
+
+def summarized(study: Study, bundle: Bundle, splits: Splits) -> tuple[Study, Splits]:
+    """The same search on far fewer rows, if the cost and the scores need only sums of squares."""
+    with suppress(Exception):  # the folds will meet any error again, and report it
+        (N, D), metrics = np.shape(study.X), known_metrics(study.scorer, study.estimator)
+        tall = max(SHRINKS * len(splits) * D * (D + 2), 2**17) <= getattr(study.X, "nnz", N * D)
+        if not (tall and metrics and all(each.function in OF_SQUARES for each in metrics.values())):
+            return study, splits
+        weights = [each.get("sample_weight") for each in (study.fit_params, study.score_params)]
+        routes = None not in metrics and get_config()["enable_metadata_routing"]
+        path = _whole(study, bundle, splits) if weights[0] is weights[1] and not routes else None
+        if path and path.problem.basis is None and min(map(len, splits.tests)) > 1:
+            parts = [_few_rows(path, test) for test in splits.tests]
+            X, y, weight = map(np.concatenate, zip(*parts, strict=True))
+            tests = np.split(np.arange(len(X)), np.cumsum([len(part[0]) for part in parts[:-1]]))
+            given = {"sample_weight": weight}
+            study = replace(study, X=X, y=y, fit_params=given, score_params=given)
+            return study, Splits(len(X), splits.trains, tests)
+    return study, splits
+
+
+def _few_rows(path: Path, test: Array) -> tuple[Array, Array, Array]:
+    """An X, y and weights with the total weight, the mean and the covariance of these rows."""
+    problem, rows = path.problem, path.problem.J.rows
+    found = Summary.of(Rows(rows.X.take_rows(test), rows.y[test], rows.weight[test]))
+    # This orthogonal map takes the first row to a constant, and so the others to a mean of 0.
+    root, K = np.vstack([0 * found.mean, found.root]), found.n_outputs
+    table = found.mean + np.sqrt(len(root)) * idct(root, axis=0, norm="ortho")
+    weight = np.full(len(root), problem.encoding.total * found.weight / len(root))
+    return table[:, :-K], table[:, -1] if problem.flat else table[:, -K:], weight
+
+
+def _whole(study: Study, bundle: Bundle, splits: Splits) -> Path | None:
+    """The path on all the rows, if it is plain least squares and has all the candidates."""
+    plain = fits_our_way(study.estimator) and is_regressor(study.estimator) and not is_dask(study.X)
+    metadata = {*study.fit_params, *study.score_params} - {"sample_weight"}
+    if metadata or not (plain and splits.is_partition):
+        return None
+    model = configured(study.estimator, bundle.common)
+    path = Path.of(bundle, model, study.X, study.y, study.fit_params.get("sample_weight"))
+    if path is None or len(path.members) < len(bundle.places):
+        return None
+    J = path.problem.J
+    return path if J.constant_hessian and takes_shortcuts(J, job_of(path.last, J)) else None
+
+
+def left_one_out(study: Study, bundle: Bundle, splits: Splits) -> Outcome | None:
+    """Ridge's scores on each row, from the fit to all. Its ``splits`` are those that it settles."""
+    if len(splits) == splits.n_rows and not study.return_train_score:
+        began, metrics = perf_counter(), known_metrics(study.scorer, study.estimator)
+        with suppress(Exception), np.errstate(all="ignore"):
+            if metrics and (path := _whole(study, bundle, splits)) and _has_formula(study, path):
+                return _by_formula(path, metrics, np.concatenate(splits.tests), began)
+    return None
+
+
+def _summed_strengths(path: Path) -> Array:
+    """The penalty on the summed loss: without the lightest row, the heaviest, and none."""
+    weight = path.problem.J.rows.weight
+    totals = path.problem.encoding.total * (1 - np.array([weight.min(), weight.max(), 0.0]))
+    return np.array([strength_of(path.last, total) * total for total in totals])
+
+
+def _has_formula(study: Study, path: Path) -> bool:
+    J, (light, heavy, _) = path.problem.J, _summed_strengths(path)
+    weighted = all(np.min(each) > 0 for each in (J.rows.weight, *study.score_params.values()))
+    return J.penalty.smooth and weighted and abs(light - heavy) <= 1e-14 * light
+
+
+def _by_formula(path: Path, metrics: dict[Any, Any], rows: Array, began: float) -> Outcome | None:
+    J, (left, _, whole) = path.problem.J, _summed_strengths(path)
+    if (found := left_out(J, path.multiples * left / whole)) is None:
+        return None
+    (sure,), fitted = np.nonzero(found[1][rows]), perf_counter()
+    # Each multiple and row is one model, scored on one row.
+    y, residuals = J.rows.y[rows[sure]], found[0][:, :, rows[sure]].transpose(0, 2, 1)
+    truth, predicted = np.broadcast_arrays(y, y - residuals)
+    truth, predicted = (each.reshape(-1, J.shape[0], 1) for each in (truth, predicted))
+    scores = {
+        name: sign * per_target(function, truth, predicted, None).reshape(-1, len(sure))
+        for name, (function, sign) in metrics.items()
+    }
+    places = [path.bundle.places[i] for i in path.members]
+    times = np.diff([began, fitted, perf_counter()]) / len(truth)
+    nonzero = J.shape[0] * np.count_nonzero(path.problem.widen(J.moments.variance))
+    return Outcome(places, sure, {"test_scores": scores}, times[0], times[1], nonzero)

@@ -1,0 +1,76 @@
+"""Fill in the alphas that a grid leaves out, and bundle the candidates that differ only in them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any
+
+from ..analysis.grid import alpha_grid
+from ..estimators.problem import problem_of
+from .last_step import arguments, fits_our_way, last_step, prefix
+
+N_ALPHAS = 100
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Some candidates, with their places among all. They differ only in the parameter ``key``."""
+
+    places: list[int]
+    candidates: list[dict[str, Any]]
+    key: str | None
+
+    @property
+    def name(self) -> str:
+        """ "alpha" or "C"."""
+        return (self.key or "").rpartition("__")[2]
+
+    @property
+    def common(self) -> dict[str, Any]:
+        return {name: value for name, value in self.candidates[0].items() if name != self.key}
+
+    def own(self, i: int) -> dict[str, Any]:
+        """The parameters of the last step that set this candidate apart."""
+        return {self.name: self.candidates[i][self.key]} if self.key else {}
+
+
+def strength_key(estimator: Any, names: Any) -> str | None:
+    """Which of these names is the last step's alpha or C."""
+    start = prefix(estimator)
+    return next((key for key in (f"{start}alpha", f"{start}C") if key in names), None)
+
+
+def bundles(estimator: Any, candidates: list[dict[str, Any]]) -> Iterator[Bundle]:
+    groups = defaultdict(list)
+    for place, candidate in enumerate(candidates):
+        key = strength_key(estimator, candidate)
+        rest = tuple((name, _identity(value)) for name, value in candidate.items() if name != key)
+        groups[key, rest].append(place)
+    for (key, _), places in groups.items():
+        yield Bundle(places, [candidates[place] for place in places], key)
+
+
+def _identity(value: Any) -> Any:
+    """An array of numbers or names gives a new object each time that it is read."""
+    return (type(value), value) if isinstance(value, Number | str) else id(value)
+
+
+def has_strength(model: Any) -> bool:
+    last = last_step(model)
+    return (
+        fits_our_way(last) and hasattr(last, "alpha") and vars(last).get("penalty", 1) is not None
+    )
+
+
+def strengths_from_data(model: Any, X: Any, y: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+    """A grid for this unfitted model, strongest first: of C if it has one, or else of alpha."""
+    last = last_step(model)
+    name = "alpha" if getattr(last, "C", None) is None else "C"
+    given = arguments(last, "fit", lambda: model.fit(X, y, **metadata))
+    assert given is not None
+    setattr(last, name, 1.0)
+    J = problem_of(last, given["X"], given["y"], given["sample_weight"], to_minimize=True).J
+    # Where columns are nearly collinear, the best L2 penalty is far weaker than any column needs.
+    alphas = alpha_grid(J, N_ALPHAS, further=J.n_weighted)
+    return {prefix(model) + name: (alphas if name == "alpha" else 1 / alphas).tolist()}

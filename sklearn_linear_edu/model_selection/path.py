@@ -1,0 +1,115 @@
+"""Fit the candidates of a bundle on one set of rows: along a path, where the route is free."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from .._typing import Array
+from ..estimators import parameters
+from ..estimators.fitted import weight_attributes
+from ..estimators.fitting import job_of
+from ..estimators.problem import Problem, build, build_narrow, read, solvable
+from ..training.path import AMPLE, train_path
+from .candidates import Bundle
+
+#: The most numbers in the weights, or in the scores, of the points that are scored together.
+ROOM = 2**18
+
+
+@dataclass(frozen=True)
+class Points:
+    """Some of a path's fits: which of the bundle's candidates they are, and their weights."""
+
+    path: "Path"
+    members: list[int]
+    thetas: Array
+    warnings: list[Warning | None]
+
+    def model(self, i: int) -> Any:
+        """The last step, with the i-th point's alpha and weights."""
+        path, model = self.path, copy(self.path.last)
+        vars(model).update(path.bundle.own(self.members[i]))
+        vars(model).update(weight_attributes(model, path.problem, self.thetas[i]))
+        return model
+
+    @cached_property
+    def weights(self) -> tuple[Array, Array]:
+        """Stacks of K x D weights, and of K intercepts."""
+        thetas, D = self.path.problem.extend(self.thetas), self.path.last.n_features_in_
+        return thetas[:, :, :D], thetas[:, :, D:].sum(axis=2)
+
+
+@dataclass(frozen=True)
+class Path:
+    """The members of a bundle from the strongest penalty down, and J under the weakest."""
+
+    bundle: Bundle
+    last: Any
+    problem: Problem
+    members: list[int]
+    multiples: Array
+
+    @classmethod
+    def of(cls, bundle: Bundle, last: Any, X: Any, y: Any, sample_weight: Any) -> "Path | None":
+        """None if no two candidates can share their work."""
+        alphas = _alphas(bundle, last)
+        if len(alphas) < 2 or not _any_route_will_do(last):
+            return None
+        members, last = sorted(alphas, key=alphas.__getitem__, reverse=True), copy(last)
+        vars(last).update(bundle.own(members[-1]))
+        parameters.check_parameters(last)
+        data = read(last, X, y, sample_weight, reset=True)
+        encoding = solvable(last, last._encode(data, None))
+        if encoding.one_class or encoding.kept is not None:
+            return None
+        narrow = not parameters.optimizer_of(last) and build_narrow(last, data, encoding)
+        problem = replace(narrow or build(last, data, encoding), dtype=np.float64)
+        multiples = np.array([alphas[i] for i in members]) / alphas[members[-1]]
+        return cls(bundle, last, problem, members, multiples)
+
+    def points(self, n_rows: int) -> Iterator[Points]:
+        """A few at a time, so that their scores on so many rows take little memory."""
+        J, last = self.problem.J, self.last
+        size = max(ROOM // (J.shape[0] * max(n_rows, last.n_features_in_)), 4)
+        job = replace(job_of(last, J), keep_path=None)
+        fits = train_path(J, job, self.multiples, getattr(last, "feature_names_in_", None))
+        for start in range(0, len(self.members), size):
+            thetas, warnings = zip(*islice(fits, size), strict=True)
+            yield Points(self, self.members[start : start + size], np.array(thetas), list(warnings))
+
+
+def _alphas(bundle: Bundle, last: Any) -> dict[int, float]:
+    """Of the members that have a penalty. Without one the minimum may be one of many."""
+    if not hasattr(last, bundle.name) or (
+        bundle.name == "alpha" and vars(last).get("C") is not None
+    ):
+        return {}
+    values = (candidate[bundle.key or ""] for candidate in bundle.candidates)
+    return {
+        i: float(value) if bundle.name == "alpha" else 1 / float(value)
+        for i, value in enumerate(values)
+        if isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < np.inf
+    }
+
+
+def _any_route_will_do(last: Any) -> bool:
+    """Whether a fit ends at the minimum, wherever it starts."""
+    optimizer, limit = parameters.optimizer_of(last), last.max_iter
+    cut_short = last.tol is None or last.early_stopping or (limit is not None and limit < AMPLE)
+    return not (cut_short or (optimizer and optimizer.has_rate))
+
+
+def fit_alone(
+    bundle: Bundle, i: int, last: Any, X: Any, y: Any, sample_weight: Any
+) -> tuple[Any, Warning | None]:
+    """One member's ordinary fit, and the warning that it would have given."""
+    model = clone(last).set_params(**bundle.own(i))
+    metadata = {"sample_weight": sample_weight, "X_val": None, "y_val": None}
+    return model, model._fit(X, y, (None, None), metadata)

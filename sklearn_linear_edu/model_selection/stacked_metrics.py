@@ -1,0 +1,112 @@
+"""The commonest scores, for many linear models in one call. A scorer takes a millisecond each.
+
+Arrays of linear scores or predictions are models by outputs by rows.
+"""
+
+from copy import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import metrics
+from sklearn.base import is_classifier
+
+from .._typing import Array
+from ..estimators.inputs import read_labels, read_targets
+from .machinery import MetricScorer, MultimetricScorer, OwnScore
+
+#: These need only sums of squares.
+OF_SQUARES = metrics.r2_score, metrics.mean_squared_error, metrics.root_mean_squared_error
+#: These score each target by itself, so the models can pass as further targets.
+PER_TARGET = (
+    *OF_SQUARES,
+    metrics.explained_variance_score,
+    metrics.mean_absolute_error,
+    metrics.mean_absolute_percentage_error,
+    metrics.median_absolute_error,
+)
+
+
+class Metric(NamedTuple):
+    function: Any
+    sign: int
+
+
+def by_name(scorer: Any) -> dict[str | None, Any]:
+    """The scorers by their names in the results. A single one has none."""
+    return scorer._scorers if isinstance(scorer, MultimetricScorer) else {None: scorer}
+
+
+def known_metrics(scorer: Any, last: Any) -> dict[str | None, Metric]:
+    """All of the scorer's metrics, or none. A user's subclass may predict or score its own way."""
+    if type(last).__module__.partition(".")[0] != __name__.partition(".")[0]:
+        return {}
+    scorers = by_name(scorer)
+    found = {name: metric for name, each in scorers.items() if (metric := _metric(each, last))}
+    return found if len(found) == len(scorers) else {}
+
+
+def _metric(scorer: Any, last: Any) -> Metric | None:
+    if type(scorer) is OwnScore:
+        return Metric(metrics.accuracy_score if is_classifier(last) else metrics.r2_score, 1)
+    if type(scorer) is not MetricScorer or scorer._kwargs:
+        return None
+    function = scorer._score_func
+    known = function in tuple(_OF_CLASSES if is_classifier(last) else PER_TARGET)
+    method = "predict_proba" if function is metrics.log_loss else "predict"
+    return Metric(function, scorer._sign) if known and scorer._response_method == method else None
+
+
+def stacked_scores(function: Any, last: Any, y: Any, weight: Any, Z: Array) -> Array | None:
+    """The metric of each model, or None if the scorer itself must see to this y."""
+    if function in PER_TARGET:
+        truth = read_targets(y).T.reshape(Z.shape[1:])
+        # Where y is constant, R2 divides by rounding error, which depends on the order of the sums.
+        varies = np.std(truth, axis=1) > 1e-10 * np.abs(truth).max(axis=1)
+        if Z.shape[2] > 1 and not varies.all():
+            return None
+        return per_target(function, truth, last._predictions(Z), weight)
+    place, numbered = {label: k for k, label in enumerate(last.classes_.tolist())}, copy(last)
+    numbered.classes_ = np.arange(len(place))
+    codes = np.array([place.get(label, -1) for label in read_labels(y).tolist()])
+    each = _OF_CLASSES[function](numbered, codes, Z.transpose(0, 2, 1).reshape(-1, Z.shape[1]))
+    return None if each is None else np.average(each, axis=1, weights=weight)
+
+
+def per_target(function: Any, y: Array, predictions: Array, weight: Any) -> Array:
+    """scikit-learn decides what an undefined score is, and what is an error."""
+    A, K, N = predictions.shape
+    if function in OF_SQUARES and N > 1:
+        with np.errstate(all="ignore"):
+            found = _of_squares(function, y, predictions, weight)
+        if np.isfinite(found).all():
+            return found.mean(axis=1)
+    truth, predicted = (each.reshape(-1, N).T for each in np.broadcast_arrays(y, predictions))
+    found = function(truth, predicted, sample_weight=weight, multioutput="raw_values")
+    return np.broadcast_to(found, A * K).reshape(A, K).mean(axis=1)
+
+
+def _of_squares(function: Any, y: Array, predictions: Array, weight: Any) -> Array:
+    share = np.ones(y.shape[1]) if weight is None else np.asarray(weight, np.float64)
+    share, errors = share / share.sum(), predictions - y
+    squares = np.square(errors, out=errors) @ share
+    if function is metrics.r2_score:
+        spread = (y - (y @ share)[:, None]) ** 2 @ share
+        return 1 - squares / (spread * (spread > 1e-20 * (y**2 @ share)))
+    return squares if function is metrics.mean_squared_error else np.sqrt(squares)
+
+
+def _hits(model: Any, codes: Array, z: Array) -> Array:
+    return model._labels(z).reshape(-1, len(codes)) == codes
+
+
+def _surprises(model: Any, codes: Array, z: Array) -> Array | None:
+    """-log P(y), with the limits that ``log_loss`` sets. It refuses a y with other classes."""
+    if not (hasattr(model, "predict_proba") and np.array_equal(np.unique(codes), model.classes_)):
+        return None
+    logs = model._log_probabilities(z).reshape(-1, len(codes), len(model.classes_))
+    eps = float(np.finfo(z.dtype).eps)
+    own = logs[:, np.arange(len(codes)), codes].astype(np.float64)
+    return -own.clip(np.log(eps), np.log1p(-eps))
+
+
+_OF_CLASSES = {metrics.accuracy_score: _hits, metrics.log_loss: _surprises}
