@@ -10,6 +10,7 @@ nav:
   - Choosing an optimizer: optimizers.md
   - Losses and penalties: losses.md
   - Parameters: parameters.md
+  - Tuning the penalty: tuning.md
   - Coming from scikit-learn: from_sklearn.md
   - Warnings: warnings.md
   - Gallery: gallery.md
