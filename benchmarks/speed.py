@@ -10,7 +10,7 @@ import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -23,6 +23,8 @@ from .workloads import WORKLOADS, Task, Weights
 PEERS = Path(__file__).with_name("peers.json")
 #: The least seconds in one side's turn.
 TURN = 0.12
+#: The seconds before it. After a call, the other side's BLAS threads spin on the cores for 0.1 s.
+PAUSE = 0.15
 
 
 def peak_megabytes(fit: Callable[[], object]) -> float:
@@ -35,7 +37,8 @@ def peak_megabytes(fit: Callable[[], object]) -> float:
 
 
 def _turn(fit: Timed, tol: float) -> tuple[float, Weights]:
-    """The median of the later fits in a turn. The first ones meet the other side's idle threads."""
+    """The median of the later fits in a turn. The first ones find the caches cold."""
+    sleep(PAUSE)
     runs = [fit(tol)]
     while sum(seconds for seconds, _ in runs) < TURN:
         runs.append((fit(tol)[0], None))

@@ -21,9 +21,9 @@ from ..linalg.factor import (
     dependence,
     least_eigenvalue,
     principal,
-    threads_for,
     triangular_inverse,
     triangular_root,
+    triangular_solve,
 )
 from ..losses import Squared
 from ..matrices import memory
@@ -184,10 +184,8 @@ def _along(rows: Rows, varies: Array, sd: Array, V: Array) -> tuple[Array, Array
 def _explained(R: Array, columns: Array, sd: Array, cross: Array) -> Array:
     """The targets' part of the root, from their covariances with X."""
     cross = (cross.take(columns, axis=1) / sd).T
-    if cross.shape[1] > len(R) / 2:
-        return triangular_inverse(R.T) @ cross
-    with threads_for(len(R)):
-        return solve_triangular(R, cross, trans="T", check_finite=False)
+    many = cross.shape[1] > len(R) / 2
+    return triangular_inverse(R.T) @ cross if many else triangular_solve(R.T, cross)
 
 
 def summarize(J: Objective, ridge: Array) -> Summary:

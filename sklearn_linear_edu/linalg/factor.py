@@ -64,8 +64,14 @@ def cholesky_solve(L: Array, g: Array) -> Array:
     if len(g) > max(len(L) / 2, 50):  # products are then several times faster than substitution
         inverse = triangular_inverse(L)
         return g @ inverse.T @ inverse
-    with threads_for(len(L)):
+    with one_thread() if len(L) <= 1500 and g.size >= 1000 else nullcontext():
         return lapack.dpotrs(L.T, g.T)[0].T
+
+
+def triangular_solve(L: Array, B: Array) -> Array:
+    """L^-1 B. LAPACK would wake its threads for the smallest such system."""
+    with one_thread() if len(L) <= 1500 and B.shape[1] > 1 else nullcontext():
+        return lapack.dtrtrs(L.T, B, trans=1)[0]
 
 
 def triangular_inverse(L: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular
 
 from .._typing import Array
-from .factor import EPS, Factor, threads_for
+from .factor import EPS, Factor, threads_for, triangular_solve
 
 
 def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Array], Array]:
@@ -46,5 +46,5 @@ def _by_projection(null: Array, units: Array) -> Callable[[Array], Array]:
     """Take off the null vectors' share. That cancels digits if units differ widely."""
     with threads_for(len(units)):
         Q, R = np.linalg.qr((null * units).T)
-        back = solve_triangular(R, null, trans="T")
+    back = triangular_solve(R.T, null)
     return lambda theta: theta - theta * units @ Q @ back

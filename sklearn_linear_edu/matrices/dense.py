@@ -52,7 +52,13 @@ class Dense(Storage):
     def n_stored(self) -> int:
         return self.shape[0] * self.shape[1]
 
+    def _one_by_one(self, n_vectors: int) -> bool:
+        """BLAS copies X for a product with a matrix, which costs more than a few with vectors."""
+        return self.plain and 1 < n_vectors <= 3 and self.n_stored >= 4 * MEDIUM
+
     def times(self, W: Array) -> Array:
+        if self._one_by_one(len(W)):
+            return np.array([self.array @ w for w in W]).T
         if self.plain:
             return (W @ self.array.T).T  # each output contiguous: sums over classes are faster
         Z = np.empty((self.shape[0], len(W)), order="F")
@@ -61,6 +67,8 @@ class Dense(Storage):
         return Z
 
     def transposed_times(self, R: Array) -> Array:
+        if self._one_by_one(R.shape[1]):
+            return np.array([r @ self.array for r in np.ascontiguousarray(R.T)])
         if self.plain:
             return R.T @ self.array
         zero = np.zeros((R.shape[1], self.shape[1]))
