@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from .._typing import Array
 from ..matrices.rows import Rows, as_storage
-from .tables import as_numbers, holds_dates, plain_array
+from .tables import as_numbers, holds_dates, plain_array, plain_names
 
 
 def is_dask(X: Any) -> bool:
@@ -27,7 +27,7 @@ def computed(*values: Any) -> list[Any]:
 
 def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any:
     """X as an array or CSR. ``reset`` records its columns, checks them, or (None) neither."""
-    if np.ma.is_masked(X):
+    if isinstance(X, np.ndarray) and np.ma.is_masked(X):
         raise ValueError("X has masked (missing) values. Drop those rows, or fill them.")
     # A memory map may be larger than memory, so it keeps its dtype, and is converted in blocks.
     mapped = isinstance(X, np.memmap) and X.dtype.kind in "biuf"
@@ -41,7 +41,9 @@ def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any
             array, accept_sparse="csr", dtype=dtype, input_name="X", estimator=model, **options
         )
     if reset and type(X) is np.ndarray and not hasattr(model, "feature_names_in_"):
-        model.n_features_in_ = array.shape[1]  # looking for names is a tenth of a small fit
+        model.n_features_in_ = array.shape[1]  # looking for names is a fifth of a small fit
+    elif reset and is_ready and (names := plain_names(X)) is not None:
+        model.n_features_in_, model.feature_names_in_ = len(names), names
     elif reset is not None:
         validate_data(
             model, X if hasattr(X, "shape") else array, reset=reset, skip_check_array=True

@@ -26,6 +26,13 @@ def plain_array(X: Any) -> Array | None:
     return X.to_numpy(np.float32 if np.result_type(*dtypes) == np.float32 else np.float64)
 
 
+def plain_names(X: Any) -> Array | None:
+    """The names of the columns, if they are strings and all differ: the usual case."""
+    names = np.array(getattr(X, "columns", ()), object)
+    usual = set(map(type, names)) == {str} and len(set(names)) == len(names)
+    return names if usual else None
+
+
 def as_numbers(X: Any) -> Any:
     """X in a form that scikit-learn's ``check_array`` reads rightly, or an error with the cause."""
     if sp.issparse(X):
