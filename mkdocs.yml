@@ -1,6 +1,8 @@
 site_name: sklearn_linear_edu
 use_directory_urls: false
-exclude_docs: "*.py"
+exclude_docs: |
+  *.py
+  __pycache__
 hooks: [docs/hooks.py]
 theme:
   name: material
@@ -13,6 +15,9 @@ nav:
   - Tuning the penalty: tuning.md
   - Coming from scikit-learn: from_sklearn.md
   - Warnings: warnings.md
+  - A course, topic by topic: course.md
+  - Lessons: [] # docs/hooks.py lists them
+  - Playgrounds: playground.md
   - Gallery: gallery.md
   - Derivations: derivations.md
   - Experiments and plots: experiments.md
@@ -23,6 +28,7 @@ nav:
   - Architecture: architecture.md
   - API reference: api.md
 markdown_extensions:
+  - attr_list
   - pymdownx.superfences
   - pymdownx.arithmatex:
       generic: true

@@ -1,21 +1,37 @@
-"""MkDocs hooks: the README as home page, linked source files as pages, and equations as MathML."""
+"""MkDocs hooks: the README, source files, lessons and playgrounds as pages, and MathML."""
 
 import html
 import re
+import runpy
 from pathlib import Path
 
 from latex2mathml.converter import convert
+from lesson_pages import lesson_files
 from mkdocs.structure.files import File, InclusionLevel
 
 ROOT = Path(__file__).parents[1]
 SOURCE_LINK = re.compile(r"\]\(\.\./([\w/]+\.py)\)")
+LESSON_LINK = re.compile(r"\]\(\.\./examples/(lesson_\w+)\.py\)")
+LESSONS = sorted(ROOT.glob("examples/lesson_*.py"), key=lambda path: int(path.stem.split("_")[1]))
+PLAYGROUND = re.compile(r"<!-- playground: (\w+) -->")
 EQUATION = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
 
 
+def on_config(config):
+    (section,) = (entry for entry in config.nav if "Lessons" in entry)
+    section["Lessons"] = [f"lessons/{script.stem}.md" for script in LESSONS]
+
+
 def on_files(files, config):
+    for script in LESSONS:
+        for name, content in lesson_files(script).items():
+            files.append(File.generated(config, f"lessons/{name}", content=content))
+    for build in runpy.run_path(str(ROOT / "examples/playgrounds.py"))["PLAYGROUNDS"]:
+        path = f"playgrounds/{build.__name__}.html"
+        files.append(File.generated(config, path, content=build().html))
     home = re.sub(r"\]\((?!docs/|http|#)", "](../", (ROOT / "README.md").read_text())
     files.append(File.generated(config, "index.md", content=home.replace("](docs/", "](")))
-    pages = [file.content_string for file in files.documentation_pages()]
+    pages = [LESSON_LINK.sub("", file.content_string) for file in files.documentation_pages()]
     for path in sorted({path for page in pages for path in SOURCE_LINK.findall(page)}):
         page = f"# {path}\n\n````python\n{(ROOT / path).read_text()}````\n"
         files.append(
@@ -27,6 +43,12 @@ def on_files(files, config):
 
 
 def on_page_markdown(markdown, **_):
+    frame = (
+        r'<iframe src="playgrounds/\1.html" title="Playground: \1" loading="lazy" '
+        r'style="width: 100%; height: 900px; border: 0"></iframe>'
+        "\n\n[Open it on its own](playgrounds/\\1.html)"
+    )
+    markdown = LESSON_LINK.sub(r"](lessons/\1.md)", PLAYGROUND.sub(frame, markdown))
     return SOURCE_LINK.sub(r"](source/\1.md)", markdown)
 
 

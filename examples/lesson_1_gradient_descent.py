@@ -12,6 +12,7 @@ import numpy as np
 
 from sklearn_linear_edu import LinearRegression
 from sklearn_linear_edu.analysis import compare
+from sklearn_linear_edu.exercises import check
 from sklearn_linear_edu.plotting import plot_cost_surface, plot_history
 
 rng = np.random.default_rng(0)
@@ -40,10 +41,10 @@ with warnings.catch_warnings(record=True) as caught:
     runs = compare(model, X, y, learning_rate=[0.02, 0.2, 0.5, 0.65])
 print(*(warning.message for warning in caught))
 
-figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.4), num="rates", layout="constrained")
+figure, (left, right) = plt.subplots(1, 2, figsize=(11, 5), num="rates", layout="constrained")
 plot_cost_surface(runs, X, y, ax=left).set_title("Forty steps from zero")
-left.get_legend().remove()  # the right panel names the colours
-plot_history(runs, "gap", minimum=exact.cost(X, y), ax=right).set_title("Distance from the minimum")
+plot_history(runs, "gap", ax=right).set_title("Distance from the minimum")
+runs  # noqa: B018 (a notebook shows how each run ended)
 
 # %% [markdown]
 # **What to notice.**
@@ -53,6 +54,46 @@ plot_history(runs, "gap", minimum=exact.cost(X, y), ax=right).set_title("Distanc
 # - At 0.02 the steps are safe and slow. At 0.5 they zigzag across the bowl, yet end nearest to the
 #   minimum (the star). At 0.65, just past the limit, each step overshoots by more than the last.
 # - On a log axis the gap at 0.2 soon follows a straight line: each step removes the same share.
+# - Each step leaves its contour at a right angle, which is not the direction of the minimum.
+#
+# With one weight and no intercept, the cost is a parabola, and we can see the steps on it.
+
+# %%
+one_weight = compare(model, X, y, fit_intercept=False, max_iter=8, learning_rate=[0.08, 0.6])
+figure, ax = plt.subplots(figsize=(6.4, 4.4), num="one_weight", layout="constrained")
+plot_cost_surface(one_weight, X, y, ax=ax).set_title("Creeping down, and stepping across")
+
+# %% [markdown]
+# ## Exercises
+#
+# Fill in each one. `check` tries it on a few cases, and gives a hint if it is wrong.
+
+
+# %%
+def mse_gradient(A, y, w):
+    """The gradient of J(w) = |A w - y|^2 / (2 N), where A has N rows."""
+    ...
+
+
+check(mse_gradient)
+
+
+# %%
+def normal_equations(A, y):
+    """The w at which that gradient is 0."""
+    ...
+
+
+check(normal_equations)
+
+
+# %%
+def best_rate(A):
+    """The rate at which the error along the slowest direction shrinks fastest."""
+    ...
+
+
+check(best_rate)
 
 # %%
 plt.show()

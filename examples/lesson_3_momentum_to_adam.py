@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from sklearn_linear_edu import LinearRegression
+from sklearn_linear_edu.exercises import check
 from sklearn_linear_edu.optimizers import Adam, Momentum, Nesterov
 from sklearn_linear_edu.plotting import animate_descent, plot_cost_surface, plot_history
 
@@ -40,7 +41,7 @@ runs = {
 }
 trio = {name: runs[name] for name in ("gradient descent", "momentum", "Adam")}
 
-figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.4), num="ravine", layout="constrained")
+figure, (left, right) = plt.subplots(1, 2, figsize=(11, 5.2), num="ravine", layout="constrained")
 plot_cost_surface(trio, X, y, ax=left).set_title("One cost, three routes")
 plot_history(trio | runs, "gap", minimum=lowest, ax=right).set_title("Distance from the minimum")
 
@@ -62,6 +63,29 @@ plot_history(trio | runs, "gap", minimum=lowest, ax=right).set_title("Distance f
 # %%
 race = animate_descent(trio, X, y, n_frames=24, interval=200)
 race  # noqa: B018
+
+# %% [markdown]
+# ## Exercises
+#
+# Fill in each one. `check` tries it on a few cases, and gives a hint if it is wrong.
+
+
+# %%
+def momentum_step(w, M, g, rate, beta):
+    """The new (w, M). M is the running average of the gradients g, and w steps against it."""
+    ...
+
+
+check(momentum_step)
+
+
+# %%
+def adam_step(w, M, S, g, t, rate):
+    """The new (w, M, S) at step t, with beta1 = 0.9, beta2 = 0.999 and eps = 1e-8."""
+    ...
+
+
+check(adam_step)
 
 # %%
 plt.show()

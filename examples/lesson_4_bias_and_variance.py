@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn_linear_edu import Ridge
 from sklearn_linear_edu.analysis import bias_variance
 from sklearn_linear_edu.basis import GaussianBasis, SigmoidBasis
+from sklearn_linear_edu.exercises import check
 from sklearn_linear_edu.plotting import COLORS, plot_basis, plot_bias_variance
 
 
@@ -31,12 +32,11 @@ def curve(n_bases):
 X, y = sampler(np.random.default_rng(0))
 grid = np.linspace(0, 1, 200)[:, None]
 
-figure, axes = plt.subplots(1, 3, figsize=(12, 3.6), num="bases", layout="constrained")
-plot_basis(GaussianBasis(6), X, ax=axes[0]).set_title("Gaussian basis")
-plot_basis(SigmoidBasis(6), X, ax=axes[1]).set_title("Sigmoid basis")
-plot_basis(curve(6).fit(X, y), X, ax=axes[2]).set_title("A fit is a weighted sum")
-axes[2].scatter(X, y, s=12, color="black")
-axes[2].set_ylim(-1.6, 2.4)
+figure, axes = plt.subplots(2, 2, figsize=(10, 7), num="bases", layout="constrained")
+plot_basis(GaussianBasis(6), X, ax=axes[0, 0]).set_title("Gaussian basis")
+plot_basis(SigmoidBasis(6), X, ax=axes[0, 1]).set_title("Sigmoid basis")
+plot_basis(curve(6).fit(X, y), X, y, ax=axes[1, 0]).set_title("A fit is a weighted sum")
+plot_basis(curve(22).fit(X, y), X, y, ax=axes[1, 1]).set_title("22 bases follow the noise")
 
 # %% [markdown]
 # Now we draw 50 training sets from the same source, and fit each. The bias is how far the mean fit
@@ -57,7 +57,7 @@ for ax, n in zip((axes[key] for key in "ABC"), (2, 6, 22), strict=True):
     ax.plot(grid, fits.mean(axis=0), color=COLORS[1], linewidth=2.5, label="mean fit")
     ax.plot(grid, truth(grid), "--", color="black", label="truth")
     ax.set(title=f"{n} bases", xlabel="x", ylabel="y", ylim=(-2, 2))
-axes["A"].legend()
+axes["A"].legend(loc="upper right")
 plot_bias_variance(results, xlabel="number of bases", ax=axes["D"])
 
 # %% [markdown]
@@ -68,6 +68,29 @@ plot_bias_variance(results, xlabel="number of bases", ax=axes["D"])
 #   variance. That is overfitting.
 # - The total is least in between. It never goes below the noise, 0.3^2 = 0.09, which no model can
 #   predict.
+
+# %% [markdown]
+# ## Exercises
+#
+# Fill in each one. `check` tries it on a few cases, and gives a hint if it is wrong.
+
+
+# %%
+def gaussian_features(x, centers, width):
+    """A row for each x and a column for each centre: exp(-(x - centre)^2 / width^2)."""
+    ...
+
+
+check(gaussian_features)
+
+
+# %%
+def bias2_and_variance(fits, truth):
+    """(bias^2, variance), averaged over the points. Each row of fits is one fit at all points."""
+    ...
+
+
+check(bias2_and_variance)
 
 # %%
 plt.show()

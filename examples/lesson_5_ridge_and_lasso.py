@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn_linear_edu import Lasso, Ridge
 from sklearn_linear_edu.analysis import regularization_path
 from sklearn_linear_edu.basis import GaussianBasis
+from sklearn_linear_edu.exercises import check
 from sklearn_linear_edu.inference import alpha_from_prior, posterior
 from sklearn_linear_edu.plotting import COLORS, plot_cost_surface, plot_regularization_path
 
@@ -22,7 +23,7 @@ X = rng.multivariate_normal([0, 0], [[1, 0.4], [0.4, 1]], 100)
 y = X @ [2.0, 0.7] + rng.normal(0, 0.5, 100)
 ridge, lasso = Ridge(alpha=130).fit(X, y), Lasso(alpha=1.2).fit(X, y)
 
-figure, axes = plt.subplots(1, 2, figsize=(10, 5), num="geometry", layout="constrained")
+figure, axes = plt.subplots(1, 2, figsize=(10, 5.2), num="geometry", layout="constrained")
 plot_cost_surface(ridge, X, y, constraint=True, ax=axes[0]).set_title("Ridge")
 plot_cost_surface(lasso, X, y, constraint=True, ax=axes[1]).set_title("Lasso")
 
@@ -63,7 +64,7 @@ w = np.linspace(-2.5, 2.5, 401)
 left.plot(w, stats.norm.pdf(w, scale=prior), color=COLORS[0], label="Gaussian (ridge)")
 left.plot(w, stats.laplace.pdf(w, scale=prior / 2**0.5), color=COLORS[1], label="Laplace (lasso)")
 left.set(title="Two priors of the same variance", xlabel="weight", ylabel="density")
-left.legend()
+left.legend(loc="upper left")
 
 grid = np.linspace(0, 1, 201)[:, None]
 new_point = belief.predict_interval(grid, level=0.95, noise=True)
@@ -81,6 +82,29 @@ right.legend(loc="lower left", fontsize="small")
 # weights to be near nothing, and a few to be large. The bands are narrow near the data and widen in
 # the gap, where only the prior speaks. The band for a new y is wider still, since it adds the
 # noise.
+
+# %% [markdown]
+# ## Exercises
+#
+# Fill in each one. `check` tries it on a few cases, and gives a hint if it is wrong.
+
+
+# %%
+def ridge_weights(X, y, alpha):
+    """The w that minimises |X w - y|^2 + alpha |w|^2."""
+    ...
+
+
+check(ridge_weights)
+
+
+# %%
+def least_alpha_for_zero(X, y):
+    """The least alpha at which w = 0 minimises |X w + b - y|^2 / (2 N) + alpha sum|w|."""
+    ...
+
+
+check(least_alpha_for_zero)
 
 # %%
 plt.show()

@@ -13,8 +13,22 @@ from scipy.special import expit
 
 from sklearn_linear_edu import LogisticRegression
 from sklearn_linear_edu.analysis import compare
-from sklearn_linear_edu.plotting import COLORS
+from sklearn_linear_edu.exercises import check
+from sklearn_linear_edu.plotting import COLORS, plot_decision_regions
 
+rng = np.random.default_rng(0)
+hours = rng.uniform(0, 10, (60, 1))
+result = np.where(rng.random(60) < expit(hours[:, 0] - 4.5), "pass", "fail")
+
+figure, ax = plt.subplots(figsize=(7, 3.8), num="sigmoid", layout="constrained")
+plot_decision_regions(LogisticRegression().fit(hours, result), hours, result, ax=ax)
+ax.set(title="Logistic regression on one feature", xlabel="hours of study")
+
+# %% [markdown]
+# The model is a straight line, the score z = w x + b, bent by the sigmoid into a probability. The
+# boundary is where z = 0. To fit it, each row pulls on its score by the slope of its loss.
+
+# %%
 z = np.linspace(-8, 8, 161)  # the score of a row whose label is 1
 p = expit(z)
 log_loss = LogisticRegression(alpha=0, fit_intercept=False)
@@ -53,7 +67,7 @@ for epoch, color in zip((10, 100, 10_000), (COLORS[4], COLORS[2], COLORS[0]), st
     scores = free.coef_path_[epoch].item() * grid + free.intercept_path_[epoch].item()
     left.plot(grid, expit(scores), color=color, label=f"epoch {epoch:,}")
 left.set(title="With no penalty, the curve becomes a step", xlabel="x", ylabel="probability of 1")
-left.legend()
+left.legend(loc="center left")
 for (label, run), color in zip(runs.items(), COLORS, strict=False):
     size = np.abs(run.coef_path_.ravel())
     right.semilogx(run.history_["iteration"][1:], size[1:], color=color, label=label)
@@ -69,6 +83,29 @@ print(caught[0].message)
 # **What to notice.** The boundary settles at x = 2, but doubling the weights then always lowers the
 # cost, so there is no minimum and they grow for ever. Any L2 penalty gives the cost a minimum, and
 # the weight levels off. A fit that is asked to converge on such data says why it cannot.
+
+# %% [markdown]
+# ## Exercises
+#
+# Fill in each one. `check` tries it on a few cases, and gives a hint if it is wrong.
+
+
+# %%
+def log_loss(z, y):
+    """The mean log loss of the scores z, for labels y of 0 or 1. It must not overflow."""
+    ...
+
+
+check(log_loss)
+
+
+# %%
+def boundary(w, b, p):
+    """The x at which the probability sigmoid(w x + b) is p."""
+    ...
+
+
+check(boundary)
 
 # %%
 plt.show()

@@ -13,6 +13,7 @@ from sklearn.preprocessing import scale
 
 from sklearn_linear_edu import LogisticRegression
 from sklearn_linear_edu.analysis import check_gradient, compare
+from sklearn_linear_edu.exercises import check
 from sklearn_linear_edu.optimizers import UpdateRule
 from sklearn_linear_edu.plotting import plot_cost_surface, plot_history
 
@@ -55,21 +56,46 @@ class SignMomentum(UpdateRule):
         return np.sign(M), 1.0, (M,)
 
 
-lowest = model.fit(X, y).cost(X, y)
 model.set_params(learning_rate=0.05, batch_size=None, max_iter=200, tol=None, keep_path="epoch")
 runs = compare(model, X, y, optimizer=["gd", "adam", SignMomentum()])
 adaptive = model.set_params(optimizer=SignMomentum(), schedule="adaptive").fit(X, y)
 
-figure, (left, right) = plt.subplots(1, 2, figsize=(12, 4.6), num="own_rule", layout="constrained")
+figure, (left, right) = plt.subplots(1, 2, figsize=(12, 5.2), num="own_rule", layout="constrained")
 plot_cost_surface(runs, X, y, ax=left).set_title("31 weights, seen in the paths' principal plane")
 runs["the same, adaptive"] = adaptive
-plot_history(runs, "gap", minimum=lowest, ax=right).set_title("Distance from the minimum")
+plot_history(runs, "gap", ax=right).set_title("Distance from the minimum")
 
 # %% [markdown]
 # **What to notice.** Batches, schedules, the penalty, the history and the plots all work with the
 # new rule. At the same rate it starts much faster than gradient descent. But its steps never
 # shrink, so it stalls above the minimum, until the "adaptive" schedule halves the rate on each
 # plateau.
+
+# %% [markdown]
+# ## Exercises
+#
+# Fill in each one. `check` tries it on a few cases, and gives a hint if it is wrong.
+
+
+# %%
+def numerical_gradient(f, w, h):
+    """The gradient of the function f at w, by nudging each weight by h both ways."""
+    ...
+
+
+check(numerical_gradient)
+
+
+# %%
+class LargestSoFar(UpdateRule):
+    """Keep U = max(0.9 U, |g|) for each weight, and step along g / (U + 1e-8)."""
+
+    state = ("U",)
+
+    def step(self, g, state, t): ...
+
+
+check(LargestSoFar)
 
 # %%
 plt.show()

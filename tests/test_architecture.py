@@ -18,6 +18,7 @@ ROOT = Path(sklearn_linear_edu.__file__).parent
 ORDER = ["_typing", "exceptions", "compiled", "matrices", "linalg", "losses", "penalties"]
 ORDER += ["objective", "optimizers", "accelerate", "training", "estimators"]
 ORDER += ["basis", "metrics", "analysis", "model_selection", "inference", "plotting"]
+ORDER += ["exercises"]
 PUBLIC = {"exceptions", "losses", "penalties", "optimizers", *ORDER[ORDER.index("basis") :]}
 
 
@@ -75,6 +76,7 @@ def test_each_library_stays_in_its_place():
     homes = {
         "numba": {"compiled"},
         "matplotlib": {"plotting"},
+        "plotly": {"plotting"},
         "sklearn.linear_model": set(),
         "scipy.optimize": set(),
     }

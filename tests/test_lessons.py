@@ -9,9 +9,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import get_scorer
 
 from sklearn_linear_edu.exceptions import DivergenceWarning, SeparationWarning
+from sklearn_linear_edu.metrics import confusion_rates
 
+SCORERS = "precision", "recall", "accuracy", "f1"
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -27,7 +30,8 @@ def lesson(monkeypatch, tmp_path):
         for label in filter(None, plt.get_figlabels()):
             assert f"images/{label}.png" in (ROOT / "docs/gallery.md").read_text(encoding="utf-8")
             for ax in plt.figure(label).axes:
-                assert ax.get_xlabel() and ax.get_ylabel()
+                twins = ax.get_shared_x_axes().get_siblings(ax)
+                assert ax.tables or (any(a.get_xlabel() for a in twins) and ax.get_ylabel())
         return SimpleNamespace(**names)
 
     yield run
@@ -40,7 +44,7 @@ def curves(figure, panel):
 
 
 def test_every_lesson_is_tested_and_every_picture_exists():
-    assert len(list((ROOT / "examples").glob("lesson_*.py"))) == 9
+    assert len(list((ROOT / "examples").glob("lesson_*.py"))) == 12
     gallery = (ROOT / "docs/gallery.md").read_text(encoding="utf-8")
     pictures = {p.name for p in (ROOT / "docs/images").glob("*") if p.suffix in (".png", ".gif")}
     assert set(re.findall(r"\(images/([\w.]+(?:png|gif))\)", gallery)) <= pictures
@@ -57,6 +61,8 @@ def test_1_gradient_descent(lesson):
     assert np.ptp(np.diff(np.log(middle[10:]))) < 1e-3
     steps = np.diff(s.runs["learning_rate=0.5"].coef_path_[:10, 0])
     assert (steps[1:] * steps[:-1] < 0).all()
+    creep, cross = (np.diff(run.coef_path_[:, 0]) for run in s.one_weight.values())
+    assert (creep > 0).all() and (cross[1:] * cross[:-1] < 0).all()
 
 
 def test_2_batches_and_schedules(lesson):
@@ -68,6 +74,10 @@ def test_2_batches_and_schedules(lesson):
         assert np.median(noisy[150:]) > 0.7 * np.median(noisy[20:70])
     constant, robbins_monro, inverse_time = curves("batches", 1).values()
     assert 1000 * robbins_monro[-1] < constant[100:].min() < constant[100:].max() < inverse_time[-1]
+    one, twenty = curves("updates", 0).values()
+    assert np.mean(np.diff(one) > 0) > 0.3 and twenty[-1] < one[len(twenty)]
+    low, _, _, _, high, larger = (np.median(gap[30:]) for gap in curves("updates", 1).values())
+    assert max(low, larger) < high / 20
 
 
 def test_3_momentum_to_adam(lesson):
@@ -131,8 +141,16 @@ def test_7_many_classes(lesson):
 
 def test_8_evaluation(lesson):
     s = lesson(8)
-    near = np.flatnonzero(s.mean <= s.mean[s.best] + s.error[s.best])
-    assert len(near) >= 5 and s.best < s.chosen == near.max()
+    results = s.search.cv_results_
+    mean, alphas = results["mean_test_score"], results["param_model__alpha"]
+    near = mean >= mean.max() - results["std_test_score"][mean.argmax()] / 2  # of five folds
+    assert near.sum() >= 5 and alphas[mean.argmax()] < alphas[s.search.best_index_]
+    assert alphas[s.search.best_index_] == alphas[near].max()
+    truth = s.y_test, s.search.predict(s.X_test)
+    known = confusion_rates(*truth)
+    known |= {k: get_scorer(k)(s.search, s.X_test, s.y_test) for k in SCORERS}
+    table = {name.split(" (")[0].lower().replace(" ", "_"): v for name, (_, v) in s.rates.items()}
+    assert table == pytest.approx(known) and s.FP != s.FN
     assert (s.search.best_estimator_[-1].coef_ == 0).sum() >= 3
     precision, recall = curves("roc", 0).values()
     assert (np.diff(recall) <= 0).all() and precision[-1] > precision[0]
@@ -146,3 +164,33 @@ def test_9_your_own_optimizer(lesson):
     gd, _, sign, adaptive = curves("own_rule", 1).values()
     assert sign[15] < gd[15] / 10
     assert sign[-1] > 0.5 * sign[100] and sign[-1] > 100 * adaptive[-1]
+
+
+def test_10_from_scratch(lesson):
+    s = lesson(10)
+    assert len(s.descent) == 31 and len(s.minibatch) == 61
+    assert_allclose(s.losses, s.softmax.history_["cost"][:-1])
+    with pytest.raises(AssertionError):
+        s.same("A slip", s.W, 1.001 * s.W)
+
+
+def test_11_proximal_and_newton(lesson):
+    s = lesson(11)
+    ista, fista, cd = (run.coef_path_ for run in s.runs.values())
+    arrivals = [np.flatnonzero(path[:, 1])[-1] + 1 for path in (fista, ista)]
+    assert arrivals[0] < arrivals[1] < len(ista)
+    assert (np.count_nonzero(np.diff(cd[:15], axis=0), axis=1) == 1).all()
+    lasso, net = (path.coefs[np.abs(path.alphas - 0.3).argmin()] for path in s.paths.values())
+    assert np.count_nonzero(lasso) == 1
+    assert np.ptp(net[:3]) < 0.1 * net[0] and not net[3:].any()
+    gd, lbfgs, newton = curves("newton", 0).values()
+    assert newton[-1] < lbfgs[-1] < gd[-1]
+    assert np.log(newton[8]) < 1.7 * np.log(newton[7]) < 1.7**2 * np.log(newton[6]) * 0.9
+
+
+def test_12_your_own_loss(lesson):
+    s = lesson(12)
+    squared, own = (abs(fit.coef_[0] - 2) for fit in s.fits.values())
+    assert own < 0.15 and squared > 0.5
+    assert s.message.startswith("Slipped.derivative gives")
+    assert s.model.converged_ and s.model.coef_[1] == 0 and s.model.coef_[0] > 1

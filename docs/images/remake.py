@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import matplotlib.pyplot as plt
+from matplotlib.animation import Animation
 from PIL import Image, ImageSequence
 
 HERE = Path(__file__).resolve().parent
@@ -18,9 +19,10 @@ def remake(lesson: Path) -> None:
     for label in filter(None, plt.get_figlabels()):
         plt.figure(label).savefig(picture := BytesIO(), dpi=100)
         Image.open(picture).convert("RGB").save(HERE / f"{label}.png", optimize=True)
-    if "race" in names:
-        names["race"].save(HERE / "race.gif", dpi=80)
-        shrink(HERE / "race.gif")
+    for name, movie in names.items():
+        if isinstance(movie, Animation):
+            movie.save(HERE / f"{name}.gif", dpi=80)
+            shrink(HERE / f"{name}.gif")
     plt.close("all")
 
 

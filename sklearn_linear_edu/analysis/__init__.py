@@ -1,5 +1,6 @@
 """Experiments on a model. Each function also sees through a Pipeline and a fitted search."""
 
+from .comparison import Comparison
 from .decomposition import BiasVariance, bias_variance
 from .gradient_check import GradientCheck, check_gradient
 from .path import RegularizationPath, regularization_path
@@ -8,6 +9,7 @@ from .sweep import compare
 
 __all__ = [
     "BiasVariance",
+    "Comparison",
     "GradientCheck",
     "RegularizationPath",
     "bias_variance",

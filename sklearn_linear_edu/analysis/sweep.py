@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import product
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import clone
@@ -15,9 +15,13 @@ from sklearn.utils import check_random_state
 from ..estimators.wrapped import unwrap
 from ..training.progress import ProgressBar
 from .clones import seeded, unfitted
+from .comparison import Comparison
+from .minimum import note_minima
 
 #: A sweep shows its progress once it has run for this many seconds.
 PATIENCE = 2.0
+#: Each parameter's values, by their texts. A lone value, which all runs share, has no text.
+Choices = dict[str, dict[str | None, Any]]
 
 
 def compare(
@@ -31,11 +35,12 @@ def compare(
     coef_init: Any = None,
     intercept_init: Any = None,
     **grid: Any,
-) -> dict[str, Any]:
+) -> Comparison:
     """Fit a clone of the model for each combination of settings, from the same start and seed.
 
     A run that diverges or does not converge stays in the result. Its warning comes after the last
-    fit, under its label. A sweep that takes over two seconds shows a progress bar.
+    fit, under its label. A sweep that takes over two seconds shows a progress bar. Where no run
+    reaches its cost's minimum, one more solve finds it, for the table and for ``plot_history``.
 
     Parameters
     ----------
@@ -54,8 +59,9 @@ def compare(
 
     Returns
     -------
-    dict
-        From a label such as ``"optimizer=adam, learning_rate=0.1"`` to the fitted clone.
+    Comparison
+        A dict from a label such as ``"optimizer=adam, learning_rate=0.1"`` to the fitted clone. A
+        notebook shows it as a table.
 
     Examples
     --------
@@ -64,44 +70,57 @@ def compare(
     >>> {label: run.coef_ for label, run in runs.items()}
     {'alpha=0': array([2.]), 'alpha=2': array([1.])}
     """
-    name = type(unwrap(model).estimator).__name__
-    if (X_val is None) != (y_val is None):
-        raise ValueError("X_val and y_val must be given together.")
-    seed = int(check_random_state(None).randint(2**31 - 1))
-    runs = {
-        label or name: seeded(_configured(model, settings), seed)
-        for label, settings in _combinations(grid).items()
-    }
-    arguments = {
-        "sample_weight": sample_weight,
-        "y_val": y_val,
-        "coef_init": coef_init,
-        "intercept_init": 0.0 if intercept_init is None else intercept_init,
-    }
-    bar, began, problems = ProgressBar("compare"), perf_counter(), []
-    for done, (label, run) in enumerate(runs.items(), start=1):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            try:
-                _fit(run, X, y, X_val, arguments)
-            except Exception as error:
-                error.add_note(f"This happened in the run {label!r}.")
-                raise
-        problems += [(f"{label}: {w.message}", w.category) for w in caught]
-        if perf_counter() - began > PATIENCE:
-            bar.show(done, len(runs))
-    if bar.line:
-        bar.close()
-    for message, category in problems:
-        warnings.warn(message, category, stacklevel=2)
+    arguments = {"sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
+    arguments |= {"coef_init": coef_init, "intercept_init": intercept_init}
+    runs = fit_all(model, X, y, choices_of(grid), arguments)
+    for label, caught in runs.warnings.items():
+        for warning in caught:
+            warnings.warn(f"{label}: {warning}", type(warning), stacklevel=2)
     return runs
 
 
-def _fit(run: Any, X: Any, y: Any, X_val: Any, arguments: dict[str, Any]) -> None:
+def fit_all(model: Any, X: Any, y: Any, choices: Choices, arguments: dict[str, Any]) -> Comparison:
+    """Fit every combination, with these arguments to ``fit``, and keep the warnings."""
+    if (arguments["X_val"] is None) != (arguments["y_val"] is None):
+        raise ValueError("X_val and y_val must be given together.")
+    runs = _unfitted_runs(model, choices)
+    bar, began = ProgressBar("compare"), perf_counter()
+    for done, (label, run) in enumerate(runs.items(), start=1):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                _fit(run, X, y, **arguments)
+            except Exception as error:
+                error.add_note(f"This happened in the run {label!r}.")
+                raise
+        runs.warnings[label] = [cast(Warning, each.message) for each in caught or ()]
+        if perf_counter() - began > PATIENCE:
+            bar.show(done, len(runs))
+    with warnings.catch_warnings(action="ignore"):  # the steps have given theirs once
+        note_minima([unwrap(run) for run in runs.values()], X, y, arguments["sample_weight"])
+    if bar.line:
+        bar.close()
+    return runs
+
+
+def _unfitted_runs(model: Any, choices: Choices) -> Comparison:
+    runs, seed = Comparison(), int(check_random_state(None).randint(2**31 - 1))
+    for choice in product(*(each.items() for each in choices.values())):
+        chosen = dict(zip(choices, choice, strict=True))
+        texts = {name: text for name, (text, _) in chosen.items() if text is not None}
+        label = ", ".join(f"{name}={text}" for name, text in texts.items())
+        label = label or type(unwrap(model).estimator).__name__
+        values = {name: value for name, (_, value) in chosen.items()}
+        runs[label], runs.settings[label] = seeded(_configured(model, values), seed), texts
+    return runs
+
+
+def _fit(run: Any, X: Any, y: Any, X_val: Any, intercept_init: Any, **arguments: Any) -> None:
     """Fit step by step, since a Pipeline would pass X_val on untransformed."""
     inner = unwrap(run)
     X = inner.fit_steps(X, y, arguments["sample_weight"])
-    inner.estimator.fit(X, y, X_val=None if X_val is None else inner.transform(X_val), **arguments)
+    X_val = None if X_val is None else inner.transform(X_val)
+    intercept_init = 0.0 if intercept_init is None else intercept_init
+    inner.estimator.fit(X, y, X_val=X_val, intercept_init=intercept_init, **arguments)
 
 
 def _configured(model: Any, settings: dict[str, Any]) -> Any:
@@ -113,22 +132,16 @@ def _configured(model: Any, settings: dict[str, Any]) -> Any:
     return run
 
 
-def _combinations(grid: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """Each combination's settings, by label. A parameter with a lone value is left out of that."""
-    axes = []
+def choices_of(grid: dict[str, Any]) -> Choices:
+    choices: Choices = {}
     for name, given in grid.items():
         if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
-            axes.append([("", given)])
+            choices[name] = {None: given}
         elif values := list(given):
-            axes.append([(f"{name}={t}", v) for t, v in zip(_texts(values), values, strict=True)])
+            choices[name] = dict(zip(_texts(values), values, strict=True))
         else:
             raise ValueError(f"{name} has no values to try.")
-    return {
-        ", ".join(text for text, _ in choice if text): {
-            name: value for name, (_, value) in zip(grid, choice, strict=True)
-        }
-        for choice in product(*axes)
-    }
+    return choices
 
 
 def _texts(values: list[Any]) -> list[str]:

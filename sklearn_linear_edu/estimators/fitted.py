@@ -34,6 +34,7 @@ def keep(model: Any, problem: Problem, result: Result) -> None:
         "format": resume.FORMAT,
         "theta": theta.copy(),
         "level": result.level,
+        "data": resume.marks_of(problem.J),
     }
     if floor := problem.J.baseline.floor:
         model._resume["floor"] = floor

@@ -246,13 +246,17 @@ def problem_of(
     reset: bool = False,
     classes: Any = None,
     to_minimize: bool = False,
+    split_seed: int | None = None,
 ) -> Problem:
     """J on the data, under the fitted columns and classes if any. ``reset`` records columns.
 
-    A J ``to_minimize`` leaves out the classes of weight 0, as ``fit`` does.
+    A J ``to_minimize`` leaves out the classes of weight 0, as ``fit`` does. A ``split_seed``
+    leaves out the rows that early stopping held out with it.
     """
     check_parameters(model)
     data = read(model, X, y, sample_weight, reset if reset or hasattr(model, "coef_") else None)
+    if split_seed:
+        data = hold_out(model, data, split_seed)[0]
     encoding = model._encode(data, getattr(model, "classes_", classes))
     if to_minimize and model.fit_intercept and encoding.one_class:
         raise ValueError("Only one class has any weight, so the model uses no feature.")

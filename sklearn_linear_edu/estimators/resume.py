@@ -8,6 +8,8 @@ seen          the total weight of the rows so far
 n_rows        their number
 floor         the mean of each row's least loss, if it is not 0
 level         the cost that divergence is measured against
+data          a few numbers that tell one data set from another
+minimum       the least cost, if ``compare`` has looked for it
 fingerprint   a hash of the data and the parameters, if ``warm_start`` was on
 split_seed    the seed of the validation split, which a warm start must keep
 rule          an update rule's state arrays, step count, seed and pace
@@ -20,12 +22,21 @@ from typing import Any
 import joblib
 import numpy as np
 
+from .._typing import Array
 from ..losses import Loss
-from ..objective.cost import Objective
+from ..matrices.dense import Dense
+from ..objective.cost import Objective, inner
 from ..optimizers.base import Optimizer
 from ..penalties import Penalty
 
 FORMAT = 1
+
+
+def marks_of(J: Objective) -> Array:
+    """The null cost, the columns' second moment and a dense X's first row, which take no pass."""
+    mean, X = J.moments.mean, getattr(J.rows.X, "X", None) if J.data.in_memory else None
+    first = np.abs(X.array[0]).sum(dtype=np.float64) if isinstance(X, Dense) else 0.0
+    return np.array([J.null_cost, inner(mean[None], mean[None]) + J.moments.variance.sum(), first])
 
 
 def fingerprint(model: Any, J: Objective) -> str | None:

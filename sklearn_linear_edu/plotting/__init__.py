@@ -1,4 +1,4 @@
-"""The figures of a course on linear models, on Matplotlib.
+"""The figures of a course on linear models, on Matplotlib, and a playground.
 
 Each ``plot_*`` function takes data and ``ax=None``, and returns the Axes that it drew on. Those
 that take a model also see through a Pipeline and a fitted search.
@@ -17,6 +17,7 @@ from .bases import plot_basis
 from .coefficients import plot_coefficients, plot_regularization_path
 from .decomposition import plot_bias_variance
 from .history import plot_history
+from .playground.explore import Playground, explore
 from .regions import plot_decision_regions
 from .style import COLORS
 from .surface import plot_cost_surface
@@ -24,7 +25,9 @@ from .validation import plot_validation_curve
 
 __all__ = [
     "COLORS",
+    "Playground",
     "animate_descent",
+    "explore",
     "plot_basis",
     "plot_bias_variance",
     "plot_coefficients",

@@ -11,6 +11,9 @@ from ..analysis.path import RegularizationPath
 from . import runs
 from .style import PLAIN, axes, color, label_axes, legend, line_style
 
+#: With more outputs than this, bars side by side cannot be read.
+MOST_BARS = 4
+
 
 def plot_coefficients(
     model: Any,
@@ -22,7 +25,8 @@ def plot_coefficients(
 ) -> Axes:
     """Draw the weights of largest size as bars, by feature or word.
 
-    The sizes can be compared only if the features are on one scale.
+    More than four classes or targets get a table of colours, with a column for each. The sizes can
+    be compared only if the features are on one scale.
 
     Parameters
     ----------
@@ -56,6 +60,9 @@ def plot_coefficients(
     coef, outputs = _outputs(np.atleast_2d(inner.estimator.coef_), classes, target)
     names = _names(runs.feature_names(inner) if feature_names is None else feature_names, coef)
     shown = _largest(np.abs(coef).max(axis=0), top)
+    if len(coef) > MOST_BARS:
+        kind = "target" if classes is None else "class"
+        return _draw_table(axes(ax), coef[:, shown].T, names[shown], outputs, kind)
     shown = shown[np.argsort(coef[0, shown], kind="stable")] if len(coef) == 1 else shown[::-1]
     ax, places, height = axes(ax), np.arange(len(shown)), 0.8 / len(coef)
     bars = []
@@ -68,6 +75,17 @@ def plot_coefficients(
     label_axes(ax, _weight_label(outputs), "feature")
     if len(coef) > 1:
         legend(ax, bars)
+    return ax
+
+
+def _draw_table(ax: Axes, weights: Array, names: Array, outputs: list[str], kind: str) -> Axes:
+    size = np.abs(weights).max() or 1.0
+    image = ax.imshow(weights, cmap="RdBu", vmin=-size, vmax=size, aspect="auto")
+    ax.figure.colorbar(image, ax=ax, label="weight")
+    long = sum(map(len, outputs)) > 40
+    ax.set_xticks(range(len(outputs)), outputs, rotation=90 * long, **PLAIN)
+    ax.set_yticks(range(len(names)), names, **PLAIN)
+    label_axes(ax, kind, "feature")
     return ax
 
 
@@ -116,7 +134,7 @@ def plot_regularization_path(
     curves = np.hstack(list(coefs))
     size, ax = np.abs(curves).max(axis=0), axes(ax)
     named = _largest(size, top)
-    rank = {j: i for i, j in enumerate(named)}
+    rank = {j: i for i, j in enumerate(sorted(named))}  # so that two paths colour a name alike
     grey = {"color": "0.75", "linewidth": 0.8, "zorder": 1}
     lines = {
         j: ax.plot(
@@ -128,7 +146,7 @@ def plot_regularization_path(
     ax.set_xscale("log" if path.alphas.min() > 0 else "linear")
     ax.grid(alpha=0.25)
     label_axes(ax, "alpha", _weight_label(outputs))
-    legend(ax, [lines[j] for j in named], loc="center left", bbox_to_anchor=(1, 0.5))
+    legend(ax, [lines[j] for j in named], beside=True)
     return ax
 
 

@@ -1,18 +1,22 @@
 """The cost on a plane through weight space, with the runs' paths. Nothing here draws."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from .._typing import Array
 from ..estimators.fitted import theta_of
 from ..estimators.problem import Problem, problem_of
 from ..objective.cost import Objective
-from ..objective.gradient import mean_loss
 from ..training.job import Job
 from ..training.train import train
 from .runs import Run, feature_names
+
+#: How many scores to evaluate at once. So many stay in the processor's cache.
+PIECE = 2**15
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,17 @@ class Plane:
         """(u, v) for each of a stack of weights."""
         return np.einsum("nkp,dkp->nd", thetas - self.origin, self.directions)
 
+    def weights(self, u: Array, v: Array) -> Array:
+        """The stack of the weights on a grid, row by row, with v down the rows."""
+        places = np.stack(np.meshgrid(u, v), axis=-1).reshape(-1, 2)
+        return self.origin + np.einsum("nd,dkp->nkp", places, self.directions)
+
 
 @dataclass(frozen=True)
 class Landscape:
     """The cost that the runs share, and where they went."""
 
-    J: Objective
+    problem: Problem
     runs: list[Run]
     #: For each run, a stack of weights: its path, or only its end if it kept none.
     paths: list[Array]
@@ -43,10 +52,10 @@ class Landscape:
 
     @classmethod
     def of(cls, runs: list[Run], X: Any, y: Any, sample_weight: Any) -> "Landscape":
-        problems = [
-            problem_of(r.estimator, r.inner.transform(X), y, sample_weight, to_minimize=True)
-            for r in runs
-        ]
+        seeds = {run.estimator._resume.get("split_seed") for run in runs}
+        seed = seeds.pop() if len(seeds) == 1 else None
+        problem = partial(problem_of, to_minimize=True, split_seed=seed)
+        problems = [problem(r.estimator, r.inner.transform(X), y, sample_weight) for r in runs]
         J = problems[0].J
         if not J.data.in_memory:
             raise ValueError("A cost surface needs the data in memory. Pass a sample of the rows.")
@@ -57,9 +66,24 @@ class Landscape:
                     "surface in common. Draw each on its own Axes."
                 )
         best = train(J, Job())
-        paths = [_path(run.estimator, problems[0]) for run in runs]
+        paths = [path_of(run.estimator, problems[0]) for run in runs]
         ends = [theta_of(run.estimator, problems[0]) for run in runs]
-        return cls(J, runs, paths, ends, best.theta if best.reason == "converged" else None)
+        minimum = best.theta if best.reason == "converged" else None
+        return cls(problems[0], runs, paths, ends, minimum)
+
+    @property
+    def J(self) -> Objective:
+        return self.problem.J
+
+    @property
+    def n_weights(self) -> int:
+        return self.J.shape[0] * self.J.shape[1]
+
+    def track(self, plane: Plane, thetas: Array) -> Array:
+        """Where a figure has these weights: on the plane, or for a lone weight, on J's curve."""
+        if self.n_weights == 1:
+            return np.column_stack([thetas.ravel(), costs_at(self.J, thetas)])
+        return plane.project(thetas)
 
     def in_view(self) -> Array:
         """The weights that a figure must show. A diverged run counts only while it is near."""
@@ -79,24 +103,21 @@ class Landscape:
             paths.append(path[: far[0] + 1] if len(far) else path)
         return paths
 
-    def weight_names(self) -> list[str]:
-        names = feature_names(self.runs[0].inner)
-        return [f"weight of {name}" for name in names] + ["intercept"] * self.J.intercept
+    def column_names(self, form: str = "{}") -> list[str]:
+        names = [form.format(name) for name in feature_names(self.runs[0].inner)]
+        return names + ["intercept"] * self.J.intercept
 
     def first_two_weights(self) -> Plane:
         shape = self.J.shape
         directions = np.eye(2, shape[0] * shape[1]).reshape(2, *shape)
-        names = self.weight_names()
+        names = self.column_names("weight of {}")
         if shape[0] > 1:
             names = [f"{names[0]}, target {k}" for k in range(2)]
-        return Plane(np.zeros(shape), directions, tuple(names[:2]))
+        return Plane(np.zeros(shape), directions, (*names, "cost J")[:2])
 
     def plane(self) -> Plane:
         """The plane of the two weights, or else the one through the minimum nearest the paths."""
-        size = self.J.shape[0] * self.J.shape[1]
-        if size == 1:
-            raise ValueError("A surface needs two weights, but this model has only one.")
-        if size == 2:
+        if (size := self.n_weights) <= 2:
             return self.first_two_weights()
         points = self.in_view()
         origin = self.paths[0][-1] if self.minimum is None else self.minimum
@@ -113,21 +134,21 @@ class Landscape:
             values = _parabola(v) @ self._losses(plane, u3, v3, level=loss_only) @ _parabola(u).T
         else:
             values = self._losses(plane, u, v, level=loss_only)
-        if not loss_only:
-            d0, d1 = plane.directions
-            for i, j in np.ndindex(values.shape):
-                values[i, j] += self.J.penalty.value(plane.origin + u[j] * d0 + v[i] * d1)
-        return values
+        if loss_only or self.J.penalty.free.all():
+            return values
+        rows = (plane.weights(u, np.array([height])) for height in v)
+        return values + [[self.J.penalty.value(theta) for theta in row] for row in rows]
 
     def _losses(self, plane: Plane, u: Array, v: Array, level: bool) -> Array:
         # The scores are linear in the weights, so three products with X serve the whole grid.
-        loss, rows = self.J.loss, self.J.rows
-        Z, Z0, Z1 = (rows.X.times(theta) for theta in (plane.origin, *plane.directions))
-        values = np.empty((len(v), len(u)))
-        for i, j in np.ndindex(values.shape):
-            z = Z + u[j] * Z0 + v[i] * Z1
-            values[i, j] = mean_loss(loss, self._level(z) if level else z, rows.y, rows.weight)
-        return values
+        Z, Z0, Z1 = (self.J.rows.X.times(theta) for theta in (plane.origin, *plane.directions))
+        us, vs = (each.reshape(-1, 1, 1) for each in np.meshgrid(u, v))
+        values = []
+        for piece in gen_batches(len(us), max(PIECE // Z.size, 1)):
+            stack = Z + us[piece] * Z0 + vs[piece] * Z1
+            stack = np.array([self._level(z) for z in stack]) if level else stack
+            values.append(_mean_losses(self.J, stack))
+        return np.concatenate(values).reshape(len(v), len(u))
 
     def _level(self, z: Array) -> Array:
         """The scores plus the intercept at which the loss is least, by guarded Newton steps."""
@@ -144,6 +165,52 @@ class Landscape:
             b -= slope / max(s @ J.loss.curvature(z + b, J.rows.y)[:, 0], 1e-300)
             b = b if low < b < high else (low + high) / 2
         return z + b
+
+
+def costs_at(J: Objective, thetas: Array) -> Array:
+    """J at each of a stack of weights."""
+    with np.errstate(all="ignore"):  # a diverged run's weights overflow
+        if not J.data.in_memory:
+            costs = np.array([J.baseline.as_written(J.at(theta).cost) for theta in thetas])
+        else:
+            (K, P), N, losses = J.shape, len(J.rows.y), []
+            for piece in gen_batches(len(thetas), max(PIECE // (N * K), 16)):
+                scores = J.rows.X.times(thetas[piece].reshape(-1, P)).reshape(N, -1, K)
+                losses.append(_mean_losses(J, scores.transpose(1, 0, 2)))
+            costs = np.concatenate(losses) + [J.penalty.value(theta) for theta in thetas]
+    return np.nan_to_num(costs, nan=np.inf).clip(-1e100, 1e100)
+
+
+def _mean_losses(J: Objective, scores: Array) -> Array:
+    """For each of a stack of N x K scores."""
+    count, N, K = scores.shape
+    values = J.loss.value(scores.reshape(-1, K), np.tile(J.rows.y, (count, 1)))
+    return values.reshape(count, N, -1).sum(axis=2) @ J.rows.weight
+
+
+def window(points: Array, count: int, equal: bool = True) -> tuple[Array, Array]:
+    """Grid lines around the points. A thin cloud is widened, to show the contours beside it."""
+    middle, half = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0) / 2
+    if half.max() <= 1e-4 * np.abs(middle).max():  # one point
+        half = np.where(middle == 0, 1.0, np.abs(middle))
+    least = np.array([1.15 * half[1], 0.7 * half[0]]) if equal else 0.3 * half.max()
+    half = 1.2 * np.maximum(half, least)
+    u, v = np.linspace(middle - half, middle + half, count).T
+    return u, v
+
+
+def contour_levels(costs: Array, count: int) -> tuple[Array, int]:
+    """Round levels that grow as squares, and the digits that tell them apart.
+
+    Such levels are evenly spaced around a quadratic's minimum.
+    """
+    low, high = costs.min(), costs.max()
+    if not high - low > 1e-12 * abs(high):
+        return np.array([low]), 3
+    rises = (high - low) * np.linspace(0, 1, count + 1)[1:-1] ** 2
+    units = 10 ** np.floor(np.log10(np.diff(rises, prepend=0.0) / 2))
+    levels = np.unique(np.round((low + rises) / units) * units)
+    return levels, max(int(np.log10(np.abs(levels[0]) / units[0] + 1)) + 1, 3)
 
 
 def _parabola(t: Array) -> Array:
@@ -164,7 +231,8 @@ def _same_cost(J: Objective, other: Objective) -> bool:
     return np.allclose(a, b, rtol=1e-9, atol=0)
 
 
-def _path(estimator: Any, problem: Problem) -> Array:
+def path_of(estimator: Any, problem: Problem) -> Array:
+    """The stack of a fit's weights: its path, or only its end if it kept none."""
     if not hasattr(estimator, "coef_path_"):
         return theta_of(estimator, problem)[None]
     J, count, K = problem.J, len(estimator.coef_path_), problem.shape[0]

@@ -1,4 +1,4 @@
-"""A classifier's regions in the plane of two features."""
+"""A classifier's regions in the plane of two features, or its probabilities along one."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
@@ -19,16 +20,19 @@ from .._typing import Array
 from ..estimators.classifier import Classifier
 from ..estimators.wrapped import inside
 from .inputs import columns, like, span
-from .style import MARKERS, axes, color, label_axes, legend
+from .style import MARKERS, axes, color, dots, label_axes, legend
+from .views import lead
 
 #: The probabilities at which a class's colour deepens.
 LEVELS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 1.001)
+#: Gives a number, or one for each class, at each row of a grid.
+Field = Callable[[Array], Array]
 
 
 class _Field(RegressorMixin, BaseEstimator):
     """A function of two features, as the fitted regressor that scikit-learn's display takes."""
 
-    def __init__(self, function: Callable[[Array], Array]) -> None:
+    def __init__(self, function: Field) -> None:
         self.function = function
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -41,19 +45,43 @@ class _Field(RegressorMixin, BaseEstimator):
         return self.function(X)
 
 
+class _Responses:
+    """A classifier's answers on a figure's grid. Every layer has the same grid."""
+
+    def __init__(self, model: Any, X: Any) -> None:
+        self.model, self.X, self.likely = model, X, hasattr(model, "predict_proba")
+        self.known: dict[str, Array] = {}
+
+    def _ask(self, method: str, grid: Array) -> Array:
+        if method not in self.known:
+            self.known[method] = getattr(self.model, method)(like(self.X, grid))
+        return self.known[method]
+
+    def scores(self, grid: Array) -> Array:
+        z = self._ask("decision_function", grid)
+        return np.column_stack([0 * z, z]) if z.ndim == 1 else z
+
+    def shares(self, grid: Array) -> Array:
+        """The probabilities, or else numbers in the same order as the scores."""
+        return self._ask("predict_proba", grid) if self.likely else softmax(self.scores(grid), 1)
+
+
 def plot_decision_regions(
     model: Any, X: Any, y: Any = None, *, resolution: int = 300, ax: Axes | None = None
 ) -> Axes:
     """Colour the plane by the predicted class, more deeply where its probability is higher.
 
-    The colour deepens at 0.5, 0.6, 0.7, 0.8 and 0.9. For ``multi_class="ovr"``, hatching marks
-    where no class's own model gives a probability above one half, and where several do.
+    The colour deepens at 0.5, 0.6, 0.7, 0.8 and 0.9. For ``multi_class="ovr"``, each class's own
+    model has a dashed line where its probability is one half. Hatching marks where no class is
+    above that, and where several are.
+
+    With one feature, the figure is the sigmoid over it, or a curve for each of several classes.
 
     Parameters
     ----------
     model : fitted classifier, Pipeline or search
         Any scikit-learn classifier will do. One with no probabilities gets flat colours.
-    X : array-like of shape (n_samples, 2)
+    X : array-like of shape (n_samples, 2) or (n_samples, 1)
         Gives the range and the names of the axes.
     y : array-like of shape (n_samples,), optional
         With it the rows are drawn too.
@@ -74,83 +102,108 @@ def plot_decision_regions(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['no', 'yes']
     """
-    likely = hasattr(model, "predict_proba")
-    if not (is_classifier(model) and (likely or hasattr(model, "decision_function"))):
+    answers = hasattr(model, "predict_proba") or hasattr(model, "decision_function")
+    if not (is_classifier(model) and answers):
         raise TypeError(
             "plot_decision_regions needs a classifier with predict_proba or decision_function."
         )
     check_is_fitted(model)
     values, names = columns(X)
-    if len(names) != 2:
-        raise ValueError(f"Decision regions need X with 2 columns, but it has {len(names)}.")
-    labels, ax = _labels(y, values, model.classes_), axes(ax)
-
-    responses: dict[str, Array] = {}
-
-    def respond(method: str, grid: Array) -> Array:
-        if method not in responses:  # every layer has the same grid
-            responses[method] = getattr(model, method)(like(X, grid))
-        return responses[method]
-
-    def shares(grid: Array) -> Array:
-        if likely:
-            return respond("predict_proba", grid)
-        z = respond("decision_function", grid)
-        return softmax(np.column_stack([0 * z, z]) if z.ndim == 1 else z, axis=1)
-
-    def draw(
-        source: Callable[[Array], Array], field: Callable[[Array], Array], **style: Any
-    ) -> None:
-        DecisionBoundaryDisplay.from_estimator(
-            _Field(lambda grid: field(source(grid))),
-            span(values),
-            eps=0,
-            grid_resolution=resolution,
-            response_method="predict",
-            ax=ax,
-            **style,
-        )
-
-    keys: list[Any] = []
-    for k, label in enumerate(model.classes_):
-        depths = np.linspace(*((0.08, 0.5) if likely else (0.25, 0.25)), len(LEVELS) - 1)
-        shades = [to_rgba(color(k), alpha) for alpha in depths]
-        draw(shares, partial(_where_first, k=k), levels=LEVELS, colors=shades)
-        edge = {"plot_method": "contour", "levels": [0], "colors": "0.15", "linewidths": 1.2}
-        draw(shares, partial(_lead, k=k), **edge)
-        style: dict[str, Any] = {"color": color(k), "edgecolor": "black", "linewidth": 0.5}
-        rows = values[:0] if labels is None else values[labels == label]
-        keys.append(
-            ax.scatter(rows[:, 0], rows[:, 1], s=26, marker=MARKERS[k % 10], zorder=3, **style)
-        )
-        keys[-1].set_label(str(label))
-    if _is_one_vs_rest(model):
-        for label, hatch, field in [
-            ("claimed by no class", "..", lambda z: -z.max(axis=1)),
-            ("claimed by several", "///", lambda z: np.sort(z, axis=1)[:, -2]),
-        ]:
-            draw(
-                partial(respond, "decision_function"),
-                field,
-                levels=[0, 1e300],
-                colors="none",
-                hatches=[hatch],
-            )
-            ax.collections[-1].set_label(label)
-            keys.append(Patch(facecolor="none", edgecolor="black", hatch=hatch, label=label))
-    label_axes(ax, *names)
-    legend(ax, keys, loc="center left", bbox_to_anchor=(1, 0.5))
+    if len(names) > 2:
+        raise ValueError(f"Decision regions need X with 1 or 2 columns, but it has {len(names)}.")
+    labels, responses, ax = _labels(y, values, model.classes_), _Responses(model, X), axes(ax)
+    rows = [values[:0] if labels is None else values[labels == c] for c in model.classes_]
+    if len(names) == 1:
+        low, high = span(values)
+        keys = _draw_along(ax, responses, np.linspace(low, high, resolution), rows, names[0])
+    else:
+        layer = partial(_draw_layer, ax, span(values), resolution)
+        keys = _draw_plane(ax, layer, responses, rows)
+        if _is_one_vs_rest(model):
+            keys += _draw_claims(ax, layer, responses)
+        label_axes(ax, *names)
+    legend(ax, keys, beside=True)
     return ax
+
+
+def _draw_layer(
+    ax: Axes, corners: Array, resolution: int, source: Field, field: Field, **style: Any
+) -> None:
+    DecisionBoundaryDisplay.from_estimator(
+        _Field(lambda grid: field(source(grid))),
+        corners,
+        eps=0,
+        grid_resolution=resolution,
+        response_method="predict",
+        ax=ax,
+        **style,
+    )
+
+
+def _draw_plane(ax: Axes, layer: Any, responses: _Responses, rows: list[Array]) -> list[Any]:
+    keys, count = [], sum(map(len, rows))
+    deepest = 0.5 if count < 1000 else 0.25  # small dots need a paler ground
+    depths = np.linspace(*((0.06, deepest) if responses.likely else (0.2, 0.2)), len(LEVELS) - 1)
+    for k, label in enumerate(responses.model.classes_):
+        shades = [to_rgba(color(k), alpha) for alpha in depths]
+        layer(responses.shares, partial(_where_first, k=k), levels=LEVELS, colors=shades)
+        edge = {"plot_method": "contour", "levels": [0], "colors": "0.15", "linewidths": 1.2}
+        layer(responses.shares, partial(lead, k=k), zorder=4, **edge)
+        keys.append(_scatter(ax, rows[k], k, label, count))
+    return keys
+
+
+def _scatter(ax: Axes, points: Array, k: int, label: Any, count: int) -> Any:
+    style = {"color": color(k), "edgecolor": "black", "marker": MARKERS[k % 10], **dots(count)}
+    return ax.scatter(points[:, 0], points[:, 1], zorder=3, label=str(label), **style)
+
+
+def _draw_claims(ax: Axes, layer: Any, responses: _Responses) -> list[Any]:
+    """Each one-vs-rest model's own line, and where none or several of them say "mine"."""
+    for k in range(len(responses.model.classes_)):
+        line = {"plot_method": "contour", "levels": [0], "linestyles": "--", "linewidths": 2}
+        layer(responses.scores, partial(np.take, indices=k, axis=1), colors=color(k), **line)
+    keys: list[Any] = [Line2D([], [], color="0.3", linestyle="--", label="one against the rest")]
+    for label, hatch, field in [
+        ("claimed by no class", "..", lambda z: -z.max(axis=1)),
+        ("claimed by several", "//", lambda z: np.sort(z, axis=1)[:, -2]),
+    ]:
+        layer(responses.scores, field, levels=[0, 1e300], colors="none", hatches=[hatch])
+        ax.collections[-1].set_label(label)
+        keys.append(Patch(facecolor="none", edgecolor="black", hatch=hatch, label=label))
+    return keys
+
+
+def _draw_along(
+    ax: Axes, responses: _Responses, grid: Array, rows: list[Array], name: str
+) -> list[Any]:
+    """Over one feature: the curves, on the colour of the predicted class."""
+    classes, x = responses.model.classes_, grid[:, 0]
+    curves = responses.shares(grid) if responses.likely else responses.scores(grid)
+    two, first, count = len(classes) == 2, curves.argmax(axis=1), sum(map(len, rows))
+    low, high = (0.0, 1.0) if responses.likely else (curves.min(), curves.max())
+    # Two classes' rows stand at 0 and 1. Several have a line each, below the curves.
+    heights = [low, high] if two else low - 0.06 * (high - low) * np.arange(1, len(classes) + 1)
+    keys, starts = [], np.flatnonzero(np.diff(first, prepend=-1))
+    edges = np.r_[x[0], (x[starts[1:]] + x[starts[1:] - 1]) / 2, x[-1]]
+    for k, left, right in zip(first[starts], edges[:-1], edges[1:], strict=True):
+        ax.axvspan(left, right, color=color(k), alpha=0.1, linewidth=0)
+    for k, label in enumerate(classes):
+        if k or not two:
+            ax.plot(x, curves[:, k], color="black" if two else color(k), linewidth=2, zorder=4)
+        points = np.column_stack([rows[k], np.full(len(rows[k]), heights[k])])
+        keys.append(_scatter(ax, points, k, label, count))
+    if two:
+        ax.axhline(0.5 * responses.likely, color="0.4", linestyle=":", linewidth=1)
+    ax.set_xlim(x[0], x[-1])
+    what = "probability" if responses.likely else "score"
+    label_axes(ax, name, f"{what} of {classes[1]}" if two else what)
+    return keys
 
 
 def _where_first(p: Array, k: int) -> Array:
     """Class k's probability where it is the predicted class, and NaN elsewhere."""
     return np.where(p.argmax(axis=1) == k, p[:, k], np.nan)
-
-
-def _lead(p: Array, k: int) -> Array:
-    """By how much class k leads its best rival, which is 0 on its boundary."""
-    return p[:, k] - np.delete(p, k, axis=1).max(axis=1)
 
 
 def _labels(y: Any, values: Array, classes: Array) -> Array | None:

@@ -13,9 +13,9 @@ from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
 from ..training.job import Job
 from ..training.train import train
-from .landscape import Landscape, Plane
-from .runs import Run, read_runs
-from .style import COLORS, axes, label_axes, legend, line_style
+from .landscape import Landscape, Plane, contour_levels, window
+from .runs import Run, line_styles, read_runs
+from .style import COLORS, axes, label_axes, legend
 
 RESOLUTION = 80
 
@@ -27,12 +27,14 @@ def plot_cost_surface(
     *,
     sample_weight: Any = None,
     constraint: bool = False,
+    equal: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the contours of the cost J, and each run's path across them.
 
     Two weights, counting the intercept, are the two axes. With more, the figure is the slice of J
     through its minimum along the paths' two principal directions, and the paths are shadows on it.
+    With one weight, it is J's curve, and the steps along it.
 
     Parameters
     ----------
@@ -45,6 +47,9 @@ def plot_cost_surface(
         For one penalised model of two features: draw the contours of the loss alone, at the best
         intercept, and the weights whose penalty is at most the fit's. That is a diamond for L1 and
         a circle for L2, and at J's minimum it touches a contour.
+    equal : bool, default=True
+        Give both axes one scale, so that a gradient step crosses the contours at a right angle.
+        False stretches the figure to fit the paths.
     ax : Axes, optional
 
     Returns
@@ -65,8 +70,7 @@ def plot_cost_surface(
         return _draw_constraint(land, ax)
     if len(land.runs) > 1 or land.paths[0][0].size > 2:
         require_paths(land.runs)
-    plane = land.plane()
-    draw_surface(ax := axes(ax), land, plane)
+    draw_surface(ax := axes(ax), models, land, land.plane(), equal)
     return ax
 
 
@@ -76,46 +80,42 @@ def require_paths(runs: list[Run]) -> None:
             raise ValueError(f'{run.name!r} has no path to draw. Fit it with keep_path="epoch".')
 
 
-def draw_surface(ax: Axes, land: Landscape, plane: Plane) -> list[Line2D]:
-    """Draw the contours and the paths, and return the paths' lines."""
-    u, v = _grid(plane.project(land.in_view()))
-    _draw_contours(ax, u, v, land.costs(plane, u, v))
-    lines = []
-    for i, (run, path) in enumerate(zip(land.runs, land.drawn_paths(), strict=True)):
-        style = line_style(i)
-        if run.diverged:
-            style.update(linewidth=0.8, zorder=1.9)
+def draw_surface(
+    ax: Axes, models: Any, land: Landscape, plane: Plane, equal: bool = True
+) -> list[Line2D]:
+    """Draw the cost and the paths, and return the paths' lines."""
+    u, v = window(plane.project(land.in_view()), RESOLUTION, equal)
+    if land.n_weights == 1:
+        curve = land.track(plane, np.linspace(u[0], u[-1], 400).reshape(-1, 1, 1))
+        ax.plot(*curve.T, color="0.6", linewidth=2.5, zorder=1)
+        ax.set(xlim=(u[0], u[-1]), ylim=ax.get_ylim())
+    else:
+        _draw_contours(ax, u, v, land.costs(plane, u, v), equal)
+    lines, (styles, keys) = [], line_styles(models, land.runs)
+    for run, path, style in zip(land.runs, land.drawn_paths(), styles, strict=True):
+        style = style | ({"linewidth": 0.8, "zorder": 1.9} if run.diverged else {})
         style.update(marker="o" if len(path) <= 150 else "", markersize=3 if len(path) > 1 else 14)
-        lines += ax.plot(*plane.project(path).T, label=run.label, **style)
-    marks = []
+        lines += ax.plot(*land.track(plane, path).T, label=run.label, **style)
+    keys = lines if len(lines) == 1 else keys
     if starts := [path[0] for path in land.paths if len(path) > 1]:
-        marks.append(_mark(ax, plane.project(np.array(starts)), "s", 6, "start"))
+        keys = [*keys, _mark(ax, land.track(plane, np.array(starts)), "s", 6, "start")]
     if land.minimum is not None:
-        marks.append(_mark(ax, plane.project(land.minimum[None]), "*", 13, "minimum"))
-    ax.set(xlim=(u[0], u[-1]), ylim=(v[0], v[-1]))
+        keys = [*keys, _mark(ax, land.track(plane, land.minimum[None]), "*", 13, "minimum")]
     label_axes(ax, *plane.names)
-    legend(ax, lines + marks)
+    legend(ax, keys)
     return lines
 
 
-def _grid(points: Array, square: bool = False) -> tuple[Array, Array]:
-    """Grid lines around the points. A thin cloud is widened, to show the contours beside it."""
-    middle, half = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0) / 2
-    if half.max() <= 1e-4 * np.abs(middle).max():  # one point
-        half = np.where(middle == 0, 1.0, np.abs(middle))
-    half = 1.3 * np.maximum(half, half.max() * (1.0 if square else 0.3))
-    u, v = np.linspace(middle - half, middle + half, RESOLUTION).T
-    return u, v
-
-
-def _draw_contours(ax: Axes, u: Array, v: Array, costs: Array) -> None:
-    # Levels that grow as squares are evenly spaced around a quadratic's minimum.
-    low, high = costs.min(), costs.max()
-    levels = np.unique(low + (high - low) * np.linspace(0, 1, 17) ** 2)
-    if len(levels) > 2:
-        shades = [str(grey) for grey in np.linspace(1, 0.8, len(levels) - 1)]
-        ax.contourf(u, v, costs, levels, colors=shades)
-        ax.contour(u, v, costs, levels[1:], colors="0.65", linewidths=0.6, zorder=1.5)
+def _draw_contours(ax: Axes, u: Array, v: Array, costs: Array, equal: bool = True) -> None:
+    ax.set(xlim=(u[0], u[-1]), ylim=(v[0], v[-1]), aspect="equal" if equal else "auto")
+    levels, digits = contour_levels(costs, 14)
+    if len(levels) > 1:
+        shades = [str(grey) for grey in np.linspace(1, 0.8, len(levels) + 1)]
+        ax.contourf(u, v, costs, levels, colors=shades, extend="both")
+        lines = ax.contour(
+            u, v, costs, levels, colors="0.65", linewidths=0.6, linestyles="-", zorder=1.5
+        )
+        ax.clabel(lines, levels[1::2], fmt=f"%.{digits}g", fontsize=7, colors="0.3", zorder=1.6)
 
 
 def _mark(ax: Axes, points: Array, marker: str, size: float, label: str) -> Line2D:
@@ -133,7 +133,7 @@ def _draw_constraint(land: Landscape, ax: Axes | None) -> Axes:
     free = train(replace(J, penalty=ElasticNet.none(J.shape[1])), Job())
     best = free.theta[:, :2] if free.reason == "converged" else np.zeros((0, 2))
     edge = _level_set(J, land.ends[0])
-    u, v = _grid(np.vstack([edge, fit, best]), square=True)
+    u, v = window(np.vstack([edge, fit, best]), RESOLUTION)
     losses = land.costs(plane, u, v, loss_only=True)
     reached = land.costs(plane, fit[:, 0], fit[:, 1], loss_only=True)[0]
     _draw_contours(ax := axes(ax), u, v, losses)
@@ -152,9 +152,8 @@ def _draw_constraint(land: Landscape, ax: Axes | None) -> Axes:
     ]
     if len(best):
         artists.append(_mark(ax, best, "*", 13, "least loss"))
-    ax.set(xlim=(u[0], u[-1]), ylim=(v[0], v[-1]), aspect="equal")
     label_axes(ax, *plane.names)
-    legend(ax, artists, loc="lower left" if fit.min() >= 0 else "best")
+    legend(ax, artists)
     return ax
 
 

@@ -10,10 +10,12 @@ class ProgressBar:
 
     def __init__(self, title: str) -> None:
         self.title, self.line, self.drawn = title, "", -1.0
+        self.done, self.note = 0, ""
 
     def show(self, done: int, total: int, note: str = "") -> None:
-        filled = 20 * done // max(total, 1)
-        self.line = f"{self.title} [{'#' * filled:-<20}] {done}/{total} {note}"
+        self.done, self.note, filled = done, note, 20 * done // max(total, 1)
+        line = f"{self.title} [{'#' * filled:-<20}] {done}/{total} {note}"
+        self.line = line.ljust(len(self.line))
         if perf_counter() - self.drawn >= 0.1:
             print(f"\r{self.line}", end="", file=sys.stderr, flush=True)
             self.drawn = perf_counter()
@@ -22,5 +24,9 @@ class ProgressBar:
         self.show(done, total, f"cost {cost:<12.6g}")
         return False
 
-    def close(self, note: str = "") -> None:
-        print(f"\r{self.line} {note}", file=sys.stderr, flush=True)
+    def close(self, outcome: str = "") -> None:
+        """A fit that has arrived ends on a full bar, however many iterations it was allowed."""
+        if outcome in ("converged", "early_stopping"):
+            full = f"{self.title} [{'#' * 20}] {self.done}/{self.done} {self.note}"
+            self.line = full.ljust(len(self.line))
+        print(f"\r{self.line} {outcome}", file=sys.stderr, flush=True)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -95,3 +97,17 @@ def test_progress_shows_only_on_long_sweeps(patience, shown, monkeypatch, capsys
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         compare(Lasso(), X, y, **arguments)
+
+
+def test_the_result_is_a_dict_that_shows_as_a_table():
+    model = Ridge(optimizer="gd", learning_rate=0.01, max_iter=5, tol=None)
+    runs = compare(model, X, y, alpha=[1, 10])
+    assert isinstance(runs, dict) and list(pickle.loads(pickle.dumps(runs))) == list(runs)
+    table = runs.table()
+    assert table["alpha"] == ["1", "10"] and table["iterations"] == [5, 5]
+    above = [run.cost(X, y) - Ridge(run.alpha).fit(X, y).cost(X, y) for run in runs.values()]
+    assert_allclose(table["above the minimum"], above)
+    runs["<b>mine</b>"] = Ridge().fit(X, y)
+    assert "<td>&lt;b&gt;mine&lt;/b&gt;</td>" in runs._repr_html_()
+    runs["not a model"] = 3
+    assert runs._repr_html_() is None

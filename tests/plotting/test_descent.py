@@ -1,5 +1,8 @@
 """Histories, cost surfaces and the animation."""
 
+from functools import partial
+
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,14 +10,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import sparse
 from scipy.optimize import minimize_scalar
-from sklearn.exceptions import NotFittedError
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.analysis import compare
 from sklearn_linear_edu.exceptions import DivergenceWarning
-from sklearn_linear_edu.plotting import animate_descent, plot_cost_surface, plot_history
+from sklearn_linear_edu.plotting import COLORS, animate_descent, plot_cost_surface, plot_history
 
 rng = np.random.default_rng(0)
 X = rng.normal(0.5, 1, (40, 3))
@@ -70,8 +74,80 @@ def test_fits_to_different_data_do_not_share_a_minimum():
     assert_allclose(large, 100 * small, rtol=1e-6)
 
 
-def test_an_unproved_minimum_is_not_called_one(sweep):
-    assert plot_history(sweep, "gap").get_ylabel() == "cost above the lowest seen"
+NOISY = {"optimizer": "sgd", "batch_size": 1, "max_iter": 30, "tol": None, "random_state": 0}
+
+
+def test_an_unproved_minimum_is_not_called_one():
+    runs = [LinearRegression(learning_rate=rate, **NOISY).fit(X, y) for rate in (0.1, 0.2)]
+    ax = plot_history(runs, "gap")
+    assert ax.get_ylabel() == "cost J (pass X and y for J*)"
+    assert_array_equal(ax.lines[0].get_ydata(), runs[0].history_["cost"])
+    with pytest.raises(ValueError, match="fitted on other data"):
+        plot_history(runs, "gap", X=X, y=10 * y)
+
+
+@pytest.mark.parametrize("model", [LinearRegression(), Lasso(0.1), LogisticRegression()])
+def test_noisy_runs_keep_their_true_gap(model):
+    target = y > 1 if isinstance(model, LogisticRegression) else y
+    lowest = clone(model).set_params(tol=1e-12).fit(X, target).cost(X, target)
+    runs = compare(model.set_params(**NOISY), X, target, learning_rate=[0.1, 0.2])
+    alone = [clone(run).fit(X, target) for run in runs.values()]
+    for ax in plot_history(runs, "gap"), plot_history(alone, "gap", X=X, y=target):
+        for line, run in zip(ax.lines, alone, strict=True):
+            assert_allclose(line.get_ydata(), run.history_["cost"] - lowest, rtol=1e-3)
+
+
+def test_a_solver_cut_short_does_not_set_the_minimum():
+    model = Lasso(0.1, optimizer="ista", learning_rate=0.01, max_iter=3, tol=1e-8)
+    with pytest.warns(ConvergenceWarning):
+        ax = plot_history(model.fit(X, y), "gap")
+    assert ax.get_ylabel() == "cost J (pass X and y for J*)"
+
+
+def test_the_cost_at_each_update():
+    model = Ridge(keep_path="update", **NOISY).set_params(batch_size=10).fit(X, y)
+    updates, costs = plot_history(model, by="update", X=X, y=y).lines[0].get_data()
+    assert_array_equal(updates, np.arange(121))
+    assert_allclose(costs[::4], model.history_["cost"])
+    at = {"coef": model.coef_path_[5], "intercept": model.intercept_path_[5]}
+    assert costs[5] == pytest.approx(model.cost(X, y, **at))
+
+
+def test_two_parameters_take_the_colour_and_the_dash():
+    grid = {"batch_size": [5, 40], "learning_rate": [0.01, 0.03, 0.1]}
+    runs = compare(Ridge(**NOISY), X[:30], y[:30], X_val=X[30:], y_val=y[30:], **grid)
+    ax = plot_history(runs, "val_loss")
+    for line, run in zip(ax.lines, runs.values(), strict=True):
+        assert_array_equal(line.get_ydata(), run.history_["val_loss"])
+    assert [line.get_color() for line in ax.lines] == list(COLORS[:3]) * 2
+    assert [line.get_linestyle() for line in ax.lines] == ["-"] * 3 + ["--"] * 3
+    assert len(ax.get_legend().get_texts()) == 5
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+@pytest.mark.parametrize("plot", [plot_history, partial(plot_cost_surface, X=x, y=y)])
+def test_the_legend_covers_nothing(sweep, plot, layout):
+    figure, ax = plt.subplots(layout=layout)
+    box = plot(sweep, ax=ax).get_legend()
+    figure.canvas.draw()
+    box = box.get_window_extent()
+    assert not box.overlaps(ax.bbox) and not box.overlaps(ax.xaxis.label.get_window_extent())
+    assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
+
+
+def test_contours_have_values_and_one_scale(sweep):
+    ax = plot_cost_surface(sweep, x, y)
+    assert ax.get_aspect() == 1
+    values = {float(text.get_text()) for text in ax.texts}
+    assert len(values) >= 3 and values <= set(ax.collections[1].levels.round(9))
+
+
+def test_the_cost_over_one_weight():
+    model = Lasso(0.3, fit_intercept=False, **STEPS).fit(x, y)
+    curve, steps, *_ = plot_cost_surface(model, x, y).lines
+    assert_allclose(steps.get_data(), [model.coef_path_[:, 0], model.history_["cost"]])
+    for w, cost in curve.get_xydata()[::50]:
+        assert cost == pytest.approx(model.cost(x, y, coef=[w]))
 
 
 def test_training_and_validation_curves():
@@ -179,6 +255,18 @@ def test_animated_boundary_goes_through_the_pipeline():
     right = animate_descent(model, frame, y > 1).figure.axes[1]
     boundary = pd.DataFrame(right.collections[-1].get_paths()[0].vertices, columns=frame.columns)
     assert_allclose(model.decision_function(boundary), 0, atol=1e-9)
+
+
+def test_a_softmax_animation_moves_its_boundaries():
+    data, classes = X[:, :2], X.argmax(axis=1)
+    model = LogisticRegression(**STEPS).fit(data, classes)
+    race = animate_descent(model, data, classes)
+    for epoch in (2, 12):
+        race.draw_epoch(epoch)
+        edges = race.figure.axes[1].collections[3:]
+        points = np.vstack([edge.get_paths()[0].vertices for edge in edges])
+        scores = np.sort(points @ model.coef_path_[epoch].T + model.intercept_path_[epoch])
+        assert len(edges) == 2 and np.median(scores[:, 2] - scores[:, 1]) < 1e-9
 
 
 def test_animated_fit_of_many_features():

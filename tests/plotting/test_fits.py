@@ -133,6 +133,50 @@ def test_one_vs_rest_claims_through_a_search():
     assert_array_equal(covered(ax.collections[-1], points), claims > 1)
 
 
+def test_each_one_vs_rest_model_has_its_line():
+    model = LogisticRegression(multi_class="ovr").fit(X, labels)
+    ax = plotting.plot_decision_regions(model, X, resolution=40)
+    for k, line in enumerate(ax.collections[-5:-2]):
+        assert_allclose(model.decision_function(line.get_paths()[0].vertices)[:, k], 0, atol=1e-9)
+
+
+@pytest.mark.parametrize("target", [codes == 1, labels])
+def test_the_sigmoid_over_one_feature(target):
+    model = LogisticRegression().fit(X[:, :1], target)
+    ax = plotting.plot_decision_regions(model, X[:, :1], target)
+    curves = [line for line in ax.lines if len(line.get_xdata()) > 2]
+    expected = model.predict_proba(curves[0].get_xdata()[:, None]).T
+    assert_allclose([line.get_ydata() for line in curves], expected[-len(model.coef_) :])
+    assert sum(len(dots.get_offsets()) for dots in ax.collections) == len(X)
+
+
+def test_many_points_are_drawn_smaller():
+    many, classes = make_blobs(10_000, random_state=0)
+    model = LogisticRegression().fit(many, classes)
+    few, all_ = (
+        plotting.plot_decision_regions(model, many[:n], classes[:n], resolution=20).collections[-1]
+        for n in (100, 10_000)
+    )
+    assert all_.get_sizes()[0] < few.get_sizes()[0] / 5 and all_.get_alpha() < 0.5
+
+
+def test_many_classes_get_a_table_of_colours():
+    data, classes = make_blobs(100, n_features=4, centers=10, random_state=0)
+    model = LogisticRegression().fit(data, classes)
+    ax = plotting.plot_coefficients(model)
+    order = [int(name[1:]) for name in texts(ax.get_yticklabels())]
+    assert_array_equal(ax.images[0].get_array(), model.coef_.T[order])
+
+
+def test_an_overfitted_curve_is_drawn_at_the_scale_of_its_data():
+    x = np.linspace(0, 1, 20)[:, None]
+    target = np.random.default_rng(0).normal(size=20)
+    model = make_pipeline(GaussianBasis(18, width=0.2), Ridge(0)).fit(x, target)
+    ax = plotting.plot_basis(model, x, target)
+    assert_array_equal(ax.collections[0].get_offsets(), np.column_stack([x, target]))
+    assert np.abs(model[-1].coef_).max() > 1000 and np.abs(ax.get_ylim()).max() < 10
+
+
 def test_regions_of_a_model_that_predicts_one_class_from_polars():
     table = pl.DataFrame({"a": X[:, 0], "b": X[:, 1]})
     model = LogisticRegression(1e9).fit(table, codes == 0)
@@ -142,8 +186,8 @@ def test_regions_of_a_model_that_predicts_one_class_from_polars():
 
 def test_regions_refuse_what_they_cannot_draw():
     model = LogisticRegression().fit(X, labels)
-    with pytest.raises(ValueError, match="2 columns"):
-        plotting.plot_decision_regions(model, X[:, :1])
+    with pytest.raises(ValueError, match="1 or 2 columns"):
+        plotting.plot_decision_regions(model, X[:, [0, 1, 1]])
     with pytest.raises(ValueError, match="does not know"):
         plotting.plot_decision_regions(model, X, codes)
     with pytest.raises(TypeError, match="classifier"):

@@ -217,6 +217,11 @@ def test_the_progress_bar_shows_the_cost(capsys):
     assert f"cost {model.history_['cost'][-1]:.6g}" in capsys.readouterr().err
 
 
+def test_a_converged_fit_ends_on_a_full_bar(capsys):
+    count = Ridge(optimizer="gd", verbose=1).fit(X, Y).history_["iteration"][-1]
+    assert f"[{'#' * 20}] {count}/{count} " in capsys.readouterr().err.split("\r")[-1]
+
+
 def test_early_stopping_does_not_hide_divergence():
     with pytest.warns(DivergenceWarning):
         LinearRegression(learning_rate=2.5, early_stopping=True, random_state=0).fit(X, Y)

@@ -1,0 +1,82 @@
+"""The result of ``compare``: a dict of fitted models, which a notebook shows as a table."""
+
+from html import escape
+from typing import Any
+
+from ..estimators.wrapped import unwrap
+from .minimum import known_minima
+
+
+class Comparison(dict[str, Any]):
+    """A dict from each run's label to its fitted model.
+
+    Attributes
+    ----------
+    settings : dict
+        For each label, the swept parameters and their values, as text.
+    warnings : dict
+        For each label, the list of the warnings that its fit gave.
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import Ridge
+    >>> from sklearn_linear_edu.analysis import compare
+    >>> table = compare(Ridge(), [[-1], [1]], [1, 5], alpha=[0, 2]).table()
+    >>> table["alpha"], [round(cost, 3) for cost in table["cost"]]
+    (['0', '2'], [0.0, 1.0])
+    """
+
+    def __init__(self, *items: Any) -> None:
+        super().__init__(*items)
+        self.settings: dict[str, dict[str, str]] = {}
+        self.warnings: dict[str, list[Warning]] = {}
+
+    def swept(self) -> dict[str, list[str]]:
+        """Each swept parameter's value in each run. It is empty once another run has been added."""
+        if not self or not self.keys() <= self.settings.keys():
+            return {}
+        rows = [self.settings[label] for label in self]
+        return {name: [row[name] for row in rows] for name in rows[0]}
+
+    def table(self) -> dict[str, list[Any]]:
+        """How each run ended, as columns that ``pandas.DataFrame`` takes."""
+        fits = [unwrap(model).estimator for model in self.values()]
+
+        def last(key: str) -> list[Any]:
+            return [fit.history_[key][-1].item() if key in fit.history_ else None for fit in fits]
+
+        above = zip(last("cost"), known_minima(fits), strict=True)
+        columns = {
+            "outcome": [fit.stop_reason_ for fit in fits],
+            "iterations": last("iteration"),
+            "seconds": last("time"),
+            "cost": last("cost"),
+            "above the minimum": [max(cost - minimum, 0.0) for cost, minimum in above],
+            "validation loss": last("val_loss"),
+            "validation score": last("val_score"),
+        }
+        columns = {k: v for k, v in columns.items() if any(each is not None for each in v)}
+        return {**(self.swept() or {"run": list(self)}), **columns}
+
+    def _repr_html_(self) -> str | None:
+        try:
+            table = self.table()
+        except (TypeError, AttributeError):  # it holds something else now: show it as a dict
+            return None
+        head = _row("th", table)
+        body = "".join(_row("td", row) for row in zip(*table.values(), strict=True))
+        # These classes keep the notebooks' MathJax away from any dollar sign in a label.
+        return (
+            '<table class="tex2jax_ignore mathjax_ignore">'
+            f"<thead>{head}</thead><tbody>{body}</tbody></table>"
+        )
+
+
+def _row(tag: str, cells: Any) -> str:
+    return "<tr>" + "".join(f"<{tag}>{escape(_text(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+
+def _text(cell: Any) -> str:
+    if cell is None or cell != cell:
+        return ""
+    return f"{cell:.4g}" if isinstance(cell, float) else str(cell)

@@ -1,0 +1,1 @@
+"""``explore``: real fits over a grid of settings, recorded into one interactive page."""
