@@ -136,7 +136,7 @@ def _separation(J: Objective, job: Job, result: Result, names: Names) -> str:
 def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
     name, unit, count = _progress(result)
     if result.reason == "stalled" and (outlier := _outlier(J, names)):
-        within = f" It is within a relative cost gap of {result.gap:.2g}." * (result.lowest > 0)
+        within = f" It is within a relative cost gap of {result.gap:.2g}." * bool(result.lowest > 0)
         return f"{name} cannot show that it reached the minimum.{within}{outlier}"
     if result.gap <= result.tol:
         return (
