@@ -2,11 +2,13 @@
 
 from copy import deepcopy
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import jupytext
 import nbformat
 from nbclient import NotebookClient
 from nbconvert import MarkdownExporter
+from traitlets.config import Config
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -18,7 +20,9 @@ def lesson_files(script: Path) -> dict[str, str | bytes]:
     notebook.cells = [cell for cell in notebook.cells if cell.source != "plt.show()"]
     for cell in notebook.cells:
         cell.source = cell.source.split("  # noqa: B018")[0]  # a cell's value, last in its cell
-    run = NotebookClient(deepcopy(notebook), timeout=600).execute()
+    with TemporaryDirectory() as folder:  # for the kernel's sockets, which then need no port
+        local = Config({"KernelManager": {"transport": "ipc", "ip": f"{folder}/kernel"}})
+        run = NotebookClient(deepcopy(notebook), timeout=600, config=local).execute()
     for cell in run.cells:
         if cell.cell_type == "code":
             cell.outputs = [] if is_exercise(cell) else list(filter(is_shown, cell.outputs))

@@ -11,7 +11,7 @@ from .estimators.generalized import GeneralizedClassifier, GeneralizedRegressor
 from .estimators.logistic import LogisticRegression
 from .estimators.regression import ElasticNet, Lasso, LinearRegression, Ridge
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ElasticNet",
     "GeneralizedClassifier",

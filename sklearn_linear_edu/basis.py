@@ -4,7 +4,6 @@ Each input column gets its own functions, so a model on them is a sum of one cur
 Polynomials, splines and one-hot encoding are in ``sklearn.preprocessing``.
 """
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from . import _arguments
 from ._typing import Array
 from .estimators.tables import as_numbers
 from .matrices import memory
@@ -86,10 +86,7 @@ class _Basis(TransformerMixin, BaseEstimator):
     def _count(self) -> int:
         if self.centers is not None:
             return len(np.atleast_1d(_numbers(self.centers)))
-        count = self.n_bases
-        if not isinstance(count, Integral) or isinstance(count, bool) or count < 1:
-            raise ValueError(f"n_bases must be an integer of 1 or more, not {count!r}.")
-        return int(count)
+        return int(_arguments.count().check("n_bases", self.n_bases))
 
     def _centers(self, low: Array, high: Array) -> Array:
         if self.centers is None:

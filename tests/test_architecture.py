@@ -15,10 +15,10 @@ from sklearn_linear_edu.estimators.parameters import LOSSES
 from sklearn_linear_edu.model_selection import machinery
 
 ROOT = Path(sklearn_linear_edu.__file__).parent
-ORDER = ["_typing", "exceptions", "compiled", "matrices", "linalg", "losses", "penalties"]
-ORDER += ["objective", "optimizers", "accelerate", "training", "estimators"]
+ORDER = ["_typing", "_arguments", "exceptions", "compiled", "matrices", "linalg", "losses"]
+ORDER += ["penalties", "objective", "optimizers", "accelerate", "training", "estimators"]
 ORDER += ["basis", "metrics", "analysis", "model_selection", "inference", "plotting"]
-ORDER += ["exercises"]
+ORDER += ["exercises", "export"]
 PUBLIC = {"exceptions", "losses", "penalties", "optimizers", *ORDER[ORDER.index("basis") :]}
 
 
@@ -77,7 +77,7 @@ def test_each_library_stays_in_its_place():
         "numba": {"compiled"},
         "matplotlib": {"plotting"},
         "plotly": {"plotting"},
-        "sklearn.linear_model": set(),
+        "sklearn.linear_model": {"export"},
         "scipy.optimize": set(),
     }
     for layer, name in imports():
@@ -95,7 +95,7 @@ def test_only_the_search_borrows_private_parts_of_scikit_learn():
 
 
 def test_only_the_public_modules_export_names():
-    for name in ORDER[1:]:
+    for name in ORDER[2:]:
         module = importlib.import_module(f"sklearn_linear_edu.{name}")
         assert bool(module.__all__) == (name in PUBLIC)
         assert all(getattr(module, each).__doc__ for each in module.__all__)

@@ -1,12 +1,22 @@
 """The rows of docs/from_sklearn.md, each against scikit-learn itself."""
 
+import subprocess
+
 import numpy as np
 import pytest
 import sklearn.linear_model as theirs
 from numpy.testing import assert_allclose
 from sklearn.multioutput import MultiOutputRegressor
+from sklearn.preprocessing import scale
 
-from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu import (
+    ElasticNet,
+    GeneralizedRegressor,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+)
 from sklearn_linear_edu.analysis import regularization_path
 
 rng = np.random.default_rng(0)
@@ -84,3 +94,43 @@ def test_several_targets_share_one_count_of_iterations():
 def test_a_warm_start_refuses_new_labels():
     with pytest.raises(ValueError, match="warm_start=False"):
         LogisticRegression(warm_start=True).fit(X, Y > 0).fit(X, 5 + (Y > 0))
+
+
+FACTOR = np.array([0.0, 1, 2, 5])
+SHARE = 0.3 + 0.7 / Y.std()
+IN_R = """
+rows <- as.matrix(read.table(file("stdin")))
+fit <- glmnet::glmnet(rows[, 1:4], rows[, 5], lambda = 0.05, thresh = 1e-14, %s)
+cat(sprintf("%%.12g", unlist(lapply(c(fit$beta), as.matrix))))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "arguments, y, model",
+    [
+        ("alpha = 1", Y, Lasso(0.05)),
+        ("alpha = 0.3", Y, ElasticNet(0.05 * SHARE, l1_ratio=0.3 / SHARE)),
+        ("penalty.factor = c(0, 1, 2, 5)", Y, Lasso(0.05, penalty_factor=FACTOR / FACTOR.mean())),
+        ("lower.limits = 0", Y, Lasso(0.05, positive=True)),
+        *(
+            (
+                f"'{family}', alpha = 0.3",
+                y,
+                LogisticRegression(0.05, l1_ratio=0.3, alpha_scale="mean"),
+            )
+            for family, y in [("binomial", Y > 0), ("multinomial", np.digitize(Y, [-1, 1]))]
+        ),
+        (
+            "'poisson', alpha = 0.3",
+            np.rint(np.exp(Y / 3)),
+            GeneralizedRegressor(0.05, loss="poisson", penalty="elasticnet", l1_ratio=0.3),
+        ),
+    ],
+)
+def test_glmnets_lambda(arguments, y, model):
+    """Needs R with glmnet: apt-get install r-cran-glmnet."""
+    table = "\n".join(" ".join(map(str, row)) for row in np.c_[X, y])
+    printed = subprocess.check_output(["Rscript", "-e", IN_R % arguments], input=table, text=True)
+    coef = model.fit(scale(X), y).coef_ / X.std(axis=0)
+    assert_allclose(coef.ravel(), np.array(printed.split(), float), atol=1e-5)

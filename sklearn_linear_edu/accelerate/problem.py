@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 from scipy.linalg import block_diag
+from sklearn.utils.extmath import row_norms
 
 from .._typing import Array
 from ..losses import Loss
@@ -168,5 +169,5 @@ def _gather(loss: Loss, theta: Array, rows: Rows) -> tuple[float, Array, Array, 
     Z, blocks = rows.scores(theta), loss.blocks(len(theta))
     everything = np.ones((blocks.shape[1], theta.shape[1]), bool)
     H = block_diag(*(loss_hessian(loss, outputs, everything, rows, Z) for outputs in blocks))
-    longest = max(np.einsum("nj,nj->n", A, A).max() for _, A in rows.X.blocks()) ** 0.5
+    longest = max(row_norms(A).max() for _, A in rows.X.blocks())
     return *loss_and_gradient(loss, rows, Z), H, (longest,)

@@ -8,7 +8,6 @@ Over training sets, with f the truth and m(x) the mean prediction:
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing, check_array, check_random_state, indexable
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._arguments import count
 from .._typing import Array
 from ..estimators.tables import holds_dates
 from ..matrices import memory
@@ -182,8 +182,7 @@ def _like(values: Any, target: Array, name: str) -> Array:
 def _check_arguments(model: Any, y: Any, sampler: Any, truth: Any, n_rounds: Any) -> None:
     if is_classifier(model):
         raise TypeError("bias_variance splits a squared error, so it needs a regressor.")
-    if not isinstance(n_rounds, Integral) or n_rounds < 2:
-        raise ValueError(f"n_rounds must be an integer of 2 or more, not {n_rounds!r}.")
+    count(2).check("n_rounds", n_rounds)
     if not all(function is None or callable(function) for function in (sampler, truth)):
         raise TypeError("sampler and truth must be functions: sampler(rng) and truth(X).")
     if (y is None) == (truth is None) or (truth is not None and sampler is None):

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
+from .._arguments import NONE, count
 from .._typing import Array
 from ..estimators.problem import Problem, problem_of
 from ..estimators.weights import unpack
@@ -115,8 +115,7 @@ def check_gradient(
     """
     if gradient is not None and not callable(gradient):
         raise TypeError("gradient must be a function of (coef, intercept), or None.")
-    if max_entries is not None and (not isinstance(max_entries, Integral) or max_entries < 1):
-        raise ValueError(f"max_entries must be None or an integer above 0, not {max_entries!r}.")
+    (NONE | count()).check("max_entries", max_entries)
     inner, rng = unwrap(model), check_random_state(random_state)
     fitted = hasattr(inner.estimator, "coef_")
     X = inner.transform(X) if fitted else inner.cloned().fit_steps(X, y, sample_weight)

@@ -39,7 +39,7 @@ def _zeroing_alpha(J: Objective) -> float | None:
         return not J.penalty.times(alpha).prox(step * pull, step).any()
 
     if J.penalty.l1 is not None:
-        size = (pull if J.penalty.positive.any() else np.abs(pull))[:, J.penalty.l1 > 0]
+        size = np.where(J.penalty.positive, pull, np.abs(pull))[:, J.penalty.l1 > 0]
         return float(max((size / J.penalty.l1[J.penalty.l1 > 0]).max(), 0.0)) * (1 + 1e-10) or 1.0
     usual = np.abs(pull).max() / J.penalty.strength.max() or 1.0
     low, high = 1e-9 * usual, 1e9 * usual

@@ -2,11 +2,11 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from .. import _arguments
 from .._typing import Array
 from ..estimators.fitted import weight_attributes
 from ..estimators.fitting import job_of
@@ -81,7 +81,7 @@ def regularization_path(
         unit.set_params(C=None)
     problem = problem_of(unit, X, y, inner.own_weight(sample_weight), reset=True, to_minimize=True)
     J, job, names = problem.J, job_of(unit, problem.J), inner.feature_names()
-    count = isinstance(alphas, Integral) and not isinstance(alphas, bool) and int(alphas) >= 1
+    count = _arguments.count().allows(alphas)
     memory.require(
         3.0 * (alphas if count else np.size(alphas)) * problem.shape[0] * problem.shape[1],
         f"A path of {problem.shape[0] * problem.shape[1]:,} weights",

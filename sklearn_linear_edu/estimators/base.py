@@ -3,25 +3,28 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from inspect import signature
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from .._arguments import Rule
 from .._typing import Array
 from ..losses import Loss
 from ..matrices.rows import Dataset
+from ..objective.cost import Objective
 from ..optimizers import ClosedForm, UpdateRule
 from ..optimizers.registry import BY_NAME
 from ..penalties import L1, Penalty
-from . import fitting, parameters
+from . import fitting, parameters, resume
 from .compat import CallbackSupportMixin, check_requested, with_callbacks
 from .fitted import theta_of
 from .inputs import computed, is_dask, read_features
 from .problem import problem_of
 from .targets import Encoding
-from .weights import linear_scores, unpack
+from .weights import coefficients, linear_scores, unpack
 
 
 class LinearModel(CallbackSupportMixin, BaseEstimator):
@@ -31,6 +34,14 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     optimizer: Any
     coef_: Array
     intercept_: Any
+    optimizer_: str
+    gap_: float
+    history_: dict[str, Array]
+    _resume: dict[str, Any]
+    _rules: ClassVar[dict[str, Rule]] = parameters.RULES
+    #: Whether, under "auto", a number for ``tol`` can ask for more than the default, but not less.
+    _tol_only_tightens = False
+    _ignored_in_fit: tuple[str, ...] = ()
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments. scikit-learn needs each signature written out."""
@@ -59,7 +70,17 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         """The classes that given weights stand for, where y alone may not show them all."""
         return None
 
+    def _keep_more(self, J: Objective) -> None:
+        """Keep whatever else the estimator wants of a finished fit."""
+
     # scikit-learn's protocol
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A model that was saved before a parameter existed gets its default."""
+        resume.check_format(state)
+        own = next(c for c in type(self).__mro__ if c.__module__.startswith(__package__))
+        defaults = {name: each.default for name, each in signature(own).parameters.items()}
+        super().__setstate__(defaults | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -107,6 +128,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         -------
         self
         """
+        params = {k: v for k, v in params.items() if k not in self._ignored_in_fit}
         check_requested(self, "fit", params)
         metadata = {"sample_weight": sample_weight, "X_val": X_val, "y_val": y_val, **params}
         with self._all_or_nothing():
@@ -160,7 +182,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def _evaluate(self, X: Any, y: Any, sample_weight: Any, coef: Any, intercept: Any) -> Any:
         if coef is None:
             check_is_fitted(self, msg="This %(name)s is not fitted yet. Call fit, or pass coef.")
-            coef = self.coef_
+            coef = coefficients(self)
         problem = problem_of(self, X, y, sample_weight, classes=self._classes_for(coef, y))
         with np.errstate(over="ignore"):
             return problem, problem.J.at(theta_of(self, problem, coef, intercept))
@@ -205,7 +227,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
 
             return map_blocks(self, method, X)
         X = read_features(self, X, reset=False, ensure_all_finite=True)
-        return getattr(self, method)(linear_scores(X, self.coef_, self.intercept_))
+        return getattr(self, method)(linear_scores(X, coefficients(self), self.intercept_))
 
     def _beside_truth(self, method: str, X: Any, y: Any, weight: Any) -> tuple[Any, Any, Any]:
         """y, the predictions and the weights, in memory and row for row."""

@@ -30,12 +30,16 @@ class Classifier(ClassifierMixin, LinearModel):
     class_weight: Any
     classes_: Array
 
+    @property
+    def _scheme(self) -> str:
+        return "ovr" if self.multi_class == "ovr" else "multinomial"
+
     def _fitted_loss(self) -> Loss:
-        return self._loss().for_classes(len(self.classes_), self.multi_class)
+        return self._loss().for_classes(len(self.classes_), self._scheme)
 
     def _encode(self, data: Dataset, classes: Array | None, class_weight: Any = None) -> Encoding:
         weights = class_weight or self.class_weight
-        return encode_labels(data, classes, weights, self._loss(), self.multi_class)
+        return encode_labels(data, classes, weights, self._loss(), self._scheme)
 
     def _classes_for(self, coef: Any, y: Any) -> Array | None:
         numbers = np.arange(max(len(np.atleast_2d(coef)), 2))

@@ -5,6 +5,7 @@ from typing import Any
 
 import sklearn
 
+from .._arguments import is_one_of
 from .._typing import Array
 from ..training.job import Observer
 
@@ -22,15 +23,28 @@ else:
 
 
 class L1SelectionMixin:
-    """Before 1.8, ``SelectFromModel`` knows an L1 classifier only by ``penalty == "l1"``."""
+    """Before 1.8, ``SelectFromModel`` knows an L1 classifier only by ``penalty == "l1"``.
 
-    l1_ratio: float
+    So there the attribute says what an unset parameter comes to, and ``get_params`` what was given.
+    """
+
+    l1_ratio: Any
 
     if VERSION < (1, 8):
 
         @property
-        def penalty(self) -> str:
+        def penalty(self) -> Any:
+            if not is_one_of(given := vars(self)["penalty"], "auto", "deprecated"):
+                return given
             return "l1" if self.l1_ratio == 1 else "elasticnet" if self.l1_ratio else "l2"
+
+        @penalty.setter
+        def penalty(self, value: Any) -> None:
+            vars(self)["penalty"] = value
+
+        def get_params(self, deep: bool = True) -> dict[str, Any]:
+            params = super().get_params(deep)  # type: ignore[misc]
+            return params | {"penalty": vars(self)["penalty"]} if "penalty" in params else params
 
 
 class Callbacks:

@@ -28,7 +28,7 @@ def read_blocks(
     X: Any,
     y: Any,
     sample_weight: Any,
-    reset: bool | None,
+    reset: bool,
     read_y: Callable[[Any], Array],
 ) -> DaskBlocks:
     """The data set. Only y and the first block of X are read here."""

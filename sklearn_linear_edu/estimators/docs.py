@@ -11,8 +11,9 @@ alpha : float, default=1.0
 alpha_scale : {"sum", "mean"}
     What ``alpha`` is weighed against: the sum of the losses, or their mean. The default is that of
     the scikit-learn estimator of the same name.
-penalty_factor : array-like of shape (n_features,), optional
-    A factor on each feature's penalty, used as given. 0 leaves the feature unpenalised.
+penalty_factor : array-like of shape (n_features,) or dict, optional
+    A factor on each feature's penalty, used as given. 0 leaves the feature unpenalised. A dict goes
+    by column name, and the columns that it leaves out have 1.
 """
 
 _GENERALIZED = """
@@ -25,14 +26,15 @@ l1_ratio : float in [0, 1], default=0.5
     The share of "elasticnet" that is L1. No other penalty reads it.
 alpha_scale : {"mean", "sum"}, default="mean"
     What ``alpha`` is weighed against: the mean of the losses, or their sum.
-penalty_factor : array-like of shape (n_features,), optional
-    A factor on each feature's penalty. 0 leaves the feature unpenalised. A penalty that ties
-    weights together is applied to the weights times these factors.
+penalty_factor : array-like of shape (n_features,) or dict, optional
+    A factor on each feature's penalty. 0 leaves the feature unpenalised. A dict goes by column
+    name, and the columns that it leaves out have 1. A penalty that ties weights together is applied
+    to the weights times these factors.
 """
 
 _POSITIVE = """
-positive : bool, default=False
-    Keep every weight at 0 or above. The intercept stays free.
+positive : bool, list of column names or mask, default=False
+    Keep every weight at 0 or above, or those of these columns. The intercept stays free.
 """
 
 _TRAINING = """
@@ -63,8 +65,9 @@ max_iter : int or None, default=None
     The most iterations, or epochs. None is the optimizer's own limit: for update rules, 20,000
     full-batch epochs or 5,000 others. With 0, ``fit`` returns its starting point.
 tol : float, "auto" or None, default="auto"
-    Stop once the cost is provably within this share of its minimum. "auto" is 1e-3 for update
-    rules and 1e-6 for solvers, which go on to the exact minimum where that is nearly free. None
+    Stop once the cost is within this share of its minimum. "auto" is 1e-3 for update rules and 1e-6
+    for solvers, which go on to the exact minimum where that is nearly free. For an estimator with
+    scikit-learn's name and ``optimizer="auto"``, a number can only ask for more than that. None
     runs ``max_iter`` iterations and judges nothing but divergence. A named optimizer then takes the
     textbook's steps, from zero weights.
 early_stopping : bool, default=False
@@ -90,7 +93,8 @@ coef_, intercept_ : ndarray
 optimizer_ : str
     The name of the optimizer that ran, or of the last one if "auto" needed several.
 converged_ : bool
-    Whether the cost is provably within ``tol`` of its minimum.
+    Whether the cost is within ``tol`` of its minimum, or as near as rounding allows. That is proved
+    by a duality gap, or estimated if an unpenalised problem has no room for its Hessian.
 gap_ : float
     A bound on the relative distance of the cost from its minimum. NaN if it was not judged.
 stop_reason_ : str
@@ -113,6 +117,7 @@ _SECTIONS = {
     "generalized": _GENERALIZED,
     "positive": _POSITIVE,
     "training": _TRAINING,
+    "routes": "scikit-learn's choices of route. They are checked, and then ``optimizer`` decides.",
     "attributes": _ATTRIBUTES,
 }
 

@@ -9,7 +9,7 @@ from .._typing import Array
 from ..training.job import Result
 from . import resume
 from .problem import Problem
-from .weights import pack, survives_float32, unpack
+from .weights import coefficients, pack, survives_float32, unpack
 
 
 def keep(model: Any, problem: Problem, result: Result) -> None:
@@ -63,11 +63,11 @@ def theta_of(
     """The given weights as J's theta. Those not given are the fitted ones, or else zero."""
     J, shape = problem.J, problem.shape
     if fitted and hasattr(model, "coef_"):
-        if coef is None and (K := len(np.atleast_2d(model.coef_))) != shape[0]:
+        if coef is None and (K := len(np.atleast_2d(coefficients(model)))) != shape[0]:
             raise ValueError(f"y has {shape[0]} targets, but the model was fitted on {K}.")
         if coef is None and intercept is None and _kept_exactly(model, problem):
             return problem.restrict(model._resume["theta"]).copy()
-        coef = model.coef_ if coef is None else coef
+        coef = coefficients(model) if coef is None else coef
         intercept = model.intercept_ if intercept is None and J.intercept else intercept
     return problem.restrict(pack(shape, J.intercept, coef, intercept, suffix))
 
@@ -79,7 +79,7 @@ def _kept_exactly(model: Any, problem: Problem) -> bool:
         return False
     near = not J.intercept or np.allclose(model.intercept_, exact[:, -1], rtol=1e-4, atol=0)
     rounded = unpack(exact, J.intercept, model.coef_.dtype)[0]
-    return near and np.array_equal(rounded, np.atleast_2d(model.coef_))
+    return near and np.array_equal(rounded, np.atleast_2d(coefficients(model)))
 
 
 def check_same_classes(model: Any, classes: Array | None) -> None:

@@ -19,6 +19,7 @@ from .compat import Callbacks
 from .fitted import check_same_classes, keep, theta_of, weight_attributes
 from .problem import COPIES, Problem, build, build_narrow, hold_out, read, solvable, validation_cost
 from .streaming import exact_step, kept_summary, rule_step
+from .weights import coefficients
 
 
 def fit(
@@ -57,6 +58,7 @@ def fit(
     )
     if isinstance(job.optimizer, ClosedForm):
         model._resume.update(kept_summary(problem))
+    model._keep_more(problem.J)
     return diagnose(problem.J, job, result, getattr(model, "feature_names_in_", None))
 
 
@@ -112,6 +114,7 @@ def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
         max_iter=None if model.max_iter is None else min(int(model.max_iter), UNLIMITED),
         tol=model.tol if model.tol is None or isinstance(model.tol, str) else float(model.tol),
         patience=model.n_iter_no_change if model.early_stopping else None,
+        tol_only_tightens=model._tol_only_tightens and optimizer is None,
         keep_path=model.keep_path,
         classifies=isinstance(model, ClassifierMixin),
     )
@@ -123,7 +126,7 @@ def _continued(model: Any, problem: Problem, job: Job) -> Job:
     steps = replace(job.steps, resume=model._resume.get("rule") if same_rule else None)
     path = None
     if hasattr(model, "coef_path_"):
-        K, D = np.atleast_2d(model.coef_).shape
+        K, D = np.atleast_2d(coefficients(model)).shape
         parts = model.coef_path_.reshape(-1, K, D), model.intercept_path_.reshape(-1, K, 1)
         path = problem.restrict(np.concatenate(parts[: 1 + int(model.fit_intercept)], axis=2))
     return replace(

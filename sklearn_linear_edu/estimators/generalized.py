@@ -68,7 +68,7 @@ class GeneralizedRegressor(_Generalized, Regressor):
         l1_ratio: float = 0.5,
         alpha_scale: str = "mean",
         penalty_factor: Any = None,
-        positive: bool = False,
+        positive: Any = False,
         fit_intercept: bool = True,
         optimizer: Any = "auto",
         learning_rate: float | str = "auto",
@@ -108,6 +108,7 @@ class GeneralizedClassifier(_Generalized, Classifier):
     loss : str or Loss, default="logistic"
         "logistic", "softmax", "hinge", "squared_hinge", any loss of the regressor, or an object of
         your own. It sees y as 0 or 1. ``predict_proba`` exists if it gives probabilities.
+    %(positive)s
     multi_class : {"multinomial", "ovr"}, default="multinomial"
         For "logistic" on three classes or more: one softmax model, or one model for each class. Any
         other loss but "softmax" has one for each class.
@@ -137,6 +138,7 @@ class GeneralizedClassifier(_Generalized, Classifier):
         l1_ratio: float = 0.5,
         alpha_scale: str = "mean",
         penalty_factor: Any = None,
+        positive: Any = False,
         multi_class: str = "multinomial",
         class_weight: Any = None,
         fit_intercept: bool = True,

@@ -7,10 +7,11 @@ from ..optimizers.base import Schedule
 from .classifier import Classifier
 from .compat import L1SelectionMixin
 from .docs import with_shared_docs
+from .namesakes import LikeLogisticRegression
 
 
 @with_shared_docs
-class LogisticRegression(L1SelectionMixin, Classifier):
+class LogisticRegression(L1SelectionMixin, LikeLogisticRegression, Classifier):
     """Logistic regression for two classes, and softmax or one-vs-rest regression for more.
 
     By default it minimises ``sum(-log P(y | x)) + alpha |w|^2 / 2``.
@@ -22,11 +23,16 @@ class LogisticRegression(L1SelectionMixin, Classifier):
         The share of the penalty that is L1.
     C : float, optional
         Another way to give the strength: ``alpha = 1 / C``. Infinity is no penalty.
+    penalty : {"auto", "l2", "l1", "elasticnet"} or None, default="auto"
+        Another way to give ``l1_ratio``: "l2" is 0 and "l1" is 1. None is no penalty.
+    %(positive)s
     multi_class : {"multinomial", "ovr"}, default="multinomial"
         For three classes or more: one softmax model, or one logistic model for each class.
     class_weight : dict or "balanced", optional
         A factor on the weight of each class's rows. "balanced" gives all classes the same total.
     %(training)s
+    solver, dual, intercept_scaling, n_jobs
+        %(routes)s
 
     Attributes
     ----------
@@ -42,17 +48,16 @@ class LogisticRegression(L1SelectionMixin, Classifier):
            [0.19, 0.81]])
     """
 
-    alpha: float
-    C: float | None
-
     def __init__(
         self,
         alpha: float = 1.0,
         *,
-        l1_ratio: float = 0.0,
+        l1_ratio: float | None = 0.0,
         C: float | None = None,
+        penalty: str | None = "auto",
         alpha_scale: str = "sum",
         penalty_factor: Any = None,
+        positive: Any = False,
         multi_class: str = "multinomial",
         class_weight: Any = None,
         fit_intercept: bool = True,
@@ -70,11 +75,15 @@ class LogisticRegression(L1SelectionMixin, Classifier):
         warm_start: bool = False,
         keep_path: str | None = None,
         verbose: int = 0,
+        solver: str = "auto",
+        dual: bool = False,
+        intercept_scaling: float = 1,
+        n_jobs: int | None = None,
     ) -> None:
         self._store(locals())
 
     def _alpha_and_l1_ratio(self) -> tuple[float, float]:
-        return self.alpha if self.C is None else 1 / self.C, self.l1_ratio
+        return self._under_penalty(self.alpha if self.C is None else 1 / self.C, self.l1_ratio)
 
     def _loss(self) -> Loss:
         return Logistic()

@@ -1,15 +1,27 @@
 """Check the hyperparameters, and turn them into the objects that training takes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Collection
 from math import inf
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from .. import losses
+from .._arguments import (
+    FLAG,
+    FRACTION,
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Rule,
+    count,
+    is_one_of,
+    number,
+    one_of,
+)
 from ..losses import Loss
 from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
@@ -21,6 +33,7 @@ from ..optimizers.registry import BY_NAME, resolve
 from ..optimizers.schedules import SCHEDULES
 from ..penalties import L1, Penalty
 from ..penalties.checks import check_penalty
+from .columns import held_positive, penalty_factors
 
 #: Each loss by its name: "squared_hinge" for ``SquaredHinge``.
 LOSSES: dict[str, type[Loss]] = {
@@ -30,100 +43,62 @@ LOSSES: dict[str, type[Loss]] = {
 }
 L1_SHARES = {None: 0.0, "l2": 0.0, "l1": 1.0}
 PENALTIES = [*L1_SHARES, "elasticnet"]
-Rule = tuple[Callable[[Any], bool], str]
-
-
-def _number(v: Any) -> bool:
-    return isinstance(v, float | Real) and not isinstance(v, bool)
-
-
-def _count(v: Any, least: int = 1) -> bool:
-    return isinstance(v, Integral) and not isinstance(v, bool) and int(v) >= least
-
-
-def _is(v: Any, *options: str | None) -> bool:
-    return (v is None or isinstance(v, str)) and v in options
-
-
-_FLAG: Rule = (lambda v: isinstance(v, bool | np.bool_), "True or False")
-_RULES: dict[str, Rule] = {
-    "alpha": (lambda v: _number(v) and 0 <= v < inf, "one finite number of 0 or more"),
-    "alpha_scale": (lambda v: _is(v, "mean", "sum"), '"mean" or "sum"'),
-    "l1_ratio": (lambda v: _number(v) and 0 <= v <= 1, "a number from 0 to 1"),
-    "loss": (
-        lambda v: isinstance(v, Loss) or _is(v, *LOSSES),
-        f"a Loss object, such as Huber(), or one of {list(LOSSES)}",
+RULES: dict[str, Rule] = {
+    "alpha": NOT_NEGATIVE,
+    "alpha_scale": one_of("mean", "sum"),
+    "l1_ratio": number(lambda v: 0 <= v <= 1, "a number from 0 to 1"),
+    "loss": Rule(lambda v: isinstance(v, Loss), "a Loss object, such as Huber(),")
+    | one_of(*LOSSES),
+    "penalty": Rule(lambda v: isinstance(v, Penalty), "a Penalty object, such as L1(),")
+    | one_of(*PENALTIES),
+    "positive": FLAG
+    | Rule(
+        lambda v: isinstance(v, Collection) and not isinstance(v, str),
+        "a list of column names, or a mask",
     ),
-    "penalty": (
-        lambda v: isinstance(v, Penalty) or _is(v, *PENALTIES),
-        'a Penalty object, such as L1(), or None, "l2", "l1" or "elasticnet"',
+    "C": NONE | number(lambda v: v > 0, "a number above 0"),
+    "multi_class": one_of("multinomial", "ovr"),
+    "class_weight": one_of(None, "balanced") | Rule(lambda v: isinstance(v, dict), "a dict"),
+    "learning_rate": one_of("auto") | POSITIVE,
+    "schedule": Rule(callable, "a callable") | one_of(*SCHEDULES),
+    "batch_size": one_of("auto", None) | count(1),
+    "max_iter": NONE | count(0),
+    "tol": one_of("auto", None) | NOT_NEGATIVE,
+    "validation_fraction": FRACTION,
+    "n_iter_no_change": count(1),
+    "keep_path": one_of(None, "epoch", "update"),
+    "verbose": count(0) | FLAG,
+    "random_state": NONE
+    | Rule(lambda v: isinstance(v, np.random.RandomState), "a RandomState")
+    | Rule(
+        lambda v: isinstance(v, Integral) and 0 <= int(v) < 2**32, "an integer from 0 to 2**32 - 1"
     ),
-    "C": (lambda v: v is None or (_number(v) and v > 0), "None or a number above 0"),
-    "multi_class": (lambda v: _is(v, "multinomial", "ovr"), '"multinomial" or "ovr"'),
-    "class_weight": (
-        lambda v: _is(v, None, "balanced") or isinstance(v, dict),
-        'None, "balanced" or a dict',
-    ),
-    "learning_rate": (
-        lambda v: _is(v, "auto") or (_number(v) and 0 < v < inf),
-        '"auto" or a finite number above 0',
-    ),
-    "schedule": (
-        lambda v: callable(v) or _is(v, *SCHEDULES),
-        f"a callable or one of {list(SCHEDULES)}",
-    ),
-    "batch_size": (
-        lambda v: _is(v, "auto", None) or _count(v),
-        '"auto", None or an integer of 1 or more',
-    ),
-    "max_iter": (lambda v: v is None or _count(v, least=0), "None or an integer of 0 or more"),
-    "tol": (
-        lambda v: _is(v, "auto", None) or (_number(v) and 0 <= v < inf),
-        '"auto", None or a finite number of 0 or more',
-    ),
-    "validation_fraction": (lambda v: _number(v) and 0 < v < 1, "a number between 0 and 1"),
-    "n_iter_no_change": (_count, "an integer of 1 or more"),
-    "keep_path": (lambda v: _is(v, None, "epoch", "update"), 'None, "epoch" or "update"'),
-    "verbose": (lambda v: isinstance(v, Integral) and int(v) >= 0, "an integer of 0 or more"),
-    "random_state": (
-        lambda v: (
-            v is None
-            or isinstance(v, np.random.RandomState)
-            or (isinstance(v, Integral) and 0 <= int(v) < 2**32)
-        ),
-        "None, a RandomState or an integer from 0 to 2**32 - 1",
-    ),
-    **dict.fromkeys(
-        ["fit_intercept", "positive", "shuffle", "early_stopping", "warm_start"], _FLAG
-    ),
+    **dict.fromkeys(["fit_intercept", "shuffle", "early_stopping", "warm_start"], FLAG),
 }
 
 
 def check_parameters(model: Any) -> None:
+    rules = model._rules
     for name, value in vars(model).items():
-        if name in _RULES and not _RULES[name][0](value):
-            wanted = _RULES[name][1]
-            raise ValueError(
-                f"The {name!r} parameter of {type(model).__name__} must be {wanted}, not {value!r}."
-            )
+        if name in rules and not rules[name].allows(value):
+            rules[name].check(f"The {name!r} parameter of {type(model).__name__}", value)
     if getattr(model, "C", None) is not None and model.alpha != 1.0:
         raise ValueError(
             f"C={model.C!r} and alpha={model.alpha!r} are both set. Set one: C means alpha=1/C."
         )
-    if not _is(model.optimizer, "auto"):
+    if not is_one_of(model.optimizer, "auto"):
         resolve(model.optimizer)
 
 
 def loss_named(loss: Any) -> Loss:
-    if not _RULES["loss"][0](loss):
-        raise ValueError(f"loss must be {_RULES['loss'][1]}, not {loss!r}.")
+    RULES["loss"].check("loss", loss)
     return LOSSES[loss]() if isinstance(loss, str) else loss
 
 
 def with_objects(model: Any, params: dict[str, Any]) -> dict[str, Any]:
     """The parameters to set, with a name turned into its object where they reach inside it."""
     reaches_in = any(key.startswith("penalty__") for key in params)
-    if reaches_in and _is(params.get("penalty", getattr(model, "penalty", 0)), *PENALTIES):
+    if reaches_in and is_one_of(params.get("penalty", getattr(model, "penalty", 0)), *PENALTIES):
         raise ValueError("penalty__ parameters need a Penalty object, such as GroupLasso(groups).")
     for name, as_object in (("optimizer", resolve), ("loss", loss_named)):
         value = params.get(name, getattr(model, name, None))
@@ -152,20 +127,10 @@ def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regul
     l1_ratio, strength = model._alpha_and_l1_ratio()[1], strength_of(model, total_weight)
     n_features, penalty = shape[1], model._penalty()
     unit = np.ones(n_features + bool(model.fit_intercept))
-    factor = unit[:n_features]
-    if getattr(model, "penalty_factor", None) is not None:
-        wanted = (
-            "penalty_factor must hold one finite number of 0 or more for each of the "
-            f"{n_features} features"
-        )
-        try:
-            factor = np.asarray(model.penalty_factor, dtype=np.float64)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{wanted}, not {model.penalty_factor!r}.") from error
-        if factor.shape != (n_features,) or not (np.isfinite(factor) & (factor >= 0)).all():
-            raise ValueError(f"{wanted}, not {factor!r}.")
+    plain = getattr(model, "penalty_factor", None) is None
+    factor = unit[:n_features] if plain else penalty_factors(model, n_features)
     each, positive = np.zeros(len(unit)), np.zeros(len(unit), bool)
-    each[:n_features], positive[:n_features] = strength * factor, getattr(model, "positive", False)
+    each[:n_features], positive[:n_features] = strength * factor, held_positive(model, n_features)
     check_penalty(penalty, shape)
     penalty = penalty.prepared(n_features)
     parts = penalty, l1_ratio * each, (1 - l1_ratio) * each, positive, unit
@@ -180,12 +145,12 @@ def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regul
 
 def optimizer_of(model: Any, streaming: bool = False) -> Optimizer | None:
     """The optimizer asked for, or None where "auto" is free to take the fastest route."""
-    if not _is(model.optimizer, "auto"):
+    if not is_one_of(model.optimizer, "auto"):
         return resolve(model.optimizer)
     if streaming:
         return Adagrad()
     settings = model.learning_rate, model.batch_size, model.schedule
-    wants_steps = model.early_stopping or not all(_is(value, "auto") for value in settings)
+    wants_steps = model.early_stopping or not all(is_one_of(value, "auto") for value in settings)
     return GradientDescent() if wants_steps else None
 
 

@@ -1,5 +1,6 @@
 """Build the cost J for an estimator and a data set."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -109,7 +110,7 @@ def _least_best_score(theta: Array, rows: Rows) -> float:
     return float(rows.X.times(theta).max(axis=1).min(initial=0.0, where=rows.weight > 0))
 
 
-def read(model: Any, X: Any, y: Any, sample_weight: Any, reset: bool | None) -> Dataset:
+def read(model: Any, X: Any, y: Any, sample_weight: Any, reset: bool) -> Dataset:
     """The checked data, with labels and weights as given."""
     read_y = read_labels if isinstance(model, ClassifierMixin) else read_targets
     if is_dask(X):
@@ -140,6 +141,11 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
         )
     shape, loss = (len(moments.y_mean), len(moments.mean)), encoding.loss
     penalty = penalty_of(model, shape, seen + encoding.total)
+    if penalty.bounded and len(loss.idle(shape[0])):
+        raise ValueError(
+            "positive means nothing in a softmax, where only differences between the classes' "
+            'weights count. Use multi_class="ovr", or two classes.'
+        )
     if hasattr(model, "loss"):  # the namesakes' losses take every y that gets this far
         encoded.reduce_targets(partial(check, loss))
     baseline = baseline_of(loss, encoded, moments)
@@ -153,7 +159,7 @@ def build_narrow(model: Any, data: Dataset, encoding: Encoding) -> Problem | Non
     alike = getattr(model, "penalty_factor", None) is None and model._penalty().piecewise_linear
     if not (isinstance(data, Rows) and isinstance(data.X, Sparse) and alike and alpha > 0):
         return None
-    if getattr(model, "positive", False) or encoding.total == 0 or encoding.one_class:
+    if model.positive is not False or encoding.total == 0 or encoding.one_class:
         return None
     _check_size(model, data, encoding)
     most_pull = encoding.loss.largest_slope * encoding.apply(True, data).weight.clip(1e-300)
@@ -254,7 +260,9 @@ def problem_of(
     leaves out the rows that early stopping held out with it.
     """
     check_parameters(model)
-    data = read(model, X, y, sample_weight, reset if reset or hasattr(model, "coef_") else None)
+    if not (reset or hasattr(model, "coef_")):  # parameters may name columns, so a copy reads them
+        model, reset = copy(model), True
+    data = read(model, X, y, sample_weight, reset)
     if split_seed:
         data = hold_out(model, data, split_seed)[0]
     encoding = model._encode(data, getattr(model, "classes_", classes))

@@ -12,6 +12,8 @@ from ..matrices.rows import Dataset
 from ..optimizers.base import Schedule
 from .base import LinearModel
 from .docs import with_shared_docs
+from .namesakes import LikeElasticNet, LikeLinearRegression, LikeRidge
+from .per_target import only_alpha
 from .targets import Encoding, encode_targets
 
 
@@ -64,13 +66,15 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
 
 
 @with_shared_docs
-class LinearRegression(Regressor):
+class LinearRegression(LikeLinearRegression, Regressor):
     """Least squares: minimises ``mean((y - Xw - b)^2) / 2``.
 
     Parameters
     ----------
     %(positive)s
     %(training)s
+    copy_X, n_jobs
+        %(routes)s
 
     Attributes
     ----------
@@ -88,7 +92,7 @@ class LinearRegression(Regressor):
     def __init__(
         self,
         *,
-        positive: bool = False,
+        positive: Any = False,
         fit_intercept: bool = True,
         optimizer: Any = "auto",
         learning_rate: float | str = "auto",
@@ -104,6 +108,8 @@ class LinearRegression(Regressor):
         warm_start: bool = False,
         keep_path: str | None = None,
         verbose: int = 0,
+        copy_X: bool = True,
+        n_jobs: int | None = None,
     ) -> None:
         self._store(locals())
 
@@ -112,16 +118,19 @@ class LinearRegression(Regressor):
 
 
 @with_shared_docs
-class Ridge(Regressor):
+class Ridge(LikeRidge, Regressor):
     """Least squares with an L2 penalty, which shrinks the weights.
 
-    By default it minimises ``sum((y - Xw - b)^2) / 2 + alpha |w|^2 / 2``.
+    By default it minimises ``sum((y - Xw - b)^2) / 2 + alpha |w|^2 / 2``. With several targets,
+    ``alpha`` may hold a number for each.
 
     Parameters
     ----------
     %(penalty)s
     %(positive)s
     %(training)s
+    solver, copy_X
+        %(routes)s
 
     Attributes
     ----------
@@ -136,11 +145,11 @@ class Ridge(Regressor):
 
     def __init__(
         self,
-        alpha: float = 1.0,
+        alpha: Any = 1.0,
         *,
         alpha_scale: str = "sum",
         penalty_factor: Any = None,
-        positive: bool = False,
+        positive: Any = False,
         fit_intercept: bool = True,
         optimizer: Any = "auto",
         learning_rate: float | str = "auto",
@@ -156,15 +165,17 @@ class Ridge(Regressor):
         warm_start: bool = False,
         keep_path: str | None = None,
         verbose: int = 0,
+        solver: str = "auto",
+        copy_X: bool = True,
     ) -> None:
         self._store(locals())
 
     def _alpha_and_l1_ratio(self) -> tuple[float, float]:
-        return self.alpha, 0.0
+        return only_alpha(self.alpha), 0.0
 
 
 @with_shared_docs
-class Lasso(Regressor):
+class Lasso(LikeElasticNet, Regressor):
     """Least squares with an L1 penalty, which sets weights to exactly zero.
 
     By default it minimises ``mean((y - Xw - b)^2) / 2 + alpha |w|_1``.
@@ -174,6 +185,8 @@ class Lasso(Regressor):
     %(penalty)s
     %(positive)s
     %(training)s
+    precompute, selection, copy_X
+        %(routes)s
 
     Attributes
     ----------
@@ -192,7 +205,7 @@ class Lasso(Regressor):
         *,
         alpha_scale: str = "mean",
         penalty_factor: Any = None,
-        positive: bool = False,
+        positive: Any = False,
         fit_intercept: bool = True,
         optimizer: Any = "auto",
         learning_rate: float | str = "auto",
@@ -208,6 +221,9 @@ class Lasso(Regressor):
         warm_start: bool = False,
         keep_path: str | None = None,
         verbose: int = 0,
+        precompute: Any = False,
+        selection: str = "cyclic",
+        copy_X: bool = True,
     ) -> None:
         self._store(locals())
 
@@ -216,7 +232,7 @@ class Lasso(Regressor):
 
 
 @with_shared_docs
-class ElasticNet(Regressor):
+class ElasticNet(LikeElasticNet, Regressor):
     """Least squares with both penalties: sparse, yet sharing weight among correlated columns.
 
     By default it minimises
@@ -229,6 +245,8 @@ class ElasticNet(Regressor):
         The share of the penalty that is L1.
     %(positive)s
     %(training)s
+    precompute, selection, copy_X
+        %(routes)s
 
     Attributes
     ----------
@@ -248,7 +266,7 @@ class ElasticNet(Regressor):
         l1_ratio: float = 0.5,
         alpha_scale: str = "mean",
         penalty_factor: Any = None,
-        positive: bool = False,
+        positive: Any = False,
         fit_intercept: bool = True,
         optimizer: Any = "auto",
         learning_rate: float | str = "auto",
@@ -264,6 +282,9 @@ class ElasticNet(Regressor):
         warm_start: bool = False,
         keep_path: str | None = None,
         verbose: int = 0,
+        precompute: Any = False,
+        selection: str = "cyclic",
+        copy_X: bool = True,
     ) -> None:
         self._store(locals())
 

@@ -2,7 +2,7 @@
 
 It is a dict of arrays, numbers, strings and dicts, in the attribute ``_resume``:
 
-format        1
+format        2. Format 1 lacks some of the parameters, which get their defaults on loading
 theta         the weights in float64, intercepts last
 seen          the total weight of the rows so far
 n_rows        their number
@@ -14,6 +14,8 @@ fingerprint   a hash of the data and the parameters, if ``warm_start`` was on
 split_seed    the seed of the validation split, which a warm start must keep
 rule          an update rule's state arrays, step count, seed and pace
 summary       for ``closed_form``, the mean and the covariance root of [X, y]
+spread        for ``LinearRegression``, the covariance of X or a root of it, for ``singular_``
+parts         for a ``Ridge`` with several alphas, the fitted attributes under each
 """
 
 import hashlib
@@ -22,6 +24,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from .._arguments import is_one_of
 from .._typing import Array
 from ..losses import Loss
 from ..matrices.dense import Dense
@@ -29,7 +32,16 @@ from ..objective.cost import Objective, inner
 from ..optimizers.base import Optimizer
 from ..penalties import Penalty
 
-FORMAT = 1
+FORMAT = 2
+_ROUTES = "solver", "n_jobs", "copy_X", "precompute", "selection", "dual", "intercept_scaling"
+
+
+def check_format(state: dict[str, Any]) -> None:
+    if (number := state.get("_resume", {}).get("format", FORMAT)) > FORMAT:
+        raise ValueError(
+            f"This model was saved in format {number}, and this release of sklearn_linear_edu "
+            f"reads up to {FORMAT}. Upgrade it."
+        )
 
 
 def marks_of(J: Objective) -> Array:
@@ -53,8 +65,19 @@ def fingerprint(model: Any, J: Objective) -> str | None:
     ):
         digest.update(np.ascontiguousarray(array).data)
     ignored = "max_iter", "tol", "verbose"
-    settings = {k: _comparable(v) for k, v in model.get_params().items() if k not in ignored}
+    settings = {
+        name: _comparable(value)
+        for name, value in model.get_params().items()
+        if name not in ignored and not _is_new_default(model, name, value)
+    }
     return joblib.hash((digest.hexdigest(), settings))
+
+
+def _is_new_default(model: Any, name: str, value: Any) -> bool:
+    """Whether format 1 lacked the parameter. Left out, it spares that format's fingerprints."""
+    if name == "positive":
+        return hasattr(model, "class_weight") and value is False
+    return name in _ROUTES or (name == "penalty" and is_one_of(value, "auto"))
 
 
 def _comparable(value: Any) -> Any:

@@ -3,10 +3,16 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._typing import Array
 from ..matrices.rows import as_storage
 from ..objective.cost import Objective
+
+
+def coefficients(model: Any) -> Array:
+    """``coef_`` as an array, even after ``sparsify``."""
+    return model.coef_.toarray() if sp.issparse(model.coef_) else model.coef_
 
 
 def pack(

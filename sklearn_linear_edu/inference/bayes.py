@@ -17,7 +17,9 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import qmc
 from sklearn.base import is_classifier
+from sklearn.utils import gen_batches
 
+from .._arguments import POSITIVE, count
 from .._typing import Array
 from ..estimators.inputs import read_features
 from ..estimators.wrapped import Unwrapped
@@ -88,7 +90,7 @@ class Posterior:
         >>> posterior(Ridge().fit(X, y), X, y).sample(5, random_state=0).shape
         (5, 2)
         """
-        shape = arguments.count("n", n), len(self._root)
+        shape = count().check("n", n), len(self._root)
         memory.require(3.0 * shape[0] * self._mode.size, f"{n:,} draws", "Draw fewer at a time.")
         normal = arguments.generator(random_state).standard_normal(shape)
         draws = self._mode + np.tensordot(normal, self._root, axes=1)
@@ -158,8 +160,8 @@ class Posterior:
         X = read_features(self._model.estimator, X, reset=False, ensure_all_finite=True)
         A, (R, K, P) = Design(as_storage(X), self._units.fit_intercept), self._root.shape
         size = max(2**20 // (R * K), 1)
-        for start in range(0, A.shape[0], size):
-            rows = A.take_rows(slice(start, start + size))
+        for part in gen_batches(A.shape[0], size):
+            rows = A.take_rows(part)
             yield rows.times(self._mode), rows.times(self._root.reshape(-1, P)).reshape(-1, R, K)
 
     def _probabilities(self, X: Any) -> Iterator[Array]:
@@ -265,7 +267,7 @@ def _noise_variance(fit: Fit, parts: list[Block], given: Any) -> Array | None:
         if np.shape(given) not in ((), (len(parts),)):
             raise ValueError(f"noise_variance must be one number, or {len(parts)}: one a target.")
         values = np.broadcast_to(given, len(parts)).tolist()
-        return np.array([arguments.positive("noise_variance", value) for value in values])
+        return np.array([POSITIVE.check("noise_variance", value) for value in values], float)
     df = np.array([block.df for block in parts])
     sigma2 = goodness.noise_variance(fit.total, goodness.mean_loss(fit, fit.minimum), df)
     if np.isnan(sigma2).any():

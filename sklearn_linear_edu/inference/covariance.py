@@ -5,9 +5,10 @@ A change of units then applies to each direction as it does to the weights, vari
 of squares, and nothing ill-conditioned is ever squared.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 from scipy.linalg import null_space, solve_triangular
@@ -19,6 +20,7 @@ from ..matrices import memory
 from ..matrices.rows import Rows
 from ..objective.cost import Point
 from ..objective.hessian import Hessian, independent_parts
+from .draw import Draw
 from .fit import Fit, constant_columns
 
 
@@ -115,30 +117,58 @@ def undetermined(fit: Fit, block: Block, columns: Array) -> Array:
     return moved
 
 
-def _meat(loss: Loss, theta: Array, block: Block, class_weight: Array | None, rows: Rows) -> Array:
-    """sum_n s_n c_n u_n u_n', where u_n is the gradient of row n's loss along each direction."""
+def _gradients(loss: Loss, theta: Array, block: Block, rows: Rows) -> Iterator[tuple[slice, Array]]:
+    """For some rows at a time, u_n: the gradient of row n's loss along each of the directions."""
     residual = loss.derivative(rows.scores(theta), rows.y)[:, block.outputs]
-    weight = rows.weight
-    if class_weight is not None:
-        code = rows.y.argmax(axis=1) if rows.y.shape[1] > 1 else rows.y[:, 0].astype(int)
-        weight = weight * class_weight[code]
-    meat = np.zeros((len(block.root), len(block.root)))
     for part, A in rows.X.blocks():
-        U = sum(r[:, None] * (A @ block.root[:, k].T) for k, r in enumerate(residual[part].T))
-        meat += (weight[part, None] * U).T @ U
-    return meat
+        terms = (r[:, None] * (A @ block.root[:, k].T) for k, r in enumerate(residual[part].T))
+        yield part, reduce(np.add, terms)
 
 
-def sandwich_root(fit: Fit, block: Block) -> Array:
-    """The root of (S H)^-1 (sum_n m_n g_n g_n') (S H)^-1: White's estimate, or HC0.
+def _of_rows(gradients: Any, squared_weights: Callable[[Rows], Array], rows: Rows) -> Any:
+    """sum_n v_n u_n u_n', where v_n is the squared weight of row n, summed over its repeats."""
+    v = squared_weights(rows)
+    return sum((v[part, None] * U).T @ U for part, U in gradients(rows))
 
-    g_n is the gradient of row n's loss times its class weight, and m_n its sample weight. So a
-    sample weight repeats a row, while a class weight makes one row pull harder.
+
+def _sampled(rows: Rows) -> Array:
+    return rows.weight**2
+
+
+def _repeated(total: float, class_weight: Array | None, rows: Rows) -> Array:
+    """A sample weight repeats a row, while a class weight makes one row pull harder."""
+    if class_weight is None:
+        return rows.weight / total
+    code = rows.y.argmax(axis=1) if rows.y.shape[1] > 1 else rows.y[:, 0].astype(int)
+    return rows.weight * class_weight[code] / total
+
+
+def _of_groups(gradients: Any, groups: Array, size: int, rows: Rows) -> Array:
+    """sum_g t_g t_g', where t_g is the weighted sum of u_n over the rows of group g."""
+    memory.require(
+        2.0 * groups.max() * size, f"The gradients of {groups.max():,} groups", "Use fewer columns."
+    )
+    totals = np.zeros((groups.max() + 1, size))
+    for part, U in gradients(rows):
+        np.add.at(totals, groups[part], rows.weight[part, None] * U)
+    return totals.T @ totals
+
+
+def sandwich_root(fit: Fit, block: Block, draw: Draw) -> Array:
+    """The root of H^-1 M H^-1, where M is the variance of the gradient over what was drawn.
+
+    Over rows that is White's estimate, or HC0, and over groups Liang and Zeger's.
     """
-    encoding = fit.problem.encoding
-    weight = encoding.class_weight
-    if weight is not None and encoding.kept is not None:
-        weight = weight[encoding.kept]
-    share = partial(_meat, fit.J.loss, fit.theta, block, weight)
-    values, vectors = np.linalg.eigh(fit.total * fit.J.data.reduce(share))
+    gradients = partial(_gradients, fit.J.loss, fit.theta, block)
+    if draw.groups is not None:
+        meat = _of_groups(gradients, draw.groups, len(block.root), fit.J.rows)
+        meat *= draw.correction(block.df)
+    else:
+        encoding = fit.problem.encoding
+        weight = encoding.class_weight
+        if weight is not None and encoding.kept is not None:
+            weight = weight[encoding.kept]
+        squared = _sampled if draw.sampled else partial(_repeated, fit.total, weight)
+        meat = fit.J.data.reduce(partial(_of_rows, gradients, squared))
+    values, vectors = np.linalg.eigh(fit.total**2 * meat)
     return np.tensordot((vectors * np.sqrt(values.clip(min=0))).T, block.root, axes=1)

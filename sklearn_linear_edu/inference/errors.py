@@ -16,6 +16,7 @@ from ..objective.cost import Objective
 from ..objective.separation import runaway_directions
 from ..training.job import Job
 from ..training.train import train
+from .draw import Draw
 from .fit import Fit, constant_columns
 
 
@@ -63,6 +64,7 @@ def percentiles(draws: Array, tail: float) -> Errors:
 def resample(
     fit: Fit,
     rows: Rows,
+    draw: Draw,
     n_resamples: int,
     random: Any,
     terms: Callable[[Array], Array],
@@ -75,9 +77,7 @@ def resample(
     """
     estimator, encoding = fit.model.estimator, fit.problem.encoding
     class_weight = replace(encoding, total=1.0).apply(False, _unweighted(rows)).weight
-    present = np.flatnonzero(rows.weight * class_weight)
-    repeats = rows.weight[present]
-    n_draws = min(round(repeats.sum()), 2**53)
+    weight = rows.weight * (class_weight > 0)
     memory.require(
         3.0 * n_resamples * fit.minimum.size,
         f"{n_resamples:,} resamples of {fit.minimum.size:,} weights",
@@ -88,8 +88,7 @@ def resample(
         runs_away = np.abs(runaway_directions(fit.J, fit.theta)).max(axis=(0, 1), initial=0) > 1e-6
     draws, failures = [], Counter[str]()
     for _ in range(n_resamples):
-        counts = np.zeros(rows.n_rows)
-        counts[present] = random.multinomial(n_draws, repeats / repeats.sum())
+        counts = draw.weights_again(weight, random)
         again = replace(encoding, total=float(counts @ class_weight))
         J = build(estimator, Rows(rows.X, rows.y, counts), again).J
         if obstacle := _obstacle(fit, J, runs_away):

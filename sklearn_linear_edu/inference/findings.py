@@ -14,6 +14,7 @@ from ..objective.separation import runaway_directions
 from . import notes
 from .collinearity import can_check_all, collinearity
 from .covariance import blocks, sandwich_root, to_weights, undetermined
+from .draw import Draw
 from .errors import Errors, percentiles, resample, wald
 from .fit import Fit
 
@@ -22,13 +23,14 @@ INFLATED = 1000  # a variance inflation factor worth a remark
 
 @dataclass(frozen=True)
 class Request:
-    """What to compute. ``reference`` is the index of a softmax's reference class."""
+    """What to compute. ``reference`` is the index of the reference class."""
 
     method: str
     level: float
     reference: int | None
     n_resamples: int
     random: Any
+    draw: Draw
 
     @property
     def tail(self) -> float:
@@ -45,11 +47,15 @@ class Findings:
     selected: Array | None = None
     #: The terms along which the cost was seen to have no curvature.
     flat: Array | bool = False
+    #: For each independent model, a root R of its terms' covariance R'R.
+    roots: tuple[Array, ...] = ()
 
 
 def terms_of(fit: Fit, reference: int | None, weights: Array) -> Array:
     """What is reported for these weights, whose last two axes are the outputs and the columns."""
-    if reference is not None:
+    if reference is not None and weights.shape[-2] == 1:
+        weights = -weights if reference else weights  # log(p_0 / p_1) = -log(p_1 / p_0)
+    elif reference is not None:
         # log(p_k / p_ref) = z_k - z_ref, so only such differences are determined.
         weights = np.delete(weights - weights[..., [reference], :], reference, axis=-2)
     return fit.units.convert(weights)
@@ -72,19 +78,20 @@ def by_curvature(fit: Fit, request: Request, coef: Array, measures: dict[str, Ar
     df, sigma2 = measures["df"], measures.get("noise_variance")
     if sigma2 is not None and np.isnan(sigma2).any():
         return Findings(Errors.unknown(coef.shape), (UserWarning(notes.no_rows_left(fit, df[0])),))
-    robust, std_errors, flat = request.method == "robust", [], np.zeros(coef.shape[1], bool)
+    robust, roots, flat = request.method == "robust", [], np.zeros(coef.shape[1], bool)
     for block in blocks(fit, np.ones(fit.J.shape, bool)):
-        root = sandwich_root(fit, block) if robust else block.root
-        directions = terms_of(fit, request.reference, to_weights(fit, root))
-        std_errors.append(np.linalg.norm(directions, axis=0))
+        root = sandwich_root(fit, block, request.draw) if robust else block.root
+        if sigma2 is not None:
+            # The classical covariance is sigma^2 (S H)^-1. The sandwich has the residuals in it.
+            own = sigma2[block.outputs[0]]
+            root = root * (own > 0 if robust else np.sqrt(own))
+        roots.append(terms_of(fit, request.reference, to_weights(fit, root)))
         flat |= undetermined(fit, block, fit.problem.J.penalty.free)
-    std_error = np.concatenate(std_errors)
-    if sigma2 is None:
-        return Findings(wald(coef, std_error, request.tail, None), flat=flat)
-    # The classical covariance is sigma^2 (S H)^-1. The sandwich has the residuals in it already.
-    std_error *= (sigma2 > 0 if robust else np.sqrt(sigma2))[:, None]
-    errors = wald(coef, std_error, request.tail, None if robust else fit.total - df)
-    return Findings(errors, remarks=() if sigma2.all() else (notes.EXACT,), flat=flat)
+    std_error = np.concatenate([np.linalg.norm(root, axis=0) for root in roots])
+    t_df = None if robust or sigma2 is None else fit.total - df
+    remarks = () if sigma2 is None or sigma2.all() else (notes.EXACT,)
+    errors = wald(coef, std_error, request.tail, t_df)
+    return Findings(errors, remarks=remarks, flat=flat, roots=tuple(roots))
 
 
 def by_bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float, lost: Array) -> Findings:
@@ -94,15 +101,20 @@ def by_bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float, lost:
     if n_rows < 1.5:
         raise ValueError(
             f"The bootstrap needs 2 rows or more, and has {n_rows:.3g}: a sample weight counts as "
-            "so many repeated rows. Fit with weights on that scale."
+            'so many repeated rows. For a survey, use weight_kind="sampling".'
         )
     terms = partial(terms_of, fit, request.reference)
 
     def harmless(J: Objective, weights: Array) -> bool:
         return fit.separable and not (unbounded(fit, request.reference, J, weights) & ~lost).any()
 
-    draws, failures = resample(fit, data, request.n_resamples, request.random, terms, harmless)
+    draws, failures = resample(
+        fit, data, request.draw, request.n_resamples, request.random, terms, harmless
+    )
     found = Findings(percentiles(draws, request.tail))
+    if len(draws) > 1:
+        spread = (draws - draws.mean(axis=0)) / np.sqrt(len(draws) - 1)
+        found = replace(found, roots=tuple(np.split(spread, len(fit.models), axis=1)))
     if not fit.J.penalty.smooth and len(draws):
         found = replace(found, selected=(draws != 0).mean(axis=0))
     if not failures:

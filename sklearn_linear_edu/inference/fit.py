@@ -42,11 +42,13 @@ class Fit:
     distance: float
     #: Why the weights are no estimate: the classes are separable, or the fit stopped short.
     flaw: Warning | None
+    #: Whether the weights are a survey's, so that each row counts once.
+    sampled: bool = False
 
     @property
     def total(self) -> float:
-        """S, the number of rows if a weight counts as so many repeats."""
-        return self.problem.encoding.total
+        """S, the number of rows. Unless they were sampled, a weight counts as so many repeats."""
+        return self.J.n_weighted if self.sampled else self.problem.encoding.total
 
     @property
     def theta(self) -> Array:
@@ -83,7 +85,9 @@ class Fit:
         return weight is not None and bool((weight[encoding.present] != 1).any())
 
 
-def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
+def examine(
+    model: Any, X: Any, y: Any, sample_weight: Any, sampled: bool = False
+) -> tuple[Fit, Any]:
     """The fit, and X as the estimator sees it."""
     inner = unwrap(model)
     estimator = inner.estimator
@@ -101,7 +105,7 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
     excess = own_cost - best.cost
     gap = max(excess - noise, 0.0) / max(best.cost, 1e-10 * J.null_cost, 1e-300)
     # J - J* = d^2 sigma^2 / (2 S) at d standard errors, and sigma^2 is about 2 J* (or 1).
-    rows = max(problem.encoding.total, problem.J.n_weighted)
+    rows = max(0 if sampled else problem.encoding.total, problem.J.n_weighted)
     fixed_scale = J.loss.likelihood is not None and not J.loss.likelihood.has_noise
     distance = float(np.sqrt(rows * gap * (2 * best.cost if fixed_scale else 1)))
     floor = J.baseline.floor
@@ -129,7 +133,7 @@ def examine(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Fit, Any]:
         cause = f"stop_reason_ is {estimator.stop_reason_!r}"
         flaw = ConvergenceWarning(_stopped_short(cause, own_cost + floor, best.cost + floor))
     minimum = weights if excess < -noise else exact.theta
-    return Fit(inner, units, problem, J, weights, minimum, distance, flaw), X
+    return Fit(inner, units, problem, J, weights, minimum, distance, flaw, sampled), X
 
 
 def _cost_differs(estimator: Any, J: Objective, weights: Array) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from .._typing import Array
+from .draw import Draw
 from .fit import Fit
 from .units import listed
 
@@ -64,8 +65,9 @@ def on_separation(fit: Fit, lost: Array) -> list[str]:
     ]
 
 
-def on_method(fit: Fit, method: str, n_resamples: int, n_rows: float, df: float) -> list[str]:
-    if method == "robust" and n_rows < 20 * df:
+def on_method(fit: Fit, method: str, n_resamples: int, draw: Draw, df: float) -> list[str]:
+    n_rows, unit = draw.n_rows, "rows" if draw.groups is None else "groups"
+    if method == "robust" and n_rows < 20 * df and draw.groups is None:
         return [
             f"Robust errors are too small on few rows, and there are {n_rows / df:.3g} for each "
             'coefficient. Compare method="bootstrap".'
@@ -73,7 +75,7 @@ def on_method(fit: Fit, method: str, n_resamples: int, n_rows: float, df: float)
     if method != "bootstrap":
         return []
     held = " The steps before the model are not refitted." * bool(fit.model.steps)
-    notes = [f"Intervals are percentiles of {n_resamples:,} refits to resampled rows.{held}"]
+    notes = [f"Intervals are percentiles of {n_resamples:,} refits to resampled {unit}.{held}"]
     if not fit.problem.J.penalty.free.all():
         notes.append(
             "The penalty shrinks the coefficients. The intervals show how the shrunken ones vary "
@@ -85,11 +87,17 @@ def on_method(fit: Fit, method: str, n_resamples: int, n_rows: float, df: float)
 
 
 def on_weights(fit: Fit, method: str, n_rows: float, weighted: bool) -> list[str]:
+    if fit.sampled:
+        return [
+            f"The weights are a survey's, so the errors are those of the {n_rows:,.0f} rows that "
+            "were sampled. Strata, which would narrow them, are not counted."
+        ]
     notes = []
     if weighted:
         notes.append(
             f"Sample weights count as repeated rows, so the errors are those of {n_rows:,.6g} "
-            "rows. They depend on the weights' scale."
+            "rows. They depend on the weights' scale. For a survey's weights, use "
+            'weight_kind="sampling".'
         )
     if fit.class_weighted:
         errors = (
@@ -99,6 +107,12 @@ def on_weights(fit: Fit, method: str, n_rows: float, weighted: bool) -> list[str
         )
         notes.append(f"The measures of fit count class weights as repeated rows; {errors}.")
     return notes
+
+
+def on_groups(n_groups: int | None) -> list[str]:
+    if n_groups is None or n_groups >= 30:
+        return []
+    return [f"Errors over groups are too small if there are few, and there are {n_groups}."]
 
 
 def on_distance(fit: Fit, moved: bool) -> list[str]:

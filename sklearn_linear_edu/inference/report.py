@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
+from ..matrices import memory
 from . import tables
 from .tables import Page, Table, number
 
@@ -30,6 +31,8 @@ class Summary:
         The statistic is t for classical least squares, and otherwise z. The bootstrap has no
         statistic or p-value, so they are NaN.
     conf_int : ndarray of shape (n_terms, 2)
+    covariance : ndarray of shape (n_terms, n_terms)
+        A softmax has one matrix, over ``coef.ravel()``. NaN where ``std_error`` is.
     selection_frequency : ndarray or None
         With L1 or ``positive``, the share of resamples in which each coefficient is not 0.
     odds_ratio, odds_ratio_conf_int : ndarray or None
@@ -39,7 +42,8 @@ class Summary:
     outputs : list or None
         The targets' indices, the one-vs-rest classes, or a softmax's classes but the reference.
     positive_class, reference_class : label or None
-        The class whose log-odds a two-class model gives, and the one a softmax's are against.
+        The class whose log-odds a two-class model gives, and the one that ``reference`` chose or a
+        softmax's are against.
     log_likelihood, aic, bic, r2, df : float or ndarray
         Arrays for several targets and one-vs-rest, and NaN where the loss is no likelihood. Beyond
         least squares ``r2`` is the share of the deviance explained (for classes, McFadden's), and
@@ -49,7 +53,8 @@ class Summary:
     noise_variance : float, ndarray or None
         Under the squared loss, RSS / (n_samples - df).
     n_samples : float
-        The number of rows, or the sum of their sample weights.
+        The number of rows, or the sum of their frequency weights.
+    n_groups : int or None
     model, method, level
         The estimator's class name, the method that was used, and the confidence level.
     units : str
@@ -102,6 +107,9 @@ class Summary:
     classifies: bool = False
     #: What e^coef is a ratio of: "odds", "rate" or None.
     exponential: str | None = None
+    n_groups: int | None = None
+    #: For each independent model, R as directions x outputs x terms, with the covariance R'R.
+    _roots: tuple[Array, ...] = ()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         logistic = state["noise_variance"] is None  # 0.1.0 had only that and least squares
@@ -112,6 +120,17 @@ class Summary:
     @property
     def notes(self) -> list[str]:
         return [*self.problems, self.units, *self.remarks]
+
+    @property
+    def covariance(self) -> Array:
+        joint = self.outputs is None or self.reference_class is not None
+        known = np.isfinite(self.std_error).reshape(1 if joint else len(self.coef), -1)
+        memory.require(float(known.size) * known.shape[1], "The covariance", "Use fewer columns.")
+        matrices = np.full((*known.shape, known.shape[1]), np.nan)
+        for k, root in enumerate(self._roots):
+            R = np.where(known[k], root.reshape(-1, known.shape[1]), np.nan)
+            matrices[k] = R.T @ R
+        return matrices[0] if joint else matrices
 
     @property
     def pseudo_r2(self) -> Any:
@@ -184,7 +203,11 @@ class Summary:
         return {key: values for key, values in columns.items() if values is not None}
 
     def _page(self) -> Page:
-        title = f"{self.model} on {self.n_samples:,.10g} rows, with {_METHODS[self.method]}"
+        rows, method = f"{self.n_samples:,.10g} rows", _METHODS[self.method]
+        if self.n_groups:
+            rows += f" in {self.n_groups:,} groups"
+            method = "cluster-robust standard errors" if self.method == "robust" else method
+        title = f"{self.model} on {rows}, with {method}"
         parts = [self._table(k) for k in range(len(np.atleast_2d(self.coef)))]
         return Page(title, self.problems, parts, [self.units, *self.remarks])
 
@@ -220,7 +243,7 @@ class Summary:
 
     def _footer(self, k: int) -> str:
         """The measures of fit. A softmax is one model, so it has them under its last table only."""
-        if self.reference_class is not None:
+        if self.reference_class is not None and self.outputs is not None:
             if k < len(self.coef) - 1:
                 return ""
             k = 0

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments import count, one_of
 from .._typing import Array
 from ..estimators.problem import read
 from ..matrices.rows import Rows
@@ -13,6 +14,7 @@ from ..objective.certificate import MAX_HESSIAN_WORK
 from ..objective.hessian import hessian_work
 from . import arguments, goodness, notes
 from .covariance import blocks
+from .draw import Draw
 from .errors import Errors
 from .findings import (
     Findings,
@@ -37,6 +39,8 @@ def summary(
     y: Any,
     *,
     sample_weight: Any = None,
+    weight_kind: str = "frequency",
+    groups: Any = None,
     level: float = 0.95,
     method: str = "auto",
     reference: Any = None,
@@ -54,17 +58,24 @@ def summary(
         It is not changed. scikit-learn's affine scalers before it are undone, so that the
         coefficients are in the units of X.
     X, y, sample_weight
-        The data that it was fitted on. A sample weight counts as so many repeated rows.
+        The data that it was fitted on.
+    weight_kind : {"frequency", "sampling"}, default="frequency"
+        A frequency weight counts as so many repeated rows. A sampling weight, as in a survey, says
+        how many a row stands for: the row was still seen once, so the weights' scale is immaterial.
+    groups : array-like of shape (n_samples,), optional
+        The cluster of each row, such as its customer or school. Rows of one cluster may depend on
+        each other. "robust" then has statsmodels' small-sample correction, and the bootstrap draws
+        whole clusters.
     level : float, default=0.95
         The confidence level of the intervals.
     method : {"auto", "classical", "robust", "bootstrap"}, default="auto"
         "classical" trusts the model's likelihood. "robust" is the sandwich estimate (HC0), which
         also holds if the noise differs from row to row. Both need a fit with no penalty.
         "bootstrap" refits on resampled rows. "auto" is "bootstrap" with a penalty,
-        ``positive=True`` or a loss with a kink. It is "robust" with class weights or where there is
-        no likelihood to trust, and otherwise "classical".
+        ``positive=True`` or a loss with a kink. It is "robust" with groups, sampling weights or
+        class weights, or where there is no likelihood to trust, and otherwise "classical".
     reference : label, optional
-        The class that a softmax's others are compared with. By default the first.
+        The class that the other, or a softmax's others, are compared with. By default the first.
     n_resamples : int, default=1000
         The number of refits in the bootstrap.
     random_state : int, RandomState, Generator or None, default=0
@@ -85,18 +96,19 @@ def summary(
     (array([2.2, 0.6]), array([0.938, 0.283]), array([0.101, 0.124]))
     """
     arguments.tail_of(level)
-    arguments.count("n_resamples", n_resamples, least=2)
-    if not (isinstance(method, str) and method in METHODS):
-        raise ValueError(f"method must be one of {list(METHODS)}, not {method!r}.")
-    fit, X = examine(model, X, y, sample_weight)
+    count(2).check("n_resamples", n_resamples)
+    one_of(*METHODS).check("method", method)
+    sampled = one_of("frequency", "sampling").check("weight_kind", weight_kind) == "sampling"
+    fit, X = examine(model, X, y, sample_weight, sampled)
     random = arguments.generator(random_state)
     data = read(fit.model.estimator, X, y, sample_weight, reset=False)
-    n_rows = data.reduce_targets(_total_weight)
+    n_rows = fit.total if sampled else data.reduce_targets(_total_weight)
+    draw = Draw.of(fit.J, groups, sampled, n_rows)
     # A rate or a proportion, weighted by its exposure or its trials, stands for a count.
     of_counts = fit.problem.encoding.classes is None and fit.likelihood and not fit.has_noise
     outcomes, counted = data.reduce_targets(_whole, np.minimum) if of_counts else (True, True)
-    method = _method(fit, method, outcomes or counted)
-    request = Request(method, level, _reference(fit, reference), n_resamples, random)
+    method = _method(fit, method, outcomes or counted, draw)
+    request = Request(method, level, _reference(fit, reference), n_resamples, random, draw)
 
     lost = np.full(terms_of(fit, request.reference, fit.weights).shape, bool(fit.flaw))
     if fit.separable:
@@ -106,6 +118,8 @@ def summary(
     coef, df = terms_of(fit, request.reference, weights), _degrees_of_freedom(fit, lost)
     loss = goodness.mean_loss(fit, weights)
     measures = goodness.measures(fit, loss, df, outcomes)  # AIC and BIC need a maximum, as df does
+    if sampled:  # the weighted sum is no likelihood
+        measures.update(dict.fromkeys(["log_likelihood", "aic", "bic"], df * np.nan))
     if fit.has_noise:
         measures["noise_variance"] = goodness.noise_variance(fit.total, loss, df)
     if lost.all():
@@ -121,8 +135,9 @@ def summary(
             found = with_dispersion(found, goodness.dispersion(fit, n, df), n - df.max())
         remarks = (
             *notes.on_separation(fit, lost),
-            *notes.on_method(fit, request.method, n_resamples, n_rows, df.max()),
+            *notes.on_method(fit, request.method, n_resamples, draw, df.max()),
             *notes.on_weights(fit, request.method, n_rows, sample_weight is not None),
+            *notes.on_groups(draw.n_groups),
             *notes.on_distance(fit, moved),
         )
         found = replace(found, errors=found.errors.without(lost), remarks=found.remarks + remarks)
@@ -144,12 +159,18 @@ def _whole(rows: Rows) -> Array:
     return np.array([np.allclose(each, np.rint(each), rtol=1e-6, atol=1e-9) for each in both])
 
 
-def _method(fit: Fit, method: str, counted: bool) -> str:
+def _method(fit: Fit, method: str, counted: bool, draw: Draw) -> str:
     name = type(fit.J.loss).__name__
     if method == "auto":
         if fit.penalized or fit.J.has_kinks:
             return "bootstrap"
-        return "classical" if fit.likelihood and counted and not fit.class_weighted else "robust"
+        trusted = fit.likelihood and counted and draw.is_simple and not fit.class_weighted
+        return "classical" if trusted else "robust"
+    if method == "classical" and not draw.is_simple:
+        raise ValueError(
+            'method="classical" takes the rows as independent and their weights as repeats. With '
+            'groups or weight_kind="sampling", use method="robust" or "bootstrap".'
+        )
     if fit.J.has_kinks and method != "bootstrap":
         raise ValueError(
             f"method={method!r} needs the cost's curvature, and the {name} loss has only a kink. "
@@ -177,10 +198,14 @@ def _labels(fit: Fit) -> list[Any]:
 
 
 def _reference(fit: Fit, label: Any) -> int | None:
-    if not len(fit.J.idle):
-        if label is not None:
-            raise ValueError("reference is for softmax regression, with three classes or more.")
+    softmax = len(fit.J.idle)
+    if label is None and not softmax:
         return None
+    of_two = fit.problem.encoding.classes is not None and fit.J.shape[0] == 1
+    if not (softmax or (of_two and fit.J.loss.boundary() == 0)):
+        raise ValueError(
+            "reference is for softmax regression, or for two classes whose boundary is the score 0."
+        )
     classes = _labels(fit)
     if label is not None and label not in classes:
         raise ValueError(f"reference must be one of the classes {classes}, not {label!r}.")
@@ -224,11 +249,13 @@ def _report(
         level=request.level,
         names=fit.units.names,
         outputs=None if single else labels,
-        positive_class=labels[1] if single and classes is not None else None,
+        positive_class=labels[-1] if single and classes is not None else None,
         reference_class=reference,
         classifies=classes is not None,
         exponential=fit.likelihood.exponential if fit.likelihood else None,
         n_samples=n_rows,
+        n_groups=request.draw.n_groups,
+        _roots=found.roots,
         centred=goodness.is_centred(fit),
         units=fit.units.describe(),
         problems=[str(problem) for problem in found.problems],

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import gen_batches
+from sklearn.utils.extmath import row_norms
 
 from .._typing import Array
 from ..compiled.policy import call_compiled, pays
@@ -169,7 +170,7 @@ class Dense(Storage):
                 np.multiply(block - offset, scale, out=out[rows, : self.shape[1]])
 
     def squared_row_norms(self) -> Array:
-        return np.concatenate([np.einsum("nj,nj->n", block, block) for _, block in self.blocks()])
+        return np.concatenate([row_norms(block, squared=True) for _, block in self.blocks()])
 
     def count_nonzero(self, rows: Array) -> Array:
         return np.sum([np.count_nonzero(B[rows[r]], axis=0) for r, B in self.blocks()], axis=0)

@@ -5,12 +5,12 @@ from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
+from .._arguments import POSITIVE
 from .._typing import Array
 from ..estimators import parameters
 from ..estimators.fitted import weight_attributes
@@ -87,15 +87,14 @@ class Path:
 
 def _alphas(bundle: Bundle, last: Any) -> dict[int, float]:
     """Of the members that have a penalty. Without one the minimum may be one of many."""
-    if not hasattr(last, bundle.name) or (
-        bundle.name == "alpha" and vars(last).get("C") is not None
-    ):
+    overruled = bundle.name == "alpha" and vars(last).get("C") is not None
+    if not hasattr(last, bundle.name) or overruled or vars(last).get("penalty", 1) is None:
         return {}
     values = (candidate[bundle.key or ""] for candidate in bundle.candidates)
     return {
         i: float(value) if bundle.name == "alpha" else 1 / float(value)
         for i, value in enumerate(values)
-        if isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < np.inf
+        if POSITIVE.allows(value)
     }
 
 

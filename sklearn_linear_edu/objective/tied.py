@@ -72,9 +72,9 @@ class Tied(Regularizer):
         """With ``positive``, alternate the two steps, each with its remainder (Dykstra, 1983)."""
         if not self.bounded:
             return self.penalty.prox(v, step)
-        u, cut, shrunk = v, 0 * v, 0 * v
+        u, cut, shrunk, held = v, 0 * v, 0 * v, self.positive[: self.n_features]
         for _ in range(1000):
-            allowed = np.maximum(u + cut, 0)
+            allowed = np.where(held, np.maximum(u + cut, 0), u + cut)
             cut, before, u = u + cut - allowed, u, self.penalty.prox(allowed + shrunk, step)
             shrunk = allowed + shrunk - u
             if max(np.abs(u - before).max(), np.abs(u - allowed).max()) <= 1e-15 * np.abs(v).max():
@@ -84,7 +84,7 @@ class Tied(Regularizer):
     def envelope_hessian(self, v: Array, step: Array) -> Array:
         own_step, D, P = self._shared(step) * self.strength.max(), self.n_features, len(self.unit)
         seen, unit = self._seen(v), np.resize(self.unit, len(v))
-        cut = (seen < 0) & self.bounded  # ``positive`` takes all of these
+        cut = (seen < 0) & self.positive[:D]  # ``positive`` takes all of these
         if (known := self.penalty.shrinkage(seen * ~cut, own_step)) is not None:
             known = np.where(np.logical_or.outer(*[cut.ravel()] * 2), np.eye(cut.size), known)
             moves, on = np.zeros((len(v), len(v))), np.arange(len(v)) % P < D

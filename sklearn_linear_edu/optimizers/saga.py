@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
-from numbers import Integral
 
 import numpy as np
 
+from .. import _arguments
 from .._typing import Array
 from ..objective.cost import Objective, Point
 from ..objective.curvature import largest_row_curvature
@@ -54,8 +54,7 @@ class SAGA(Optimizer):
         self.warmup = warmup
 
     def check_parameters(self) -> None:
-        if not (isinstance(self.warmup, Integral) and self.warmup >= 1):
-            raise ValueError(f"SAGA's warmup must be an integer of 1 or more, not {self.warmup!r}.")
+        _arguments.count().check("SAGA's warmup", self.warmup)
 
     def visits_rows(self, J: Objective, steps: Steps) -> bool:
         return True

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -11,6 +10,7 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from .._arguments import count
 from .._typing import Array
 from .landscape import Landscape
 from .runs import epochs_of, line_styles, moments_of, place_at, read_runs, step_name
@@ -89,8 +89,7 @@ def animate_descent(
     'epoch 3'
     >>> plt.close(race.figure)
     """
-    if not isinstance(n_frames, Integral) or n_frames < 2:
-        raise ValueError(f"n_frames must be an integer of 2 or more, not {n_frames!r}.")
+    count(2).check("n_frames", n_frames)
     require_paths(runs := read_runs(models))
     land = Landscape.of(runs, X, y, sample_weight)
     plane = land.plane()

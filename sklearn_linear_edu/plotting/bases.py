@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
 from ..basis import GaussianBasis, SigmoidBasis
+from ..estimators.weights import coefficients
 from .inputs import columns, like
 from .runs import fitted, numbered
 from .style import PLAIN, axes, color, dots, frame, label_axes, legend
@@ -67,7 +68,7 @@ def _draw_fit(model: Any, X: Any, y: Any, ax: Axes | None) -> Axes:
     inner = fitted(model)
     if X is None:
         raise ValueError("To draw a fitted model, plot_basis needs X, for the range of the axis.")
-    (values, names), coef = columns(X), np.atleast_2d(inner.estimator.coef_)
+    (values, names), coef = columns(X), np.atleast_2d(coefficients(inner.estimator))
     if len(names) > 1 or len(coef) > 1:
         raise ValueError(
             "A fitted curve needs one input column and one output. To draw the functions of one "

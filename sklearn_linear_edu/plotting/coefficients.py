@@ -1,13 +1,14 @@
 """The weights by name: of one fit, and along a regularization path."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from .._arguments import NONE, count
 from .._typing import Array
 from ..analysis.path import RegularizationPath
+from ..estimators.weights import coefficients
 from . import runs
 from .style import PLAIN, axes, color, label_axes, legend, line_style
 
@@ -57,7 +58,7 @@ def plot_coefficients(
     """
     inner = runs.fitted(model)
     classes = getattr(inner.estimator, "classes_", None)
-    coef, outputs = _outputs(np.atleast_2d(inner.estimator.coef_), classes, target)
+    coef, outputs = _outputs(np.atleast_2d(coefficients(inner.estimator)), classes, target)
     names = _names(runs.feature_names(inner) if feature_names is None else feature_names, coef)
     shown = _largest(np.abs(coef).max(axis=0), top)
     if len(coef) > MOST_BARS:
@@ -176,6 +177,5 @@ def _names(given: Any, coef: Array) -> Array:
 
 
 def _largest(size: Array, top: int | None) -> Array:
-    if top is not None and (not isinstance(top, Integral) or top < 1):
-        raise ValueError(f"top must be None or an integer of 1 or more, not {top!r}.")
+    (NONE | count()).check("top", top)
     return np.argsort(-size, kind="stable")[:top]

@@ -33,6 +33,8 @@ class Job:
     start: Array | None = None
     max_iter: int | None = None
     tol: float | str | None = "auto"
+    #: Whether ``tol`` and ``max_iter`` may be meant as scikit-learn means them. See ``train``.
+    tol_only_tightens: bool = False
     validation: Objective | None = None
     #: Whether the history's score is the accuracy, or else R2.
     classifies: bool = False

@@ -13,7 +13,7 @@ from ..optimizers import Newton
 from .diagnosis import Names, diagnose
 from .job import Job
 from .judge import Judge
-from .train import center_intercepts, train
+from .train import ROUNDING, center_intercepts, tightened, train
 
 #: A ``max_iter`` below this may cut a fit short, and then it matters where the fit began.
 AMPLE = 100
@@ -56,6 +56,8 @@ def _proved_quickly(J: Objective, job: Job, alphas: Array) -> Iterator[Array]:
     """The first points of the path, as far as the accelerations give them with a proof."""
     if not (len(alphas) and takes_shortcuts(weakest := at_alpha(J, alphas[-1]), job)):
         return
+    if job.tol_only_tightens and isinstance(job.tol, float):
+        job = replace(job, tol=max(tightened(job.tol), ROUNDING))
     assert job.tol is not None
     tol = Newton.default_tol if job.tol == "auto" else float(job.tol)
     multiples, theta = alphas / alphas[-1], J.intercept_only()

@@ -7,9 +7,11 @@ import numpy as np
 
 from .._typing import Array
 from ..accelerate import auto
+from ..accelerate.preconditioned import PreconditionedLBFGS
 from ..accelerate.wide_least_squares import shortened
 from ..objective.cost import Objective
 from ..objective.far_targets import with_targets_pulled_in
+from ..optimizers import SAGA
 from ..optimizers.base import Optimizer
 from ..optimizers.smoothing import Smoothing
 from .audit import audit
@@ -18,8 +20,13 @@ from .job import UNLIMITED, Job, Result
 from .judge import Reference
 from .loop import run
 
+#: A relative gap that no one can tell from rounding.
+ROUNDING = 1e-12
+
 
 def train(J: Objective, job: Job) -> Result:
+    if job.tol_only_tightens and isinstance(job.tol, float):
+        return _at_least_as_exact(J, job, job.tol)
     judged = job.tol is not None and not job.steps.streaming
     for stand_in, clip in with_targets_pulled_in(J) if judged else ():
         result = _train(stand_in, job, History(J, job))
@@ -27,6 +34,32 @@ def train(J: Objective, job: Job) -> Result:
             more = stand_in.baseline.as_written(0.0) - J.baseline.as_written(0.0)
             return replace(result, cost=result.cost + more, lowest=result.lowest + more)
     return _train(J, job, History(J, job))
+
+
+def tightened(tol: float) -> float:
+    """The gap to aim at for scikit-learn's tol. That bounds a slope, whose square is a gap."""
+    return min(max(tol, 1e-7), 1e-3) ** 2
+
+
+def _at_least_as_exact(J: Objective, job: Job, tol: float) -> Result:
+    """The default fit, and then on as far as ``tol`` asks and rounding allows."""
+
+    def carried_on(last: Result, tol: float, limit: int | None) -> Result:
+        on = replace(job, start=last.theta, earlier=last.record, level=last.level)
+        return train(J, replace(on, tol=tol, max_iter=limit, tol_only_tightens=False))
+
+    result = train(J, replace(job, tol="auto"))
+    if result.reason == "converged" and result.gap > tightened(tol):
+        done = len(result.record.columns["cost"]) - 1
+        left = None if job.max_iter is None else max(job.max_iter - done, 0)
+        further = carried_on(result, tightened(tol), left)
+        if further.reason == "stalled" or (further.reason == "max_iter" and result.gap <= tol):
+            return replace(further, reason="converged") if further.gap < result.gap else result
+        result = further
+    if result.reason in ("max_iter", "stalled") and result.gap <= max(tol, ROUNDING):
+        judged = carried_on(result, max(tol, ROUNDING), 0)
+        return judged if judged.reason == "converged" else result
+    return result if result.gap <= tol else replace(result, tol=tol)
 
 
 def _train(J: Objective, job: Job, history: History) -> Result:
@@ -50,6 +83,9 @@ def _run_auto(J: Objective, job: Job, history: History) -> Result:
         own = (Smoothing(optimizer) if J.has_kinks else optimizer).default_max_iter
         all_wanted = job.tol is None and job.max_iter is not None
         limit = left if all_wanted else min(own if limit is None else limit, left)
+        cheap_steps = isinstance(optimizer, PreconditionedLBFGS | SAGA)
+        if job.tol_only_tightens and cheap_steps and job.tol is not None:
+            limit = min(limit, left // 2)  # a script's max_iter may be meant for Newton's steps
         result = run(J, job, optimizer, limit, history)
         left = budget + 1 - len(history)
         if result.reason not in ("max_iter", "stalled", "diverged") or job.tol is None or not left:

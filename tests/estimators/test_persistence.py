@@ -100,3 +100,16 @@ def test_results_that_the_first_release_saves_load_whole(tmp_path):
         assert str(report) == text
         assert_allclose(belief.predict_interval(X), interval, atol=1e-12)
         assert path.coefs.tolist() == coefs
+
+
+def test_a_later_format_is_refused():
+    model = Ridge().fit(X, Y)
+    model._resume["format"] = FORMAT + 1
+    with pytest.raises(ValueError, match="Upgrade"):
+        pickle.loads(pickle.dumps(model))
+
+
+def test_a_warm_start_goes_on_whatever_route_a_script_names():
+    settings = {"optimizer": "sgd", "warm_start": True, "random_state": 0, "tol": None}
+    model = LogisticRegression(max_iter=1, **settings).fit(X, Y)
+    assert model.set_params(solver="saga").fit(X, Y).n_iter_ == 2

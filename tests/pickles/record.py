@@ -38,6 +38,12 @@ def entries():
             if hasattr(model, "partial_fit"):
                 entry["carried_on"] = pickle.loads(pickle.dumps(model)).partial_fit(X, y).coef_
             yield entry
+    for model, target in [
+        (edu.Ridge([1, 9], optimizer="closed_form"), np.c_[y, -y]),
+        (edu.LogisticRegression(penalty="l1", solver="saga", positive=[True, False]), y > 0),
+    ]:
+        model.fit(X, target)
+        yield {"model": model, "X": X, "predict": model.predict(X), "names": set(vars(model))}
 
 
 if __name__ == "__main__":

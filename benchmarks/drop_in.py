@@ -1,0 +1,80 @@
+"""Run scikit-learn's own tests of its linear models, with our five classes in their place.
+
+The tests come from the installed package. A case counts if it fits one of ours, or would have but
+for an error, and is not skipped. This file is also the pytest plugin that makes the swap.
+"""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pytest
+import sklearn.linear_model
+
+import sklearn_linear_edu as edu
+from sklearn_linear_edu.estimators.base import LinearModel
+
+NAMES = "LinearRegression", "Ridge", "Lasso", "ElasticNet", "LogisticRegression"
+
+
+class Swap:
+    """Ours are there while the tests are imported. scikit-learn's own code keeps its classes."""
+
+    def __init__(self) -> None:
+        self.used, self.passed, self.failures = False, 0, dict[str, str]()
+        for method in "_store", "_all_or_nothing":  # building one, and fitting one
+            setattr(LinearModel, method, self.noting(getattr(LinearModel, method)))
+
+    def noting(self, method: Any) -> Any:
+        def noted(*args: Any) -> Any:
+            self.used = True
+            return method(*args)
+
+        return noted
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Iterator[None]:
+        with pytest.MonkeyPatch.context() as patch:
+            for name in NAMES:
+                patch.setattr(sklearn.linear_model, name, getattr(edu, name))
+                home = sys.modules[THEIRS[name].__module__]
+                patch.setattr(home, name, getattr(edu, name))
+            return (yield)
+
+    def pytest_runtest_setup(self) -> None:
+        self.used = False
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.when != "call" or report.skipped:
+            return
+        if report.failed:
+            self.failures[report.nodeid] = report.longrepr.reprcrash.message.splitlines()[0]
+        else:
+            self.passed += self.used
+
+
+THEIRS = {name: getattr(sklearn.linear_model, name) for name in NAMES}
+
+
+def main() -> None:
+    swap, tests = Swap(), Path(sklearn.linear_model.__file__).with_name("tests")
+    with TemporaryDirectory() as empty:  # none of this project's settings for pytest
+        (settings := Path(empty, "pytest.ini")).touch()
+        options = ["-c", str(settings), "--rootdir", str(tests), "-p", "no:cacheprovider"]
+        pytest.main(
+            [*options, "-qq", "--tb=no", "-rN", "--no-summary", *sys.argv[1:], str(tests)], [swap]
+        )
+    kinds = Counter(re.sub(r"\[.*", "", name) for name in swap.failures)
+    for name, count in kinds.most_common():
+        first = next(text for case, text in swap.failures.items() if case.split("[")[0] == name)
+        print(f"{count:4} {name}: {first[:150]}")
+    total = swap.passed + len(swap.failures)
+    print(f"{swap.passed} of {total} cases pass ({swap.passed / total:.1%})")
+
+
+if __name__ == "__main__":
+    main()

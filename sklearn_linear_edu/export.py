@@ -1,0 +1,196 @@
+"""Hand a fitted model over to scikit-learn, so that any exporter or server for it will do."""
+
+from copy import copy, deepcopy
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, log_expit, softmax
+from sklearn import get_config, linear_model
+from sklearn.base import is_classifier
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import SelectFromModel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.utils.validation import check_is_fitted
+
+from .basis import GaussianBasis, SigmoidBasis
+from .estimators.base import LinearModel
+from .estimators.compat import VERSION
+from .estimators.weights import coefficients
+
+__all__ = ["to_sklearn"]
+
+#: Scores on which to see what a loss makes of them.
+_PROBE = np.random.default_rng(0).normal(size=(40, 1)) * np.geomspace(0.01, 20, 40)[:, None]
+
+
+def to_sklearn(model: Any) -> Any:
+    """A fitted copy that is made of scikit-learn's own classes, and predicts the same.
+
+    The copy is for predicting. It has the penalty's strength, but no ``penalty_factor``, no other
+    loss and no mask for ``positive``, so fitting it again may give another model.
+
+    Parameters
+    ----------
+    model : fitted estimator, Pipeline, search or other meta-estimator
+        It is not changed. A search gives its best model. Our estimators and bases are replaced
+        wherever they stand, and a class of your own is copied as it is.
+
+    Returns
+    -------
+    estimator or Pipeline
+
+    Raises
+    ------
+    ValueError
+        If no model of scikit-learn turns scores into predictions as the loss does.
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import Lasso
+    >>> served = to_sklearn(Lasso(0.5).fit([[-1], [1]], [1, 5]))
+    >>> served, served.predict([[2]])
+    (Lasso(alpha=0.5), array([6.]))
+    """
+    check_is_fitted(model)
+    return _converted(model)
+
+
+def _converted(part: Any) -> Any:
+    if isinstance(part, LinearModel):
+        return _classifier(part) if is_classifier(part) else _regressor(part)
+    if isinstance(part, GaussianBasis | SigmoidBasis):
+        return _basis(part)
+    if hasattr(part, "refit"):
+        if not hasattr(part, "best_estimator_"):
+            raise ValueError("The search has no best_estimator_. Fit it first, with refit on.")
+        return _converted(part.best_estimator_)
+    if type(part) in (list, tuple):
+        return type(part)(map(_converted, part))
+    if isinstance(part, dict):
+        new = copy(part)
+        new.update({key: _converted(value) for key, value in part.items()})
+        return new
+    if (
+        type(part).__module__.startswith("sklearn.")
+        and hasattr(part, "__dict__")
+        and not callable(part)
+    ):
+        new = copy(part)
+        vars(new).update(_converted(vars(part)))
+        if isinstance(part, SelectFromModel) and hasattr(part, "estimator_"):
+            new.threshold = part.threshold_  # the default depends on the estimator's class
+        return new
+    return deepcopy(part)
+
+
+def _summed_alpha(model: Any) -> tuple[Any, float, float]:
+    """alpha on the summed loss, its L1 share, and the total weight of the rows."""
+    total = getattr(model, "_resume", {}).get("seen") or 1.0
+    several = np.ndim(getattr(model, "alpha", 0))
+    alpha, l1_ratio = (np.array(model.alpha), 0.0) if several else model._alpha_and_l1_ratio()
+    return alpha * (total if getattr(model, "alpha_scale", "") == "mean" else 1), l1_ratio, total
+
+
+def _regressor(model: Any) -> Any:
+    (alpha, l1_ratio, total), predict = _summed_alpha(model), model._loss().predict
+    mean = model.alpha if getattr(model, "alpha_scale", "") == "mean" else alpha / total
+    if np.allclose(predict(_PROBE), _PROBE, rtol=1e-9, atol=0):
+        if not np.any(alpha):
+            theirs = linear_model.LinearRegression()
+        elif l1_ratio == 1:
+            theirs = linear_model.Lasso(mean)
+        elif l1_ratio:
+            theirs = linear_model.ElasticNet(mean, l1_ratio=l1_ratio)
+        else:
+            theirs = linear_model.Ridge(alpha)
+        return _with_weights(theirs.set_params(positive=model.positive is True), model)
+    for link in np.exp, expit:
+        if np.allclose(predict(_PROBE), link(_PROBE), rtol=1e-9, atol=1e-15):
+            return _with_link(model, link, mean)
+    raise _no_counterpart(model)
+
+
+def _with_link(model: Any, link: Any, alpha: float) -> Any:
+    """These keep private state, which a fit to one dummy row sets up."""
+    shape = np.shape(getattr(model, "coef_", [0]))[:-1]
+    if link is np.exp and not shape:
+        theirs = linear_model.PoissonRegressor(alpha=alpha, fit_intercept=False)
+        return _with_weights(theirs.fit([[0.0]], [1.0]), model)
+    theirs = TransformedTargetRegressor(
+        transformer=FunctionTransformer(inverse_func=link, check_inverse=False), check_inverse=False
+    )
+    theirs.fit([[0.0]], np.ones((1, *shape)))
+    _with_weights(theirs.regressor_, model)
+    return theirs
+
+
+def _classifier(model: Any) -> Any:
+    alpha, l1_ratio, total = _summed_alpha(model)
+    C = 1 / alpha if alpha else np.inf
+    options = {"C": C, "l1_ratio": l1_ratio, "solver": "saga" if l1_ratio else "lbfgs"}
+    if VERSION < (1, 8):
+        options["penalty"] = {0.0: "l2", 1.0: "l1"}.get(l1_ratio, "elasticnet")
+        options["l1_ratio"] = l1_ratio if 0 < l1_ratio < 1 else None
+    theirs = linear_model.LogisticRegression(class_weight=copy(model.class_weight), **options)
+    if not hasattr(model, "coef_"):  # the template inside a meta-estimator
+        return _with_weights(theirs, model)
+
+    coef, boundary = coefficients(model), model._fitted_loss().boundary()
+    z = np.resize(_PROBE.ravel(), (len(_PROBE) + 1, len(coef)))
+    scores = model._scores(z).reshape(len(z), -1)
+    scores = np.hstack([0 * scores, scores]) if len(model.classes_) == 2 else scores
+    if not hasattr(model, "predict_proba"):
+        theirs = LinearSVC()
+    elif not np.allclose(model._probabilities(z), softmax(scores, axis=1), rtol=0, atol=1e-9):
+        one_vs_rest = softmax(log_expit(scores), axis=1)
+        if len(coef) < 3 or not np.allclose(
+            model._probabilities(z), one_vs_rest, rtol=0, atol=1e-9
+        ):
+            raise _no_counterpart(model)
+        theirs = linear_model.SGDClassifier("log_loss", alpha=alpha / total)
+    _with_weights(theirs, model).classes_ = model.classes_.copy()
+    if len(model.classes_) == 2 == len(coef):  # a softmax of two
+        theirs.coef_, theirs.intercept_ = np.diff(coef, axis=0), np.diff(model.intercept_)
+    else:
+        theirs.intercept_ = (model.intercept_ - boundary).astype(coef.dtype)
+    return theirs
+
+
+def _with_weights(theirs: Any, model: Any) -> Any:
+    theirs.fit_intercept = model.fit_intercept
+    for name in "intercept_", "n_iter_", "n_features_in_", "feature_names_in_":
+        if hasattr(model, name):
+            setattr(theirs, name, copy(getattr(model, name)))
+    if hasattr(model, "coef_"):
+        theirs.coef_ = coefficients(model).copy()
+    return theirs
+
+
+def _no_counterpart(model: Any) -> ValueError:
+    return ValueError(
+        f"No model of scikit-learn predicts as the {type(model._loss()).__name__} loss does. "
+        "Serve its predict on the scores X @ coef_.T + intercept_."
+    )
+
+
+def _basis(basis: Any) -> Any:
+    """f((x - center) / width), as a Pipeline of NumPy's functions."""
+    if not hasattr(basis, "centers_"):
+        return FunctionTransformer()  # the template inside a ColumnTransformer, which has a copy
+    output = getattr(basis, "_sklearn_output_config", {}).get("transform")
+    if (output or get_config()["transform_output"]) != "default":
+        raise ValueError(
+            f"An exported {type(basis).__name__} gives arrays. Fit the model without set_output."
+        )
+    repeats = {"repeats": len(basis.centers_), "axis": 1}
+    repeat = FunctionTransformer(np.repeat, validate=True, kw_args=repeats)
+    vars(repeat).update({name: value for name, value in vars(basis).items() if "_in_" in name})
+    scaler = StandardScaler().fit(np.zeros((1, basis.centers_.size)))
+    scaler.mean_, scaler.scale_ = (
+        basis.centers_.T.flatten(),
+        basis.width_.repeat(len(basis.centers_)),
+    )
+    functions = [np.square, np.negative, np.exp] if isinstance(basis, GaussianBasis) else [expit]
+    return make_pipeline(repeat, scaler, *map(FunctionTransformer, functions))

@@ -1,0 +1,73 @@
+"""How the rows came into the sample: one by one or in groups, with equal chances or not."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..objective.cost import Objective
+
+
+@dataclass(frozen=True)
+class Draw:
+    #: Whether a weight says how many a row stands for, and not how often it was seen.
+    sampled: bool
+    n_rows: float
+    #: The number of each row's group, and how many groups have any weight.
+    groups: Array | None = None
+    n_groups: int | None = None
+
+    @classmethod
+    def of(cls, J: Objective, groups: Any, sampled: bool, n_rows: float) -> "Draw":
+        if groups is None:
+            return cls(sampled, n_rows)
+        if not J.data.in_memory:
+            raise ValueError("groups needs X in memory, not in Dask.")
+        numbers = _numbered(groups, J.data.n_rows)
+        if (n_groups := len(np.unique(numbers[J.rows.weight > 0]))) < 2:
+            raise ValueError("groups must hold at least 2 different labels.")
+        return cls(sampled, n_rows, numbers, n_groups)
+
+    @property
+    def is_simple(self) -> bool:
+        return self.groups is None and not self.sampled
+
+    def correction(self, df: float) -> float:
+        """G / (G - 1) * (N - 1) / (N - df), which widens the covariance over few groups."""
+        assert self.n_groups is not None
+        if self.n_rows <= df:
+            raise ValueError(
+                f"The model has {df:.4g} coefficients and only {self.n_rows:.6g} rows, since a "
+                'weight counts as so many rows. For a survey, use weight_kind="sampling".'
+            )
+        return self.n_groups / (self.n_groups - 1) * (self.n_rows - 1) / (self.n_rows - df)
+
+    def weights_again(self, weight: Array, random: Any) -> Array:
+        """The sample weights of one resample. Rows of weight 0 are absent."""
+        present, again = np.flatnonzero(weight), np.zeros(len(weight))
+        own = weight[present]
+        if self.is_simple:
+            again[present] = random.multinomial(min(round(own.sum()), 2**53), own / own.sum())
+        else:
+            labels = present if self.groups is None else self.groups[present]
+            units = np.unique(labels, return_inverse=True)[1]
+            n = units.max() + 1
+            again[present] = own * random.multinomial(n, np.full(n, 1 / n))[units]
+        return again
+
+
+def _numbered(groups: Any, n_rows: int) -> Array:
+    """Labels of any kind, as 0, 1, 2 and so on."""
+    labels = np.asarray(groups, dtype=object if isinstance(groups, list) else None)
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(
+            f"groups must hold one label for each of the {n_rows} rows, but has the shape "
+            f"{labels.shape}."
+        )
+    labels = labels.ravel()
+    flagged = hasattr(groups, "isna") and np.asarray(groups.isna()).any()
+    if flagged or (labels != labels).any() or (labels.dtype == object and None in labels):
+        raise ValueError("groups has missing labels. Drop those rows, or give each its own group.")
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels.tolist()])
