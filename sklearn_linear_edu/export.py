@@ -35,7 +35,7 @@ def to_sklearn(model: Any) -> Any:
     ----------
     model : fitted estimator, Pipeline, search or other meta-estimator
         It is not changed. A search gives its best model. Our estimators and bases are replaced
-        wherever they stand, and a class of your own is copied as it is.
+        wherever they stand, and any other class is copied as it is.
 
     Returns
     -------
@@ -44,7 +44,8 @@ def to_sklearn(model: Any) -> Any:
     Raises
     ------
     ValueError
-        If no model of scikit-learn turns scores into predictions as the loss does.
+        If no model of scikit-learn turns scores into predictions as the loss, or a subclass of
+        yours, does.
 
     Examples
     --------
@@ -58,14 +59,16 @@ def to_sklearn(model: Any) -> Any:
 
 
 def _converted(part: Any) -> Any:
+    if isinstance(part, LinearModel | GaussianBasis | SigmoidBasis):
+        _check_not_overridden(type(part))
     if isinstance(part, LinearModel):
         return _classifier(part) if is_classifier(part) else _regressor(part)
     if isinstance(part, GaussianBasis | SigmoidBasis):
         return _basis(part)
-    if hasattr(part, "refit"):
-        if not hasattr(part, "best_estimator_"):
-            raise ValueError("The search has no best_estimator_. Fit it first, with refit on.")
-        return _converted(part.best_estimator_)
+    if hasattr(part, "param_grid") or hasattr(part, "param_distributions"):
+        if hasattr(part, "cv_results_") and not hasattr(part, "best_estimator_"):
+            raise ValueError("The search has no best_estimator_. Fit it with refit on.")
+        return _converted(getattr(part, "best_estimator_", part.estimator))
     if type(part) in (list, tuple):
         return type(part)(map(_converted, part))
     if isinstance(part, dict):
@@ -83,6 +86,16 @@ def _converted(part: Any) -> Any:
             new.threshold = part.threshold_  # the default depends on the estimator's class
         return new
     return deepcopy(part)
+
+
+def _check_not_overridden(cls: type) -> None:
+    yours = [
+        each for each in cls.__mro__ if not each.__module__.startswith(("sklearn.", __package__))
+    ]
+    methods = "predict", "predict_proba", "decision_function", "transform", "_function"
+    for name in methods:
+        if any(name in vars(each) for each in yours):
+            raise ValueError(f"{cls.__name__} has its own {name}, which an export would lose.")
 
 
 def _summed_alpha(model: Any) -> tuple[Any, float, float]:

@@ -12,7 +12,11 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectFromModel
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -63,6 +67,8 @@ NO_ONNX = [
     (make_pipeline(GaussianBasis(4), Ridge()), Y),
     (make_pipeline(make_column_transformer((SigmoidBasis(3), ["b", "a"])), Lasso(0.01)), Y),
     (make_pipeline(SelectFromModel(GeneralizedRegressor(penalty="l1")), Ridge()), Y),
+    (TunedThresholdClassifierCV(LogisticRegression()), TWO),
+    (CalibratedClassifierCV(PathSearchCV(LogisticRegression(), {"C": [1, 2]})), TWO),
     (FixedThresholdClassifier(LogisticRegression(), threshold=0.8), TWO),
     (CalibratedClassifierCV(GeneralizedClassifier(0.1, loss="hinge")), TWO),
     (make_pipeline(StandardScaler(), GridSearchCV(Ridge(), {"alpha": [1, 2]})), Y),
@@ -117,7 +123,14 @@ class Cubed(Squared):
         return z**3
 
 
+class Clipped(Ridge):
+    def predict(self, X):
+        return super().predict(X).clip(0)
+
+
 def test_what_cannot_be_exported():
+    with pytest.raises(ValueError, match="its own predict"):
+        to_sklearn(Clipped().fit(X, Y))
     with pytest.raises(ValueError, match="Cubed"):
         to_sklearn(GeneralizedRegressor(loss=Cubed()).fit(X, Y))
     with pytest.raises(ValueError, match="set_output"):

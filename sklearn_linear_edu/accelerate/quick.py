@@ -50,7 +50,7 @@ class Quick(Optimizer):
         raise NotImplementedError
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        accuracy, shares = FINE if J.constant_hessian else LOOSE, []
+        accuracy, shares, chances = FINE if J.constant_hessian else LOOSE, [], 2
         while True:
             step, error = self.step(J, point, accuracy)
             promise = promised_fall(J, point, step)
@@ -59,11 +59,18 @@ class Quick(Optimizer):
             new = _best_along(J, point, step, promise) if early else _whole(J, point, step)
             if new is None:
                 return
-            yield Iterate(point := new, remaining=np.inf)
+            point = new
             # Newton's method leaves about the square of the share that it has just gained.
             of_model = 0.0 if J.constant_hessian else min(10 * self.share, 1.0)
             too_far = self._too_far(J, point, self.share * max(error**2, of_model), error)
+            # The cheap proof may just fail. Another step then costs less than the dear one.
+            ask = too_far <= 1 and error and chances and not (self.polish or J.has_free_features)
+            yield Iterate(
+                point, remaining=too_far * self.tol / 2 * _scale(J, point) if ask else np.inf
+            )
             shares.append(self.share)
+            if ask:
+                too_far, chances = 100.0, chances - 1
             if too_far <= 1 or _creeps(shares) or promise <= J.cost_noise(point):
                 return
             # The next step need be no better than its model, nor than it takes to arrive.

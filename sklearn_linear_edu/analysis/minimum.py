@@ -41,7 +41,9 @@ def _cost_key(estimator: Any) -> Any:
 
 def _same_data(a: Any, b: Any) -> bool:
     marks = [each._resume.get("data", np.nan) for each in (a, b)]
-    return np.allclose(marks[0], marks[1], rtol=1e-9, atol=0)
+    return np.shape(marks[0]) == np.shape(marks[1]) and np.allclose(
+        marks[0], marks[1], rtol=1e-9, atol=0
+    )
 
 
 def known_minima(estimators: Sequence[Any]) -> list[float]:

@@ -94,6 +94,8 @@ def _strengths(candidates: Any, parameter: str | None) -> Array:
     strengths = []
     for candidate in candidates:
         alpha, C = candidate.get(f"{step}alpha"), candidate.get(f"{step}C")
+        if candidate.get(f"{step}penalty", "") is None:
+            alpha, C = 0.0, None
         value = alpha if C is None else C
         if not isinstance(value, Real):
             raise ValueError(

@@ -55,7 +55,8 @@ def compare(
         Where every run starts. By default that is zero, for solvers too.
     **grid
         For each parameter, the values to try, or one value for all runs. In a Pipeline a plain name
-        is the linear model's, and ``step__name`` reaches any step.
+        is the linear model's, and ``step__name`` reaches any step. A value that is itself a list
+        goes inside one: ``penalty_factor=[[0, 1, 1]]``.
 
     Returns
     -------

@@ -32,6 +32,8 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
 
     fit_intercept: bool
     optimizer: Any
+    positive: Any = False
+    tol: Any
     coef_: Array
     intercept_: Any
     optimizer_: str
@@ -69,6 +71,9 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def _classes_for(self, coef: Any, y: Any) -> Array | None:
         """The classes that given weights stand for, where y alone may not show them all."""
         return None
+
+    def _tolerance(self) -> Any:
+        return self.tol
 
     def _keep_more(self, J: Objective) -> None:
         """Keep whatever else the estimator wants of a finished fit."""

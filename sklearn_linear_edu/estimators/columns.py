@@ -1,5 +1,6 @@
 """Parameters that say something of each column: by its position, or by its name."""
 
+import warnings
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
@@ -47,7 +48,11 @@ def _in_column_order(model: Any, parameter: str, given: Any, rest: Any) -> Any:
     """The values of a dict, or of a Series that names columns. Anything else is in order."""
     names = getattr(model, "feature_names_in_", None)
     labelled = hasattr(given, "keys") and all(isinstance(key, str) for key in given.keys())  # noqa: SIM118
-    if not (isinstance(given, Mapping) or (labelled and names is not None)):
+    if not (isinstance(given, Mapping) or labelled):
+        return given
+    if names is None and not isinstance(given, Mapping):
+        text = f"X has no column names, so {parameter} is read in its order, not by its labels."
+        warnings.warn(text, stacklevel=2)
         return given
     if names is None:
         raise ValueError(

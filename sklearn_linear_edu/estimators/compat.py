@@ -34,7 +34,7 @@ class L1SelectionMixin:
 
         @property
         def penalty(self) -> Any:
-            if not is_one_of(given := vars(self)["penalty"], "auto", "deprecated"):
+            if not is_one_of(given := vars(self).get("penalty", "auto"), "auto", "deprecated"):
                 return given
             return "l1" if self.l1_ratio == 1 else "elasticnet" if self.l1_ratio else "l2"
 

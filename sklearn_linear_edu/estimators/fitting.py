@@ -108,11 +108,12 @@ def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
             'Use fewer columns or outputs, or optimizer="sgd", which needs half as much.',
         )
     parameters.check_pair(optimizer, J, steps, model.early_stopping)
+    tol = model._tolerance()
     return Job(
         optimizer=optimizer,
         steps=steps,
         max_iter=None if model.max_iter is None else min(int(model.max_iter), UNLIMITED),
-        tol=model.tol if model.tol is None or isinstance(model.tol, str) else float(model.tol),
+        tol=tol if tol is None or isinstance(tol, str) else float(tol),
         patience=model.n_iter_no_change if model.early_stopping else None,
         tol_only_tightens=model._tol_only_tightens and optimizer is None,
         keep_path=model.keep_path,

@@ -15,13 +15,13 @@ from sklearn.utils.validation import check_is_fitted
 from .._arguments import FLAG, NONE, POSITIVE, Rule, is_one_of, one_of
 from .._typing import Array
 from ..objective.cost import Objective
-from . import per_target
+from . import per_target, spectrum
 from .base import LinearModel
+from .columns import held_positive
 from .parameters import L1_SHARES, PENALTIES, RULES
+from .resume import ROUTES
 from .weights import coefficients
 
-#: The most columns for which a fit keeps what ``singular_`` is worked out from: 2 MB.
-MOST_COLUMNS = 500
 #: The values of ``penalty`` that leave the model to ``l1_ratio``. The second is scikit-learn's.
 UNSET = "auto", "deprecated"
 
@@ -37,61 +37,31 @@ class Namesake(LinearModel):
     }
     _tol_only_tightens = True
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A user's subclass may have a ``solver`` or ``penalty`` that means something else."""
+        super().__init_subclass__(**options)
+        if "__init__" in vars(cls) and not cls.__module__.startswith(__package__):
+            cls._rules = {k: v for k, v in cls._rules.items() if k not in (*ROUTES, "penalty")}
+
 
 class LikeLinearRegression(Namesake):
     def _keep_more(self, J: Objective) -> None:
-        """Hold on to the covariance of X, or a root of it, if the fit has formed one."""
-        summary = getattr(J.workspace, "summary", None)
-        standardized = J.workspace.standardized
-        H = standardized and standardized.workspace.hessian
-        D = len(J.moments.mean)
-        if D > MOST_COLUMNS:
-            return
-        if summary:
-            root = summary[0].root[:, :D]
-            kept = {"root": root if J.intercept else np.vstack([root, J.moments.mean])}
-        elif standardized and H and H.mask[0, :D][standardized.coordinates.scale > 0].all():
-            n = np.count_nonzero(H.columns < D)  # it may leave out constant columns
-            kept = {"root": H.root[:, :n]} if "root" in vars(H) else {"gram": H.matrix[:n, :n]}
-            kept["scale"] = standardized.coordinates.scale[H.columns[:n]]
-        else:
-            return
-        self._resume["spread"] = kept
-
-    def _spectrum(self) -> tuple[Array, int]:
-        check_is_fitted(self)
-        if (kept := self._resume.get("spread")) is None:
-            raise AttributeError(
-                f"rank_ and singular_ come from a fit that factors X, as the default does, with at "
-                f"most {MOST_COLUMNS} columns. Use numpy.linalg.svd(X - X.mean(axis=0))."
-            )
-        if "gram" in kept:
-            values, vectors = np.linalg.eigh(kept["gram"])
-            root, noise = np.sqrt(values.clip(min=0))[:, None] * vectors.T, 1e-7
-        else:
-            root, noise = kept["root"], 1e-13
-        if "scale" in kept:  # back to the user's units. A constant column has the scale 0.
-            root = np.divide(root, kept["scale"], out=0 * root, where=kept["scale"] > 0)
-        lengths = np.linalg.norm(root, axis=0)
-        rank = int(np.linalg.matrix_rank(root / np.where(lengths > 0, lengths, 1.0), rtol=noise))
-        singular = np.zeros(min(self._resume["n_rows"], self.n_features_in_))
-        singular[:rank] = np.linalg.svd(root, compute_uv=False)[:rank]
-        return singular * np.sqrt(self._resume["seen"]), rank
+        if kept := spectrum.kept_of(J):
+            self._resume["spread"] = kept
 
     @property
     def singular_(self) -> Array:
         """The singular values of X, centred if there is an intercept."""
-        return self._spectrum()[0]
+        return spectrum.of(self)[0]
 
     @property
     def rank_(self) -> int:
         """The rank of that X, whatever the units of its columns."""
-        return self._spectrum()[1]
+        return spectrum.of(self)[1]
 
 
 class LikeRidge(Namesake):
     alpha: Any
-    positive: Any
     solver: str
     _rules = Namesake._rules | {
         "alpha": RULES["alpha"] | per_target.ALPHAS,
@@ -102,14 +72,16 @@ class LikeRidge(Namesake):
     def solver_(self) -> str:
         """``solver``, with "auto" in scikit-learn's nearest word. ``optimizer_`` says what ran."""
         check_is_fitted(self)
-        nearest = "cholesky" if self.optimizer_ == "closed_form" else "sparse_cg"
-        return (
-            self.solver
-            if self.solver != "auto"
-            else "lbfgs"
-            if self.positive is not False
-            else nearest
-        )
+        if self.solver != "auto":
+            return self.solver
+        if np.any(held_positive(self, self.n_features_in_)):
+            return "lbfgs"
+        return "cholesky" if self.optimizer_ == "closed_form" else "sparse_cg"
+
+    def _tolerance(self) -> Any:
+        """A script that names a direct solver counts on the exact minimum."""
+        direct = is_one_of(getattr(self, "solver", None), "svd", "cholesky")
+        return 0.0 if direct and self.tol == self.optimizer == "auto" else self.tol
 
     def _fit(self, X: Any, y: Any, init: Any, metadata: dict[str, Any]) -> Warning | None:
         if per_target.is_asked(self):
@@ -174,14 +146,14 @@ class LikeLogisticRegression(Namesake):
 
     def _under_penalty(self, alpha: float, l1_ratio: float | None) -> tuple[float, float]:
         """What ``penalty`` makes of the two."""
-        penalty = vars(self)["penalty"]
+        penalty = vars(self).get("penalty", "auto")
         if penalty == "elasticnet" and l1_ratio is None:
             raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
         return 0.0 if penalty is None else alpha, L1_SHARES.get(penalty, l1_ratio or 0.0)
 
     def _fit(self, X: Any, y: Any, init: Any, metadata: dict[str, Any]) -> Warning | None:
         warning = super()._fit(X, y, init, metadata)
-        penalty, share = vars(self)["penalty"], self._alpha_and_l1_ratio()[1]
+        penalty, share = vars(self).get("penalty", "auto"), self._alpha_and_l1_ratio()[1]
         if penalty is None and (self.alpha not in (0, 1) or self.C not in (None, 1, np.inf)):
             text = "Setting penalty=None will ignore the C and l1_ratio parameters, and alpha."
             warnings.warn(text, stacklevel=3)

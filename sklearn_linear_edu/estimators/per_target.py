@@ -37,7 +37,7 @@ def fit(model: Any, X: Any, y: Any, init: Any, metadata: dict[str, Any]) -> Warn
     parts, warnings = [], []
     for targets, part in _parts(model, y):
         own = metadata | {"y_val": _of_targets(metadata["y_val"], targets)}
-        start = [_rows(each, targets) for each in init]
+        start = [_rows(model, each, targets) for each in init]
         warnings.append(part._fit(X, _of_targets(y, targets), start, own))
         parts.append((targets, part))
     _join(model, parts)
@@ -46,13 +46,19 @@ def fit(model: Any, X: Any, y: Any, init: Any, metadata: dict[str, Any]) -> Warn
 
 def partial_fit(model: Any, X: Any, y: Any, metadata: dict[str, Any]) -> Warning | None:
     parts = list(_parts(model, y))
+    if hasattr(model, "coef_") and not all(part._resume for _, part in parts):
+        raise ValueError("partial_fit cannot go on once other targets share an alpha than before.")
     warnings = [fitting.partial_fit(p, X, _of_targets(y, t), None, metadata) for t, p in parts]
     if hasattr(parts[0][1], "coef_"):
         _join(model, parts)
     return next(filter(None, warnings), None)
 
 
-def _rows(weights: Any, targets: Array) -> Any:
+def _rows(model: Any, weights: Any, targets: Array) -> Any:
+    if np.ndim(weights) and len(weights) != len(model.alpha):
+        raise ValueError(
+            f"The weights given are for {len(weights)} targets, not {len(model.alpha)}."
+        )
     return np.asarray(weights)[targets] if np.ndim(weights) else weights
 
 
@@ -125,7 +131,7 @@ def evaluated(model: Any, method: str, X: Any, y: Any, weight: Any, **at: Any) -
     """``cost``, which is the sum over the parts, or ``gradient``, which has a row from each."""
     parts, found = list(_parts(model, y)), []
     for targets, part in parts:
-        own = {name: _rows(value, targets) for name, value in at.items()}
+        own = {name: _rows(model, value, targets) for name, value in at.items()}
         found.append(getattr(part, method)(X, _of_targets(y, targets), weight, **own))
     if method == "cost":
         return sum(found)

@@ -61,7 +61,15 @@ class Problem:
 
         A class of weight 0 uses no feature, and its score is far below every row's best.
         """
-        return self.widen(self._with_all_classes(theta))
+        return self.widen(self._with_all_classes(self._ties_kept(theta)))
+
+    def _ties_kept(self, theta: Array) -> Array:
+        """With balanced classes and no weights, an intercept's rounding would choose the class."""
+        if self.encoding.classes is None or not self.J.intercept:
+            return theta
+        if not (tied := np.abs(theta[..., -1:]) < 1e-12).any():
+            return theta
+        return np.where(tied & ~theta[..., :-1].any(axis=-1, keepdims=True), 0.0, theta)
 
     def widen(self, theta: Array) -> Array:
         """From J's columns to X's, along the last axis. An intercept there stays last."""

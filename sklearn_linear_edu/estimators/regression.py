@@ -199,6 +199,8 @@ class Lasso(LikeElasticNet, Regressor):
     array([1.7, 0. ])
     """
 
+    l1_ratio = 1.0
+
     def __init__(
         self,
         alpha: float = 1.0,

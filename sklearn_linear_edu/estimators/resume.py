@@ -27,13 +27,12 @@ import numpy as np
 from .._arguments import is_one_of
 from .._typing import Array
 from ..losses import Loss
-from ..matrices.dense import Dense
 from ..objective.cost import Objective, inner
 from ..optimizers.base import Optimizer
 from ..penalties import Penalty
 
 FORMAT = 2
-_ROUTES = "solver", "n_jobs", "copy_X", "precompute", "selection", "dual", "intercept_scaling"
+ROUTES = "solver", "n_jobs", "copy_X", "precompute", "selection", "dual", "intercept_scaling"
 
 
 def check_format(state: dict[str, Any]) -> None:
@@ -45,10 +44,20 @@ def check_format(state: dict[str, Any]) -> None:
 
 
 def marks_of(J: Objective) -> Array:
-    """The null cost, the columns' second moment and a dense X's first row, which take no pass."""
-    mean, X = J.moments.mean, getattr(J.rows.X, "X", None) if J.data.in_memory else None
-    first = np.abs(X.array[0]).sum(dtype=np.float64) if isinstance(X, Dense) else 0.0
-    return np.array([J.null_cost, inner(mean[None], mean[None]) + J.moments.variance.sum(), first])
+    """Sums that change with nearly any change of the data, or of which y goes with which row.
+
+    They take no pass over X, only its columns' moments and a few of its rows.
+    """
+    m, P = J.moments, J.shape[1]
+    mix = np.sqrt(np.arange(1.0, P + 1))[None]
+    marks = [P, J.null_cost, inner((m.mean * m.mean + m.variance)[None], mix[:, : len(m.mean)])]
+    if not J.data.in_memory:
+        return np.array([*marks, 0.0, 0.0])
+    rows, N = J.rows, J.data.n_rows
+    place = np.arange(1.0, N + 1)
+    scores = rows.X.take_rows(slice(0, N, N // 8 + 1)).times(mix)[:, 0]
+    by_place = np.einsum("n,nk,nk->k", place * rows.weight, rows.y, rows.y)
+    return np.array([*marks, np.abs(scores) @ place[: len(scores)], by_place @ by_place])
 
 
 def fingerprint(model: Any, J: Objective) -> str | None:
@@ -77,7 +86,7 @@ def _is_new_default(model: Any, name: str, value: Any) -> bool:
     """Whether format 1 lacked the parameter. Left out, it spares that format's fingerprints."""
     if name == "positive":
         return hasattr(model, "class_weight") and value is False
-    return name in _ROUTES or (name == "penalty" and is_one_of(value, "auto"))
+    return name in ROUTES or (name == "penalty" and is_one_of(value, "auto"))
 
 
 def _comparable(value: Any) -> Any:

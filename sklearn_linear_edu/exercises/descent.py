@@ -67,10 +67,10 @@ def sgd_epoch(rng: Generator) -> Iterator[Case]:
 
 @exercise()
 def robbins_monro(rng: Generator) -> Iterator[Case]:
-    for power in (0.0, 0.3, 0.5):
-        yield Case((power,), False, f"At {power}, is the sum of the squared rates finite?")
     for power in (0.51, 0.75, 1.0):
         yield Case((power,), True, f"{power} meets both. The sum of t^-p is finite only for p > 1.")
+    for power in (0.0, 0.3, 0.5):
+        yield Case((power,), False, f"At {power}, is the sum of the squared rates finite?")
     for power in (1.01, 2.0):
         yield Case((power,), False, f"At {power}, is the sum of the rates infinite?")
 
@@ -133,4 +133,10 @@ def largest_so_far(rng: Generator) -> Iterator[Case]:
     }
     hint = "Use np.maximum and np.abs, and return (direction, scale, (U,))."
     arguments = g, (U,), 1
-    yield Case(arguments, (g / new, [new]), hint, slips, "step", lambda r: (r[0] * r[1], *r[2:]))
+    yield Case(arguments, (g / new, [new]), hint, slips, "step", _move_and_state)
+
+
+def _move_and_state(result: Any) -> tuple[Any, Any]:
+    """A rule may split its move between the direction and the scale as it likes."""
+    direction, scale, (U,) = result
+    return direction * scale, [np.reshape(U, len(direction))]

@@ -110,6 +110,7 @@ def coordinate_sweep(rng: Generator) -> Iterator[Case]:
         "its mean product with column j, and divide by the column's mean square."
     )
     yield Case((X, y, w, 0.3), sweep(0.3), hint, slips)
+    yield Case((X, y, w, 50.0), sweep(50.0), "A weight stops at 0. It does not cross it.")
 
 
 @exercise("Expectile")

@@ -65,9 +65,9 @@ def _numbered(groups: Any, n_rows: int) -> Array:
             f"groups must hold one label for each of the {n_rows} rows, but has the shape "
             f"{labels.shape}."
         )
-    labels = labels.ravel()
-    flagged = hasattr(groups, "isna") and np.asarray(groups.isna()).any()
-    if flagged or (labels != labels).any() or (labels.dtype == object and None in labels):
-        raise ValueError("groups has missing labels. Drop those rows, or give each its own group.")
     numbers: dict[Any, int] = {}
-    return np.array([numbers.setdefault(label, len(numbers)) for label in labels.tolist()])
+    found = np.array([numbers.setdefault(each, len(numbers)) for each in labels.ravel().tolist()])
+    # NaN is not equal to itself, and pandas' NA will not say.
+    if any(each is None or str(each == each) != "True" for each in numbers):
+        raise ValueError("groups has missing labels. Drop those rows, or give each its own group.")
+    return found

@@ -13,7 +13,7 @@ from ..objective.cost import Objective
 from ..objective.separation import runaway_directions
 from . import notes
 from .collinearity import can_check_all, collinearity
-from .covariance import blocks, sandwich_root, to_weights, undetermined
+from .covariance import Block, blocks, sandwich_root, to_weights, undetermined, within_one_group
 from .draw import Draw
 from .errors import Errors, percentiles, resample, wald
 from .fit import Fit
@@ -79,7 +79,10 @@ def by_curvature(fit: Fit, request: Request, coef: Array, measures: dict[str, Ar
     if sigma2 is not None and np.isnan(sigma2).any():
         return Findings(Errors.unknown(coef.shape), (UserWarning(notes.no_rows_left(fit, df[0])),))
     robust, roots, flat = request.method == "robust", [], np.zeros(coef.shape[1], bool)
+    lonely = flat.copy()
     for block in blocks(fit, np.ones(fit.J.shape, bool)):
+        if request.draw.groups is not None:
+            lonely |= _rests_on_one_group(fit, block, request.draw.groups)
         root = sandwich_root(fit, block, request.draw) if robust else block.root
         if sigma2 is not None:
             # The classical covariance is sigma^2 (S H)^-1. The sandwich has the residuals in it.
@@ -91,7 +94,18 @@ def by_curvature(fit: Fit, request: Request, coef: Array, measures: dict[str, Ar
     t_df = None if robust or sigma2 is None else fit.total - df
     remarks = () if sigma2 is None or sigma2.all() else (notes.EXACT,)
     errors = wald(coef, std_error, request.tail, t_df)
-    return Findings(errors, remarks=remarks, flat=flat, roots=tuple(roots))
+    names = np.array(fit.units.names)[lonely].tolist()
+    problems = (UserWarning(notes.one_group(names)),) if names else ()
+    return Findings(errors.without(lonely), problems, remarks, flat=flat, roots=tuple(roots))
+
+
+def _rests_on_one_group(fit: Fit, block: Block, groups: Array) -> Array:
+    """For each term, whether it would have no estimate if some one group were left out."""
+    part, whole = (
+        (fit.units.convert(to_weights(fit, root)) ** 2).sum(axis=(0, 1))
+        for root in (within_one_group(fit, block, groups), block.root)
+    )
+    return part > 1e-8 * whole
 
 
 def by_bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float, lost: Array) -> Findings:

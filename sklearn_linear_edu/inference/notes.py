@@ -32,6 +32,13 @@ def collinear_but_penalized(names: list[str]) -> str:
     )
 
 
+def one_group(names: list[str]) -> str:
+    return (
+        f"The terms {listed(names, 20)} each rest on a single group, as a group's own indicator "
+        "does. Errors over groups need several, so these have none. The other terms' errors hold."
+    )
+
+
 def no_rows_left(fit: Fit, df: float) -> str:
     return (
         f"No degrees of freedom are left: the model has {df:.4g} coefficients and {fit.total:.6g} "

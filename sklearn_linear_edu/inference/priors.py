@@ -46,12 +46,14 @@ def alpha_from_prior(
         raise ValueError(f'prior must be "gaussian" or "laplace", not {prior!r}.')
     if (scale is None) == (variance is None):
         raise ValueError("Give the prior's width as either scale or variance, and not both.")
-    sigma2 = POSITIVE.check("noise_variance", noise_variance)
-    S = 1.0 if n_samples is None else POSITIVE.check("n_samples", n_samples)
-    width = (
-        POSITIVE.check("variance", variance) if scale is None else POSITIVE.check("scale", scale)
-    )
+    sigma2 = _positive("noise_variance", noise_variance)
+    S = 1.0 if n_samples is None else _positive("n_samples", n_samples)
+    width = _positive("variance", variance) if scale is None else _positive("scale", scale)
     # -sigma^2 log posterior = sum of losses + sigma^2 (w^2 / (2 tau^2)  or  |w| / b) + constant
     if prior == "gaussian":
         return sigma2 / (width if scale is None else width * width) / S
     return sigma2 / (sqrt(width / 2) if scale is None else width) / S
+
+
+def _positive(name: str, value: float | None) -> float:
+    return float(POSITIVE.check(name, value))

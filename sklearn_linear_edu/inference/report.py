@@ -123,6 +123,8 @@ class Summary:
 
     @property
     def covariance(self) -> Array:
+        if "_roots" not in vars(self):
+            raise AttributeError("A summary that 0.1.0 saved has no covariance. Make it again.")
         joint = self.outputs is None or self.reference_class is not None
         known = np.isfinite(self.std_error).reshape(1 if joint else len(self.coef), -1)
         memory.require(float(known.size) * known.shape[1], "The covariance", "Use fewer columns.")

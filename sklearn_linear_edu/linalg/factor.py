@@ -111,7 +111,10 @@ def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
         1.0,
         -cholesky_solve(lower, H[rest][:, basic]),
     )
-    curvature, product = along(np.random.default_rng(0).normal(size=(3, len(rest))) @ null)
+    few = len(rest) <= 3
+    curvature, product = along(
+        null if few else np.random.default_rng(0).normal(size=(3, len(rest))) @ null
+    )
     # Part of that is only the error in the null vectors, which the basic columns can explain.
     left = curvature - (product[:, basic] * cholesky_solve(lower, product[:, basic])).sum(axis=1)
     exact = left.max() <= (null**2).sum() * (noise + 8 * EPS * len(H) ** 0.5) ** 2

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular
 
 from .._typing import Array
+from ..compiled.threads import one_thread
 from .factor import EPS, Factor, threads_for, triangular_solve
 
 
@@ -20,9 +21,10 @@ def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Arra
         null = factor.dependence.null * (np.abs(factor.dependence.null) > rounding)
         return _by_projection(null * factor.scale, units)
     # Predictions depend on T u only, where u is the equilibrated weights and T = [I, dependence].
-    R, order = qr(factor.basis, mode="r", pivoting=True)
-    T = np.empty_like(R)
-    T[:, order] = solve_triangular(R[:, : len(R)], R)
+    with one_thread():  # SciPy's threads would go on spinning against NumPy's
+        R, order = qr(factor.basis, mode="r", pivoting=True)
+        T = np.empty_like(R)
+        T[:, order] = solve_triangular(R[:, : len(R)], R)
     T[np.abs(T) < rounding] = 0.0
     T = T[np.count_nonzero(T, axis=1) > 1]
     if not len(T):
@@ -34,7 +36,7 @@ def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Arra
     Q, R, order = qr((T / to_user).T, mode="economic", pivoting=True)
 
     def least(theta: Array) -> Array:
-        w = Q @ solve_triangular(R, T[order] @ (theta[:, columns] / scale).T, trans="T")
+        w = Q @ triangular_solve(R.T, T[order] @ (theta[:, columns] / scale).T)
         theta = theta.copy()
         theta[:, columns] = w.T / to_user * scale
         return theta

@@ -38,7 +38,8 @@ def summarized(study: Study, bundle: Bundle, splits: Splits) -> tuple[Study, Spl
             return study, splits
         weights = [each.get("sample_weight") for each in (study.fit_params, study.score_params)]
         routes = None not in metrics and get_config()["enable_metadata_routing"]
-        path = _whole(study, bundle, splits) if weights[0] is weights[1] and not routes else None
+        shared = weights[0] is weights[1] and not np.isscalar(weights[0]) and not routes
+        path = _whole(study, bundle, splits) if shared else None
         if path and path.problem.basis is None and min(map(len, splits.tests)) > 1:
             parts = [_few_rows(path, test) for test in splits.tests]
             X, y, weight = map(np.concatenate, zip(*parts, strict=True))

@@ -147,7 +147,8 @@ class PathSearchCV(GridSearchCV):
             for params in ParameterGrid(grid):
                 strengths = self._strengths(params, X, y, metadata)
                 grids.append({name: [value] for name, value in params.items()} | strengths)
-                ends += [len(ParameterGrid(grids)) - 1] * bool(strengths)
+                if strengths:
+                    ends.append(len(ParameterGrid(grids)) - 1)
         return grids, ends
 
     def _strengths(self, params: Any, X: Any, y: Any, metadata: dict[str, Any]) -> dict[str, Any]:
@@ -157,7 +158,7 @@ class PathSearchCV(GridSearchCV):
         except Exception as error:
             if self.error_score == "raise":
                 raise
-            whose = f" for {params}" * bool(params)
+            whose = f" for {params}" if params else ""
             message = f"No alphas could be found{whose}, so only the model's own is tried: {error}"
             warnings.warn(message, FitFailedWarning, stacklevel=4)
             return {}

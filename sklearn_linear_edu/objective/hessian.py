@@ -27,7 +27,7 @@ Part = tuple[Array, Array]
 
 def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) -> Array:
     """Block (k, l) is A' diag(s H_kl) A. ``mask`` has a row for each of the ``outputs``."""
-    h = _row_hessians(loss, outputs, rows, Z)
+    h = row_hessians(loss, outputs, rows, Z)
     if h.coupling is None:
         if mask.shape == (1, np.count_nonzero(mask)):  # all the weights of one output
             return rows.X.gram(rows.weight * h.diagonal[:, 0])
@@ -50,7 +50,7 @@ def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) 
     return H
 
 
-def _row_hessians(loss: Loss, outputs: Array, rows: Rows, Z: Array) -> RowHessians:
+def row_hessians(loss: Loss, outputs: Array, rows: Rows, Z: Array) -> RowHessians:
     own = slice(outputs[0], outputs[-1] + 1)
     return loss.hessian(Z[:, own], rows.y[:, own])
 
@@ -59,7 +59,7 @@ def _loss_root(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) ->
     """R with R'R the loss's Hessian, found without squaring the data."""
     columns = np.flatnonzero(mask.any(axis=0))
     k, j = np.nonzero(mask[:, columns])
-    A, h = rows.X.take_columns(columns), _row_hessians(loss, outputs, rows, Z)
+    A, h = rows.X.take_columns(columns), row_hessians(loss, outputs, rows, Z)
     size = max(2**18 // len(k), 2 * len(k)) // len(outputs) + 1
 
     def block(part: slice) -> Array:
@@ -76,7 +76,7 @@ def _curvature_along(
     wide = np.zeros((len(V), rows.n_columns))
     wide[:, columns] = V
     U = rows.X.times(wide)
-    R = rows.weight[:, None] * _row_hessians(loss, output, rows, Z).diagonal * U
+    R = rows.weight[:, None] * row_hessians(loss, output, rows, Z).diagonal * U
     return (R * U).sum(axis=0), rows.X.transposed_times(R)[:, columns]
 
 

@@ -41,6 +41,7 @@ class Descent(FuncAnimation):
         html = self.to_jshtml()
         plt.close(self.figure)  # or the notebook would show a still copy too
         html = re.sub(r"<link[^>]*font-awesome[^>]*>", "", html)
+        html = re.sub(r"width: 36px;", "padding: 0 0.4em;", html)  # words are wider than icons
         return re.sub(r'<i class="fa fa-([^"]+)"></i>', lambda icon: _ICONS[icon[1]], html)
 
     def __del__(self) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from .._typing import Array
 from ..objective.cost import Objective
@@ -72,13 +73,22 @@ def lead(scores: Array, k: int) -> Array:
 
 def view_of(land: Landscape, X: Any, y: Any, side: int) -> Curve | Regions | Predictions:
     """The most direct picture that the data allows. A plane's grid has ``side`` points a side."""
-    values, names = _few_columns(X)
+    values, names = (np.empty(0), []) if _has_categories(land) else _few_columns(X)
     y_name = str(getattr(y, "name", None) or "y")
     if len(names) == 1 and land.J.shape[0] == 1:
         return _curve(land, X, values, (names[0], y_name))
     if len(names) == 2 and is_classifier(land.runs[0].estimator):
         return _regions(land, X, values, (names[0], names[1]), side)
     return _predictions(land, y_name)
+
+
+def _has_categories(land: Landscape) -> bool:
+    """Whether numbers in X are codes, with nothing between them to draw."""
+    steps = land.runs[0].inner.steps
+    inside = (each for step in steps for each in getattr(step, "get_params", dict)().values())
+    encoders = OneHotEncoder | OrdinalEncoder | TargetEncoder
+    binned = any(isinstance(step, KBinsDiscretizer) for step in steps)
+    return not binned and any(isinstance(each, encoders) for each in (*steps, *inside))
 
 
 def _few_columns(X: Any) -> tuple[Array, list[str]]:

@@ -25,6 +25,8 @@ ROUNDING = 1e-12
 
 
 def train(J: Objective, job: Job) -> Result:
+    if job.tol_only_tightens and job.tol is not None and job.max_iter and _is_direct_there(J):
+        job = replace(job, max_iter=None)
     if job.tol_only_tightens and isinstance(job.tol, float):
         return _at_least_as_exact(J, job, job.tol)
     judged = job.tol is not None and not job.steps.streaming
@@ -37,8 +39,17 @@ def train(J: Objective, job: Job) -> Result:
 
 
 def tightened(tol: float) -> float:
-    """The gap to aim at for scikit-learn's tol. That bounds a slope, whose square is a gap."""
-    return min(max(tol, 1e-7), 1e-3) ** 2
+    """The gap to aim at for scikit-learn's tol. That bounds a slope, whose square is a gap.
+
+    It is never above the default gap, nor below what float64 can show.
+    """
+    return min(max(tol**2, ROUNDING / 100), 1e-6)
+
+
+def _is_direct_there(J: Objective) -> bool:
+    """scikit-learn solves dense least squares exactly, whatever tol and max_iter say."""
+    dense = J.data.in_memory and J.data.n_stored == J.data.n_rows * J.shape[1]
+    return dense and J.constant_hessian and J.penalty.smooth
 
 
 def _at_least_as_exact(J: Objective, job: Job, tol: float) -> Result:
@@ -48,15 +59,17 @@ def _at_least_as_exact(J: Objective, job: Job, tol: float) -> Result:
         on = replace(job, start=last.theta, earlier=last.record, level=last.level)
         return train(J, replace(on, tol=tol, max_iter=limit, tol_only_tightens=False))
 
-    result = train(J, replace(job, tol="auto"))
-    if result.reason == "converged" and result.gap > tightened(tol):
+    result, aim = train(J, replace(job, tol="auto")), tightened(0 if _is_direct_there(J) else tol)
+    if result.reason == "converged" and result.gap > aim:
         done = len(result.record.columns["cost"]) - 1
         left = None if job.max_iter is None else max(job.max_iter - done, 0)
-        further = carried_on(result, tightened(tol), left)
+        further = carried_on(result, aim, left)
         if further.reason == "stalled" or (further.reason == "max_iter" and result.gap <= tol):
+            # Rounding allows no more, or tol itself is met: the better of the two has converged.
             return replace(further, reason="converged") if further.gap < result.gap else result
         result = further
     if result.reason in ("max_iter", "stalled") and result.gap <= max(tol, ROUNDING):
+        # It fell short of the aim, but perhaps not of tol. Judge it afresh, audit and all.
         judged = carried_on(result, max(tol, ROUNDING), 0)
         return judged if judged.reason == "converged" else result
     return result if result.gap <= tol else replace(result, tol=tol)

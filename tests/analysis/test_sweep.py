@@ -2,13 +2,15 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import KBinsDiscretizer, StandardScaler
 
 from sklearn_linear_edu import Lasso, LinearRegression, Ridge
 from sklearn_linear_edu.analysis import compare, sweep
+from sklearn_linear_edu.analysis.minimum import by_cost, known_minima
 from sklearn_linear_edu.exceptions import DivergenceWarning
 from sklearn_linear_edu.optimizers import Momentum
 
@@ -111,3 +113,23 @@ def test_the_result_is_a_dict_that_shows_as_a_table():
     assert "<td>&lt;b&gt;mine&lt;/b&gt;</td>" in runs._repr_html_()
     runs["not a model"] = 3
     assert runs._repr_html_() is None
+
+
+def test_other_features_have_another_minimum():
+    x = np.linspace(0, 6, 60)[:, None]
+    model = make_pipeline(
+        KBinsDiscretizer(strategy="uniform"), Ridge(0.1, optimizer="gd", max_iter=20, tol=None)
+    )
+    swept, alone = (
+        list(compare(model, x, np.sin(x[:, 0]), kbinsdiscretizer__n_bins=bins).values())[-1][-1]
+        for bins in ([2, 20], [20])
+    )
+    assert known_minima([swept]) == pytest.approx(known_minima([alone]))
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+def test_shuffled_rows_or_targets_are_other_data(storage):
+    rng = np.random.default_rng(0)
+    X, y, order = np.eye(5)[rng.integers(5, size=50)], rng.normal(size=50), rng.permutation(50)
+    pairs = (storage(X), y), (storage(X), y[order]), (storage(X[order]), y), (X, y)
+    assert by_cost([Ridge(optimizer="gd").fit(*each) for each in pairs]) == [[0, 3], [1], [2]]

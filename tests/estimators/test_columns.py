@@ -120,3 +120,8 @@ def test_names_reach_a_model_in_a_pipeline_and_a_search():
 def test_mistakes_are_named(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(TABLE, Y)
+
+
+def test_labels_that_cannot_be_matched_are_not_passed_over_in_silence():
+    with pytest.warns(UserWarning, match="read in its order"):
+        Lasso(penalty_factor=pd.Series(1, TABLE.columns)).fit(X, Y)

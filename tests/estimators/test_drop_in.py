@@ -18,7 +18,7 @@ from sklearn.preprocessing import PolynomialFeatures, scale
 import sklearn_linear_edu as edu
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.inference import summary
-from sklearn_linear_edu.model_selection import PathSearchCV
+from sklearn_linear_edu.model_selection import PathSearchCV, one_standard_error
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(120, 5)) * [1, 10, 0.1, 1, 3] + 2
@@ -191,3 +191,50 @@ def test_what_such_a_ridge_refuses():
     with pytest.raises(ValueError, match="Fit a Ridge to each target"):
         summary(Ridge(ALPHAS).fit(X, TARGETS), X, TARGETS)
     assert_array_equal(Ridge([2]).fit(X, Y).coef_, Ridge(2).fit(X, Y).coef_)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_rounding_does_not_choose_between_balanced_classes(n_classes):
+    model, grid = LogisticRegression(penalty="l1", class_weight="balanced"), {"C": [1e-4, 1e-3, 1]}
+    for seed in range(6):
+        y = np.random.default_rng(seed).binomial(n_classes - 1, 0.35, len(X))
+        plain, path = (
+            search(model, grid).fit(X, y).cv_results_["mean_test_score"][:2]
+            for search in (GridSearchCV, PathSearchCV)
+        )
+        assert_allclose(plain, path)
+
+
+@pytest.mark.parametrize("grid", [{"C": [1.0]}, {}])
+def test_no_penalty_is_the_least_regularised(grid):
+    grid = {"penalty": [None, "l1"], **grid}
+    search = PathSearchCV(LogisticRegression(), grid, refit=one_standard_error)
+    assert search.fit(X, LABELS).best_params_["penalty"] == "l1"
+
+
+@pytest.mark.parametrize("given", [{"tol": 0.1}, {"solver": "cholesky", "max_iter": 1}])
+def test_a_large_ridge_is_as_exact_as_a_direct_solver(given):
+    Z = np.random.default_rng(0).normal(size=(1200, 2500))
+    y = Z[:, ::2].sum(axis=1)
+    assert_allclose(Ridge(**given).fit(Z, y).coef_, linear_model.Ridge().fit(Z, y).coef_, atol=1e-6)
+
+
+def test_the_rank_ignores_rounding():
+    summed = np.c_[X, X[:, 0] + X[:, 1]]
+    for each in summed.astype(np.float32), summed + 1e5:
+        assert LinearRegression().fit(each, Y).rank_ == 5
+
+
+def test_a_stream_refuses_to_regroup_its_targets():
+    model = Ridge(ALPHAS, optimizer="closed_form").fit(X, TARGETS)
+    with pytest.raises(ValueError, match="share an alpha"):
+        model.set_params(alpha=[1, 1, 2, 3]).partial_fit(X, TARGETS)
+
+
+def test_a_subclass_may_have_a_solver_of_its_own():
+    class Mine(LogisticRegression):
+        def __init__(self, solver="newton"):
+            super().__init__(optimizer=solver)
+            self.solver = solver
+
+    assert Mine().fit(X, LABELS).optimizer_ == "newton"

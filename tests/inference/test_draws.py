@@ -105,6 +105,7 @@ def test_the_reference_of_two_classes(alpha):
         ({"groups": [None, *GROUPS[1:]]}, "missing"),
         ({"groups": [np.nan] + ["a"] * 399}, "missing"),
         ({"groups": pd.Series([pd.NA, *GROUPS[1:]])}, "missing"),
+        ({"groups": [pd.NA, *GROUPS[1:]]}, "missing"),
         ({"groups": GROUPS, "method": "classical"}, "independent"),
         ({"weight_kind": "survey"}, "weight_kind"),
     ],
@@ -112,3 +113,22 @@ def test_the_reference_of_two_classes(alpha):
 def test_mistakes_are_named(given, message):
     with pytest.raises(ValueError, match=message):
         summary(LinearRegression().fit(X, Y), X, Y, **given)
+
+
+@pytest.mark.parametrize("model, y", [(LinearRegression(), Y), (LogisticRegression(0), THREE)])
+def test_a_term_that_rests_on_one_group_has_no_error(model, y):
+    groups = GROUPS // 4
+    wider = np.c_[X, groups == 3]
+    with pytest.warns(UserWarning, match="x2.* single group"):
+        report = summary(model.fit(wider, y), wider, y, groups=groups)
+    assert (np.isnan(report.p_value) == [False, False, False, True]).all()
+
+
+def test_fixed_effects_leave_the_slopes_their_errors():
+    wider = np.c_[X, np.eye(40)[GROUPS, 1:]]
+    with pytest.warns(UserWarning, match="single group"):
+        report = summary(LinearRegression().fit(wider, Y), wider, Y, groups=GROUPS)
+    assert_allclose(
+        report.std_error[1:3], sm.OLS(Y, sm.add_constant(wider)).fit(**CLUSTERED).bse[1:3]
+    )
+    assert np.isfinite(report.std_error).sum() == 2

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from sklearn_linear_edu import GeneralizedRegressor, LogisticRegression, Ridge
 from sklearn_linear_edu.plotting import explore
@@ -55,3 +56,11 @@ def test_a_notebook_gets_the_whole_page_in_a_frame():
     parser.feed(page._repr_html_())
     ((tag, attributes),) = tags
     assert tag == "iframe" and attributes["srcdoc"] == page.html
+
+
+def test_a_category_coded_as_numbers_has_no_curve():
+    codes = np.arange(30) % 3
+    page = explore(
+        make_pipeline(OneHotEncoder(), Ridge()), codes[:, None], 2.0 * codes, alpha=[1, 2]
+    )
+    assert len(page.runs) == 2 and '"prediction"' in page.html
