@@ -81,7 +81,7 @@ class LikeRidge(Namesake):
     def _tolerance(self) -> Any:
         """A script that names a direct solver counts on the exact minimum."""
         direct = is_one_of(getattr(self, "solver", None), "svd", "cholesky")
-        return 0.0 if direct and self.tol == self.optimizer == "auto" else self.tol
+        return 1e-12 if direct and self.tol == self.optimizer == "auto" else self.tol
 
     def _fit(self, X: Any, y: Any, init: Any, metadata: dict[str, Any]) -> Warning | None:
         if per_target.is_asked(self):

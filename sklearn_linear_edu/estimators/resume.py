@@ -48,16 +48,15 @@ def marks_of(J: Objective) -> Array:
 
     They take no pass over X, only its columns' moments and a few of its rows.
     """
-    m, P = J.moments, J.shape[1]
-    mix = np.sqrt(np.arange(1.0, P + 1))[None]
-    marks = [P, J.null_cost, inner((m.mean * m.mean + m.variance)[None], mix[:, : len(m.mean)])]
-    if not J.data.in_memory:
+    m, D = J.moments, len(J.moments.mean)
+    mix, rows = np.sqrt(np.arange(1.0, D + 1))[None], J.rows
+    marks = [D, J.null_cost, inner((m.mean * m.mean + m.variance)[None], mix)]
+    if not (J.data.in_memory and J.coordinates is None):  # Dask's blocks, or a stream's summary
         return np.array([*marks, 0.0, 0.0])
-    rows, N = J.rows, J.data.n_rows
-    place = np.arange(1.0, N + 1)
-    scores = rows.X.take_rows(slice(0, N, N // 8 + 1)).times(mix)[:, 0]
-    by_place = np.einsum("n,nk,nk->k", place * rows.weight, rows.y, rows.y)
-    return np.array([*marks, np.abs(scores) @ place[: len(scores)], by_place @ by_place])
+    place = np.arange(1.0, rows.n_rows + 1)
+    scores = rows.X.X.take_rows(slice(0, None, len(place) // 8 + 1)).times(mix).T
+    by_place = inner(rows.y[:, -1:].T, (place * rows.weight)[None])
+    return np.array([*marks, inner(np.abs(scores), place[None, : scores.size]), by_place])
 
 
 def fingerprint(model: Any, J: Objective) -> str | None:

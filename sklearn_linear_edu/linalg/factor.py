@@ -99,7 +99,7 @@ class Dependence(NamedTuple):
 def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
     """For an H of unit diagonal, by pivoted Cholesky. None if some column is only nearly dependent.
 
-    H cannot tell which it is, so a few mixtures of the null vectors are tried on the data.
+    H cannot tell which it is, so a random mixture of the null vectors is tried on the data.
     """
     with threads_for(len(H)):
         upper, order, rank, _ = lapack.dpstrf(H.T, tol=1e-9)
@@ -111,10 +111,7 @@ def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
         1.0,
         -cholesky_solve(lower, H[rest][:, basic]),
     )
-    few = len(rest) <= 3
-    curvature, product = along(
-        null if few else np.random.default_rng(0).normal(size=(3, len(rest))) @ null
-    )
+    curvature, product = along(np.random.default_rng(0).uniform(0.5, 1.5, (1, len(rest))) @ null)
     # Part of that is only the error in the null vectors, which the basic columns can explain.
     left = curvature - (product[:, basic] * cholesky_solve(lower, product[:, basic])).sum(axis=1)
     exact = left.max() <= (null**2).sum() * (noise + 8 * EPS * len(H) ** 0.5) ** 2

@@ -29,6 +29,7 @@ from ..objective.separation import overshot, saturated_and_flat
 from ..objective.taming import Walls, evened, lightened, pulled_in
 from ..optimizers import CoordinateDescent, Newton
 from ..optimizers.base import Iterate, Optimizer
+from ..optimizers.closed_form import WELL
 from .history import History
 from .job import Job, Result
 
@@ -44,6 +45,8 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
     # A gradient method is judged against a solve that was itself audited.
     if not judged or job.tol is None or job.patience or first.optimizer.has_rate:
         return first
+    if first.reason == "converged" and _is_well_conditioned(J, first):
+        return first
     if first.reason == "converged" and not (J.outliers and hides_descent(J, first.theta)):
         if _may_hide_separation(J, first.theta) and _separable(J, first, first.theta, solve):
             return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
@@ -56,6 +59,18 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
     else:
         doubtful = (J.baseline.all_escape and _may_go_on(job, history)) or J.outliers or _uneven(J)
     return _reviewed(J, job, first, history, solve) if doubtful else first
+
+
+def _is_well_conditioned(J: Objective, first: Result) -> bool:
+    """Least squares whose columns are far from dependent, and whose fit is far from exact.
+
+    Outliers can hide nothing then, which spares a small fit the search for them.
+    """
+    standardized = J.workspace.standardized
+    H = standardized and standardized.workspace.hessian
+    if not (H and J.penalty.smooth and H.mask.all() and first.cost > WELL * J.null_cost):
+        return False
+    return H.factor.lower is not None and H.factor.weakest > WELL and not H.l2.any()
 
 
 def _without_stand_in(J: Objective, first: Result, solve: Solve) -> Result:

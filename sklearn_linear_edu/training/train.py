@@ -41,9 +41,9 @@ def train(J: Objective, job: Job) -> Result:
 def tightened(tol: float) -> float:
     """The gap to aim at for scikit-learn's tol. That bounds a slope, whose square is a gap.
 
-    It is never above the default gap, nor below what float64 can show.
+    It is never above the default gap or tol itself, and the square alone stops short of rounding.
     """
-    return min(max(tol**2, ROUNDING / 100), 1e-6)
+    return min(max(tol**2, ROUNDING / 100), 1e-6, tol)
 
 
 def _is_direct_there(J: Objective) -> bool:
@@ -59,7 +59,8 @@ def _at_least_as_exact(J: Objective, job: Job, tol: float) -> Result:
         on = replace(job, start=last.theta, earlier=last.record, level=last.level)
         return train(J, replace(on, tol=tol, max_iter=limit, tol_only_tightens=False))
 
-    result, aim = train(J, replace(job, tol="auto")), tightened(0 if _is_direct_there(J) else tol)
+    aim = tightened(min(tol, ROUNDING) if _is_direct_there(J) else tol)
+    result = train(J, replace(job, tol="auto"))
     if result.reason == "converged" and result.gap > aim:
         done = len(result.record.columns["cost"]) - 1
         left = None if job.max_iter is None else max(job.max_iter - done, 0)
