@@ -1,6 +1,7 @@
 """The everyday suite: fits that people really make, in two halves that share no table's rows.
 
-The code was tuned on ``TUNED`` alone. Run ``HELD_OUT`` only to report.
+The code was tuned on ``TUNED``. Run ``HELD_OUT`` only to report. It is not wholly unseen: its
+slowest rows (colleges, cars, wages, deliveries, hotels and grants) have been profiled.
 """
 
 from collections.abc import Callable

@@ -59,7 +59,7 @@ class Prices:
     @staticmethod
     def factor(size: int) -> float:
         """A Cholesky factorisation, or infinity if there is no room for it."""
-        if size > 100 and not memory.fits(4.0 * size**2):
+        if not memory.fits(4.0 * size**2):
             return float("inf")
         return 5 * CALL + size**2 * (15 * ELEMENT + FACTOR * size / 6)
 

@@ -15,6 +15,7 @@ from scipy.linalg import solve_triangular
 from sklearn.utils import gen_batches
 
 from .._typing import Array
+from ..compiled.policy import call_compiled
 from ..linalg.factor import (
     Along,
     cholesky,
@@ -29,8 +30,9 @@ from ..losses import Squared
 from ..matrices import memory
 from ..matrices.dense import Dense
 from ..matrices.design import Design
-from ..matrices.matrix import BLOCK
+from ..matrices.matrix import BLOCK, read_only
 from ..matrices.rows import Rows
+from ..matrices.scans import sums_along
 from ..objective.coordinates import Coordinates
 from ..objective.cost import Objective
 from ..objective.moments import Moments
@@ -54,7 +56,7 @@ class Summary:
         mean, K = np.append(m.mean, m.y_mean), len(m.y_mean)
         if m.weight == 0:
             return cls(0.0, mean, np.empty((0, len(mean))), K, m.eps)
-        X, offset = rows.X.X.centered(m.mean, m.variance)
+        X, offset = rows.X.X.centered(m.mean, m.variance, copy=False)
         centered = Rows(Design(X, False, offset), rows.y - m.y_mean, rows.weight / m.weight)
         varies = np.append(m.variance, m.y_variance) > 0
         root = None
@@ -176,6 +178,11 @@ def _correlation_root(C: Array, along: Along, ridge: Array) -> tuple[Array, Arra
 def _along(rows: Rows, varies: Array, sd: Array, V: Array) -> tuple[Array, Array]:
     W = np.zeros((len(V), rows.n_columns))
     W[:, varies] = V / sd
+    X = rows.X.X
+    if isinstance(X, Dense) and X.readable and X.compiles("along") and len(W) == 1:
+        mean = rows.X.offset if X.shift is None else rows.X.offset + X.shift
+        sums = call_compiled(sums_along, read_only(X.array), mean, W[0], read_only(rows.weight))
+        return sums[-1:] - sums[-2] ** 2, sums[None, varies] / sd
     U = rows.X.times(W)
     U -= rows.weight @ U
     return rows.weight @ U**2, rows.X.transposed_times(rows.weight[:, None] * U)[:, varies] / sd

@@ -55,14 +55,26 @@ add_tile: Any = _add_tile
 
 def _accumulate(X: Array, shift: Array, Y: Array, d: Array, B: Array, G: Array) -> None:
     N, D = X.shape
+    roots, by_row = np.empty(ROWS), X.strides[1] <= X.strides[0]
     for start in range(0, N, ROWS):
-        for r in range(ROWS):
-            n = min(start + r, N - 1)
-            root = math.sqrt(d[n]) if start + r < N else 0.0
-            for j in range(D):
-                B[r, j] = root * (X[n, j] - shift[j])
+        count = min(ROWS, N - start)
+        B[count:] = 0.0
+        for r in range(count):
+            roots[r] = math.sqrt(d[start + r])
             for k in range(Y.shape[1]):
-                B[r, D + k] = root * Y[n, k]
+                B[r, D + k] = roots[r] * Y[start + r, k]
+        if by_row:
+            for r in range(count):
+                for j in range(D):
+                    B[r, j] = roots[r] * (X[start + r, j] - shift[j])
+        else:
+            for j in range(D):
+                column = X[start : start + count, j]
+                if start + 3 * ROWS <= N:  # too many streams for the processor to foresee
+                    for r in range(2 * ROWS, 3 * ROWS, 8):
+                        prefetch(column, r)
+                for r in range(count):
+                    B[r, j] = roots[r] * (column[r] - shift[j])
         ahead = (start + ROWS) * D
         for i in range(0, len(G), TILE):
             for j in range(i, len(G), TILE):

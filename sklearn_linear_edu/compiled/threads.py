@@ -36,10 +36,12 @@ def over_rows(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T
     n_threads = min((library["num_threads"] for library in _blas().info()), default=1)
     if n_threads == 1:
         return [work(rows) for rows in slices]
-    with ThreadPoolExecutor(n_threads) as pool:
+    with ThreadPoolExecutor(n_threads - 1) as pool:
         # Each call gets a copy of the context, which holds NumPy's setting for overflow.
         calls = [pool.submit(copy_context().run, work, rows) for rows in slices]
-        return [call.result() for call in calls]
+        # This thread takes slices from the other end, until it meets the pool's.
+        own = {i: work(slices[i]) for i in reversed(range(n_slices)) if calls[i].cancel()}
+        return [own[i] if i in own else call.result() for i, call in enumerate(calls)]
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from inspect import signature
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -83,9 +82,8 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A model that was saved before a parameter existed gets its default."""
         resume.check_format(state)
-        own = next(c for c in type(self).__mro__ if c.__module__.startswith(__package__))
-        defaults = {name: each.default for name, each in signature(own).parameters.items()}
-        super().__setstate__(defaults | state)
+        cls: Any = type(self)
+        super().__setstate__(parameters.defaults_of(cls) | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection
+from functools import cache
+from inspect import signature
 from math import inf
 from numbers import Integral
 from typing import Any
@@ -77,10 +79,17 @@ RULES: dict[str, Rule] = {
 }
 
 
+@cache
+def defaults_of(cls: Any) -> dict[str, Any]:
+    """Those of our own class that this one is, or comes from."""
+    own = next(each for each in cls.__mro__ if each.__module__.startswith(__package__))
+    return {name: each.default for name, each in signature(own).parameters.items()}
+
+
 def check_parameters(model: Any) -> None:
-    rules = model._rules
+    rules, defaults = model._rules, defaults_of(model.__class__)
     for name, value in vars(model).items():
-        if name in rules and not rules[name].allows(value):
+        if value is not defaults.get(name, ...) and name in rules and not rules[name].allows(value):
             rules[name].check(f"The {name!r} parameter of {type(model).__name__}", value)
     if getattr(model, "C", None) is not None and model.alpha != 1.0:
         raise ValueError(

@@ -191,6 +191,15 @@ class Factor:
     def singular(self) -> bool:
         return self.lower is None and (bool(self.dependence) or len(self.sigma) < len(self.scale))
 
+    @property
+    def dependent(self) -> Array:
+        """A mask of the columns that take part in some null direction."""
+        if not self.singular:
+            return np.zeros(len(self.scale), bool)
+        if self.dependence:
+            return np.abs(self.dependence.null).max(axis=0) > 1e-7
+        return (self.basis**2).sum(axis=0) < 1 - 1e-14
+
     @cached_property
     def _flat(self) -> Array:
         assert self.dependence is not None

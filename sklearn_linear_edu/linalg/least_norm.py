@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import qr
 
 from .._typing import Array
-from ..compiled.threads import one_thread
 from .factor import EPS, Factor, threads_for, triangular_solve
 
 
@@ -21,10 +20,9 @@ def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Arra
         null = factor.dependence.null * (np.abs(factor.dependence.null) > rounding)
         return _by_projection(null * factor.scale, units)
     # Predictions depend on T u only, where u is the equilibrated weights and T = [I, dependence].
-    with one_thread():  # SciPy's threads would go on spinning against NumPy's
-        R, order = qr(factor.basis, mode="r", pivoting=True)
-        T = np.empty_like(R)
-        T[:, order] = solve_triangular(R[:, : len(R)], R)
+    R, order = qr(factor.basis, mode="r", pivoting=True, check_finite=False)
+    T = np.empty_like(R)
+    T[:, order] = np.linalg.solve(R[:, : len(R)], R)  # SciPy's would wake a second pool of threads
     T[np.abs(T) < rounding] = 0.0
     T = T[np.count_nonzero(T, axis=1) > 1]
     if not len(T):
@@ -33,7 +31,7 @@ def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Arra
     columns = np.flatnonzero(T.any(axis=0) & (to_user > 0))
     columns = columns[np.argsort(to_user[columns], kind="stable")]
     T, to_user, scale = T[:, columns], to_user[columns], factor.scale[columns]
-    Q, R, order = qr((T / to_user).T, mode="economic", pivoting=True)
+    Q, R, order = qr((T / to_user).T, mode="economic", pivoting=True, check_finite=False)
 
     def least(theta: Array) -> Array:
         w = Q @ triangular_solve(R.T, T[order] @ (theta[:, columns] / scale).T)

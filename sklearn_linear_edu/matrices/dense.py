@@ -149,14 +149,14 @@ class Dense(Storage):
             return reduce(np.add, over_rows(lambda r: sums(X[r], anchor, s[r]), len(X), X.size))
         return np.hstack(over_rows(lambda c: sums(X[:, c], anchor[c], s), X.shape[1], X.size))
 
-    def centered(self, mean: Array, variance: Array) -> tuple["Dense", Array]:
+    def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Dense", Array]:
         if not np.count_nonzero((mean**2 > DWARFS * variance) & (variance > 0)):
             return self, mean
-        if self.n_stored > COPIED // 2:
+        if self.n_stored > COPIED // 2 or not copy:
             return Dense(self.array, mean), np.zeros_like(mean)
-        copy = np.empty_like(self.array, np.float64, subok=False)
-        self.write_scaled(mean, np.ones_like(mean), copy)
-        return Dense(copy), np.zeros_like(mean)
+        out = np.empty_like(self.array, np.float64, subok=False)
+        self.write_scaled(mean, np.ones_like(mean), out)
+        return Dense(out), np.zeros_like(mean)
 
     def write_scaled(self, offset: Array, scale: Array, out: Array) -> None:
         """The first columns of ``out`` become (X - offset) * scale."""

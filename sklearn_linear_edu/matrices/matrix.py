@@ -102,7 +102,7 @@ class Storage(Matrix):
         """
 
     @abstractmethod
-    def centered(self, mean: Array, variance: Array) -> tuple["Storage", Array]:
+    def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Storage", Array]:
         """X - mean, as a matrix and an offset still to subtract from it.
 
         Subtracting after a product, X w - mean w, is free. But it cancels digits if a mean dwarfs

@@ -43,6 +43,39 @@ def fill_scaled(X: Array, shift: Array, scale: Array, out: Array) -> None:
                 out[n, j] = (X[n, j] - shift[j]) * scale[j]
 
 
+def sums_along(X: Array, mean: Array, w: Array, weight: Array) -> Array:
+    """With u = (X - mean) w, the weighted sums of u (X - mean), and then of u and of u^2."""
+    N, D = X.shape
+    sums, u = np.zeros(D + 2), np.empty(256)
+    if X.strides[1] <= X.strides[0]:
+        for n in range(N):
+            score = 0.0
+            for j in range(D):
+                score += (X[n, j] - mean[j]) * w[j]
+            pull = weight[n] * score
+            for j in range(D):
+                sums[j] += pull * (X[n, j] - mean[j])
+            sums[D] += pull
+            sums[D + 1] += pull * score
+        return sums
+    for start in range(0, N, len(u)):  # so few rows stay in the cache for their second reading
+        first, count = np.uint64(start), np.uint64(min(len(u), N - start))
+        u[:] = 0.0
+        for j in range(D):
+            for r in range(count):
+                u[r] += (X[first + r, j] - mean[j]) * w[j]
+        for r in range(count):
+            sums[D + 1] += weight[first + r] * u[r] * u[r]
+            u[r] *= weight[first + r]
+            sums[D] += u[r]
+        for j in range(D):
+            total = 0.0
+            for r in range(count):
+                total += u[r] * (X[first + r, j] - mean[j])
+            sums[j] += total
+    return sums
+
+
 def has_duplicates(indices: Array, starts: Array, n_columns: int) -> bool:
     """Whether a sparse row stores a column twice. Sorting to find out takes ten times longer."""
     last_row = np.full(n_columns, -1)

@@ -105,7 +105,7 @@ class Sparse(Storage):
         ones = sp.csr_array(np.ones((self.shape[0], 1)))
         return Sparse(self._csr - ones @ sp.csr_array(row[None]), self.dtype)
 
-    def centered(self, mean: Array, variance: Array) -> tuple["Sparse", Array]:
+    def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Sparse", Array]:
         # A mean can only dwarf its spread in a column that is nearly full already.
         full = mean**2 > DWARFS * variance
         return (self._minus(mean * full), mean * ~full) if full.any() else (self, mean)

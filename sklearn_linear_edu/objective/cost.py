@@ -75,6 +75,8 @@ class Workspace:
     hessian: Any = None
     #: A rough inverse of it whose steps are least in the user's units, if a solver has made one.
     inverse: Callable[[Array], Array] | None = None
+    #: The workspace of the form of J that the latest run was on, if that is another.
+    solved: "Workspace | None" = None
     #: Where the latest fit ended, and the next one may start.
     last: Point | None = None
 

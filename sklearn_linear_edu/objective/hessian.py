@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
-from sklearn.utils import gen_batches
 
 from .._typing import Array
 from ..linalg.conjugate_gradients import conjugate_gradients
@@ -66,7 +65,7 @@ def _loss_root(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) ->
         C = np.sqrt(rows.weight[part])[:, None, None] * h.root(part)
         return (C[:, :, k] * A.take_rows(part).to_array()[:, None, j]).reshape(-1, len(k))
 
-    return triangular_root(map(block, gen_batches(len(Z), size)), len(k))
+    return triangular_root((block(slice(n, n + size)) for n in range(0, len(Z), size)), len(k))
 
 
 def _curvature_along(

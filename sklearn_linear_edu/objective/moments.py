@@ -52,6 +52,11 @@ class Moments:
         extremes = float(lightest), float(rows.weight.max()), max(rows.y.max(), -rows.y.min())
         return cls(total, mean, variance, y_mean, y_variance, eps, single, *extremes, bulk)
 
+    @property
+    def are_indicators(self) -> Array:
+        """The columns whose moments are those of zeros and ones."""
+        return np.abs(self.variance - self.mean * (1 - self.mean)) <= 1e-9 * self.variance
+
     def __add__(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows together."""
         if self.weight == 0 or other.weight == 0:

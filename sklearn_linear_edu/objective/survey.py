@@ -43,8 +43,7 @@ class Survey:
         m = self.given
         if not np.count_nonzero(self.loosely_held):
             return None
-        not_0_or_1 = np.abs(m.variance - m.mean * (1 - m.mean)) > 1e-9 * m.variance
-        columns, rows = np.flatnonzero(self.loosely_held & not_0_or_1), cast(Rows, self.data)
+        columns, rows = np.flatnonzero(self.loosely_held & ~m.are_indicators), cast(Rows, self.data)
         bulk = m.bulk or Bulk.of(rows, columns)
         center, width = bulk.center, np.sqrt(bulk.width**2 + self.ridge)
         found = Outliers.of(m.mean, m.variance, center, width)

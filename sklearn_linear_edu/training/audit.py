@@ -29,7 +29,6 @@ from ..objective.separation import overshot, saturated_and_flat
 from ..objective.taming import Walls, evened, lightened, pulled_in
 from ..optimizers import CoordinateDescent, Newton
 from ..optimizers.base import Iterate, Optimizer
-from ..optimizers.closed_form import WELL
 from .history import History
 from .job import Job, Result
 
@@ -62,15 +61,20 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
 
 
 def _is_well_conditioned(J: Objective, first: Result) -> bool:
-    """Least squares whose columns are far from dependent, and whose fit is far from exact.
+    """Least squares that is far from an exact fit, and in which only indicators are dependent.
 
-    Outliers can hide nothing then, which spares a small fit the search for them.
+    Outliers can hide nothing then, which spares the search for them.
     """
-    standardized = J.workspace.standardized
-    H = standardized and standardized.workspace.hessian
-    if not (H and J.penalty.smooth and H.mask.all() and first.cost > WELL * J.null_cost):
+    H, m = J.workspace.solved and J.workspace.solved.hessian, J.moments
+    if not (
+        H
+        and J.penalty.smooth
+        and H.mask[0, : len(m.mean)].all()
+        and first.cost > 1e-4 * J.null_cost
+    ):
         return False
-    return H.factor.lower is not None and H.factor.weakest > WELL and not H.l2.any()
+    dependent = H.factor.dependent[: len(m.mean)]
+    return H.factor.weakest > 1e-7 and m.are_indicators[dependent].all()
 
 
 def _without_stand_in(J: Objective, first: Result, solve: Solve) -> Result:

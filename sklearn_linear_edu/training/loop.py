@@ -34,6 +34,7 @@ def run(
     _check_path_size(user, job, optimizer, limit)
 
     J = optimizer.prepare(user, job.steps)
+    user.workspace.solved = None if J.workspace is user.workspace else J.workspace
     start = _start(user, J, job, optimizer)
     if not len(history):
         history.add(J, start)
@@ -70,7 +71,9 @@ def _iterates(
 ) -> Iterator[Iterate]:
     """Where a set number of iterations is wanted, a solver that has arrived stays where it is."""
     all_wanted = job.tol is None and not job.patience
-    now, steps = start, with_fast_epochs(job.steps, J, epochs=limit if all_wanted else 1)
+    now, steps = start, job.steps
+    if isinstance(optimizer, UpdateRule):
+        steps = with_fast_epochs(steps, J, epochs=limit if all_wanted else 1)
     for now in optimizer.iterate(J, start.point, steps):
         yield now
     while job.tol is None and job.max_iter not in (None, UNLIMITED) and not optimizer.direct:
