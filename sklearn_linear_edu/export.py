@@ -141,8 +141,8 @@ def _with_link(model: Any, link: Any, alpha: float) -> Any:
 
 def _classifier(model: Any) -> Any:
     alpha, l1_ratio, total = _summed_alpha(model)
-    C = 1 / alpha if alpha else np.inf
-    options = {"C": C, "l1_ratio": l1_ratio, "solver": "saga" if l1_ratio else "lbfgs"}
+    strength = {"alpha": alpha} if VERSION >= (1, 10) else {"C": 1 / alpha if alpha else np.inf}
+    options = {**strength, "l1_ratio": l1_ratio, "solver": "saga" if l1_ratio else "lbfgs"}
     if VERSION < (1, 8):
         options["penalty"] = {0.0: "l2", 1.0: "l1"}.get(l1_ratio, "elasticnet")
         options["l1_ratio"] = l1_ratio if 0 < l1_ratio < 1 else None

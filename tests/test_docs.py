@@ -9,6 +9,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+from sklearn_linear_edu.estimators.compat import VERSION
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 plt.switch_backend("Agg")
@@ -25,7 +27,8 @@ def scratch_folder(tmp_path, monkeypatch):
 def test_page(page):
     text, names = page.read_text(), {"__name__": "docs"}
     for block in re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        exec(compile(block, page.name, "exec"), names)
+        if VERSION < (1, 10) or "skl2onnx" not in block:  # which cannot be imported from then on
+            exec(compile(block, page.name, "exec"), names)
     links = re.findall(r"\]\((?!http|#)([^)#\s]+\.\w+|[^)#\s]+/)(?:#[^)]*)?\)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
 

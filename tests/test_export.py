@@ -30,6 +30,7 @@ from sklearn_linear_edu import (
     Ridge,
 )
 from sklearn_linear_edu.basis import GaussianBasis, SigmoidBasis
+from sklearn_linear_edu.estimators.compat import VERSION
 from sklearn_linear_edu.export import to_sklearn
 from sklearn_linear_edu.losses import Squared
 from sklearn_linear_edu.model_selection import PathSearchCV
@@ -100,6 +101,7 @@ def test_the_copy_has_the_same_cost(model, y):
     assert_allclose(again.fit(X, y).coef_, model.coef_, atol=1e-4)
 
 
+@pytest.mark.skipif(VERSION >= (1, 10), reason="skl2onnx cannot be imported with it")
 @pytest.mark.parametrize("model, y", SAME_AGAIN + OTHERS)
 def test_through_onnx(model, y):
     from onnxruntime import InferenceSession

@@ -8,6 +8,7 @@ from .classifier import Classifier
 from .compat import L1SelectionMixin
 from .docs import with_shared_docs
 from .namesakes import LikeLogisticRegression
+from .parameters import is_given
 
 
 @with_shared_docs
@@ -83,7 +84,7 @@ class LogisticRegression(L1SelectionMixin, LikeLogisticRegression, Classifier):
         self._store(locals())
 
     def _alpha_and_l1_ratio(self) -> tuple[float, float]:
-        return self._under_penalty(self.alpha if self.C is None else 1 / self.C, self.l1_ratio)
+        return self._under_penalty(1 / self.C if is_given(self.C) else self.alpha, self.l1_ratio)
 
     def _loss(self) -> Loss:
         return Logistic()

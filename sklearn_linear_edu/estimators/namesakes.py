@@ -29,8 +29,8 @@ UNSET = "auto", "deprecated"
 class Namesake(LinearModel):
     _rules: ClassVar[dict[str, Rule]] = RULES | {
         "copy_X": FLAG,
-        "dual": FLAG,
-        "intercept_scaling": POSITIVE,
+        "dual": FLAG | one_of("deprecated"),
+        "intercept_scaling": POSITIVE | one_of("deprecated"),
         "n_jobs": NONE | Rule(lambda v: isinstance(v, Integral), "an integer"),
         "precompute": FLAG | Rule(lambda v: np.ndim(v) == 2, "a Gram matrix"),
         "selection": one_of("cyclic", "random"),
@@ -133,14 +133,15 @@ class LikeElasticNet(Namesake):
 
 class LikeLogisticRegression(Namesake):
     alpha: float
-    C: float | None
+    C: Any
     l1_ratio: Any
     _rules = Namesake._rules | {
         "l1_ratio": RULES["l1_ratio"] | NONE,
         "multi_class": RULES["multi_class"] | one_of(*UNSET),
         "penalty": one_of(*PENALTIES, *UNSET),
         "solver": one_of(
-            "auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
+            *("auto", "lbfgs", "liblinear", "sag", "saga"),
+            *("newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky"),
         ),
     }
 
@@ -154,7 +155,9 @@ class LikeLogisticRegression(Namesake):
     def _fit(self, X: Any, y: Any, init: Any, metadata: dict[str, Any]) -> Warning | None:
         warning = super()._fit(X, y, init, metadata)
         penalty, share = vars(self).get("penalty", "auto"), self._alpha_and_l1_ratio()[1]
-        if penalty is None and (self.alpha not in (0, 1) or self.C not in (None, 1, np.inf)):
+        if penalty is None and (
+            self.alpha not in (0, 1) or self.C not in (None, *UNSET, 1, np.inf)
+        ):
             text = "Setting penalty=None will ignore the C and l1_ratio parameters, and alpha."
             warnings.warn(text, stacklevel=3)
         elif is_one_of(penalty, *L1_SHARES) and self.l1_ratio not in (None, 0, share):

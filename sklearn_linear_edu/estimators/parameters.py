@@ -58,7 +58,7 @@ RULES: dict[str, Rule] = {
         lambda v: isinstance(v, Collection) and not isinstance(v, str),
         "a list of column names, or a mask",
     ),
-    "C": NONE | number(lambda v: v > 0, "a number above 0"),
+    "C": Rule(lambda v: not is_given(v), "None") | number(lambda v: v > 0, "a number above 0"),
     "multi_class": one_of("multinomial", "ovr"),
     "class_weight": one_of(None, "balanced") | Rule(lambda v: isinstance(v, dict), "a dict"),
     "learning_rate": one_of("auto") | POSITIVE,
@@ -86,12 +86,17 @@ def defaults_of(cls: Any) -> dict[str, Any]:
     return {name: each.default for name, each in signature(own).parameters.items()}
 
 
+def is_given(C: Any) -> bool:
+    """Whether ``C`` has a value. "deprecated" is its default in scikit-learn from 1.10."""
+    return C is not None and not is_one_of(C, "deprecated")
+
+
 def check_parameters(model: Any) -> None:
     rules, defaults = model._rules, defaults_of(model.__class__)
     for name, value in vars(model).items():
         if value is not defaults.get(name, ...) and name in rules and not rules[name].allows(value):
             rules[name].check(f"The {name!r} parameter of {type(model).__name__}", value)
-    if getattr(model, "C", None) is not None and model.alpha != 1.0:
+    if is_given(getattr(model, "C", None)) and model.alpha != 1.0:
         raise ValueError(
             f"C={model.C!r} and alpha={model.alpha!r} are both set. Set one: C means alpha=1/C."
         )

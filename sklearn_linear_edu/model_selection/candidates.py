@@ -7,6 +7,7 @@ from numbers import Number
 from typing import Any
 
 from ..analysis.grid import alpha_grid
+from ..estimators.parameters import is_given
 from ..estimators.problem import problem_of
 from .last_step import arguments, fits_our_way, last_step, prefix
 
@@ -66,7 +67,7 @@ def has_strength(model: Any) -> bool:
 def strengths_from_data(model: Any, X: Any, y: Any, metadata: dict[str, Any]) -> dict[str, Any]:
     """A grid for this unfitted model, strongest first: of C if it has one, or else of alpha."""
     last = last_step(model)
-    name = "alpha" if getattr(last, "C", None) is None else "C"
+    name = "C" if is_given(getattr(last, "C", None)) else "alpha"
     given = arguments(last, "fit", lambda: model.fit(X, y, **metadata))
     assert given is not None
     setattr(last, name, 1.0)

@@ -87,7 +87,7 @@ class Path:
 
 def _alphas(bundle: Bundle, last: Any) -> dict[int, float]:
     """Of the members that have a penalty. Without one the minimum may be one of many."""
-    overruled = bundle.name == "alpha" and vars(last).get("C") is not None
+    overruled = bundle.name == "alpha" and parameters.is_given(vars(last).get("C"))
     if not hasattr(last, bundle.name) or overruled or vars(last).get("penalty", 1) is None:
         return {}
     values = (candidate[bundle.key or ""] for candidate in bundle.candidates)

@@ -35,6 +35,24 @@ def test_all_of_the_namesakes_defaults_give_the_default_fit(name):
     assert all(each in cls.__doc__ for each in inspect.signature(cls).parameters)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_every_word_that_the_namesake_takes_is_taken(name):
+    y = LABELS if name == "LogisticRegression" else Y
+    for parameter, rules in getattr(linear_model, name)._parameter_constraints.items():
+        for rule in rules:
+            for word in getattr(getattr(rule, "constraint", rule), "options", ()):
+                model = getattr(edu, name)(**{parameter: word})
+                assert np.isfinite(model.fit(X, y).coef_).all()
+
+
+def test_a_deprecated_C_leaves_the_strength_to_alpha():
+    found, expected = (
+        PathSearchCV(LogisticRegression(C=C), cv=2).fit(X, LABELS) for C in ("deprecated", None)
+    )
+    assert found.best_params_ == expected.best_params_
+    assert_array_equal(found.best_estimator_.coef_, expected.best_estimator_.coef_)
+
+
 @pytest.mark.parametrize(
     "model",
     [
