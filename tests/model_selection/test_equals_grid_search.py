@@ -27,6 +27,7 @@ from sklearn_linear_edu import (
     LogisticRegression,
     Ridge,
 )
+from sklearn_linear_edu.estimators.compat import VERSION
 from sklearn_linear_edu.model_selection import PathSearchCV, folds, one_standard_error
 from sklearn_linear_edu.model_selection.last_step import prefix
 from sklearn_linear_edu.penalties import GroupLasso
@@ -240,6 +241,7 @@ def test_metadata_routing(scoring, scored):
     with sklearn.config_context(enable_metadata_routing=True):
         last = Lasso().set_fit_request(sample_weight=True).set_score_request(sample_weight=scored)
         model = make_pipeline(StandardScaler().set_fit_request(sample_weight=True), last)
+        model.set_score_request(sample_weight=scored)
         one = make_scorer(mean_absolute_error).set_score_request(sample_weight=scored)
         several = {"a": one, "b": get_scorer("r2").set_score_request(sample_weight=False)}
         options = {"one": {"scoring": one}, "several": {"scoring": several, "refit": "b"}}
@@ -258,6 +260,8 @@ def test_tall_folds_are_summarised_once(model, outputs, monkeypatch):
         folds._Shared, "_training_data", lambda self: sizes.append(len(self.study.X)) or whole(self)
     )
     weights = {"sample_weight": np.random.default_rng(0).integers(3, size=len(X))}
+    if VERSION < (1, 7):  # its searches score without the weights, so no one summary serves both
+        weights = {}
     frame = pd.DataFrame(X, columns=list("abcdefghij"))
     assert_same(
         model, {"alpha": ALPHAS}, frame, y, 1e-5, weights, cv=KFOLD, return_train_score=True
