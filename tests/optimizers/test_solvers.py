@@ -41,6 +41,14 @@ def test_a_subtle_problem(seed):
     assert outcome(hard_case(seed, "small"), "auto", []) == "minimum"
 
 
+def test_classes_that_overlap_by_a_billionth_have_a_minimum():
+    """The linear program calls them separable. Newton's method in 80 digits gave these weights."""
+    case = hard_case(802093, "small")
+    model = case.model.fit(case.X, case.y, sample_weight=case.cost.s)
+    exact = [-3705875.967, -15304.15376, -851952.1548, 0, -3039563.569]
+    assert model.converged_ and model.coef_[0] == pytest.approx(exact, rel=1e-4)
+
+
 def mild_problem(seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(40, 5)) * (rng.random((40, 5)) < 0.7)
