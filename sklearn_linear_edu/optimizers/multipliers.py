@@ -21,6 +21,8 @@ from .line_search import where_level
 
 #: Long steps make a smooth problem, and short ones an exact one. Each round shortens them so much.
 SHRINK = 0.03
+#: On a singular H the steps can run away. They have, once what is left has grown so many times.
+RUNAWAY = 1e20
 
 
 def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regularizer) -> Array:
@@ -49,6 +51,8 @@ def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regulari
         envelope = Envelope(penalty, t, m)
         for _ in range(3):
             w, unsolved = _newton(H, slope, envelope, w, max(1e-5 * gained, floor))
+            if unsolved == np.inf or unsolved / RUNAWAY > max(left, floor):
+                return best
             u = envelope.prox(w + t * m)
             apart = float((u - w) @ H @ (u - w)) / 2
             if unsolved <= max(1e-3 * apart, noise):
@@ -78,7 +82,7 @@ def _newton(
     H: Array, slope: Callable[[Array], Array], envelope: Envelope, w: Array, accuracy: float
 ) -> tuple[Array, float]:
     """The minimum of the quadratic plus the envelope, and about how much higher w still is."""
-    caution, before = 1e-3, np.inf
+    caution, before, least = 1e-3, np.inf, np.inf
     for _ in range(20):
         own, pull = slope(w), envelope.slope(w)
         gradient, v = own + pull, np.abs(w + envelope.t * envelope.m)
@@ -86,6 +90,9 @@ def _newton(
         lent = caution * np.abs(pull) / v.clip(1e-150)
         d = -Factor(H + envelope.hessian(w) + np.diag(lent), None, 0 * w).solve(gradient)
         promise = -float(gradient @ d)
+        least = min(least, abs(promise))
+        if not abs(promise) / RUNAWAY <= max(least, accuracy):
+            return w, np.inf
         along = partial(_slope_along, envelope, w, d, float(own @ d), float(d @ H @ d))
         length = where_level(along, promise, longest=1e3) if promise > accuracy else 1.0
         w = w + length * d

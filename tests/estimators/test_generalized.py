@@ -109,6 +109,11 @@ def test_on_hard_problems_a_fit_is_right_or_warns(seed):
     assert outcome(case, (SOLVERS + RULES)[seed + 1], minima) not in FAULTS
 
 
+@pytest.mark.slow
+def test_a_tied_penalty_on_far_rows_does_not_overflow():
+    assert outcome(general_case(700116, "small"), "auto", []) not in FAULTS
+
+
 def test_the_namesakes_are_presets():
     net = GeneralizedRegressor(0.1, penalty="elasticnet", l1_ratio=0.3).fit(X, Y)
     assert_allclose(net.coef_, ElasticNet(0.1, l1_ratio=0.3).fit(X, Y).coef_)
