@@ -51,7 +51,8 @@ def sweep_columns(
 
     Slow progress usually comes from a few short, correlated columns. So between full sweeps, only
     the columns that last gained the most for their length are visited. If it is still slow, each
-    such round gets Nesterov's momentum, for as long as the next goes on the same way.
+    such round gets Nesterov's momentum, for as long as the next goes on the same way. Sweeps turn
+    as they go, which momentum can feed, so it also ends when their moves grow.
 
     The model is only near J, so the nearer the minimum, the more accurately it is solved. The
     duality gap is about the root of a sweep's gain, so a gain of tol^2 is small enough.
@@ -63,12 +64,12 @@ def sweep_columns(
     for i in range(len(w)):
         entries[i] += length(X, column_of[i])
         h[i] += dot_squares(X, column_of[i], h_rows, output_of[i])
-    read, streak = 0.0, 0
+    read, streak, least, calm = 0.0, 0, np.inf, True
     earlier, pushed = (w.copy(), V.copy(), mixed.copy()), w.copy()
     for sweep in range(times):
         full, progress = sweep % 5 == 0, 0.0
         if full and sweep >= 10:
-            onwards = sweep > 15 and (h * (w - pushed) * (w - earlier[0])).sum() > 0
+            onwards = sweep > 15 and calm and (h * (w - pushed) * (w - earlier[0])).sum() > 0
             streak = streak + 1 if onwards else 0
             momentum = streak / (streak + 3)
             _push(w, earlier[0], momentum)
@@ -96,7 +97,9 @@ def sweep_columns(
             enough = max(progress * min(share, 1e-2), 1e-22 * cost)
         if full and progress <= enough:
             break
-        worthwhile = progress / entries.sum() if full else worthwhile
+        if full:
+            least = min(least, progress)
+            worthwhile, calm = progress / entries.sum(), progress <= 2 * least
     return read / entries.sum()
 
 

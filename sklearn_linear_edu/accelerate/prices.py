@@ -65,8 +65,10 @@ class Prices:
 
     def hessian(self, n_weights: int) -> float:
         """Forming and factoring the Hessian of so many of the weights."""
-        if self.coupled:  # from dense rows of that length
+        if self.coupled:  # from dense rows of that length, or for each pair of classes
             forming = self.N * n_weights * (8 * ELEMENT + MULTIPLY * n_weights)
+            if self.sparse:
+                forming = min(forming, self.K**2 * self.gram(min(n_weights, self.P)))
             return 40 * CALL + forming + self.factor(n_weights)
         each = -(-n_weights // self.K)
         return self.K * (self.gram(each) + self.factor(each))

@@ -6,6 +6,7 @@ of ``theta[mask]``.
 
 from collections.abc import Iterator
 from functools import cached_property, partial
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..linalg.factor import Factor, principal, stack_roots, triangular_root
 from ..losses import Loss
 from ..losses.facts import RowHessians
 from ..matrices import memory
+from ..matrices.matrix import Matrix
 from ..matrices.rows import Dataset, Rows, add_each
 from .cost import Objective, Point, over_scores
 
@@ -39,13 +41,27 @@ def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) 
     # Off the diagonal, H_kl = -p_k p_l.
     columns = np.flatnonzero(mask.any(axis=0))
     k, j = np.nonzero(mask[:, columns])
-    A, H = rows.X.take_columns(columns), np.zeros((len(k), len(k)))
+    A = rows.X.take_columns(columns)
+    if (A.n_stored / len(Z)) ** 2 * len(mask) ** 2 * 100 < len(k) ** 2:
+        return _by_pairs_of_classes(A, rows.weight, h, k, j)
+    H = np.zeros((len(k), len(k)))
     p, own = np.sqrt(rows.weight) * h.coupling.T, rows.weight * h.diagonal.T
     size, same_output = max(2**18 // len(k), min(len(k), 1024)), k[:, None] == k
     for part in (slice(n, n + size) for n in range(0, len(Z), size)):
         a = A.take_rows(part).to_array().T
         B, C = (a[j] * each[:, part].astype(a.dtype)[k] for each in (p, own))
         H += np.where(same_output, (C @ a.T)[:, j], -(B @ B.T))
+    return H
+
+
+def _by_pairs_of_classes(A: Matrix, weight: Array, h: RowHessians, k: Array, j: Array) -> Array:
+    """The same from one Gram matrix for each block, which keeps sparse rows sparse."""
+    assert h.coupling is not None
+    H, p = np.empty((len(k), len(k))), h.coupling.T
+    for a, b in combinations_with_replacement(np.unique(k), 2):
+        gram = A.gram(weight * h.diagonal[:, a]) if a == b else -A.gram(weight * p[a] * p[b])
+        block = gram[np.ix_(j[k == a], j[k == b])]
+        H[np.ix_(k == a, k == b)], H[np.ix_(k == b, k == a)] = block, block.T
     return H
 
 

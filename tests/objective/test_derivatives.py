@@ -60,6 +60,16 @@ def test_hessian(cost):
         assert_allclose(H.root.T @ H.root, H.matrix, atol=1e-12)
 
 
+def test_the_softmax_hessian_of_very_sparse_rows_equals_that_of_dense_ones():
+    rng, model = np.random.default_rng(1), LogisticRegression(l1_ratio=1)
+    sparse, y = sp.random_array((300, 80), density=0.02, random_state=rng), np.arange(300) % 4
+    theta, mask, found = rng.normal(size=(4, 81)), rng.random((4, 81)) < 0.7, []
+    for each in sparse.tocsr(), sparse.toarray():
+        J = problem_of(model, each, y, 1.0 + y).J.standardized
+        found += [H.matrix for _, H in independent_parts(J, J.at(theta), mask)]
+    assert_allclose(*found, atol=1e-12)
+
+
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
 def test_the_duality_gap_is_never_below_the_true_one(cost, l1_ratio):
     best = train(cost(l1_ratio), Job())

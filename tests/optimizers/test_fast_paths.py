@@ -11,9 +11,11 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+from benchmarks import growth
 from benchmarks.datasets import correlated
 from benchmarks.oracle import cost_of
 from sklearn_linear_edu import ElasticNet, LogisticRegression
+from sklearn_linear_edu.accelerate import quick_sets
 from sklearn_linear_edu.accelerate.growing_gram import GrowingGram
 from sklearn_linear_edu.compiled.threads import _blas
 from sklearn_linear_edu.estimators.problem import problem_of
@@ -154,6 +156,21 @@ def test_repeated_entries_of_a_large_sparse_matrix_add_up():
 
 
 # "auto" recovers from a route that fails, so these name the route.
+@pytest.mark.slow
+def test_momentum_does_not_blow_up_long_runs_of_sweeps(monkeypatch):
+    """Every row has the same sum, so the columns together nearly repeat the intercept."""
+    X, y = growth.data("sparse", 50_000, 1500, 3, classes=True, seed=2)
+    sweep_step = quick_sets.sweep_step
+
+    def downhill(J, point, *rest):
+        step, work = sweep_step(J, point, *rest)
+        assert J.at(point.theta + step).cost < point.cost
+        return step, work
+
+    monkeypatch.setattr(quick_sets, "sweep_step", downhill)
+    assert LogisticRegression(l1_ratio=1).fit(X, y).converged_
+
+
 def test_a_wide_ridge_is_solved_outright():
     model, X, y = problem("wide", 0, 0)
     assert model.fit(X, y).optimizer_ == "closed_form"
