@@ -43,9 +43,9 @@ def wide(size: float) -> Data:
     return X, X @ w + rng.normal(size=n)
 
 
-def fashion(size: float, part: str = "train") -> Data:
+def fashion(size: float) -> Data:
     def read(kind: str, header: int) -> np.ndarray:
-        path = _installed(FASHION, "dataset-fashion-mnist") / f"{part}-{kind}-ubyte.gz"
+        path = _installed(FASHION, "dataset-fashion-mnist") / f"train-{kind}-ubyte.gz"
         return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header)
 
     y = read("labels-idx1", 8)

@@ -7,7 +7,6 @@ from benchmarks import (
     datasets,
     distributed,
     everyday,
-    fashion,
     growth,
     other_losses,
     reliability,
@@ -56,11 +55,6 @@ def test_the_everyday_table(tmp_path):
 
 def test_no_row_counts_for_more_than_ten():
     assert everyday.mean_speed_up([1000, 0.4]) == pytest.approx(2)
-
-
-@needs_data
-def test_fashion():
-    assert min(fashion.main(0.02)) > 0.6
 
 
 def test_reliability():
