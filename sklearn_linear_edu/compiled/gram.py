@@ -35,17 +35,24 @@ def _add_tile(context: Any, G: Any, B: Any, i: Any, j: Any) -> Any:
             address = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
             return builder.bitcast(address, kind.as_pointer())
 
-        rows = [builder.add(i, index(r)) for r in range(TILE)]
-        sums = [
-            cgutils.alloca_once_value(builder, builder.load(at(G, r, j), align=8)) for r in rows
-        ]
-        with cgutils.for_range(builder, index(ROWS)) as loop:
-            right = builder.load(at(B, loop.index, j), align=8)
+        def add_rows(rows: list[Any]) -> None:
+            sums = [
+                cgutils.alloca_once_value(builder, builder.load(at(G, r, j), align=8)) for r in rows
+            ]
+            with cgutils.for_range(builder, index(ROWS)) as loop:
+                right = builder.load(at(B, loop.index, j), align=8)
+                for r, total in zip(rows, sums, strict=True):
+                    left = splat(
+                        builder, builder.load(at(B, loop.index, r, vector.element)), vector
+                    )
+                    builder.store(multiply_add(builder, left, right, builder.load(total)), total)
             for r, total in zip(rows, sums, strict=True):
-                left = splat(builder, builder.load(at(B, loop.index, r, ir.DoubleType())), vector)
-                builder.store(multiply_add(builder, left, right, builder.load(total)), total)
-        for r, total in zip(rows, sums, strict=True):
-            builder.store(builder.load(total), at(G, r, j), align=8)
+                builder.store(builder.load(total), at(G, r, j), align=8)
+
+        # Only AVX-512 has registers for a whole tile. Elsewhere its sums would spill to memory.
+        at_once = TILE if "+avx512f" in context.codegen().magic_tuple()[2] else TILE // 2
+        for first in range(0, TILE, at_once):
+            add_rows([builder.add(i, index(first + r)) for r in range(at_once)])
 
     return types.void(G, B, types.int64, types.int64), emit
 
