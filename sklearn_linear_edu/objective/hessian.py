@@ -42,7 +42,9 @@ def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) 
     columns = np.flatnonzero(mask.any(axis=0))
     k, j = np.nonzero(mask[:, columns])
     A = rows.X.take_columns(columns)
-    if (A.n_stored / len(Z)) ** 2 * len(mask) ** 2 * 100 < len(k) ** 2:
+    # A row's share of one sparse Gram matrix, in dense multiply-adds: its pairs, and the entries.
+    per_gram = 100 * (A.n_stored / len(Z)) ** 2 + 35 * len(columns) ** 2 / len(Z)
+    if len(mask) ** 2 * per_gram < len(k) ** 2:
         return _by_pairs_of_classes(A, rows.weight, h, k, j)
     H = np.zeros((len(k), len(k)))
     p, own = np.sqrt(rows.weight) * h.coupling.T, rows.weight * h.diagonal.T
