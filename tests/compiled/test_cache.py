@@ -79,7 +79,7 @@ for lesson in {lessons}:
     runpy.run_path(lesson)
     print("ran a lesson")
 """
-    assert run(code, MPLBACKEND="agg").count("ran a lesson") == 9
+    assert run(code, MPLBACKEND="agg").count("ran a lesson") == 12
 
 
 @pytest.mark.slow
