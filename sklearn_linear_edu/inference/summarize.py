@@ -110,18 +110,11 @@ def summary(
     method = _method(fit, method, outcomes or counted, draw)
     request = Request(method, level, _reference(fit, reference), n_resamples, random, draw)
 
-    lost = np.full(terms_of(fit, request.reference, fit.weights).shape, bool(fit.flaw))
-    if fit.separable:
-        lost = unbounded(fit, request.reference, fit.problem.J, fit.minimum)
+    lost = _lost(fit, request)
     moved = fit.distance > NEAR and not lost.all()
     weights = fit.minimum if moved else fit.weights
     coef, df = terms_of(fit, request.reference, weights), _degrees_of_freedom(fit, lost)
-    loss = goodness.mean_loss(fit, weights)
-    measures = goodness.measures(fit, loss, df, outcomes)  # AIC and BIC need a maximum, as df does
-    if sampled:  # the weighted sum is no likelihood
-        measures.update(dict.fromkeys(["log_likelihood", "aic", "bic"], df * np.nan))
-    if fit.has_noise:
-        measures["noise_variance"] = goodness.noise_variance(fit.total, loss, df)
+    measures = _measures(fit, weights, df, outcomes, sampled)
     if lost.all():
         found = Findings(Errors.unknown(coef.shape))
     else:
@@ -133,13 +126,7 @@ def summary(
         if of_counts and method == "classical":
             n = n_rows if outcomes else fit.J.n_weighted
             found = with_dispersion(found, goodness.dispersion(fit, n, df), n - df.max())
-        remarks = (
-            *notes.on_separation(fit, lost),
-            *notes.on_method(fit, request.method, n_resamples, draw, df.max()),
-            *notes.on_weights(fit, request.method, n_rows, sample_weight is not None),
-            *notes.on_groups(draw.n_groups),
-            *notes.on_distance(fit, moved),
-        )
+        remarks = _remarks(fit, request, lost, df, n_rows, sample_weight is not None, moved)
         found = replace(found, errors=found.errors.without(lost), remarks=found.remarks + remarks)
     if fit.flaw:
         found = replace(found, problems=(fit.flaw, *found.problems))
@@ -212,6 +199,13 @@ def _reference(fit: Fit, label: Any) -> int | None:
     return 0 if label is None else classes.index(label)
 
 
+def _lost(fit: Fit, request: Request) -> Array:
+    """The terms with no estimate: those that separation makes infinite, or all of a flawed fit."""
+    if fit.separable:
+        return unbounded(fit, request.reference, fit.problem.J, fit.minimum)
+    return np.full(terms_of(fit, request.reference, fit.weights).shape, bool(fit.flaw))
+
+
 def _degrees_of_freedom(fit: Fit, lost: Array) -> Array:
     """For each independent model, the effective number of weights. Those held at 0 do not count."""
     mask, df = fit.J.penalty.movable(fit.theta), np.zeros(len(fit.models))
@@ -226,6 +220,31 @@ def _degrees_of_freedom(fit: Fit, lost: Array) -> Array:
     for block in blocks(fit, mask):
         df[block.outputs[0]] = block.df
     return np.where(flawed, np.nan, df)
+
+
+def _measures(
+    fit: Fit, weights: Array, df: Array, outcomes: bool, sampled: bool
+) -> dict[str, Array]:
+    """How well these weights fit."""
+    loss = goodness.mean_loss(fit, weights)
+    measures = goodness.measures(fit, loss, df, outcomes)  # AIC and BIC need a maximum, as df does
+    if sampled:  # the weighted sum is no likelihood
+        measures.update(dict.fromkeys(["log_likelihood", "aic", "bic"], df * np.nan))
+    if fit.has_noise:
+        measures["noise_variance"] = goodness.noise_variance(fit.total, loss, df)
+    return measures
+
+
+def _remarks(
+    fit: Fit, request: Request, lost: Array, df: Array, n_rows: float, weighted: bool, moved: bool
+) -> tuple[str, ...]:
+    return (
+        *notes.on_separation(fit, lost),
+        *notes.on_method(fit, request.method, request.n_resamples, request.draw, df.max()),
+        *notes.on_weights(fit, request.method, n_rows, weighted),
+        *notes.on_groups(request.draw.n_groups),
+        *notes.on_distance(fit, moved),
+    )
 
 
 def _report(
