@@ -15,7 +15,7 @@ from sklearn_linear_edu.estimators.parameters import LOSSES
 from sklearn_linear_edu.model_selection import machinery
 
 ROOT = Path(sklearn_linear_edu.__file__).parent
-ORDER = ["_typing", "_arguments", "exceptions", "compiled", "matrices", "linalg", "losses"]
+ORDER = ["_typing", "_lazy", "_arguments", "exceptions", "compiled", "matrices", "linalg", "losses"]
 ORDER += ["penalties", "objective", "optimizers", "accelerate", "training", "estimators"]
 ORDER += ["basis", "metrics", "analysis", "model_selection", "inference", "plotting"]
 ORDER += ["exercises", "export"]
@@ -95,7 +95,7 @@ def test_only_the_search_borrows_private_parts_of_scikit_learn():
 
 
 def test_only_the_public_modules_export_names():
-    for name in ORDER[2:]:
+    for name in ORDER[3:]:
         module = importlib.import_module(f"sklearn_linear_edu.{name}")
         assert bool(module.__all__) == (name in PUBLIC)
         assert all(getattr(module, each).__doc__ for each in module.__all__)

@@ -67,13 +67,13 @@ def _each(
             has_l2 = has_l2 or (l2[j] > 0 and (l1[j] > 0 or terms[2][j]))
         if has_l2 and multiples[i] < made_at * (STALE if k > CHEAP else 1.0):
             k, made_at = 0, multiples[i]
-        k = _minimize(H, g, w, (l1, l2, terms[2]), factor, k, noise, scratch)
+        k = minimize_model(H, g, w, (l1, l2, terms[2]), factor, k, noise, scratch)
         for j in range(len(w)):
             found[i, j] = w[j]
     return k
 
 
-def _minimize(
+def minimize_model(
     H: Array, g: Array, w: Array, terms: Any, factor: Any, k: int, noise: float, scratch: Any
 ) -> int:
     """Each round goes to the minimum for the present signs, and then lets some zeros in."""

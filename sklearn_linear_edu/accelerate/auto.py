@@ -88,10 +88,10 @@ def _fastest(J: Objective, tol: float | str | None) -> Stage | None:
         many = size > FEW_TIED and not J.has_kinks
         return (RestartedFISTA(certifiable=True), MOST_STEPS) if many else None
     plain = is_plain(J)
+    if plain and _suits_small_newton(J, prices):
+        return SmallNewton(*_aim(J, tol, prices)), None
     if not J.penalty.smooth:
         return QuickSets(*_aim(J, tol, prices)) if plain else WorkingSets(), None
-    if plain and _suits_small_newton(J, prices):
-        return SmallNewton(), FEW_STEPS
     if plain and _suits_saga(J, prices):
         return FastSAGA(warmup=8), FEW_STEPS
     if plain and (prices.sparse or prices.stored <= COPIED):
@@ -131,9 +131,14 @@ def _suits_closed_form(J: Objective, price: float, prices: Prices) -> bool:
 
 
 def _suits_small_newton(J: Objective, prices: Prices) -> bool:
-    """One output, and so little data that most of a step would be overhead."""
-    small = prices.K == 1 and prices.gram(prices.P) <= UNNOTICED
-    return small and not (prices.sparse or J.has_free_features)
+    """Dense data that may be copied, and a Hessian that costs about as much as a gradient.
+
+    Other routes need more passes under L1, and for several classes.
+    """
+    if prices.sparse or prices.stored > COPIED // 2 or J.constant_hessian:
+        return False
+    passes = 0.8 if J.penalty.smooth and not prices.coupled else 2.0
+    return prices.small_hessian <= passes * prices.evaluation
 
 
 def _suits_saga(J: Objective, prices: Prices) -> bool:

@@ -26,7 +26,7 @@ def sweep_step(
     # Sparse columns stay uncentred. The intercept, the last column, makes up for it.
     lines, places, offset = rows.X.by_columns(columns, dtype)
     g = point.gradient[part] + point.gradient[k, -1] * offset[j]
-    H = J.over_scores(lambda rows, Z: J.loss.hessian(Z, rows.y), point)
+    H = J.row_hessians(point)
     h = np.ascontiguousarray(rows.weight * H.diagonal.T)
     q = h[:0] if H.coupling is None else np.ascontiguousarray(H.coupling.T)
     penalty, start = J.penalty.take(part[1]), point.theta[part]

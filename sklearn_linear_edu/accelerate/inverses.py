@@ -1,10 +1,11 @@
 """Rough inverses of the Hessian. They decide how fast a solver goes, never where it ends."""
 
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
+from .._lazy import cached_property
 from .._typing import Array
 from ..linalg.factor import cholesky, cholesky_solve
 from ..losses import Loss
@@ -74,10 +75,7 @@ def _contrasts(J: Objective, point: Point) -> Array:
 
 
 def _mean_hessian(loss: Loss, rows: Rows, Z: Array) -> Array:
-    """sum_n s_n H_n, for a loss that couples its outputs."""
-    p = loss.hessian(Z, rows.y).coupling
-    assert p is not None
-    return np.diag(rows.weight @ p) - (p.T * rows.weight) @ p
+    return loss.hessian(Z, rows.y).mean(rows.weight)
 
 
 def _masses(loss: Loss, U: Array, rows: Rows, Z: Array) -> Array:

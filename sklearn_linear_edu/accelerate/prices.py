@@ -74,6 +74,13 @@ class Prices:
         return self.K * (self.gram(each) + self.factor(each))
 
     @property
+    def small_hessian(self) -> float:
+        """Forming and factoring the whole Hessian in a kernel, by a Gram matrix a block."""
+        blocks = self.K * (self.K + 1) / 2 if self.coupled else self.K
+        each = self.N * self.P * (AXPY + MULTIPLY * self.P / 3) + 5 * ELEMENT * self.P**2
+        return blocks * each + FACTOR * (self.K * self.P) ** 3 / 6
+
+    @property
     def row_gram(self) -> float:
         """The N x N products of the rows, made dense."""
         return self.N * self.P * (4 * ELEMENT + MULTIPLY * self.N / 2)

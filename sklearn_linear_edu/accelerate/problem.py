@@ -20,6 +20,7 @@ from .fused_pass import fused_pass
 from .growing_gram import GrowingGram
 from .prices import CALL, ELEMENT, MULTIPLY, Prices
 from .products import products_at
+from .row_terms import RowTerms
 from .summary import Summary, summarize
 
 #: The most weights whose Hessian a block of Dask data sends with every gradient.
@@ -49,7 +50,14 @@ class FastObjective(Objective):
         if not self.data.in_memory:
             return LossAt(*self.data.reduce(partial(_block_pass, self.loss, theta), add_each))
         large = self.data.n_stored >= LARGE and not self.workspace.gram
-        return (large and fused_pass(self.loss, theta, self.rows)) or super().loss_at(theta)
+        if large and (found := fused_pass(self.loss, theta, self.rows)):
+            return found
+        # Other losses have little arithmetic to save, and solvers put their own curvature in.
+        if self.constant_hessian or not self.curves_everywhere:
+            return super().loss_at(theta)
+        return RowTerms.of(self.loss, self.rows, self.scores(theta)).with_gradient(
+            self.loss, self.rows
+        )
 
     def products(self, point: Point) -> Products:
         return products_at(self, point, np.float64)

@@ -12,11 +12,11 @@ import numpy as np
 
 from .._typing import Array
 from ..objective.certificate import gap_estimate
-from ..objective.cost import LossAt, Objective, Point
-from ..objective.gradient import loss_gradient, mean_loss
+from ..objective.cost import Objective, Point
 from ..optimizers.base import Iterate, Optimizer, Steps
 from ..optimizers.line_search import backtrack, promised_fall
 from .prices import Prices
+from .row_terms import RowTerms
 
 #: The range of a step's relative error: loose far from the minimum, and no finer than float32's.
 LOOSE, FINE = 0.3, 1e-4
@@ -105,8 +105,7 @@ def _whole(J: Objective, point: Point, step: Array) -> Point | None:
 class _Trial(NamedTuple):
     cost: float
     theta: Array
-    loss: float
-    scores: Array
+    terms: RowTerms
 
 
 def _best_along(J: Objective, point: Point, step: Array, promise: float) -> Point | None:
@@ -117,9 +116,8 @@ def _best_along(J: Objective, point: Point, step: Array, promise: float) -> Poin
     rows, Z, U = J.rows, point.scores, J.scores(step)
 
     def trial(length: float) -> _Trial:
-        theta, scores = point.theta + length * step, Z + length * U
-        loss = mean_loss(J.loss, scores, rows.y, rows.weight)
-        return _Trial(loss - J.baseline.floor + J.penalty.value(theta), theta, loss, scores)
+        theta, terms = point.theta + length * step, RowTerms.of(J.loss, rows, Z + length * U)
+        return _Trial(terms.value - J.baseline.floor + J.penalty.value(theta), theta, terms)
 
     # Where J is a parabola, the whole step gains half of its promise.
     length, best = 1.0, trial(1.0)
@@ -132,6 +130,6 @@ def _best_along(J: Objective, point: Point, step: Array, promise: float) -> Poin
             gain, best = best.cost - further.cost, further if further.cost < best.cost else best
             if not gain > 0.1 * promise:
                 break
-    loss = LossAt(best.loss, loss_gradient(J.loss, rows, best.scores), best.scores)
+    loss = best.terms.with_gradient(J.loss, rows)
     # A copy has no stamp, which is right, since J did not find these scores itself.
     return replace(J.with_penalty(best.theta, loss))

@@ -1,45 +1,161 @@
-"""Newton's method on a small dense problem, with nothing between the steps and NumPy."""
+"""Newton's method for few weights, with all its steps in one kernel.
+
+A grid search makes such fits by the hundred, and otherwise most of their time is overhead. Like the
+solvers of ``quick.py``, it has no guard against hard data, and leaves that to a surer one.
+"""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
+from .._typing import Array
+from ..compiled.numpy_lines import factorize, solve_transposed, solve_upper
+from ..compiled.policy import CannotCompile, call_compiled, pays
+from ..matrices.dense import Dense
+from ..matrices.matrix import read_only
 from ..objective.cost import Objective, Point
 from ..optimizers.base import Iterate, Optimizer, Steps
+from .active_factor import minimize_model
+from .inverses import DAMPING, rough_rows
+from .prices import Prices
+from .quick import EARLY, PATIENCE, POLISHED
+from .quick_newton import SHORT
+from .small_passes import hessian_pass, loss_pass, work_space
 
 
 class SmallNewton(Optimizer):
-    """For one output and an L2 penalty. A grid search fits such problems by the hundred, and
-    otherwise most of their time is overhead."""
+    """For dense data in memory, a smooth loss, and L1 or L2."""
 
     name = "newton"
-    exact = True
+    default_max_iter = 50
+
+    def __init__(self, tol: float, polish: bool) -> None:
+        self.tol, self.polish = tol, polish
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        loss, l2, A, y, s = J.loss, J.penalty.l2, J.rows.X.to_array(), J.rows.y[:, 0], J.rows.weight
-        rough, ridge, floor = A.astype(np.float32), np.diag(l2), J.baseline.floor
-        w, cost, g, promise = point.theta[0], point.cost, point.gradient[0], np.inf
-        z, shares = point.scores[:, 0], s.astype(np.float32)
-        while True:
-            if promise > 1e-9 * cost:  # The Hessian only steers, so an old one or float32 will do.
-                H = (rough.T * (shares * loss.curvature(z.astype(np.float32), y))) @ rough
-                factor, failed = lapack.dpotrf((H + ridge).T, clean=False)
-            step = lapack.dpotrs(factor, g)[0]
-            promise = float(g @ step)
-            if promise <= 1e-14 * cost and not failed:
-                yield Iterate(J.at((w - step)[None]), remaining=np.inf)
-                return
-            # Far from the minimum, steps fall short: try twice the length first.
-            length = 2.0 if promise > 0.1 * cost else 1.0
-            while not failed and length > 1e-3:
-                new = w - length * step
-                z, decay = A @ new, l2 * new
-                found = float(s @ loss.value(z, y) + decay @ new / 2) - floor
-                if found <= cost * (1 + 1e-14) - 0.1 * length * promise:
-                    break
-                length /= 2
-            else:
-                return
-            w, cost, g = new, found, (s * loss.derivative(z, y)) @ A + decay
-            yield Iterate(Point(w[None], cost, g[None]), remaining=np.inf)
+        thetas, costs, gradients = self._descent(J, point)
+        if not len(thetas):
+            return
+        thetas, last = thetas.reshape(-1, *J.shape), J.at(thetas[-1].reshape(J.shape))
+        gradients = np.concatenate([gradients.reshape(-1, *J.shape), last.gradient[None]])
+        norms = np.sqrt((J.user_gradient(Point(thetas, np.nan, gradients)) ** 2).sum(axis=(1, 2)))
+        points = [*map(Point, thetas, costs.tolist(), gradients), last]
+        for each, norm in zip(points, norms.tolist(), strict=True):
+            yield Iterate(each, remaining=np.inf, gradient_norm=norm)
+
+    def _aim(self, J: Objective) -> float:
+        """The gap at which the cheap proof will succeed, as a share of J, or a polished one."""
+        aim, l1 = self.tol / 1000, J.penalty.strength
+        if not J.penalty.smooth and (kinks := l1[l1 > 0]).size:  # it holds slopes against these
+            aim = min(
+                aim, (self.tol * kinks.min()) ** 2 / (10 * J.baseline.steepness * J.null_cost)
+            )
+        if self.polish:  # unpenalised weights are read more closely
+            aim = min(aim, POLISHED / (1e8 if J.has_free_features else 10))
+        return max(aim, 1e-26)
+
+    def _descent(self, J: Objective, point: Point) -> tuple[Array, Array, Array]:
+        rows, penalty, (K, P) = J.rows, J.penalty, J.shape
+        terms: Any = penalty.strength, penalty.l2, penalty.positive
+        terms = terms if K == 1 else tuple(np.tile(each, K) for each in terms)
+        sizes = J.baseline.floor, 1e-10 * J.null_cost, J.gradient_noise(point), self._aim(J)
+        work = work_space(rows.n_rows, K, P, coupled=J.blocks.shape[1] > 1)
+        rest = work, (*terms, penalty.smooth), point.theta.ravel(), sizes, self.default_max_iter
+        in_python = 0.0 if penalty.smooth else 4e-6 * (K * P) ** 2
+        if pays((descend, type(J.loss)), 10 * (Prices(J).evaluation + in_python)):
+            A = rows.X.array if isinstance(rows.X, Dense) else rows.X.written_out(np.float64)
+            data = tuple(read_only(np.ascontiguousarray(a)) for a in (A.T, rows.y.T, rows.weight))
+            with suppress(CannotCompile):
+                return call_compiled(descend, J.loss, data, *rest)
+        return descend(J.loss, (rows, rough_rows(J)), *rest)
+
+
+def descend(
+    loss: Any, data: Any, work: Any, terms: Any, start: Array, sizes: Any, most: int
+) -> tuple[Array, Array, Array]:
+    """The flat weights after each step, with J and its gradient there, except after the last."""
+    (l1, l2, positive, smooth), (floor, least_scale, noise, aim), n = terms, sizes, len(start)
+    W, costs, G = np.empty((most + 1, n)), np.empty(most + 1), np.empty((most + 1, n))
+    H, R, order, k = np.empty((n, n)), np.empty((n, n)), np.empty(n, np.int64), 0
+    step, slope, scratch = np.empty(n), np.empty(n), (np.zeros((5, n)), np.zeros(n, np.bool_))
+    _move(start, start, 0.0, W[0])
+    costs[0] = _cost(loss, data, work, terms, W[0], G[0]) - floor
+    share, before, slow, done = 1.0, 1.0, 0, 0
+    while done < most and slow < PATIENCE:
+        w, g, cost, new = W[done], G[done], costs[done], W[done + 1]
+        if share > SHORT or share > before / 30:  # otherwise the last Hessian still serves
+            hessian_pass(loss, data, work, H)
+            k = 0
+            _damp(H, l2, smooth)
+            if smooth and not factorize(H, R):
+                break
+        if smooth:
+            _move(g, g, -2.0, step)
+            solve_transposed(R, n, step)
+            solve_upper(R, n, step)
+            if work[-1]:
+                _center(step, len(work[1]))
+        else:
+            _move(g, g, 0.0, slope)
+            _move(w, w, 0.0, new)
+            k = minimize_model(H, slope, new, (l1, l2, positive), (R, order), k, noise, scratch)
+            _move(new, w, -1.0, step)
+        promise = _promise(w, g, step, l1)
+        share, before = promise / max(cost, least_scale), share
+        _move(w, step, 1.0, new)
+        # Each step leaves at most about the same share of the gap as the last one did.
+        if share < EARLY and share * min(share / before, 1.0) <= aim:
+            done += 1
+            break
+        # Far from the minimum, a classifier's steps fall short: try twice the length first.
+        length = 2.0 if smooth and share > 0.1 else 1.0
+        while length > 1e-3:
+            _move(w, step, length, new)
+            costs[done + 1] = _cost(loss, data, work, terms, new, G[done + 1]) - floor
+            if costs[done + 1] <= cost + 1e-14 * (cost + abs(floor)) - 0.1 * length * promise:
+                break
+            length /= 2
+        if length <= 1e-3:
+            break
+        done, slow = done + 1, slow + 1 if before / 3 < share < EARLY else 0
+    return W[1 : done + 1], costs[1:done], G[1:done]
+
+
+def _move(w: Array, step: Array, length: float, out: Array) -> None:
+    for j in range(len(w)):
+        out[j] = w[j] + length * step[j]
+
+
+def _cost(loss: Any, data: Any, work: Any, terms: Any, w: Array, g: Array) -> float:
+    """J at w. The gradient of its smooth part goes into g."""
+    l1, l2, cost = terms[0], terms[1], loss_pass(loss, data, work, w, g)
+    for j in range(len(w)):
+        cost += l1[j] * abs(w[j]) + l2[j] * w[j] ** 2 / 2
+        g[j] += l2[j] * w[j]
+    return cost
+
+
+def _promise(w: Array, g: Array, step: Array, l1: Array) -> float:
+    fall = 0.0
+    for j in range(len(w)):
+        new = w[j] + step[j]  # where the sign stays, a short step must not be lost in rounding
+        rise = np.sign(new) * step[j] if new * w[j] > 0 else abs(new) - abs(w[j])
+        fall -= g[j] * step[j] + l1[j] * rise
+    return fall
+
+
+def _damp(H: Array, l2: Array, with_l2: bool) -> None:
+    """Cover float32's rounding, which also gives dependent columns a factor."""
+    for j in range(len(H)):
+        H[j, j] = H[j, j] * (1 + DAMPING) + with_l2 * l2[j] + 1e-30
+
+
+def _center(step: Array, K: int) -> None:
+    """Take out what softmax ignores: a constant added to a column's weights in every class."""
+    P = len(step) // K
+    for j in range(P):
+        mean = step[j::P].sum() / K
+        for k in range(K):
+            step[k * P + j] -= mean

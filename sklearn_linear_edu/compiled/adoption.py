@@ -21,8 +21,10 @@ from numba import types
 from numba.extending import overload_method, register_jitable
 from scipy import special
 
+from .elementary import exp, log1p
 from .policy import CannotCompile
 
+PACKAGE = __name__.split(".")[0] + "."
 # Sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning.
 # The "numpy" error model drops the check on every division.
 OPTIONS: dict[str, Any] = {
@@ -39,7 +41,9 @@ _FORMS: dict[Any, Any] = {
     np.maximum: inlined(lambda a, b: max(a, b)),
     np.where: inlined(lambda condition, a, b: a if condition else b),
     np.clip: inlined(lambda a, low, high: min(max(a, low), high)),
-    special.expit: inlined(lambda z: 1 / (1 + math.exp(-z))),
+    np.exp: exp,
+    np.log1p: log1p,
+    special.expit: inlined(lambda z: 1 / (1 + exp(-z))),
 }
 _ELEMENTWISE_NUMPY = ModuleType("elementwise_numpy")
 vars(_ELEMENTWISE_NUMPY).update(
@@ -89,6 +93,7 @@ _helpers: dict[str, Any] = {}
 
 def _usable(value: Any, elementwise: bool, depth: int) -> Adopted:
     """What stands for a global in a kernel."""
+    value = vars(value).get("in_kernels", value) if isinstance(value, FunctionType) else value
     module = getattr(value, "__module__", None) or ""
     if module == f"{__package__}.numpy_lines":
         value = getattr(import_module(f"{__package__}.lines"), value.__name__)
@@ -110,7 +115,18 @@ def _usable(value: Any, elementwise: bool, depth: int) -> Adopted:
 
 def stand_in(given: Any, wanted: frozenset[str]) -> tuple[Any, ...]:
     """A named tuple of the object's numbers, with those of its methods that are ``wanted``."""
-    is_ours = type(given).__module__.startswith(__package__.split(".")[0] + ".")
+    is_ours = type(given).__module__.startswith(PACKAGE)
+    if is_ours and not vars(given):
+        return _bare_stand_in(given.__class__, wanted)
+    return _stand_in(given, wanted, is_ours)
+
+
+@cache
+def _bare_stand_in(cls: type, wanted: frozenset[str]) -> tuple[Any, ...]:
+    return _stand_in(cls(), wanted, is_ours=True)
+
+
+def _stand_in(given: Any, wanted: frozenset[str], is_ours: bool) -> tuple[Any, ...]:
     # A user's code may read globals that have changed since the last call.
     methods, names = (_own_methods if is_ours else _methods)(type(given), wanted)
     found: dict[str, Any] = {name: getattr(given, name, None) for name in sorted(names)}

@@ -178,6 +178,28 @@ def _is_dense(X):  # type: ignore[no-untyped-def]
 
 
 @inlined
+def factorize(H: Array, R: Array) -> bool:
+    n = len(H)
+    for i in range(n):
+        row = R[i, i:]
+        for j in range(len(row)):
+            row[j] = H[i, i + j]
+        for k in range(0, i - 3, 4):  # four earlier rows at once share each reading of this one
+            a, b, c, d = R[k, i:], R[k + 1, i:], R[k + 2, i:], R[k + 3, i:]
+            a0, b0, c0, d0 = a[0], b[0], c[0], d[0]
+            for j in range(len(row)):
+                row[j] -= a0 * a[j] + b0 * b[j] + c0 * c[j] + d0 * d[j]
+        for k in range(i - i % 4, i):
+            add_to(row, -R[k, i], R[k, i:])
+        if not 0 < row[0] < np.inf:
+            return False
+        root = np.sqrt(row[0])
+        for j in range(len(row)):
+            row[j] /= root
+    return True
+
+
+@inlined
 def solve_transposed(R: Array, k: int, b: Array) -> None:
     for i in range(k):
         b[i] /= R[i, i]

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, qr_delete
+from scipy.linalg import blas, lapack, qr_delete
 
 from .._typing import Array
 
@@ -49,6 +49,12 @@ def submatrix(A: Array, indices: Array, out: Array) -> None:
 
 def fetch_row(X: Array, n: int) -> None:
     """Only a kernel can ask for a row ahead of time."""
+
+
+def factorize(H: Array, R: Array) -> bool:
+    """Fill the upper triangle of R so that R'R = H. False if H is not positive definite."""
+    R[:], failed = lapack.dpotrf(H.T)
+    return not failed
 
 
 def solve_transposed(R: Array, k: int, b: Array) -> None:

@@ -9,7 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 #: "auto", "always" or "never".
 VARIABLE = "SKLEARN_LINEAR_EDU_COMPILE"
@@ -50,11 +52,26 @@ def pays(loop: object, seconds: float, foreseen: float = 0.0) -> bool:
     return (_spent[loop] >= PRICE or _setting() == "always") and can_compile()
 
 
+def in_kernels(twin: Callable[..., Any]) -> Callable[[F], F]:
+    """Mark a function of NumPy calls, in whose place a kernel is to call the loops of ``twin``."""
+
+    def mark(function: F) -> F:
+        vars(function)["in_kernels"] = twin
+        return function
+
+    return mark
+
+
 def call_compiled(function: Callable[..., Any], *args: Any) -> Any:
     """``function(*args)`` in machine code. Losses, penalties and rules may be among ``args``."""
+    return _kernels().call(function, *args)
+
+
+@cache
+def _kernels() -> Any:
     from . import kernel
 
-    return kernel.call(function, *args)
+    return kernel
 
 
 def call(function: Callable[..., Any], *args: Any, seconds: float) -> Any:

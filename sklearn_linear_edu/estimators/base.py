@@ -46,7 +46,8 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments. scikit-learn needs each signature written out."""
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update(arguments)
+        del self.__dict__["self"]
 
     # What each estimator decides
 

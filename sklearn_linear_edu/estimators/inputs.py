@@ -17,7 +17,8 @@ from .tables import as_numbers, holds_dates, plain_array, plain_names
 
 def is_dask(X: Any) -> bool:
     """Whether X is one of Dask's own collections, without importing Dask to ask."""
-    return any(kind.__module__.split(".")[0] == "dask" for kind in type(X).__mro__)
+    usual = type(X) is np.ndarray
+    return not usual and any(kind.__module__.split(".")[0] == "dask" for kind in type(X).__mro__)
 
 
 def computed(*values: Any) -> list[Any]:

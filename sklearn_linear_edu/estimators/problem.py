@@ -11,7 +11,7 @@ from sklearn.model_selection import train_test_split
 
 from .._typing import Array
 from ..accelerate.narrowing import narrowed
-from ..accelerate.problem import faster
+from ..accelerate.problem import FastObjective
 from ..matrices import memory
 from ..matrices.rows import Dataset, Rows
 from ..matrices.sparse import Sparse
@@ -157,7 +157,7 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
     if hasattr(model, "loss"):  # the namesakes' losses take every y that gets this far
         encoded.reduce_targets(partial(check, loss))
     baseline = baseline_of(loss, encoded, moments)
-    J = faster(Objective(encoded, loss, penalty, bool(model.fit_intercept), moments, baseline))
+    J = FastObjective(encoded, loss, penalty, bool(model.fit_intercept), moments, baseline)
     return Problem(J, encoding, data.y_ndim == 1, np.float32 if moments.single else np.float64)
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack, svd
 
+from .._lazy import cached_property
 from .._typing import Array
 from ..compiled.numpy_lines import submatrix
 from ..compiled.policy import call

@@ -15,6 +15,8 @@ from .facts import Baseline, Likelihood, RowHessians
 if TYPE_CHECKING:
     from .base import Loss
 
+SPARE = 4
+
 
 class Derived:
     value: Any
@@ -49,10 +51,31 @@ class Derived:
     def hessian(self, z: Array, y: Array) -> RowHessians:
         return RowHessians(self.curvature(z, y))
 
+    def hessian_from(self, D: Array) -> RowHessians:
+        """The same from what ``row_terms`` has found."""
+        return RowHessians(D)
+
     def row_derivative(self, z: Array, y: Array, n: int) -> None:
         """Replace row n's scores by its derivatives. For kernels."""
         for k in range(len(z)):
             z[k] = self.derivative(z[k], y[n, k])
+
+    def row_terms(self, Z: Array, Y: Array, s: Array, start: int, R: Array, D: Array) -> float:
+        """The loss of the rows from ``start`` on, under their weights s. For kernels.
+
+        Each array has a line for each output. Z holds these rows' scores, and R gets their weighted
+        derivatives. D, like Y, spans all the rows, and gets the curvatures, or else the coupling.
+        R has ``SPARE`` more lines, for a loss that needs room to work.
+        """
+        total = 0.0
+        for k in range(len(Y)):
+            y, d = Y[k, start:], D[k, start:]
+            for n in range(len(s)):
+                z = Z[k, n]
+                value, slope = self.value(z, y[n]), self.derivative(z, y[n])
+                d[n], R[k, n] = self.curvature(z, y[n]), s[n] * slope
+                total += s[n] * value
+        return total
 
     # Where the loss is least
 

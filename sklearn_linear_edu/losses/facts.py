@@ -17,6 +17,10 @@ class RowHessians:
     def __init__(self, diagonal: Array) -> None:
         self.diagonal = diagonal
 
+    def mean(self, weight: Array) -> Array:
+        """sum_n s_n H_n"""
+        return np.diag(weight @ self.diagonal)
+
     def times(self, u: Array) -> Array:
         """Each row's Hessian times its row of u."""
         return self.diagonal * u

@@ -1,10 +1,9 @@
 """The softmax, or cross-entropy, loss."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy.special import entr, log_softmax
 
+from .._lazy import cached_property
 from .._typing import Array
 from .facts import Baseline, Likelihood, RowHessians
 from .families import Canonical
@@ -38,19 +37,11 @@ class Softmax(Canonical):
         rivals = self.predict(z) * (1 - y)
         return rivals - y * rivals.sum(axis=1, keepdims=True)
 
-    def row_derivative(self, z: Array, y: Array, n: int) -> None:
-        # p - y again, in place and for one row, as kernels need it.
-        top, total = -np.inf, 0.0
-        for k in range(len(z)):
-            top = max(top, z[k])
-        for k in range(len(z)):
-            z[k] = np.exp(z[k] - top)
-            total += z[k]
-        for k in range(len(z)):
-            z[k] = z[k] / total - y[n, k]
-
     def hessian(self, z: Array, y: Array) -> RowHessians:
         return SoftmaxHessians(self.predict(z))
+
+    def hessian_from(self, D: Array) -> RowHessians:
+        return SoftmaxHessians(D)
 
     def curvature(self, z: Array, y: Array) -> Array:
         return self.hessian(z, y).diagonal
@@ -95,6 +86,45 @@ class Softmax(Canonical):
     def log_probabilities(self, z: Array) -> Array:
         return log_softmax(z, axis=1)
 
+    # The formulas again, as the loops that kernels need
+
+    def row_derivative(self, z: Array, y: Array, n: int) -> None:
+        top, total = -np.inf, 0.0
+        for k in range(len(z)):
+            top = max(top, z[k])
+        for k in range(len(z)):
+            z[k] = np.exp(z[k] - top)
+            total += z[k]
+        for k in range(len(z)):
+            z[k] = z[k] / total - y[n, k]
+
+    def row_terms(self, Z: Array, Y: Array, s: Array, start: int, R: Array, D: Array) -> float:
+        K, total = len(Y), 0.0
+        top, own, e_own, rivals = R[K], R[K + 1], R[K + 2], R[K + 3]
+        for n in range(len(s)):
+            top[n], own[n], e_own[n], rivals[n] = -np.inf, 0.0, 0.0, 0.0
+        for k in range(K):
+            for n in range(len(s)):
+                top[n] = np.maximum(top[n], Z[k, n])
+        for k in range(K):
+            y, e = Y[k, start:], D[k, start:]
+            for n in range(len(s)):
+                e[n] = np.exp(Z[k, n] - top[n])
+            for n in range(len(s)):
+                own[n] += y[n] * (Z[k, n] - top[n])
+                e_own[n] += y[n] * e[n]
+                rivals[n] += (1 - y[n]) * e[n]
+        for n in range(len(s)):
+            rest = rivals[n] if own[n] == 0 else e_own[n] + rivals[n] - 1
+            total += s[n] * (np.log1p(rest) - own[n])
+            top[n] = 1 / (1 + rest)
+        for k in range(K):
+            y, p = Y[k, start:], D[k, start:]
+            for n in range(len(s)):
+                p[n] *= top[n]
+                R[k, n] = s[n] * (-rivals[n] * top[n] if y[n] else p[n])
+        return total
+
 
 class SoftmaxHessians(RowHessians):
     """diag(p) - p p'"""
@@ -109,6 +139,10 @@ class SoftmaxHessians(RowHessians):
         # p_k (1 - p_k). For the likeliest class, 1 - p is again the others' total.
         p, likely = self.coupling, self.coupling > 0.75
         return p * np.where(likely, (p * ~likely).sum(axis=1, keepdims=True), 1 - p)
+
+    def mean(self, weight: Array) -> Array:
+        p = self.coupling
+        return np.diag(weight @ p) - (p.T * weight) @ p
 
     def times(self, u: Array) -> Array:
         return self.coupling * (u - (self.coupling * u).sum(axis=1, keepdims=True))

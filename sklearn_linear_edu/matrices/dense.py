@@ -4,7 +4,7 @@ It is copied whole only if it is small, or to put columns in row order for minib
 """
 
 from collections.abc import Iterator
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
 
+from .._lazy import cached_property
 from .._typing import Array
 from ..compiled.policy import call_compiled, pays
 from ..compiled.threads import over_rows

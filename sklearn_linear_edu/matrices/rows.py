@@ -3,13 +3,13 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
+from .._lazy import cached_property
 from .._typing import Array
 from .dense import Dense
 from .matrix import Storage
@@ -84,9 +84,14 @@ class Rows(Dataset):
     @cached_property
     def labels(self) -> tuple[Array, Array]:
         """The distinct values of a y of one dimension, sorted, and each row's place among them."""
-        if self.y.dtype != object:
-            labels = np.unique(self.y)
-            return labels, labels.searchsorted(self.y)
-        given = self.y.tolist()  # sorting Python's strings is ten times slower than hashing them
+        y = self.y
+        if y.dtype != object:
+            labels = np.unique(y[:: len(y) // 256 + 1])  # a few rows usually show them all
+            places = labels.searchsorted(y) if len(labels) != 2 else (y == labels[1]).astype(int)
+            if len(y) < 256 or (labels.take(places, mode="clip") == y).all():
+                return labels, places
+            labels = np.unique(y)
+            return labels, labels.searchsorted(y)
+        given = y.tolist()  # sorting Python's strings is ten times slower than hashing them
         place = {label: i for i, label in enumerate(sorted(set(given)))}
         return np.array(list(place), object), np.fromiter(map(place.get, given), int, len(given))

@@ -1,12 +1,12 @@
 """A sparse matrix, whose operations cost its non-zeros."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from .._lazy import cached_property
 from .._typing import Array
 from ..compiled.policy import call_compiled, pays
 from .matrix import DWARFS, Storage, read_only

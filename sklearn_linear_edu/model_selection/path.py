@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from .._arguments import POSITIVE
+from .._lazy import cached_property
 from .._typing import Array
 from ..estimators import parameters
 from ..estimators.fitted import weight_attributes

@@ -36,6 +36,8 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
         slopes = point.gradient[:, -1].tolist() if J.intercept else [0.0]
         if max(map(abs, slopes)) <= (0.0 if J.coordinates is None else np.ravel(noise)[-1]):
             return _bound(J, point, penalty.l2 * theta - point.gradient, 0.0, noise)
+        if (gap := _by_intercepts(J, point, noise)) is not None:
+            return gap
     if (H := J.workspace.hessian) and penalty.smooth and H.inverts(J):
         # J is a parabola, so Newton's step tells its fall exactly.
         return float((H.factor.solve(point.gradient) * point.gradient).sum()) / 2
@@ -101,12 +103,32 @@ def _bound(
     return max(gap, 0.0) + c * of_the_step
 
 
+def _by_intercepts(J: Objective, point: Point, noise: Array | float) -> float | None:
+    """The bound where only the intercepts move, and so every row's scores alike."""
+    if not (J.original and point.loss and point.loss.scores is not None):
+        return None
+    rows, H, g = J.rows, J.row_hessians(point), point.gradient[:, -1]
+    if len(J.idle):
+        curvature, basis = np.linalg.eigh(H.mean(rows.weight) + J.idle.T @ J.idle)
+    else:
+        curvature, basis = rows.weight @ H.diagonal, None
+    if not min(curvature.tolist()) > 1e-8 * J.max_curvature:
+        return None
+    step = -g / curvature if basis is None else -basis @ (g @ basis / curvature)
+    change = H.times(step[None])
+    factor = J.loss.tangent_gap(point.scores, rows.y, step[None], change)
+    if factor == np.inf:
+        return np.inf
+    slope = point.loss.gradient + rows.X.transposed_times(rows.weight[:, None] * change)
+    slope[:, -1] = 0.0
+    return _bound(J, point, -slope, factor * max(-float(g @ step), 0.0), noise)
+
+
 def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tuple[Array, Array]:
     """The step on the ``solved`` weights, and the part of the ``slope`` that no step balances."""
     g, unsolved = point.gradient + slope, np.zeros(J.shape)
-    for without_hessian in (_intercepts_step, _step_by_products):
-        if (step := without_hessian(J, point, g, solved)) is not None:
-            return step, unsolved
+    if (step := _step_by_products(J, point, g, solved)) is not None:
+        return step, unsolved
     step = np.zeros(J.shape)
     for part, H in independent_parts(J, point, solved):
         step[part] = -H.factor.solve(g[part], J.weak_noise(point))
@@ -116,17 +138,6 @@ def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tup
             if _is_real(J, point, np.abs(flat).max(), H.noise.max()):
                 unsolved[part] += flat
     return step, unsolved
-
-
-def _intercepts_step(J: Objective, point: Point, g: Array, solved: Array) -> Array | None:
-    """If only the intercepts move, and the loss does not couple them, each is one division."""
-    if not (J.intercept and J.original and J.data.in_memory) or len(J.idle) or solved[:, :-1].any():
-        return None
-    curvature, step = J.over_scores(partial(_mean_curvature, J.loss), point), np.zeros(J.shape)
-    if not curvature.min() > 1e-8 * J.max_curvature:
-        return None
-    step[:, -1] = -g[:, -1] / curvature
-    return step
 
 
 def _step_by_products(J: Objective, point: Point, g: Array, solved: Array) -> Array | None:
@@ -149,10 +160,6 @@ def _step_by_products(J: Objective, point: Point, g: Array, solved: Array) -> Ar
 def _rounding(J: Objective, point: Point) -> float:
     """A slope that only a direction weaker than 1e-10 could turn into a millionth of J."""
     return 1e-13 * (J.baseline.steepness * max(point.cost, 1e-10 * J.null_cost)) ** 0.5
-
-
-def _mean_curvature(loss: Loss, rows: Rows, Z: Array) -> Array:
-    return rows.weight @ loss.curvature(Z, rows.y)
 
 
 def _is_real(J: Objective, point: Point, slope: float, column_noise: float) -> bool:

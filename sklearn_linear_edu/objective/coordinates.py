@@ -1,10 +1,11 @@
 """The coordinates that solvers work in: centred, scaled columns, whatever the user's units."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from .._lazy import cached_property
 from .._typing import Array
 from ..linalg.factor import EPS
 from ..matrices.rows import Rows
@@ -72,15 +73,17 @@ class Coordinates:
             theta[:, D] = user[:, D] + np.vecdot(user[:, :D], self.mean) - self.y_mean
         return theta
 
-    def gradient_to_user(self, gradient: Array) -> Array:
-        width, mean = self._back
-        return gradient * width + gradient[:, -1:] * mean
+    def gradient_to_user(self, gradient: Array, change: Callable[[Array], Array] | None) -> Array:
+        """Any ``change`` is made on the way, where the columns are scaled but not centred."""
+        scale, width, mean = self._back
+        shift = gradient[..., -1:] * mean
+        return change(gradient + shift * scale) * width if change else gradient * width + shift
 
     @cached_property
-    def _back(self) -> tuple[Array, Array]:
-        width, mean, D = np.ones(len(self.spread)), np.zeros(len(self.spread)), len(self.scale)
-        width[:D], mean[:D] = 1 / np.where(self.scale > 0, self.scale, np.inf), self.mean
-        return width, mean
+    def _back(self) -> tuple[Array, Array, Array]:
+        (scale, mean), D = np.zeros((2, len(self.spread))), len(self.scale)
+        scale[:D], scale[D:], mean[:D] = self.scale, 1.0, self.mean
+        return scale, 1 / np.where(scale > 0, scale, np.inf), mean
 
     def gradient_from_user(self, user: Array) -> Array:
         gradient, D = user.copy(), len(self.scale)

@@ -9,16 +9,17 @@ sum to 1. Each row's least loss is taken off, so that J is never below 0.
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from math import sqrt
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
+from .._lazy import cached_property
 from .._typing import Array
 from ..linalg.factor import EPS
 from ..losses import Loss
-from ..losses.facts import Baseline
+from ..losses.facts import Baseline, RowHessians
 from ..matrices.rows import Dataset, Rows, add_each
 from .coordinates import Coordinates
 from .gradient import loss_gradient, mean_loss
@@ -48,6 +49,10 @@ class Point:
         assert self.loss is not None and self.loss.scores is not None
         return self.loss.scores
 
+    @cached_property
+    def size(self) -> float:
+        return float(np.abs(self.theta).sum())
+
     @classmethod
     def bare(cls, theta: Array) -> "Point":
         """Only the weights, which is all that a Hessian needs."""
@@ -63,6 +68,8 @@ class LossAt:
     scores: Array | None = None
     #: Its whole Hessian and the length of the longest row, where they came in the same pass.
     hessian: tuple[Array, float] | None = None
+    #: The rows' own Hessians, likewise.
+    curvatures: RowHessians | None = None
 
 
 @dataclass
@@ -140,6 +147,11 @@ class Objective:
     ) -> T:
         """Apply f to each block of rows and its scores at the point, and combine the results."""
         return over_scores(self.data, f, point, combine)
+
+    def row_hessians(self, point: Point) -> RowHessians:
+        """For rows in memory."""
+        known = point.loss and point.loss.curvatures
+        return known or self.over_scores(lambda rows, Z: self.loss.hessian(Z, rows.y), point)
 
     def known_hessian(self, point: Point, outputs: Array, mask: Array) -> Any:
         """The loss's Hessian over some weights, if an acceleration has it without a pass."""
@@ -292,8 +304,11 @@ class Objective:
 
     def user_gradient(self, point: Point) -> Array:
         """J's smallest subgradient with respect to the weights in the user's units."""
-        gradient = self.penalty.smallest_subgradient(point.theta, point.gradient)
-        return gradient if self.coordinates is None else self.coordinates.gradient_to_user(gradient)
+        c, least = self.coordinates, partial(self.penalty.smallest_subgradient, point.theta)
+        if c is None:
+            return least(point.gradient)
+        # A kink holds the slope along the user's column, which includes the column's mean.
+        return c.gradient_to_user(point.gradient, None if self.penalty.smooth else least)
 
     # Rounding errors
 
@@ -307,7 +322,7 @@ class Objective:
 
     def score_noise(self, point: Point) -> float:
         """The rounding error in a score. It grows with the weights, whose terms may cancel."""
-        return 0.0 if self.coordinates is None else EPS * float(np.abs(point.theta).sum())
+        return 0.0 if self.coordinates is None else EPS * point.size
 
     def cost_noise(self, point: Point) -> float:
         """The rounding error in J."""

@@ -5,13 +5,14 @@ of ``theta[mask]``.
 """
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
 
+from .._lazy import cached_property
 from .._typing import Array
 from ..linalg.conjugate_gradients import conjugate_gradients
 from ..linalg.factor import Factor, principal, stack_roots, triangular_root

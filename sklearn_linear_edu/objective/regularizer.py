@@ -6,11 +6,12 @@ not. This class asks only for ``value`` and ``prox``.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from .._lazy import cached_property
 from .._typing import Array
 from ..linalg.factor import EPS
 from ..penalties import Penalty

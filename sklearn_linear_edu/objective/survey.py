@@ -1,11 +1,11 @@
 """What is wrong with the columns of X, as far as the penalty lets it matter."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import cast
 
 import numpy as np
 
+from .._lazy import cached_property
 from .._typing import Array
 from ..matrices.rows import Dataset, Rows
 from .moments import Moments

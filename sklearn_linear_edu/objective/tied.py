@@ -6,11 +6,12 @@ so an optimizer asks ``feasible_steps`` first. Steps of any lengths leave the mi
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from .._lazy import cached_property
 from .._typing import Array
 from ..penalties.base import total
 from .regularizer import Regularizer

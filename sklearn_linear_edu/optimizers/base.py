@@ -43,6 +43,8 @@ class Iterate:
     remaining: float | None = None
     #: The weights in the user's units, if known more accurately than ``point`` holds them.
     weights: Array | None = None
+    #: The length of ``J.user_gradient`` there, if it is known.
+    gradient_norm: float | None = None
     #: For a loss with a kink: a width, and weights near the minimum of the loss smoothed over it.
     witness: tuple[float, Array] | None = None
     #: For update rules: columns of the history, the weights after each update, and the state.

@@ -31,11 +31,14 @@ class History:
 
     def add(self, working: Objective, iterate: Iterate) -> None:
         """Record an iterate, which is in the coordinates of ``working``."""
-        point, gradient = iterate.point, working.user_gradient(iterate.point)
+        point, norm = iterate.point, iterate.gradient_norm
+        if norm is None:
+            gradient = working.user_gradient(point)
+            norm = sqrt(inner(gradient, gradient))
         row = {
             "iteration": self.first + len(self),
             "cost": working.baseline.as_written(point.cost),
-            "grad_norm": sqrt(inner(gradient, gradient)),
+            "grad_norm": norm,
             "time": perf_counter() - self.began,
             **(iterate.log or {}),
         }

@@ -80,7 +80,8 @@ class Referee:
         if job.patience and self.best is not self.now:
             return "early_stopping"
         if self.reason is None and self.judge:
-            self.now = replace(self.now, point=self.judge.own(self.now.point))
+            if (own := self.judge.own(self.now.point)) is not self.now.point:
+                self.now = replace(self.now, point=own)
             self.reason = self.judge.last_word(self.now.point, self.before.point)
         at_own_limit = self.done == self.limit and not optimizer.direct
         ran_out = not self.judge or at_own_limit or self.done == job.max_iter

@@ -23,6 +23,7 @@ from sklearn_linear_edu import (
 )
 from sklearn_linear_edu.estimators import problem
 from sklearn_linear_edu.inference import posterior, summary
+from sklearn_linear_edu.objective.cost import Objective
 from sklearn_linear_edu.penalties import GroupLasso
 
 pytestmark = pytest.mark.usefixtures("in_numpy")
@@ -81,7 +82,7 @@ def test_every_optimizer_arrives_or_lists_those_that_would(model, y):
 @every_pair
 def test_a_fit_arrives_without_the_accelerations(model, y, monkeypatch):
     expected = clone(model).fit(X, y).cost(X, y)
-    monkeypatch.setattr(problem, "faster", lambda J: J)
+    monkeypatch.setattr(problem, "FastObjective", Objective)
     assert clone(model).fit(X, y).cost(X, y) == pytest.approx(expected, abs=3e-6)
 
 
