@@ -1,6 +1,6 @@
 """The sweeps of ``optimizers/cd.py`` without the Hessian: they read the columns instead."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,35 +15,54 @@ from ..objective.regularizer import prox_one
 MOST_SWEEPS = 2000
 
 
-def sweep_step(
-    J: Objective, point: Point, part: Part, dtype: Any, times: int, tol: float = 0.0
-) -> tuple[Array, float]:
-    """The step towards the model's minimum, by sweeps over these weights in their order.
+class Swept(NamedTuple):
+    step: Array
+    #: In full sweeps.
+    work: float
+    arrived: bool
 
-    Also gives the work that it took, in full sweeps.
+
+class ColumnSweeps:
+    """Over some weights in their order, on the model that has J's curvature at a point."""
+
+    def __init__(self, J: Objective, point: Point, part: Part, dtype: Any) -> None:
+        rows, H, self.part = J.rows, J.row_hessians(point), part
+        self.columns, self.j = np.unique(part[1], return_inverse=True)
+        # Sparse columns stay uncentred. The intercept, the last column, makes up for it.
+        lines, places, self.offset = rows.X.by_columns(self.columns, dtype)
+        self.lines, self.penalty = (lines, places[self.j], part[0].copy()), J.penalty.take(part[1])
+        h = np.ascontiguousarray(rows.weight * H.diagonal.T)
+        q = h[:0] if H.coupling is None else np.ascontiguousarray(H.coupling.T)
+        self.curvatures = self.penalty.l2, rows.weight * q if len(q) else h, q, h
+
+    def run(self, start: Point, times: int, tol: float = 0.0) -> Swept:
+        """Towards the minimum, from some weights and the model's slopes there."""
+        part, offset = self.part, self.offset
+        g, w = (
+            start.gradient[part] + start.gradient[part[0], -1] * offset[self.j],
+            start.theta[part],
+        )
+        model, aim = (g, w.copy(), *self.curvatures), (start.cost or 1.0, tol)
+        arguments = *self.penalty.for_one_weight, self.lines, model, w, aim, times
+        work, arrived = call(sweep_columns, *arguments, seconds=2e-5 * min(times, 100) * len(w))
+        step = np.zeros_like(start.theta)
+        step[part] = w - model[1]
+        step[:, -1] += (step[:, self.columns] * offset).sum(axis=1)
+        return Swept(step, work, arrived)
+
+
+def share_to_leave(gain: float, cost: float, tol: float) -> float:
+    """How much of a first sweep's gain the last may still make.
+
+    The model is only near J, so the nearer the minimum, the more accurately it is solved. The
+    duality gap is about the root of a sweep's gain, so a gain of tol^2 is small enough.
     """
-    rows, k, (columns, j) = J.rows, part[0].copy(), np.unique(part[1], return_inverse=True)
-    # Sparse columns stay uncentred. The intercept, the last column, makes up for it.
-    lines, places, offset = rows.X.by_columns(columns, dtype)
-    g = point.gradient[part] + point.gradient[k, -1] * offset[j]
-    H = J.row_hessians(point)
-    h = np.ascontiguousarray(rows.weight * H.diagonal.T)
-    q = h[:0] if H.coupling is None else np.ascontiguousarray(H.coupling.T)
-    penalty, start = J.penalty.take(part[1]), point.theta[part]
-    model, w = (g, start, penalty.l2, rows.weight * q if len(q) else h, q, h), start.copy()
-    arguments = (lines, places[j], k), model, w, (point.cost or 1.0, tol), times
-    work = call(
-        sweep_columns, *penalty.for_one_weight, *arguments, seconds=2e-5 * min(times, 100) * len(w)
-    )
-    step = np.zeros_like(point.theta)
-    step[part] = w - start
-    step[:, -1] += (step[:, columns] * offset).sum(axis=1)
-    return step, work
+    return min(max(gain / cost, 1e-6, tol**2 * cost / (gain + 1e-300)), 1e-2)
 
 
 def sweep_columns(
     penalty: Any, terms: Any, columns: Any, model: Any, w: Array, aim: Any, times: int
-) -> float:
+) -> tuple[float, bool]:
     """Update w in place, keeping the change in each row's derivative in place of the slopes.
 
     Row n has the Hessian diag(d) - d q', where q is empty unless the loss couples its outputs, and
@@ -53,9 +72,6 @@ def sweep_columns(
     the columns that last gained the most for their length are visited. If it is still slow, each
     such round gets Nesterov's momentum, for as long as the next goes on the same way. Sweeps turn
     as they go, which momentum can feed, so it also ends when their moves grow.
-
-    The model is only near J, so the nearer the minimum, the more accurately it is solved. The
-    duality gap is about the root of a sweep's gain, so a gain of tol^2 is small enough.
     """
     (X, column_of, output_of), (cost, tol) = columns, aim
     g, start, l2, d, q, h_rows = model
@@ -93,14 +109,13 @@ def sweep_columns(
                 if len(q):
                     add_product(X, j, move, q, k, mixed, 0)
         if sweep == 0:
-            share = max(progress / cost, 1e-6, tol**2 * cost / (progress + 1e-300))
-            enough = max(progress * min(share, 1e-2), 1e-22 * cost)
+            enough = max(progress * share_to_leave(progress, cost, tol), 1e-22 * cost)
         if full and progress <= enough:
-            break
+            return read / entries.sum(), True
         if full:
             least = min(least, progress)
             worthwhile, calm = progress / entries.sum(), progress <= 2 * least
-    return read / entries.sum()
+    return read / entries.sum(), False
 
 
 def _push(now: Array, earlier: Array, momentum: float) -> None:

@@ -11,16 +11,19 @@ from ..objective.regularizer import Regularizer
 from ..optimizers.base import Steps
 from ..optimizers.cd import sweeps
 from .active_factor import ActiveFactor
-from .column_sweeps import MOST_SWEEPS, sweep_step
+from .column_sweeps import MOST_SWEEPS, ColumnSweeps
 from .growing_gram import GrowingGram
 from .inverses import DAMPING, rough_rows
 from .prices import UNNOTICED, Prices
 from .problem import PASSES, FastObjective
 from .quick import FINE, ROUGH, Quick
+from .turns import Turns
 from .working_sets import working_set
 
 #: The zeros that a working set on sparse data may take in at first, since each is cheap.
 FIRST_SPARSE = 1000
+#: Conjugate gradients join in after so many sweeps, if a product costs less than so many.
+FIRST_SWEEPS, CHEAP = 6, 1.5
 
 
 class QuickSets(Quick):
@@ -45,14 +48,30 @@ class QuickSets(Quick):
         growing = J.constant_hessian and not prices.sparse and cast(FastObjective, J).gram
         if growing and growing.include(columns):
             return _on_gram(J, growing, point, accuracy), FINE
-        hessian = prices.hessian(size) / prices.column_sweep(len(columns), size)
+        sweep = prices.column_sweep(len(columns), size)
+        hessian = prices.hessian(size) / sweep
         if hessian <= self.swept:
             return _on_hessian(J, working, point, accuracy), ROUGH
-        columns, outputs = np.nonzero(working.T)
         most = int(min(5 * hessian, MOST_SWEEPS))
+        return self._on_columns(J, working, point, most, prices.product / sweep), 10 * ROUGH
+
+    def _on_columns(
+        self, J: Objective, working: Array, point: Point, most: int, product: float
+    ) -> Array:
+        """By so many sweeps at most, or by their worth in products, each at this price."""
+        columns, outputs = np.nonzero(working.T)
+        columnwise = ColumnSweeps(J, point, (outputs, columns), np.float32)
         tol = 0.0 if self.polish else self.tol / 100
-        step, self.swept = sweep_step(J, point, (outputs, columns), np.float32, most, tol)
-        return step, 10 * ROUGH
+        first = min(most, FIRST_SWEEPS) if product < CHEAP else most
+        step, self.swept, arrived = columnwise.run(point, first, tol)
+        if arrived or first == most:
+            return step
+        turns = Turns(J, point, working)
+        w = turns.finish(
+            point.theta + step, lambda at: columnwise.run(at, 1).step, tol, int(most / product)
+        )
+        self.swept += turns.sweeps + turns.products * product
+        return w - point.theta
 
 
 def _working(J: Objective, point: Point, prices: Prices) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import count
 
 import numpy as np
 
@@ -86,10 +87,12 @@ def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, f
     moved, H = width * J.penalty.free > 0, J.products(point) or Products(J, point)
     in_user_units = J.workspace.inverse if user.penalty.free.all() else None
     in_user_units = in_user_units or partial(np.multiply, width**2 * moved)
-    target = point.theta * moved
+    target, steps = point.theta * moved, count()
 
     def near(x: Array, residual: Array) -> bool:
-        return bool(np.vdot(target - x, residual) <= allowed)
+        # The residual would tell this with no product, but its rounding may exceed what is allowed.
+        due = (step := next(steps)) < 10 or step % 10 == 0
+        return due and bool(np.vdot(target - x, H.times(target - x)) <= allowed)
 
     found = conjugate_gradients(H.times, H.times(target), in_user_units, 0.0, 5000, near)
     new = J.at(np.where(moved, found.x, point.theta))

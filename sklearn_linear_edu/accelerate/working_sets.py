@@ -9,7 +9,7 @@ from ..objective.cost import Objective, Point
 from ..objective.hessian import hessian_work
 from ..optimizers.cd import CoordinateDescent
 from ..optimizers.newton import newton_step
-from .column_sweeps import MOST_SWEEPS, sweep_step
+from .column_sweeps import MOST_SWEEPS, ColumnSweeps
 from .guarded_newton import GuardedNewton
 
 
@@ -31,7 +31,7 @@ class WorkingSets(GuardedNewton):
             return newton_step(J, point, working)
         # The columns serve for curvature only, so float32 will do, and halves their copy.
         columns, outputs = np.nonzero(working.T)
-        return sweep_step(J, point, (outputs, columns), np.float32, MOST_SWEEPS)[0]
+        return ColumnSweeps(J, point, (outputs, columns), np.float32).run(point, MOST_SWEEPS).step
 
 
 class ColumnSweep(CoordinateDescent):
@@ -39,7 +39,7 @@ class ColumnSweep(CoordinateDescent):
 
     def step(self, J: Objective, point: Point) -> Array:
         everything: Any = np.nonzero(np.ones(J.shape))
-        return sweep_step(J, point, everything, np.float64, times=1)[0]
+        return ColumnSweeps(J, point, everything, np.float64).run(point, times=1).step
 
 
 def working_set(J: Objective, point: Point, least: int = 150) -> Array:

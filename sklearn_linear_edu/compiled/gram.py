@@ -90,6 +90,9 @@ def _accumulate(X: Array, shift: Array, Y: Array, d: Array, B: Array, G: Array) 
                     for _ in range(min(8, (min(start + 2 * ROWS, N) * D - ahead) // 8)):
                         prefetch(X, ahead)
                         ahead += 8
+    for i in range(len(G)):
+        for j in range(i):
+            G[i, j] = G[j, i]
 
 
 def bordered_gram(X: Array, shift: Array, Y: Array, d: Array) -> Array:
@@ -98,4 +101,4 @@ def bordered_gram(X: Array, shift: Array, Y: Array, d: Array) -> Array:
     width = -(-size // TILE) * TILE
     G = aligned_zeros(width, width)
     call_compiled(_accumulate, X, shift, Y, d, aligned_zeros(ROWS, width), G)
-    return np.triu(G[:size, :size]) + np.triu(G[:size, :size], 1).T
+    return G[:size, :size]

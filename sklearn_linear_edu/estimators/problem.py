@@ -30,7 +30,7 @@ NEVER = 50.0
 COPIES = 6.0
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Problem:
     """J, with what it takes to give its weights back in the user's terms."""
 

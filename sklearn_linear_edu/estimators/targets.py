@@ -13,7 +13,7 @@ from ..matrices.design import Design
 from ..matrices.rows import Dataset, Rows
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Encoding:
     """How rows as given become rows of the cost. A regressor's has no ``classes``."""
 

@@ -18,14 +18,17 @@ EPS = float(np.finfo(np.float64).eps)
 #: For each row v of a matrix, v'H v and H v, found without forming H.
 Along = Callable[[Array], tuple[Array, Array]]
 #: The order from which an SVD costs more than looking for dependent columns.
-PIVOTED = 24
+PIVOTED = 6
 
 
 def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
     """A triangular R with R'R = B'B, where B is the blocks stacked: QR, one block at a time."""
     R: Any = np.empty((0, n_columns))
     for block in blocks:
-        R = np.linalg.qr(np.vstack([R, block]), mode="r")
+        if (B := np.vstack([R, block])).size:
+            with one_thread() if B.size > 2000 and n_columns <= 1500 else nullcontext():
+                # LAPACK's recursive QR is three times as fast on a tall block as its usual one.
+                R = np.triu(lapack.dgeqrt(min(16, *B.shape), B)[0][:n_columns])
     return R
 
 
@@ -100,7 +103,7 @@ class Dependence(NamedTuple):
 def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
     """For an H of unit diagonal, by pivoted Cholesky. None if some column is only nearly dependent.
 
-    H cannot tell which it is, so a random mixture of the null vectors is tried on the data.
+    H cannot tell which it is, so an uneven mixture of the null vectors is tried on the data.
     """
     with threads_for(len(H)):
         upper, order, rank, _ = lapack.dpstrf(H.T, tol=1e-9)
@@ -112,7 +115,7 @@ def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
         1.0,
         -cholesky_solve(lower, H[rest][:, basic]),
     )
-    curvature, product = along(np.random.default_rng(0).uniform(0.5, 1.5, (1, len(rest))) @ null)
+    curvature, product = along((1 + np.sin(np.arange(1, len(rest) + 1))[None] / 2) @ null)
     # Part of that is only the error in the null vectors, which the basic columns can explain.
     left = curvature - (product[:, basic] * cholesky_solve(lower, product[:, basic])).sum(axis=1)
     exact = left.max() <= (null**2).sum() * (noise + 8 * EPS * len(H) ** 0.5) ** 2

@@ -30,7 +30,7 @@ class RowHessians:
         return np.sqrt(self.diagonal[rows])[:, :, None] * np.eye(self.diagonal.shape[1])
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Baseline:
     """The model that uses no feature, and the sizes that it shows. Costs are above ``floor``."""
 

@@ -73,7 +73,9 @@ class Coordinates:
             theta[:, D] = user[:, D] + np.vecdot(user[:, :D], self.mean) - self.y_mean
         return theta
 
-    def gradient_to_user(self, gradient: Array, change: Callable[[Array], Array] | None) -> Array:
+    def gradient_to_user(
+        self, gradient: Array, change: Callable[[Array], Array] | None = None
+    ) -> Array:
         """Any ``change`` is made on the way, where the columns are scaled but not centred."""
         scale, width, mean = self._back
         shift = gradient[..., -1:] * mean

@@ -59,7 +59,7 @@ class Point:
         return cls(theta, np.nan, np.full_like(theta, np.nan))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class LossAt:
     """What a pass over the data finds."""
 
@@ -88,7 +88,7 @@ class Workspace:
     last: Point | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Standardized:
     #: All that the coordinates take from the penalty.
     for_penalty: Array

@@ -15,7 +15,7 @@ class BadColumn(ValueError):
     """Its arguments are "X" or "y", the column's index, what it holds, and the remedy."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Moments:
     """Of the rows that make up ``weight`` of the total."""
 

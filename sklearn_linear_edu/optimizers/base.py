@@ -34,7 +34,7 @@ class Steps:
     minibatch_epoch: Callable[..., Any] = minibatch_epoch
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Iterate:
     """Where an optimizer stands after one iteration or epoch."""
 

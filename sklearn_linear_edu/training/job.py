@@ -15,7 +15,7 @@ Observer = Callable[[int, int, float, Callable[[], Array], Callable[[], Array]],
 UNLIMITED = 2**31 - 1
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Record:
     """The columns of the history, and the weights along the way if they were kept."""
 
@@ -23,7 +23,7 @@ class Record:
     path: Array | None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Job:
     """How to minimise a cost. Weights are in the user's units."""
 
@@ -47,7 +47,7 @@ class Job:
     level: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Result:
     theta: Array
     cost: float

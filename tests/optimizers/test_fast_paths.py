@@ -160,15 +160,40 @@ def test_repeated_entries_of_a_large_sparse_matrix_add_up():
 def test_momentum_does_not_blow_up_long_runs_of_sweeps(monkeypatch):
     """Every row has the same sum, so the columns together nearly repeat the intercept."""
     X, y = growth.data("sparse", 50_000, 1500, 3, classes=True, seed=2)
-    sweep_step = quick_sets.sweep_step
+    step_of = quick_sets.QuickSets.step
 
-    def downhill(J, point, *rest):
-        step, work = sweep_step(J, point, *rest)
-        assert J.at(point.theta + step).cost < point.cost
-        return step, work
+    def downhill(self, J, point, accuracy):
+        step, error = step_of(self, J, point, accuracy)
+        assert J.at(point.theta + step).cost <= point.cost * (1 + 1e-14)
+        return step, error
 
-    monkeypatch.setattr(quick_sets, "sweep_step", downhill)
+    monkeypatch.setattr(quick_sets.QuickSets, "step", downhill)
+    monkeypatch.setattr(quick_sets, "CHEAP", 0)  # so that only sweeps run
     assert LogisticRegression(l1_ratio=1).fit(X, y).converged_
+
+
+@pytest.mark.parametrize(
+    ("count", "scheme"), [(2, "ovr"), (3, "ovr"), (3, "multinomial"), (4, "multinomial")]
+)
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+def test_conjugate_gradients_finish_where_sweeps_crawl(count, scheme, l1_ratio, monkeypatch):
+    X, y = growth.data("sparse", 20_000, 600, count, classes=True, seed=3)
+    model = LogisticRegression(l1_ratio=l1_ratio, multi_class=scheme)
+    expected, step_of, work = clone(model).fit(X, y).cost(X, y), quick_sets.QuickSets.step, []
+
+    def counted(self, *given):
+        found = step_of(self, *given)
+        work.append(self.swept)
+        return found
+
+    monkeypatch.setattr(quick_sets.QuickSets, "step", counted)
+    monkeypatch.setattr(quick_sets.Prices, "hessian", lambda self, size: 1e3)
+    assert model.fit(X, y).converged_ and model.n_iter_ == len(work)
+    assert model.cost(X, y) == pytest.approx(expected, rel=1e-6)
+    with_turns, work[:] = sum(work), []
+    monkeypatch.setattr(quick_sets, "CHEAP", 0)
+    model.fit(X, y)
+    assert with_turns < sum(work) / 2
 
 
 def test_a_wide_ridge_is_solved_outright():

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import sklearn.linear_model
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 from sklearn.preprocessing import OneHotEncoder
 
+from benchmarks import growth
 from benchmarks.datasets import correlated
 from benchmarks.generated import generated
 from benchmarks.oracle import cost_of
@@ -105,6 +107,14 @@ def test_large_sparse_least_squares_has_the_least_norm(shuffled, first_route_onl
     assert (model.optimizer_, dense.optimizer_) == ("newton", "closed_form")
     assert model.cost(X, y) / dense.cost(X, y) - 1 <= model.gap_ + 1e-12 <= 1e-6
     assert_allclose(model.coef_, dense.coef_, atol=2e-3)
+
+
+def test_a_perfect_fit_of_wide_sparse_data_has_the_least_norm():
+    X, y = growth.data("sparse", 3000, 9000, 2, classes=False, seed=11)
+    model = LinearRegression().fit(X, y)
+    expected = sklearn.linear_model.LinearRegression(tol=1e-12).fit(X, y).coef_
+    assert model.optimizer_ == "newton"
+    assert_allclose(model.coef_, expected, atol=1e-5)
 
 
 def test_a_faint_direction_of_large_sparse_data_is_not_overlooked():
