@@ -21,6 +21,7 @@ from .problem import GATHERED, FastObjective
 from .quick_newton import QuickNewton
 from .quick_sets import QuickSets
 from .restarts import RestartedFISTA
+from .row_space import RowSpaceNewton, suits_row_space
 from .small_newton import SmallNewton
 from .wide_least_squares import WideClosedForm, is_wide
 from .working_sets import WorkingSets
@@ -54,13 +55,23 @@ def choose(J: Objective, tol: float | str | None) -> Iterator[Stage]:
     elif tol is not None and J.baseline.all_escape and J.outliers:
         # Unless it converges, this only shows which far rows settle. The audit takes over.
         first = (_fastest(J, tol) or (surest(J), None))[0]
-        yield (surest(J), 0) if J.survey.has_far_rows else (first, 30)
+        yield (_unproved(surest(J)), 0) if J.survey.has_far_rows else (first, 30)
     else:
-        if fastest := _fastest(J, tol):
-            yield fastest
-        last = surest(J)
+        fastest, last = _fastest(J, tol), surest(J)
+        by_rows = fastest is not None and tol is not None and suits_row_space(J)
+        if fastest:
+            yield (
+                (_unproved(fastest[0]), fastest[1]) if by_rows and not Prices(J).sparse else fastest
+            )
+        if by_rows:
+            yield RowSpaceNewton(), None
         if not fastest or type(last) is not type(fastest[0]):
             yield last, None
+
+
+def _unproved(optimizer: Optimizer) -> Optimizer:
+    optimizer.worth_a_hessian = False
+    return optimizer
 
 
 def surest(J: Objective, most_work: float = MAX_HESSIAN_WORK) -> GuardedNewton:

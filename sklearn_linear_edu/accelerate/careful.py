@@ -13,6 +13,7 @@ from ..objective.cost import Objective, Point
 from ..optimizers.base import Iterate, Optimizer, Steps
 from ..optimizers.line_search import lowest_along, promised_fall
 from .guarded_newton import GuardedNewton
+from .row_space import RowSpaceNewton
 
 
 class Careful(Optimizer):
@@ -24,6 +25,10 @@ class Careful(Optimizer):
 
     def __init__(self, solver: GuardedNewton) -> None:
         self.solver, self.name = solver, solver.name
+
+    def prepare(self, J: Objective, steps: Steps) -> Objective:
+        by_rows = isinstance(self.solver, RowSpaceNewton)
+        return self.solver.prepare(J, steps) if by_rows else super().prepare(J, steps)
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         while True:

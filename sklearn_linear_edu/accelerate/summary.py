@@ -175,17 +175,16 @@ def _correlation_root(C: Array, along: Along, ridge: Array) -> tuple[Array, Arra
     return R, found.basic
 
 
-def _along(rows: Rows, varies: Array, sd: Array, V: Array) -> tuple[Array, Array]:
-    W = np.zeros((len(V), rows.n_columns))
-    W[:, varies] = V / sd
-    X = rows.X.X
-    if isinstance(X, Dense) and X.readable and X.compiles("along") and len(W) == 1:
+def _along(rows: Rows, varies: Array, sd: Array, v: Array) -> tuple[float, Array]:
+    w, X = np.zeros(rows.n_columns), rows.X.X
+    w[varies] = v / sd
+    if isinstance(X, Dense) and X.readable and X.compiles("along"):
         mean = rows.X.offset if X.shift is None else rows.X.offset + X.shift
-        sums = call_compiled(sums_along, read_only(X.array), mean, W[0], read_only(rows.weight))
-        return sums[-1:] - sums[-2] ** 2, sums[None, varies] / sd
-    U = rows.X.times(W)
-    U -= rows.weight @ U
-    return rows.weight @ U**2, rows.X.transposed_times(rows.weight[:, None] * U)[:, varies] / sd
+        sums = call_compiled(sums_along, read_only(X.array), mean, w, read_only(rows.weight))
+        return sums[-1] - sums[-2] ** 2, sums[varies] / sd
+    u = rows.X.times(w[None])[:, 0]
+    u -= rows.weight @ u
+    return rows.weight @ u**2, rows.X.transposed_times((rows.weight * u)[:, None])[0, varies] / sd
 
 
 def _explained(R: Array, columns: Array, sd: Array, cross: Array) -> Array:

@@ -15,8 +15,8 @@ from ..compiled.policy import call
 from ..compiled.threads import one_thread
 
 EPS = float(np.finfo(np.float64).eps)
-#: For each row v of a matrix, v'H v and H v, found without forming H.
-Along = Callable[[Array], tuple[Array, Array]]
+#: For a vector v, v'H v and H v, found without forming H.
+Along = Callable[[Array], tuple[float, Array]]
 #: The order from which an SVD costs more than looking for dependent columns.
 PIVOTED = 6
 
@@ -25,10 +25,10 @@ def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
     """A triangular R with R'R = B'B, where B is the blocks stacked: QR, one block at a time."""
     R: Any = np.empty((0, n_columns))
     for block in blocks:
-        if (B := np.vstack([R, block])).size:
+        if (B := np.hstack([R.T, block.T]).T).size:
             with one_thread() if B.size > 2000 and n_columns <= 1500 else nullcontext():
                 # LAPACK's recursive QR is three times as fast on a tall block as its usual one.
-                R = np.triu(lapack.dgeqrt(min(16, *B.shape), B)[0][:n_columns])
+                R = np.triu(lapack.dgeqrt(min(16, *B.shape), B, overwrite_a=True)[0][:n_columns])
     return R
 
 
@@ -115,10 +115,10 @@ def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
         1.0,
         -cholesky_solve(lower, H[rest][:, basic]),
     )
-    curvature, product = along((1 + np.sin(np.arange(1, len(rest) + 1))[None] / 2) @ null)
+    curvature, product = along((1 + np.sin(np.arange(1, len(rest) + 1)) / 2) @ null)
     # Part of that is only the error in the null vectors, which the basic columns can explain.
-    left = curvature - (product[:, basic] * cholesky_solve(lower, product[:, basic])).sum(axis=1)
-    exact = left.max() <= (null**2).sum() * (noise + 8 * EPS * len(H) ** 0.5) ** 2
+    left = curvature - product[basic] @ cholesky_solve(lower, product[basic])
+    exact = left <= (null**2).sum() * (noise + 8 * EPS * len(H) ** 0.5) ** 2
     return Dependence(basic, rest, lower, weakest, null) if exact else None
 
 
@@ -162,8 +162,8 @@ class Factor:
         self._root = (lambda: root() * scale) if root else partial(_root_of, scaled)
         if along and len(H) >= PIVOTED:
 
-            def scaled_along(V: Array) -> tuple[Array, Array]:
-                curvature, product = along(V * scale)
+            def scaled_along(v: Array) -> tuple[float, Array]:
+                curvature, product = along(v * scale)
                 return curvature, product * scale
 
             self.dependence = dependence(scaled, scaled_along, float(np.median(noise)))

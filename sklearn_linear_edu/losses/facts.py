@@ -25,6 +25,10 @@ class RowHessians:
         """Each row's Hessian times its row of u."""
         return self.diagonal * u
 
+    def along(self, u: Array) -> Array:
+        """u' H u for each row, as a sum of squares."""
+        return (self.diagonal * u * u).sum(axis=1)
+
     def root(self, rows: slice) -> Array:
         """For each of these rows, a matrix C with C'C its Hessian."""
         return np.sqrt(self.diagonal[rows])[:, :, None] * np.eye(self.diagonal.shape[1])

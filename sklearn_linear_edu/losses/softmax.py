@@ -147,6 +147,10 @@ class SoftmaxHessians(RowHessians):
     def times(self, u: Array) -> Array:
         return self.coupling * (u - (self.coupling * u).sum(axis=1, keepdims=True))
 
+    def along(self, u: Array) -> Array:
+        p = self.coupling
+        return (p * (u - (p * u).sum(axis=1, keepdims=True)) ** 2).sum(axis=1)
+
     def root(self, rows: slice) -> Array:
         # C = diag(sqrt p) (I - 1 p')
         p = self.coupling[rows]

@@ -12,6 +12,8 @@ from ..matrices.rows import Rows
 from .moments import Moments
 from .regularizer import Regularizer
 
+Change = Callable[[Array], Array]
+
 
 @dataclass(frozen=True)
 class Coordinates:
@@ -73,9 +75,7 @@ class Coordinates:
             theta[:, D] = user[:, D] + np.vecdot(user[:, :D], self.mean) - self.y_mean
         return theta
 
-    def gradient_to_user(
-        self, gradient: Array, change: Callable[[Array], Array] | None = None
-    ) -> Array:
+    def gradient_to_user(self, gradient: Array, change: Change | None = None) -> Array:
         """Any ``change`` is made on the way, where the columns are scaled but not centred."""
         scale, width, mean = self._back
         shift = gradient[..., -1:] * mean

@@ -81,26 +81,30 @@ def _loss_root(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) ->
     size = max(2**18 // len(k), 2 * len(k)) // len(outputs) + 1
 
     def block(part: slice) -> Array:
-        C = np.sqrt(rows.weight[part])[:, None, None] * h.root(part)
-        return (C[:, :, k] * A.take_rows(part).to_array()[:, None, j]).reshape(-1, len(k))
+        # It is built by columns, which is how LAPACK reads it.
+        C = np.ascontiguousarray(h.root(part).T) * np.sqrt(rows.weight[part])
+        a = np.ascontiguousarray(A.take_rows(part).to_array().T)
+        return (C[k] * a[j, None]).reshape(len(k), -1).T
 
     return triangular_root((block(slice(n, n + size)) for n in range(0, len(Z), size)), len(k))
 
 
 def _curvature_along(
-    loss: Loss, output: Array, columns: Array, V: Array, rows: Rows, Z: Array
-) -> tuple[Array, Array]:
-    """v'H v and H v for each row v of V, found without squaring the data."""
-    wide = np.zeros((len(V), rows.n_columns))
-    wide[:, columns] = V
-    U = rows.X.times(wide)
-    R = rows.weight[:, None] * row_hessians(loss, output, rows, Z).diagonal * U
-    return (R * U).sum(axis=0), rows.X.transposed_times(R)[:, columns]
+    loss: Loss, outputs: Array, mask: Array, v: Array, rows: Rows, Z: Array
+) -> tuple[float, Array]:
+    """v'H v and H v, found without squaring the data."""
+    V, h = np.zeros(mask.shape), row_hessians(loss, outputs, rows, Z)
+    V[mask] = v
+    U = rows.X.times(V)
+    product = rows.X.transposed_times(rows.weight[:, None] * h.times(U))
+    return float(rows.weight @ h.along(U)), product[mask]
 
 
-def _over_rows(data: Dataset, f: Any, point: Point, l2: Array, V: Array) -> tuple[Array, Array]:
-    curvature, product = over_scores(data, partial(f, V), point, add_each)
-    return curvature + V**2 @ l2, product + l2 * V
+def _over_rows(
+    data: Dataset, f: Any, point: Point, l2: Array, anchors: Array, v: Array
+) -> tuple[float, Array]:
+    (curvature, product), held = over_scores(data, partial(f, v), point, add_each), anchors @ v
+    return curvature + v**2 @ l2 + held @ held, product + l2 * v + held @ anchors
 
 
 class Hessian:
@@ -122,8 +126,6 @@ class Hessian:
         # A workspace may keep this, so it must not keep J, which holds the workspace.
         of_rows = partial(_loss_root, J.loss, outputs, mask)
         self._loss_root = partial(over_scores, J.data, of_rows, point, stack_roots)
-        along = partial(_curvature_along, J.loss, outputs, self.columns)
-        self._along = None if len(mask) > 1 else partial(_over_rows, J.data, along, point, self.l2)
         # Softmax ignores a constant added to a column's weights in every class. Steps never go
         # that way, so a curvature there changes none of them, and makes H invertible.
         self.anchors = np.empty((0, size))
@@ -133,6 +135,8 @@ class Hessian:
             strength = members @ self.matrix.diagonal() / len(mask) ** 2
             self.anchors = np.sqrt(strength)[:, None] * members
             self.matrix += self.anchors.T @ self.anchors
+        along = partial(_curvature_along, J.loss, outputs, mask)
+        self._along = partial(_over_rows, J.data, along, point, self.l2, self.anchors)
 
     @cached_property
     def root(self) -> Array:

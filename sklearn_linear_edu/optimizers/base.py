@@ -64,6 +64,8 @@ class Optimizer(BaseEstimator):
     default_tol = 1e-6
     #: Whether a duality gap at its own iterates is tight. If not, a reference solve judges them.
     certifiable = True
+    #: Whether the judge may form a Hessian for its proof. Not if a solver follows that does better.
+    worth_a_hessian = True
     #: Whether it ends by itself, at the minimum to rounding.
     exact = False
     #: Whether its steps may be taken as evidence that the classes are separable.

@@ -5,7 +5,7 @@ result is held against the minimum of a stand-in from ``objective/taming.py``, a
 afresh, on the data as given.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from .._typing import Array
 from ..accelerate.auto import surest
 from ..accelerate.careful import Careful
+from ..accelerate.row_space import RowSpaceNewton, suits_row_space
 from ..linalg.factor import EPS
 from ..objective.blind_spots import (
     far_rounding,
@@ -69,6 +70,7 @@ def _is_well_conditioned(J: Objective, first: Result) -> bool:
     if not (
         H
         and J.penalty.smooth
+        and H.mask.shape[1] == J.shape[1]
         and H.mask[0, : len(m.mean)].all()
         and first.cost > 1e-4 * J.null_cost
     ):
@@ -139,14 +141,11 @@ def _second_opinion(
         # The stand-in's bound leaves out what far rows cost if they contradict each other.
         sound = first.cost > 1e-10 * J.null_cost and not loses_rank(J)
         return stand_in, second.theta, max(share * second.lowest, sound * first.lowest)
-    guesses = [Walls(J.loss, J.outliers)]
-    if J.outliers:  # what the first fit shows is the better guess, unless far rows blinded it
-        shown = Walls(J.loss, let_go(J, J.standardized, first.theta), first.theta)
-        guesses = [*guesses, shown] if J.survey.has_far_rows else [shown, *guesses]
     found, lowest = [], 0.0
-    for walls in guesses:
+    for walls in _guesses(J, first.theta):
         stand_in = pulled_in(J, walls)
-        second = solve(stand_in, Careful(surest(stand_in, most_work=3e8)), tol / 10)
+        newton = RowSpaceNewton() if suits_row_space(stand_in) else surest(stand_in, most_work=3e8)
+        second = solve(stand_in, Careful(newton), tol / 10)
         found.append(J.at(second.theta))
         if stands_in(J, walls, stand_in, second.theta):
             bound = second.lowest - pulled_in_entropy(J, walls, second.theta)
@@ -154,6 +153,17 @@ def _second_opinion(
             if bound >= (1 - tol) * second.cost:
                 break
     return stand_in, min(found, key=lambda point: point.cost).theta, lowest
+
+
+def _guesses(J: Objective, theta: Array) -> Iterator[Walls]:
+    """What the first fit shows is the better guess, unless far rows blinded it."""
+    blinded = not J.outliers or J.survey.has_far_rows
+    if blinded:
+        yield Walls(J.loss, J.outliers)
+    if J.outliers:
+        yield Walls(J.loss, let_go(J, J.standardized, theta), theta)
+    if not blinded:
+        yield Walls(J.loss, J.outliers)
 
 
 def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:

@@ -45,11 +45,17 @@ class Judge:
         self.by_reference = not optimizer.certifiable or (
             J.has_free_features and not self.standardized
         )
+        self.may_be_tight = self.standardized and optimizer.worth_a_hessian
         #: A bound on J - J* at the latest point that was checked.
         self.gap = np.inf
         self.seen = self.next_check = 0
         #: For a loss with a kink, the best lower bound on J so far.
         self.lowest = 0.0
+
+    def gap_above(self, point: Point, lowest: float) -> float:
+        """The relative gap, given a lower bound on J."""
+        self.gap = max(point.cost * (1 - 8 * EPS) - lowest, 0.0)
+        return self.relative_gap(point)
 
     def relative_gap(self, point: Point) -> float:
         # What rounding the weights to float64 costs is no miss: no weights could do better.
@@ -101,7 +107,7 @@ class Judge:
             if gap_estimate(J, point) <= allowed:
                 return self.certify(point, tight=False)
             self.next_check = int(self.seen * 1.02)
-        if self.standardized and remaining <= allowed * self._patience(point, cheap):
+        if self.may_be_tight and remaining <= allowed * self._patience(point, cheap):
             return self.certify(point, tight=True)
         return None
 
@@ -115,7 +121,7 @@ class Judge:
             if J.may_be_separable and self._separated(point, before):
                 return "separable"
             self.gap = np.inf if J.may_be_separable else point.cost  # J* is at least 0
-            for tight in (False, True) if self.standardized else (False,):
+            for tight in (False, True) if self.may_be_tight else (False,):
                 if self.relative_gap(point) > self.tol or self.gap == np.inf:
                     self.gap = min(self.gap, duality_gap(J, point, tight))
             if self.gap < np.inf and self.relative_gap(point) <= self.tol:
@@ -153,8 +159,7 @@ class Judge:
         return "separable" if reference.separable else "converged"
 
     def _near(self, point: Point, lowest: float) -> bool:
-        self.gap = max(point.cost * (1 - 8 * EPS) - lowest, 0.0)
-        return self.relative_gap(point) <= self.tol
+        return self.gap_above(point, lowest) <= self.tol
 
     def certify(self, point: Point, tight: bool) -> str | None:
         """The verdict by a duality gap."""

@@ -8,6 +8,7 @@ import numpy as np
 from .._typing import Array
 from ..accelerate import auto
 from ..accelerate.preconditioned import PreconditionedLBFGS
+from ..accelerate.row_space import RowSpaceNewton
 from ..accelerate.wide_least_squares import shortened
 from ..objective.cost import Objective
 from ..objective.far_targets import with_targets_pulled_in
@@ -17,7 +18,7 @@ from ..optimizers.smoothing import Smoothing
 from .audit import audit
 from .history import History
 from .job import UNLIMITED, Job, Result
-from .judge import Reference
+from .judge import Judge, Reference
 from .loop import run
 
 #: A relative gap that no one can tell from rounding.
@@ -101,6 +102,8 @@ def _run_auto(J: Objective, job: Job, history: History) -> Result:
         if job.tol_only_tightens and cheap_steps and job.tol is not None:
             limit = min(limit, left // 2)  # a script's max_iter may be meant for Newton's steps
         result = run(J, job, optimizer, limit, history)
+        if isinstance(optimizer, RowSpaceNewton) and result.reason == "converged":
+            result = _on_all_columns(J, result)
         left = budget + 1 - len(history)
         if result.reason not in ("max_iter", "stalled", "diverged") or job.tol is None or not left:
             break
@@ -111,6 +114,15 @@ def _run_auto(J: Objective, job: Job, history: History) -> Result:
         theta, more = shortened(J, result.theta, (result.tol - result.gap) / 100 * scale)
         return replace(result, theta=theta, cost=result.cost + more, gap=result.gap + more / scale)
     return result
+
+
+def _on_all_columns(J: Objective, result: Result) -> Result:
+    """The verdict once the weights are back from the space of the rows, which may cost digits."""
+    S = J.standardized
+    point = S.at(S.from_user(result.theta))
+    gap = Judge(S, result.optimizer, result.tol, None).gap_above(point, result.lowest)
+    reason = "converged" if gap <= result.tol else "stalled"
+    return replace(result, cost=point.cost, gap=gap, reason=reason)
 
 
 def _solve(J: Objective, optimizer: Optimizer | None, tol: float) -> Result:

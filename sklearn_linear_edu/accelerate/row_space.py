@@ -1,0 +1,85 @@
+"""Newton's method for hard, wide data under L2, with one weight for each row.
+
+In units that make the penalty |u|^2 / 2, the penalised weights lie in the span of the rows. With
+B' = Q R for those columns, u = Q v gives the scores R'v and the penalty |v|^2 / 2. So the columns
+of R' can stand for all of them.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import qr
+
+from .._typing import Array
+from ..matrices import memory
+from ..matrices.dense import Dense
+from ..matrices.rows import Rows
+from ..objective.coordinates import Change, Coordinates
+from ..objective.cost import Objective
+from ..objective.elastic_net import ElasticNet
+from ..optimizers.base import Steps
+from .guarded_newton import GuardedNewton
+
+#: The most rows squared times columns, for which the QR factorisation takes a second or two.
+MOST_WORK = 2e9
+
+
+class RowSpaceNewton(GuardedNewton):
+    def prepare(self, J: Objective, steps: Steps) -> Objective:
+        return in_row_space(J)
+
+
+def suits_row_space(J: Objective) -> bool:
+    N, (K, P), penalty = J.data.n_rows, J.shape, J.penalty
+    if not (J.data.in_memory and J.curves_everywhere and penalty.smooth):
+        return False
+    width = N + int(np.count_nonzero(penalty.free))
+    fits = N * N * P <= MOST_WORK and memory.fits(6.0 * N * P + 4.0 * (K * width) ** 2)
+    return max(2 * width, 200) <= P and K * width <= 3000 and fits
+
+
+@dataclass(frozen=True)
+class Rotated(Coordinates):
+    """Weights that give those in the ``standard`` coordinates, once times the matrix ``out``."""
+
+    standard: Coordinates
+    out: Array
+    #: The way back. It drops what no row sees.
+    back: Array
+
+    def to_user(self, theta: Array) -> Array:
+        return self.standard.to_user(theta @ self.out)
+
+    def from_user(self, user: Array) -> Array:
+        return self.standard.from_user(user) @ self.back.T
+
+    def gradient_to_user(self, gradient: Array, change: Change | None = None) -> Array:
+        return self.standard.gradient_to_user(gradient @ self.back)
+
+
+def in_row_space(J: Objective) -> Objective:
+    """The same cost, on a column for each row, and then the unpenalised ones."""
+    S = J.standardized
+    c, rows, free = S.coordinates, S.rows, S.penalty.free
+    assert c is not None
+    A = np.where(rows.weight[:, None] > 0, rows.X.to_array(), 0.0)
+    # With the largest columns first, and pivots, each keeps its own digits (Cox and Higham, 1998).
+    (penalised,), root = np.nonzero(~free), np.sqrt(S.penalty.l2).clip(1e-140)
+    penalised = penalised[np.argsort(-(np.abs(A).max(axis=0) / root)[penalised], kind="stable")]
+    Q, R, pivots = qr((A[:, penalised] / root[penalised]).T, mode="economic", pivoting=True)
+    columns = R.T[np.argsort(pivots)]
+    squares = rows.weight @ columns**2
+    scale = (squares + 1 / J.max_curvature) ** -0.5
+
+    n, n_free = len(scale), int(free.sum())
+    out, back = np.zeros((2, n + n_free, len(free)))
+    out[:n, penalised] = Q.T * scale[:, None] / root[penalised]
+    back[:n, penalised] = Q.T / scale[:, None] * root[penalised]
+    out[n:, free] = back[n:, free] = np.eye(n_free)
+    # A stand-in has spreads of 0, so that no slope passes for rounding.
+    spread = np.append(np.sqrt(squares) * scale * c.spread[penalised].any(), c.spread[free])
+    noise, ones = np.append(np.zeros(n), c.noise[free]), np.ones(n + n_free - J.intercept)
+    rotated = Rotated(0 * ones, ones, c.y_mean, J.intercept, spread, noise, c, out, back)
+    penalty = replace(ElasticNet.none(n + n_free), l2=np.append(scale**2, np.zeros(n_free)))
+    data = Rows(Dense(np.hstack([columns * scale, A[:, free]])), rows.y, rows.weight)
+    return S.on(data, penalty=penalty, coordinates=rotated)
