@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,21 @@ class Rule:
         if not self.allows(value):
             raise ValueError(f"{name} must be {self.wanted}, not {value!r}.")
         return value
+
+
+class Parameters(BaseEstimator):
+    """The base of what users subclass. Its constructor's arguments can be searched over."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        try:
+            return super().get_params(deep)
+        except AttributeError as error:
+            if error.obj is not self:
+                raise
+            raise AttributeError(
+                f"{type(self).__name__}.__init__ must store each argument under its own name, so "
+                f"that it can be copied: add self.{error.name} = {error.name}."
+            ) from None
 
 
 def is_one_of(value: Any, *options: str | None) -> bool:

@@ -13,6 +13,7 @@ from ..objective.hessian import solve_by_products
 from ..optimizers.base import Iterate, Steps
 from ..optimizers.line_search import backtrack, lowest_along, promised_fall
 from ..optimizers.newton import Newton, newton_step
+from .good_guess import from_a_good_guess
 from .head_start import head_start
 from .preconditioned import PreconditionedLBFGS, leave_saturation
 from .problem import gathering
@@ -27,7 +28,7 @@ class GuardedNewton(Newton):
         return J.at(theta) if J.data.in_memory else head_start(J, theta, PreconditionedLBFGS())
 
     def step(self, J: Objective, point: Point) -> Array:
-        return newton_step(J, point, np.ones(J.shape, bool))
+        return newton_step(J, point, np.ones(J.shape, bool), from_a_good_guess)
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         iterates = self._on_curves(J, point) if J.curves_everywhere else self._on_lines(J, point)

@@ -33,6 +33,7 @@ PASSES = 12
 class FastWorkspace(Workspace):
     gram: GrowingGram | None = None
     rough: Single | None = None
+    longest_row: float | None = None
     #: A summary, and the least curvature from a penalty that it counts on.
     summary: tuple[Summary, Array] | None = None
 
@@ -131,8 +132,11 @@ class Gathering(FastObjective):
     def loss_at(self, theta: Array) -> LossAt:
         if self.data.in_memory:  # a sample of a block
             return super().loss_at(theta)
-        value, gradient, H, lengths = self.data.reduce(partial(_gather, self.loss, theta), add_each)
-        return LossAt(value, gradient, hessian=(H, max(lengths)))
+        known = self.workspace
+        gather = partial(_gather, self.loss, theta, known.longest_row)
+        value, gradient, H, lengths = self.data.reduce(gather, add_each)
+        known.longest_row = longest = max(lengths)
+        return LossAt(value, gradient, hessian=(H, longest))
 
     def known_hessian(self, point: Point, outputs: Array, mask: Array) -> Any:
         if not (point.loss and point.loss.hessian):
@@ -172,10 +176,12 @@ def _block_pass(loss: Loss, theta: Array, rows: Rows) -> tuple[float, Array]:
     )
 
 
-def _gather(loss: Loss, theta: Array, rows: Rows) -> tuple[float, Array, Array, tuple[float]]:
+def _gather(
+    loss: Loss, theta: Array, longest: float | None, rows: Rows
+) -> tuple[float, Array, Array, tuple[float]]:
     """The loss, its gradient, its Hessian over all weights, and the longest row's length."""
     Z, blocks = rows.scores(theta), loss.blocks(len(theta))
     everything = np.ones((blocks.shape[1], theta.shape[1]), bool)
     H = block_diag(*(loss_hessian(loss, outputs, everything, rows, Z) for outputs in blocks))
-    longest = max(row_norms(A).max() for _, A in rows.X.blocks())
+    longest = longest or max(row_norms(A).max() for _, A in rows.X.blocks())
     return *loss_and_gradient(loss, rows, Z), H, (longest,)

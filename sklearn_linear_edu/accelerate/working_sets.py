@@ -10,6 +10,7 @@ from ..objective.hessian import hessian_work
 from ..optimizers.cd import CoordinateDescent
 from ..optimizers.newton import newton_step
 from .column_sweeps import MOST_SWEEPS, ColumnSweeps
+from .good_guess import from_a_good_guess
 from .guarded_newton import GuardedNewton
 
 
@@ -28,7 +29,7 @@ class WorkingSets(GuardedNewton):
             return super().step(J, point)
         working = working_set(J, point)
         if _gram_pays(J, working):
-            return newton_step(J, point, working)
+            return newton_step(J, point, working, from_a_good_guess)
         # The columns serve for curvature only, so float32 will do, and halves their copy.
         columns, outputs = np.nonzero(working.T)
         return ColumnSweeps(J, point, (outputs, columns), np.float32).run(point, MOST_SWEEPS).step

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
+from .._arguments import Parameters
 from .._typing import Array
 from .derived import Derived
 
 
-class Loss(Derived, BaseEstimator):
+class Loss(Derived, Parameters):
     """A convex function of a row's score z, for each target y. A classifier's y is 0 or 1.
 
     To write your own, define ``value`` and ``derivative`` in elementwise NumPy arithmetic, and

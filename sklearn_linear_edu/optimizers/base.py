@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import BaseEstimator
-
+from .._arguments import Parameters
 from .._typing import Array
 from ..objective.cost import Objective, Point
 from .epoch import minibatch_epoch
@@ -56,7 +55,7 @@ class Iterate:
         return J.to_user(self.point.theta) if self.weights is None else self.weights
 
 
-class Optimizer(BaseEstimator):
+class Optimizer(Parameters):
     """The base of solvers and update rules. Constructor arguments are searchable parameters."""
 
     name: str

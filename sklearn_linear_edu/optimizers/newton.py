@@ -1,6 +1,6 @@
 """Newton's method."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -44,7 +44,9 @@ class Newton(Optimizer):
             point = new
 
 
-def newton_step(J: Objective, point: Point, mask: Array) -> Array:
+def newton_step(
+    J: Objective, point: Point, mask: Array, minimum: Callable[..., Array] = model_minimum
+) -> Array:
     """The step to the model's minimum, moving only the weights in ``mask``."""
     step, noise = np.zeros(J.shape), J.weak_noise(point)
     # objective/hessian.py forms H: a block for each output, or one for all if J ties them.
@@ -54,5 +56,5 @@ def newton_step(J: Objective, point: Point, mask: Array) -> Array:
             # H d = -g
             step[part] = -H.factor.solve(g, noise)
         else:
-            step[part] = model_minimum(H, g, w, J.penalty.take(part[1]), noise) - w
+            step[part] = minimum(H, g, w, J.penalty.take(part[1]), noise) - w
     return step

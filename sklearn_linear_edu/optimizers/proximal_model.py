@@ -21,16 +21,18 @@ from .multipliers import by_multipliers
 
 def model_minimum(H: Hessian, g: Array, start: Array, penalty: Regularizer, noise: float) -> Array:
     if penalty.l1 is not None:  # a line on each side of 0
-        return _by_active_sets(H, g, start, cast(ElasticNet, penalty), noise)
+        return by_active_sets(H, g, start, start, cast(ElasticNet, penalty), noise)
     w, slope = start.copy(), g.copy()
     sweeps(penalty, H.matrix, slope, w, times=5)
     return by_multipliers(H.matrix, g, start, w, penalty)
 
 
-def _by_active_sets(H: Hessian, g: Array, start: Array, penalty: ElasticNet, noise: float) -> Array:
+def by_active_sets(
+    H: Hessian, g: Array, start: Array, guess: Array, penalty: ElasticNet, noise: float
+) -> Array:
     """Sweeps find which weights are non-zero, and their signs. With those, L1 is linear."""
-    w, slope = start.copy(), g.copy()
-    first = (penalty.smallest_subgradient(w, g) ** 2).sum()
+    w, slope = guess.copy(), g + H.matrix @ (guess - start)
+    first = (penalty.smallest_subgradient(start, g) ** 2).sum()
     for _ in range(50):
         signs = np.sign(w)
         sweeps(penalty, H.matrix, slope, w, times=10 + len(w) // 50, enough=1e-7 * first)

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
+from .._arguments import Parameters
 from .._typing import Array
 
 
-class Penalty(BaseEstimator):
+class Penalty(Parameters):
     """A convex function of the weights that is never below 0. J adds lambda times its sum.
 
     To write your own, define ``value`` and ``prox``, and store each constructor argument under its

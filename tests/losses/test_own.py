@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 
 from benchmarks.conic_oracle import GeneralCost
 from benchmarks.homework import MyGroups, MyHinge, MyHuber, MyL1, MyLogistic, MyPoisson
@@ -10,6 +11,8 @@ from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, loss
 from sklearn_linear_edu.exceptions import SeparationWarning
 from sklearn_linear_edu.inference import summary
 from sklearn_linear_edu.losses import Loss
+from sklearn_linear_edu.optimizers import UpdateRule
+from sklearn_linear_edu.penalties import Penalty
 
 pytestmark = pytest.mark.usefixtures("in_numpy")
 rng = np.random.default_rng(0)
@@ -138,3 +141,13 @@ def test_labels_and_probabilities_follow_an_own_predict():
     p = Shifted().predict(X @ model.coef_[0] + model.intercept_)
     assert_allclose(model.predict_proba(X)[:, 1], p)
     assert (model.predict(X) == (p > 0.5)).all()
+
+
+@pytest.mark.parametrize("base", [Loss, Penalty, UpdateRule])
+def test_an_argument_that_is_not_stored_is_named(base):
+    class Forgetful(base):
+        def __init__(self, width=1.0):
+            self.half = width / 2
+
+    with pytest.raises(AttributeError, match=r"Forgetful.*add self\.width = width"):
+        clone(Forgetful())
