@@ -22,30 +22,37 @@ def narrowed(X: Sparse, most_pull: Array, l1: float) -> tuple[Sparse, Any] | Non
 
     ``most_pull`` is the largest size that each row's weighted derivative can have.
     """
-    values = X.rows[0]
-    if not (len(values) and np.abs(values).max() < 1e100):
+    (values, columns, _), D = X.rows, X.shape[1]
+    if not (len(values) and max(values.max(), -values.min()) < 1e100):
         return None
-    (N, D), counts = X.shape, np.bincount(X.rows[1], minlength=X.shape[1])
-    if not l1:
-        kept, merged = np.flatnonzero(counts > 1), _merged(X, counts == 1)
+    if l1 and most_pull.max() < np.inf:
+        kept = abs(X.array).T @ most_pull > l1
+        alone = np.zeros(D, bool)
     else:
-        may_move = abs(X.array).T @ most_pull > l1 if most_pull.max() < np.inf else counts > 0
-        kept, merged = np.flatnonzero(may_move), (sp.csr_array((N, 0)), sp.coo_array((D, 0)))
-    if not 0 < len(kept) + merged[0].shape[1] <= (1 - WORTHWHILE) * D:
+        counts = np.bincount(columns, minlength=D)
+        alone = (counts == 1) & (not l1)
+        kept = (counts > 0) & ~alone
+    if np.count_nonzero(kept) > (1 - WORTHWHILE) * D:
         return None
-    picks = sp.coo_array((np.ones(len(kept)), (kept, np.arange(len(kept)))), shape=(D, len(kept)))
-    narrow = sp.hstack([X.array[:, kept], merged[0]], format="csr")
-    return Sparse(narrow, X.dtype), sp.hstack([picks, merged[1]], format="coo")
+    # Column j of X goes into the column ``leader[j]``, with the share ``shares[j]``.
+    leader, shares = np.arange(D), 1.0 * kept
+    array = _merged(X, alone, leader, shares) if alone.any() else X.array
+    (used,) = np.nonzero(shares)
+    leaders = used[leader[used] == used]
+    if not 0 < len(leaders) <= (1 - WORTHWHILE) * D:
+        return None
+    places = used, np.searchsorted(leaders, leader[used])
+    basis = sp.coo_array((shares[used], places), shape=(D, len(leaders)))
+    return Sparse(array[:, leaders], X.dtype), basis
 
 
-def _merged(X: Sparse, alone: Array) -> tuple[Any, Any]:
-    """For each row that uses some of the columns in this mask, one column of X B and one of B."""
-    (values, columns, starts), (N, D) = X.rows, X.shape
+def _merged(X: Sparse, alone: Array, leader: Array, shares: Array) -> Any:
+    """X, where a row's first column in this mask has the length of all of them."""
+    values, columns, starts = X.rows
     entries = np.flatnonzero(alone[columns] & (np.abs(values) > 1e-100))
-    rows, group = np.unique(np.searchsorted(starts, entries, side="right") - 1, return_inverse=True)
-    lengths, new = np.sqrt(np.bincount(group, values[entries] ** 2)), np.arange(len(rows))
-    directions = values[entries] / lengths[group], (columns[entries], group)
-    return (
-        sp.csr_array((lengths, (rows, new)), shape=(N, len(new))),
-        sp.coo_array(directions, shape=(D, len(new))),
-    )
+    is_first = np.diff(np.searchsorted(starts, entries, side="right"), prepend=0) > 0
+    firsts, group = entries[is_first], np.cumsum(is_first) - 1
+    lengths, merged = np.sqrt(np.bincount(group, values[entries] ** 2)), values.copy()
+    merged[firsts], own = lengths, columns[entries]
+    leader[own], shares[own] = columns[firsts][group], values[entries] / lengths[group]
+    return sp.csr_array((merged, X.array.indices, X.array.indptr), X.shape)

@@ -22,7 +22,8 @@ from .inverses import DAMPING, rough_rows
 from .prices import Prices
 from .quick import EARLY, PATIENCE, POLISHED
 from .quick_newton import SHORT
-from .small_passes import hessian_pass, loss_pass, work_space
+from .row_terms import copy
+from .small_passes import Work, hessian_pass, loss_pass
 
 
 class SmallNewton(Optimizer):
@@ -61,27 +62,32 @@ class SmallNewton(Optimizer):
         terms: Any = penalty.strength, penalty.l2, penalty.positive
         terms = terms if K == 1 else tuple(np.tile(each, K) for each in terms)
         sizes = J.baseline.floor, 1e-10 * J.null_cost, J.gradient_noise(point), self._aim(J)
-        work = work_space(rows.n_rows, K, P, coupled=J.blocks.shape[1] > 1)
-        rest = work, (*terms, penalty.smooth), point.theta.ravel(), sizes, self.default_max_iter
+        work = Work.of(rows.n_rows, K, P, coupled=J.blocks.shape[1] > 1)
+        start = point.theta.ravel(), point.cost, point.gradient.ravel()
+        rest = work, (*terms, penalty.smooth), start, sizes, self.default_max_iter
         in_python = 0.0 if penalty.smooth else 4e-6 * (K * P) ** 2
         if pays((descend, type(J.loss)), 10 * (Prices(J).evaluation + in_python)):
             A = rows.X.array if isinstance(rows.X, Dense) else rows.X.written_out(np.float64)
             data = tuple(read_only(np.ascontiguousarray(a)) for a in (A.T, rows.y.T, rows.weight))
+            H = J.row_hessians(point)
+            work.per_row[:] = (H.diagonal if H.coupling is None else H.coupling).T
             with suppress(CannotCompile):
                 return call_compiled(descend, J.loss, data, *rest)
+        work.per_row[:] = point.scores.T
         return descend(J.loss, (rows, rough_rows(J)), *rest)
 
 
 def descend(
-    loss: Any, data: Any, work: Any, terms: Any, start: Array, sizes: Any, most: int
+    loss: Any, data: Any, work: Any, terms: Any, start: Any, sizes: Any, most: int
 ) -> tuple[Array, Array, Array]:
     """The flat weights after each step, with J and its gradient there, except after the last."""
-    (l1, l2, positive, smooth), (floor, least_scale, noise, aim), n = terms, sizes, len(start)
+    (l1, l2, positive, smooth), (floor, least_scale, noise, aim), n = terms, sizes, len(start[0])
     W, costs, G = np.empty((most + 1, n)), np.empty(most + 1), np.empty((most + 1, n))
     H, R, order, k = np.empty((n, n)), np.empty((n, n)), np.empty(n, np.int64), 0
     step, slope, scratch = np.empty(n), np.empty(n), (np.zeros((5, n)), np.zeros(n, np.bool_))
-    _move(start, start, 0.0, W[0])
-    costs[0] = _cost(loss, data, work, terms, W[0], G[0]) - floor
+    copy(start[0], W[0], n)
+    copy(start[2], G[0], n)
+    costs[0] = start[1]
     share, before, slow, done = 1.0, 1.0, 0, 0
     while done < most and slow < PATIENCE:
         w, g, cost, new = W[done], G[done], costs[done], W[done + 1]
@@ -92,14 +98,15 @@ def descend(
             if smooth and not factorize(H, R):
                 break
         if smooth:
-            _move(g, g, -2.0, step)
+            for j in range(n):
+                step[j] = -g[j]
             solve_transposed(R, n, step)
             solve_upper(R, n, step)
-            if work[-1]:
-                _center(step, len(work[1]))
+            if work.coupled:
+                _center(step, len(work.per_row))
         else:
-            _move(g, g, 0.0, slope)
-            _move(w, w, 0.0, new)
+            copy(g, slope, n)
+            copy(w, new, n)
             k = minimize_model(H, slope, new, (l1, l2, positive), (R, order), k, noise, scratch)
             _move(new, w, -1.0, step)
         promise = _promise(w, g, step, l1)

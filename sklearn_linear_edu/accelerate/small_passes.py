@@ -4,7 +4,7 @@ NumPy's forms take the rows, and their copy in float32. The kernel's take the tr
 with the weights, and work on a few hundred rows at a time, which stay in the processor's cache.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,15 +20,27 @@ from .row_terms import PIECE, copy
 TILE = 4
 
 
-def work_space(N: int, K: int, P: int, coupled: bool) -> tuple[Any, ...]:
-    """A piece's scores and slopes, all rows' curvatures, and two copies of a piece in float32."""
-    width = -(-P // TILE) * TILE
-    copies, sums = np.zeros((2, width + 1, PIECE), np.float32), np.empty((K * K, width, width))
-    return np.empty((2, K + SPARE, PIECE)), np.empty((K, N)), copies, sums, coupled
+class Work(NamedTuple):
+    #: What a ``loss_pass`` leaves for the Hessian: the scores, or in a kernel the curvatures.
+    per_row: Array
+    #: A piece's scores and slopes, two copies of its columns in float32, and H's blocks.
+    pieces: Array
+    copies: Array
+    blocks: Array
+    coupled: bool
+
+    @classmethod
+    def of(cls, N: int, K: int, P: int, coupled: bool) -> "Work":
+        width = -(-P // TILE) * TILE
+        pieces, copies = (
+            np.empty((2, K + SPARE, PIECE)),
+            np.zeros((2, width + 1, PIECE), np.float32),
+        )
+        return cls(np.empty((K, N)), pieces, copies, np.empty((K * K, width, width)), coupled)
 
 
 def _loss_by_pieces(loss: Any, data: Any, work: Any, w: Array, g: Array) -> float:
-    (A, Y, weight), Z, R, total = data, work[0][0], work[0][1], 0.0
+    (A, Y, weight), Z, R, total = data, work.pieces[0], work.pieces[1], 0.0
     K, P = len(Y), len(A)
     g[:] = 0.0
     for start in range(0, len(weight), PIECE):
@@ -42,7 +54,7 @@ def _loss_by_pieces(loss: Any, data: Any, work: Any, w: Array, g: Array) -> floa
                     add_to(z, w[k * P + j], A[j, start:stop])
             for n in range(len(s)):  # so that no loss can overflow on a row of weight 0
                 z[n] = z[n] if s[n] > 0 else 0.0
-        total += loss.row_terms(Z, Y, s, start, R, work[1])
+        total += loss.row_terms(Z, Y, s, start, R, work.per_row)
         for k in range(K):
             for j in range(P):
                 g[k * P + j] += _inner(A[j, start:stop], R[k])
@@ -59,7 +71,7 @@ def _inner(a: Array, b: Array) -> float:
 @in_kernels(_loss_by_pieces)
 def loss_pass(loss: Any, data: Any, work: Any, w: Array, g: Array) -> float:
     """The mean loss at the flat weights w. Its gradient goes into g."""
-    rows, Z = data[0], work[1].T
+    rows, Z = data[0], work.per_row.T
     Z[:] = rows.scores(w.reshape(Z.shape[1], -1))
     value, gradient = loss_and_gradient(loss, rows, Z)
     g[:] = gradient.ravel()
@@ -67,7 +79,7 @@ def loss_pass(loss: Any, data: Any, work: Any, w: Array, g: Array) -> float:
 
 
 def _hessian_by_pieces(loss: Any, data: Any, work: Any, H: Array) -> None:
-    (A, Y, weight), (pieces, D, copies, sums, coupled) = data, work
+    (A, Y, weight), (D, pieces, copies, sums, coupled) = data, work
     K, P, N = len(Y), len(A), len(weight)
     B, C, d = copies[0], copies[1], pieces[0, 0]
     sums[:] = 0.0
@@ -117,6 +129,6 @@ def _add_gram(B: Array, C: Array, d: Array, G: Array) -> None:
 @in_kernels(_hessian_by_pieces)
 def hessian_pass(loss: Any, data: Any, work: Any, H: Array) -> None:
     """The mean loss's Hessian where the latest ``loss_pass`` was, to the accuracy of float32."""
-    rough, Z = data[1], work[1].T
+    rough, Z = data[1], work.per_row.T
     K = Z.shape[1]
     H[:] = loss_hessian(loss, np.arange(K), np.ones((K, len(H) // K), bool), rough, Z)
