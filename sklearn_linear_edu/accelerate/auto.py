@@ -16,7 +16,7 @@ from ..optimizers.base import Optimizer, Steps
 from .guarded_newton import GuardedNewton, TruncatedNewton
 from .lazy_saga import VERY_SPARSE, FastSAGA
 from .preconditioned import PreconditionedLBFGS
-from .prices import PENALISED, UNNOTICED, UNPENALISED, Prices
+from .prices import PENALISED, UNNOTICED, UNPENALISED, WHOLE_HESSIAN, Prices
 from .problem import GATHERED, FastObjective
 from .quick_newton import QuickNewton
 from .quick_sets import QuickSets
@@ -32,8 +32,6 @@ Stage = tuple[Optimizer, int | None]
 TIED, FEW_TIED = 1500, 200
 #: The range of the iterations that a first-order method gets.
 FEW_STEPS, MOST_STEPS = 50, 500
-#: The multiply-adds of a Hessian from which working sets pay.
-WHOLE_HESSIAN = 1e9
 #: Up to so many columns, a ridge costs too little for the space of the rows to save anything.
 FEW_COLUMNS = 100
 

@@ -14,6 +14,13 @@ from ..optimizers.line_search import backtrack, promised_fall
 from .head_start import head_start
 from .inverses import sampled
 
+#: The multiply-adds up to which the Hessian itself is used.
+EXACT = 2e7
+#: A sampled block is factored if its order cubed is at most so much, or so much an entry of X.
+FACTORED, PER_ENTRY = 1e8, 2000
+#: The most numbers in all the blocks, and the range of the rows in the sample, for each column.
+KEPT, PER_COLUMN = 5e7, (5, 200)
+
 
 class PreconditionedLBFGS(LBFGS):
     def first_guess(self, J: Objective, theta: Array) -> Point:
@@ -43,13 +50,13 @@ def leave_saturation(J: Objective, point: Point) -> Point:
 
 
 def preconditioner(J: Objective, point: Point, iteration: int) -> Preconditioner:
-    everything, (K, P) = np.ones(J.shape, bool), J.shape
-    if hessian_work(J, everything) <= 2e7:
+    everything, (K, P), N = np.ones(J.shape, bool), J.shape, J.data.n_rows
+    if hessian_work(J, everything) <= EXACT:
         return _exact(J, point, everything)
-    if max(1e8, 2000 * J.data.n_stored) >= P**3 and K * max(K, P**2) <= 5e7:
-        late = iteration > 2 or point.cost < 0.9 * J.null_cost
-        n_rows = max(5 * P, min(200 * P, J.data.n_rows // (8 * K) if late else J.data.n_rows // 64))
-        if inverse := sampled(J, point, n_rows):
+    if max(FACTORED, PER_ENTRY * J.data.n_stored) >= P**3 and K * max(K, P**2) <= KEPT:
+        late = iteration > 2 or point.cost < 0.9 * J.null_cost  # the curvature has begun to settle
+        n_rows = min(N // (8 * K) if late else N // 64, PER_COLUMN[1] * P)
+        if inverse := sampled(J, point, max(n_rows, PER_COLUMN[0] * P)):
             return inverse
     diagonal = hessian_diagonal(J, point)
     if len(J.idle):  # one scale for all classes keeps each column's weights summing to 0

@@ -22,6 +22,8 @@ PAIR = 1e-8
 PENALISED, UNPENALISED = 40, 500
 #: A time that nobody minds spending on a more exact answer.
 UNNOTICED = 3e-4
+#: The multiply-adds of a Hessian from which it pays to do without all of it.
+WHOLE_HESSIAN = 1e9
 
 
 class Prices:

@@ -22,6 +22,8 @@ from .guarded_newton import GuardedNewton
 
 #: The most rows squared times columns, for which the QR factorisation takes a second or two.
 MOST_WORK = 2e9
+#: Fewer columns are cheap as they are, and more weights are too many even in the rows' space.
+FEWEST_COLUMNS, MOST_WEIGHTS = 200, 3000
 
 
 class RowSpaceNewton(GuardedNewton):
@@ -35,7 +37,7 @@ def suits_row_space(J: Objective) -> bool:
         return False
     width = N + int(np.count_nonzero(penalty.free))
     fits = N * N * P <= MOST_WORK and memory.fits(6.0 * N * P + 4.0 * (K * width) ** 2)
-    return max(2 * width, 200) <= P and K * width <= 3000 and fits
+    return max(2 * width, FEWEST_COLUMNS) <= P and K * width <= MOST_WEIGHTS and fits
 
 
 @dataclass(frozen=True)

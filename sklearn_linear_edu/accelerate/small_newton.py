@@ -19,7 +19,7 @@ from ..objective.cost import Objective, Point
 from ..optimizers.base import Iterate, Optimizer, Steps
 from .active_factor import minimize_model
 from .inverses import DAMPING, rough_rows
-from .prices import Prices
+from .prices import CALL, Prices
 from .quick import EARLY, PATIENCE, POLISHED
 from .quick_newton import SHORT
 from .row_terms import copy
@@ -65,7 +65,7 @@ class SmallNewton(Optimizer):
         work = Work.of(rows.n_rows, K, P, coupled=J.blocks.shape[1] > 1)
         start = point.theta.ravel(), point.cost, point.gradient.ravel()
         rest = work, (*terms, penalty.smooth), start, sizes, self.default_max_iter
-        in_python = 0.0 if penalty.smooth else 4e-6 * (K * P) ** 2
+        in_python = 0.0 if penalty.smooth else CALL * (K * P) ** 2
         if pays((descend, type(J.loss)), 10 * (Prices(J).evaluation + in_python)):
             A = rows.X.array if isinstance(rows.X, Dense) else rows.X.written_out(np.float64)
             data = tuple(read_only(np.ascontiguousarray(a)) for a in (A.T, rows.y.T, rows.weight))

@@ -13,6 +13,11 @@ from .column_sweeps import MOST_SWEEPS, ColumnSweeps
 from .good_guess import from_a_good_guess
 from .guarded_newton import GuardedNewton
 
+#: On small data, a Hessian of so few multiply-adds is always formed.
+FEW_ENTRIES, SLIGHT = 2e5, 5e7
+#: Otherwise it may take so many for each entry that a sweep reads: what a hard model's sweeps cost.
+PER_ENTRY = 1500
+
 
 class WorkingSets(GuardedNewton):
     """Each iteration sweeps to the minimum of J's quadratic model over a working set: the non-zero
@@ -58,7 +63,9 @@ def _gram_pays(J: Objective, working: Array) -> bool:
     """With the working set's Hessian, a sweep reads no data and a linear solve can finish."""
     work, N = hessian_work(J, working), J.data.n_rows
     entries = float(working.any(axis=0).mean()) * J.data.n_stored  # about what one sweep reads
-    if not J.data.in_memory or (work <= 5e7 and J.data.n_stored < 2e5):
+    if not J.data.in_memory or (work <= SLIGHT and J.data.n_stored < FEW_ENTRIES):
         return True
     # More weights than rows make the Hessian larger than the columns that it stands for.
-    return work <= 1500 * entries and (int(working.sum(axis=1).max()) <= N or work <= 1e8)
+    return work <= PER_ENTRY * entries and (
+        int(working.sum(axis=1).max()) <= N or work <= 2 * SLIGHT
+    )

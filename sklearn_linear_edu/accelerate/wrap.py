@@ -13,6 +13,7 @@ from .fast_epoch import fast_epoch
 from .guarded_newton import GuardedNewton
 from .lazy_saga import FastSAGA
 from .preconditioned import PreconditionedLBFGS
+from .prices import WHOLE_HESSIAN
 from .problem import FastObjective
 from .restarts import RestartedFISTA
 from .wide_least_squares import WideClosedForm, is_wide
@@ -38,7 +39,7 @@ def accelerated(optimizer: Optimizer, J: Objective, steps: Steps) -> Optimizer:
         return WideClosedForm()
     if not steps.textbook:
         return _OTHER_ROUTE[cls]() if cls in _OTHER_ROUTE else optimizer
-    large = J.data.in_memory and hessian_work(J, np.ones(J.shape, bool)) > 1e9
+    large = J.data.in_memory and hessian_work(J, np.ones(J.shape, bool)) > WHOLE_HESSIAN
     return ColumnSweep() if cls is CoordinateDescent and large and not J.penalty.ties else optimizer
 
 

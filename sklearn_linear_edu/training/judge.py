@@ -12,7 +12,11 @@ from ..objective.hessian import hessian_work
 from ..objective.separation import separates
 from ..optimizers.base import Iterate, Optimizer
 
-NEARLY_FREE = 5e7  # multiply-adds: a millisecond or two
+#: The multiply-adds of a Hessian that is nearly free, a millisecond or two, and of one that costs
+#: no more than a few passes, for each entry of X.
+NEARLY_FREE, FEW_PASSES = 5e7, 300
+#: After a failed estimate, cheap proof or tight one, the iterations must grow by this factor.
+AFTER_ESTIMATE, AFTER_CHEAP, AFTER_TIGHT = 1.02, 1.05, 1.3
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ class Judge:
         if hopeful and not J.has_free_features:
             if gap_estimate(J, point) <= allowed:
                 return self.certify(point, tight=False)
-            self.next_check = int(self.seen * 1.02)
+            self.next_check = int(self.seen * AFTER_ESTIMATE)
         if self.may_be_tight and remaining <= allowed * self._patience(point, cheap):
             return self.certify(point, tight=True)
         return None
@@ -140,7 +144,7 @@ class Judge:
         # Under L1 the cheap bound lags far behind, and the Hessian covers the non-zeros only.
         if (
             not J.penalty.smooth
-            and hessian_work(J, J.penalty.movable(point.theta)) <= 300 * J.data.n_stored
+            and hessian_work(J, J.penalty.movable(point.theta)) <= FEW_PASSES * J.data.n_stored
         ):
             return 3.0
         return 1e-2 if J.has_free_features else 1e-5
@@ -170,7 +174,7 @@ class Judge:
                 return None if self.by_reference else "stalled"
         elif self.relative_gap(point) <= self.tol:
             return "converged"
-        self.next_check = int(self.seen * (1.3 if tight else 1.05)) + 1
+        self.next_check = int(self.seen * (AFTER_TIGHT if tight else AFTER_CHEAP)) + 1
         return None
 
     def _separated(self, point: Point, before: Point) -> bool:

@@ -18,6 +18,7 @@ from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegr
 from sklearn_linear_edu.accelerate import auto, inverses, lasso_path, market
 from sklearn_linear_edu.accelerate.elimination import by_elimination, largest_category
 from sklearn_linear_edu.accelerate.products import products_at
+from sklearn_linear_edu.accelerate.row_space import Rotated, in_row_space
 from sklearn_linear_edu.accelerate.stacks import Stack
 from sklearn_linear_edu.analysis import regularization_path
 from sklearn_linear_edu.estimators import fitting
@@ -295,3 +296,59 @@ def test_sgd_on_a_dataframe_equals_that_on_an_array():
     frame = pd.DataFrame(np.asfortranarray(X))
     assert_allclose(clone(model).fit(frame, X[:, 0]).coef_, model.fit(X, X[:, 0]).coef_, atol=1e-12)
     assert_array_equal(frame, X)
+
+
+def hard_and_wide(count):
+    """Columns of very different sizes, some unpenalised, and rows of weight 0."""
+    rng = np.random.default_rng(3)
+    X, factor = correlated(40, 260, 0.5), rng.choice([1.0, 5.0], 260)
+    factor[[7, 100]], z = 0, X[:, 0] + rng.normal(size=40)
+    X = (X + 2) * 10 ** rng.uniform(-4, 5, 260)
+    model = (LogisticRegression if count else Ridge)(penalty_factor=factor)
+    return model, X, classes(z, count) if count else z, np.arange(40) % 5
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("count", [0, 2, 3])
+def test_the_space_of_the_rows_has_the_same_cost(count, intercept):
+    model, X, y, weight = hard_and_wide(count)
+    J = problem_of(model.set_params(fit_intercept=intercept), X, y, weight).J
+    small = in_row_space(J)
+    point = small.at(np.random.default_rng(0).normal(size=small.shape))
+    full = J.at(small.to_user(point.theta))
+    assert small.shape[1] == 42 + intercept
+    assert point.cost == pytest.approx(full.cost, rel=1e-9)
+    sizes = np.append(X.std(axis=0), [1.0] * intercept)
+    assert_allclose(small.user_gradient(point) / sizes, full.gradient / sizes, 1e-6, 1e-7)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_hard_wide_fit_forms_no_hessian_of_all_its_weights(count, monkeypatch):
+    model, X, y, weight = hard_and_wide(count)
+    expected = clone(model).set_params(optimizer="newton").fit(X, y, weight).cost(X, y, weight)
+    sizes, factor = [], Factor.__init__
+    monkeypatch.setattr(
+        Factor,
+        "__init__",
+        lambda self, H, *a, **k: sizes.append(len(H)) or factor(self, H, *a, **k),
+    )
+    monkeypatch.setattr(auto.QuickNewton, "default_max_iter", 2)
+    assert model.fit(X, y, weight).converged_
+    assert model.cost(X, y, weight) == pytest.approx(expected, rel=1e-6, abs=1e-15)
+    assert 40 < max(sizes) < 260
+
+
+def test_weights_that_come_back_wrong_from_the_rows_are_not_called_converged(monkeypatch):
+    model, X, y, weight = hard_and_wide(2)
+    expected, to_user = clone(model).fit(X, y, weight).cost(X, y, weight), Rotated.to_user
+    monkeypatch.setattr(auto.QuickNewton, "default_max_iter", 2)
+    monkeypatch.setattr(Rotated, "to_user", lambda self, theta: 1.1 * to_user(self, theta))
+    assert model.fit(X, y, weight).cost(X, y, weight) == pytest.approx(
+        expected, rel=1e-6, abs=1e-15
+    )
+
+
+def test_one_hot_columns_cost_an_unpenalised_softmax_no_svd(no_svd):
+    X, z = one_hot(2000, [3, 5])
+    y = classes(z + 3 * np.random.default_rng(1).normal(size=2000), 3)
+    assert_at_minimum(LogisticRegression(0).fit(X.toarray(), y), X.toarray(), y)
