@@ -42,8 +42,10 @@ class SmallNewton(Optimizer):
         thetas, last = thetas.reshape(-1, *J.shape), J.at(thetas[-1].reshape(J.shape))
         gradients = np.concatenate([gradients.reshape(-1, *J.shape), last.gradient[None]])
         norms = np.sqrt((J.user_gradient(Point(thetas, np.nan, gradients)) ** 2).sum(axis=(1, 2)))
-        points = [*map(Point, thetas, costs.tolist(), gradients), last]
-        for each, norm in zip(points, norms.tolist(), strict=True):
+        points = [point, *map(Point, thetas, costs.tolist(), gradients)]
+        if last.cost <= points[-1].cost + J.cost_noise(last):  # the kernel did not try this step
+            points.append(last)
+        for each, norm in zip(points[1:], norms.tolist(), strict=False):
             yield Iterate(each, remaining=np.inf, gradient_norm=norm)
 
     def _aim(self, J: Objective) -> float:
@@ -83,11 +85,13 @@ def descend(
     """The flat weights after each step, with J and its gradient there, except after the last."""
     (l1, l2, positive, smooth), (floor, least_scale, noise, aim), n = terms, sizes, len(start[0])
     W, costs, G = np.empty((most + 1, n)), np.empty(most + 1), np.empty((most + 1, n))
+    # R'R is H. Under L1 it covers only the k weights in use, which ``order`` lists.
     H, R, order, k = np.empty((n, n)), np.empty((n, n)), np.empty(n, np.int64), 0
     step, slope, scratch = np.empty(n), np.empty(n), (np.zeros((5, n)), np.zeros(n, np.bool_))
     copy(start[0], W[0], n)
     copy(start[2], G[0], n)
     costs[0] = start[1]
+    # The shares of J that the last two steps promised, and the late steps in a row that crept.
     share, before, slow, done = 1.0, 1.0, 0, 0
     while done < most and slow < PATIENCE:
         w, g, cost, new = W[done], G[done], costs[done], W[done + 1]
@@ -156,7 +160,7 @@ def _promise(w: Array, g: Array, step: Array, l1: Array) -> float:
 def _damp(H: Array, l2: Array, with_l2: bool) -> None:
     """Cover float32's rounding, which also gives dependent columns a factor."""
     for j in range(len(H)):
-        H[j, j] = H[j, j] * (1 + DAMPING) + with_l2 * l2[j] + 1e-30
+        H[j, j] = H[j, j] * (1 + DAMPING) + with_l2 * l2[j]
 
 
 def _center(step: Array, K: int) -> None:

@@ -82,7 +82,9 @@ def _hessian_by_pieces(loss: Any, data: Any, work: Any, H: Array) -> None:
     (A, Y, weight), (D, pieces, copies, sums, coupled) = data, work
     K, P, N = len(Y), len(A), len(weight)
     B, C, d = copies[0], copies[1], pieces[0, 0]
-    sums[:] = 0.0
+    sums[:], unit = 0.0, 1e-290  # float32 can hold the curvatures as shares of their mean
+    for k in range(K):
+        unit += _inner(weight, D[k]) / N
     for start in range(0, N, PIECE):
         stop = min(start + PIECE, N)
         s = weight[start:stop]
@@ -91,19 +93,22 @@ def _hessian_by_pieces(loss: Any, data: Any, work: Any, H: Array) -> None:
         for a in range(K):
             for b in range(0 if coupled else a, a + 1):
                 own, other = D[a, start:stop], D[b, start:stop]
-                for n in range(len(s)):  # N keeps it within the range of float32
-                    d[n] = N * s[n] * own[n] * ((a == b) - other[n] if coupled else 1.0)
+                for n in range(len(s)):
+                    d[n] = s[n] / unit * own[n] * ((a == b) - other[n] if coupled else 1.0)
                 _add_gram(B, C, d[: len(s)], sums[a * K + b])
     for a in range(K):
         for b in range(K):
             block = sums[max(a, b) * K + min(a, b)]
             for i in range(P):
                 for j in range(P):
-                    H[a * P + i, b * P + j] = block[max(i, j), min(i, j)] / N
+                    H[a * P + i, b * P + j] = block[max(i, j), min(i, j)] * unit
 
 
 def _add_gram(B: Array, C: Array, d: Array, G: Array) -> None:
-    """G += B diag(d) B', in the lower triangle. Eight sums at once share their readings."""
+    """G += B diag(d) B', in the lower triangle. Eight sums at once share their readings.
+
+    C is room to work: for a tile of B's lines times d, and then for d in float32.
+    """
     count, zero = -(-len(d) // 32) * 32, np.float32(0)
     scale = C[TILE]
     for n in range(count):  # numbers too small for float32 would be very slow

@@ -99,7 +99,8 @@ class Summary:
             A = np.column_stack([A, np.arange(len(A)) == len(A) - 1])
         rows = Rows(Dense(A), table[:, D:], np.ones(len(A)))
         baseline = Squared().baseline(m.y_mean, m.y_variance)
-        return Objective(rows, Squared(), penalty.rescaled(c.scale), intercept, m, baseline, c)
+        cost = Squared(), penalty.rescaled(c.scale), intercept
+        return Objective(rows, *cost, m, baseline, c, summarized=True)
 
 
 def _many_targets(D: int, K: int) -> bool:

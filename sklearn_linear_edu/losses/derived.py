@@ -15,7 +15,8 @@ from .facts import Baseline, Likelihood, RowHessians
 if TYPE_CHECKING:
     from .base import Loss
 
-SPARE = 4
+#: The lines that ``row_terms`` may use for its own sums.
+SPARE = 5
 
 
 class Derived:

@@ -100,7 +100,7 @@ class Softmax(Canonical):
 
     def row_terms(self, Z: Array, Y: Array, s: Array, start: int, R: Array, D: Array) -> float:
         K, total = len(Y), 0.0
-        top, own, e_own, rivals = R[K], R[K + 1], R[K + 2], R[K + 3]
+        top, own, e_own, rivals, inverse_sum = R[K], R[K + 1], R[K + 2], R[K + 3], R[K + 4]
         for n in range(len(s)):
             top[n], own[n], e_own[n], rivals[n] = -np.inf, 0.0, 0.0, 0.0
         for k in range(K):
@@ -115,14 +115,15 @@ class Softmax(Canonical):
                 e_own[n] += y[n] * e[n]
                 rivals[n] += (1 - y[n]) * e[n]
         for n in range(len(s)):
+            # The sum less 1. If the true class has the top score, nothing need cancel.
             rest = rivals[n] if own[n] == 0 else e_own[n] + rivals[n] - 1
             total += s[n] * (np.log1p(rest) - own[n])
-            top[n] = 1 / (1 + rest)
+            inverse_sum[n] = 1 / (1 + rest)
         for k in range(K):
             y, p = Y[k, start:], D[k, start:]
             for n in range(len(s)):
-                p[n] *= top[n]
-                R[k, n] = s[n] * (-rivals[n] * top[n] if y[n] else p[n])
+                p[n] *= inverse_sum[n]
+                R[k, n] = s[n] * (-rivals[n] * inverse_sum[n] if y[n] else p[n])
         return total
 
 

@@ -30,7 +30,7 @@ def _by_passes(loss: Loss, data: Dataset) -> Baseline:
     spread = float(np.sqrt((square - mean**2).clip(0).mean())) or 1.0
     scores, cost, slope_square = _best_constant(loss, data, mean, -ends[0], ends[1], floor)
     cost_at_zero = float((at_zero - floor).sum())
-    cost = cost if cost > 1e-13 * (cost_at_zero * bool(escaping.any()) + floor_size.sum()) else 0.0
+    cost = cost if cost > 1e-13 * (cost_at_zero * (not settling.any()) + floor_size.sum()) else 0.0
     cost = cost or cost_at_zero or 1.0
     curvature = loss.curvature_bounds[1]
     if curvature == np.inf:

@@ -105,7 +105,8 @@ def _bound(
 
 def _by_intercepts(J: Objective, point: Point, noise: Array | float) -> float | None:
     """The bound where only the intercepts move, and so every row's scores alike."""
-    if not (J.original and point.loss and point.loss.scores is not None):
+    has_ones = J.original and not J.summarized  # a stand-in, which has no original, scales its rows
+    if not (has_ones and point.loss and point.loss.scores is not None):
         return None
     rows, H, g = J.rows, J.row_hessians(point), point.gradient[:, -1]
     if len(J.idle):

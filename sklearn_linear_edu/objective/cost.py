@@ -111,6 +111,8 @@ class Objective:
     coordinates: Coordinates | None = None
     original: "Objective | None" = None
     workspace: Workspace = field(default_factory=Workspace, repr=False)
+    #: Whether the rows only stand for the data's. The intercept's column is then not all ones.
+    summarized: bool = False
 
     # J and its gradient
 

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 import sklearn.linear_model
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks import growth
@@ -352,3 +353,14 @@ def test_one_hot_columns_cost_an_unpenalised_softmax_no_svd(no_svd):
     X, z = one_hot(2000, [3, 5])
     y = classes(z + 3 * np.random.default_rng(1).normal(size=2000), 3)
     assert_at_minimum(LogisticRegression(0).fit(X.toarray(), y), X.toarray(), y)
+
+
+@pytest.mark.parametrize("cls", [Lasso, Ridge])
+def test_a_wrong_intercept_counts_in_full_on_a_summary(cls):
+    X = correlated(20_000, 20, 0.0)
+    y = X[:, 0] + np.random.default_rng(1).normal(size=len(X))
+    best = cls(10.0).fit(X, y)
+    start = {"coef_init": best.coef_, "intercept_init": best.intercept_ + 0.003}
+    with pytest.warns(ConvergenceWarning):
+        model = cls(10.0, max_iter=0, tol=1e-6, optimizer="cd").fit(X, y, **start)
+    assert model.gap_ >= 0.999 * (model.cost(X, y) / best.cost(X, y) - 1) > 1e-6

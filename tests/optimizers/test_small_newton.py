@@ -98,3 +98,13 @@ def test_it_arrives_alone_and_alike_in_both_forms(name, l1_ratio, intercept, mon
             norm = np.linalg.norm(np.append(*model.gradient(X, y, weight, **at)))
             assert_allclose(model.history_["cost"][i], model.cost(X, y, weight, **at))
             assert_allclose(model.history_["grad_norm"][i], norm, atol=1e-12)
+
+
+@pytest.mark.parametrize("alpha", [0, 0.01])
+@pytest.mark.parametrize("unit", [1e-14, 1e-22, 1e-40, 1e30])
+def test_the_unit_of_a_rate_changes_only_the_intercept(unit, alpha, either_way):
+    X, y, _ = data(300, 4)
+    model = GeneralizedRegressor(loss="poisson", alpha=alpha).fit(X, y)
+    scaled = GeneralizedRegressor(loss="poisson", alpha=alpha * unit).fit(X, y * unit)
+    assert scaled.converged_
+    assert_allclose(scaled.coef_, model.coef_, atol=1e-5)
