@@ -58,9 +58,9 @@ def choose(J: Objective, tol: float | str | None) -> Iterator[Stage]:
         fastest, last = _fastest(J, tol), surest(J)
         by_rows = fastest is not None and tol is not None and suits_row_space(J)
         if fastest:
-            yield (
-                (_unproved(fastest[0]), fastest[1]) if by_rows and not Prices(J).sparse else fastest
-            )
+            # On dense data the Hessian of a proof would cost more than all of the next stage.
+            spared = by_rows and not Prices(J).sparse
+            yield _unproved(fastest[0]) if spared else fastest[0], fastest[1]
         if by_rows:
             yield RowSpaceNewton(), None
         if not fastest or type(last) is not type(fastest[0]):
@@ -68,6 +68,7 @@ def choose(J: Objective, tol: float | str | None) -> Iterator[Stage]:
 
 
 def _unproved(optimizer: Optimizer) -> Optimizer:
+    """The optimizer, for whose result the judge is to try only the cheap proof."""
     optimizer.worth_a_hessian = False
     return optimizer
 
@@ -98,7 +99,9 @@ def _fastest(J: Objective, tol: float | str | None) -> Stage | None:
         return (RestartedFISTA(certifiable=True), MOST_STEPS) if many else None
     plain = is_plain(J)
     if plain and _suits_small_newton(J, prices):
-        return SmallNewton(*_aim(J, tol, prices)), None
+        # Where no row looks, only the penalty curves J. float32 cannot see a weak one.
+        too_weak = prices.N < prices.P and J.survey.loosely_held.any()
+        return None if too_weak else (SmallNewton(*_aim(J, tol, prices)), None)
     if not J.penalty.smooth:
         return QuickSets(*_aim(J, tol, prices)) if plain else WorkingSets(), None
     if plain and _suits_saga(J, prices):
@@ -147,7 +150,7 @@ def _suits_small_newton(J: Objective, prices: Prices) -> bool:
     if prices.sparse or prices.stored > COPIED // 2 or J.constant_hessian:
         return False
     passes = 0.8 if J.penalty.smooth and not prices.coupled else 2.0
-    return prices.small_hessian <= passes * prices.evaluation
+    return prices.small_hessian <= max(passes * prices.evaluation, 2 * UNNOTICED)
 
 
 def _suits_saga(J: Objective, prices: Prices) -> bool:

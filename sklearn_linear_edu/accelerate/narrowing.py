@@ -26,7 +26,7 @@ def narrowed(X: Sparse, most_pull: Array, l1: float) -> tuple[Sparse, Any] | Non
     if not (len(values) and max(values.max(), -values.min()) < 1e100):
         return None
     if l1 and most_pull.max() < np.inf:
-        kept = abs(X.array).T @ most_pull > l1
+        kept = X.with_data(np.abs(values)).T @ most_pull > l1
         alone = np.zeros(D, bool)
     else:
         counts = np.bincount(columns, minlength=D)
@@ -47,7 +47,10 @@ def narrowed(X: Sparse, most_pull: Array, l1: float) -> tuple[Sparse, Any] | Non
 
 
 def _merged(X: Sparse, alone: Array, leader: Array, shares: Array) -> Any:
-    """X, where a row's first column in this mask has the length of all of them."""
+    """X, where a row's first column in this mask has the length of all of them.
+
+    It also fills in those columns' ``leader`` and ``shares``.
+    """
     values, columns, starts = X.rows
     entries = np.flatnonzero(alone[columns] & (np.abs(values) > 1e-100))
     is_first = np.diff(np.searchsorted(starts, entries, side="right"), prepend=0) > 0
@@ -55,4 +58,4 @@ def _merged(X: Sparse, alone: Array, leader: Array, shares: Array) -> Any:
     lengths, merged = np.sqrt(np.bincount(group, values[entries] ** 2)), values.copy()
     merged[firsts], own = lengths, columns[entries]
     leader[own], shares[own] = columns[firsts][group], values[entries] / lengths[group]
-    return sp.csr_array((merged, X.array.indices, X.array.indptr), X.shape)
+    return X.with_data(merged)

@@ -68,8 +68,10 @@ def in_row_space(J: Objective) -> Objective:
     # With the largest columns first, and pivots, each keeps its own digits (Cox and Higham, 1998).
     (penalised,), root = np.nonzero(~free), np.sqrt(S.penalty.l2).clip(1e-140)
     penalised = penalised[np.argsort(-(np.abs(A).max(axis=0) / root)[penalised], kind="stable")]
-    Q, R, pivots = qr((A[:, penalised] / root[penalised]).T, mode="economic", pivoting=True)
-    columns = R.T[np.argsort(pivots)]
+    # Rounding would tell equal rows apart, and a weak penalty let the weights use that.
+    B, places = np.unique(A[:, penalised] / root[penalised], axis=0, return_inverse=True)
+    Q, R, pivots = qr(B.T, mode="economic", pivoting=True)
+    columns = R.T[np.argsort(pivots)][places.ravel()]
     squares = rows.weight @ columns**2
     scale = (squares + 1 / J.max_curvature) ** -0.5
 
@@ -78,10 +80,18 @@ def in_row_space(J: Objective) -> Objective:
     out[:n, penalised] = Q.T * scale[:, None] / root[penalised]
     back[:n, penalised] = Q.T / scale[:, None] * root[penalised]
     out[n:, free] = back[n:, free] = np.eye(n_free)
-    # A stand-in has spreads of 0, so that no slope passes for rounding.
-    spread = np.append(np.sqrt(squares) * scale * c.spread[penalised].any(), c.spread[free])
-    noise, ones = np.append(np.zeros(n), c.noise[free]), np.ones(n + n_free - J.intercept)
-    rotated = Rotated(0 * ones, ones, c.y_mean, J.intercept, spread, noise, c, out, back)
+    spread = np.append(np.sqrt(squares) * scale, c.spread[free])
+    rotated = Rotated(
+        mean=np.zeros(n + n_free - J.intercept),
+        scale=np.ones(n + n_free - J.intercept),
+        y_mean=c.y_mean,
+        intercept=J.intercept,
+        spread=spread * c.spread.any(),  # ``pulled_in`` sets them to 0, and so they stay
+        noise=np.append(np.zeros(n), c.noise[free]),
+        standard=c,
+        out=out,
+        back=back,
+    )
     penalty = replace(ElasticNet.none(n + n_free), l2=np.append(scale**2, np.zeros(n_free)))
     data = Rows(Dense(np.hstack([columns * scale, A[:, free]])), rows.y, rows.weight)
     return S.on(data, penalty=penalty, coordinates=rotated)

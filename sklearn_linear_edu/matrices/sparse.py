@@ -24,7 +24,8 @@ class Sparse(Storage):
         matrix = cls(sp.csr_array(X, dtype=np.float64), X.dtype)
         if matrix.array.has_canonical_format:
             return matrix
-        # Unsorted rows, as in tf-idf, do no harm.
+        # Unsorted rows, as in tf-idf, may stay so. But they are the user's own, and SciPy's abs,
+        # power and the like would sort them in place: use ``with_data`` for those.
         if pays("duplicates", 5e-8 * matrix.n_stored, foreseen=5e-7 * matrix.n_stored) and not (
             call_compiled(has_duplicates, *matrix.rows[1:], X.shape[1])
         ):
@@ -54,7 +55,7 @@ class Sparse(Storage):
     def n_stored(self) -> int:
         return int(self.array.nnz)
 
-    def _with_data(self, data: Array) -> Any:
+    def with_data(self, data: Array) -> Any:
         X = self._csr
         return sp.csr_array((data, X.indices, X.indptr), shape=X.shape)
 
@@ -73,7 +74,7 @@ class Sparse(Storage):
         if self.n_stored >= 0.05 * N * D:  # BLAS on a few rows at a time is then the faster
             parts = (B * np.sqrt(d[rows])[:, None] for rows, B in self.blocks(min_rows=256))
             return sum((B.T @ B for B in parts), np.zeros((D, D)))
-        weighted = self._with_data(self._csr.data * np.repeat(d, np.diff(self._csr.indptr)))
+        weighted = self.with_data(self._csr.data * np.repeat(d, np.diff(self._csr.indptr)))
         return (self._csc.T @ weighted).toarray()
 
     def take_rows(self, rows: Array | slice) -> "Sparse":
@@ -91,7 +92,7 @@ class Sparse(Storage):
 
     def moments(self, weight: Array) -> tuple[Array, Array]:
         mean = self.array.T @ weight
-        variance = self._with_data(self._csr.data**2).T @ weight - mean**2
+        variance = self.with_data(self._csr.data**2).T @ weight - mean**2
         full = np.flatnonzero(mean**2 > DWARFS * variance)
         if len(full):  # the subtraction may have cancelled: measure again, about the heaviest row
             part, n = self.take_columns(full), int(weight.argmax())
@@ -111,13 +112,13 @@ class Sparse(Storage):
         return (self._minus(mean * full), mean * ~full) if full.any() else (self, mean)
 
     def squares_transposed_times(self, R: Array) -> Array:
-        return (self._with_data(self._csr.data**2).T @ R).T
+        return (self.with_data(self._csr.data**2).T @ R).T
 
     def squared_row_norms(self) -> Array:
-        return self._with_data(self._csr.data**2) @ np.ones(self.shape[1])
+        return self.with_data(self._csr.data**2) @ np.ones(self.shape[1])
 
     def count_nonzero(self, rows: Array) -> Array:
-        return self._with_data((self._csr.data != 0) * 1.0).T @ rows
+        return self.with_data((self._csr.data != 0) * 1.0).T @ rows
 
     def draw(self, rows: Array, size: int) -> Array:
         X = self._csc if rows.all() else self._csc[np.flatnonzero(rows)]

@@ -144,8 +144,7 @@ def _second_opinion(
     found, lowest = [], 0.0
     for walls in _guesses(J, first.theta):
         stand_in = pulled_in(J, walls)
-        newton = RowSpaceNewton() if suits_row_space(stand_in) else surest(stand_in, most_work=3e8)
-        second = solve(stand_in, Careful(newton), tol / 10)
+        second = _carefully(stand_in, tol / 10, solve)
         found.append(J.at(second.theta))
         if stands_in(J, walls, stand_in, second.theta):
             bound = second.lowest - pulled_in_entropy(J, walls, second.theta)
@@ -155,14 +154,22 @@ def _second_opinion(
     return stand_in, min(found, key=lambda point: point.cost).theta, lowest
 
 
+def _carefully(J: Objective, tol: float, solve: Solve) -> Result:
+    if suits_row_space(J):
+        by_rows = solve(J, Careful(RowSpaceNewton()), tol)
+        if by_rows.reason == "converged":
+            return by_rows
+    return solve(J, Careful(surest(J, most_work=3e8)), tol)
+
+
 def _guesses(J: Objective, theta: Array) -> Iterator[Walls]:
     """What the first fit shows is the better guess, unless far rows blinded it."""
-    blinded = not J.outliers or J.survey.has_far_rows
-    if blinded:
+    usual_first = not J.outliers or J.survey.has_far_rows
+    if usual_first:
         yield Walls(J.loss, J.outliers)
     if J.outliers:
         yield Walls(J.loss, let_go(J, J.standardized, theta), theta)
-    if not blinded:
+    if not usual_first:
         yield Walls(J.loss, J.outliers)
 
 

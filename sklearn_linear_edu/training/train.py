@@ -102,8 +102,10 @@ def _run_auto(J: Objective, job: Job, history: History) -> Result:
         if job.tol_only_tightens and cheap_steps and job.tol is not None:
             limit = min(limit, left // 2)  # a script's max_iter may be meant for Newton's steps
         result = run(J, job, optimizer, limit, history)
-        if isinstance(optimizer, RowSpaceNewton) and result.reason == "converged":
-            result = _on_all_columns(J, result)
+        if isinstance(optimizer, RowSpaceNewton):
+            if result.reason == "max_iter":  # the next stage would only take the same steps
+                break
+            result = _on_all_columns(J, result) if result.reason == "converged" else result
         left = budget + 1 - len(history)
         if result.reason not in ("max_iter", "stalled", "diverged") or job.tol is None or not left:
             break

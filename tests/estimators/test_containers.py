@@ -8,11 +8,12 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import scipy.sparse as sp
 import xarray as xr
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
-from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
-from sklearn_linear_edu.analysis import bias_variance
+from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.analysis import bias_variance, regularization_path
 from sklearn_linear_edu.basis import GaussianBasis
 
 DAYS, Y = np.datetime64("2024-01-01") + np.arange(10), np.arange(10.0)
@@ -119,3 +120,26 @@ def test_a_sparse_frames_missing_values_are_not_zeros():
     table = pd.DataFrame({"a": np.where(Y == 3, np.nan, Y)}).astype("Sparse[float]")
     with pytest.raises(ValueError, match=r"NaN .* column 'a'"):
         Ridge().fit(table, Y)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
+@pytest.mark.parametrize("optimizer", ["auto", "newton", "cd", "fista", "saga", "sgd"])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_unsorted_sparse_rows_are_left_as_they_are(l1_ratio, optimizer, dtype):
+    """SciPy sorts them in place for some operations, which read-only buffers would refuse."""
+    rng = np.random.default_rng(0)
+    words = np.array(
+        [[0, *rng.permutation(np.unique(rng.zipf(1.2, 60) % 299))[:5] + 1] for _ in range(80)]
+    )
+    values = np.column_stack([100 + np.arange(80) % 2, rng.integers(1, 4, (80, 5))]).astype(dtype)
+    X = sp.csr_array((values.ravel(), words.ravel(), np.arange(0, 481, 6)), (80, 300))
+    y, before = rng.integers(2, size=80), X.toarray()
+    for buffer in (X.data, X.indices, X.indptr):
+        buffer.flags.writeable = False
+    assert not X.has_sorted_indices
+    options = {"l1_ratio": l1_ratio, "optimizer": optimizer, "tol": None, "max_iter": 3}
+    for model in (LogisticRegression(**options), ElasticNet(0.01, **options)):
+        model.fit(X, y).predict(X)
+    if optimizer == "auto":
+        regularization_path(model.set_params(tol="auto", max_iter=None), X, y, alphas=[0.1, 0.01])
+    assert_array_equal(X.toarray(), before)

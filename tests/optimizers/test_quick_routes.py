@@ -302,9 +302,9 @@ def test_sgd_on_a_dataframe_equals_that_on_an_array():
 def hard_and_wide(count):
     """Columns of very different sizes, some unpenalised, and rows of weight 0."""
     rng = np.random.default_rng(3)
-    X, factor = correlated(40, 260, 0.5), rng.choice([1.0, 5.0], 260)
+    X, factor = correlated(40, 400, 0.5), rng.choice([1.0, 5.0], 400)
     factor[[7, 100]], z = 0, X[:, 0] + rng.normal(size=40)
-    X = (X + 2) * 10 ** rng.uniform(-4, 5, 260)
+    X = (X + 2) * 10 ** rng.uniform(-4, 5, 400)
     model = (LogisticRegression if count else Ridge)(penalty_factor=factor)
     return model, X, classes(z, count) if count else z, np.arange(40) % 5
 
@@ -317,7 +317,7 @@ def test_the_space_of_the_rows_has_the_same_cost(count, intercept):
     small = in_row_space(J)
     point = small.at(np.random.default_rng(0).normal(size=small.shape))
     full = J.at(small.to_user(point.theta))
-    assert small.shape[1] == 42 + intercept
+    assert small.shape[1] == 32 + 1 + 2 + intercept  # the rows, those of weight 0, the free columns
     assert point.cost == pytest.approx(full.cost, rel=1e-9)
     sizes = np.append(X.std(axis=0), [1.0] * intercept)
     assert_allclose(small.user_gradient(point) / sizes, full.gradient / sizes, 1e-6, 1e-7)
@@ -336,7 +336,7 @@ def test_a_hard_wide_fit_forms_no_hessian_of_all_its_weights(count, monkeypatch)
     monkeypatch.setattr(auto.QuickNewton, "default_max_iter", 2)
     assert model.fit(X, y, weight).converged_
     assert model.cost(X, y, weight) == pytest.approx(expected, rel=1e-6, abs=1e-15)
-    assert 40 < max(sizes) < 260
+    assert 32 < max(sizes) < 400
 
 
 def test_weights_that_come_back_wrong_from_the_rows_are_not_called_converged(monkeypatch):
