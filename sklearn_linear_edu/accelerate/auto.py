@@ -55,7 +55,7 @@ def choose(J: Objective, tol: float | str | None) -> Iterator[Stage]:
         first = (_fastest(J, tol) or (surest(J), None))[0]
         yield (_unproved(surest(J)), 0) if J.survey.has_far_rows else (first, 30)
     else:
-        fastest, last = _fastest(J, tol), surest(J)
+        fastest = _fastest(J, tol)
         by_rows = fastest is not None and tol is not None and suits_row_space(J)
         if fastest:
             # On dense data the Hessian of a proof would cost more than all of the next stage.
@@ -63,6 +63,7 @@ def choose(J: Objective, tol: float | str | None) -> Iterator[Stage]:
             yield _unproved(fastest[0]) if spared else fastest[0], fastest[1]
         if by_rows:
             yield RowSpaceNewton(), None
+        last = surest(J)
         if not fastest or type(last) is not type(fastest[0]):
             yield last, None
 

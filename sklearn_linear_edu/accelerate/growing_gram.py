@@ -11,6 +11,9 @@ from .active_factor import ActiveFactor
 class GrowingGram:
     """A' diag(s) A over the columns asked for so far. A new column costs only its own products."""
 
+    #: Whether it holds all the columns, in their own order.
+    in_order = False
+
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
         self.place = np.full(rows.X.shape[1], -1)
@@ -50,7 +53,7 @@ class GrowingGram:
             np.ascontiguousarray(self.rows.X.gram(self.rows.weight)),
             ActiveFactor(),
         )
-        self.entries = self.entries[:0]
+        self.entries, self.in_order = self.entries[:0], True
 
     def over(self, columns: Array) -> Array | None:
         return principal(self.gram, self.place[columns]) if self.include(columns) else None

@@ -1,5 +1,6 @@
 """Proximal Newton under L1: by sweeps, until they have cost as much as a factor."""
 
+from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
@@ -8,8 +9,9 @@ from .._typing import Array
 from ..objective.cost import Objective, Point
 from ..objective.hessian import loss_hessian
 from ..objective.regularizer import Regularizer
-from ..optimizers.base import Steps
+from ..optimizers.base import Iterate, Steps
 from ..optimizers.cd import sweeps
+from ..optimizers.line_search import backtrack
 from .active_factor import ActiveFactor
 from .column_sweeps import MOST_SWEEPS, ColumnSweeps
 from .growing_gram import GrowingGram
@@ -37,10 +39,18 @@ class QuickSets(Quick):
         wanted = J.constant_hessian and gram_is_cheap(Prices(J))
         return cast(FastObjective, J).for_gram() if wanted else J.standardized
 
+    def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+        if not (gram := _whole_gram(J, Prices(J))):
+            yield from super().iterate(J, point, steps)
+            return
+        # The model is J itself, so one step goes all the way.
+        W, G = point.theta.copy(), point.gradient.copy()
+        _on_held(gram, J.penalty, G, W, J.gradient_noise(point), accuracy=0.0)
+        if (new := J.at(W)).cost <= point.cost or (new := backtrack(J, point, W - point.theta)):
+            yield Iterate(new, remaining=np.inf)
+
     def step(self, J: Objective, point: Point, accuracy: float) -> tuple[Array, float]:
         prices = Prices(J)
-        if gram := _whole_gram(J, prices):
-            return _on_gram(J, gram, point, 0.0), 0.0
         working = _working(J, point, prices)
         columns, size = np.flatnonzero(working.any(axis=0)), int(np.count_nonzero(working))
         if not size:
@@ -90,22 +100,27 @@ def _whole_gram(J: Objective, prices: Prices) -> GrowingGram | None:
     if not (J.constant_hessian and gram_is_cheap(prices)):
         return None
     gram = cast(FastObjective, J).gram
-    if len(gram.held) < prices.P:
+    if not gram.in_order:
         gram.include_all()
     return gram
 
 
 def _on_gram(J: Objective, gram: GrowingGram, point: Point, accuracy: float) -> Array:
     """The step of each target, over all the columns that are held."""
-    penalty, noise = J.penalty.take(gram.held), J.gradient_noise(point)
     G, W = (each.take(gram.held, axis=1) for each in (point.gradient, point.theta))
-    for g, w in zip(G, W, strict=True):
-        # Another alpha's L2 term, or another target's weights, would make the factor useless.
-        factor = ActiveFactor() if len(W) > 1 or penalty.l2 @ penalty.kinked else gram.factor
-        _minimize(gram.gram, g, w, penalty, factor, noise, accuracy)
+    _on_held(gram, J.penalty.take(gram.held), G, W, J.gradient_noise(point), accuracy)
     step = np.zeros_like(point.theta)
     step[:, gram.held] = W - point.theta[:, gram.held]
     return step
+
+
+def _on_held(
+    gram: GrowingGram, penalty: Regularizer, G: Array, W: Array, noise: float, accuracy: float
+) -> None:
+    for k in range(len(W)):
+        # Another alpha's L2 term, or another target's weights, would make the factor useless.
+        factor = ActiveFactor() if len(W) > 1 or penalty.l2 @ penalty.kinked else gram.factor
+        _minimize(gram.gram, G[k], W[k], penalty, factor, noise, accuracy)
 
 
 def _on_hessian(J: Objective, working: Array, point: Point, accuracy: float) -> Array:

@@ -33,11 +33,11 @@ class RowSpaceNewton(GuardedNewton):
 
 def suits_row_space(J: Objective) -> bool:
     N, (K, P), penalty = J.data.n_rows, J.shape, J.penalty
-    if not (J.data.in_memory and J.curves_everywhere and penalty.smooth):
+    if P < FEWEST_COLUMNS or not (J.data.in_memory and J.curves_everywhere and penalty.smooth):
         return False
     width = N + int(np.count_nonzero(penalty.free))
     fits = N * N * P <= MOST_WORK and memory.fits(6.0 * N * P + 4.0 * (K * width) ** 2)
-    return max(2 * width, FEWEST_COLUMNS) <= P and K * width <= MOST_WEIGHTS and fits
+    return 2 * width <= P and K * width <= MOST_WEIGHTS and fits
 
 
 @dataclass(frozen=True)

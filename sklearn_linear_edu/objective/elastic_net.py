@@ -23,7 +23,7 @@ class ElasticNet(Regularizer):
         return self.strength
 
     def kinked_value(self, theta: Array) -> float:
-        return 0.0 if self.smooth else float((self.penalty.value(theta) @ self.l1).sum())
+        return 0.0 if self.smooth else sum((self.penalty.value(theta) @ self.l1).tolist())
 
     def kinked_rise(self, theta: Array, step: Array) -> float:
         return float(((np.abs(theta + step) - np.abs(theta)) @ self.l1).sum())

@@ -18,6 +18,8 @@ Names = Sequence[str] | None
 
 def diagnose(J: Objective, job: Job, result: Result, names: Names) -> Warning | None:
     """The warning that the result calls for, if any."""
+    if result.reason == "converged":
+        return None
     with np.errstate(all="ignore"):
         if result.reason == "diverged":
             return DivergenceWarning(_divergence(J, job, result, names))
