@@ -101,8 +101,10 @@ def _fastest(J: Objective, tol: float | str | None) -> Stage | None:
     plain = is_plain(J)
     if plain and _suits_small_newton(J, prices):
         # Where no row looks, only the penalty curves J. float32 cannot see a weak one.
-        too_weak = prices.N < prices.P and J.survey.loosely_held.any()
-        return None if too_weak else (SmallNewton(*_aim(J, tol, prices)), None)
+        if not (prices.N < prices.P and J.survey.loosely_held.any()):
+            return SmallNewton(*_aim(J, tol, prices)), None
+        if J.penalty.smooth and prices.K == 1:  # guarded steps are then cheap, and the fewest
+            return None
     if not J.penalty.smooth:
         return QuickSets(*_aim(J, tol, prices)) if plain else WorkingSets(), None
     if plain and _suits_saga(J, prices):
