@@ -130,17 +130,18 @@ class Dense(Storage):
 
     def moments(self, weight: Array) -> tuple[Array, Array]:
         # Sums are taken about the heaviest row, which is near the mean, so little cancels.
-        anchor = self.array[weight.argmax()].astype(np.float64)
-        if self.readable and self.compiles("moments"):
+        n, as_is = int(weight.argmax()), self.shift is None and self.columns is None
+        anchor = self.array[n].astype(np.float64) if as_is else self.row(n)[1]
+        if as_is and self.readable and self.compiles("moments"):
             first, second = self._power_sums(anchor, weight)
-        elif self.n_stored <= BLOCK:
+        elif as_is and self.n_stored <= BLOCK:
             block = self.array - anchor
             first = weight @ block
             second = weight @ np.square(block, out=block)
         else:
             first = second = 0.0
-            for rows in self.slices():
-                block = np.subtract(self.array[rows], anchor, dtype=np.float64)
+            for rows, block in self.blocks():
+                block = block - anchor
                 first, second = first + weight[rows] @ block, second + weight[rows] @ block**2
         return anchor + first, np.maximum(second - first**2, 0)
 
@@ -154,8 +155,9 @@ class Dense(Storage):
         if not np.count_nonzero((mean**2 > DWARFS * variance) & (variance > 0)):
             return self, mean
         if self.n_stored > COPIED // 2 or not copy:
-            return Dense(self.array, mean), np.zeros_like(mean)
-        out = np.empty_like(self.array, np.float64, subok=False)
+            shift = mean if self.shift is None else self.shift + mean
+            return Dense(self.array, shift, self.columns), np.zeros_like(mean)
+        out = np.empty_like(self.array, np.float64, subok=False, shape=self.shape)
         self.write_scaled(mean, np.ones_like(mean), out)
         return Dense(out), np.zeros_like(mean)
 

@@ -19,6 +19,7 @@ from sklearn_linear_edu.accelerate import quick_sets
 from sklearn_linear_edu.accelerate.growing_gram import GrowingGram
 from sklearn_linear_edu.compiled.threads import _blas
 from sklearn_linear_edu.estimators.problem import problem_of
+from sklearn_linear_edu.matrices.dense import Dense
 from sklearn_linear_edu.objective import certificate
 from sklearn_linear_edu.training.job import Job
 from sklearn_linear_edu.training.train import train
@@ -216,3 +217,17 @@ def test_a_growing_gram_matrix_equals_one_made_at_once():
     gram = GrowingGram(rows)
     for columns in (np.arange(0, 40, 2), np.arange(60), np.arange(30, 90, 3)):
         assert_allclose(gram.over(columns), rows.X.take_columns(columns).gram(rows.weight))
+
+
+@pytest.mark.parametrize("shifted", [False, True])
+@pytest.mark.parametrize("copy", [False, True])
+def test_a_view_of_some_columns_acts_as_their_copy(copy, shifted):
+    rng = np.random.default_rng(0)
+    X, weight = rng.normal(size=(100_000, 5)) + 100 * np.arange(5), np.full(100_000, 1e-5)
+    view = Dense(X, np.ones(5) if shifted else None).take_columns(np.array([0, 2, 3]))
+    part = X[:, [0, 2, 3]] - shifted
+    assert view.columns is not None
+    mean, variance = view.moments(weight)
+    assert_allclose([mean, variance], [part.mean(axis=0), part.var(axis=0)], atol=1e-10)
+    centered, offset = view.centered(mean, variance, copy)
+    assert_allclose(centered.to_array() - offset, part - mean, atol=1e-12)
