@@ -46,8 +46,9 @@ class QuickSets(Quick):
         # The model is J itself, so one step goes all the way.
         W, G = point.theta.copy(), point.gradient.copy()
         _on_held(gram, J.penalty, G, W, J.gradient_noise(point), accuracy=0.0)
-        if (new := J.at(W)).cost <= point.cost or (new := backtrack(J, point, W - point.theta)):
-            yield Iterate(new, remaining=np.inf)
+        new = J.at(W)
+        if found := new if new.cost <= point.cost else backtrack(J, point, W - point.theta):
+            yield Iterate(found, remaining=np.inf)
 
     def step(self, J: Objective, point: Point, accuracy: float) -> tuple[Array, float]:
         prices = Prices(J)
