@@ -51,7 +51,8 @@ class FastObjective(Objective):
         if not self.data.in_memory:
             return LossAt(*self.data.reduce(partial(_block_pass, self.loss, theta), add_each))
         large = self.data.n_stored >= LARGE and not self.workspace.gram
-        if large and (found := fused_pass(self.loss, theta, self.rows)):
+        # Where every fit starts, the scores take no reading of X, and so there is none to save.
+        if large and theta[:, :-1].any() and (found := fused_pass(self.loss, theta, self.rows)):
             return found
         # Other losses have little arithmetic to save, and solvers put their own curvature in.
         if self.constant_hessian or not self.curves_everywhere:
