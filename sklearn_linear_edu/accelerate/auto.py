@@ -79,7 +79,8 @@ def surest(J: Objective, most_work: float = MAX_HESSIAN_WORK) -> GuardedNewton:
     work = hessian_work(J, np.ones(J.shape, bool))
     if J.penalty.smooth:
         return GuardedNewton() if work <= most_work else TruncatedNewton()
-    return GuardedNewton() if work <= WHOLE_HESSIAN or J.penalty.ties else WorkingSets()
+    whole = work <= min(most_work, WHOLE_HESSIAN) or J.penalty.ties
+    return GuardedNewton() if whole else WorkingSets()
 
 
 def _fastest(J: Objective, tol: float | str | None) -> Stage | None:
