@@ -147,7 +147,7 @@ def _suits_closed_form(J: Objective, price: float, prices: Prices) -> bool:
 
 
 def _suits_small_newton(J: Objective, prices: Prices) -> bool:
-    """Dense data that may be copied, and a Hessian that costs about as much as a gradient.
+    """Dense data that may be copied, and a Hessian that is tiny or costs about a gradient.
 
     Other routes need more passes under L1, and for several classes.
     """
