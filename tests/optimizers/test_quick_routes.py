@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-import sklearn.linear_model
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse.linalg import aslinearoperator, lsqr
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import OneHotEncoder
@@ -114,7 +114,10 @@ def test_large_sparse_least_squares_has_the_least_norm(shuffled, first_route_onl
 def test_a_perfect_fit_of_wide_sparse_data_has_the_least_norm():
     X, y = growth.data("sparse", 3000, 9000, 2, classes=False, seed=11)
     model = LinearRegression().fit(X, y)
-    expected = sklearn.linear_model.LinearRegression(tol=1e-12).fit(X, y).coef_
+    centered = aslinearoperator(X) - aslinearoperator(np.ones((3000, 1))) @ aslinearoperator(
+        np.asarray(X.mean(axis=0)).reshape(1, -1)
+    )
+    expected = [lsqr(centered, each - each.mean(), atol=1e-12, btol=1e-12)[0] for each in y.T]
     assert model.optimizer_ == "newton"
     assert_allclose(model.coef_, expected, atol=1e-5)
 
