@@ -83,18 +83,18 @@ def descend(
     loss: Any, data: Any, work: Any, terms: Any, start: Any, sizes: Any, most: int
 ) -> tuple[Array, Array, Array]:
     """The flat weights after each step, with J and its gradient there, except after the last."""
-    (l1, l2, positive, smooth), (floor, least_scale, noise, aim), n = terms, sizes, len(start[0])
+    (l1, l2, _, smooth), (floor, least_scale, noise, aim), n = terms, sizes, len(start[0])
     W, costs, G = np.empty((most + 1, n)), np.empty(most + 1), np.empty((most + 1, n))
-    # R'R is H. Under L1 it covers only the k weights in use, which ``order`` lists.
-    H, R, order, k = np.empty((n, n)), np.empty((n, n)), np.empty(n, np.int64), 0
-    step, slope, scratch = np.empty(n), np.empty(n), (np.zeros((5, n)), np.zeros(n, np.bool_))
     copy(start[0], W[0], n)
     copy(start[2], G[0], n)
     costs[0] = start[1]
+    # R'R is H. Under L1 it covers only the k weights in use, which ``order`` lists.
+    H, R, order, k = np.empty((n, n)), np.empty((n, n)), np.empty(n, np.int64), 0
+    step, spare = np.empty(n), (np.empty(n), (np.zeros((5, n)), np.zeros(n, np.bool_)))
     # The shares of J that the last two steps promised, and the late steps in a row that crept.
     share, before, slow, done = 1.0, 1.0, 0, 0
     while done < most and slow < PATIENCE:
-        w, g, cost, new = W[done], G[done], costs[done], W[done + 1]
+        w, g, cost = W[done], G[done], costs[done]
         if share > SHORT or share > before / 30:  # otherwise the last Hessian still serves
             hessian_pass(loss, data, work, H)
             k = 0
@@ -102,36 +102,59 @@ def descend(
             if smooth and not factorize(H, R):
                 break
         if smooth:
-            for j in range(n):
-                step[j] = -g[j]
-            solve_transposed(R, n, step)
-            solve_upper(R, n, step)
-            if work.coupled:
-                _center(step, len(work.per_row))
+            _newton_step(R, g, work, step)
         else:
-            copy(g, slope, n)
-            copy(w, new, n)
-            k = minimize_model(H, slope, new, (l1, l2, positive), (R, order), k, noise, scratch)
-            _move(new, w, -1.0, step)
+            k = _proximal_step(H, (R, order), k, (w, g), terms, noise, spare, step)
         promise = _promise(w, g, step, l1)
         share, before = promise / max(cost, least_scale), share
-        _move(w, step, 1.0, new)
         # Each step leaves at most about the same share of the gap as the last one did.
         if share < EARLY and share * min(share / before, 1.0) <= aim:
             done += 1
+            _move(w, step, 1.0, W[done])
             break
         # Far from the minimum, a classifier's steps fall short: try twice the length first.
-        length = 2.0 if smooth and share > 0.1 else 1.0
-        while length > 1e-3:
-            _move(w, step, length, new)
-            costs[done + 1] = _cost(loss, data, work, terms, new, G[done + 1]) - floor
-            if costs[done + 1] <= cost + 1e-14 * (cost + abs(floor)) - 0.1 * length * promise:
-                break
-            length /= 2
-        if length <= 1e-3:
+        line = w, step, 2.0 if smooth and share > 0.1 else 1.0, cost, promise, floor
+        costs[done + 1] = _backtrack(loss, data, work, terms, line, W[done + 1], G[done + 1])
+        if costs[done + 1] == np.inf:
             break
         done, slow = done + 1, slow + 1 if before / 3 < share < EARLY else 0
     return W[1 : done + 1], costs[1:done], G[1:done]
+
+
+def _newton_step(R: Array, g: Array, work: Any, step: Array) -> None:
+    """R'R step = -g"""
+    for j in range(len(g)):
+        step[j] = -g[j]
+    solve_transposed(R, len(g), step)
+    solve_upper(R, len(g), step)
+    if work.coupled:
+        _center(step, len(work.per_row))
+
+
+def _proximal_step(
+    H: Array, factor: Any, k: int, at: Any, terms: Any, noise: float, spare: Any, step: Array
+) -> int:
+    """The step to the minimum of the model with its L1 term. Returns the factor's new size."""
+    (w, g), (slope, scratch) = at, spare
+    copy(g, slope, len(g))
+    copy(w, step, len(w))
+    k = minimize_model(H, slope, step, terms[:3], factor, k, noise, scratch)
+    _move(step, w, -1.0, step)
+    return k
+
+
+def _backtrack(
+    loss: Any, data: Any, work: Any, terms: Any, line: Any, new: Array, g: Array
+) -> float:
+    """Halve the step until J falls by a share of its promise. J there, or infinity if never."""
+    w, step, length, cost, promise, floor = line
+    while length > 1e-3:
+        _move(w, step, length, new)
+        found = _cost(loss, data, work, terms, new, g) - floor
+        if found <= cost + 1e-14 * (cost + abs(floor)) - 0.1 * length * promise:
+            return found
+        length /= 2
+    return np.inf
 
 
 def _move(w: Array, step: Array, length: float, out: Array) -> None:

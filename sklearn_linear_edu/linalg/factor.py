@@ -27,7 +27,7 @@ def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
     for block in blocks:
         if (B := np.hstack([R.T, block.T]).T).size:
             with one_thread() if B.size > 2000 and n_columns <= 1500 else nullcontext():
-                # LAPACK's recursive QR is three times as fast on a tall block as its usual one.
+                # LAPACK's recursive QR is faster on a tall block than its usual one.
                 R = np.triu(lapack.dgeqrt(min(16, *B.shape), B, overwrite_a=True)[0][:n_columns])
     return R
 
