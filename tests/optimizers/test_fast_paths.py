@@ -161,14 +161,14 @@ def test_repeated_entries_of_a_large_sparse_matrix_add_up():
 def test_momentum_does_not_blow_up_long_runs_of_sweeps(monkeypatch):
     """Every row has the same sum, so the columns together nearly repeat the intercept."""
     X, y = growth.data("sparse", 50_000, 1500, 3, classes=True, seed=2)
-    step_of = quick_sets.QuickSets.step
+    on_columns = quick_sets.QuickSets._on_columns
 
-    def downhill(self, J, point, accuracy):
-        step, error = step_of(self, J, point, accuracy)
-        assert J.at(point.theta + step).cost <= point.cost * (1 + 1e-14)
-        return step, error
+    def downhill(self, J, working, point, *rest):
+        step = on_columns(self, J, working, point, *rest)
+        assert J.at(point.theta + step).cost < point.cost
+        return step
 
-    monkeypatch.setattr(quick_sets.QuickSets, "step", downhill)
+    monkeypatch.setattr(quick_sets.QuickSets, "_on_columns", downhill)
     monkeypatch.setattr(quick_sets, "CHEAP", 0)  # so that only sweeps run
     assert LogisticRegression(l1_ratio=1).fit(X, y).converged_
 
