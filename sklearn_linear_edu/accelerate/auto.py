@@ -13,6 +13,7 @@ from ..objective.curvature import largest_row_curvature
 from ..objective.hessian import hessian_work
 from ..optimizers import ClosedForm, Newton
 from ..optimizers.base import Optimizer, Steps
+from .dual_newton import DualNewton, suits_dual
 from .guarded_newton import GuardedNewton, TruncatedNewton
 from .lazy_saga import VERY_SPARSE, FastSAGA
 from .preconditioned import PreconditionedLBFGS
@@ -106,6 +107,8 @@ def _fastest(J: Objective, tol: float | str | None) -> Stage | None:
             return SmallNewton(*_aim(J, tol, prices)), None
         if J.penalty.smooth and prices.K == 1:  # guarded steps are then cheap, and the fewest
             return None
+    if plain and suits_dual(J, prices):
+        return DualNewton(*_aim(J, tol, prices)), None
     if not J.penalty.smooth:
         return QuickSets(*_aim(J, tol, prices)) if plain else WorkingSets(), None
     if plain and _suits_saga(J, prices):

@@ -4,9 +4,9 @@ They have no guard against hard data. They end where they think that they have a
 headway, and the judge then decides whether a surer solver must go on.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,8 @@ POLISHED = 1e-14
 EARLY = 0.01
 #: The solver gives up after so many late steps that do not cut the promise to a third.
 PATIENCE = 5
+#: The least share of a step that is tried from the scores alone.
+SHORTEST = 1e-3
 
 
 class Quick(Optimizer):
@@ -54,7 +56,7 @@ class Quick(Optimizer):
         while True:
             step, error = self.step(J, point, accuracy)
             promise = promised_fall(J, point, step)
-            self.share = max(promise, 0.0) / _scale(J, point)
+            self.share = max(promise, 0.0) / gap_scale(J, point)
             early = self.share > EARLY and not J.constant_hessian
             new = _best_along(J, point, step, promise) if early else _whole(J, point, step)
             if new is None:
@@ -66,12 +68,12 @@ class Quick(Optimizer):
             # The cheap proof may just fail. Another step then costs less than the dear one.
             ask = too_far <= 1 and error and chances and not (self.polish or J.has_free_features)
             yield Iterate(
-                point, remaining=too_far * self.tol / 2 * _scale(J, point) if ask else np.inf
+                point, remaining=too_far * self.tol / 2 * gap_scale(J, point) if ask else np.inf
             )
             shares.append(self.share)
             if ask:
                 too_far, chances = 100.0, chances - 1
-            if too_far <= 1 or _creeps(shares) or promise <= J.cost_noise(point):
+            if too_far <= 1 or creeps(shares) or promise <= J.cost_noise(point):
                 return
             # The next step need be no better than its model, nor than it takes to arrive.
             to_arrive = (0.1 / too_far) ** 0.5 if J.penalty.smooth else 0.0
@@ -84,15 +86,15 @@ class Quick(Optimizer):
         aim = POLISHED if self.polish else self.tol
         if left > aim or error == 0:
             return left / (aim or 1e-300)
-        return gap_estimate(J, point) / (self.tol / 2 * _scale(J, point) or 1e-300)
+        return gap_estimate(J, point) / (self.tol / 2 * gap_scale(J, point) or 1e-300)
 
 
-def _scale(J: Objective, point: Point) -> float:
+def gap_scale(J: Objective, point: Point) -> float:
     """What the judge measures a gap against."""
     return max(point.cost, 1e-10 * J.null_cost, 1e-300)
 
 
-def _creeps(shares: list[float]) -> bool:
+def creeps(shares: list[float]) -> bool:
     before, since = shares[:-PATIENCE], shares[-PATIENCE:]
     return len(before) > 1 and before[-1] / 3 < min(since) and since[-1] < EARLY
 
@@ -109,27 +111,34 @@ class _Trial(NamedTuple):
 
 
 def _best_along(J: Objective, point: Point, step: Array, promise: float) -> Point | None:
-    """Near the lowest point on the step's line. The scores are linear there, so trials are cheap.
-
-    Early steps overshoot on a rare class, and fall short as a classifier grows confident.
-    """
+    """The scores are linear along the step, so trials are cheap."""
     rows, Z, U = J.rows, point.scores, J.scores(step)
 
     def trial(length: float) -> _Trial:
         theta, terms = point.theta + length * step, RowTerms.of(J.loss, rows, Z + length * U)
         return _Trial(terms.value - J.baseline.floor + J.penalty.value(theta), theta, terms)
 
+    if not (best := best_length(trial, point.cost, promise, extend=J.penalty.smooth)):
+        return backtrack(J, point, SHORTEST * step)
+    loss = best.terms.with_gradient(J.loss, rows)
+    # A copy has no stamp, which is right, since J did not find these scores itself.
+    return replace(J.with_penalty(best.theta, loss))
+
+
+def best_length(trial: Callable[[float], Any], cost: float, promise: float, extend: bool) -> Any:
+    """The trial near the lowest ``cost`` on a step's line, or None if that is hardly a move.
+
+    Early steps overshoot on a rare class, and fall short as a classifier grows confident.
+    """
     # Where J is a parabola, the whole step gains half of its promise.
     length, best = 1.0, trial(1.0)
-    while not best.cost <= point.cost - 0.3 * length * promise:
-        if (length := length / 2.5) < 1e-3:
-            return backtrack(J, point, length * step)
+    while not best.cost <= cost - 0.3 * length * promise:
+        if (length := length / 2.5) < SHORTEST:
+            return None
         best = trial(length)
-    if length == 1 and J.penalty.smooth and best.cost < point.cost - 0.56 * promise:
+    if length == 1 and extend and best.cost < cost - 0.56 * promise:
         for further in map(trial, 1.7 ** np.arange(1, 5)):
             gain, best = best.cost - further.cost, further if further.cost < best.cost else best
             if not gain > 0.1 * promise:
                 break
-    loss = best.terms.with_gradient(J.loss, rows)
-    # A copy has no stamp, which is right, since J did not find these scores itself.
-    return replace(J.with_penalty(best.theta, loss))
+    return best

@@ -9,8 +9,7 @@ from .._typing import Array
 from ..compiled.policy import CannotCompile, call_compiled, pays
 from ..losses import Loss
 from ..losses.derived import SPARE
-from ..losses.facts import RowHessians
-from ..matrices.matrix import read_only
+from ..matrices.matrix import for_kernel
 from ..matrices.rows import Rows
 from ..objective.cost import LossAt
 from ..objective.gradient import loss_gradient, mean_loss
@@ -24,19 +23,25 @@ class RowTerms(NamedTuple):
 
     value: float
     scores: Array
-    slopes: Array | None = None
-    curvatures: RowHessians | None = None
+    slopes: Any = None
+    curvatures: Any = None
 
     @classmethod
     def of(cls, loss: Loss, rows: Rows, Z: Array) -> "RowTerms":
         saved = 2e-5 + 3e-8 * Z.size
         if pays((_all_terms, type(loss)), saved, foreseen=10 * saved):
-            given = (read_only(np.ascontiguousarray(a)) for a in (Z.T, rows.y.T, rows.weight))
+            given = for_kernel(Z.T, rows.y.T, rows.weight)
             R, D = np.empty(Z.shape[::-1]), np.empty(Z.shape[::-1])
             with suppress(CannotCompile):
                 value = call_compiled(_all_terms, loss, *given, R, D)
                 return cls(value, Z, R.T, loss.hessian_from(D.T))
         return cls(mean_loss(loss, Z, rows.y, rows.weight), Z)
+
+    def completed(self, loss: Loss, rows: Rows) -> "RowTerms":
+        if self.slopes is not None:
+            return self
+        slopes = rows.weight[:, None] * loss.derivative(self.scores, rows.y)
+        return RowTerms(self.value, self.scores, slopes, loss.hessian(self.scores, rows.y))
 
     def with_gradient(self, loss: Loss, rows: Rows) -> LossAt:
         if self.slopes is None:

@@ -14,7 +14,7 @@ from .._typing import Array
 from ..compiled.numpy_lines import factorize, solve_transposed, solve_upper
 from ..compiled.policy import CannotCompile, call_compiled, pays
 from ..matrices.dense import Dense
-from ..matrices.matrix import read_only
+from ..matrices.matrix import for_kernel
 from ..objective.cost import Objective, Point
 from ..optimizers.base import Iterate, Optimizer, Steps
 from .active_factor import minimize_model
@@ -33,61 +33,59 @@ class SmallNewton(Optimizer):
     default_max_iter = 50
 
     def __init__(self, tol: float, polish: bool) -> None:
-        self.tol, self.polish = tol, polish
+        self.tol, self.polish, self.points = tol, polish, list[Point]()
+
+    def first_guess(self, J: Objective, theta: Array) -> Point:
+        self.points = self._descent(J, theta, J.null_cost)  # the kernel evaluates the start too
+        return self.points[0]
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        thetas, costs, gradients = self._descent(J, point)
-        if not len(thetas):
-            return
-        thetas, last = thetas.reshape(-1, *J.shape), J.at(thetas[-1].reshape(J.shape))
-        gradients = np.concatenate([gradients.reshape(-1, *J.shape), last.gradient[None]])
-        norms = np.sqrt((J.user_gradient(Point(thetas, np.nan, gradients)) ** 2).sum(axis=(1, 2)))
-        points = [point, *map(Point, thetas, costs.tolist(), gradients)]
-        if last.cost <= points[-1].cost + J.cost_noise(last):  # the kernel did not try this step
-            points.append(last)
-        for each, norm in zip(points[1:], norms.tolist(), strict=False):
-            yield Iterate(each, remaining=np.inf, gradient_norm=norm)
+        points = self.points or self._descent(J, point.theta, point.cost)
+        for each in points[1:-1]:
+            yield Iterate(each, remaining=np.inf)
+        if len(points) > 1:
+            last = J.at(points[-1].theta)  # the kernel may not have tried this step
+            if last.cost <= points[-2].cost + J.cost_noise(last):
+                yield Iterate(last, remaining=np.inf)
 
     def _aim(self, J: Objective) -> float:
         """The gap at which the cheap proof will succeed, as a share of J, or a polished one."""
         aim, l1 = self.tol / 1000, J.penalty.strength
-        if not J.penalty.smooth and (kinks := l1[l1 > 0]).size:  # it holds slopes against these
-            aim = min(
-                aim, (self.tol * kinks.min()) ** 2 / (10 * J.baseline.steepness * J.null_cost)
-            )
+        if not J.penalty.smooth:  # it holds slopes against these
+            least = min(filter(None, l1.tolist()), default=np.inf)
+            aim = min(aim, (self.tol * least) ** 2 / (10 * J.baseline.steepness * J.null_cost))
         if self.polish:  # unpenalised weights are read more closely
             aim = min(aim, POLISHED / (1e8 if J.has_free_features else 10))
         return max(aim, 1e-26)
 
-    def _descent(self, J: Objective, point: Point) -> tuple[Array, Array, Array]:
+    def _descent(self, J: Objective, theta: Array, cost: float) -> list[Point]:
+        """From weights at which J is about this cost."""
         rows, penalty, (K, P) = J.rows, J.penalty, J.shape
         terms: Any = penalty.strength, penalty.l2, penalty.positive
         terms = terms if K == 1 else tuple(np.tile(each, K) for each in terms)
-        sizes = J.baseline.floor, 1e-10 * J.null_cost, J.gradient_noise(point), self._aim(J)
+        noise = J.gradient_noise(Point(theta, cost, theta))
+        sizes = J.baseline.floor, 1e-10 * J.null_cost, noise, self._aim(J)
         work = Work.of(rows.n_rows, K, P, coupled=J.blocks.shape[1] > 1)
-        start = point.theta.ravel(), point.cost, point.gradient.ravel()
-        rest = work, (*terms, penalty.smooth), start, sizes, self.default_max_iter
-        in_python = 0.0 if penalty.smooth else CALL * (K * P) ** 2
+        rest = work, (*terms, penalty.smooth), theta.flatten(), sizes, self.default_max_iter
+        in_python, found = 0.0 if penalty.smooth else CALL * (K * P) ** 2, None
         if pays((descend, type(J.loss)), 10 * (Prices(J).evaluation + in_python)):
             A = rows.X.array if isinstance(rows.X, Dense) else rows.X.written_out(np.float64)
-            data = tuple(read_only(np.ascontiguousarray(a)) for a in (A.T, rows.y.T, rows.weight))
-            H = J.row_hessians(point)
-            work.per_row[:] = (H.diagonal if H.coupling is None else H.coupling).T
             with suppress(CannotCompile):
-                return call_compiled(descend, J.loss, data, *rest)
-        work.per_row[:] = point.scores.T
-        return descend(J.loss, (rows, rough_rows(J)), *rest)
+                found = call_compiled(
+                    descend, J.loss, for_kernel(A.T, rows.y.T, rows.weight), *rest
+                )
+        W, costs, G = found or descend(J.loss, (rows, rough_rows(J)), *rest)
+        return list(map(Point, W.reshape(-1, K, P), costs.tolist(), G.reshape(-1, K, P)))
 
 
 def descend(
-    loss: Any, data: Any, work: Any, terms: Any, start: Any, sizes: Any, most: int
+    loss: Any, data: Any, work: Any, terms: Any, start: Array, sizes: Any, most: int
 ) -> tuple[Array, Array, Array]:
-    """The flat weights after each step, with J and its gradient there, except after the last."""
-    (l1, l2, _, smooth), (floor, least_scale, noise, aim), n = terms, sizes, len(start[0])
+    """The flat weights from the start on, with J and its gradient, except after the last step."""
+    (l1, l2, _, smooth), (floor, least_scale, noise, aim), n = terms, sizes, len(start)
     W, costs, G = np.empty((most + 1, n)), np.empty(most + 1), np.empty((most + 1, n))
-    copy(start[0], W[0], n)
-    copy(start[2], G[0], n)
-    costs[0] = start[1]
+    copy(start, W[0], n)
+    costs[0] = _cost(loss, data, work, terms, W[0], G[0]) - floor
     # R'R is H. Under L1 it covers only the k weights in use, which ``order`` lists.
     H, R, order, k = np.empty((n, n)), np.empty((n, n)), np.empty(n, np.int64), 0
     step, spare = np.empty(n), (np.empty(n), (np.zeros((5, n)), np.zeros(n, np.bool_)))
@@ -118,7 +116,7 @@ def descend(
         if costs[done + 1] == np.inf:
             break
         done, slow = done + 1, slow + 1 if before / 3 < share < EARLY else 0
-    return W[1 : done + 1], costs[1:done], G[1:done]
+    return W[: done + 1], costs[: done + 1], G[: done + 1]
 
 
 def _newton_step(R: Array, g: Array, work: Any, step: Array) -> None:

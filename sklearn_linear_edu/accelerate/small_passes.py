@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._typing import Array
-from ..compiled.numpy_lines import add_to
+from ..compiled.numpy_lines import add_to, inner
 from ..compiled.policy import in_kernels
 from ..losses.derived import SPARE
 from ..objective.cost import loss_and_gradient
@@ -57,14 +57,7 @@ def _loss_by_pieces(loss: Any, data: Any, work: Any, w: Array, g: Array) -> floa
         total += loss.row_terms(Z, Y, s, start, R, work.per_row)
         for k in range(K):
             for j in range(P):
-                g[k * P + j] += _inner(A[j, start:stop], R[k])
-    return total
-
-
-def _inner(a: Array, b: Array) -> float:
-    total = 0.0
-    for n in range(len(a)):
-        total += a[n] * b[n]
+                g[k * P + j] += inner(A[j, start:stop], R[k])
     return total
 
 
@@ -84,7 +77,7 @@ def _hessian_by_pieces(loss: Any, data: Any, work: Any, H: Array) -> None:
     B, C, d = copies[0], copies[1], pieces[0, 0]
     sums[:], unit = 0.0, 1e-290  # float32 can hold the curvatures as shares of their mean
     for k in range(K):
-        unit += _inner(weight, D[k]) / N
+        unit += inner(weight, D[k]) / N
     for start in range(0, N, PIECE):
         stop = min(start + PIECE, N)
         s = weight[start:stop]

@@ -109,6 +109,41 @@ def add_to(total: Array, factor: float, v: Array) -> None:
 
 
 @inlined
+def inner(a: Array, b: Array) -> float:
+    total = 0.0
+    for j in range(len(a)):
+        total += a[j] * b[j]
+    return total
+
+
+@inlined
+def multiply(a: Array, b: Array, out: Array) -> None:
+    for j in range(len(a)):
+        out[j] = a[j] * b[j]
+
+
+@inlined
+def times_matrix(v: Array, G: Array, out: Array) -> None:
+    N = len(G)
+    out[:] = 0.0
+    for i in range(0, N - 3, 4):  # four rows of G at once share each reading of ``out``
+        a, b, c, d = G[i], G[i + 1], G[i + 2], G[i + 3]
+        for start in range(0, len(v), N):
+            line, a0, b0, c0, d0 = (
+                out[start:],
+                v[start + i],
+                v[start + i + 1],
+                v[start + i + 2],
+                v[start + i + 3],
+            )
+            for j in range(N):
+                line[j] += a0 * a[j] + b0 * b[j] + c0 * c[j] + d0 * d[j]
+    for i in range(N - N % 4, N):
+        for start in range(0, len(v), N):
+            add_to(out[start:], v[start + i], G[i])
+
+
+@inlined
 def submatrix(A: Array, indices: Array, out: Array) -> None:
     for i in range(len(indices)):
         for j in range(len(indices)):

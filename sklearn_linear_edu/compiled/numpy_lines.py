@@ -38,6 +38,19 @@ def add_to(total: Array, factor: float, v: Array) -> None:
     total += factor * v
 
 
+def inner(a: Array, b: Array) -> float:
+    return a @ b
+
+
+def multiply(a: Array, b: Array, out: Array) -> None:
+    np.multiply(a, b, out)
+
+
+def times_matrix(v: Array, G: Array, out: Array) -> None:
+    """out = v G, for a square G. Both v and out hold their rows end to end."""
+    np.matmul(v.reshape(-1, len(G)), G, out=out.reshape(-1, len(G)))
+
+
 def add_product(X: Any, n: int, factor: float, W: Array, k: int, V: Array, i: int) -> None:
     j, x = _line(X, n)
     V[i, j] += factor * x * W[k, j]

@@ -49,7 +49,9 @@ def pays(loop: object, seconds: float, foreseen: float = 0.0) -> bool:
     _spent[loop] += seconds
     if _spent[loop] + foreseen >= PRICE:
         _spent[loop] = PRICE
-    return (_spent[loop] >= PRICE or _setting() == "always") and can_compile()
+    setting = _setting()
+    due = setting == "always" or (setting == "auto" and _spent[loop] >= PRICE)
+    return due and _has_compiler()
 
 
 def in_kernels(twin: Callable[..., Any]) -> Callable[[F], F]:

@@ -3,6 +3,7 @@
 NaN and infinity in X are found later, by the first pass that the fit makes anyway.
 """
 
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -17,8 +18,12 @@ from .tables import as_numbers, holds_dates, plain_array, plain_names
 
 def is_dask(X: Any) -> bool:
     """Whether X is one of Dask's own collections, without importing Dask to ask."""
-    usual = type(X) is np.ndarray
-    return not usual and any(kind.__module__.split(".")[0] == "dask" for kind in type(X).__mro__)
+    return _is_from_dask(type(X))
+
+
+@lru_cache(maxsize=32)
+def _is_from_dask(cls: type) -> bool:
+    return any(kind.__module__.split(".")[0] == "dask" for kind in cls.__mro__)
 
 
 def computed(*values: Any) -> list[Any]:

@@ -32,9 +32,14 @@ class Encoding:
         if self.classes is None or self.class_weight is None:
             return Rows(A, rows.y[:, None] if rows.y.ndim == 1 else rows.y, weight)
         labels, places = rows.labels
-        code = np.minimum(np.searchsorted(self.classes, labels), len(self.classes) - 1)
-        weight *= (self.class_weight[code] * (self.classes[code] == labels))[places]
-        return Rows(A, (self.outputs[:, None] == code[places]).T.astype(np.float64), weight)
+        factor = self.class_weight
+        if labels.tolist() != self.classes.tolist():  # these rows lack a class, or have another
+            code = np.minimum(np.searchsorted(self.classes, labels), len(self.classes) - 1)
+            weight *= (self.classes[code] == labels)[places]
+            places = code[places]
+        if set(factor.tolist()) != {1.0}:
+            weight *= factor[places]
+        return Rows(A, (self.outputs[:, None] == places).T.astype(np.float64), weight)
 
     @property
     def outputs(self) -> Array:
@@ -42,7 +47,9 @@ class Encoding:
         assert self.classes is not None
         if self.kept is not None:
             return self.kept
-        return np.arange(len(self.classes))[-self.loss.n_outputs(len(self.classes)) :]
+        return np.arange(
+            len(self.classes) - self.loss.n_outputs(len(self.classes)), len(self.classes)
+        )
 
     @property
     def weighted_classes(self) -> Any:
@@ -50,11 +57,11 @@ class Encoding:
 
     @property
     def one_class(self) -> bool:
-        return self.present is not None and self.present.sum() == 1
+        return self.present is not None and np.count_nonzero(self.present) == 1
 
     def without_absent(self) -> "Encoding":
         """Leave out the classes of weight 0, whose best intercept is minus infinity."""
-        if self.present is None or self.present.all() or self.one_class:
+        if self.present is None or np.count_nonzero(self.present) in (1, len(self.present)):
             return self
         weight = self.class_weight * self.present
         return replace(self, class_weight=weight, kept=np.flatnonzero(self.present))

@@ -106,7 +106,7 @@ class Derived:
 
     def offset(self, y_mean: Array) -> Array:
         """What may be taken from both z and y with no change in the loss."""
-        return np.zeros_like(y_mean)
+        return np.zeros(len(y_mean))
 
     # For solvers and their proofs
 

@@ -162,5 +162,10 @@ class Storage(Matrix):
 def read_only(array: Array) -> Array:
     """A view that cannot be written to: kernels then compile once for memory maps and arrays."""
     view = np.asarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
+
+
+def for_kernel(*arrays: Array) -> tuple[Array, ...]:
+    """Each in row order and read-only."""
+    return tuple(map(read_only, map(np.ascontiguousarray, arrays)))

@@ -99,7 +99,7 @@ def _bound(
 ) -> float:
     c, gap = J.penalty.dual_gap(point.theta, pull, noise)
     if c < 1:
-        gap += (1 - c) * (point.cost - J.penalty.value(point.theta))
+        gap += (1 - c) * J.loss_part(point)
     return max(gap, 0.0) + c * of_the_step
 
 

@@ -138,6 +138,12 @@ class Objective:
         object.__setattr__(point, "stamp", self.stamp)
         return point
 
+    def loss_part(self, point: Point) -> float:
+        """J there without the penalty."""
+        if point.loss is None:
+            return point.cost - self.penalty.value(point.theta)
+        return max(point.loss.value - self.baseline.floor, 0.0)
+
     def batch_gradient(self, theta: Array, batch: Array) -> Array:
         """The smooth part's gradient, as one batch of rows estimates it."""
         A, weight = self.rows.X.take_rows(batch), self.relative_weight[batch] / len(batch)

@@ -59,19 +59,21 @@ def _cluster(values: Array) -> tuple[Array, Array, Array]:
     of magnitude have no one width. They count as at least 1 wide, or the peak of a narrow basis
     function would pass for an outlier.
     """
-    values, column = np.sort(values, axis=0), np.arange(values.shape[1])
-    gaps = np.diff(values, axis=0)
-    gaps[gaps <= 1e-15 * np.abs(values[1:])] = np.inf  # repeats, to rounding
-    n_gaps, by_size = (gaps < np.inf).sum(axis=0), np.argsort(gaps, axis=0)
-    # Where the gaps at the lower and the upper quartile of their sizes lie.
-    lower, upper = (by_size[(n_gaps - 1).clip(0) * quarter // 4, column] for quarter in (1, 3))
-    usual = gaps[lower, column]
+    values, column = np.array(values.T, order="C"), np.arange(values.shape[1])
+    values.sort()
+    gaps = np.diff(values)
+    gaps[gaps <= 1e-15 * np.abs(values[:, 1:])] = np.inf  # repeats, to rounding
+    n_gaps, by_size = np.count_nonzero(gaps < np.inf, axis=1), np.sort(gaps)
+    # The gaps at the lower and the upper quartile of their sizes.
+    usual, upper = (
+        by_size[column, (n_gaps - 1).clip(0) * quarter // 4, None] for quarter in (1, 3)
+    )
     in_bulk = (usual / FAR < gaps) & (gaps < usual * FAR)
-    count = in_bulk.sum(axis=0)
+    count = np.count_nonzero(in_bulk, axis=1)
     has_one_width = (count > 0) & (2 * count + 3 >= n_gaps)
-    extent = gaps.sum(axis=0, where=in_bulk)  # about four standard deviations
-    width = np.where(has_one_width, extent / 4, gaps[upper, column].clip(1))
-    center = values[lower, column]
+    extent = np.where(in_bulk, gaps, 0.0).sum(axis=1)  # about four standard deviations
+    width = np.where(has_one_width, extent / 4, upper[:, 0].clip(1))
+    center = values[column, (gaps == usual).argmax(axis=1)]
     return center * (np.abs(center) > 4 * width), width, count  # a centre of 0 keeps X sparse
 
 
