@@ -21,16 +21,19 @@ from ..optimizers.lbfgs import Preconditioner
 LENT = 1e-5
 
 
-def largest_category(J: Objective) -> range:
-    """The longest run of columns of which no row uses two."""
+def largest_category(J: Objective, n_rows: int | None = None) -> range:
+    """The longest run of columns of which no row uses two: of all rows, or of the first few."""
     A = J.rows.X
-    if not (isinstance(A, Design) and isinstance(A.X, Sparse) and A.X.array.has_sorted_indices):
+    if not (isinstance(A, Design) and isinstance(A.X, Sparse)):
         return range(0)
-    _, columns, starts = A.X.rows
+    starts = A.X.rows[2][: n_rows and n_rows + 1]
+    columns = A.X.rows[1][: starts[-1]]
     if not len(columns):
         return range(0)
     following = np.append(columns[1:], A.D)
     following[starts[1:][np.diff(starts) > 0] - 1] = A.D  # a row's last entry has none
+    if (following <= columns).any():  # the rows are not sorted
+        return range(0)
     ends = np.full(A.D, A.D, following.dtype)
     np.minimum.at(ends, columns, following)
     ends = np.minimum.accumulate(ends[::-1])[::-1]

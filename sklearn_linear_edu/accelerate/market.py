@@ -81,9 +81,15 @@ def _offers(J: Objective) -> list[Offer]:
             prices.gram(P, n_rows) / 2 + prices.factor(P) + 40 * CALL
         )
         shortcuts.append(offer(seconds, partial(inverses.sampled, J, n_rows=n_rows), False))
-    if prices.sparse and (K == 1 or J.constant_hessian) and (category := largest_category(J)):
+
+    def eliminating(category: range) -> Offer:
         rest = P - len(category)
         seconds = 5 * prices.evaluation + 2 * prices.gram(rest) + prices.factor(rest)
-        shortcuts.append(offer(seconds, partial(by_elimination, J, category), True))
+        return offer(seconds, partial(by_elimination, J, category), True)
+
+    if prices.sparse and (K == 1 or J.constant_hessian):
+        hoped = largest_category(J, n_rows=256)  # a few rows often show that there is no hope
+        if hoped and eliminating(hoped).price < LASTS * MOST and (category := largest_category(J)):
+            shortcuts.append(eliminating(category))
     cheapest = min(shortcuts, key=lambda each: each.price, default=whole)
     return [cheapest, whole] if LASTS * cheapest.price < whole.price else [whole]

@@ -34,6 +34,11 @@ def dot_squares(X: Any, n: int, W: Array, k: int) -> float:
     return float(x**2 @ W[k, j])
 
 
+def add(X: Any, n: int, factor: float, W: Array, k: int) -> None:
+    j, x = _line(X, n)
+    W[k, j] += factor * x
+
+
 def add_to(total: Array, factor: float, v: Array) -> None:
     total += factor * v
 

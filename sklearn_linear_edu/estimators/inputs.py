@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from .._typing import Array
 from ..matrices.rows import Rows, as_storage
-from .tables import as_numbers, holds_dates, plain_array, plain_names
+from .tables import PLAIN, as_numbers, holds_dates, plain_array, plain_names
 
 
 def is_dask(X: Any) -> bool:
@@ -39,14 +39,14 @@ def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any
     mapped = isinstance(X, np.memmap) and X.dtype.kind in "biuf"
     options = {"ensure_all_finite": False, **options}
     array: Any = plain_array(X)
-    is_ready = array is not None and array.size
+    is_ready = array is not None and 0 not in array.shape
     if not is_ready or options["ensure_all_finite"]:
         array = as_numbers(X)
         dtype = None if mapped else [np.float64, np.float32]
         array = check_array(
             array, accept_sparse="csr", dtype=dtype, input_name="X", estimator=model, **options
         )
-    if reset and type(X) is np.ndarray and not hasattr(model, "feature_names_in_"):
+    if reset and type(X) in PLAIN and not hasattr(model, "feature_names_in_"):
         model.n_features_in_ = array.shape[1]  # looking for names is a fifth of a small fit
     elif reset and is_ready and (names := plain_names(X)) is not None:
         model.n_features_in_, model.feature_names_in_ = len(names), names

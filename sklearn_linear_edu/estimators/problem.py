@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.model_selection import train_test_split
 
 from .._typing import Array
-from ..accelerate.narrowing import narrowed
+from ..accelerate.narrowing import Basis, narrowed
 from ..accelerate.problem import FastObjective
 from ..matrices import memory
 from ..matrices.rows import Dataset, Rows
@@ -39,8 +39,8 @@ class Problem:
     #: Whether a regressor's y had one dimension.
     flat: bool
     dtype: Any
-    #: If J has fewer columns than X, the sparse matrix that gives X's weights from J's.
-    basis: Any = None
+    #: If J has fewer columns than X, what gives X's weights from J's.
+    basis: Basis | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -73,13 +73,7 @@ class Problem:
 
     def widen(self, theta: Array) -> Array:
         """From J's columns to X's, along the last axis. An intercept there stays last."""
-        if self.basis is None:
-            return theta
-        width, rows = self.basis.shape[1], theta.reshape(-1, theta.shape[-1])
-        wide = np.empty((len(rows), self.basis.shape[0] + rows.shape[1] - width))
-        for narrow, row in zip(rows, wide, strict=True):
-            np.concatenate([np.ravel(self.basis @ narrow[:width]), narrow[width:]], out=row)
-        return wide.reshape(*theta.shape[:-1], -1)
+        return theta if self.basis is None else self.basis.widen(theta)
 
     def unpack(self, theta: Array, dtype: Any) -> tuple[Array, Array]:
         """The weights and the intercepts, from those that ``extend`` gives."""

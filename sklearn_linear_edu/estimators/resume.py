@@ -49,14 +49,13 @@ def marks_of(J: Objective) -> Array:
     They take no pass over X, only its columns' moments and a few of its rows.
     """
     m, D = J.moments, len(J.moments.mean)
-    mix, rows = np.sqrt(np.arange(1.0, D + 1))[None], J.rows
-    marks = [D, J.null_cost, inner((m.mean * m.mean + m.variance)[None], mix)]
+    mix, rows = np.sqrt(np.arange(1.0, D + 1)), J.rows
+    marks = [D, J.null_cost, inner((m.mean * m.mean + m.variance)[None], mix[None])]
     if not (J.data.in_memory and J.coordinates is None):  # Dask's blocks, or a stream's summary
         return np.array([*marks, 0.0, 0.0])
-    place = np.arange(1.0, rows.n_rows + 1)
-    scores = rows.X.X.take_rows(slice(0, None, len(place) // 8 + 1)).times(mix).T
+    place, scores = np.arange(1.0, rows.n_rows + 1), rows.X.X.some_scores(rows.n_rows // 8 + 1, mix)
     by_place = inner(rows.y[:, -1:].T, (place * rows.weight)[None])
-    return np.array([*marks, inner(np.abs(scores), place[None, : scores.size]), by_place])
+    return np.array([*marks, sum(n * abs(z) for n, z in enumerate(scores.tolist(), 1)), by_place])
 
 
 def fingerprint(model: Any, J: Objective) -> str | None:

@@ -12,11 +12,12 @@ import scipy.sparse as sp
 from .._typing import Array
 
 DATES = date, time, timedelta, np.datetime64, np.timedelta64
+PLAIN = np.ndarray, sp.csr_matrix, sp.csr_array
 
 
-def plain_array(X: Any) -> Array | None:
+def plain_array(X: Any) -> Any:
     """X as a float matrix, if it is one or a pandas table of NumPy's numbers: the usual cases."""
-    if type(X) is np.ndarray:
+    if type(X) in PLAIN:
         return X if X.ndim == 2 and X.dtype in (np.float64, np.float32) else None
     if not (type(X).__module__.startswith("pandas") and X.ndim == 2):
         return None

@@ -141,6 +141,10 @@ class Storage(Matrix):
     def row(self, n: int) -> tuple[Array, Array]:
         """The columns that row n stores, and its values there."""
 
+    def some_scores(self, step: int, w: Array) -> Array:
+        """X[::step] w, for a few rows."""
+        return self.take_rows(slice(0, None, step)).to_array() @ w
+
     @abstractmethod
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
         """The rows in ``order``, for a kernel, in pieces of whole ``multiple``-row batches.

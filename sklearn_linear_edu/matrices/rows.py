@@ -11,16 +11,16 @@ import scipy.sparse as sp
 
 from .._lazy import cached_property
 from .._typing import Array
+from .compiled_sparse import as_sparse
 from .dense import Dense
 from .matrix import Storage
-from .sparse import Sparse
 
 T = TypeVar("T")
 
 
 def as_storage(X: Any) -> Storage:
     """Wrap a validated array or sparse matrix."""
-    return Sparse.from_any_format(X) if sp.issparse(X) else Dense(X)
+    return as_sparse(X) if sp.issparse(X) else Dense(X)
 
 
 def add_each(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:

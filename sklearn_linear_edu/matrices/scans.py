@@ -76,17 +76,6 @@ def sums_along(X: Array, mean: Array, w: Array, weight: Array) -> Array:
     return sums
 
 
-def has_duplicates(indices: Array, starts: Array, n_columns: int) -> bool:
-    """Whether a sparse row stores a column twice. Sorting to find out takes ten times longer."""
-    last_row = np.full(n_columns, -1)
-    for n in range(len(starts) - 1):
-        for p in range(starts[n], starts[n + 1]):
-            if last_row[indices[p]] == n:
-                return True
-            last_row[indices[p]] = n
-    return False
-
-
 def add_row_products(X: Any, d: Array, G: Array) -> None:
     """G = X' diag(d) X, for sparse rows and a G of zeros. Each pair of entries is visited once."""
     values, columns, starts = X

@@ -10,7 +10,7 @@ from .._lazy import cached_property
 from .._typing import Array
 from ..compiled.policy import call_compiled, pays
 from .matrix import DWARFS, Storage, read_only
-from .scans import add_row_products, has_duplicates
+from .scans import add_row_products
 
 
 class Sparse(Storage):
@@ -19,25 +19,11 @@ class Sparse(Storage):
     def __init__(self, array: Any, dtype: Any = np.float64) -> None:
         self.array, self.shape, self.dtype = array, array.shape, np.dtype(dtype)
 
-    @classmethod
-    def from_any_format(cls, X: Any) -> "Sparse":
-        matrix = cls(sp.csr_array(X, dtype=np.float64), X.dtype)
-        if matrix.array.has_canonical_format:
-            return matrix
-        # Unsorted rows, as in tf-idf, may stay so. But they are the user's own, and SciPy's abs,
-        # power and the like would sort them in place: use ``with_data`` for those.
-        if pays("duplicates", 5e-8 * matrix.n_stored, foreseen=5e-7 * matrix.n_stored) and not (
-            call_compiled(has_duplicates, *matrix.rows[1:], X.shape[1])
-        ):
-            return matrix
-        array = matrix.array.copy()  # it may share the user's buffers
-        array.sum_duplicates()
-        return cls(array, X.dtype)
-
     @cached_property
     def rows(self) -> tuple[Array, ...]:
         """As a kernel reads them."""
-        return _for_kernel(self._csr.data, self._csr.indices, self._csr.indptr, self.shape)
+        X = self._csr
+        return _for_kernel(X.data[: X.nnz], X.indices[: X.nnz], X.indptr, self.shape)
 
     @cached_property
     def _csr(self) -> Any:
@@ -55,9 +41,10 @@ class Sparse(Storage):
     def n_stored(self) -> int:
         return int(self.array.nnz)
 
-    def with_data(self, data: Array) -> Any:
+    def with_values(self, values: Array) -> "Sparse":
+        """With these in place of the rows' own."""
         X = self._csr
-        return sp.csr_array((data, X.indices, X.indptr), shape=X.shape)
+        return Sparse(sp.csr_array((values, X.indices, X.indptr), shape=X.shape), self.dtype)
 
     def times(self, W: Array) -> Array:
         return np.asfortranarray(self.array @ W.T)
@@ -74,8 +61,8 @@ class Sparse(Storage):
         if self.n_stored >= 0.05 * N * D:  # BLAS on a few rows at a time is then the faster
             parts = (B * np.sqrt(d[rows])[:, None] for rows, B in self.blocks(min_rows=256))
             return sum((B.T @ B for B in parts), np.zeros((D, D)))
-        weighted = self.with_data(self._csr.data * np.repeat(d, np.diff(self._csr.indptr)))
-        return (self._csc.T @ weighted).toarray()
+        weighted = self.with_values(self.rows[0] * np.repeat(d, np.diff(self.rows[2])))
+        return (self._csc.T @ weighted.array).toarray()
 
     def take_rows(self, rows: Array | slice) -> "Sparse":
         return Sparse(self._csr[rows], self.dtype)
@@ -91,8 +78,8 @@ class Sparse(Storage):
         return self.array.toarray()
 
     def moments(self, weight: Array) -> tuple[Array, Array]:
-        mean = self.array.T @ weight
-        variance = self.with_data(self._csr.data**2).T @ weight - mean**2
+        (mean,) = self.transposed_times(weight[:, None])
+        variance = self.squares_transposed_times(weight[:, None])[0] - mean**2
         full = np.flatnonzero(mean**2 > DWARFS * variance)
         if len(full):  # the subtraction may have cancelled: measure again, about the heaviest row
             part, n = self.take_columns(full), int(weight.argmax())
@@ -112,13 +99,13 @@ class Sparse(Storage):
         return (self._minus(mean * full), mean * ~full) if full.any() else (self, mean)
 
     def squares_transposed_times(self, R: Array) -> Array:
-        return (self.with_data(self._csr.data**2).T @ R).T
+        return self.with_values(self.rows[0] ** 2).transposed_times(R)
 
     def squared_row_norms(self) -> Array:
-        return self.with_data(self._csr.data**2) @ np.ones(self.shape[1])
+        return self.with_values(self.rows[0] ** 2).times(np.ones((1, self.shape[1])))[:, 0]
 
     def count_nonzero(self, rows: Array) -> Array:
-        return self.with_data((self._csr.data != 0) * 1.0).T @ rows
+        return self.with_values((self.rows[0] != 0) * 1.0).transposed_times(rows[:, None])[0]
 
     def draw(self, rows: Array, size: int) -> Array:
         X = self._csc if rows.all() else self._csc[np.flatnonzero(rows)]
@@ -134,9 +121,11 @@ class Sparse(Storage):
         return Sparse(X)
 
     def row(self, n: int) -> tuple[Array, Array]:
-        X = self._csr
-        stored = slice(X.indptr[n], X.indptr[n + 1])
-        return X.indices[stored], X.data[stored]
+        values, columns, starts = self.rows
+        return columns[starts[n] : starts[n + 1]], values[starts[n] : starts[n + 1]]
+
+    def some_scores(self, step: int, w: Array) -> Array:
+        return np.array([x @ w[j] for j, x in map(self.row, range(0, self.shape[0], step))])
 
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
         yield self.rows, slice(None), order
