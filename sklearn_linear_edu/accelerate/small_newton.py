@@ -44,9 +44,11 @@ class SmallNewton(Optimizer):
         for each in points[1:-1]:
             yield Iterate(each, remaining=np.inf)
         if len(points) > 1:
-            last = J.at(points[-1].theta)  # the kernel may not have tried this step
-            if last.cost <= points[-2].cost + J.cost_noise(last):
-                yield Iterate(last, remaining=np.inf)
+            yield Iterate(J.at(points[-1].theta), remaining=np.inf)
+
+    def sizes(self, J: Objective, noise: float) -> tuple[float, ...]:
+        """What ``descend`` measures against."""
+        return J.baseline.floor, 1e-10 * J.null_cost, noise, self._aim(J)
 
     def _aim(self, J: Objective) -> float:
         """The gap at which the cheap proof will succeed, as a share of J, or a polished one."""
@@ -63,8 +65,7 @@ class SmallNewton(Optimizer):
         rows, penalty, (K, P) = J.rows, J.penalty, J.shape
         terms: Any = penalty.strength, penalty.l2, penalty.positive
         terms = terms if K == 1 else tuple(np.tile(each, K) for each in terms)
-        noise = J.gradient_noise(Point(theta, cost, theta))
-        sizes = J.baseline.floor, 1e-10 * J.null_cost, noise, self._aim(J)
+        sizes = self.sizes(J, J.gradient_noise(Point(theta, cost, theta)))
         work = Work.of(rows.n_rows, K, P, coupled=J.blocks.shape[1] > 1)
         rest = work, (*terms, penalty.smooth), theta.flatten(), sizes, self.default_max_iter
         in_python, found = 0.0 if penalty.smooth else CALL * (K * P) ** 2, None
@@ -81,7 +82,7 @@ class SmallNewton(Optimizer):
 def descend(
     loss: Any, data: Any, work: Any, terms: Any, start: Array, sizes: Any, most: int
 ) -> tuple[Array, Array, Array]:
-    """The flat weights from the start on, with J and its gradient, except after the last step."""
+    """The flat weights from the start on, with J and its gradient at each."""
     (l1, l2, _, smooth), (floor, least_scale, noise, aim), n = terms, sizes, len(start)
     W, costs, G = np.empty((most + 1, n)), np.empty(most + 1), np.empty((most + 1, n))
     copy(start, W[0], n)
@@ -106,16 +107,16 @@ def descend(
         promise = _promise(w, g, step, l1)
         share, before = promise / max(cost, least_scale), share
         # Each step leaves at most about the same share of the gap as the last one did.
-        if share < EARLY and share * min(share / before, 1.0) <= aim:
-            done += 1
-            _move(w, step, 1.0, W[done])
-            break
+        arrives = share < EARLY and share * min(share / before, 1.0) <= aim
         # Far from the minimum, a classifier's steps fall short: try twice the length first.
         line = w, step, 2.0 if smooth and share > 0.1 else 1.0, cost, promise, floor
         costs[done + 1] = _backtrack(loss, data, work, terms, line, W[done + 1], G[done + 1])
         if costs[done + 1] == np.inf:
+            _cost(loss, data, work, terms, w, g)  # so that ``work`` is that of the last weights
             break
         done, slow = done + 1, slow + 1 if before / 3 < share < EARLY else 0
+        if arrives:
+            break
     return W[: done + 1], costs[: done + 1], G[: done + 1]
 
 

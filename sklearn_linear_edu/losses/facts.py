@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Baseline:
     slope: float = 0.0
     steepness: float = 1.0
 
-    def as_written(self, cost: float) -> float:
+    def as_written(self, cost: Any) -> Any:
         """A cost above the floor, as the user's own loss counts it."""
         return cost + self.floor + self.omitted
 

@@ -10,13 +10,21 @@ from .._typing import Array
 def power_sums(X: Array, anchor: Array, weight: Array) -> Array:
     """The weighted sums of X - anchor and of its square, by column."""
     first, second = np.zeros(X.shape[1]), np.zeros(X.shape[1])
-    if X.flags.c_contiguous:
-        for n in range(X.shape[0]):
-            s = weight[n]
+    _add_powers(X, anchor, weight, first, second)
+    return np.stack((first, second))
+
+
+def _add_powers(X: Array, anchor: Array, weight: Array, first: Array, second: Array) -> None:
+    N = len(X)
+    if X.shape[1] > 1 and X.strides[1] <= X.strides[0]:
+        for n in range(0, N, 4):  # four rows share each update of the sums
+            b, c, d = min(n + 1, N - 1), min(n + 2, N - 1), min(n + 3, N - 1)
+            p, q, r, s = weight[n], weight[b] * (b > n), weight[c] * (c > b), weight[d] * (d > c)
             for j in range(X.shape[1]):
-                x = X[n, j] - anchor[j]
-                first[j] += s * x
-                second[j] += s * x * x
+                w, x = X[n, j] - anchor[j], X[b, j] - anchor[j]
+                y, z = X[c, j] - anchor[j], X[d, j] - anchor[j]
+                first[j] += p * w + q * x + r * y + s * z
+                second[j] += p * w * w + q * x * x + r * y * y + s * z * z
     else:
         for j in range(X.shape[1]):
             one, two = 0.0, 0.0
@@ -25,7 +33,32 @@ def power_sums(X: Array, anchor: Array, weight: Array) -> Array:
                 one += weight[n] * x
                 two += weight[n] * x * x
             first[j], second[j] = one, two
-    return np.stack((first, second))
+
+
+def all_moments(X: Array, Y: Array, weight: Array) -> tuple[Array, Any]:
+    """The mean and variance of each column of X and then of Y', as ``Dense.moments`` finds them.
+
+    Also the total weight, the least above 0 and the greatest, and the largest size in Y.
+    """
+    (N, D), found = X.shape, np.zeros((3, X.shape[1] + len(Y)))
+    first, second, anchor = found[0], found[1], found[2]
+    total, lightest, heaviest, largest = 0.0, np.inf, 0, 0.0
+    for n in range(N):
+        total, heaviest = total + weight[n], n if weight[n] > weight[heaviest] else heaviest
+        lightest = weight[n] if 0 < weight[n] < lightest else lightest
+    for j in range(D):
+        anchor[j] = X[heaviest, j]
+    _add_powers(X, anchor, weight, first, second)
+    for k in range(len(Y)):
+        anchor[D + k] = Y[k, heaviest]
+        for n in range(N):
+            largest = abs(Y[k, n]) if abs(Y[k, n]) > largest else largest
+    _add_powers(Y.T, anchor[D:], weight, first[D:], second[D:])
+    for j in range(len(first)):
+        mean = first[j] / (total or 1.0)
+        variance = second[j] / (total or 1.0) - mean**2
+        first[j], second[j] = anchor[j] + mean, 0.0 if variance < 0 else variance
+    return found, (total, lightest, weight[heaviest], largest)
 
 
 def fill_scaled(X: Array, shift: Array, scale: Array, out: Array) -> None:

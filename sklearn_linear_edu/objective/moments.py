@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._typing import Array
-from ..matrices.dense import Dense
-from ..matrices.matrix import Storage
+from ..compiled.policy import call_compiled, pays
+from ..matrices.dense import LARGE, Dense
+from ..matrices.matrix import Storage, for_kernel, read_only
 from ..matrices.rows import Rows
+from ..matrices.scans import all_moments
 from .outliers import Bulk
 
 
@@ -37,19 +39,14 @@ class Moments:
 
     @classmethod
     def of(cls, rows: Rows, with_bulk: bool = False) -> "Moments":
-        X, total = rows.X.X, float(rows.weight.sum())
-        weight = rows.weight / (total or 1.0)
-        with np.errstate(all="ignore"):
-            mean, variance = X.moments(weight)
-            y_mean, y_variance = Dense(rows.y).moments(weight)
-            in_range = mean @ mean + variance @ variance + y_mean @ y_mean + y_variance @ y_variance
-        if not in_range < 1e278:
-            _check_range("X", mean, variance, rows.X.X)
+        X, D = rows.X.X, rows.X.X.shape[1]
+        both, (total, *extremes) = _by_kernel(rows) or _by_numpy(rows)
+        mean, variance, y_mean, y_variance = both[0][:D], both[1][:D], both[0][D:], both[1][D:]
+        if not np.vdot(both, both) < 1e278:
+            _check_range("X", mean, variance, X)
             _check_range("y", y_mean, y_variance, Dense(rows.y))
         bulk = Bulk.of(rows, np.flatnonzero(variance)) if with_bulk else None
         eps, single = _precision(X), X.dtype == np.float32
-        lightest = rows.weight.min() or rows.weight.min(initial=np.inf, where=weight > 0)
-        extremes = float(lightest), float(rows.weight.max()), max(rows.y.max(), -rows.y.min())
         return cls(total, mean, variance, y_mean, y_variance, eps, single, *extremes, bulk)
 
     @property
@@ -76,6 +73,32 @@ class Moments:
             (*ends, max(self.y_largest, other.y_largest)),
         )
         return Moments(total, *x, *y, eps, self.single, *extremes, bulk)
+
+
+def _by_numpy(rows: Rows) -> tuple[Array, tuple[float, ...]]:
+    """The means and variances of [X, y], the total weight, and the three extremes."""
+    total = float(rows.weight.sum())
+    weight = rows.weight / (total or 1.0)
+    with np.errstate(all="ignore"):
+        both = np.concatenate([rows.X.X.moments(weight), Dense(rows.y).moments(weight)], axis=1)
+    lightest = rows.weight.min() or rows.weight.min(initial=np.inf, where=weight > 0)
+    return both, (
+        total,
+        float(lightest),
+        float(rows.weight.max()),
+        max(rows.y.max(), -rows.y.min()),
+    )
+
+
+def _by_kernel(rows: Rows) -> tuple[Array, tuple[float, ...]] | None:
+    """The same in one call, for a dense X that one thread would read anyway."""
+    X = rows.X.X
+    if not (isinstance(X, Dense) and X.readable and X.shift is None and X.n_stored < LARGE):
+        return None
+    if not pays("moments", saved := 1e-4 + 3e-9 * X.n_stored, foreseen=10 * saved):
+        return None
+    found, rest = call_compiled(all_moments, read_only(X.array), *for_kernel(rows.y.T, rows.weight))
+    return found[:2], rest
 
 
 def _precision(X: Storage) -> Array:

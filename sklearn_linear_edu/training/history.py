@@ -56,6 +56,14 @@ class History:
         elif self.keep_path:
             self.path.append(iterate.user_weights(working)[None])
 
+    def whole(self, costs: Array, gradient_norms: Array) -> Record:
+        """The record of a fit that kernels have made in one go."""
+        rows, time = np.arange(len(costs)), perf_counter() - self.began
+        times = np.array([0.0] + [time] * (len(rows) - 1))
+        return Record(
+            {"iteration": rows, "cost": costs, "grad_norm": gradient_norms, "time": times}, None
+        )
+
     def record(self) -> Record:
         self.norms.fill_in()
         columns = {key: np.array(values) for key, values in self.columns.items()}

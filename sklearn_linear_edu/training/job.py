@@ -46,6 +46,15 @@ class Job:
     earlier: Record | None = None
     level: float | None = None
 
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether it is "auto" from the usual start to the default tolerance, and unwatched."""
+        asked = (
+            self.optimizer or self.validation or self.keep_path or self.observers or self.earlier
+        )
+        unhurried = self.max_iter is None or self.max_iter >= 50
+        return not asked and self.start is None and self.tol == "auto" and unhurried
+
 
 @dataclass(slots=True)
 class Result:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._typing import Array
 from ..accelerate import auto
+from ..accelerate.express import Finished, express
 from ..accelerate.preconditioned import PreconditionedLBFGS
 from ..accelerate.row_space import RowSpaceNewton
 from ..accelerate.wide_least_squares import shortened
@@ -79,7 +80,9 @@ def _at_least_as_exact(J: Objective, job: Job, tol: float) -> Result:
 
 def _train(J: Objective, job: Job, history: History) -> Result:
     with np.errstate(all="ignore"):  # an overflow is divergence, and is reported as that
-        if job.optimizer is None:
+        if job.is_ordinary and (finished := express(J)):
+            result = _of_express(J, finished, history)
+        elif job.optimizer is None:
             result = _run_auto(J, job, history)
         else:
             reference = cache(partial(_reference, J, job))
@@ -89,6 +92,14 @@ def _train(J: Objective, job: Job, history: History) -> Result:
     optimizer, steps = result.optimizer, job.steps
     as_left = optimizer.takes_rate(steps) or (steps.textbook and not optimizer.has_rate)
     return result if as_left or not (J.intercept and len(J.idle)) else _centered(J, result)
+
+
+def _of_express(J: Objective, finished: Finished, history: History) -> Result:
+    optimizer, theta, costs, norms, gap = finished
+    cost, record = float(costs[-1]), history.whole(J.baseline.as_written(costs), norms)
+    level = max(float(costs[0]), J.baseline.cost_at_zero or 1.0)
+    verdict = "converged", gap / max(cost - gap, 1e-300), optimizer.default_tol, cost - gap
+    return Result(theta, cost, optimizer, *verdict, level, None, record)
 
 
 def _run_auto(J: Objective, job: Job, history: History) -> Result:

@@ -1,0 +1,108 @@
+"""The kernels of ``express.py``. Each names the plain code that it stands for.
+
+``terms`` are the L1 and L2 strengths and ``positive``, and ``columns`` the mean, scale and spread.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..compiled.numpy_lines import factorize, inner, solve_transposed, solve_upper
+from ..linalg.factor import EPS
+from ..optimizers.closed_form import WELL
+from .active_factor import minimize_model
+
+
+def standardize(means: Array, variances: Array, terms: Any, sizes: Any) -> tuple[Any, Any]:
+    """``Coordinates.of``, and ``ElasticNet.rescaled`` for each output."""
+    (intercept, curvature, K), D, P = sizes, len(means), len(terms[0])
+    mean, scale, spread = np.zeros(D), np.zeros(D), np.zeros(D)
+    l1, l2, positive = np.zeros(K * P), np.zeros(K * P), np.zeros(K * P, np.bool_)
+    for j in range(D):
+        square = variances[j] + means[j] ** 2
+        variance, mean[j] = (variances[j], means[j]) if intercept else (square, 0.0)
+        varies = variance > max(4 * EPS**2 * square, 1e-290)
+        if varies:
+            scale[j] = 1 / np.sqrt(variance + terms[1][j] / curvature)
+            spread[j] = np.sqrt(variance) * scale[j]
+        for i in range(j, K * P, P):
+            l1[i], positive[i] = terms[0][j] * scale[j], terms[2][j] and varies
+            l2[i] = terms[1][j] * scale[j] * scale[j] if varies else 1.0
+    return (mean, scale, spread), (l1, l2, positive)
+
+
+def solve_on_gram(model: Any, terms: Any, sizes: Any) -> tuple[Array, Array, Array, bool]:
+    """``ClosedForm`` or ``QuickSets``: the weights, J and its gradient, at 0 and at the minimum.
+
+    The last result says that so little has cancelled that the Gram matrix can stand for the data.
+    """
+    (gram, cross, offset, scale), (l1, l2, _), (square, noise, smooth) = model, terms, sizes
+    D, sound = len(scale), True
+    H, R = np.empty((D, D)), np.empty((D, D))
+    W, costs, G = np.zeros((2, len(l1))), np.empty(2), np.zeros((2, len(l1)))
+    w, g = W[1, :D], G[1, :D]
+    for i in range(D):
+        for j in range(D):
+            H[i, j] = (gram[i, j] - offset[i] * offset[j]) * scale[i] * scale[j]
+        H[i, i] += l2[i] * smooth
+        G[0, i] = g[i] = -cross[i] * scale[i]
+        w[i] = -g[i] * smooth
+    if smooth:
+        sound = factorize(H, R)
+        solve_transposed(R, D, w)
+        solve_upper(R, D, w)
+    else:
+        scratch = np.zeros((5, D)), np.zeros(D, np.bool_)
+        minimize_model(H, g, w, terms, (R, np.empty(D, np.int64)), 0, noise, scratch)
+    costs[0], costs[1], size = square / 2, square / 2, 0.0
+    for i in range(D):
+        g[i] = G[0, i] + inner(H[i], w) + (not smooth) * l2[i] * w[i]
+        costs[1] += (G[0, i] + g[i]) * w[i] / 2 + l1[i] * abs(w[i])
+        sound, size = sound and not (smooth and R[i, i] ** 2 < WELL), size + abs(w[i])
+    return W, costs, G, sound and costs[1] > 1e-4 * costs[0] and size**2 < 1e4 * square
+
+
+def conclude(
+    path: Any, columns: Any, terms: Any, given: Any, errors: Any
+) -> tuple[Array, Array, float]:
+    """``to_user`` of the last weights, the length of each ``user_gradient``, and the gap."""
+    (W, costs, G), (mean, scale, _) = path, columns
+    D, P = len(mean), len(given[0])
+    theta, norms = np.zeros((W.shape[1] // P, P)), np.zeros(len(W))
+    for t in range(len(W)):
+        for k in range(len(theta)):
+            b, slope = (W[t, k * P + D], G[t, k * P + D]) if P > D else (0.0, 0.0)
+            norms[t] += slope**2
+            for j in range(D):
+                theta[k, j] = w = W[t, k * P + j] * scale[j]
+                g = slope * mean[j] + (G[t, k * P + j] / scale[j] if scale[j] else 0.0)
+                g += given[0][j] * np.sign(w) if w else _absorbed(-g, given[0][j], given[2][j])
+                norms[t], b = norms[t] + g**2, b - w * mean[j]
+            theta[k, D:] = b
+        norms[t] = np.sqrt(norms[t])
+    return theta, norms, _gap(W[-1], costs[-1], G[-1], terms, (columns[2], P), errors)
+
+
+def _absorbed(pull: float, l1: float, positive: bool) -> float:
+    return min(pull, l1) if positive else max(min(pull, l1), -l1)
+
+
+def _gap(w: Array, cost: float, g: Array, terms: Any, layout: Any, errors: Any) -> float:
+    """``ElasticNet.dual_gap``, where each slope has rounding noise, and may be off by a doubt."""
+    (l1, l2, positive), (spread, P), (noise, doubt) = terms, layout, errors
+    c, gap, loss = 1.0, 0.0, cost
+    for i in range(len(w)):
+        loss -= l1[i] * abs(w[i]) + l2[i] * w[i] ** 2 / 2
+        if i % P < len(spread) and l2[i] == 0:
+            size = (-g[i] if positive[i] else abs(g[i])) + (doubt - noise) * spread[i % P]
+            c = l1[i] / size if c * size > l1[i] else c
+    for i in range(len(w)):
+        if i % P < len(spread):
+            pull = c * (l2[i] * w[i] - g[i])
+            held = _absorbed(pull, l1[i], positive[i])
+            gap += l1[i] * abs(w[i]) - held * w[i] + (l1[i] > 0) * doubt * abs(w[i])
+            excess = abs(pull - held - l2[i] * w[i]) + (doubt - noise) * spread[i % P]
+            gap += excess**2 / (2 * l2[i]) if l2[i] > 0 and not excess <= 0 else 0.0
+    gap += (1 - c) * loss
+    return 0.0 if gap < 0 else gap
