@@ -46,7 +46,7 @@ class ActiveFactor:
             k, R, order = self.size, self.R, self.order
             self.R, self.order = np.empty((len(H), len(H))), np.empty(len(H), np.int64)
             self.R[:k, :k], self.order[:k] = R[:k, :k], order[:k]
-        terms, factor = (penalty.strength, penalty.l2, penalty.positive), (self.R, self.order)
+        terms, factor = penalty.terms, (self.R, self.order)
         path = multiples, np.empty((len(multiples), len(w)))
         seconds = (1e-4 * len(w) + 4e-6 * len(w) ** 2) * (1 + len(multiples) // 5)
         self.size = call(_each, H, g, w, terms, factor, self.size, noise, path, seconds=seconds)

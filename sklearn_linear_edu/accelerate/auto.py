@@ -13,6 +13,7 @@ from ..objective.curvature import largest_row_curvature
 from ..objective.hessian import hessian_work
 from ..optimizers import ClosedForm, Newton
 from ..optimizers.base import Optimizer, Steps
+from .column_newton import ColumnNewton, suits_columns
 from .dual_newton import DualNewton, suits_dual
 from .guarded_newton import GuardedNewton, TruncatedNewton
 from .lazy_saga import VERY_SPARSE, FastSAGA
@@ -53,19 +54,19 @@ def choose(J: Objective, tol: float | str | None) -> Iterator[Stage]:
         yield RestartedFISTA(certifiable=True), None
     elif tol is not None and J.baseline.all_escape and J.outliers:
         # Unless it converges, this only shows which far rows settle. The audit takes over.
-        first = (_fastest(J, tol) or (surest(J), None))[0]
+        first = (fastest(J, tol) or (surest(J), None))[0]
         yield (_unproved(surest(J)), 0) if J.survey.has_far_rows else (first, 30)
     else:
-        fastest = _fastest(J, tol)
-        by_rows = fastest is not None and tol is not None and suits_row_space(J)
-        if fastest:
+        quick = fastest(J, tol)
+        by_rows = quick is not None and tol is not None and suits_row_space(J)
+        if quick:
             # On dense data the Hessian of a proof would cost more than all of the next stage.
             spared = by_rows and not Prices(J).sparse
-            yield _unproved(fastest[0]) if spared else fastest[0], fastest[1]
+            yield _unproved(quick[0]) if spared else quick[0], quick[1]
         if by_rows:
             yield RowSpaceNewton(), None
         last = surest(J)
-        if not fastest or type(last) is not type(fastest[0]):
+        if not quick or type(last) is not type(quick[0]):
             yield last, None
 
 
@@ -84,7 +85,7 @@ def surest(J: Objective, most_work: float = MAX_HESSIAN_WORK) -> GuardedNewton:
     return GuardedNewton() if whole else WorkingSets()
 
 
-def _fastest(J: Objective, tol: float | str | None) -> Stage | None:
+def fastest(J: Objective, tol: float | str | None) -> Stage | None:
     """What to try before Newton's method."""
     prices, size = Prices(J), J.shape[0] * J.shape[1]
     if J.constant_hessian and J.penalty.smooth:
@@ -110,7 +111,7 @@ def _fastest(J: Objective, tol: float | str | None) -> Stage | None:
     if plain and suits_dual(J, prices):
         return DualNewton(*_aim(J, tol, prices)), None
     if not J.penalty.smooth:
-        return QuickSets(*_aim(J, tol, prices)) if plain else WorkingSets(), None
+        return _under_l1(J, prices)(*_aim(J, tol, prices)) if plain else WorkingSets(), None
     if plain and _suits_saga(J, prices):
         return FastSAGA(warmup=8), FEW_STEPS
     if plain and (prices.sparse or prices.stored <= COPIED):
@@ -132,6 +133,10 @@ def is_plain(J: Objective) -> bool:
 def quick_solver(J: Objective, tol: float | str) -> Optimizer:
     """For a plain J, and a start near its minimum."""
     return (QuickNewton if J.penalty.smooth else QuickSets)(*_aim(J, tol, Prices(J)))
+
+
+def _under_l1(J: Objective, prices: Prices) -> type[QuickSets]:
+    return ColumnNewton if suits_columns(J, prices) else QuickSets
 
 
 def _aim(J: Objective, tol: float | str | None, prices: Prices) -> tuple[float, bool]:

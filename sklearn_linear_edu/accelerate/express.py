@@ -48,7 +48,7 @@ def express(J: Objective) -> Finished | None:
         return None
     if J.has_free_features or not pays((express, type(J.loss)), SAVED) or J.outliers:
         return None
-    optimizer = next(auto.choose(J, "auto"))[0]
+    optimizer = (auto.fastest(J, "auto") or [None])[0]
     if isinstance(optimizer, SmallNewton):
         with suppress(CannotCompile):
             return _Fit(J).by_newton(optimizer)
@@ -63,8 +63,7 @@ def express(J: Objective) -> Finished | None:
 
 class _Fit:
     def __init__(self, J: Objective) -> None:
-        self.J, m, penalty = J, J.moments, J.penalty
-        self.given = penalty.strength, penalty.l2, penalty.positive
+        self.J, m, self.given = J, J.moments, J.penalty.terms
         sizes = J.intercept, float(J.max_curvature), J.shape[0]
         #: Each column's mean, scale and spread, and the penalty's terms for the flat weights.
         self.columns, self.terms = call_compiled(standardize, m.mean, m.variance, self.given, sizes)

@@ -67,42 +67,51 @@ def conclude(
     path: Any, columns: Any, terms: Any, given: Any, errors: Any
 ) -> tuple[Array, Array, float]:
     """``to_user`` of the last weights, the length of each ``user_gradient``, and the gap."""
-    (W, costs, G), (mean, scale, _) = path, columns
+    (W, costs, G), (mean, scale, spread) = path, columns
     D, P = len(mean), len(given[0])
     theta, norms = np.zeros((W.shape[1] // P, P)), np.zeros(len(W))
-    for t in range(len(W)):
-        for k in range(len(theta)):
-            b, slope = (W[t, k * P + D], G[t, k * P + D]) if P > D else (0.0, 0.0)
-            norms[t] += slope**2
-            for j in range(D):
-                theta[k, j] = w = W[t, k * P + j] * scale[j]
-                g = slope * mean[j] + (G[t, k * P + j] / scale[j] if scale[j] else 0.0)
-                g += given[0][j] * np.sign(w) if w else _absorbed(-g, given[0][j], given[2][j])
-                norms[t], b = norms[t] + g**2, b - w * mean[j]
-            theta[k, D:] = b
-        norms[t] = np.sqrt(norms[t])
-    return theta, norms, _gap(W[-1], costs[-1], G[-1], terms, (columns[2], P), errors)
+    for k in range(len(theta)):
+        w = W[-1, k * P :]
+        for j in range(D):
+            theta[k, j] = w[j] * scale[j]
+        if P > D:
+            theta[k, D] = w[D] - inner(mean, theta[k])
+        for t in range(len(W)):
+            norms[t] += gradient_square(W[t, k * P :], G[t, k * P :], columns, given)
+    return theta, np.sqrt(norms), duality_gap(W[-1], costs[-1], G[-1], terms, (spread, P), errors)
 
 
-def _absorbed(pull: float, l1: float, positive: bool) -> float:
+def gradient_square(w: Array, g: Array, columns: Any, given: Any) -> float:
+    """That of one output's ``user_gradient``. ``given`` are the terms in the user's units."""
+    mean, scale, (l1, _, positive) = columns[0], columns[1], given
+    pull = g[len(mean)] if len(l1) > len(mean) else 0.0
+    total = pull**2
+    for j in range(len(mean)):
+        slope = pull * mean[j] + (g[j] / scale[j] if scale[j] else 0.0)
+        slope += l1[j] * np.sign(w[j]) if w[j] else absorbed(-slope, l1[j], positive[j])
+        total += slope**2
+    return total
+
+
+def absorbed(pull: float, l1: float, positive: bool) -> float:
     return min(pull, l1) if positive else max(min(pull, l1), -l1)
 
 
-def _gap(w: Array, cost: float, g: Array, terms: Any, layout: Any, errors: Any) -> float:
+def duality_gap(w: Array, cost: float, g: Array, terms: Any, layout: Any, errors: Any) -> float:
     """``ElasticNet.dual_gap``, where each slope has rounding noise, and may be off by a doubt."""
     (l1, l2, positive), (spread, P), (noise, doubt) = terms, layout, errors
     c, gap, loss = 1.0, 0.0, cost
-    for i in range(len(w)):
-        loss -= l1[i] * abs(w[i]) + l2[i] * w[i] ** 2 / 2
-        if i % P < len(spread) and l2[i] == 0:
-            size = (-g[i] if positive[i] else abs(g[i])) + (doubt - noise) * spread[i % P]
-            c = l1[i] / size if c * size > l1[i] else c
-    for i in range(len(w)):
-        if i % P < len(spread):
+    for start in range(0, len(w), P):
+        for j, i in enumerate(range(start, start + len(spread))):
+            loss -= l1[i] * abs(w[i]) + l2[i] * w[i] ** 2 / 2
+            size = (-g[i] if positive[i] else abs(g[i])) + (doubt - noise) * spread[j]
+            c = l1[i] / size if c * size > l1[i] and l2[i] == 0 else c
+    for start in range(0, len(w), P):
+        for j, i in enumerate(range(start, start + len(spread))):
             pull = c * (l2[i] * w[i] - g[i])
-            held = _absorbed(pull, l1[i], positive[i])
+            held = absorbed(pull, l1[i], positive[i])
             gap += l1[i] * abs(w[i]) - held * w[i] + (l1[i] > 0) * doubt * abs(w[i])
-            excess = abs(pull - held - l2[i] * w[i]) + (doubt - noise) * spread[i % P]
+            excess = abs(pull - held - l2[i] * w[i]) + (doubt - noise) * spread[j]
             gap += excess**2 / (2 * l2[i]) if l2[i] > 0 and not excess <= 0 else 0.0
     gap += (1 - c) * loss
     return 0.0 if gap < 0 else gap

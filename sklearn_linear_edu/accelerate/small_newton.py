@@ -63,7 +63,7 @@ class SmallNewton(Optimizer):
     def _descent(self, J: Objective, theta: Array, cost: float) -> list[Point]:
         """From weights at which J is about this cost."""
         rows, penalty, (K, P) = J.rows, J.penalty, J.shape
-        terms: Any = penalty.strength, penalty.l2, penalty.positive
+        terms: Any = penalty.terms
         terms = terms if K == 1 else tuple(np.tile(each, K) for each in terms)
         sizes = self.sizes(J, J.gradient_noise(Point(theta, cost, theta)))
         work = Work.of(rows.n_rows, K, P, coupled=J.blocks.shape[1] > 1)

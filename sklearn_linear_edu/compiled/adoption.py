@@ -41,6 +41,7 @@ _FORMS: dict[Any, Any] = {
     np.maximum: inlined(lambda a, b: max(a, b)),
     np.where: inlined(lambda condition, a, b: a if condition else b),
     np.clip: inlined(lambda a, low, high: min(max(a, low), high)),
+    np.ones_like: inlined(lambda a: 1.0),
     np.exp: exp,
     np.log1p: log1p,
     special.expit: inlined(lambda z: 1 / (1 + exp(-z))),
@@ -49,7 +50,7 @@ _ELEMENTWISE_NUMPY = ModuleType("elementwise_numpy")
 vars(_ELEMENTWISE_NUMPY).update(
     (name, value if isinstance(value, float) else _FORMS.get(value, value))
     for name, value in vars(np).items()
-    if name in ("where", "clip")
+    if name in ("where", "clip", "ones_like")
     or isinstance(value, float)
     or (isinstance(value, np.ufunc) and value.signature is None)
 )

@@ -65,6 +65,11 @@ class CompiledSparse(Sparse):
             _transposed_times, self.rows, R[:, 0].astype(np.float64), self.shape[1]
         )
 
+    def power_sums(self, weight: Array) -> Array:
+        return call_compiled(
+            _power_sums, self.rows, weight.astype(np.float64), self.shape[1]
+        ).T.copy()
+
     def take_columns(self, columns: Array) -> Sparse:
         if len(columns) in (0, self.shape[1]) or "_csc" in vars(self):
             return super().take_columns(columns)
@@ -72,6 +77,9 @@ class CompiledSparse(Sparse):
         place[columns] = np.arange(len(columns))
         rows = tuple(map(read_only, call_compiled(_placed, self.rows, place)))
         return CompiledSparse(rows, (self.shape[0], len(columns)), self.dtype)
+
+    def scaled_columns(self, scale: Array, ones: bool) -> tuple[Array, ...]:
+        return tuple(map(read_only, call_compiled(_by_columns, self.rows, scale, ones)))
 
 
 def _times(X: Any, W: Array) -> Array:
@@ -86,6 +94,15 @@ def _transposed_times(X: Any, r: Array, n_columns: int) -> Array:
     for n in range(len(r)):
         add(X, n, r[n], product, 0)
     return product
+
+
+def _power_sums(X: Any, weight: Array, n_columns: int) -> Array:
+    (values, columns, starts), sums = X, np.zeros((n_columns, 2))
+    for n in range(len(weight)):
+        for p in range(np.uint64(starts[n]), np.uint64(starts[n + 1])):
+            j, x = np.uint64(columns[p]), weight[n] * values[p]
+            sums[j, 0], sums[j, 1] = sums[j, 0] + x, sums[j, 1] + x * values[p]
+    return sums
 
 
 def _placed(X: Any, place: Array) -> tuple[Array, Array, Array]:
@@ -104,6 +121,27 @@ def _placed(X: Any, place: Array) -> tuple[Array, Array, Array]:
             k += np.uint64(j >= 0)
         ends[n + 1] = k
     return kept[:count], places[:count], ends
+
+
+def _by_columns(X: Any, scale: Array, ones: bool) -> tuple[Array, Array, Array]:
+    values, columns, starts = X
+    N, D, size = len(starts) - 1, len(scale), len(values) + (len(starts) - 1) * ones
+    entries, rows, ends = np.ones(size), np.empty(size, columns.dtype), np.zeros(D + 3, np.int64)
+    for j in columns:
+        ends[np.uint64(j + 2)] += 1
+    for j in range(D):
+        ends[j + 2] += ends[j + 1]
+    following = ends[1:]  # each column's next free place, which comes to rest at its end
+    for n in range(N):
+        for p in range(np.uint64(starts[n]), np.uint64(starts[n + 1])):
+            j = np.uint64(columns[p])
+            place = np.uint64(following[j])
+            entries[place], rows[place] = values[p] * scale[j], n
+            following[j] += 1
+        if ones:
+            rows[len(values) + n] = n
+    ends[D + 1] = size
+    return entries, rows, ends[: D + 2]
 
 
 def _has_duplicates(indices: Array, starts: Array, n_columns: int) -> bool:

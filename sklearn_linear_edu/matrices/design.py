@@ -138,6 +138,11 @@ class Design(Matrix):
         return each[0] * (X.array @ X.array.T - half - half[:, None]) + d[self.D :].sum()
 
     def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
+        if isinstance(self.X, Dense) and len(columns) == self.shape[1]:
+            lines = np.empty(self.shape[::-1], dtype)
+            self.X.write_scaled(self.offset, self.scale, lines.T)
+            lines[self.D :] = 1.0
+            return lines, columns, np.zeros(len(columns))
         if not isinstance(self.X, Sparse):
             return super().by_columns(columns, dtype)
         self._lines = self._lines or self.X.scaled_columns(self.scale, self.intercept)

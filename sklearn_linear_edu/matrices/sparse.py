@@ -78,8 +78,8 @@ class Sparse(Storage):
         return self.array.toarray()
 
     def moments(self, weight: Array) -> tuple[Array, Array]:
-        (mean,) = self.transposed_times(weight[:, None])
-        variance = self.squares_transposed_times(weight[:, None])[0] - mean**2
+        mean, square = self.power_sums(weight)
+        variance = square - mean**2
         full = np.flatnonzero(mean**2 > DWARFS * variance)
         if len(full):  # the subtraction may have cancelled: measure again, about the heaviest row
             part, n = self.take_columns(full), int(weight.argmax())
@@ -88,6 +88,11 @@ class Sparse(Storage):
             first = X.T @ weight
             mean[full], variance[full] = anchor + first, X.multiply(X).T @ weight - first**2
         return mean, np.maximum(variance, 0)
+
+    def power_sums(self, weight: Array) -> Array:
+        """The weighted sums of each column's entries, and of their squares."""
+        R = weight[:, None]
+        return np.vstack([self.transposed_times(R), self.squares_transposed_times(R)])
 
     def _minus(self, row: Array) -> "Sparse":
         ones = sp.csr_array(np.ones((self.shape[0], 1)))

@@ -40,7 +40,8 @@ class Moments:
     @classmethod
     def of(cls, rows: Rows, with_bulk: bool = False) -> "Moments":
         X, D = rows.X.X, rows.X.X.shape[1]
-        both, (total, *extremes) = _by_kernel(rows) or _by_numpy(rows)
+        # One of Dask's blocks is to give the same bits wherever it lies, and however it got there.
+        both, (total, *extremes) = (not with_bulk and _by_kernel(rows)) or _by_numpy(rows)
         mean, variance, y_mean, y_variance = both[0][:D], both[1][:D], both[0][D:], both[1][D:]
         if not np.vdot(both, both) < 1e278:
             _check_range("X", mean, variance, X)

@@ -55,6 +55,11 @@ class Regularizer:
         """Each column's slope, if the penalty is a line on each side of 0."""
         return None
 
+    @property
+    def terms(self) -> tuple[Array, Array, Array]:
+        """All that a kernel needs of it, if ``l1`` is set."""
+        return self.strength, self.l2, self.positive
+
     # Its value and its proximal step
 
     def value(self, theta: Array) -> float:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
+from sklearn.base import BaseEstimator
 
 from benchmarks.homework import AdamW, MyHuber, MyL1, MyPoisson
 from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, losses
@@ -35,12 +36,13 @@ class Normalized(UpdateRule):
 
 @pytest.fixture
 def both_ways(monkeypatch):
-    """Fit with and without kernels, hold the two equal, and say whether a kernel ran."""
+    """Fit with and without kernels, hold the two equal, and say whether one ran an object's code."""
     finished, call = [], kernel.call
 
     def watched(function, *args):
         result = call(function, *args)
-        finished.append(function)
+        if any(isinstance(each, BaseEstimator) for each in args):
+            finished.append(function)
         return result
 
     def fit(model, X=X):

@@ -44,7 +44,7 @@ def test_it_arrives_alone_and_its_history_is_true(
     name, intercept, either_way, first_route, monkeypatch
 ):
     model, n_classes = MODELS[name]
-    model = clone(model).set_params(fit_intercept=intercept, keep_path="epoch")
+    model = clone(model).set_params(fit_intercept=intercept, tol=1e-13, keep_path="epoch")
     X, y, weight = data(n_classes)
     sure = clone(model).set_params(optimizer="newton").fit(X, y, weight)
     monkeypatch.delattr(QuickNewton, "step")
@@ -64,7 +64,7 @@ def test_other_steps_take_over_where_it_is_slow(n_steps, first_route, monkeypatc
     monkeypatch.setattr(
         dual_newton, "dual_step", lambda *given: step(*given) if next(calls) < n_steps else None
     )
-    model = LogisticRegression().fit(X, y)
+    model = LogisticRegression(tol=1e-13).fit(X, y)
     assert model.converged_ and next(calls) == n_steps + 1
     assert_allclose(model.coef_, LogisticRegression(optimizer="newton").fit(X, y).coef_, atol=1e-6)
 
