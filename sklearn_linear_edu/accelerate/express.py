@@ -75,8 +75,20 @@ class _Fit:
         A = Design(rows.X.X, J.intercept, mean, scale).written_out(np.float64)
         work = Work.of(rows.n_rows, *J.shape, coupled=len(J.idle) > 0)
         data, terms = for_kernel(A.T, rows.y.T, rows.weight), (*self.terms, J.penalty.smooth)
-        rest = self.start.ravel(), optimizer.sizes(J, self.noise), optimizer.default_max_iter
-        W, costs, G = call_compiled(descend, J.loss, data, work, terms, *rest)
+        sizes, most = optimizer.sizes(J, self.noise), optimizer.default_max_iter
+        path = call_compiled(descend, J.loss, data, work, terms, self.start.ravel(), sizes, most)
+        found = self._after_newton(optimizer, work, *path)
+        if found or len(path[0]) > most:
+            return found
+        # The judge's proof is a little tighter than this one. One more step makes up for that.
+        more = call_compiled(descend, J.loss, data, work, terms, path[0][-1], sizes, 1)
+        path = [np.concatenate([old, new[1:]]) for old, new in zip(path, more, strict=True)]
+        return self._after_newton(optimizer, work, *path)
+
+    def _after_newton(
+        self, optimizer: Optimizer, work: Work, W: Array, costs: Array, G: Array
+    ) -> Finished | None:
+        J, rows = self.J, self.J.rows
         if not J.intercept:
             return self._finished(optimizer, W, costs, G)
         # The proof moves the intercepts by Newton's step, which is at most so long. That moves the

@@ -91,7 +91,8 @@ class Dense(Storage):
 
     def gram_and_cross(self, d: Array, Y: Array) -> tuple[Array, Array]:
         width = self.shape[1] + Y.shape[1]  # BLAS gives a narrow product only one thread
-        if width > 256 or not self.compiles("gram", LARGE if width > 64 else BLOCK):
+        suits_blas = width > 64 or (self.plain and self.array.flags.f_contiguous)
+        if width > 256 or not self.compiles("gram", LARGE if suits_blas else BLOCK):
             return super().gram_and_cross(d, Y)
         from ..compiled.gram import bordered_gram
 

@@ -69,10 +69,20 @@ def fill_scaled(X: Array, shift: Array, scale: Array, out: Array) -> None:
             for j in range(D):
                 out[n, j] = (X[n, j] - shift[j]) * scale[j]
         return
-    size = 64 if X.flags.c_contiguous else N  # so few rows stay in the cache while they are turned
+    # So few rows stay in the cache while they are turned, four columns at a time.
+    size, one = 256 if X.flags.c_contiguous else N, np.uint64(1)
+    in_fours = D - D % 4 if X.flags.c_contiguous else 0
     for start in range(0, N, size):
-        for j in range(D):
-            for n in range(np.uint64(start), np.uint64(min(start + size, N))):
+        first, last = np.uint64(start), np.uint64(min(start + size, N))
+        for a in range(np.uint64(0), np.uint64(in_fours), np.uint64(4)):
+            b, c, d = a + one, a + one + one, a + one + one + one
+            p, q, r, s = shift[a], shift[b], shift[c], shift[d]
+            P, Q, R, S = scale[a], scale[b], scale[c], scale[d]
+            for n in range(first, last):
+                out[n, a], out[n, b] = (X[n, a] - p) * P, (X[n, b] - q) * Q
+                out[n, c], out[n, d] = (X[n, c] - r) * R, (X[n, d] - s) * S
+        for j in range(in_fours, D):
+            for n in range(first, last):
                 out[n, j] = (X[n, j] - shift[j]) * scale[j]
 
 

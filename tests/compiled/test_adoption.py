@@ -36,7 +36,7 @@ class Normalized(UpdateRule):
 
 @pytest.fixture
 def both_ways(monkeypatch):
-    """Fit with and without kernels, hold the two equal, and say whether one ran an object's code."""
+    """Fit with and without kernels, hold the two equal, and say if one ran an object's code."""
     finished, call = [], kernel.call
 
     def watched(function, *args):
