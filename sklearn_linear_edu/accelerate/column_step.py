@@ -39,7 +39,7 @@ def newton_step(
     """
     (lines, offset, _, weight), (w, g, rows), (cost, floor, noise, aim) = data, at, sizes
     (l1, l2, _), D, N = terms, len(columns[0]), len(weight)
-    chosen = np.empty(D, np.int64)
+    chosen: Any = np.empty(D, np.int64)
     chosen = chosen[: _choose(w, g, terms, limits[0], chosen, np.empty(D))]
     n, h, U = len(chosen), rows[1:2], rows[2:3]
     for r in range(N):

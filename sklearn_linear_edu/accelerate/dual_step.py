@@ -92,7 +92,7 @@ def _project(projection: Any, residual: Array, U: Array, db: Array) -> None:
     m, shares, inverse = projection
     residual, U = residual.reshape(m.shape), U.reshape(m.shape)
     if len(shares):
-        residual -= np.vecdot(shares, residual, axis=0)
+        residual -= np.vecdot(shares.T, residual.T)
     more = inverse @ np.vecdot(m, residual)
     residual -= more[:, None] - more @ shares if len(shares) else more[:, None]
     U += more[:, None]

@@ -48,7 +48,7 @@ def express(J: Objective) -> Finished | None:
         return None
     if J.has_free_features or not pays((express, type(J.loss)), SAVED) or J.outliers:
         return None
-    optimizer = (auto.fastest(J, "auto") or [None])[0]
+    optimizer: Any = (auto.fastest(J, "auto") or [None])[0]
     if isinstance(optimizer, SmallNewton):
         with suppress(CannotCompile):
             return _Fit(J).by_newton(optimizer)
@@ -75,7 +75,7 @@ class _Fit:
         A = Design(rows.X.X, J.intercept, mean, scale).written_out(np.float64)
         work = Work.of(rows.n_rows, *J.shape, coupled=len(J.idle) > 0)
         data, terms = for_kernel(A.T, rows.y.T, rows.weight), (*self.terms, J.penalty.smooth)
-        sizes, most = optimizer.sizes(J, self.noise), optimizer.default_max_iter
+        sizes, most = optimizer.sizes(J, self.terms[0], self.noise), optimizer.default_max_iter
         path = call_compiled(descend, J.loss, data, work, terms, self.start.ravel(), sizes, most)
         found = self._after_newton(optimizer, work, *path)
         if found or len(path[0]) > most:

@@ -46,13 +46,13 @@ class SmallNewton(Optimizer):
         if len(points) > 1:
             yield Iterate(J.at(points[-1].theta), remaining=np.inf)
 
-    def sizes(self, J: Objective, noise: float) -> tuple[float, ...]:
-        """What ``descend`` measures against."""
-        return J.baseline.floor, 1e-10 * J.null_cost, noise, self._aim(J)
+    def sizes(self, J: Objective, l1: Array, noise: float) -> tuple[float, ...]:
+        """What ``descend`` measures against, given the L1 strengths in its coordinates."""
+        return J.baseline.floor, 1e-10 * J.null_cost, noise, self._aim(J, l1)
 
-    def _aim(self, J: Objective) -> float:
+    def _aim(self, J: Objective, l1: Array) -> float:
         """The gap at which the cheap proof will succeed, as a share of J, or a polished one."""
-        aim, l1 = self.tol / 1000, J.penalty.strength
+        aim = self.tol / 1000
         if not J.penalty.smooth:  # it holds slopes against these
             least = min(filter(None, l1.tolist()), default=np.inf)
             aim = min(aim, (self.tol * least) ** 2 / (10 * J.baseline.steepness * J.null_cost))
@@ -65,7 +65,7 @@ class SmallNewton(Optimizer):
         rows, penalty, (K, P) = J.rows, J.penalty, J.shape
         terms: Any = penalty.terms
         terms = terms if K == 1 else tuple(np.tile(each, K) for each in terms)
-        sizes = self.sizes(J, J.gradient_noise(Point(theta, cost, theta)))
+        sizes = self.sizes(J, penalty.strength, J.gradient_noise(Point(theta, cost, theta)))
         work = Work.of(rows.n_rows, K, P, coupled=J.blocks.shape[1] > 1)
         rest = work, (*terms, penalty.smooth), theta.flatten(), sizes, self.default_max_iter
         in_python, found = 0.0 if penalty.smooth else CALL * (K * P) ** 2, None

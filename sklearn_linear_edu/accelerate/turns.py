@@ -15,6 +15,8 @@ from ..linalg.conjugate_gradients import conjugate_gradients
 from ..objective.cost import Objective, Point, inner
 from ..objective.hessian import hessian_diagonal
 from .column_sweeps import share_to_leave
+from .inverses import diagonal
+from .prices import Prices
 from .products import products_at
 
 #: The relative error at which conjugate gradients end their turn, and the most steps in one.
@@ -27,7 +29,7 @@ class Turns:
     def __init__(self, J: Objective, point: Point, working: Array) -> None:
         self.J, self.point, self.working = J, point, working
         self.H = products_at(J, point, np.float32)
-        self.scale = working / hessian_diagonal(J, point)
+        self.scale = working / (hessian_diagonal if Prices(J).sparse else diagonal)(J, point)
         self.products = self.sweeps = 0
 
     def finish(self, w: Array, sweep: Callable[[Point], Array], tol: float, most: int) -> Array:

@@ -44,7 +44,7 @@ def add_to(total: Array, factor: float, v: Array) -> None:
 
 
 def inner(a: Array, b: Array) -> float:
-    return a @ b
+    return float(a @ b)
 
 
 def multiply(a: Array, b: Array, out: Array) -> None:

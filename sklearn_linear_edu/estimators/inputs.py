@@ -18,7 +18,7 @@ from .tables import PLAIN, as_numbers, holds_dates, plain_array, plain_names
 
 def is_dask(X: Any) -> bool:
     """Whether X is one of Dask's own collections, without importing Dask to ask."""
-    return _is_from_dask(type(X))
+    return _is_from_dask(X.__class__)
 
 
 @lru_cache(maxsize=32)

@@ -41,13 +41,16 @@ class Moments:
     def of(cls, rows: Rows, with_bulk: bool = False) -> "Moments":
         X, D = rows.X.X, rows.X.X.shape[1]
         # One of Dask's blocks is to give the same bits wherever it lies, and however it got there.
-        both, (total, *extremes) = (not with_bulk and _by_kernel(rows)) or _by_numpy(rows)
+        both, (total, lightest, heaviest, largest) = (
+            not with_bulk and _by_kernel(rows)
+        ) or _by_numpy(rows)
         mean, variance, y_mean, y_variance = both[0][:D], both[1][:D], both[0][D:], both[1][D:]
         if not np.vdot(both, both) < 1e278:
             _check_range("X", mean, variance, X)
             _check_range("y", y_mean, y_variance, Dense(rows.y))
         bulk = Bulk.of(rows, np.flatnonzero(variance)) if with_bulk else None
         eps, single = _precision(X), X.dtype == np.float32
+        extremes = lightest, heaviest, largest
         return cls(total, mean, variance, y_mean, y_variance, eps, single, *extremes, bulk)
 
     @property

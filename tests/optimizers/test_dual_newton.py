@@ -66,7 +66,9 @@ def test_other_steps_take_over_where_it_is_slow(n_steps, first_route, monkeypatc
     )
     model = LogisticRegression(tol=1e-13).fit(X, y)
     assert model.converged_ and next(calls) == n_steps + 1
-    assert_allclose(model.coef_, LogisticRegression(optimizer="newton").fit(X, y).coef_, atol=1e-6)
+    assert_allclose(
+        model.coef_, LogisticRegression(optimizer="newton", tol=1e-13).fit(X, y).coef_, atol=1e-6
+    )
 
 
 def test_a_fit_that_is_cut_short_has_its_last_weights(first_route):
