@@ -315,6 +315,9 @@ class Objective:
         c, least = self.coordinates, partial(self.penalty.smallest_subgradient, point.theta)
         if c is None:
             return least(point.gradient)
+        if self.original is not None and self.penalty.l1 is not None:  # it asks only for signs
+            slopes = c.gradient_to_user(point.gradient)
+            return self.original.penalty.smallest_subgradient(point.theta, slopes)
         # A kink holds the slope along the user's column, which includes the column's mean.
         return c.gradient_to_user(point.gradient, None if self.penalty.smooth else least)
 
