@@ -1,7 +1,7 @@
 """Proximal Newton under L1 for one output, with each whole step in one kernel.
 
-It suits many columns of which few are in use, where ``QuickSets`` spends most of a step outside its
-sweeps. That one takes over where sweeps crawl, and runs alone until a kernel pays.
+On sparse or wide data ``QuickSets`` spends most of a step outside its sweeps. It still runs alone
+until a kernel pays, and takes over where sweeps crawl.
 """
 
 from collections.abc import Iterator
@@ -10,17 +10,20 @@ from contextlib import suppress
 import numpy as np
 
 from ..compiled.policy import CannotCompile, call_compiled, pays
-from ..losses.derived import SPARE
 from ..matrices.matrix import COPIED, for_kernel
 from ..objective.cost import Objective, Point
 from ..optimizers.base import Iterate, Steps
-from .column_step import newton_step
+from .column_step import PerRow, newton_step
 from .prices import UNNOTICED, Prices
 from .quick import POLISHED, creeps, gap_scale
 from .quick_sets import FIRST_SPARSE, QuickSets, gram_is_cheap
 
 #: The most sweeps for one step.
 MOST_SWEEPS = 100
+#: About the share of its promise that a late step leaves to gain.
+LEFT = 1e-4
+#: The zeros that a working set on dense data may take in at first.
+FIRST_DENSE = 100
 #: With fewer entries in a row than this, all their pairs cost only a few sweeps.
 SHORT_ROW = 8
 
@@ -55,28 +58,19 @@ class ColumnNewton(QuickSets):
         lines, _, offset = rows.X.by_columns(np.arange(J.shape[1]), np.float64)
         data = lines, offset, *for_kernel(rows.y.T, rows.weight)
         columns = c.mean, c.scale, c.spread[: len(c.mean)], J.original.penalty.terms
-        H, work = J.row_hessians(point), np.empty((6 + SPARE, rows.n_rows))
-        work[0], work[1] = point.scores[:, 0], H.diagonal[:, 0]
-        first = FIRST_SPARSE if Prices(J).sparse else 100
+        per_row = PerRow.of(point.scores, J.row_hessians(point).diagonal)
+        limits = FIRST_SPARSE if Prices(J).sparse else FIRST_DENSE, MOST_SWEEPS
+        aim = 0.0 if self.polish else self.tol / 100
         while True:
             w, g = point.theta[0].copy(), point.gradient[0].copy()
-            aim = 0.0 if self.polish else self.tol / 100
-            sizes = point.cost, J.baseline.floor, J.gradient_noise(point), aim
-            cost, promise, norm, gap, solved = call_compiled(
-                newton_step,
-                J.loss,
-                data,
-                columns,
-                J.penalty.terms,
-                (w, g, work),
-                sizes,
-                (first, MOST_SWEEPS),
-            )
+            scales = point.cost, J.baseline.floor, J.gradient_noise(point), aim
+            given = data, columns, J.penalty.terms, (w, g, per_row), scales, limits
+            cost, promise, norm, gap, solved = call_compiled(newton_step, J.loss, *given)
             if cost == np.inf:
                 return
             point = Point(w[None], cost, g[None])
-            shares.append(promise / (scale := gap_scale(J, point)))
-            polished = not self.polish or shares[-1] <= 1e4 * POLISHED
-            yield point, norm, gap <= self.tol / 3 * scale and polished and shares[-1] < 1e-6
-            if not solved or creeps(shares) or shares[-1] < 1e-20:
+            shares.append(share := promise / gap_scale(J, point))
+            settled = share <= (POLISHED / LEFT if self.polish else self.tol)
+            yield point, norm, settled and gap <= self.tol / 3 * gap_scale(J, point)
+            if not solved or creeps(shares) or share < 1e-20:  # the last is below rounding
                 return

@@ -78,7 +78,8 @@ class _Dual:
         # What the columns' means add to the gradient in the user's units.
         along = np.zeros((1, J.shape[1]))
         np.divide(c.mean, c.scale, out=along[0, : len(c.mean)], where=c.scale > 0)
-        self.uncentred = J.original.penalty.l2[0], J.scores(along)[:, 0], c.mean @ c.mean + 1
+        self.along_mean, self.mean_square = J.scores(along)[:, 0], c.mean @ c.mean
+        self.users_l2 = J.original.penalty.l2[0]
 
     def at(self, a: Array, b: Array, Z: Array) -> _Mix:
         terms = RowTerms.of(self.J.loss, self.rows, Z).completed(self.J.loss, self.rows)
@@ -94,8 +95,9 @@ class _Dual:
 
     def gradient_norm(self, e: Array, square: float) -> float:
         """In the user's units, given the square e G e'."""
-        (l2, along, length), total = self.uncentred, e.sum(axis=1) * self.J.intercept
-        return max(l2 * square + float(total @ (2 * e @ along + length * total)), 0.0) ** 0.5
+        pull = e.sum(axis=1) * self.J.intercept
+        of_means = float(pull @ (2 * e @ self.along_mean + (self.mean_square + 1) * pull))
+        return max(self.users_l2 * square + of_means, 0.0) ** 0.5
 
     def step(self, now: _Mix, e: Array, accuracy: float) -> tuple[_Mix, float] | None:
         """Where Newton's step leads, and the fall that it promised."""

@@ -22,6 +22,7 @@ def dual_step(
 ) -> tuple[Array, Array, Array] | None:
     """da, db, and the change in the scores. None if they would take too long."""
     lengths = G.diagonal()
+    # A saturated row is lent a curvature, too small beside the penalty's to change the step.
     h = np.maximum(h, 1e-6 / (lengths.max() + 1 / (h.max() + 1e-290)), order="C")
     m = h / (1 + h * lengths)  # the preconditioner
     if coupled:
@@ -39,13 +40,13 @@ def dual_step(
 
 
 def _solve(system: Any, projection: Any, e: Array, accuracy: float, work: Array, db: Array) -> bool:
-    """All vectors are flat."""
+    """All vectors are flat. The second row of db is room to work."""
     (G, h, inverse_h, m), size = system, 1.0
     da, U, residual, direction, steepest = work[0], work[1], work[2], work[3], work[4]
     change, product = work[5], work[6]
     for _ in range(MOST_PRODUCTS):
         _project(projection, residual, U, db)
-        # The first bounds the step's squared error as H measures it, and the second is its own.
+        # h residual^2 bounds the step's squared error as H measures it, and -e U is its promise.
         multiply(h, residual, product)
         if inner(product, residual) <= -(accuracy**2) * inner(e, U):
             return True

@@ -1,12 +1,12 @@
-"""A whole fit of few penalised weights on dense data, from the columns' moments to the proof.
+"""A whole fit of few weights on dense data, from the columns' moments to the proof.
 
 Such a fit takes under a millisecond, most of it in small calls of NumPy. Here a few kernels take
-the steps that "auto" would take, and prove the result as the judge would. Whatever is out of the
-ordinary, or is not proved, is left to the usual route, which starts afresh.
+the steps that "auto" would take, and find the duality gap: for least squares from the Gram matrix
+alone. Whatever is out of the ordinary, or is not proved, is left to the usual route.
 """
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -16,16 +16,22 @@ from ..matrices.dense import Dense
 from ..matrices.design import Design
 from ..matrices.matrix import for_kernel
 from ..objective.cost import Objective, Point
+from ..objective.moments import Moments
 from ..optimizers.base import Optimizer
+from ..optimizers.closed_form import WELL
 from . import auto
 from .express_kernels import conclude, solve_on_gram, standardize
 from .prices import Prices
+from .problem import FastObjective
 from .quick_sets import QuickSets, gram_is_cheap
 from .small_newton import SmallNewton, descend
 from .small_passes import Work
 
 #: The most columns, and the seconds that it saves in a fit.
 MOST_COLUMNS, SAVED = 200, 5e-4
+#: Little has cancelled in a Gram matrix if J keeps this share of its first value, and the scaled
+#: weights add up to less than so many times the spread of y.
+KEPT, LONG = 1e-4, 1e3
 
 
 class Finished(NamedTuple):
@@ -46,7 +52,11 @@ def express(J: Objective) -> Finished | None:
         return None
     if not (isinstance(J.rows.X.X, Dense) and J.penalty.l1 is not None and J.curves_everywhere):
         return None
-    if J.has_free_features or not pays((express, type(J.loss)), SAVED) or J.outliers:
+    if not pays((express, type(J.loss)), SAVED):
+        return None
+    parabola = J.constant_hessian and J.penalty.smooth
+    # In a parabola that proves well conditioned, outliers can hide nothing.
+    if not parabola and (J.has_free_features or J.outliers):
         return None
     optimizer: Any = (auto.fastest(J, "auto") or [None])[0]
     if isinstance(optimizer, SmallNewton):
@@ -56,17 +66,24 @@ def express(J: Objective) -> Finished | None:
         isinstance(optimizer, QuickSets) and J.constant_hessian and gram_is_cheap(Prices(J))
     )
     # ``closed_form`` refines the answer to a tiny problem to its last digit.
-    if on_gram and K == 1 and J.data.n_rows > P and J.data.n_stored > 300:
-        return _Fit(J).by_gram(optimizer)
-    return None
+    if not (on_gram and K == 1 and J.data.n_rows > P and J.data.n_stored > 300):
+        return None
+    return None if J.has_free_features and _may_lose_rank(J.moments) else _Fit(J).by_gram(optimizer)
+
+
+def _may_lose_rank(m: Moments) -> bool:
+    """Whether the rounding of the entries themselves could matter to some column."""
+    return m.single or bool(np.count_nonzero(m.variance <= 1e-12 * m.mean**2 + 1e-200))
 
 
 class _Fit:
     def __init__(self, J: Objective) -> None:
         self.J, m, self.given = J, J.moments, J.penalty.terms
-        sizes = J.intercept, float(J.max_curvature), J.shape[0]
+        layout = J.intercept, float(J.max_curvature), J.shape[0]
         #: Each column's mean, scale and spread, and the penalty's terms for the flat weights.
-        self.columns, self.terms = call_compiled(standardize, m.mean, m.variance, self.given, sizes)
+        self.columns, self.terms = call_compiled(
+            standardize, m.mean, m.variance, self.given, layout
+        )
         self.start = J.intercept_only()
         self.noise = J.gradient_noise(Point(self.start, J.null_cost, self.start))
 
@@ -90,9 +107,10 @@ class _Fit:
     ) -> Finished | None:
         J, rows = self.J, self.J.rows
         if not J.intercept:
-            return self._finished(optimizer, W, costs, G)
+            return _proved(self._finished(optimizer, W, costs, G))
         # The proof moves the intercepts by Newton's step, which is at most so long. That moves the
-        # slope along a column of spread 1 by at most the step times the greatest curvature.
+        # slope along a column of spread 1 by at most the step times the greatest curvature, and
+        # under softmax no row's exceeds its greatest probability.
         S = J.loss.hessian_from(work.per_row.T).mean(rows.weight)
         least = S.item() if len(S) == 1 else np.linalg.eigvalsh(S + J.idle.T @ J.idle)[0]
         if not least > 1e-8 * J.max_curvature:
@@ -100,34 +118,41 @@ class _Fit:
         slope = sum(g * g for g in G[-1, J.shape[1] - 1 :: J.shape[1]].tolist()) ** 0.5
         step = slope / least
         of_the_step = J.loss.tangent_gap_within(step) * slope * step
-        return self._finished(optimizer, W, costs, G, step * work.per_row.max(), of_the_step)
+        found = self._finished(optimizer, W, costs, G, doubt=step * work.per_row.max())
+        return _proved(found._replace(gap=found.gap + of_the_step))
 
     def by_gram(self, optimizer: Optimizer) -> Finished | None:
         J, m, rows, (mean, scale, _) = self.J, self.J.moments, self.J.rows, self.columns
         y_mean = self.start[0, -1] * J.intercept
         X, offset = rows.X.X.centered(mean, m.variance, copy=False)
-        gram, cross = map(np.ascontiguousarray, X.gram_and_cross(rows.weight, rows.y - y_mean))
+        y = rows.y - y_mean
+        gram, cross = map(np.ascontiguousarray, X.gram_and_cross(rows.weight, y))
+        cross -= (rows.weight @ y) * offset  # a large mean leaves its rounding error in y
         square = m.y_variance.item() + (m.y_mean.item() - y_mean) ** 2
-        model, sizes = (gram, cross[0], offset, scale), (square, self.noise, J.penalty.smooth)
-        W, costs, G, sound = call_compiled(solve_on_gram, model, self.terms, sizes)
+        model, facts = (gram, cross[0], offset, scale), (square, self.noise, J.penalty.smooth)
+        W, costs, G, weakest = call_compiled(solve_on_gram, model, self.terms, facts)
+        cast(FastObjective, J).workspace.products = gram, cross
+        if not (costs[1] > KEPT * costs[0] and sum(map(abs, W[1].tolist())) < LONG * square**0.5):
+            return None
         W[:, len(mean) :] = y_mean
-        found = self._finished(optimizer, W, costs, G) if sound else None
-        cancels = found and optimizer.direct and abs(found.theta[0, -1]) < 1e-3 * abs(y_mean)
-        return None if cancels else found  # ``closed_form`` refines such an intercept
+        if not J.penalty.smooth:
+            return _proved(self._finished(optimizer, W, costs, G))
+        # ``closed_form`` refines a solution that is ill conditioned, or whose intercept cancels.
+        found = self._finished(optimizer, W, costs, G)
+        if not weakest > WELL or abs(found.theta[0, -1]) < 1e-3 * abs(y_mean):
+            return None
+        return _proved(found._replace(gap=float(G[1] @ G[1]) / weakest / 2))
 
     def _finished(
-        self,
-        optimizer: Any,
-        W: Array,
-        costs: Array,
-        G: Array,
-        doubt: float = 0.0,
-        more: float = 0.0,
-    ) -> Finished | None:
+        self, optimizer: Optimizer, W: Array, costs: Array, G: Array, doubt: float = 0.0
+    ) -> Finished:
+        """Its gap is the cheap one, where each slope may be off by ``doubt``."""
         errors = self.J.gradient_noise(Point(W, costs[-1], G)), float(doubt)
-        theta, norms, gap = call_compiled(
-            conclude, (W, costs, G), self.columns, self.terms, self.given, errors
-        )
-        gap += more
-        proved = gap <= optimizer.default_tol * (costs[-1] - gap)
-        return Finished(optimizer, theta, costs, norms, gap) if proved else None
+        rest = self.columns, self.terms, self.given, errors
+        theta, norms, gap = call_compiled(conclude, (W, costs, G), *rest)
+        return Finished(optimizer, theta, costs, norms, gap)
+
+
+def _proved(found: Finished) -> Finished | None:
+    lowest = found.costs[-1] - found.gap
+    return found if found.gap <= found.optimizer.default_tol * lowest else None

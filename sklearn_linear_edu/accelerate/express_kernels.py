@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..compiled.numpy_lines import factorize, inner, solve_transposed, solve_upper
+from ..compiled.numpy_lines import add_to, factorize, inner, solve_transposed, solve_upper
 from ..linalg.factor import EPS
-from ..optimizers.closed_form import WELL
 from .active_factor import minimize_model
 
 
-def standardize(means: Array, variances: Array, terms: Any, sizes: Any) -> tuple[Any, Any]:
+def standardize(means: Array, variances: Array, terms: Any, layout: Any) -> tuple[Any, Any]:
     """``Coordinates.of``, and ``ElasticNet.rescaled`` for each output."""
-    (intercept, curvature, K), D, P = sizes, len(means), len(terms[0])
+    (intercept, curvature, K), D, P = layout, len(means), len(terms[0])
     mean, scale, spread = np.zeros(D), np.zeros(D), np.zeros(D)
     l1, l2, positive = np.zeros(K * P), np.zeros(K * P), np.zeros(K * P, np.bool_)
     for j in range(D):
@@ -32,35 +31,45 @@ def standardize(means: Array, variances: Array, terms: Any, sizes: Any) -> tuple
     return (mean, scale, spread), (l1, l2, positive)
 
 
-def solve_on_gram(model: Any, terms: Any, sizes: Any) -> tuple[Array, Array, Array, bool]:
+def solve_on_gram(model: Any, terms: Any, facts: Any) -> tuple[Array, Array, Array, float]:
     """``ClosedForm`` or ``QuickSets``: the weights, J and its gradient, at 0 and at the minimum.
 
-    The last result says that so little has cancelled that the Gram matrix can stand for the data.
+    Last comes a lower bound on the least eigenvalue of a smooth J's Hessian. The ``gram`` matrix
+    is centred in place.
     """
-    (gram, cross, offset, scale), (l1, l2, _), (square, noise, smooth) = model, terms, sizes
-    D, sound = len(scale), True
+    (gram, cross, offset, scale), (l1, l2, _), (square, noise, smooth) = model, terms, facts
+    D, weakest = len(scale), 0.0
     H, R = np.empty((D, D)), np.empty((D, D))
     W, costs, G = np.zeros((2, len(l1))), np.empty(2), np.zeros((2, len(l1)))
-    w, g = W[1, :D], G[1, :D]
+    w, g, scratch = W[1, :D], G[1, :D], (np.zeros((5, D)), np.zeros(D, np.bool_))
     for i in range(D):
         for j in range(D):
-            H[i, j] = (gram[i, j] - offset[i] * offset[j]) * scale[i] * scale[j]
+            gram[i, j] -= offset[i] * offset[j]
+            H[i, j] = gram[i, j] * scale[i] * scale[j]
         H[i, i] += l2[i] * smooth
         G[0, i] = g[i] = -cross[i] * scale[i]
-        w[i] = -g[i] * smooth
-    if smooth:
-        sound = factorize(H, R)
+    if not smooth:
+        minimize_model(H, g, w, terms, (R, np.empty(D, np.int64)), 0, noise, scratch)
+    elif factorize(H, R):
+        add_to(w, -1.0, g)
         solve_transposed(R, D, w)
         solve_upper(R, D, w)
-    else:
-        scratch = np.zeros((5, D)), np.zeros(D, np.bool_)
-        minimize_model(H, g, w, terms, (R, np.empty(D, np.int64)), 0, noise, scratch)
-    costs[0], costs[1], size = square / 2, square / 2, 0.0
+        weakest = 1 / _trace_of_inverse(R, scratch[0][0])
+    costs[0] = costs[1] = square / 2
     for i in range(D):
         g[i] = G[0, i] + inner(H[i], w) + (not smooth) * l2[i] * w[i]
         costs[1] += (G[0, i] + g[i]) * w[i] / 2 + l1[i] * abs(w[i])
-        sound, size = sound and not (smooth and R[i, i] ** 2 < WELL), size + abs(w[i])
-    return W, costs, G, sound and costs[1] > 1e-4 * costs[0] and size**2 < 1e4 * square
+    return W, costs, G, weakest
+
+
+def _trace_of_inverse(R: Array, z: Array) -> float:
+    """That of (R'R)^-1, which is the sum of the squares in R^-1."""
+    total = 0.0
+    for j in range(len(R)):
+        z[:], z[j] = 0.0, 1.0
+        solve_upper(R, j + 1, z)
+        total += inner(z, z)
+    return total
 
 
 def conclude(
@@ -98,7 +107,7 @@ def absorbed(pull: float, l1: float, positive: bool) -> float:
 
 
 def duality_gap(w: Array, cost: float, g: Array, terms: Any, layout: Any, errors: Any) -> float:
-    """``ElasticNet.dual_gap``, where each slope has rounding noise, and may be off by a doubt."""
+    """``ElasticNet.dual_gap``, which forgives a slope its noise. Any doubt counts against it."""
     (l1, l2, positive), (spread, P), (noise, doubt) = terms, layout, errors
     c, gap, loss = 1.0, 0.0, cost
     for start in range(0, len(w), P):

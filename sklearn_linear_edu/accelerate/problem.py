@@ -36,6 +36,8 @@ class FastWorkspace(Workspace):
     longest_row: float | None = None
     #: A summary, and the least curvature from a penalty that it counts on.
     summary: tuple[Summary, Array] | None = None
+    #: The weighted X'X and y'X, centred if there is an intercept, once ``express`` has formed them.
+    products: tuple[Array, Array] | None = None
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,8 @@ class FastObjective(Objective):
         """One that is accurate enough for this penalty, and so for any stronger one."""
         known, ridge = self.workspace.summary, self.survey.ridge
         if known is None or (ridge < known[1]).any():
-            known = self.workspace.summary = summarize(self, ridge), ridge
+            products = self.workspace.products if self.intercept else None
+            known = self.workspace.summary = summarize(self, ridge, products), ridge
         return known[0]
 
 

@@ -9,6 +9,7 @@ Summaries of separate chunks merge exactly, which gives ``partial_fit`` and one-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -50,8 +51,10 @@ class Summary:
     eps: Array
 
     @classmethod
-    def of(cls, rows: Rows, m: Moments | None = None, ridge: Array | float = 0.0) -> "Summary":
-        """The moments may be known already. ``ridge`` is curvature that a penalty adds."""
+    def of(
+        cls, rows: Rows, m: Moments | None = None, ridge: Array | float = 0.0, products: Any = None
+    ) -> "Summary":
+        """The moments may be known, and the centred X'X and y'X. A penalty adds ``ridge``."""
         m = m or Moments.of(rows)
         mean, K = np.append(m.mean, m.y_mean), len(m.y_mean)
         if m.weight == 0:
@@ -61,7 +64,7 @@ class Summary:
         varies = np.append(m.variance, m.y_variance) > 0
         root = None
         if rows.n_rows * len(mean) ** 2 > 1e6:
-            root = _root_from_gram(centered, m, ridge + 0 * m.mean)
+            root = _root_from_gram(centered, m, ridge + 0 * m.mean, products)
         return cls(
             m.weight, mean, (_root_from_qr(centered) if root is None else root) * varies, K, m.eps
         )
@@ -131,13 +134,15 @@ def _root_from_qr(rows: Rows) -> Array:
     return _shortened(blocks, D, K)
 
 
-def _root_from_gram(rows: Rows, m: Moments, ridge: Array) -> Array | None:
+def _root_from_gram(rows: Rows, m: Moments, ridge: Array, products: Any) -> Array | None:
     """Ten times faster than QR, but squares the condition number. None if that would show."""
     (varies,), D = np.nonzero(m.variance), len(m.mean)
     if not len(varies):
         return None
-    gram, cross = rows.X.X.gram_and_cross(rows.weight, rows.y)
-    gram -= np.outer(rows.X.offset, rows.X.offset)
+    gram, cross = products or rows.X.X.gram_and_cross(rows.weight, rows.y)
+    if not products:
+        gram -= np.outer(rows.X.offset, rows.X.offset)
+        cross -= np.outer(rows.weight @ rows.y, rows.X.offset)  # the rounding of y's mean
     sd = np.sqrt(m.variance[varies])
     C = (gram if len(varies) == D else principal(gram, varies)) / np.outer(sd, sd)
     found = _correlation_root(C, partial(_along, rows, varies, sd), ridge[varies] / sd**2)
@@ -195,7 +200,7 @@ def _explained(R: Array, columns: Array, sd: Array, cross: Array) -> Array:
     return triangular_inverse(R.T) @ cross if many else triangular_solve(R.T, cross)
 
 
-def summarize(J: Objective, ridge: Array) -> Summary:
+def summarize(J: Objective, ridge: Array, products: Any = None) -> Summary:
     """The summary of the data of J, which is in the user's units and has the squared loss."""
     D, K = len(J.moments.mean), J.shape[0]
     memory.require(
@@ -204,5 +209,5 @@ def summarize(J: Objective, ridge: Array) -> Summary:
         'Use optimizer="auto", "lbfgs", "cd" or "saga", which need no such matrix.',
     )
     known = J.moments if J.data.in_memory else None
-    summary = J.data.reduce(partial(Summary.of, m=known, ridge=ridge))
+    summary = J.data.reduce(partial(Summary.of, m=known, ridge=ridge, products=products))
     return replace(summary, eps=J.survey.moments.eps)

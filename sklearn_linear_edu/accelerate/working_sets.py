@@ -17,6 +17,8 @@ from .guarded_newton import GuardedNewton
 FEW_ENTRIES, SLIGHT = 2e5, 5e7
 #: Otherwise it may take so many for each entry that a sweep reads: what a hard model's sweeps cost.
 PER_ENTRY = 1500
+#: A zero that so much more pull would free is likely to be freed once the others move.
+NEARLY = 1.05
 
 
 class WorkingSets(GuardedNewton):
@@ -51,8 +53,9 @@ class ColumnSweep(CoordinateDescent):
 def working_set(J: Objective, point: Point, least: int = 150) -> Array:
     """The weights in use, and as many again of the zeros with the steepest way down."""
     in_use = J.penalty.movable(point.theta)
-    # A zero that is nearly pulled free is likely to be once the others move, so it counts too.
-    violation = np.abs(J.penalty.smallest_subgradient(point.theta, 1.05 * point.gradient)) * ~in_use
+    violation = (
+        np.abs(J.penalty.smallest_subgradient(point.theta, NEARLY * point.gradient)) * ~in_use
+    )
     violations, room = violation[violation > 0], max(least, int(in_use.sum()))
     if len(violations) <= room:
         return in_use | (violation > 0)

@@ -30,6 +30,8 @@ class Derived:
     #: The greatest size of the derivative.
     largest_slope = np.inf
     likelihood: Likelihood | None = None
+    #: Whether it is exactly (y - z)^2 / 2, so that a Gram matrix can stand for the data.
+    is_least_squares = False
 
     # How the outputs hang together
 

@@ -29,6 +29,7 @@ class Squared(OfResidual):
     # Shortcuts
 
     curvature_bounds = 1.0, 1.0
+    is_least_squares = True
     likelihood = Likelihood(has_noise=True)
 
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline:

@@ -21,8 +21,8 @@ def as_sparse(X: Any) -> Sparse:
     matrix = Sparse(sp.csr_array(X, dtype=np.float64), X.dtype)
     saved = 1e-3 + 5e-8 * matrix.n_stored
     compiled = pays(CompiledSparse, saved, foreseen=10 * saved)
-    # Unsorted rows, as in tf-idf, may stay so. But they are the user's own, and SciPy's abs, power
-    # and the like would sort them in place: use ``with_values`` for those.
+    # A kernel can tell that unsorted rows, as in tf-idf, may stay so. They are then the user's own,
+    # and SciPy's abs, power and the like would sort them in place: use ``with_values`` for those.
     if not matrix.array.has_canonical_format and (
         not compiled or call_compiled(_has_duplicates, *matrix.rows[1:], X.shape[1])
     ):
@@ -54,12 +54,12 @@ class CompiledSparse(Sparse):
         return CompiledSparse((read_only(values), *self.rows[1:]), self.shape, self.dtype)
 
     def times(self, W: Array) -> Array:
-        if len(W) > 1:
+        if W.shape != (1, self.shape[1]):  # a kernel would not notice the wrong width
             return super().times(W)
         return call_compiled(_times, self.rows, np.array(W, np.float64, order="C")).reshape(-1, 1)
 
     def transposed_times(self, R: Array) -> Array:
-        if R.shape[1] > 1:
+        if R.shape != (self.shape[0], 1):
             return super().transposed_times(R)
         return call_compiled(
             _transposed_times, self.rows, R[:, 0].astype(np.float64), self.shape[1]

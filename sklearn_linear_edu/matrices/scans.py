@@ -24,14 +24,14 @@ def _add_powers(X: Array, anchor: Array, weight: Array, first: Array, second: Ar
                 w, x = X[n, j] - anchor[j], X[b, j] - anchor[j]
                 y, z = X[c, j] - anchor[j], X[d, j] - anchor[j]
                 first[j] += p * w + q * x + r * y + s * z
-                second[j] += p * w * w + q * x * x + r * y * y + s * z * z
+                second[j] += p * w**2 + q * x**2 + r * y**2 + s * z**2
     else:
         for j in range(X.shape[1]):
             one, two = 0.0, 0.0
             for n in range(X.shape[0]):
                 x = X[n, j] - anchor[j]
                 one += weight[n] * x
-                two += weight[n] * x * x
+                two += weight[n] * x**2
             first[j], second[j] = one, two
 
 

@@ -217,10 +217,10 @@ class Objective:
         bound = self.loss.curvature_bounds[1]
         return bound if bound < np.inf else self.baseline.curvature
 
-    @cached_property
+    @property
     def constant_hessian(self) -> bool:
-        least, greatest = self.loss.curvature_bounds
-        return least == greatest
+        """Whether the loss's Hessian is the Gram matrix itself."""
+        return self.loss.is_least_squares
 
     @cached_property
     def curves_everywhere(self) -> bool:

@@ -40,10 +40,9 @@ class Moments:
     @classmethod
     def of(cls, rows: Rows, with_bulk: bool = False) -> "Moments":
         X, D = rows.X.X, rows.X.X.shape[1]
-        # One of Dask's blocks is to give the same bits wherever it lies, and however it got there.
-        both, (total, lightest, heaviest, largest) = (
-            not with_bulk and _by_kernel(rows)
-        ) or _by_numpy(rows)
+        # Dask's blocks, which want the bulk, must give the same bits however they are laid out.
+        found = None if with_bulk else _by_kernel(rows)
+        both, (total, lightest, heaviest, largest) = found or _by_numpy(rows)
         mean, variance, y_mean, y_variance = both[0][:D], both[1][:D], both[0][D:], both[1][D:]
         if not np.vdot(both, both) < 1e278:
             _check_range("X", mean, variance, X)

@@ -57,7 +57,7 @@ class History:
             self.path.append(iterate.user_weights(working)[None])
 
     def whole(self, costs: Array, gradient_norms: Array) -> Record:
-        """The record of a fit that kernels have made in one go."""
+        """The record of a fit that kernels have made in one go. Each step has the time of all."""
         rows, time = np.arange(len(costs)), perf_counter() - self.began
         times = np.array([0.0] + [time] * (len(rows) - 1))
         return Record(

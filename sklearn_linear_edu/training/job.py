@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._typing import Array
+from ..accelerate.small_newton import SmallNewton
 from ..objective.cost import Objective
 from ..optimizers.base import Optimizer, Steps
 
@@ -52,7 +53,7 @@ class Job:
         asked = (
             self.optimizer or self.validation or self.keep_path or self.observers or self.earlier
         )
-        unhurried = self.max_iter is None or self.max_iter >= 50
+        unhurried = self.max_iter is None or self.max_iter > SmallNewton.default_max_iter
         return not asked and self.start is None and self.tol == "auto" and unhurried
 
 

@@ -82,16 +82,18 @@ def _train(J: Objective, job: Job, history: History) -> Result:
     with np.errstate(all="ignore"):  # an overflow is divergence, and is reported as that
         if job.is_ordinary and (finished := express(J)):
             result = _of_express(J, finished, history)
-        elif job.optimizer is None:
-            result = _run_auto(J, job, history)
         else:
-            reference = cache(partial(_reference, J, job))
-            result = run(J, job, job.optimizer, job.max_iter, history, reference)
-        result = audit(J, job, result, history, _solve)
+            result = audit(J, job, _run(J, job, history), history, _solve)
     # Softmax ignores a constant added to all intercepts. The user's own rate keeps the textbook's.
     optimizer, steps = result.optimizer, job.steps
     as_left = optimizer.takes_rate(steps) or (steps.textbook and not optimizer.has_rate)
     return result if as_left or not (J.intercept and len(J.idle)) else _centered(J, result)
+
+
+def _run(J: Objective, job: Job, history: History) -> Result:
+    if job.optimizer is None:
+        return _run_auto(J, job, history)
+    return run(J, job, job.optimizer, job.max_iter, history, cache(partial(_reference, J, job)))
 
 
 def _of_express(J: Objective, finished: Finished, history: History) -> Result:

@@ -151,3 +151,24 @@ def test_an_argument_that_is_not_stored_is_named(base):
 
     with pytest.raises(AttributeError, match=r"Forgetful.*add self\.width = width"):
         clone(Forgetful())
+
+
+class Twice(Loss):
+    curvature_bounds = 2.0, 2.0
+
+    def value(self, z, y):
+        return (z - y) ** 2
+
+    def derivative(self, z, y):
+        return 2 * (z - y)
+
+
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+@pytest.mark.parametrize("n", [200, 30_000])
+def test_another_parabola_is_not_taken_for_least_squares(n, penalty):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 8))
+    y = X @ np.arange(8) + rng.normal(size=n)
+    model = GeneralizedRegressor(0.5, loss=Twice(), penalty=penalty).fit(X, y)
+    halved = GeneralizedRegressor(0.25, penalty=penalty).fit(X, y)
+    assert_allclose(model.coef_, halved.coef_, atol=1e-5)

@@ -90,3 +90,10 @@ def test_the_sparse_kernels_equal_scipy(n_outputs):
         ours, theirs = (each.scaled_columns(W[0], ones) for each in (fast, plain))
         for a, b in zip(ours, theirs, strict=True):
             assert_array_equal(a, b)
+
+
+def test_weights_of_the_wrong_width_are_refused():
+    model = Lasso()
+    model.coef_, model.intercept_ = np.ones(5), 0.0
+    with pytest.raises(ValueError, match="mismatch"):
+        model.predict(data("sparse", 0)[0])

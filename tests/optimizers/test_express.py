@@ -6,10 +6,18 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from benchmarks.datasets import correlated
-from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, LogisticRegression, Ridge
+from sklearn_linear_edu import (
+    ElasticNet,
+    GeneralizedRegressor,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+)
 from sklearn_linear_edu.accelerate import express
 from sklearn_linear_edu.accelerate.small_newton import SmallNewton
 from sklearn_linear_edu.estimators.problem import problem_of
+from sklearn_linear_edu.matrices.dense import Dense
 from sklearn_linear_edu.training import train
 
 MODELS = {
@@ -86,3 +94,33 @@ def test_least_squares_that_would_lose_digits_takes_the_usual_route(flaw, outcom
     else:
         y = y - Ridge(1e-3).fit(X, y).intercept_
     assert Ridge(1e-3).fit(X, y).converged_ and outcomes[-1] is None
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_least_squares_keeps_its_digits_and_its_spectrum(intercept, outcomes):
+    X, y, _ = data(0)
+    X = np.delete(X, 4, axis=1)
+    model, centred = LinearRegression(fit_intercept=intercept).fit(X, y), X - intercept * X.mean(0)
+    exact, _, rank, singular = np.linalg.lstsq(centred, y)
+    assert outcomes[0] and model.converged_ and model.rank_ == rank
+    assert_allclose(model.coef_, exact, rtol=1e-11)
+    assert_allclose(model.singular_, singular, rtol=1e-11)
+
+
+def test_the_usual_route_goes_on_from_its_gram_matrix(outcomes, monkeypatch):
+    rng, formed, form = np.random.default_rng(0), [], Dense.gram_and_cross
+    X = np.c_[np.eye(6)[rng.integers(6, size=30_000)], rng.normal(size=(30_000, 3)) + 2]
+    y = X @ np.arange(9) + rng.normal(size=len(X))
+    monkeypatch.setattr(Dense, "gram_and_cross", lambda *args: formed.append(1) or form(*args))
+    model = LinearRegression().fit(X, y)
+    assert outcomes == [None] and len(formed) == 1 and model.rank_ == 8
+    assert_allclose(model.coef_, np.linalg.lstsq(X - X.mean(0), y, rcond=1e-10)[0], atol=1e-10)
+
+
+@pytest.mark.parametrize("n", [200, 40_000])
+@pytest.mark.parametrize("model", [Ridge(1e-3), Lasso(0.01), LinearRegression()], ids=str)
+def test_a_target_like_a_timestamp_changes_only_the_intercept(model, n, either_way):
+    X, noise = correlated(n, 5, 0.3), np.random.default_rng(1).normal(size=n)
+    y = X @ np.arange(5) + noise + 1.7e12
+    small = clone(model).fit(X + 5, y - 1.7e12).coef_
+    assert_allclose(clone(model).fit(X + 5, y).coef_, small, atol=1e-7)
