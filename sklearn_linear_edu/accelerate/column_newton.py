@@ -22,7 +22,8 @@ from .quick_sets import FIRST_SPARSE, QuickSets, gram_is_cheap
 MOST_SWEEPS = 100
 #: About the share of its promise that a late step leaves to gain.
 LEFT = 1e-4
-#: The zeros that a working set on dense data may take in at first.
+#: The zeros that a working set on dense data may take in at first. It should stay well short
+#: of the rows, or a weak penalty would leave all its weights in use.
 FIRST_DENSE = 100
 #: With fewer entries in a row than this, all their pairs cost only a few sweeps.
 SHORT_ROW = 8
@@ -59,12 +60,12 @@ class ColumnNewton(QuickSets):
         data = lines, offset, *for_kernel(rows.y.T, rows.weight)
         columns = c.mean, c.scale, c.spread[: len(c.mean)], J.original.penalty.terms
         per_row = PerRow.of(point.scores, J.row_hessians(point).diagonal)
-        limits = FIRST_SPARSE if Prices(J).sparse else FIRST_DENSE, MOST_SWEEPS
+        first = FIRST_SPARSE if Prices(J).sparse else min(FIRST_DENSE, rows.n_rows // 4 + 1)
         aim = 0.0 if self.polish else self.tol / 100
         while True:
             w, g = point.theta[0].copy(), point.gradient[0].copy()
             scales = point.cost, J.baseline.floor, J.gradient_noise(point), aim
-            given = data, columns, J.penalty.terms, (w, g, per_row), scales, limits
+            given = data, columns, J.penalty.terms, (w, g, per_row), scales, (first, MOST_SWEEPS)
             cost, promise, norm, gap, solved = call_compiled(newton_step, J.loss, *given)
             if cost == np.inf:
                 return
