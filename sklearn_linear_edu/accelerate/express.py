@@ -6,7 +6,7 @@ alone. Whatever is out of the ordinary, or is not proved, is left to the usual r
 """
 
 from contextlib import suppress
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,11 +21,14 @@ from ..optimizers.base import Optimizer
 from ..optimizers.closed_form import WELL
 from . import auto
 from .express_kernels import conclude, solve_on_gram, standardize
+from .express_wide import wide_ridge
+from .finished import Finished
 from .prices import Prices
 from .problem import FastObjective
 from .quick_sets import QuickSets, gram_is_cheap
 from .small_newton import SmallNewton, descend
 from .small_passes import Work
+from .wide_least_squares import WideClosedForm
 
 #: The most columns, and the seconds that it saves in a fit.
 MOST_COLUMNS, SAVED = 200, 5e-4
@@ -34,27 +37,18 @@ MOST_COLUMNS, SAVED = 200, 5e-4
 KEPT, LONG = 1e-4, 1e3
 
 
-class Finished(NamedTuple):
-    """The weights are in the user's units. The costs and norms are those of every iterate."""
-
-    optimizer: Optimizer
-    theta: Array
-    costs: Array
-    gradient_norms: Array
-    #: A bound on J - J*.
-    gap: float
-
-
 def express(J: Objective) -> Finished | None:
     """For J in the user's units, at the default tolerance."""
-    K, P = J.shape
-    if P > MOST_COLUMNS or not (J.data.in_memory and J.coordinates is None):
+    if not (J.data.in_memory and J.coordinates is None and isinstance(J.rows.X.X, Dense)):
         return None
-    if not (isinstance(J.rows.X.X, Dense) and J.penalty.l1 is not None and J.curves_everywhere):
+    if J.penalty.l1 is None or not J.curves_everywhere:
         return None
-    if not pays((express, type(J.loss)), SAVED):
+    (K, P), parabola = J.shape, J.constant_hessian and J.penalty.smooth
+    if parabola and K == 1 and J.data.n_rows < P and not (J.has_free_features or J.outliers):
+        first: Any = (auto.fastest(J, "auto") or [None])[0]
+        return wide_ridge(J, first) if isinstance(first, WideClosedForm) else None
+    if P > MOST_COLUMNS or not pays((express, type(J.loss)), SAVED):
         return None
-    parabola = J.constant_hessian and J.penalty.smooth
     # In a parabola that proves well conditioned, outliers can hide nothing.
     if not parabola and (J.has_free_features or J.outliers):
         return None
@@ -107,7 +101,7 @@ class _Fit:
     ) -> Finished | None:
         J, rows = self.J, self.J.rows
         if not J.intercept:
-            return _proved(self._finished(optimizer, W, costs, G))
+            return self._finished(optimizer, W, costs, G).if_proved()
         # The proof moves the intercepts by Newton's step, which is at most so long. That moves the
         # slope along a column of spread 1 by at most the step times the greatest curvature, and
         # under softmax no row's exceeds its greatest probability.
@@ -119,7 +113,7 @@ class _Fit:
         step = slope / least
         of_the_step = J.loss.tangent_gap_within(step) * slope * step
         found = self._finished(optimizer, W, costs, G, doubt=step * work.per_row.max())
-        return _proved(found._replace(gap=found.gap + of_the_step))
+        return found._replace(gap=found.gap + of_the_step).if_proved()
 
     def by_gram(self, optimizer: Optimizer) -> Finished | None:
         J, m, rows, (mean, scale, _) = self.J, self.J.moments, self.J.rows, self.columns
@@ -136,12 +130,12 @@ class _Fit:
             return None
         W[:, len(mean) :] = y_mean
         if not J.penalty.smooth:
-            return _proved(self._finished(optimizer, W, costs, G))
+            return self._finished(optimizer, W, costs, G).if_proved()
         # ``closed_form`` refines a solution that is ill conditioned, or whose intercept cancels.
         found = self._finished(optimizer, W, costs, G)
         if not weakest > WELL or abs(found.theta[0, -1]) < 1e-3 * abs(y_mean):
             return None
-        return _proved(found._replace(gap=float(G[1] @ G[1]) / weakest / 2))
+        return found._replace(gap=float(G[1] @ G[1]) / weakest / 2).if_proved()
 
     def _finished(
         self, optimizer: Optimizer, W: Array, costs: Array, G: Array, doubt: float = 0.0
@@ -151,8 +145,3 @@ class _Fit:
         rest = self.columns, self.terms, self.given, errors
         theta, norms, gap = call_compiled(conclude, (W, costs, G), *rest)
         return Finished(optimizer, theta, costs, norms, gap)
-
-
-def _proved(found: Finished) -> Finished | None:
-    lowest = found.costs[-1] - found.gap
-    return found if found.gap <= found.optimizer.default_tol * lowest else None

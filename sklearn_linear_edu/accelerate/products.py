@@ -6,7 +6,9 @@ import numpy as np
 
 from .._typing import Array
 from ..compiled.lanes import aligned_zeros, padded
+from ..compiled.numpy_lines import add, dot
 from ..compiled.policy import call_compiled, pays
+from ..matrices.compiled_sparse import CompiledSparse
 from ..matrices.design import Design
 from ..matrices.sparse import Sparse
 from ..objective.cost import Objective, Point
@@ -25,7 +27,8 @@ def products_at(J: Objective, point: Point, dtype: Any) -> Products:
         saved = 20 * Prices(J).product
         if pays("products", saved, foreseen=5 * saved):
             return SparseProducts(J, Z.astype(dtype))
-    return KeptProducts(J, A, Z)
+    compiled = isinstance(A, Design) and isinstance(A.X, CompiledSparse)
+    return (OneSparseProducts if compiled and J.shape[0] == 1 else KeptProducts)(J, A, Z)
 
 
 class KeptProducts(Products):
@@ -45,6 +48,35 @@ class KeptProducts(Products):
         U = self.H.times(self.A.times(V))
         U *= self.weight
         return self.A.transposed_times(U) + self.l2 * V
+
+
+class OneSparseProducts(Products):
+    """For one output, in one reading of the rows."""
+
+    def __init__(self, J: Objective, A: Any, Z: Array) -> None:
+        self.design = A.X.rows, A.offset, A.scale, J.penalty.l2
+        self.h = J.rows.weight * J.loss.curvature(Z, J.rows.y)[:, 0]
+
+    def times(self, V: Array) -> Array:
+        return call_compiled(_one_product, self.design, self.h, V[0].astype(np.float64))
+
+
+def _one_product(design: Any, h: Array, v: Array) -> Array:
+    """A' diag(h) A v + l2 v, for A = [(X - offset) * scale, 1]."""
+    (X, offset, scale, l2), D = design, len(design[1])
+    W, out, b, total = np.empty((1, D)), np.zeros((1, len(v))), v[D] if len(v) > D else 0.0, 0.0
+    for j in range(D):
+        W[0, j] = v[j] * scale[j]
+        b -= W[0, j] * offset[j]
+    for n in range(len(h)):
+        u = h[n] * (dot(X, n, W, 0) + b)
+        add(X, n, u, out, 0)
+        total += u
+    for j in range(D):
+        out[0, j] = (out[0, j] - total * offset[j]) * scale[j] + l2[j] * v[j]
+    for j in range(D, len(v)):
+        out[0, j] = total + l2[j] * v[j]
+    return out
 
 
 class SparseProducts(Products):

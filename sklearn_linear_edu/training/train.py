@@ -7,7 +7,8 @@ import numpy as np
 
 from .._typing import Array
 from ..accelerate import auto
-from ..accelerate.express import Finished, express
+from ..accelerate.express import express
+from ..accelerate.finished import Finished
 from ..accelerate.preconditioned import PreconditionedLBFGS
 from ..accelerate.row_space import RowSpaceNewton
 from ..accelerate.wide_least_squares import shortened

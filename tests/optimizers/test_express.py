@@ -124,3 +124,18 @@ def test_a_target_like_a_timestamp_changes_only_the_intercept(model, n, either_w
     y = X @ np.arange(5) + noise + 1.7e12
     small = clone(model).fit(X + 5, y - 1.7e12).coef_
     assert_allclose(clone(model).fit(X + 5, y).coef_, small, atol=1e-7)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("rank", [60, 5])
+def test_a_wide_ridge_equals_the_usual_route(rank, intercept, outcomes):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, rank)) @ rng.normal(size=(rank, 300)) + 1, rng.normal(size=40) + 9
+    X[:, 7], weight = 0.0, rng.integers(3, size=40)
+    usual = Ridge(0.1, fit_intercept=intercept, keep_path="epoch").fit(X, y, weight)
+    model = Ridge(0.1, fit_intercept=intercept).fit(X, y, weight)
+    assert outcomes[0] and model.optimizer_ == usual.optimizer_
+    assert_allclose(model.coef_, usual.coef_, atol=1e-11)
+    assert_allclose(model.intercept_, usual.intercept_, atol=1e-10)
+    for key in ("iteration", "cost", "grad_norm"):
+        assert_allclose(model.history_[key], usual.history_[key], rtol=1e-9, atol=1e-8)
