@@ -13,6 +13,9 @@ from sklearn_linear_edu.compiled.policy import VARIABLE
 
 from .datasets import Data, correlated
 from .generated import one_hot
+from .speed import race
+from .sweep import GAP, sweep, timed_peers
+from .workloads import Task, Workload
 
 #: Each model, and the outputs that it starts with. A classifier's 2 stay as they are.
 MODELS = {
@@ -23,6 +26,14 @@ MODELS = {
     "L1 logistic": (LogisticRegression(l1_ratio=1), 2),
     "softmax": (LogisticRegression(), 3),
     "L1 softmax": (LogisticRegression(l1_ratio=1), 3),
+}
+#: The cases that grow by more than ten: the kind of task, its alpha, the storage, a factor on the
+#: columns, and the outputs.
+STEEP = {
+    "L1 logistic, dense, columns": ("l1_logistic", None, "dense", 10, 2),
+    "L1 softmax, dense, columns": ("l1_logistic", None, "dense", 10, 3),
+    "L1 softmax, dense, classes": ("l1_logistic", None, "dense", 1, 30),
+    "least squares, sparse, columns": ("ridge", 0.0, "sparse", 10, 3),
 }
 SHAPES = {"dense": (3000, 30), "sparse": (5000, 1500)}
 
@@ -41,13 +52,32 @@ def seconds(model: Any, X: Any, y: Any) -> float:
     return min(repeat(fit, number=1, repeat=2))
 
 
+def against_peers(size: float, seed: int) -> None:
+    """Race the larger fit of each steep case, to tell what the job itself needs."""
+    tasks = {}
+    for title, (kind, alpha, storage, factor, k) in STEEP.items():
+        n, d = (int(size * each) for each in SHAPES[storage])
+        given = data(storage, n, factor * d, k, kind != "ridge", seed)
+        tasks[title] = Task(Workload(title, lambda _, given=given: given, kind, 1, alpha), 1.0)
+    peers = {title: sweep(task, patience=20) for title, task in tasks.items()}
+    print("| 10 times as many | fastest peer | ours, ms | speed-up |\n|---|---|---|---|")
+    for (title, task), (peer, tol) in zip(tasks.items(), peers.values(), strict=True):
+        r = race(task, timed_peers(task)[peer], tol, 1.0)
+        name = peer + ", unfinished" * (r["peer_gap"] > 2 * GAP)
+        print(f"| {title} | {name} | {1e3 * r['ours']:.0f} | {r['peer'] / r['ours']:.2f} |")
+
+
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=list(MODELS))
     parser.add_argument("--size", type=float, default=1.0, help="a factor on rows and columns")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--peers", action="store_true", help="race the steepest cases instead")
     args = parser.parse_args(argv)
     os.environ.setdefault(VARIABLE, "always")
+    if args.peers:
+        against_peers(args.size, args.seed)
+        return
     print("| fit | ms | 10 x rows | 10 x columns | 10 x outputs |\n|---|---|---|---|---|")
     for storage, shape in SHAPES.items():
         for name in args.models:

@@ -83,6 +83,15 @@ def test_growth(capsys):
     assert capsys.readouterr().out.count("\n") == 2 + 2 * len(growth.SHAPES)
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+def test_growth_against_a_peer(capsys, monkeypatch):
+    title = "L1 softmax, dense, classes"
+    monkeypatch.setattr(growth, "STEEP", {title: growth.STEEP[title]})
+    monkeypatch.setattr(growth, "sweep", lambda task, patience: ("scikit-learn saga", 1e-6))
+    growth.main(["--peers", "--size", "0.1"])
+    assert f"| {title} | scikit-learn saga" in capsys.readouterr().out
+
+
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("kind", ["lasso", "elastic net", "ridge, one out"])
 def test_a_search_and_its_peer_choose_the_same_alpha(kind):

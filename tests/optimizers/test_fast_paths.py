@@ -188,6 +188,7 @@ def test_conjugate_gradients_finish_where_sweeps_crawl(count, scheme, l1_ratio, 
         return found
 
     monkeypatch.setattr(quick_sets.QuickSets, "step", counted)
+    monkeypatch.setattr("sklearn_linear_edu.accelerate.auto.suits_columns", lambda *_: False)
     monkeypatch.setattr(quick_sets.Prices, "hessian", lambda self, size: 1e3)
     assert model.fit(X, y).converged_ and model.n_iter_ == len(work)
     assert model.cost(X, y) == pytest.approx(expected, rel=1e-6)
