@@ -1,7 +1,7 @@
 """Compile a loop once its NumPy form has taken, or is about to take, as long as compiling does.
 
 Time is counted from the sizes of the arrays and never from a clock, so a program takes the same
-route on every run. The two forms agree to rounding.
+route on every run. The two forms of a loop agree to rounding.
 """
 
 import os

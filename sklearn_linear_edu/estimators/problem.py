@@ -67,7 +67,7 @@ class Problem:
         """With balanced classes and no weights, an intercept's rounding would choose the class."""
         if self.encoding.classes is None or not self.J.intercept:
             return theta
-        if not (tied := np.abs(theta[..., -1:]) < 1e-12).any():
+        if not np.count_nonzero(tied := np.abs(theta[..., -1:]) < 1e-12):
             return theta
         return np.where(tied & ~theta[..., :-1].any(axis=-1, keepdims=True), 0.0, theta)
 

@@ -1,5 +1,7 @@
 """The logistic loss."""
 
+from math import log
+
 import numpy as np
 from scipy.special import entr, expit, log_expit, log_softmax, logit
 
@@ -62,9 +64,10 @@ class Logistic(Canonical):
 
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline | None:
         p = np.maximum(np.minimum(y_mean, 1), 0)
-        if (y_variance < p * (1 - p) * (1 - 1e-9) - 1e-15).any():  # some y is neither 0 nor 1
-            return None
-        cost, at_zero = float(self.least(p).sum()), len(p) * np.log(2)
+        pairs = zip(p.tolist(), y_variance.tolist(), strict=True)
+        if any(variance < q * (1 - q) * (1 - 1e-9) - 1e-15 for q, variance in pairs):
+            return None  # some y is neither 0 nor 1
+        cost, at_zero = sum(self.least(p).tolist()), len(p) * log(2)
         return Baseline(self.best_scores(p), cost, at_zero, 1.0, 0.25, True, True)
 
     def fall(self, z: Array, u: Array) -> Array:

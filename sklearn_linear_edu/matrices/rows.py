@@ -86,9 +86,11 @@ class Rows(Dataset):
         """The distinct values of a y of one dimension, sorted, and each row's place among them."""
         y = self.y
         if y.dtype != object:
-            labels = np.unique(y[:: len(y) // 256 + 1])  # a few rows usually show them all
+            some = y[:: len(y) // 256 + 1]  # a few rows usually show them all
+            whole = y.dtype.kind in "biu"  # on so few, a set is the quicker
+            labels = np.array(sorted(set(some.tolist())), y.dtype) if whole else np.unique(some)
             places = labels.searchsorted(y) if len(labels) != 2 else (y == labels[1]).astype(int)
-            if len(y) < 256 or (labels.take(places, mode="clip") == y).all():
+            if len(y) < 256 or not np.count_nonzero(labels.take(places, mode="clip") != y):
                 return labels, places
             labels = np.unique(y)
             return labels, labels.searchsorted(y)
