@@ -1,8 +1,8 @@
-"""A whole fit of few weights on dense data, from the columns' moments to the proof.
+"""An ordinary fit of dense data, made and proved in a few calls, or else left to the usual route.
 
-Such a fit takes under a millisecond, most of it in small calls of NumPy. Here a few kernels take
-the steps that "auto" would take, and find the duality gap: for least squares from the Gram matrix
-alone. Whatever is out of the ordinary, or is not proved, is left to the usual route.
+With few weights, most of a fit's time goes into small calls of NumPy. Here a few kernels take the
+steps that "auto" would take, and find the duality gap: for least squares from the Gram matrix
+alone. A wide ridge goes to ``express_wide.py``.
 """
 
 from contextlib import suppress
@@ -16,7 +16,6 @@ from ..matrices.dense import Dense
 from ..matrices.design import Design
 from ..matrices.matrix import for_kernel
 from ..objective.cost import Objective, Point
-from ..objective.moments import Moments
 from ..optimizers.base import Optimizer
 from ..optimizers.closed_form import WELL
 from . import auto
@@ -43,31 +42,42 @@ def express(J: Objective) -> Finished | None:
         return None
     if J.penalty.l1 is None or not J.curves_everywhere:
         return None
-    (K, P), parabola = J.shape, J.constant_hessian and J.penalty.smooth
-    if parabola and K == 1 and J.data.n_rows < P and not (J.has_free_features or J.outliers):
-        first: Any = (auto.fastest(J, "auto") or [None])[0]
-        return wide_ridge(J, first) if isinstance(first, WideClosedForm) else None
-    if P > MOST_COLUMNS or not pays((express, type(J.loss)), SAVED):
-        return None
-    # In a parabola that proves well conditioned, outliers can hide nothing.
-    if not parabola and (J.has_free_features or J.outliers):
+    if not (_is_wide_ridge(J) or _is_small(J)):
         return None
     optimizer: Any = (auto.fastest(J, "auto") or [None])[0]
+    if _is_wide_ridge(J):
+        wide = isinstance(optimizer, WideClosedForm) and not J.outliers
+        return wide_ridge(J, optimizer) if wide else None
     if isinstance(optimizer, SmallNewton):
         with suppress(CannotCompile):
             return _Fit(J).by_newton(optimizer)
+    return _Fit(J).by_gram(optimizer) if _suits_gram(J, optimizer) else None
+
+
+def _is_wide_ridge(J: Objective) -> bool:
+    K, P = J.shape
+    wide = K == 1 and J.data.n_rows < P
+    return wide and J.constant_hessian and J.penalty.smooth and not J.has_free_features
+
+
+def _is_small(J: Objective) -> bool:
+    """And worth its kernels. Outliers hide nothing in a parabola that proves well conditioned."""
+    if J.shape[1] > MOST_COLUMNS or not pays((express, type(J.loss)), SAVED):
+        return False
+    return (J.constant_hessian and J.penalty.smooth) or not (J.has_free_features or J.outliers)
+
+
+def _suits_gram(J: Objective, optimizer: Optimizer) -> bool:
+    (K, P), m = J.shape, J.moments
     on_gram = isinstance(optimizer, auto.OnGram) or (
         isinstance(optimizer, QuickSets) and J.constant_hessian and gram_is_cheap(Prices(J))
     )
     # ``closed_form`` refines the answer to a tiny problem to its last digit.
     if not (on_gram and K == 1 and J.data.n_rows > P and J.data.n_stored > 300):
-        return None
-    return None if J.has_free_features and _may_lose_rank(J.moments) else _Fit(J).by_gram(optimizer)
-
-
-def _may_lose_rank(m: Moments) -> bool:
-    """Whether the rounding of the entries themselves could matter to some column."""
-    return m.single or bool(np.count_nonzero(m.variance <= 1e-12 * m.mean**2 + 1e-200))
+        return False
+    if J.has_free_features:  # the rounding of the entries themselves could then cost some rank
+        return not (m.single or np.count_nonzero(m.variance <= 1e-12 * m.mean**2 + 1e-200))
+    return not m.means_are_coarse
 
 
 class _Fit:
@@ -125,7 +135,7 @@ class _Fit:
         square = m.y_variance.item() + (m.y_mean.item() - y_mean) ** 2
         model, facts = (gram, cross[0], offset, scale), (square, self.noise, J.penalty.smooth)
         W, costs, G, weakest = call_compiled(solve_on_gram, model, self.terms, facts)
-        cast(FastObjective, J).workspace.products = gram, cross
+        cast(FastObjective, J).workspace.gram_and_cross = gram, cross  # the kernel has centred it
         if not (costs[1] > KEPT * costs[0] and sum(map(abs, W[1].tolist())) < LONG * square**0.5):
             return None
         W[:, len(mean) :] = y_mean

@@ -1,4 +1,4 @@
-"""An ordinary wide ridge in the user's own units, with three readings of X beside its Gram matrix.
+"""An ordinary wide ridge in the user's own units, which reads X little beyond its Gram matrix.
 
 With C the products of the centred rows, w = a (X - mean) and a (C + l2 / s) = y - y_mean. If the
 rows' weighted slopes are then r, J's gradient is (r + l2 a) (X - mean), whose length C gives.
@@ -19,16 +19,18 @@ WEAKEST = 1e-7
 
 def wide_ridge(J: Objective, optimizer: Optimizer) -> Finished | None:
     """For one target and dense X. None unless the columns have one penalty, and small means."""
-    m, X, s, y = J.moments, J.rows.X.X, J.rows.weight, J.rows.y[:, 0]
+    m, dense, s = J.moments, J.rows.X.X, J.rows.weight
     mean, l2 = m.mean * J.intercept, J.penalty.l2[0]
     unlike = (J.penalty.l2[: len(mean)] != l2) | (mean * mean > DWARFS * m.variance)
-    if not (X.plain and l2 > 0) or np.count_nonzero(unlike):
+    if not (dense.plain and l2 > 0) or np.count_nonzero(unlike):
         return None
-    X, root, C = X.array, np.sqrt(s), X.array @ X.array.T
+    X, root = dense.array, np.sqrt(s)
+    C = X @ X.T  # and (x - mean)(u - mean)' = x u' - half(x) - half(u)
     half = X @ mean - mean @ mean / 2
     C -= half
     C -= half[:, None]
-    # Centred rows add up to 0, and so does y: any curvature will do that way.
+    # M is the system, made symmetric, over the size of its diagonal. Centred rows add up to 0, and
+    # so does y, so any curvature will do that way.
     size = (s * C.diagonal()).max() + l2
     M = (C + J.intercept * size) * (root / size)
     M *= root[:, None]
@@ -36,7 +38,7 @@ def wide_ridge(J: Objective, optimizer: Optimizer) -> Finished | None:
     if (lower := cholesky(M)) is None or not (weakest := least_eigenvalue(lower)) > WEAKEST:
         return None
     b = m.y_mean.item() * J.intercept
-    y = y - b
+    y = J.rows.y[:, 0] - b
     a, theta, residual = np.zeros(len(y)), np.zeros(J.shape), J.intercept * (s @ y) - y
     w, costs, slopes = theta[0, : len(mean)], [s @ residual**2 / 2], [s * residual]
     for _ in range(1 if weakest > WELL else 2):

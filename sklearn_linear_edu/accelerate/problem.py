@@ -37,7 +37,7 @@ class FastWorkspace(Workspace):
     #: A summary, and the least curvature from a penalty that it counts on.
     summary: tuple[Summary, Array] | None = None
     #: The weighted X'X and y'X, centred if there is an intercept, once ``express`` has formed them.
-    products: tuple[Array, Array] | None = None
+    gram_and_cross: tuple[Array, Array] | None = None
 
 
 @dataclass(frozen=True)
@@ -125,8 +125,8 @@ class FastObjective(Objective):
         """One that is accurate enough for this penalty, and so for any stronger one."""
         known, ridge = self.workspace.summary, self.survey.ridge
         if known is None or (ridge < known[1]).any():
-            products = self.workspace.products if self.intercept else None
-            known = self.workspace.summary = summarize(self, ridge, products), ridge
+            formed = self.workspace.gram_and_cross if self.intercept else None
+            known = self.workspace.summary = summarize(self, ridge, formed), ridge
         return known[0]
 
 

@@ -52,7 +52,7 @@ class Summary:
 
     @classmethod
     def of(
-        cls, rows: Rows, m: Moments | None = None, ridge: Array | float = 0.0, products: Any = None
+        cls, rows: Rows, m: Moments | None = None, ridge: Array | float = 0.0, formed: Any = None
     ) -> "Summary":
         """The moments may be known, and the centred X'X and y'X. A penalty adds ``ridge``."""
         m = m or Moments.of(rows)
@@ -60,11 +60,13 @@ class Summary:
         if m.weight == 0:
             return cls(0.0, mean, np.empty((0, len(mean))), K, m.eps)
         X, offset = rows.X.X.centered(m.mean, m.variance, copy=False)
+        if m.means_are_coarse:  # take off what their rounding has left, too
+            (offset,) = X.transposed_times(rows.weight[:, None] / m.weight)
         centered = Rows(Design(X, False, offset), rows.y - m.y_mean, rows.weight / m.weight)
         varies = np.append(m.variance, m.y_variance) > 0
         root = None
         if rows.n_rows * len(mean) ** 2 > 1e6:
-            root = _root_from_gram(centered, m, ridge + 0 * m.mean, products)
+            root = _root_from_gram(centered, m, ridge + 0 * m.mean, formed)
         return cls(
             m.weight, mean, (_root_from_qr(centered) if root is None else root) * varies, K, m.eps
         )
@@ -134,13 +136,13 @@ def _root_from_qr(rows: Rows) -> Array:
     return _shortened(blocks, D, K)
 
 
-def _root_from_gram(rows: Rows, m: Moments, ridge: Array, products: Any) -> Array | None:
+def _root_from_gram(rows: Rows, m: Moments, ridge: Array, formed: Any) -> Array | None:
     """Ten times faster than QR, but squares the condition number. None if that would show."""
     (varies,), D = np.nonzero(m.variance), len(m.mean)
     if not len(varies):
         return None
-    gram, cross = products or rows.X.X.gram_and_cross(rows.weight, rows.y)
-    if not products:
+    gram, cross = formed or rows.X.X.gram_and_cross(rows.weight, rows.y)
+    if not formed:
         gram -= np.outer(rows.X.offset, rows.X.offset)
         cross -= np.outer(rows.weight @ rows.y, rows.X.offset)  # the rounding of y's mean
     sd = np.sqrt(m.variance[varies])
@@ -200,7 +202,7 @@ def _explained(R: Array, columns: Array, sd: Array, cross: Array) -> Array:
     return triangular_inverse(R.T) @ cross if many else triangular_solve(R.T, cross)
 
 
-def summarize(J: Objective, ridge: Array, products: Any = None) -> Summary:
+def summarize(J: Objective, ridge: Array, formed: Any = None) -> Summary:
     """The summary of the data of J, which is in the user's units and has the squared loss."""
     D, K = len(J.moments.mean), J.shape[0]
     memory.require(
@@ -209,5 +211,5 @@ def summarize(J: Objective, ridge: Array, products: Any = None) -> Summary:
         'Use optimizer="auto", "lbfgs", "cd" or "saga", which need no such matrix.',
     )
     known = J.moments if J.data.in_memory else None
-    summary = J.data.reduce(partial(Summary.of, m=known, ridge=ridge, products=products))
+    summary = J.data.reduce(partial(Summary.of, m=known, ridge=ridge, formed=formed))
     return replace(summary, eps=J.survey.moments.eps)

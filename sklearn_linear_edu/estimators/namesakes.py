@@ -51,7 +51,10 @@ class LikeLinearRegression(Namesake):
 
     @property
     def singular_(self) -> Array:
-        """The singular values of X, centred if there is an intercept."""
+        """The singular values of X, centred if there is an intercept.
+
+        Those far below the largest have few right digits.
+        """
         return spectrum.of(self)[0]
 
     @property

@@ -23,9 +23,9 @@ def kept_of(J: Objective) -> dict[str, Array] | None:
     if summary:
         root = summary[0].root[:, :D]
         return kept | {"root": root if J.intercept else np.vstack([root, m.mean])}
-    if not standardized and (products := getattr(J.workspace, "products", None)):
-        scale = products[0].diagonal() ** -0.5
-        return kept | {"gram": products[0] * scale * scale[:, None], "scale": scale}
+    if not standardized and (formed := getattr(J.workspace, "gram_and_cross", None)):
+        scale = formed[0].diagonal() ** -0.5
+        return kept | {"gram": formed[0] * scale * scale[:, None], "scale": scale}
     if not (standardized and H and H.mask[0, :D][standardized.coordinates.scale > 0].all()):
         return None
     n = np.count_nonzero(H.columns < D)  # it may leave out constant columns

@@ -57,6 +57,11 @@ class Moments:
         """The columns whose moments are those of zeros and ones."""
         return np.abs(self.variance - self.mean * (1 - self.mean)) <= 1e-9 * self.variance
 
+    @property
+    def means_are_coarse(self) -> bool:
+        """Whether some column's mean is so large that its rounding shows beside the spread."""
+        return bool(np.count_nonzero((1e-16 * self.mean**2 > self.variance) & (self.variance > 0)))
+
     def __add__(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows together."""
         if self.weight == 0 or other.weight == 0:

@@ -139,3 +139,14 @@ def test_a_wide_ridge_equals_the_usual_route(rank, intercept, outcomes):
     assert_allclose(model.intercept_, usual.intercept_, atol=1e-10)
     for key in ("iteration", "cost", "grad_norm"):
         assert_allclose(model.history_[key], usual.history_[key], rtol=1e-9, atol=1e-8)
+
+
+@pytest.mark.parametrize("n", [400, 60_000])
+@pytest.mark.parametrize(
+    "model", [Ridge(), Lasso(0.01), LinearRegression(), Ridge(optimizer="closed_form")], ids=str
+)
+def test_the_rounding_of_a_huge_mean_changes_no_weight(model, n):
+    X = correlated(n, 5, 0.3)
+    y, shift = X.sum(axis=1) + np.random.default_rng(1).normal(size=n), np.eye(5)[0] * 3e14
+    near = clone(model).fit(X + shift - shift, y).coef_
+    assert_allclose(clone(model).fit(X + shift, y).coef_, near, atol=1e-11)
