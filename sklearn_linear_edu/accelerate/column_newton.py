@@ -15,13 +15,16 @@ from ..objective.cost import Objective, Point
 from ..optimizers.base import Iterate, Steps
 from .column_step import PerRow, newton_step
 from .prices import UNNOTICED, Prices
-from .quick import POLISHED, creeps, gap_scale
+from .quick import EARLY, POLISHED, creeps, gap_scale
 from .quick_sets import FIRST_SPARSE, QuickSets, gram_is_cheap
 
 #: The most sweeps for one step.
 MOST_SWEEPS = 100
 #: About the share of its promise that a late step leaves to gain.
 LEFT = 1e-4
+#: In an early step a row counts as curved by this share of its slope. One that is far on the wrong
+#: side has next to no curvature, and would send the weights of its rare columns off to infinity.
+LENT = 0.1
 #: The zeros that a working set on dense data may take in at first. It should stay well short
 #: of the rows, or a weak penalty would leave all its weights in use.
 FIRST_DENSE = 100
@@ -64,7 +67,8 @@ class ColumnNewton(QuickSets):
         aim = 0.0 if self.polish else self.tol / 100
         while True:
             w, g = point.theta[0].copy(), point.gradient[0].copy()
-            scales = point.cost, J.baseline.floor, J.gradient_noise(point), aim
+            lent = LENT * bool(shares and shares[-1] > EARLY and not J.constant_hessian)
+            scales = point.cost, J.baseline.floor, J.gradient_noise(point), aim, lent
             given = data, columns, J.penalty.terms, (w, g, per_row), scales, (first, MOST_SWEEPS)
             cost, promise, norm, gap, solved = call_compiled(newton_step, J.loss, *given)
             if cost == np.inf:

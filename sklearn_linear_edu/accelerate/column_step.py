@@ -15,7 +15,7 @@ from .working_sets import NEARLY
 
 
 class PerRow(NamedTuple):
-    """Each has one line, and the last some spare ones. The first two last from step to step."""
+    """Each has one line, and the last some spare ones. The next step reads three of them."""
 
     scores: Array
     curvatures: Array
@@ -26,7 +26,7 @@ class PerRow(NamedTuple):
 
     @classmethod
     def of(cls, scores: Array, curvatures: Array) -> "PerRow":
-        rest = (np.empty((lines, len(scores))) for lines in (1, 1, 1 + SPARE))
+        rest = (np.zeros((lines, len(scores))) for lines in (1, 1, 1 + SPARE))
         return cls(scores.T.copy(), curvatures.T.copy(), *rest)
 
 
@@ -38,13 +38,13 @@ def newton_step(
     Gives the new cost, or infinity if there is no lower one, then the fall that was promised, the
     gradient's length for the user, a guess at the gap, and whether the sweeps came to an end.
     """
-    (lines, offset, _, weight), (w, g, rows), (cost, floor, noise, aim) = data, at, scales
+    (lines, offset, _, weight), (w, g, rows), (cost, floor, noise, aim, lent) = data, at, scales
     (l1, l2, _), (_, _, spread, users_terms), (first_room, most_sweeps) = terms, columns, limits
     D, N, h = len(spread), len(weight), rows.curvatures
     chosen: Any = np.empty(D, np.int64)
     chosen = chosen[: _choose(w, g, terms, first_room, chosen, np.empty(D))]
     for r in range(N):
-        h[0, r] *= weight[r]
+        h[0, r] = max(h[0, r] * weight[r], lent * abs(rows.slopes[0, r]))
     n, has_intercept, mass = len(chosen), len(w) > D, h[0].sum()
     model = Model(lines, h, mass, chosen, np.empty(n), np.empty(n), np.empty(n), np.empty(n))
     pull = g[D] if has_intercept else 0.0
