@@ -18,7 +18,7 @@ from .growing_gram import GrowingGram
 from .inverses import DAMPING, rough_rows
 from .prices import UNNOTICED, Prices
 from .problem import PASSES, FastObjective
-from .quick import FINE, ROUGH, Quick
+from .quick import EARLY, FINE, ROUGH, Quick
 from .turns import Turns
 from .working_sets import working_set
 
@@ -74,7 +74,9 @@ class QuickSets(Quick):
         columnwise = ColumnSweeps(J, point, (outputs, columns), np.float32)
         tol = 0.0 if self.polish else self.tol / 100
         first = min(most, FIRST_SWEEPS) if product < CHEAP else most
-        step, self.swept, arrived = columnwise.run(point, first, tol)
+        step, work, arrived = columnwise.run(point, first, tol)
+        # Sweeps that crawl through one late step after another add up to a Hessian's price.
+        self.swept = work + self.swept * (not arrived and first == most and self.share < EARLY)
         if arrived or first == most:
             return step
         turns = Turns(J, point, working)
