@@ -58,7 +58,7 @@ class ColumnNewton(QuickSets):
     def _steps(self, J: Objective, point: Point) -> Iterator[tuple[Point, float, bool]]:
         """Each point, the length of its ``user_gradient``, and whether it is the last."""
         assert J.coordinates is not None and J.original is not None
-        rows, c, shares = J.rows, J.coordinates, []
+        rows, c, shares = J.rows, J.coordinates, list[float]()
         lines, _, offset = rows.X.by_columns(np.arange(J.shape[1]), np.float64)
         data = lines, offset, *for_kernel(rows.y.T, rows.weight)
         columns = c.mean, c.scale, c.spread[: len(c.mean)], J.original.penalty.terms
