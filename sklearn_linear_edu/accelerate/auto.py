@@ -88,7 +88,7 @@ def surest(J: Objective, most_work: float = MAX_HESSIAN_WORK) -> GuardedNewton:
 def fastest(J: Objective, tol: float | str | None) -> Stage | None:
     """What to try before Newton's method."""
     prices, size = Prices(J), J.shape[0] * J.shape[1]
-    if J.constant_hessian and J.penalty.smooth:
+    if J.is_least_squares and J.penalty.smooth:
         wide = J.coordinates is None and (
             is_wide(J) if J.has_free_features else is_wide(J, least=FEW_COLUMNS)
         )
@@ -159,7 +159,7 @@ def _suits_small_newton(J: Objective, prices: Prices) -> bool:
 
     Other routes need more passes under L1, and for several classes.
     """
-    if prices.sparse or prices.stored > COPIED // 2 or J.constant_hessian:
+    if prices.sparse or prices.stored > COPIED // 2 or J.is_least_squares:
         return False
     passes = 0.8 if J.penalty.smooth and not prices.coupled else 2.0
     return prices.small_hessian <= max(passes * prices.evaluation, 2 * UNNOTICED)

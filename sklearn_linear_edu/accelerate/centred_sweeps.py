@@ -22,7 +22,7 @@ from ..compiled.numpy_lines import (
     solve_upper,
 )
 from .column_sweeps import share_to_leave
-from .express_kernels import absorbed
+from .kernel_measures import absorbed
 from .row_terms import copy
 
 #: The sweeps from one extrapolation to the next.

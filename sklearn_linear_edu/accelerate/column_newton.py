@@ -37,9 +37,9 @@ def suits_columns(J: Objective, prices: Prices) -> bool:
     if prices.K > 1 or J.has_free_features:
         return False
     if not prices.sparse:
-        return prices.stored <= COPIED // 2 and not J.constant_hessian
+        return prices.stored <= COPIED // 2 and not J.is_least_squares
     long_and_thin = prices.stored < SHORT_ROW * prices.N and prices.evaluation > 3 * UNNOTICED
-    return not (J.constant_hessian and (long_and_thin or gram_is_cheap(prices)))
+    return not (J.is_least_squares and (long_and_thin or gram_is_cheap(prices)))
 
 
 class ColumnNewton(QuickSets):
@@ -67,7 +67,7 @@ class ColumnNewton(QuickSets):
         aim = 0.0 if self.polish else self.tol / 100
         while True:
             w, g = point.theta[0].copy(), point.gradient[0].copy()
-            lent = LENT * bool(shares and shares[-1] > EARLY and not J.constant_hessian)
+            lent = LENT * bool(shares and shares[-1] > EARLY and not J.is_least_squares)
             scales = point.cost, J.baseline.floor, J.gradient_noise(point), aim, lent
             given = data, columns, J.penalty.terms, (w, g, per_row), scales, (first, MOST_SWEEPS)
             cost, promise, norm, gap, solved = call_compiled(newton_step, J.loss, *given)

@@ -8,7 +8,7 @@ from .._typing import Array
 from ..compiled.numpy_lines import add, add_to, dot, dot_squares, inner
 from ..losses.derived import SPARE
 from .centred_sweeps import ROUND, Model, centred_sweeps
-from .express_kernels import duality_gap, gradient_square
+from .kernel_measures import duality_gap, falls_enough, gradient_square, promised
 from .quick import SHORTEST
 from .row_terms import copy
 from .working_sets import NEARLY
@@ -56,19 +56,16 @@ def newton_step(
     solved = centred_sweeps(model, terms, states, room, (cost, aim, most_sweeps))
 
     # The intercept's share of the step shifts every score alike.
-    step, promise, shift = np.zeros(len(w)), 0.0, -pull / mass
+    step, shift = np.zeros(len(w)), -pull / mass
     rows.change[:] = 0.0
     for i, j in enumerate(chosen):
-        new = states[0, N + i]
-        step[j] = new - w[j]
+        step[j] = states[0, N + i] - w[j]
         if step[j]:
             add(lines, j, step[j], rows.change, 0)
             shift -= model.mean[i] * step[j]
-            rise = np.sign(new) * step[j] if new * w[j] > 0 else abs(new) - abs(w[j])
-            promise -= g[j] * step[j] + l1[j] * rise
     if has_intercept:
         step[D] = shift + inner(step[:D], offset)
-        promise -= pull * step[D]
+    promise = promised(w, g, step, l1)
     cost = _search(loss, data, terms, at, (step, shift, promise), (cost, floor))
     total = rows.slopes[0].sum()
     for j in range(len(w)):
@@ -110,7 +107,7 @@ def _search(loss: Any, data: Any, terms: Any, at: Any, line: Any, costs: Any) ->
         for j in range(len(w)):
             new = w[j] + length * step[j]
             found += l1[j] * abs(new) + l2[j] * new**2 / 2
-        if found <= cost + 1e-14 * (cost + abs(floor)) - 0.1 * length * promise:
+        if falls_enough(found, cost, floor, length * promise):
             add_to(w, length, step)
             copy(rows.trial[0], rows.scores[0], len(weight))
             return found

@@ -24,7 +24,7 @@ from .row_terms import RowTerms
 
 def suits_dual(J: Objective, prices: Prices) -> bool:
     """For a plain J, in the user's units."""
-    if prices.sparse or prices.N >= prices.P or J.constant_hessian or J.has_free_features:
+    if prices.sparse or prices.N >= prices.P or J.is_least_squares or J.has_free_features:
         return False
     alike = J.penalty.smooth and not np.ptp(J.penalty.l2[: len(J.moments.mean)])
     return alike and prices.row_gram <= PENALISED * prices.product

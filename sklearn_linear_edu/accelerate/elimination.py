@@ -65,5 +65,5 @@ def by_elimination(J: Objective, category: range, point: Point) -> Preconditione
         step[:, -1] += step @ centre
         return step
 
-    J.workspace.inverse = inverse if J.constant_hessian else None
+    J.workspace.inverse = inverse if J.is_least_squares else None
     return inverse

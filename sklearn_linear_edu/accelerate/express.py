@@ -27,6 +27,7 @@ from .problem import FastObjective
 from .quick_sets import QuickSets, gram_is_cheap
 from .small_newton import SmallNewton, descend
 from .small_passes import Work
+from .summary import centered_products
 from .wide_least_squares import WideClosedForm
 
 #: The most columns, and the seconds that it saves in a fit.
@@ -42,35 +43,40 @@ def express(J: Objective) -> Finished | None:
         return None
     if J.penalty.l1 is None or not J.curves_everywhere:
         return None
-    if not (_is_wide_ridge(J) or _is_small(J)):
-        return None
-    optimizer: Any = (auto.fastest(J, "auto") or [None])[0]
     if _is_wide_ridge(J):
+        optimizer = _first_choice(J)
         wide = isinstance(optimizer, WideClosedForm) and not J.outliers
         return wide_ridge(J, optimizer) if wide else None
+    if not _is_small(J):
+        return None
+    optimizer = _first_choice(J)
     if isinstance(optimizer, SmallNewton):
         with suppress(CannotCompile):
             return _Fit(J).by_newton(optimizer)
     return _Fit(J).by_gram(optimizer) if _suits_gram(J, optimizer) else None
 
 
+def _first_choice(J: Objective) -> Any:
+    return (auto.fastest(J, "auto") or [None])[0]
+
+
 def _is_wide_ridge(J: Objective) -> bool:
     K, P = J.shape
     wide = K == 1 and J.data.n_rows < P
-    return wide and J.constant_hessian and J.penalty.smooth and not J.has_free_features
+    return wide and J.is_least_squares and J.penalty.smooth and not J.has_free_features
 
 
 def _is_small(J: Objective) -> bool:
     """And worth its kernels. Outliers hide nothing in a parabola that proves well conditioned."""
     if J.shape[1] > MOST_COLUMNS or not pays((express, type(J.loss)), SAVED):
         return False
-    return (J.constant_hessian and J.penalty.smooth) or not (J.has_free_features or J.outliers)
+    return (J.is_least_squares and J.penalty.smooth) or not (J.has_free_features or J.outliers)
 
 
 def _suits_gram(J: Objective, optimizer: Optimizer) -> bool:
     (K, P), m = J.shape, J.moments
     on_gram = isinstance(optimizer, auto.OnGram) or (
-        isinstance(optimizer, QuickSets) and J.constant_hessian and gram_is_cheap(Prices(J))
+        isinstance(optimizer, QuickSets) and J.is_least_squares and gram_is_cheap(Prices(J))
     )
     # ``closed_form`` refines the answer to a tiny problem to its last digit.
     if not (on_gram and K == 1 and J.data.n_rows > P and J.data.n_stored > 300):
@@ -129,21 +135,22 @@ class _Fit:
         J, m, rows, (mean, scale, _) = self.J, self.J.moments, self.J.rows, self.columns
         y_mean = self.start[0, -1] * J.intercept
         X, offset = rows.X.X.centered(mean, m.variance, copy=False)
-        y = rows.y - y_mean
-        gram, cross = map(np.ascontiguousarray, X.gram_and_cross(rows.weight, y))
-        cross -= (rows.weight @ y) * offset  # a large mean leaves its rounding error in y
+        formed = centered_products(X, offset, rows.weight, rows.y - y_mean)
+        cast(FastObjective, J).workspace.gram_and_cross = formed  # for the usual route, too
+        gram, cross = map(np.ascontiguousarray, formed)
         square = m.y_variance.item() + (m.y_mean.item() - y_mean) ** 2
-        model, facts = (gram, cross[0], offset, scale), (square, self.noise, J.penalty.smooth)
+        model, facts = (gram, cross[0], scale), (square, self.noise, J.penalty.smooth)
         W, costs, G, weakest = call_compiled(solve_on_gram, model, self.terms, facts)
-        cast(FastObjective, J).workspace.gram_and_cross = gram, cross  # the kernel has centred it
         if not (costs[1] > KEPT * costs[0] and sum(map(abs, W[1].tolist())) < LONG * square**0.5):
             return None
         W[:, len(mean) :] = y_mean
         if not J.penalty.smooth:
             return self._finished(optimizer, W, costs, G).if_proved()
         # ``closed_form`` refines a solution that is ill conditioned, or whose intercept cancels.
+        if not weakest > WELL:
+            return None
         found = self._finished(optimizer, W, costs, G)
-        if not weakest > WELL or abs(found.theta[0, -1]) < 1e-3 * abs(y_mean):
+        if abs(found.theta[0, -1]) < 1e-3 * abs(y_mean):
             return None
         return found._replace(gap=float(G[1] @ G[1]) / weakest / 2).if_proved()
 

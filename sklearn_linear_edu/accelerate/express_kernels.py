@@ -11,6 +11,7 @@ from .._typing import Array
 from ..compiled.numpy_lines import add_to, factorize, inner, solve_transposed, solve_upper
 from ..linalg.factor import EPS
 from .active_factor import minimize_model
+from .kernel_measures import duality_gap, gradient_square
 
 
 def standardize(means: Array, variances: Array, terms: Any, layout: Any) -> tuple[Any, Any]:
@@ -34,17 +35,15 @@ def standardize(means: Array, variances: Array, terms: Any, layout: Any) -> tupl
 def solve_on_gram(model: Any, terms: Any, facts: Any) -> tuple[Array, Array, Array, float]:
     """``ClosedForm`` or ``QuickSets``: the weights, J and its gradient, at 0 and at the minimum.
 
-    Last comes a lower bound on the least eigenvalue of a smooth J's Hessian. The ``gram`` matrix
-    is centred in place.
+    Last comes a lower bound on the least eigenvalue of a smooth J's Hessian.
     """
-    (gram, cross, offset, scale), (l1, l2, _), (square, noise, smooth) = model, terms, facts
+    (gram, cross, scale), (l1, l2, _), (square, noise, smooth) = model, terms, facts
     D, weakest = len(scale), 0.0
     H, R = np.empty((D, D)), np.empty((D, D))
     W, costs, G = np.zeros((2, len(l1))), np.empty(2), np.zeros((2, len(l1)))
     w, g, scratch = W[1, :D], G[1, :D], (np.zeros((5, D)), np.zeros(D, np.bool_))
     for i in range(D):
         for j in range(D):
-            gram[i, j] -= offset[i] * offset[j]
             H[i, j] = gram[i, j] * scale[i] * scale[j]
         H[i, i] += l2[i] * smooth
         G[0, i] = g[i] = -cross[i] * scale[i]
@@ -88,39 +87,3 @@ def conclude(
         for t in range(len(W)):
             norms[t] += gradient_square(W[t, k * P :], G[t, k * P :], columns, given)
     return theta, np.sqrt(norms), duality_gap(W[-1], costs[-1], G[-1], terms, (spread, P), errors)
-
-
-def gradient_square(w: Array, g: Array, columns: Any, given: Any) -> float:
-    """That of one output's ``user_gradient``. ``given`` are the terms in the user's units."""
-    mean, scale, (l1, _, positive) = columns[0], columns[1], given
-    pull = g[len(mean)] if len(l1) > len(mean) else 0.0
-    total = pull**2
-    for j in range(len(mean)):
-        slope = pull * mean[j] + (g[j] / scale[j] if scale[j] else 0.0)
-        slope += l1[j] * np.sign(w[j]) if w[j] else absorbed(-slope, l1[j], positive[j])
-        total += slope**2
-    return total
-
-
-def absorbed(pull: float, l1: float, positive: bool) -> float:
-    return min(pull, l1) if positive else max(min(pull, l1), -l1)
-
-
-def duality_gap(w: Array, cost: float, g: Array, terms: Any, layout: Any, errors: Any) -> float:
-    """``ElasticNet.dual_gap``, which forgives a slope its noise. Any doubt counts against it."""
-    (l1, l2, positive), (spread, P), (noise, doubt) = terms, layout, errors
-    c, gap, loss = 1.0, 0.0, cost
-    for start in range(0, len(w), P):
-        for j, i in enumerate(range(start, start + len(spread))):
-            loss -= l1[i] * abs(w[i]) + l2[i] * w[i] ** 2 / 2
-            size = (-g[i] if positive[i] else abs(g[i])) + (doubt - noise) * spread[j]
-            c = l1[i] / size if c * size > l1[i] and l2[i] == 0 else c
-    for start in range(0, len(w), P):
-        for j, i in enumerate(range(start, start + len(spread))):
-            pull = c * (l2[i] * w[i] - g[i])
-            held = absorbed(pull, l1[i], positive[i])
-            gap += l1[i] * abs(w[i]) - held * w[i] + (l1[i] > 0) * doubt * abs(w[i])
-            excess = abs(pull - held - l2[i] * w[i]) + (doubt - noise) * spread[j]
-            gap += excess**2 / (2 * l2[i]) if l2[i] > 0 and not excess <= 0 else 0.0
-    gap += (1 - c) * loss
-    return 0.0 if gap < 0 else gap

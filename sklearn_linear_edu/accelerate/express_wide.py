@@ -24,11 +24,7 @@ def wide_ridge(J: Objective, optimizer: Optimizer) -> Finished | None:
     unlike = (J.penalty.l2[: len(mean)] != l2) | (mean * mean > DWARFS * m.variance)
     if not (dense.plain and l2 > 0) or np.count_nonzero(unlike):
         return None
-    X, root = dense.array, np.sqrt(s)
-    C = X @ X.T  # and (x - mean)(u - mean)' = x u' - half(x) - half(u)
-    half = X @ mean - mean @ mean / 2
-    C -= half
-    C -= half[:, None]
+    X, C, root = dense.array, dense.row_products(mean), np.sqrt(s)
     # M is the system, made symmetric, over the size of its diagonal. Centred rows add up to 0, and
     # so does y, so any curvature will do that way.
     size = (s * C.diagonal()).max() + l2

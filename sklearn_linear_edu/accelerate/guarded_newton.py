@@ -57,7 +57,7 @@ class GuardedNewton(Newton):
         Saturated rows have a slope but almost no curvature, and send the step off to infinity.
         The better of the damped step and the shortened one is taken.
         """
-        if J.constant_hessian or np.abs(step).max() <= 20:
+        if J.is_least_squares or np.abs(step).max() <= 20:
             return backtrack(J, point, step)
         score, move = J.over_scores(partial(_largest_scores, step), point, np.maximum)
         if (excess := move / (100 + 3 * score)) <= 1:
@@ -74,7 +74,7 @@ class GuardedNewton(Newton):
     def _along_flats(self, J: Objective, before: Point, point: Point) -> Point:
         """Follow a slope that a step has left as it was, since H has no curvature that way."""
         left = _steepness(J, point)
-        if J.constant_hessian or left <= max(
+        if J.is_least_squares or left <= max(
             _steepness(J, before) / 2, 1e3 * J.gradient_noise(point)
         ):
             return point
@@ -124,7 +124,7 @@ def _is_last(J: Objective, point: Point, promise: float, previous: float) -> boo
     # Near the minimum each step squares the error, so a tiny step after a small one is the last.
     squaring = promise <= 1e-10 * point.cost and promise <= 1e-4 * previous
     # While rows are still saturating, steps shrink by a steady factor, too little for J to show.
-    creeping = not J.constant_hessian and 0.01 * previous < promise < 0.95 * previous
+    creeping = not J.is_least_squares and 0.01 * previous < promise < 0.95 * previous
     return (promise <= J.cost_noise(point) and not creeping) or (squaring and J.penalty.smooth)
 
 
@@ -141,7 +141,7 @@ def _extend(J: Objective, point: Point, new: Point) -> Point:
 
     A classifier's curvature fades as it grows confident, so early Newton steps fall well short.
     """
-    if J.constant_hessian or J.may_be_separable or not J.penalty.smooth:
+    if J.is_least_squares or J.may_be_separable or not J.penalty.smooth:
         return new
     step = new.theta - point.theta
     slope = np.vdot(point.gradient, step)

@@ -19,7 +19,7 @@ ROWS_PER_COLUMN = 150
 def head_start(J: Objective, theta: Array, solver: Optimizer) -> Point:
     """A point near the minimum if samples find one, else theta. Blocks of rows average theirs."""
     tall = J.data.n_stored >= 2e6 and J.data.n_rows >= 5 * ROWS_PER_COLUMN * J.shape[1]
-    if J.constant_hessian or J.has_kinks or not tall:
+    if J.is_least_squares or J.has_kinks or not tall:
         return J.at(theta)
     no_rows: Any = None  # each block brings its own
     bare = J.on(

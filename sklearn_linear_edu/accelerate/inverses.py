@@ -33,7 +33,7 @@ def whole(J: Objective, point: Point) -> Preconditioner | None:
     """From all of H. Under the squared loss every target has the same."""
     rows, everything = rough_rows(J), np.ones((J.blocks.shape[1], J.shape[1]), bool)
     l2 = np.concatenate([J.penalty.l2] * len(everything))
-    blocks = J.blocks[:1] if J.constant_hessian else J.blocks
+    blocks = J.blocks[:1] if J.is_least_squares else J.blocks
     hessians = (loss_hessian(J.loss, outputs, everything, rows, point.scores) for outputs in blocks)
     if not (lowers := _factors(_damped(H, l2) for H in hessians)):
         return None

@@ -37,7 +37,7 @@ class Market:
         self.inverse: Preconditioner | None = None
         #: The products in the latest step, and those that it takes even with a new ``inverse``.
         self.spent = self.needed = 0
-        if J.constant_hessian:  # there is only one step, and so none to learn from
+        if J.is_least_squares:  # there is only one step, and so none to learn from
             self.spent, self.lasts = UNPENALISED if J.has_free_features else PENALISED, 1
 
     def buy(self, point: Point) -> Offer | None:
@@ -70,7 +70,7 @@ def _offers(J: Objective) -> list[Offer]:
     def offer(seconds: float, make: Callable[[Point], Preconditioner | None], exact: bool) -> Offer:
         return Offer(seconds / prices.product, make, exact)
 
-    seconds = prices.hessian(K * P) / (K if J.constant_hessian else 1)
+    seconds = prices.hessian(K * P) / (K if J.is_least_squares else 1)
     whole, shortcuts = offer(seconds, partial(inverses.whole, J), True), []
     if N < P and not J.has_free_features:
         seconds = prices.row_gram + K * prices.factor(N)
@@ -87,7 +87,7 @@ def _offers(J: Objective) -> list[Offer]:
         seconds = 5 * prices.evaluation + 2 * prices.gram(rest) + prices.factor(rest)
         return offer(seconds, partial(by_elimination, J, category), True)
 
-    if prices.sparse and (K == 1 or J.constant_hessian):
+    if prices.sparse and (K == 1 or J.is_least_squares):
         hoped = largest_category(J, n_rows=256)  # a few rows often show that there is no hope
         if hoped and eliminating(hoped).price < LASTS * MOST and (category := largest_category(J)):
             shortcuts.append(eliminating(category))

@@ -34,7 +34,7 @@ class PreconditionedLBFGS(LBFGS):
         """The curvature changes fast at first and then settles, so renewals are spaced wider."""
         early = iteration in (3, 7) and point.cost < 0.98 * self.cost_then
         due = early or iteration in (15, 40) or iteration % 100 == 0
-        if iteration and (J.constant_hessian or not due):
+        if iteration and (J.is_least_squares or not due):
             return None
         self.cost_then: float = point.cost
         caution = 0.3 if iteration < 7 else 0.01
@@ -44,7 +44,7 @@ class PreconditionedLBFGS(LBFGS):
 
 def leave_saturation(J: Objective, point: Point) -> Point:
     """Far out, a classifier has no curvature to steer by. The way back is towards 0."""
-    if J.constant_hessian or promised_fall(J, point, -point.theta) <= 1e-3 * point.cost:
+    if J.is_least_squares or promised_fall(J, point, -point.theta) <= 1e-3 * point.cost:
         return point
     return backtrack(J, point, -point.theta) or point
 

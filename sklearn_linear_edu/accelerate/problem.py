@@ -57,7 +57,7 @@ class FastObjective(Objective):
         if large and theta[:, :-1].any() and (found := fused_pass(self.loss, theta, self.rows)):
             return found
         # Other losses have little arithmetic to save, and solvers put their own curvature in.
-        if self.constant_hessian or not self.curves_everywhere:
+        if self.is_least_squares or not self.curves_everywhere:
             return super().loss_at(theta)
         return RowTerms.of(self.loss, self.rows, self.scores(theta)).with_gradient(
             self.loss, self.rows
@@ -74,7 +74,7 @@ class FastObjective(Objective):
         return known.rough
 
     def known_hessian(self, point: Point, outputs: Array, mask: Array) -> Any:
-        if not (self.constant_hessian and self.data.in_memory) or len(mask) > 1:
+        if not (self.is_least_squares and self.data.in_memory) or len(mask) > 1:
             return None
         (columns,) = mask[0].nonzero()
         return None if len(columns) == mask.size or Prices(self).sparse else self.gram.over(columns)
@@ -86,7 +86,7 @@ class FastObjective(Objective):
 
     def for_solver(self, direct: bool = False) -> Objective:
         """Tall least squares is reduced to its summary, if that costs less than the passes."""
-        if self.coordinates is not None or not self.constant_hessian:
+        if self.coordinates is not None or not self.is_least_squares:
             return self.standardized
         return (
             self._summarized()
@@ -163,7 +163,7 @@ def foresee(weakest: Objective) -> None:
 def gathering(J: Objective) -> Objective:
     """J, for an optimizer that needs the Hessian at every point."""
     small = J.shape[0] * J.shape[1] <= GATHERED
-    pays = small and J.curves_everywhere and not (J.data.in_memory or J.constant_hessian)
+    pays = small and J.curves_everywhere and not (J.data.in_memory or J.is_least_squares)
     return _recast(J, Gathering) if pays else J
 
 

@@ -52,18 +52,18 @@ class Quick(Optimizer):
         raise NotImplementedError
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        accuracy, shares, chances = FINE if J.constant_hessian else LOOSE, [], 2
+        accuracy, shares, chances = FINE if J.is_least_squares else LOOSE, [], 2
         while True:
             step, error = self.step(J, point, accuracy)
             promise = promised_fall(J, point, step)
             self.share = max(promise, 0.0) / gap_scale(J, point)
-            early = self.share > EARLY and not J.constant_hessian
+            early = self.share > EARLY and not J.is_least_squares
             new = _best_along(J, point, step, promise) if early else _whole(J, point, step)
             if new is None:
                 return
             point = new
             # Newton's method leaves about the square of the share that it has just gained.
-            of_model = 0.0 if J.constant_hessian else min(10 * self.share, 1.0)
+            of_model = 0.0 if J.is_least_squares else min(10 * self.share, 1.0)
             too_far = self._too_far(J, point, self.share * max(error**2, of_model), error)
             # The cheap proof may just fail. Another step then costs less than the dear one.
             ask = too_far <= 1 and error and chances and not (self.polish or J.has_free_features)

@@ -36,7 +36,7 @@ class QuickSets(Quick):
 
     def prepare(self, J: Objective, steps: Steps) -> Objective:
         """J's summary only if its Gram matrix is wanted anyway."""
-        wanted = J.constant_hessian and gram_is_cheap(Prices(J))
+        wanted = J.is_least_squares and gram_is_cheap(Prices(J))
         return cast(FastObjective, J).for_gram() if wanted else J.standardized
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
@@ -56,7 +56,7 @@ class QuickSets(Quick):
         columns, size = np.flatnonzero(working.any(axis=0)), int(np.count_nonzero(working))
         if not size:
             return np.zeros(J.shape), 0.0
-        growing = J.constant_hessian and not prices.sparse and cast(FastObjective, J).gram
+        growing = J.is_least_squares and not prices.sparse and cast(FastObjective, J).gram
         if growing and growing.include(columns):
             return _on_gram(J, growing, point, accuracy), FINE
         sweep = prices.column_sweep(len(columns), size)
@@ -100,7 +100,7 @@ def gram_is_cheap(prices: Prices, passes: int = PASSES) -> bool:
 
 def _whole_gram(J: Objective, prices: Prices) -> GrowingGram | None:
     """The Gram matrix of all columns, if it is J's Hessian and is cheap."""
-    if not (J.constant_hessian and gram_is_cheap(prices)):
+    if not (J.is_least_squares and gram_is_cheap(prices)):
         return None
     gram = cast(FastObjective, J).gram
     if not gram.in_order:
@@ -128,7 +128,7 @@ def _on_held(
 
 def _on_hessian(J: Objective, working: Array, point: Point, accuracy: float) -> Array:
     """The step of each block of outputs, from its Hessian over the working set."""
-    step, rows = np.zeros_like(point.theta), J.rows if J.constant_hessian else rough_rows(J)
+    step, rows = np.zeros_like(point.theta), J.rows if J.is_least_squares else rough_rows(J)
     for outputs in J.blocks:
         k, columns = np.nonzero(working[outputs])
         if len(k):

@@ -19,8 +19,9 @@ from ..objective.cost import Objective, Point
 from ..optimizers.base import Iterate, Optimizer, Steps
 from .active_factor import minimize_model
 from .inverses import DAMPING, rough_rows
+from .kernel_measures import falls_enough, promised
 from .prices import CALL, Prices
-from .quick import EARLY, PATIENCE, POLISHED
+from .quick import EARLY, PATIENCE, POLISHED, SHORTEST
 from .quick_newton import SHORT
 from .row_terms import copy
 from .small_passes import Work, hessian_pass, loss_pass
@@ -104,7 +105,7 @@ def descend(
             _newton_step(R, g, work, step)
         else:
             k = _proximal_step(H, (R, order), k, (w, g), terms, noise, spare, step)
-        promise = _promise(w, g, step, l1)
+        promise = promised(w, g, step, l1)
         share, before = promise / max(cost, least_scale), share
         # Each step leaves at most about the same share of the gap as the last one did.
         arrives = share < EARLY and share * min(share / before, 1.0) <= aim
@@ -147,10 +148,10 @@ def _backtrack(
 ) -> float:
     """Halve the step until J falls by a share of its promise. J there, or infinity if never."""
     w, step, length, cost, promise, floor = line
-    while length > 1e-3:
+    while length > SHORTEST:
         _move(w, step, length, new)
         found = _cost(loss, data, work, terms, new, g) - floor
-        if found <= cost + 1e-14 * (cost + abs(floor)) - 0.1 * length * promise:
+        if falls_enough(found, cost, floor, length * promise):
             return found
         length /= 2
     return np.inf
@@ -168,15 +169,6 @@ def _cost(loss: Any, data: Any, work: Any, terms: Any, w: Array, g: Array) -> fl
         cost += l1[j] * abs(w[j]) + l2[j] * w[j] ** 2 / 2
         g[j] += l2[j] * w[j]
     return cost
-
-
-def _promise(w: Array, g: Array, step: Array, l1: Array) -> float:
-    fall = 0.0
-    for j in range(len(w)):
-        new = w[j] + step[j]  # where the sign stays, a short step must not be lost in rounding
-        rise = np.sign(new) * step[j] if new * w[j] > 0 else abs(new) - abs(w[j])
-        fall -= g[j] * step[j] + l1[j] * rise
-    return fall
 
 
 def _damp(H: Array, l2: Array, with_l2: bool) -> None:

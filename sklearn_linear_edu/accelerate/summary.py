@@ -31,7 +31,7 @@ from ..losses import Squared
 from ..matrices import memory
 from ..matrices.dense import Dense
 from ..matrices.design import Design
-from ..matrices.matrix import BLOCK, read_only
+from ..matrices.matrix import BLOCK, Matrix, read_only
 from ..matrices.rows import Rows
 from ..matrices.scans import sums_along
 from ..objective.coordinates import Coordinates
@@ -136,15 +136,20 @@ def _root_from_qr(rows: Rows) -> Array:
     return _shortened(blocks, D, K)
 
 
+def centered_products(X: Matrix, offset: Array, s: Array, y: Array) -> tuple[Array, Array]:
+    """A' diag(s) A and y' diag(s) A, for A = X - offset. That is X's mean, or 0."""
+    gram, cross = X.gram_and_cross(s, y)
+    cross -= (s @ y)[:, None] * offset  # a large mean, taken off y, leaves its rounding error
+    gram -= offset[:, None] * offset
+    return gram, cross
+
+
 def _root_from_gram(rows: Rows, m: Moments, ridge: Array, formed: Any) -> Array | None:
     """Ten times faster than QR, but squares the condition number. None if that would show."""
     (varies,), D = np.nonzero(m.variance), len(m.mean)
     if not len(varies):
         return None
-    gram, cross = formed or rows.X.X.gram_and_cross(rows.weight, rows.y)
-    if not formed:
-        gram -= np.outer(rows.X.offset, rows.X.offset)
-        cross -= np.outer(rows.weight @ rows.y, rows.X.offset)  # the rounding of y's mean
+    gram, cross = formed or centered_products(rows.X.X, rows.X.offset, rows.weight, rows.y)
     sd = np.sqrt(m.variance[varies])
     C = (gram if len(varies) == D else principal(gram, varies)) / np.outer(sd, sd)
     found = _correlation_root(C, partial(_along, rows, varies, sd), ridge[varies] / sd**2)

@@ -1,17 +1,13 @@
 """Least squares with more columns than a factorisation can take."""
 
 from collections.abc import Iterator
-from functools import partial
-from itertools import count
 
 import numpy as np
 
 from .._typing import Array
-from ..linalg.conjugate_gradients import conjugate_gradients
 from ..linalg.factor import Factor, principal, triangular_root
 from ..matrices import memory
 from ..objective.cost import Objective, Point
-from ..objective.hessian import Products
 from ..optimizers import ClosedForm
 from ..optimizers.base import Iterate, Steps
 from ..optimizers.closed_form import rounds
@@ -72,29 +68,3 @@ def solve_wide(J: Objective) -> Array:
         a, R[present] = a + change, root_weight * change
         theta[:, :D] += rows.X.transposed_times(R)[:, :D] * width**2
     return theta
-
-
-def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, float]:
-    """The least weights that cost at most ``allowed`` more, and how much more, with no factor.
-
-    Conjugate gradients from zero, in the user's units, stay in the span of the rows, which is where
-    those lie. If they do not get there, ``weights`` are returned: they are a minimum too.
-    """
-    J = user.standardized
-    assert J.coordinates is not None
-    point, scale = J.at(J.from_user(weights)), J.coordinates.scale
-    width = np.append(np.divide(1, scale, out=0 * scale, where=scale > 0), [0.0] * J.intercept)
-    moved, H = width * J.penalty.free > 0, J.products(point) or Products(J, point)
-    in_user_units = J.workspace.inverse if user.penalty.free.all() else None
-    in_user_units = in_user_units or partial(np.multiply, width**2 * moved)
-    target, steps = point.theta * moved, count()
-
-    def near(x: Array, residual: Array) -> bool:
-        # The residual would tell this with no product, but its rounding may exceed what is allowed.
-        due = (step := next(steps)) < 10 or step % 10 == 0
-        return due and bool(np.vdot(target - x, H.times(target - x)) <= allowed)
-
-    found = conjugate_gradients(H.times, H.times(target), in_user_units, 0.0, 5000, near)
-    new = J.at(np.where(moved, found.x, point.theta))
-    more = max(new.cost - point.cost, 0.0)
-    return (J.to_user(new.theta), more) if more <= allowed else (weights, 0.0)

@@ -89,6 +89,14 @@ class Dense(Storage):
             G += B.T @ B
         return G
 
+    def row_products(self, mean: Array) -> Array:
+        """(X - mean)(X - mean)' for a ``plain`` X, with no copy of it. The mean must be small."""
+        C = self.array @ self.array.T  # and (x - mean)(u - mean)' = x u' - half(x) - half(u)
+        half = self.array @ mean - mean @ mean / 2
+        C -= half
+        C -= half[:, None]
+        return C
+
     def gram_and_cross(self, d: Array, Y: Array) -> tuple[Array, Array]:
         width = self.shape[1] + Y.shape[1]  # BLAS gives a narrow product only one thread
         suits_blas = width > 64 or (self.plain and self.array.flags.f_contiguous)

@@ -134,8 +134,7 @@ class Design(Matrix):
         if not (isinstance(X, Dense) and X.plain and np.ptp(each) <= 1e-14 * each.max()):
             return super().row_gram(d)
         # All columns count alike, as under a plain L2 penalty, so X serves as it is.
-        half = X.array @ self.offset - self.offset @ self.offset / 2
-        return each[0] * (X.array @ X.array.T - half - half[:, None]) + d[self.D :].sum()
+        return each[0] * X.row_products(self.offset) + d[self.D :].sum()
 
     def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
         if isinstance(self.X, Dense) and len(columns) == self.shape[1]:

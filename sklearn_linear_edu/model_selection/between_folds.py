@@ -72,7 +72,7 @@ def _whole(study: Study, bundle: Bundle, splits: Splits) -> Path | None:
     if path is None or len(path.members) < len(bundle.places):
         return None
     J = path.problem.J
-    return path if J.constant_hessian and takes_shortcuts(J, job_of(path.last, J)) else None
+    return path if J.is_least_squares and takes_shortcuts(J, job_of(path.last, J)) else None
 
 
 def left_one_out(study: Study, bundle: Bundle, splits: Splits) -> Outcome | None:

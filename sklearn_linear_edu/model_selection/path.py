@@ -16,7 +16,8 @@ from ..estimators import parameters
 from ..estimators.fitted import weight_attributes
 from ..estimators.fitting import job_of
 from ..estimators.problem import Problem, build, build_narrow, read, solvable
-from ..training.path import AMPLE, train_path
+from ..training.job import AMPLE
+from ..training.path import train_path
 from .candidates import Bundle
 
 #: The most numbers in the weights, or in the scores, of the points that are scored together.

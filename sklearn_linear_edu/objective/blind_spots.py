@@ -27,7 +27,7 @@ def hides_descent(J: Objective, theta: Array) -> bool:
         settled = far_rows(J, J.outliers, theta, HARMLESS)["settled"]
         if settled and let_go(J, J.standardized, theta):
             return True  # the other rows' pull on such a column is too faint to see
-    elif J.constant_hessian:
+    elif J.is_least_squares:
         cost = J.at(theta).cost
         # With outliers in y too, J0 is no measure of a small cost.
         if cost < 1e-10 * J.null_cost or far_rounding(J, theta) > 1e-8 * cost:

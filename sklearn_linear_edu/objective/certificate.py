@@ -134,7 +134,7 @@ def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tup
     for part, H in independent_parts(J, point, solved):
         step[part] = -H.factor.solve(g[part], J.weak_noise(point))
         unsolved[part] = H.factor.unsolved(slope[part])
-        if not J.constant_hessian:  # straight or saturated rows can slope with no curvature
+        if not J.is_least_squares:  # straight or saturated rows can slope with no curvature
             flat = H.factor.unsolved(point.gradient[part])
             if _is_real(J, point, np.abs(flat).max(), H.noise.max()):
                 unsolved[part] += flat

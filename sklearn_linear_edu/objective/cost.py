@@ -218,7 +218,7 @@ class Objective:
         return bound if bound < np.inf else self.baseline.curvature
 
     @property
-    def constant_hessian(self) -> bool:
+    def is_least_squares(self) -> bool:
         """Whether the loss's Hessian is the Gram matrix itself."""
         return self.loss.is_least_squares
 
@@ -266,7 +266,7 @@ class Objective:
             self.penalty,
             self.intercept,
             at_most,
-            not self.constant_hessian,
+            not self.is_least_squares,
         )
 
     # Other forms

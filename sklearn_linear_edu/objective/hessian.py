@@ -148,7 +148,7 @@ class Hessian:
 
     def inverts(self, J: Objective) -> bool:
         """Whether it is the whole Hessian of this quadratic J, and is well conditioned."""
-        whole = J.constant_hessian and len(self.mask) == 1 and np.array_equal(self.l2, J.penalty.l2)
+        whole = J.is_least_squares and len(self.mask) == 1 and np.array_equal(self.l2, J.penalty.l2)
         return whole and J.coordinates is not None and self.factor.lower is not None
 
     def times(self, v: Array) -> Array:
@@ -170,18 +170,18 @@ def independent_parts(J: Objective, point: Point, mask: Array) -> Iterator[tuple
         k, columns = own.nonzero()
         if not len(columns):
             continue
-        H = J.workspace.hessian if J.constant_hessian else None
+        H = J.workspace.hessian if J.is_least_squares else None
         if not (H and np.array_equal(H.mask, own) and np.array_equal(H.l2, J.penalty.l2[columns])):
             H = J.workspace.hessian = None  # frees the old one first
             H = Hessian(J, point, outputs, own)
-            J.workspace.hessian = H if J.constant_hessian else None
+            J.workspace.hessian = H if J.is_least_squares else None
         yield (outputs[k], columns), H
 
 
 def hessian_work(J: Objective, mask: Array) -> float:
     """About how many multiply-adds it takes to form and factor H over ``mask``."""
     counts, together = [np.count_nonzero(own) for own in mask], J.blocks.shape[1] > 1
-    sizes = [sum(counts)] if together else [max(counts)] if J.constant_hessian else counts
+    sizes = [sum(counts)] if together else [max(counts)] if J.is_least_squares else counts
     if not memory.fits(4.0 * max(sizes) ** 2):
         return np.inf
     density = 1.0 if together else J.data.n_stored / (J.data.n_rows * J.shape[1])

@@ -56,7 +56,7 @@ class Adagrad(UpdateRule):
     def pace(self, J: Objective, steps: Steps, past: dict[str, Any] | None) -> Pace:
         pace = super().pace(J, steps, past)
         # No plateau quietens a stream, and S grows slowly once the residuals are small beside y.
-        gentle = steps.streaming and J.constant_hessian and not self.takes_rate(steps)
+        gentle = steps.streaming and J.is_least_squares and not self.takes_rate(steps)
         return replace(pace, rate=pace.rate / 4) if gentle else pace
 
     def adapts(self, steps: Steps, steady: bool) -> bool:

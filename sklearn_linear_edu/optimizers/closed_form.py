@@ -35,7 +35,7 @@ class ClosedForm(Optimizer):
     exact = direct = True
 
     def obstacle(self, J: Objective) -> str | None:
-        if not J.constant_hessian:
+        if not J.is_least_squares:
             return "needs the squared loss"
         return None if J.penalty.smooth else "has a formula only for L2, without positive=True"
 

@@ -33,7 +33,7 @@ class LARS(Optimizer):
     exact = direct = True
 
     def obstacle(self, J: Objective) -> str | None:
-        if not J.constant_hessian:
+        if not J.is_least_squares:
             return "needs the squared loss"
         return None if J.penalty.l1 is not None else "takes only L1 and L2 penalties"
 

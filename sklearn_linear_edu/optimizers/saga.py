@@ -64,7 +64,7 @@ class SAGA(Optimizer):
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         # A curvature that varies is mostly well below its bound, which allows the longer step.
-        safe = (0.5 if J.constant_hessian else 1.0) / largest_row_curvature(J)
+        safe = (0.5 if J.is_least_squares else 1.0) / largest_row_curvature(J)
         a = float(steps.learning_rate) if self.takes_rate(steps) else safe
         # A row's gradient is its derivative times the row, so only the derivative is remembered.
         memory = J.relative_weight[:, None] * J.loss.derivative(J.scores(point.theta), J.rows.y)

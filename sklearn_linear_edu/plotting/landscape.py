@@ -129,7 +129,7 @@ class Landscape:
 
     def costs(self, plane: Plane, u: Array, v: Array, loss_only: bool = False) -> Array:
         """J on a grid, with v down the rows. ``loss_only`` takes the best intercept everywhere."""
-        if self.J.constant_hessian and len(u) > 3:  # three values along each axis fix a quadratic
+        if self.J.is_least_squares and len(u) > 3:  # three values along each axis fix a quadratic
             u3, v3 = (np.linspace(t[0], t[-1], 3) for t in (u, v))
             values = _parabola(v) @ self._losses(plane, u3, v3, level=loss_only) @ _parabola(u).T
         else:
@@ -157,7 +157,7 @@ class Landscape:
             return z
         best = J.loss.best_scores(J.rows.y) - z
         low, high, b = best.min(), best.max(), J.intercept_only()[0, -1] - s @ z[:, 0]
-        for _ in range(0 if J.constant_hessian else 60):
+        for _ in range(0 if J.is_least_squares else 60):
             slope = s @ J.loss.derivative(z + b, J.rows.y)[:, 0]
             if abs(slope) < 1e-7 * (J.baseline.slope or 1.0):
                 break

@@ -51,7 +51,7 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
         if _may_hide_separation(J, first.theta) and _separable(J, first, first.theta, solve):
             return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
         return first
-    if not (J.constant_hessian or J.baseline.all_escape):
+    if not (J.is_least_squares or J.baseline.all_escape):
         return _without_stand_in(J, first, solve)
     if first.reason == "separable":  # penalised features may have saturated the rows that object
         doubtful = not J.penalty.free.all() or J.outliers or _uneven(J)
@@ -135,7 +135,7 @@ def _second_opinion(
     J: Objective, first: Result, tol: float, solve: Solve
 ) -> tuple[Objective, Array, float]:
     """The stand-in, the weights at its minimum, and a lower bound on J."""
-    if J.constant_hessian:
+    if J.is_least_squares:
         stand_in, share = lightened(J, reach=1e6)
         second = solve(stand_in, None, tol / 10)
         # The stand-in's bound leaves out what far rows cost if they contradict each other.

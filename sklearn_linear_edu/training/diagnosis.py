@@ -96,7 +96,7 @@ def _stable_meaning(J: Objective, job: Job, result: Result) -> str:
             f"a cautious estimate of the stable rate for batches of {size} (from their expected "
             "curvature; a somewhat higher rate may work)"
         )
-    if J.constant_hessian and J.penalty.smooth:
+    if J.is_least_squares and J.penalty.smooth:
         return "the largest stable rate for this data"
     return "the rate up to which steps are sure to be stable on this data (a higher one may work)"
 

@@ -37,5 +37,5 @@ def ended_worse(
     stable = None if steps.streaming else largest_stable_rate(J, optimizer, steps)
     rate = last.log["learning_rate"] if last.log else float(steps.learning_rate)
     return (
-        stable is not None and rate > stable and (J.constant_hessian or last.point.cost > 3 * level)
+        stable is not None and rate > stable and (J.is_least_squares or last.point.cost > 3 * level)
     )

@@ -4,14 +4,13 @@ from collections import defaultdict
 from functools import partial
 from math import sqrt
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
 from .._typing import Array
 from ..losses import Loss
 from ..matrices.rows import Rows, add_each
-from ..objective.cost import Objective, Point, inner
+from ..objective.cost import Objective, inner
 from ..optimizers.base import Iterate
 from .job import Job, Record
 
@@ -24,7 +23,6 @@ class History:
         self.classifies, self.earlier = job.classifies, (earlier := job.earlier)
         self.columns: dict[str, list[float]] = defaultdict(list)
         self.path: list[Array] = []
-        self.norms = GradientNorms(self.columns)
         self.began = perf_counter() - (earlier.columns["time"][-1] if earlier else 0.0)
         self.first = int(earlier.columns["iteration"][-1]) if earlier else 0
 
@@ -35,7 +33,8 @@ class History:
         """Record an iterate, which is in the coordinates of ``working``."""
         point, norm = iterate.point, iterate.gradient_norm
         if norm is None:
-            norm = self.norms.of(working, point, len(self))
+            gradient = working.user_gradient(point)
+            norm = sqrt(inner(gradient, gradient))
         row = {
             "iteration": self.first + len(self),
             "cost": working.baseline.as_written(point.cost),
@@ -65,7 +64,6 @@ class History:
         )
 
     def record(self) -> Record:
-        self.norms.fill_in()
         columns = {key: np.array(values) for key, values in self.columns.items()}
         for key, values in columns.items():
             if len(values) < len(self):  # the start has no rate: show the first epoch's
@@ -83,36 +81,6 @@ class History:
         return Record(
             {k: np.append(self.earlier.columns[k], v[1:]) for k, v in columns.items()}, path
         )
-
-
-class GradientNorms:
-    """For a history's column. Short gradients wait, since many take no longer than one."""
-
-    def __init__(self, columns: dict[str, list[float]]) -> None:
-        self.columns, self.rows, self.waiting = columns, list[int](), list[Array]()
-        self.J: Any = None
-
-    def of(self, J: Objective, point: Point, row: int) -> float:
-        """The norm for this row, or a 0 that ``fill_in`` will replace."""
-        if point.theta.size > 4096 or J.penalty.l1 is None:
-            gradient = J.user_gradient(point)
-            return sqrt(inner(gradient, gradient))
-        if J is not self.J or len(self.rows) == 16:
-            self.fill_in()
-        self.J = J
-        self.rows.append(row)
-        self.waiting += point.theta.copy(), point.gradient.copy()
-        return 0.0
-
-    def fill_in(self) -> None:
-        if self.rows:
-            both = np.array(self.waiting)
-            flat = self.J.user_gradient(Point(both[::2], np.nan, both[1::2])).reshape(
-                len(self.rows), -1
-            )
-            for row, square in zip(self.rows, np.vecdot(flat, flat).tolist(), strict=True):
-                self.columns["grad_norm"][row] = sqrt(square) if square == square else np.inf
-        self.J, self.rows, self.waiting = None, [], []
 
 
 def _overflow(key: str) -> float:

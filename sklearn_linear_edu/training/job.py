@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._typing import Array
-from ..accelerate.small_newton import SmallNewton
 from ..objective.cost import Objective
 from ..optimizers.base import Optimizer, Steps
 
@@ -14,6 +13,8 @@ from ..optimizers.base import Optimizer, Steps
 Observer = Callable[[int, int, float, Callable[[], Array], Callable[[], Array]], bool]
 #: More iterations than any fit will make.
 UNLIMITED = 2**31 - 1
+#: A ``max_iter`` below this may cut a fit short, and then its route and its start matter.
+AMPLE = 100
 
 
 @dataclass(slots=True)
@@ -53,8 +54,11 @@ class Job:
         asked = (
             self.optimizer or self.validation or self.keep_path or self.observers or self.earlier
         )
-        unhurried = self.max_iter is None or self.max_iter > SmallNewton.default_max_iter
-        return not asked and self.start is None and self.tol == "auto" and unhurried
+        return not asked and self.start is None and self.tol == "auto" and self.is_unhurried
+
+    @property
+    def is_unhurried(self) -> bool:
+        return self.max_iter is None or self.max_iter >= AMPLE
 
 
 @dataclass(slots=True)

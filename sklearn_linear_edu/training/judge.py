@@ -103,7 +103,7 @@ class Judge:
         J, cheap = self.J, self._hessian_is_cheap(point)
         allowed = self.tol * max(point.cost, 1e-10 * J.null_cost)
         if self.polish and cheap:  # it is about to reach the minimum itself: let it
-            if not J.constant_hessian or J.has_free_features:
+            if not J.is_least_squares or J.has_free_features:
                 return None
             allowed, remaining = 1e-8 * allowed, np.inf
         hopeful = self.optimizer.exact or remaining <= 100 * allowed

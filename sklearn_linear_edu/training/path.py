@@ -15,9 +15,6 @@ from .job import Job
 from .judge import Judge
 from .train import ROUNDING, center_intercepts, tightened, train
 
-#: A ``max_iter`` below this may cut a fit short, and then it matters where the fit began.
-AMPLE = 100
-
 
 def at_alpha(J: Objective, alpha: float) -> Objective:
     """J at this alpha, given J at alpha = 1."""
@@ -47,8 +44,7 @@ def _quietly_next(thetas: Iterator[Array]) -> Array | None:
 
 def takes_shortcuts(weakest: Objective, job: Job) -> bool:
     """Whether the route is free, and no audit is needed: that is for outliers and separation."""
-    free = not job.optimizer and job.tol is not None
-    free = free and (job.max_iter is None or job.max_iter >= AMPLE)
+    free = not job.optimizer and job.tol is not None and job.is_unhurried
     return free and auto.is_plain(weakest) and not weakest.has_free_features
 
 
@@ -66,9 +62,9 @@ def _proved_quickly(J: Objective, job: Job, alphas: Array) -> Iterator[Array]:
         return Judge(cost, Newton(), tol, None).last_word(point, point) == "converged"
 
     quickest: Iterable[Array] = ()
-    if J.constant_hessian and weakest.penalty.smooth:
+    if J.is_least_squares and weakest.penalty.smooth:
         quickest = ridge_path.follow(weakest, multiples, tol)
-    elif J.constant_hessian and J.shape[0] == 1:
+    elif J.is_least_squares and J.shape[0] == 1:
         quickest = lasso_path.follow(weakest, multiples, tol)
     elif chord_path.suits(weakest):
         quickest = chord_path.follow(weakest, multiples, theta, tol)

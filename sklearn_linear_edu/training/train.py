@@ -9,9 +9,9 @@ from .._typing import Array
 from ..accelerate import auto
 from ..accelerate.express import express
 from ..accelerate.finished import Finished
+from ..accelerate.least_norm import shortened
 from ..accelerate.preconditioned import PreconditionedLBFGS
 from ..accelerate.row_space import RowSpaceNewton
-from ..accelerate.wide_least_squares import shortened
 from ..objective.cost import Objective
 from ..objective.far_targets import with_targets_pulled_in
 from ..optimizers import SAGA
@@ -52,7 +52,7 @@ def tightened(tol: float) -> float:
 def _is_direct_there(J: Objective) -> bool:
     """scikit-learn solves dense least squares exactly, whatever tol and max_iter say."""
     dense = J.data.in_memory and J.data.n_stored == J.data.n_rows * J.shape[1]
-    return dense and J.constant_hessian and J.penalty.smooth
+    return dense and J.is_least_squares and J.penalty.smooth
 
 
 def _at_least_as_exact(J: Objective, job: Job, tol: float) -> Result:
@@ -124,7 +124,7 @@ def _run_auto(J: Objective, job: Job, history: History) -> Result:
         if result.reason not in ("max_iter", "stalled", "diverged") or job.tol is None or not left:
             break
         job = replace(job, start=result.theta)
-    many_minima = J.constant_hessian and J.has_free_features and J.penalty.smooth
+    many_minima = J.is_least_squares and J.has_free_features and J.penalty.smooth
     if many_minima and J.data.in_memory and result.reason == "converged" and not optimizer.direct:
         scale = max(result.lowest, 1e-10 * J.null_cost, 1e-300)
         theta, more = shortened(J, result.theta, (result.tol - result.gap) / 100 * scale)

@@ -9,10 +9,12 @@ from sklearn.base import clone
 from benchmarks.datasets import correlated
 from benchmarks.generated import one_hot
 from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, LogisticRegression
-from sklearn_linear_edu.accelerate import auto, column_newton
+from sklearn_linear_edu.accelerate import column_newton
 from sklearn_linear_edu.accelerate.quick_sets import QuickSets
 from sklearn_linear_edu.matrices.compiled_sparse import CompiledSparse, as_sparse
 from sklearn_linear_edu.matrices.sparse import Sparse
+
+pytestmark = pytest.mark.usefixtures("first_route_only")
 
 POISSON = GeneralizedRegressor(loss="poisson", penalty="l1", alpha=0.02)
 CASES = {
@@ -32,12 +34,6 @@ def data(storage, n_classes):
     if n_classes:
         y = np.digitize(y, np.quantile(y, np.arange(1, n_classes) / n_classes))
     return X, y, rng.integers(3, size=len(y))
-
-
-@pytest.fixture(autouse=True)
-def first_route_only(monkeypatch):
-    choose = auto.choose
-    monkeypatch.setattr(auto, "choose", lambda J, tol: [next(choose(J, tol))])
 
 
 @pytest.mark.parametrize("intercept", [True, False])

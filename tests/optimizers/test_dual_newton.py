@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from benchmarks.datasets import correlated
 from sklearn_linear_edu import GeneralizedRegressor, LogisticRegression
-from sklearn_linear_edu.accelerate import auto, dual_newton
+from sklearn_linear_edu.accelerate import dual_newton
 from sklearn_linear_edu.accelerate.dual_newton import DualNewton
 from sklearn_linear_edu.accelerate.quick_newton import QuickNewton
 
@@ -29,13 +29,9 @@ def data(n_classes):
 
 
 @pytest.fixture
-def first_route(monkeypatch):
-    choose, routes = auto.choose, []
-    monkeypatch.setattr(
-        auto, "choose", lambda J, tol: routes.append(next(choose(J, tol))) or routes[-1:]
-    )
+def first_route(first_route_only):
     yield
-    assert routes and all(isinstance(optimizer, DualNewton) for optimizer, _ in routes)
+    assert {type(optimizer) for optimizer in first_route_only} == {DualNewton}
 
 
 @pytest.mark.parametrize("intercept", [True, False])

@@ -144,7 +144,7 @@ def _surfaces(lands: list[Landscape], store: Store) -> tuple[list[Any], list[lis
         for g, (land, p) in enumerate(zip(lands, planes, strict=True))
     ]
     in_view = [plane.project(land.in_view()) for land, plane in zip(lands, planes, strict=True)]
-    losses = sum(land.J.rows.y.size for land in lands if not land.J.constant_hessian)
+    losses = sum(land.J.rows.y.size for land in lands if not land.J.is_least_squares)
     side = int(np.clip(min(FOR_CONTOURS / len(lands), FOR_LOSSES / (losses or 1)) ** 0.5, 15, 61))
     surfaces: list[Any] = []
     for land, plane, key in zip(lands, planes, keys, strict=True):
