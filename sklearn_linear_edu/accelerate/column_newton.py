@@ -67,7 +67,7 @@ class ColumnNewton(QuickSets):
         aim = 0.0 if self.polish else self.tol / 100
         while True:
             w, g = point.theta[0].copy(), point.gradient[0].copy()
-            lent = LENT * bool(shares and shares[-1] > EARLY and not J.is_least_squares)
+            lent = LENT if shares and shares[-1] > EARLY and not J.is_least_squares else 0.0
             scales = point.cost, J.baseline.floor, J.gradient_noise(point), aim, lent
             given = data, columns, J.penalty.terms, (w, g, per_row), scales, (first, MOST_SWEEPS)
             cost, promise, norm, gap, solved = call_compiled(newton_step, J.loss, *given)

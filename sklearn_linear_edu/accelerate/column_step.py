@@ -15,7 +15,7 @@ from .working_sets import NEARLY
 
 
 class PerRow(NamedTuple):
-    """Each has one line, and the last some spare ones. The next step reads three of them."""
+    """Each has one line, and ``slopes`` spare ones. ``change`` and ``trial`` last for one step."""
 
     scores: Array
     curvatures: Array

@@ -4,6 +4,7 @@ That one lies in the span of the rows, in the user's units. Conjugate gradients 
 weights leave that span under most preconditioners. With one unknown a row, any will do.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import count
 
@@ -12,97 +13,145 @@ import numpy as np
 from .._typing import Array
 from ..linalg.conjugate_gradients import Linear, conjugate_gradients
 from ..linalg.factor import cholesky, triangular_inverse
-from ..objective.cost import Objective
+from ..objective.cost import Objective, Point
 from ..objective.hessian import Products
 
-#: The steps before a preconditioner is bought, those with it, and those of the last resort.
-FEW_STEPS, MORE_STEPS, MOST_STEPS = 50, 2000, 5000
-#: The most columns on which that preconditioner is exact.
+#: The steps of the first search, of one that has a good preconditioner, and of any other.
+SHORT, MEDIUM, LONG = 50, 2000, 5000
+#: The most columns on which the rows' preconditioner is exact.
 MOST_HEAVY = 1000
 
 
 def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, float]:
     """The least weights that cost at most ``allowed`` more, and how much more.
 
-    If no search gets there, ``weights`` are returned: they are a minimum too.
+    Each search adds a vector that stands in for what those before it have left of ``weights``. If
+    none gets there, ``weights`` are returned: they are a minimum too.
     """
     J = user.standardized
-    assert J.coordinates is not None
-    point, scale = J.at(J.from_user(weights)), J.coordinates.scale
-    width = np.append(np.divide(1, scale, out=0 * scale, where=scale > 0), [0.0] * J.intercept)
-    units, H = width**2 * J.penalty.free, J.products(point) or Products(J, point)
-    inverse = J.workspace.inverse if user.penalty.free.all() else None
-    by_columns = partial(_by_columns, H, inverse or partial(np.multiply, units))
-    target, found = point.theta * (units > 0), np.zeros(J.shape)
-    for search, steps in (
-        (by_columns, FEW_STEPS),
-        (partial(_by_rows, user, units), MORE_STEPS),
-        (by_columns, MOST_STEPS),
-    ):
-        new = found + search(target - found, allowed, steps)
-        if _twice_the_rise(H, target - new) < _twice_the_rise(H, target - found):
-            found = new
-        last = J.at(np.where(units > 0, found, point.theta))
-        if (more := max(last.cost - point.cost, 0.0)) <= allowed:
-            return J.to_user(last.theta), more
+    point = J.at(J.from_user(weights))
+    span = Span(user, point, allowed)
+    target = point.theta * span.moves
+    found, left = np.zeros(J.shape), np.inf
+    for search in span.searches():
+        new = found + search(target - found) * span.moves
+        if (rise := span.rise(target - new)) < left:
+            found, left = new, rise
+            last = J.at(point.theta - span.with_intercept(target - found))
+            if (more := max(last.cost - point.cost, 0.0)) <= allowed:
+                return J.to_user(last.theta), more
     return weights, 0.0
 
 
-def _twice_the_rise(H: Products, step: Array) -> float:
-    return float(np.vdot(step, H.times(step)))
+class Span:
+    """The vectors diag(variance) A'a. A is standardised, and X holds it in the user's units."""
 
+    def __init__(self, user: Objective, point: Point, allowed: float) -> None:
+        self.J = J = user.standardized
+        assert J.coordinates is not None
+        self.X, self.A, self.s, self.allowed = user.rows.X.X, J.rows.X, J.rows.weight, allowed
+        self.H, scale = J.products(point) or Products(J, point), J.coordinates.scale
+        #: That of H plus a faint ridge in the user's units, if the fit made one. It keeps the span.
+        self.inverse = J.workspace.inverse if user.penalty.free.all() else None
+        #: It is 0 for the weights that are held: the intercept, and any with a penalty.
+        self.variance = np.zeros(J.shape[1])
+        self.variance[: len(scale)] = np.divide(1, scale, out=0 * scale, where=scale > 0) ** 2
+        self.variance *= J.penalty.free
+        self.moves = self.variance > 0
+        #: What rounding has left of the columns' means. The intercept must make up for that, or a
+        #: perfect fit would hold the weight of a column whose mean was huge.
+        self.means = self.A.transposed_times(self.s[:, None])[0] * J.intercept
 
-def _by_columns(H: Products, inverse: Linear, target: Array, allowed: float, most: int) -> Array:
-    """H x = H target. ``inverse`` is that of a ridge in the user's units, alone or added to H."""
-    steps = count()
+    def searches(self) -> Iterator[Linear]:
+        """From the cheapest on. Each gives a vector with about the same scores as the one given."""
+        plain = self.inverse or partial(np.multiply, self.variance)
+        yield partial(self._by_columns, plain, SHORT)
+        if self.inverse:
+            yield partial(self._by_columns, plain, LONG)
+        elif np.count_nonzero(self.moves) > self.J.n_weighted:
+            yield self._by_rows
+            yield partial(self._by_columns, plain, LONG)
+        else:
+            yield partial(self._by_columns, partial(np.multiply, self._evened()), LONG)
+        # This one leaves the span, but it arrives, and by now little is left for it.
+        yield partial(self._by_columns, partial(np.multiply, self.moves), MEDIUM)
 
-    def near(x: Array, residual: Array) -> bool:
-        # The residual would tell this with no product, but its rounding may exceed what is allowed.
-        due = (step := next(steps)) < 10 or step % 10 == 0
-        return due and _twice_the_rise(H, target - x) <= allowed
+    def with_intercept(self, step: Array) -> Array:
+        """The step, with the change of the intercepts that keeps the mean scores."""
+        whole = step.copy()
+        whole[:, -1] -= step @ self.means
+        return whole
 
-    return conjugate_gradients(H.times, H.times(target), inverse, 0.0, most, near).x
+    def rise(self, step: Array) -> float:
+        """Twice that of J, from its minimum."""
+        return float(np.vdot(step, self._times(step)))
 
+    def _times(self, step: Array) -> Array:
+        product = self.H.times(step)
+        return product - product[:, -1:] * self.means
 
-def _by_rows(user: Objective, units: Array, target: Array, allowed: float, most: int) -> Array:
-    """x = diag(units) A'a with A x = A target."""
-    A, s = user.standardized.rows.X, user.rows.weight
+    def _by_columns(self, inverse: Linear, most: int, target: Array) -> Array:
+        """H x = H target."""
+        steps = count()
 
-    def times(a: Array) -> Array:
-        return A.times(units * A.transposed_times(a))
+        def near(x: Array, residual: Array) -> bool:
+            # The residual would tell this with no product, but its rounding may be too large.
+            due = (step := next(steps)) < 10 or step % 10 == 0
+            return due and self.rise(target - x) <= self.allowed
 
-    def near(a: Array, residual: Array) -> bool:
-        return bool((s @ residual**2).sum() <= allowed)
+        return conjugate_gradients(self._times, self._times(target), inverse, 0.0, most, near).x
 
-    found = conjugate_gradients(
-        times, A.times(target), _rough_inverse(user, units), 0.0, most, near
-    )
-    return units * A.transposed_times(found.x)
+    def _evened(self) -> Array:
+        """The variances, with one value for all the columns that no dependence involves.
 
+        The span is the same then. Those are the columns in which a random vector can be recovered.
+        """
+        probe = np.random.default_rng(0).normal(size=self.J.shape) * self.moves
+        held = partial(np.multiply, self.moves)
+        found = conjugate_gradients(self._times, self._times(probe), held, 1e-11, MEDIUM)
+        involved = (np.abs(found.x - probe) > 1e-7).any(axis=0)
+        usual = np.median(self.variance[involved]) if involved.any() else 1.0
+        return np.where(involved, self.variance, usual * self.moves)
 
-def _rough_inverse(user: Objective, units: Array) -> Linear:
-    """That of A diag(units) A', taken as U U' for its heaviest columns and a diagonal for the rest.
+    def _by_rows(self, target: Array) -> Array:
+        """A x = A target for x = diag(variance) A'a."""
 
-    By Woodbury's identity, (d + U U')^-1 = 1/d - U/d (I + U'U/d)^-1 U'/d.
-    """
-    X, A, s = user.rows.X.X, user.standardized.rows.X, user.rows.weight
-    squares = units * A.squares_transposed_times(s[:, None])[0]
-    # The factor then costs a step about as much as the rows do.
-    k = int(min(2 * A.n_stored**0.5, np.count_nonzero(squares) // 4 + 1, MOST_HEAVY))
-    heavy, light = np.split(np.argsort(-squares[: X.shape[1]]), [k])
-    heavy.sort()
-    norms = (X.squared_row_norms() - X.take_columns(heavy).squared_row_norms()).clip(1e-300)
-    over_d = (s > 0) / ((norms / (s @ norms)).clip(0.01) * squares[light].sum())
-    U, size = A.take_columns(heavy), np.sqrt(units[heavy])
-    middle = size[:, None] * U.gram(over_d) * size
-    middle.flat[:: k + 1] = middle.diagonal() * (1 + 1e-10) + 1
-    if (lower := cholesky(middle)) is None:
-        return partial(np.multiply, s[:, None])
-    half = triangular_inverse(lower) * size
-    C = half.T @ half
+        def scores(x: Array) -> Array:
+            return self.A.times(x) - x @ self.means
 
-    def inverse(r: Array) -> Array:
-        v = over_d[:, None] * r
-        return v - over_d[:, None] * U.times(U.transposed_times(v) @ C)
+        def weights(a: Array) -> Array:
+            return self.variance * (self.A.transposed_times(a) - np.outer(a.sum(0), self.means))
 
-    return inverse
+        def near(a: Array, residual: Array) -> bool:
+            return bool((self.s @ residual**2).sum() <= self.allowed)
+
+        system = lambda a: scores(weights(a)), scores(target), self._rough_row_inverse()
+        return weights(conjugate_gradients(*system, 0.0, MEDIUM, near).x)
+
+    def _rough_row_inverse(self) -> Linear:
+        """Take A diag(variance) A' as U U' for its heaviest columns, and a diagonal d for the rest.
+
+        By Woodbury's identity, (d + U U')^-1 = 1/d - U/d (I + U'U/d)^-1 U'/d.
+        """
+        X, A, s = self.X, self.A, self.s
+        squares = self.variance * A.squares_transposed_times(s[:, None])[0]
+        # A product with a factor of this size costs about as much as those with A.
+        k = int(min(2 * A.n_stored**0.5, np.count_nonzero(squares) // 4 + 1, MOST_HEAVY))
+        heavy, light = np.split(np.argsort(-squares[: X.shape[1]]), [k])
+        heavy.sort()
+        # d need only be roughly right, so X's rows give its shape, with a floor for empty ones.
+        norms = (X.squared_row_norms() - X.take_columns(heavy).squared_row_norms()).clip(1e-300)
+        over_d = (s > 0) / ((norms / (s @ norms)).clip(0.01) * squares[light].sum())
+        U, size = A.take_columns(heavy), np.sqrt(self.variance[heavy])
+        middle = size[:, None] * U.gram(over_d) * size
+        middle.flat[:: k + 1] = middle.diagonal() * (1 + 1e-10) + 1  # the share covers rounding
+        if (lower := cholesky(middle)) is None:
+            return partial(np.multiply, s[:, None])
+        half = triangular_inverse(lower) * size
+        C = half.T @ half
+
+        def inverse(r: Array) -> Array:
+            v = over_d[:, None] * r
+            return v - over_d[:, None] * U.times(U.transposed_times(v) @ C)
+
+        return inverse

@@ -76,7 +76,8 @@ class QuickSets(Quick):
         first = min(most, FIRST_SWEEPS) if product < CHEAP else most
         step, work, arrived = columnwise.run(point, first, tol)
         # Sweeps that crawl through one late step after another add up to a Hessian's price.
-        self.swept = work + self.swept * (not arrived and first == most and self.share < EARLY)
+        crawled = not arrived and first == most and self.share < EARLY
+        self.swept = self.swept + work if crawled else work
         if arrived or first == most:
             return step
         turns = Turns(J, point, working)

@@ -16,8 +16,9 @@ from benchmarks.generated import generated
 from benchmarks.oracle import cost_of
 from benchmarks.workloads import Task
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
-from sklearn_linear_edu.accelerate import auto, inverses, lasso_path, least_norm, market
+from sklearn_linear_edu.accelerate import auto, inverses, lasso_path, market
 from sklearn_linear_edu.accelerate.elimination import by_elimination, largest_category
+from sklearn_linear_edu.accelerate.least_norm import Span
 from sklearn_linear_edu.accelerate.products import products_at
 from sklearn_linear_edu.accelerate.row_space import Rotated, in_row_space
 from sklearn_linear_edu.accelerate.stacks import Stack
@@ -116,20 +117,24 @@ def test_a_perfect_fit_of_wide_sparse_data_has_the_least_norm():
     assert_allclose(model.coef_, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("shape", [(500, 1500), (1500, 600)])
-def test_the_search_by_rows_alone_finds_the_least_norm(shape, intercept, monkeypatch):
+@pytest.mark.parametrize("intercept, mean", [(True, 0), (False, 0), (True, 1e9)])
+@pytest.mark.parametrize("shape", [(300, 1500), (1500, 400)], ids=["by rows", "evened"])
+def test_the_second_search_finds_the_least_norm(shape, intercept, mean, monkeypatch):
     """With repeated and absent rows, and columns that repeat and differ in scale."""
+    searches = Span.searches
     monkeypatch.setattr(auto, "_suits_closed_form", lambda *_: False)
-    monkeypatch.setattr(least_norm, "_by_columns", lambda H, inverse, target, *_: 0 * target)
-    (X, y), rng = growth.data("sparse", *shape, 2, classes=False, seed=3), np.random.default_rng(0)
-    X = sp.csr_array(X)[rng.integers(len(y), size=len(y))] * 10 ** rng.uniform(-1, 1, shape[1])
-    X, s = sp.hstack([X, 3 * X.tocsr()[:, :20]], "csr"), rng.integers(4, size=len(y))
-    A, b = (each - intercept * (s @ each) / s.sum() for each in (X.toarray(), y))
+    monkeypatch.setattr(Span, "searches", lambda self: list(searches(self))[1:2])
+    (n, d), rng = shape, np.random.default_rng(0)
+    X = rng.normal(size=shape) * (rng.random(shape) < 0.03) * 10 ** rng.uniform(-1, 1, d)
+    X, s = np.c_[X, 3 * X[:, :20], rng.integers(8, size=n)], rng.integers(4, size=n)
+    X[:10] = X[10:20]
+    y = X @ rng.normal(size=(d + 21, 2))
+    A, b = (each - intercept * (s @ each) / s.sum() for each in (X, y))
     expected = np.linalg.lstsq(np.sqrt(s)[:, None] * A, np.sqrt(s)[:, None] * b, rcond=1e-10)[0].T
-    model = LinearRegression(fit_intercept=intercept).fit(X, y, sample_weight=s)
-    assert model.optimizer_ == "newton"
-    assert np.linalg.norm(model.coef_ - expected) < 0.01 * np.linalg.norm(expected)
+    X[:, -1] += mean
+    model = LinearRegression(fit_intercept=intercept).fit(sp.csr_array(X), y, sample_weight=s)
+    assert model.optimizer_ != "closed_form"
+    assert_allclose(model.coef_, expected, atol=1e-5)
 
 
 def test_a_faint_direction_of_large_sparse_data_is_not_overlooked():
