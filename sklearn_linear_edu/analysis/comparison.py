@@ -1,4 +1,4 @@
-"""The result of ``compare``: a dict of fitted models, which a notebook shows as a table."""
+"""The result of ``compare``: a dict of fitted models, which prints as a table."""
 
 from html import escape
 from typing import Any
@@ -58,13 +58,23 @@ class Comparison(dict[str, Any]):
         columns = {k: v for k, v in columns.items() if any(each is not None for each in v)}
         return {**(self.swept() or {"run": list(self)}), **columns}
 
-    def _repr_html_(self) -> str | None:
+    def _cells(self) -> list[tuple[str, ...]]:
+        """The header and the rows. There are none once it holds something else than fits."""
         try:
-            table = self.table()
-        except (TypeError, AttributeError):  # it holds something else now: show it as a dict
+            columns = [[name, *map(_text, cells)] for name, cells in self.table().items()]
+        except (TypeError, AttributeError):
+            return []
+        return list(zip(*columns, strict=True))
+
+    def __str__(self) -> str:
+        rows = self._cells()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows) or repr(self)
+
+    def _repr_html_(self) -> str | None:
+        if not (rows := self._cells()):
             return None
-        head = _row("th", table)
-        body = "".join(_row("td", row) for row in zip(*table.values(), strict=True))
+        head, body = _row("th", rows[0]), "".join(_row("td", row) for row in rows[1:])
         # These classes keep the notebooks' MathJax away from any dollar sign in a label.
         return (
             '<table class="tex2jax_ignore mathjax_ignore">'
@@ -73,7 +83,7 @@ class Comparison(dict[str, Any]):
 
 
 def _row(tag: str, cells: Any) -> str:
-    return "<tr>" + "".join(f"<{tag}>{escape(_text(cell))}</{tag}>" for cell in cells) + "</tr>"
+    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
 def _text(cell: Any) -> str:

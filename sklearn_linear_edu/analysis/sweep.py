@@ -61,8 +61,8 @@ def compare(
     Returns
     -------
     Comparison
-        A dict from a label such as ``"optimizer=adam, learning_rate=0.1"`` to the fitted clone. A
-        notebook shows it as a table.
+        A dict from a label such as ``"optimizer=adam, learning_rate=0.1"`` to the fitted clone.
+        ``print`` and a notebook show it as a table.
 
     Examples
     --------

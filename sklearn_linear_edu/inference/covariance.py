@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import null_space, solve_triangular
-from sklearn.utils import gen_batches
 
 from .._typing import Array
 from ..linalg.factor import EPS, triangular_root
@@ -20,7 +19,7 @@ from ..losses import Loss
 from ..matrices import memory
 from ..matrices.rows import Rows
 from ..objective.cost import Point
-from ..objective.hessian import Hessian, independent_parts, row_hessians
+from ..objective.hessian import Hessian, independent_parts
 from .draw import Draw
 from .fit import Fit, constant_columns
 
@@ -126,10 +125,19 @@ def _gradients(loss: Loss, theta: Array, block: Block, rows: Rows) -> Iterator[t
         yield part, reduce(np.add, terms)
 
 
-def _of_rows(gradients: Any, squared_weights: Callable[[Rows], Array], rows: Rows) -> Any:
-    """sum_n v_n u_n u_n', where v_n is the squared weight of row n, summed over its repeats."""
-    v = squared_weights(rows)
+def _of_rows(gradients: Any, squared: Callable[[Rows], Array], rows: Rows) -> Any:
+    """sum_n v_n u_n u_n', where v_n is the squared weight of row n."""
+    v = squared(rows)
     return sum((v[part, None] * U).T @ U for part, U in gradients(rows))
+
+
+def squared_weights(fit: Fit, draw: Draw) -> Callable[[Rows], Array]:
+    """What gives the squared weight of each row, summed over its repeats."""
+    encoding = fit.problem.encoding
+    weight = encoding.class_weight
+    if weight is not None and encoding.kept is not None:
+        weight = weight[encoding.kept]
+    return _sampled if draw.sampled else partial(_repeated, fit.total, weight)
 
 
 def _sampled(rows: Rows) -> Array:
@@ -165,34 +173,6 @@ def sandwich_root(fit: Fit, block: Block, draw: Draw) -> Array:
         meat = _of_groups(gradients, draw.groups, len(block.root), fit.J.rows)
         meat *= draw.correction(block.df)
     else:
-        encoding = fit.problem.encoding
-        weight = encoding.class_weight
-        if weight is not None and encoding.kept is not None:
-            weight = weight[encoding.kept]
-        squared = _sampled if draw.sampled else partial(_repeated, fit.total, weight)
-        meat = fit.J.data.reduce(partial(_of_rows, gradients, squared))
+        meat = fit.J.data.reduce(partial(_of_rows, gradients, squared_weights(fit, draw)))
     values, vectors = np.linalg.eigh(fit.total**2 * meat)
     return np.tensordot((vectors * np.sqrt(values.clip(min=0))).T, block.root, axes=1)
-
-
-def within_one_group(fit: Fit, block: Block, groups: Array) -> Array:
-    """The part of the root along which a single group has all the curvature, as on its own dummy.
-
-    The fit makes that group's gradient 0 there, so the sandwich would see no error at all.
-    """
-    rows, root = fit.J.rows, block.root
-    h = row_hessians(fit.J.loss, block.outputs, rows, rows.scores(fit.theta))
-
-    def whitened(part: Any) -> Array:
-        """B_n, such that the B_n' B_n of all rows add up to the identity."""
-        along = np.einsum("nj,rkj->nkr", rows.X.take_rows(part).to_array(), root, optimize=True)
-        return np.sqrt(fit.total * rows.weight[part])[:, None, None] * h.root(part) @ along
-
-    leverage = np.concatenate([(whitened(part) ** 2).sum(axis=(1, 2)) for part in rows.X.slices()])
-    found = [np.empty((0, len(root)))]
-    for group in np.flatnonzero(np.bincount(groups, leverage) > 1 - 1e-6):
-        own = np.flatnonzero(groups == group)
-        parts = (whitened(own[part]).reshape(-1, len(root)) for part in gen_batches(len(own), 4096))
-        _, share, directions = np.linalg.svd(triangular_root(parts, len(root)), full_matrices=False)
-        found.append(directions[share > 1 - 1e-7])
-    return np.tensordot(np.vstack(found), root, axes=1)

@@ -13,10 +13,11 @@ from ..objective.cost import Objective
 from ..objective.separation import runaway_directions
 from . import notes
 from .collinearity import can_check_all, collinearity
-from .covariance import Block, blocks, sandwich_root, to_weights, undetermined, within_one_group
+from .covariance import Block, blocks, sandwich_root, to_weights, undetermined
 from .draw import Draw
 from .errors import Errors, percentiles, resample, wald
 from .fit import Fit
+from .leverage import MOST, of_heavy_rows, within_one_group
 
 INFLATED = 1000  # a variance inflation factor worth a remark
 
@@ -74,15 +75,19 @@ def unbounded(fit: Fit, reference: int | None, J: Objective, weights: Array) -> 
     return change > 1e-6 * most
 
 
-def by_curvature(fit: Fit, request: Request, coef: Array, measures: dict[str, Array]) -> Findings:
+def by_curvature(
+    fit: Fit, request: Request, coef: Array, measures: dict[str, Array], lost: Array
+) -> Findings:
     df, sigma2 = measures["df"], measures.get("noise_variance")
     if sigma2 is not None and np.isnan(sigma2).any():
         return Findings(Errors.unknown(coef.shape), (UserWarning(notes.no_rows_left(fit, df[0])),))
     robust, roots, flat = request.method == "robust", [], np.zeros(coef.shape[1], bool)
-    lonely = flat.copy()
+    lonely, swayed = flat.copy(), flat.copy()
     for block in blocks(fit, np.ones(fit.J.shape, bool)):
         if request.draw.groups is not None:
             lonely |= _rests_on_one_group(fit, block, request.draw.groups)
+        if robust:
+            swayed |= _rests_on_one_row(fit, block, request)
         root = sandwich_root(fit, block, request.draw) if robust else block.root
         if sigma2 is not None:
             # The classical covariance is sigma^2 (S H)^-1. The sandwich has the residuals in it.
@@ -94,8 +99,12 @@ def by_curvature(fit: Fit, request: Request, coef: Array, measures: dict[str, Ar
     t_df = None if robust or sigma2 is None else fit.total - df
     remarks = () if sigma2 is None or sigma2.all() else (notes.EXACT,)
     errors = wald(coef, std_error, request.tail, t_df)
-    names = np.array(fit.units.names)[lonely].tolist()
-    problems = (UserWarning(notes.one_group(names)),) if names else ()
+    names, swayed = np.array(fit.units.names), swayed & ~(lonely | flat | lost.all(axis=0))
+    problems = tuple(
+        UserWarning(note(names[terms].tolist()))
+        for note, terms in ((notes.one_group, lonely), (notes.one_row, swayed))
+        if terms.any()
+    )
     return Findings(errors.without(lonely), problems, remarks, flat=flat, roots=tuple(roots))
 
 
@@ -106,6 +115,15 @@ def _rests_on_one_group(fit: Fit, block: Block, groups: Array) -> Array:
         for root in (within_one_group(fit, block, groups), block.root)
     )
     return part > 1e-8 * whole
+
+
+def _rests_on_one_row(fit: Fit, block: Block, request: Request) -> Array:
+    """For each term, whether some one row accounts for most of its classical variance."""
+    whole, *parts = (
+        (terms_of(fit, request.reference, to_weights(fit, root)) ** 2).sum(axis=0)
+        for root in (block.root, *of_heavy_rows(fit, block, request.draw))
+    )
+    return (np.reshape(parts, (-1, *whole.shape)) > MOST * whole).any(axis=(0, 1))
 
 
 def by_bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float, lost: Array) -> Findings:

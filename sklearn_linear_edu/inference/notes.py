@@ -1,6 +1,7 @@
 """What a reader must know before trusting a summary's numbers, in words."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,14 @@ def one_group(names: list[str]) -> str:
     return (
         f"The terms {listed(names, 20)} each rest on a single group, as a group's own indicator "
         "does. Errors over groups need several, so these have none. The other terms' errors hold."
+    )
+
+
+def one_row(names: list[str]) -> str:
+    return (
+        f"The terms {listed(names, 20)} each rest mostly on a single row: an outlier in X, a "
+        "category of one, or a very large weight. The fit passes close to that row, so robust "
+        "errors miss its noise, and may be far too small. Look at that row, and refit without it."
     )
 
 
@@ -91,6 +100,17 @@ def on_method(fit: Fit, method: str, n_resamples: int, draw: Draw, df: float) ->
     elif fit.penalized:
         notes.append("With positive=True a coefficient may sit at 0, so there are no p-values.")
     return notes
+
+
+def on_positive(fit: Fit, labels: list[Any]) -> list[str]:
+    """Which of two classes the constraint favours is easily mistaken."""
+    if fit.problem.encoding.classes is None or len(fit.weights) > 1:
+        return []
+    held = np.flatnonzero(fit.problem.J.penalty.positive & (fit.weights[0] == 0))
+    if not len(held):
+        return []
+    names = [fit.units.names[j + fit.units.has_intercept] for j in held]
+    return [f"The terms {listed(names)} are 0, and positive lets them favour only {labels[-1]!r}."]
 
 
 def on_weights(fit: Fit, method: str, n_rows: float, weighted: bool) -> list[str]:

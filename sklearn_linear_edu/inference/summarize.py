@@ -121,7 +121,7 @@ def summary(
         if request.method == "bootstrap":
             found = by_bootstrap(fit, request, data, n_rows, lost)
         else:
-            found = by_curvature(fit, request, coef, measures)
+            found = by_curvature(fit, request, coef, measures, lost)
         found = with_collinearity(fit, replace(found, flat=found.flat & (lost.sum(axis=0) == 0)))
         if of_counts and method == "classical":
             n = n_rows if outcomes else fit.J.n_weighted
@@ -241,6 +241,7 @@ def _remarks(
     return (
         *notes.on_separation(fit, lost),
         *notes.on_method(fit, request.method, request.n_resamples, request.draw, df.max()),
+        *notes.on_positive(fit, _labels(fit)),
         *notes.on_weights(fit, request.method, n_rows, weighted),
         *notes.on_groups(request.draw.n_groups),
         *notes.on_distance(fit, moved),

@@ -45,8 +45,9 @@ def _check_at(loss: Loss, name: str, z: Array, y: Array, must_be_finite: bool) -
                 + why.format(*(each[i] for each in truth))
             )
 
-    refuse(~np.isfinite(value) & must_be_finite, "value", value, "and must be finite.")
-    refuse(~np.isfinite(slope) & must_be_finite, "derivative", slope, "and must be finite.")
+    overflow = "and must be finite. If it overflows, rewrite it (np.logaddexp may help) or scale y."
+    refuse(~np.isfinite(value) & must_be_finite, "value", value, overflow)
+    refuse(~np.isfinite(slope) & must_be_finite, "derivative", slope, overflow)
     if must_be_finite or np.abs(z).max() < 1e6:  # beyond that, z cannot take so small a step
         wrong, expected = _differs(loss.value, slope, z, y)
         refuse(wrong & finite, "derivative", slope, "but the slope of value is {:.6g}.", expected)

@@ -1,4 +1,4 @@
-"""Choose the penalty's strength by cross-validation, in the time of a few fits."""
+"""Choose the penalty's strength by cross-validation, with the work of its fits shared."""
 
 from ..analysis.selection import one_standard_error
 from .search import PathSearchCV

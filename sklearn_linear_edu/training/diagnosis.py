@@ -131,7 +131,7 @@ def _separation(J: Objective, job: Job, result: Result, names: Names) -> str:
         f"on its wrong side, for all classes or for some. The cost keeps falling as {which}, so it "
         "has no minimum, and how far it went means nothing. Add a penalty, such as alpha=1, or "
         "drop the features that give the class away. A rare category whose rows all have one "
-        "class does this: merge it with another."
+        "class does this, even the one that an encoder dropped: merge it with another."
     )
 
 

@@ -109,10 +109,11 @@ def test_the_result_is_a_dict_that_shows_as_a_table():
     assert table["alpha"] == ["1", "10"] and table["iterations"] == [5, 5]
     above = [run.cost(X, y) - Ridge(run.alpha).fit(X, y).cost(X, y) for run in runs.values()]
     assert_allclose(table["above the minimum"], above)
+    assert [line.split()[0] for line in str(runs).splitlines()] == ["alpha", "1", "10"]
     runs["<b>mine</b>"] = Ridge().fit(X, y)
     assert "<td>&lt;b&gt;mine&lt;/b&gt;</td>" in runs._repr_html_()
     runs["not a model"] = 3
-    assert runs._repr_html_() is None
+    assert runs._repr_html_() is None and str(runs) == repr(runs)
 
 
 def test_other_features_have_another_minimum():

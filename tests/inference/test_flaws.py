@@ -239,3 +239,33 @@ def test_on_many_rows_a_rare_level_with_both_classes_keeps_its_error():
     with pytest.warns(SeparationWarning):
         report = summary(LogisticRegression(0).fit(X, y), X, y)
     assert np.isnan(report.std_error).tolist() == [False, False, True, False]
+
+
+@pytest.mark.parametrize("given", [{"method": "robust"}, {"groups": np.arange(300) // 5}])
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_robust_errors_warn_of_a_term_that_rests_on_an_outlier(n_classes, given):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2))
+    y = np.digitize(X[:, 1] + rng.logistic(size=300), [0, 1][: max(n_classes - 1, 1)])
+    model = LogisticRegression(0) if n_classes else LinearRegression()
+    assert not summary(model.fit(X, y), X, y, **given).problems
+    X[0, 1], y[0] = 1e5, 0
+    with pytest.warns(UserWarning, match=r"terms \W?x1\W? each rest (mostly )?on a single"):
+        summary(model.fit(X, y), X, y, **given)
+
+
+def test_a_row_that_was_seen_many_times_is_no_single_row():
+    X, y, weight = np.c_[np.arange(50) == 0].astype(float), np.sin(np.arange(50.0)), np.ones(50)
+    weight[0] = 3
+    model = LinearRegression().fit(X, y, weight)
+    assert not summary(model, X, y, sample_weight=weight, method="robust").problems
+    with pytest.warns(UserWarning, match="single row"):
+        summary(model, X, y, sample_weight=weight, weight_kind="sampling")
+
+
+def test_a_weight_held_at_zero_names_the_class_that_positive_favours():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    y = np.where(X[:, 0] - X[:, 1] + np.sin(np.arange(100)) > 0, "paid", "default")
+    remarks = summary(LogisticRegression(positive=True).fit(X, y), X, y, n_resamples=5).remarks
+    (remark,) = (each for each in remarks if "favour only 'paid'" in each)
+    assert "x1" in remark and "x0" not in remark
