@@ -12,6 +12,7 @@ import numpy as np
 from .._typing import Array
 from ..compiled.numpy_lines import add_to, delete_column, solve_transposed, solve_upper
 from ..compiled.policy import call
+from ..linalg.factor import cholesky, principal
 from ..objective.regularizer import Regularizer
 
 #: That trace, as a share of the column's own curvature.
@@ -19,6 +20,8 @@ TRACE = 1e-11
 #: Along a path, the factor is made anew once the L2 term has fallen to this share, or if
 #: it has so few weights that this is cheap.
 STALE, CHEAP = 0.8, 50
+#: From so many non-zero weights on, a new factor is left to LAPACK.
+MANY = 200
 _AS_IT_IS = np.ones(1)
 
 
@@ -46,11 +49,20 @@ class ActiveFactor:
             k, R, order = self.size, self.R, self.order
             self.R, self.order = np.empty((len(H), len(H))), np.empty(len(H), np.int64)
             self.R[:k, :k], self.order[:k] = R[:k, :k], order[:k]
+        if not self.size and np.count_nonzero(w) > MANY:
+            self._begin(H, np.flatnonzero(w), multiples[0] * penalty.l2)
         terms, factor = penalty.terms, (self.R, self.order)
         path = multiples, np.empty((len(multiples), len(w)))
         seconds = (1e-4 * len(w) + 4e-6 * len(w) ** 2) * (1 + len(multiples) // 5)
         self.size = call(_each, H, g, w, terms, factor, self.size, noise, path, seconds=seconds)
         return path[1]
+
+    def _begin(self, H: Array, used: Array, l2: Array) -> None:
+        """Factor these weights' block at once, which is much faster than letting each join."""
+        block, k = principal(H, used), len(used)
+        block.flat[:: k + 1] = (block.diagonal() + l2[used]) * (1 + TRACE)
+        if (lower := cholesky(block)) is not None:
+            self.R[:k, :k], self.order[:k], self.size = lower.T, used, k
 
 
 def _each(

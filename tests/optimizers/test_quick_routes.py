@@ -17,6 +17,7 @@ from benchmarks.oracle import cost_of
 from benchmarks.workloads import Task
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.accelerate import auto, inverses, lasso_path, market
+from sklearn_linear_edu.accelerate.active_factor import ActiveFactor
 from sklearn_linear_edu.accelerate.elimination import by_elimination, largest_category
 from sklearn_linear_edu.accelerate.least_norm import Span
 from sklearn_linear_edu.accelerate.products import products_at
@@ -135,6 +136,21 @@ def test_the_second_search_finds_the_least_norm(shape, intercept, mean, monkeypa
     model = LinearRegression(fit_intercept=intercept).fit(sp.csr_array(X), y, sample_weight=s)
     assert model.optimizer_ != "closed_form"
     assert_allclose(model.coef_, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
+def test_a_factor_made_at_once_of_dependent_columns_leads_to_the_minimum(l1_ratio, monkeypatch):
+    rng, begun, begin = np.random.default_rng(0), [], ActiveFactor._begin
+    monkeypatch.setattr(
+        ActiveFactor, "_begin", lambda self, *given: (begin(self, *given), begun.append(self.size))
+    )
+    X = rng.normal(size=(2000, 300))
+    X, y = np.c_[X, X[:, :30]], X @ rng.normal(size=300) + rng.normal(size=2000)
+    model = ElasticNet(0.01, l1_ratio=l1_ratio)
+    sure = clone(model).set_params(optimizer="cd", tol=1e-12).fit(X, y)
+    model.fit(X, y, coef_init=np.abs(sure.coef_) + 0.1)
+    assert begun[-1] == 330 and model.optimizer_ == "cd"
+    assert model.cost(X, y) == pytest.approx(sure.cost(X, y), rel=1e-10)
 
 
 def test_a_faint_direction_of_large_sparse_data_is_not_overlooked():
