@@ -18,8 +18,16 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 
-from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu import (
+    ElasticNet,
+    GeneralizedRegressor,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+)
 from sklearn_linear_edu.exceptions import SeparationWarning
+from sklearn_linear_edu.inference import summary
 
 pytestmark = pytest.mark.xdist_group("cluster")
 rng = np.random.default_rng(0)
@@ -230,3 +238,23 @@ def test_a_sort_is_only_warned_of_and_a_shuffled_total_is_harmless():
     assert_allclose(model.coef_, expected)
     one = frame.key.value_counts(split_out=2).max()
     assert_allclose(Ridge().fit(frame[list("abcd")] / one, frame.y).coef_, expected)
+
+
+@pytest.mark.parametrize("method", ["classical", "robust"])
+@pytest.mark.parametrize(
+    "model, n_values",
+    [
+        (LinearRegression(), 9),
+        (LogisticRegression(0), 2),
+        (LogisticRegression(0), 3),
+        (LogisticRegression(0, multi_class="ovr"), 3),
+        (GeneralizedRegressor(loss="poisson", alpha=0), 4),
+    ],
+)
+def test_a_summary_is_that_of_the_same_rows_in_memory(model, n_values, method):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 3)) + 2, rng.integers(n_values, size=300)
+    blocks = da.from_array(X, chunks=(100, 3))
+    found, expected = (summary(model.fit(X, y), each, y, method=method) for each in (blocks, X))
+    for name in ("coef", "std_error", "aic", "r2"):
+        assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-5)

@@ -52,6 +52,8 @@ class Coordinates:
 
     def apply(self, variance: Array, rows: Rows) -> Rows:
         y = rows.y - self.y_mean if np.count_nonzero(self.y_mean) else rows.y
+        if rows.n_columns < len(self.scale) + self.intercept:  # ``reduce_targets`` has left X out
+            return Rows(rows.X, y, rows.weight)
         return Rows(rows.X.standardized(self.mean, variance, self.scale), y, rows.weight)
 
     def to_user(self, theta: Array) -> Array:
