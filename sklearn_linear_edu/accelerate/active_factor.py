@@ -49,7 +49,7 @@ class ActiveFactor:
             k, R, order = self.size, self.R, self.order
             self.R, self.order = np.empty((len(H), len(H))), np.empty(len(H), np.int64)
             self.R[:k, :k], self.order[:k] = R[:k, :k], order[:k]
-        if not self.size and np.count_nonzero(w) > MANY:
+        if not self.size and np.count_nonzero(w) >= MANY:
             self._begin(H, np.flatnonzero(w), multiples[0] * penalty.l2)
         terms, factor = penalty.terms, (self.R, self.order)
         path = multiples, np.empty((len(multiples), len(w)))

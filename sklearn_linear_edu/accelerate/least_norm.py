@@ -16,8 +16,8 @@ from ..linalg.factor import cholesky, triangular_inverse
 from ..objective.cost import Objective, Point
 from ..objective.hessian import Products
 
-#: The steps of the first search, of one that has a good preconditioner, and of any other.
-SHORT, MEDIUM, LONG = 50, 2000, 5000
+#: The most steps of the first search, of a well conditioned solve, and of any other.
+FIRST, WELL_CONDITIONED, MOST = 50, 2000, 5000
 #: The most columns on which the rows' preconditioner is exact.
 MOST_HEAVY = 1000
 
@@ -30,17 +30,24 @@ def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, f
     """
     J = user.standardized
     point = J.at(J.from_user(weights))
-    span = Span(user, point, allowed)
-    target = point.theta * span.moves
+    span, size = Span(user, point, allowed), _sizes(J, point)
+    target = point.theta * span.moves / size
     found, left = np.zeros(J.shape), np.inf
     for search in span.searches():
         new = found + search(target - found) * span.moves
         if (rise := span.rise(target - new)) < left:
             found, left = new, rise
-            last = J.at(point.theta - span.with_intercept(target - found))
-            if (more := max(last.cost - point.cost, 0.0)) <= allowed:
+            last = J.at(point.theta - size * span.with_intercept(target - found))
+            if (more := max(last.cost - point.cost, 0.0)) <= allowed and left <= allowed:
                 return J.to_user(last.theta), more
     return weights, 0.0
+
+
+def _sizes(J: Objective, point: Point) -> Array:
+    """Of each target's residuals, as a share of the largest. Each is held to its own."""
+    squares = J.rows.weight @ (J.scores(point.theta) - J.rows.y) ** 2
+    squares = np.maximum(squares, 1e-10 * (J.rows.weight @ J.rows.y**2) + 1e-300)
+    return np.sqrt(squares / squares.max())[:, None]
 
 
 class Span:
@@ -65,16 +72,16 @@ class Span:
     def searches(self) -> Iterator[Linear]:
         """From the cheapest on. Each gives a vector with about the same scores as the one given."""
         plain = self.inverse or partial(np.multiply, self.variance)
-        yield partial(self._by_columns, plain, SHORT)
+        yield partial(self._by_columns, plain, FIRST)
         if self.inverse:
-            yield partial(self._by_columns, plain, LONG)
+            yield partial(self._by_columns, plain, MOST)
         elif np.count_nonzero(self.moves) > self.J.n_weighted:
             yield self._by_rows
-            yield partial(self._by_columns, plain, LONG)
+            yield partial(self._by_columns, plain, MOST)
         else:
-            yield partial(self._by_columns, partial(np.multiply, self._evened()), LONG)
+            yield partial(self._by_columns, partial(np.multiply, self._evened()), MOST)
         # This one leaves the span, but it arrives, and by now little is left for it.
-        yield partial(self._by_columns, partial(np.multiply, self.moves), MEDIUM)
+        yield partial(self._by_columns, partial(np.multiply, self.moves), WELL_CONDITIONED)
 
     def with_intercept(self, step: Array) -> Array:
         """The step, with the change of the intercepts that keeps the mean scores."""
@@ -83,8 +90,8 @@ class Span:
         return whole
 
     def rise(self, step: Array) -> float:
-        """Twice that of J, from its minimum."""
-        return float(np.vdot(step, self._times(step)))
+        """By how much this step from the minimum raises J."""
+        return float(np.vdot(step, self._times(step))) / 2
 
     def _times(self, step: Array) -> Array:
         product = self.H.times(step)
@@ -97,7 +104,7 @@ class Span:
         def near(x: Array, residual: Array) -> bool:
             # The residual would tell this with no product, but its rounding may be too large.
             due = (step := next(steps)) < 10 or step % 10 == 0
-            return due and self.rise(target - x) <= self.allowed
+            return due and self.rise(target - x) <= self.allowed / 2
 
         return conjugate_gradients(self._times, self._times(target), inverse, 0.0, most, near).x
 
@@ -107,8 +114,10 @@ class Span:
         The span is the same then. Those are the columns in which a random vector can be recovered.
         """
         probe = np.random.default_rng(0).normal(size=self.J.shape) * self.moves
-        held = partial(np.multiply, self.moves)
-        found = conjugate_gradients(self._times, self._times(probe), held, 1e-11, MEDIUM)
+        standard = partial(np.multiply, self.moves)
+        found = conjugate_gradients(
+            self._times, self._times(probe), standard, 1e-11, WELL_CONDITIONED
+        )
         involved = (np.abs(found.x - probe) > 1e-7).any(axis=0)
         usual = np.median(self.variance[involved]) if involved.any() else 1.0
         return np.where(involved, self.variance, usual * self.moves)
@@ -126,7 +135,7 @@ class Span:
             return bool((self.s @ residual**2).sum() <= self.allowed)
 
         system = lambda a: scores(weights(a)), scores(target), self._rough_row_inverse()
-        return weights(conjugate_gradients(*system, 0.0, MEDIUM, near).x)
+        return weights(conjugate_gradients(*system, 0.0, WELL_CONDITIONED, near).x)
 
     def _rough_row_inverse(self) -> Linear:
         """Take A diag(variance) A' as U U' for its heaviest columns, and a diagonal d for the rest.

@@ -156,9 +156,8 @@ def _minimize(
     price = Prices.factor(n)
     if price > UNNOTICED / 3:
         excess = penalty.smallest_subgradient(w, g)
-        if (
-            np.count_nonzero(excess[w == 0]) > np.count_nonzero(w) / 8
-        ):  # many zeros are about to move
+        # Sweeps get a try if many zeros are about to move.
+        if np.count_nonzero(excess[w == 0]) > np.count_nonzero(w) / 8:
             corner = H[:n, :n].copy()
             corner.flat[:: n + 1] += penalty.l2
             enough = n * noise**2 + accuracy**2 / 100 * float(excess @ excess)

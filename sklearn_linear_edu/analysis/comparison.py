@@ -67,7 +67,7 @@ class Comparison(dict[str, Any]):
         return list(zip(*columns, strict=True))
 
     def __str__(self) -> str:
-        rows = self._cells()
+        rows = self._cells() if self else []
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows) or repr(self)
 

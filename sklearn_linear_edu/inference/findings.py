@@ -108,22 +108,25 @@ def by_curvature(
     return Findings(errors.without(lonely), problems, remarks, flat=flat, roots=tuple(roots))
 
 
+def _variances(fit: Fit, root: Array, reference: int | None = None) -> Array:
+    """That of each output's terms, from a root of the weights' covariance or from part of one."""
+    return (terms_of(fit, reference, to_weights(fit, root)) ** 2).sum(axis=0)
+
+
 def _rests_on_one_group(fit: Fit, block: Block, groups: Array) -> Array:
     """For each term, whether it would have no estimate if some one group were left out."""
-    part, whole = (
-        (fit.units.convert(to_weights(fit, root)) ** 2).sum(axis=(0, 1))
-        for root in (within_one_group(fit, block, groups), block.root)
-    )
-    return part > 1e-8 * whole
+    part = _variances(fit, within_one_group(fit, block, groups))
+    return part.sum(axis=0) > 1e-8 * _variances(fit, block.root).sum(axis=0)
 
 
 def _rests_on_one_row(fit: Fit, block: Block, request: Request) -> Array:
-    """For each term, whether some one row accounts for most of its classical variance."""
-    whole, *parts = (
-        (terms_of(fit, request.reference, to_weights(fit, root)) ** 2).sum(axis=0)
-        for root in (block.root, *of_heavy_rows(fit, block, request.draw))
-    )
-    return (np.reshape(parts, (-1, *whole.shape)) > MOST * whole).any(axis=(0, 1))
+    """For each term, whether one row would account for most of its variance, under equal noise."""
+    whole = _variances(fit, block.root, request.reference)
+    found = np.zeros(whole.shape, bool)
+    for root, weight in of_heavy_rows(fit, block, request.draw):
+        part = _variances(fit, root, request.reference)
+        found |= weight * part > MOST * (weight * part + whole - part)
+    return found.sum(axis=0) > 0
 
 
 def by_bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float, lost: Array) -> Findings:

@@ -42,9 +42,9 @@ def one_group(names: list[str]) -> str:
 
 def one_row(names: list[str]) -> str:
     return (
-        f"The terms {listed(names, 20)} each rest mostly on a single row: an outlier in X, a "
-        "category of one, or a very large weight. The fit passes close to that row, so robust "
-        "errors miss its noise, and may be far too small. Look at that row, and refit without it."
+        f"A single row decides most of {listed(names, 20)}: an outlier in X, a category of one, or "
+        "a very large weight. The fit passes close to that row, so robust errors miss its noise, "
+        "and may be far too small. Refit without the row, merge its category, or trim its weight."
     )
 
 
@@ -104,13 +104,14 @@ def on_method(fit: Fit, method: str, n_resamples: int, draw: Draw, df: float) ->
 
 def on_positive(fit: Fit, labels: list[Any]) -> list[str]:
     """Which of two classes the constraint favours is easily mistaken."""
-    if fit.problem.encoding.classes is None or len(fit.weights) > 1:
+    J = fit.J
+    if fit.problem.encoding.classes is None or J.shape[0] > 1 or not J.penalty.bounded:
         return []
-    held = np.flatnonzero(fit.problem.J.penalty.positive & (fit.weights[0] == 0))
-    if not len(held):
-        return []
+    pushes = J.at(fit.theta).gradient[0] > J.penalty.strength + 1e-9
+    held = np.flatnonzero(J.penalty.positive & pushes & (fit.weights[0] == 0))
     names = [fit.units.names[j + fit.units.has_intercept] for j in held]
-    return [f"The terms {listed(names)} are 0, and positive lets them favour only {labels[-1]!r}."]
+    text = f"positive holds {listed(names)} at 0: a term may favour only the class {labels[-1]!r}."
+    return [text] if names else []
 
 
 def on_weights(fit: Fit, method: str, n_rows: float, weighted: bool) -> list[str]:

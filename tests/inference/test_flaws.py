@@ -250,8 +250,16 @@ def test_robust_errors_warn_of_a_term_that_rests_on_an_outlier(n_classes, given)
     model = LogisticRegression(0) if n_classes else LinearRegression()
     assert not summary(model.fit(X, y), X, y, **given).problems
     X[0, 1], y[0] = 1e5, 0
-    with pytest.warns(UserWarning, match=r"terms \W?x1\W? each rest (mostly )?on a single"):
+    with pytest.warns(UserWarning, match="row decides most of 'x1':|terms 'x1' each rest"):
         summary(model.fit(X, y), X, y, **given)
+
+
+def test_a_survey_row_of_huge_weight_decides_the_terms():
+    rng, weight = np.random.default_rng(0), np.r_[1e4, np.ones(299)]
+    X, y = np.r_[np.ones((1, 3)), rng.normal(size=(299, 3))], rng.normal(size=300)
+    model = LinearRegression().fit(X, y, weight)
+    with pytest.warns(UserWarning, match="single row decides most of 'intercept', 'x0'"):
+        summary(model, X, y, sample_weight=weight, weight_kind="sampling")
 
 
 def test_a_row_that_was_seen_many_times_is_no_single_row():
@@ -264,8 +272,8 @@ def test_a_row_that_was_seen_many_times_is_no_single_row():
 
 
 def test_a_weight_held_at_zero_names_the_class_that_positive_favours():
-    X = np.random.default_rng(0).normal(size=(100, 2))
+    X = np.random.default_rng(0).normal(size=(100, 3)) * [1, 1, 0]
     y = np.where(X[:, 0] - X[:, 1] + np.sin(np.arange(100)) > 0, "paid", "default")
     remarks = summary(LogisticRegression(positive=True).fit(X, y), X, y, n_resamples=5).remarks
-    (remark,) = (each for each in remarks if "favour only 'paid'" in each)
-    assert "x1" in remark and "x0" not in remark
+    (remark,) = (each for each in remarks if "favour only the class 'paid'" in each)
+    assert "holds 'x1' at 0" in remark

@@ -138,6 +138,16 @@ def test_the_second_search_finds_the_least_norm(shape, intercept, mean, monkeypa
     assert_allclose(model.coef_, expected, atol=1e-5)
 
 
+def test_the_least_norm_of_a_small_target_is_not_lost_beside_a_large_one(monkeypatch):
+    monkeypatch.setattr(auto, "_suits_closed_form", lambda *_: False)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 400)) * (rng.random((1500, 400)) < 0.02)
+    X = np.c_[X, X[:, :40]] * 10 ** rng.uniform(-1, 1, 440)
+    y = (X @ rng.normal(size=(440, 3)) + 0.01 * rng.normal(size=(1500, 3))) * [1e6, 1, 0]
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y[:, 1] - y[:, 1].mean(), rcond=1e-10)[0]
+    assert_allclose(LinearRegression().fit(sp.csr_array(X), y).coef_[1], expected, atol=1e-3)
+
+
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
 def test_a_factor_made_at_once_of_dependent_columns_leads_to_the_minimum(l1_ratio, monkeypatch):
     rng, begun, begin = np.random.default_rng(0), [], ActiveFactor._begin
@@ -149,7 +159,7 @@ def test_a_factor_made_at_once_of_dependent_columns_leads_to_the_minimum(l1_rati
     model = ElasticNet(0.01, l1_ratio=l1_ratio)
     sure = clone(model).set_params(optimizer="cd", tol=1e-12).fit(X, y)
     model.fit(X, y, coef_init=np.abs(sure.coef_) + 0.1)
-    assert begun[-1] == 330 and model.optimizer_ == "cd"
+    assert begun[-1] == 330 + 1 and model.optimizer_ == "cd"  # with the intercept
     assert model.cost(X, y) == pytest.approx(sure.cost(X, y), rel=1e-10)
 
 
