@@ -27,13 +27,11 @@ MODELS = {
     "softmax": (LogisticRegression(), 3),
     "L1 softmax": (LogisticRegression(l1_ratio=1), 3),
 }
-#: The cases that grow by more than ten: the kind of task, its alpha, the storage, a factor on the
-#: columns, and the outputs.
+#: The dense L1 classifiers that grow by more than ten: a factor on the columns, and the classes.
 STEEP = {
-    "L1 logistic, dense, columns": ("l1_logistic", None, "dense", 10, 2),
-    "L1 softmax, dense, columns": ("l1_logistic", None, "dense", 10, 3),
-    "L1 softmax, dense, classes": ("l1_logistic", None, "dense", 1, 30),
-    "least squares, sparse, columns": ("ridge", 0.0, "sparse", 10, 3),
+    "L1 logistic, dense, columns": (10, 2),
+    "L1 softmax, dense, columns": (10, 3),
+    "L1 softmax, dense, classes": (1, 30),
 }
 SHAPES = {"dense": (3000, 30), "sparse": (5000, 1500)}
 
@@ -54,11 +52,12 @@ def seconds(model: Any, X: Any, y: Any) -> float:
 
 def against_peers(size: float, seed: int) -> None:
     """Race the larger fit of each steep case, to tell what the job itself needs."""
-    tasks = {}
-    for title, (kind, alpha, storage, factor, k) in STEEP.items():
-        n, d = (int(size * each) for each in SHAPES[storage])
-        given = data(storage, n, factor * d, k, kind != "ridge", seed)
-        tasks[title] = Task(Workload(title, lambda _, given=given: given, kind, 1, alpha), 1.0)
+    tasks, (n, d) = {}, (int(size * each) for each in SHAPES["dense"])
+    for title, (factor, k) in STEEP.items():
+        given = data("dense", n, factor * d, k, True, seed)
+        tasks[title] = Task(
+            Workload(title, lambda _, given=given: given, "l1_logistic", 1, None), 1.0
+        )
     peers = {title: sweep(task, patience=20) for title, task in tasks.items()}
     print("| 10 times as many | fastest peer | ours, ms | speed-up |\n|---|---|---|---|")
     for (title, task), (peer, tol) in zip(tasks.items(), peers.values(), strict=True):
