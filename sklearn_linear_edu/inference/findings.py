@@ -17,9 +17,10 @@ from .covariance import Block, blocks, sandwich_root, to_weights, undetermined
 from .draw import Draw
 from .errors import Errors, percentiles, resample, wald
 from .fit import Fit
-from .leverage import MOST, of_heavy_rows, within_one_group
+from .leverage import largest_shares, within_one_group
 
 INFLATED = 1000  # a variance inflation factor worth a remark
+MOST = 0.8  # the share of a term's variance in one row that is worth a warning
 
 
 @dataclass(frozen=True)
@@ -108,25 +109,18 @@ def by_curvature(
     return Findings(errors.without(lonely), problems, remarks, flat=flat, roots=tuple(roots))
 
 
-def _variances(fit: Fit, root: Array, reference: int | None = None) -> Array:
-    """That of each output's terms, from a root of the weights' covariance or from part of one."""
-    return (terms_of(fit, reference, to_weights(fit, root)) ** 2).sum(axis=0)
-
-
 def _rests_on_one_group(fit: Fit, block: Block, groups: Array) -> Array:
     """For each term, whether it would have no estimate if some one group were left out."""
-    part = _variances(fit, within_one_group(fit, block, groups))
-    return part.sum(axis=0) > 1e-8 * _variances(fit, block.root).sum(axis=0)
+    part, whole = (
+        (terms_of(fit, None, to_weights(fit, root)) ** 2).sum(axis=(0, 1))
+        for root in (within_one_group(fit, block, groups), block.root)
+    )
+    return part > 1e-8 * whole
 
 
 def _rests_on_one_row(fit: Fit, block: Block, request: Request) -> Array:
-    """For each term, whether one row would account for most of its variance, under equal noise."""
-    whole = _variances(fit, block.root, request.reference)
-    found = np.zeros(whole.shape, bool)
-    for root, weight in of_heavy_rows(fit, block, request.draw):
-        part = _variances(fit, root, request.reference)
-        found |= weight * part > MOST * (weight * part + whole - part)
-    return found.sum(axis=0) > 0
+    term_root = terms_of(fit, request.reference, to_weights(fit, block.root))
+    return (largest_shares(fit, block, request.draw, term_root) > MOST).sum(axis=0) > 0
 
 
 def by_bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float, lost: Array) -> Findings:

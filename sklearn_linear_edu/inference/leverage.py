@@ -1,6 +1,6 @@
-"""Where a single row or group has most of the curvature, as on an outlier or on its own dummy.
+"""Where a single row or group decides a term: an outlier, its own dummy, or a huge weight.
 
-The fit makes its gradient about 0 there, so the sandwich sees too little error, or none at all.
+The fit shrinks its gradient, so the sandwich sees too little error, or none at all.
 """
 
 from collections.abc import Callable
@@ -18,14 +18,14 @@ from .covariance import Block, squared_weights
 from .draw import Draw
 from .fit import Fit
 
-#: With this share of a term's variance in one row, the sandwich misses over half of it.
-MOST = 0.8
-
 
 def within_one_group(fit: Fit, block: Block, groups: Array) -> Array:
     """The part of the root along which a single group has all the curvature."""
     rows, n = fit.J.rows, len(block.root)
-    whitened, leverage = _whitened((fit.J.loss, fit.theta, block), rows, fit.total * rows.weight)
+    # This gives B_n, whose B_n' B_n add up to the identity. Row n's leverage is |B_n|^2.
+    model = fit.J.loss, fit.theta, block.outputs, block.root
+    whitened = _along(model, rows, fit.total * rows.weight)
+    leverage = np.concatenate([(whitened(part) ** 2).sum(axis=(1, 2)) for part in rows.X.slices()])
     found = [np.empty((0, n))]
     for group in np.flatnonzero(np.bincount(groups, leverage) > 1 - 1e-6):
         own = np.flatnonzero(groups == group)
@@ -35,38 +35,42 @@ def within_one_group(fit: Fit, block: Block, groups: Array) -> Array:
     return np.tensordot(np.vstack(found), block.root, axes=1)
 
 
-def of_heavy_rows(fit: Fit, block: Block, draw: Draw) -> list[tuple[Array, float]]:
-    """For each row whose leverage exceeds ``MOST``, the part of the root that is its own.
+def largest_shares(fit: Fit, block: Block, draw: Draw, term_root: Array) -> Array:
+    """For each term, the most of its variance that one row has, if all are as noisy as modelled.
 
-    With it comes the row's weight over a usual one's. Its part of the variance grows by that.
+    ``term_root`` is the block's root in the reported terms.
     """
-    model = fit.J.loss, fit.theta, block
-    found = fit.J.data.reduce(partial(_heavy, model, squared_weights(fit, draw), fit.total))
-    return [(np.tensordot(B, block.root, axes=1), weight) for B, weight in found]
+    # A row's gradient g moves term t by g . (C t), with C the covariance of the weights.
+    moves = np.tensordot(term_root, block.root, axes=(0, 0)).reshape(-1, *block.root.shape[1:])
+    model = fit.J.loss, fit.theta, block.outputs, moves
+    whole, most = fit.J.data.reduce(partial(_parts, model, squared_weights(fit, draw)), _pooled)
+    return (most / whole.clip(1e-300)).reshape(term_root.shape[1:])
 
 
-def _heavy(model: Any, squared: Callable[[Rows], Array], total: float, rows: Rows) -> list[Any]:
-    # The weight of one sighting: all of a survey's or a class's weight, but at most 1 of a count.
-    once = np.minimum(squared(rows) / rows.weight.clip(1e-300), rows.weight)
-    whitened, leverage = _whitened(model, rows, total * once)
-    return [
-        (whitened(slice(n, n + 1))[0], once[n] / np.median(once[once > 0]))
-        for n in np.flatnonzero(leverage > MOST)
-    ]
+def _parts(model: Any, squared: Callable[[Rows], Array], rows: Rows) -> tuple[Array, Array]:
+    """The terms' variances from these rows, and the largest from one sighting of a row."""
+    v = squared(rows)
+    repeats = np.floor(rows.weight**2 / v.clip(1e-300) + 1e-9).clip(1)
+    along, found = _along(model, rows, v), (np.zeros(len(model[-1])),) * 2
+    for part in rows.X.slices():
+        each = (along(part) ** 2).sum(axis=1)
+        most = (each / repeats[part, None]).max(axis=0, initial=0.0)
+        found = _pooled(found, (each.sum(axis=0), most))
+    return found
 
 
-def _whitened(model: Any, rows: Rows, weight: Array) -> tuple[Callable[[Any], Array], Array]:
-    """What gives B_n for some rows, and each row's leverage |B_n|^2.
+def _pooled(a: tuple[Array, ...], b: tuple[Array, ...]) -> tuple[Array, Array]:
+    return a[0] + b[0], np.maximum(a[1], b[1])
 
-    With the weights of the summed cost, the B_n' B_n of all rows add up to the identity.
-    """
-    loss, theta, block = model
-    h = row_hessians(loss, block.outputs, rows, rows.scores(theta))
 
-    def whitened(part: Any) -> Array:
+def _along(model: Any, rows: Rows, weight: Array) -> Callable[[Any], Array]:
+    """What gives, for some rows, a root of each one's weighted Hessian along the directions."""
+    loss, theta, outputs, directions = model
+    h = row_hessians(loss, outputs, rows, rows.scores(theta))
+
+    def along(part: Any) -> Array:
         A = rows.X.take_rows(part).to_array()
-        along = np.einsum("nj,rkj->nkr", A, block.root, optimize=True)
-        return np.sqrt(weight[part])[:, None, None] * h.root(part) @ along
+        scores = np.einsum("nj,rkj->nkr", A, directions, optimize=True)
+        return np.sqrt(weight[part])[:, None, None] * h.root(part) @ scores
 
-    squares = [(whitened(part) ** 2).sum(axis=(1, 2)) for part in rows.X.slices()]
-    return whitened, np.concatenate([np.empty(0), *squares])
+    return along

@@ -43,7 +43,7 @@ def one_group(names: list[str]) -> str:
 def one_row(names: list[str]) -> str:
     return (
         f"A single row decides most of {listed(names, 20)}: an outlier in X, a category of one, or "
-        "a very large weight. The fit passes close to that row, so robust errors miss its noise, "
+        "a very large weight. Robust errors then rest on one residual, which the fit has shrunk, "
         "and may be far too small. Refit without the row, merge its category, or trim its weight."
     )
 

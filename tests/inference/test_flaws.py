@@ -1,6 +1,7 @@
 """What makes the numbers meaningless is named."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -277,3 +278,25 @@ def test_a_weight_held_at_zero_names_the_class_that_positive_favours():
     remarks = summary(LogisticRegression(positive=True).fit(X, y), X, y, n_resamples=5).remarks
     (remark,) = (each for each in remarks if "favour only the class 'paid'" in each)
     assert "holds 'x1' at 0" in remark
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_warning_of_a_single_row_follows_its_share_of_the_variance(seed):
+    """A heavy row's share can be far above its leverage."""
+    rng = np.random.default_rng(seed)
+    X, y, weight = rng.normal(size=(300, 3)), rng.normal(size=300), rng.lognormal(0, 1, 300)
+    weight[0] = 20 * (seed + 1)
+    A = np.c_[np.ones(300), X]
+    parts = np.linalg.solve(A.T * weight @ A, A.T * weight) ** 2
+    model = LinearRegression().fit(X, y, weight)
+    with warnings.catch_warnings(action="ignore"):
+        report = summary(model, X, y, sample_weight=weight, weight_kind="sampling")
+    named = [f"'{name}'" in " ".join(report.problems) for name in report.names]
+    assert named == (parts.max(axis=1) > 0.8 * parts.sum(axis=1)).tolist()
+
+
+def test_a_frequency_weight_below_two_is_a_single_row():
+    X, y = np.c_[np.arange(50) == 0].astype(float), np.sin(np.arange(50.0))
+    weight = np.full(50, 1.9)
+    with pytest.warns(UserWarning, match="single row decides most of 'x0':"):
+        summary(LinearRegression().fit(X, y, weight), X, y, sample_weight=weight, method="robust")
