@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import warnings
 
 import dask
 import dask.array as da
@@ -258,3 +259,20 @@ def test_a_summary_is_that_of_the_same_rows_in_memory(model, n_values, method):
     found, expected = (summary(model.fit(X, y), each, y, method=method) for each in (blocks, X))
     for name in ("coef", "std_error", "aic", "r2"):
         assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-5)
+
+
+@pytest.mark.parametrize("chunks", [(100, 100, 100), (1, 299)])
+@pytest.mark.parametrize("n_sampled, first", [(200, 1), (12, 1), (4, 1), (300, 1e5)])
+def test_a_survey_has_the_same_rows_and_flaws_as_in_memory(n_sampled, first, chunks):
+    rng = np.random.default_rng(0)
+    X, y, weight = rng.normal(size=(300, 3)), rng.normal(size=300), rng.uniform(1, 2, 300)
+    weight[0], weight[n_sampled:] = first, 0
+    model = LinearRegression().fit(X, y, weight)
+    with warnings.catch_warnings(action="ignore"):
+        found, expected = (
+            summary(model, each, y, sample_weight=weight, weight_kind="sampling")
+            for each in (da.from_array(X, chunks=(chunks, 3)), X)
+        )
+    assert found.n_samples == n_sampled
+    assert (found.problems, found.remarks) == (expected.problems, expected.remarks)
+    assert_allclose(found.std_error, expected.std_error, rtol=1e-6)

@@ -193,7 +193,9 @@ class Objective:
     @cached_property
     def n_weighted(self) -> int:
         """The number of rows that count: a row of weight 0 is as good as absent."""
-        return int(np.count_nonzero(self.rows.weight)) if self.data.in_memory else self.data.n_rows
+        if self.data.in_memory:
+            return int(np.count_nonzero(self.rows.weight))
+        return self.data.n_rows - self.moments.n_absent
 
     @cached_property
     def relative_weight(self) -> Array:

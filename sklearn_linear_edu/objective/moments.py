@@ -1,6 +1,6 @@
 """Weighted means and variances of the columns and the targets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class Moments:
     heaviest: float = 1.0
     #: The largest size of a target.
     y_largest: float = 1.0
+    #: The number of rows of weight 0.
+    n_absent: int = 0
     #: Gathered with them only where another pass over the data would be dear.
     bulk: Bulk | None = None
 
@@ -49,8 +51,8 @@ class Moments:
             _check_range("y", y_mean, y_variance, Dense(rows.y))
         bulk = Bulk.of(rows, np.flatnonzero(variance)) if with_bulk else None
         eps, single = _precision(X), X.dtype == np.float32
-        extremes = lightest, heaviest, largest
-        return cls(total, mean, variance, y_mean, y_variance, eps, single, *extremes, bulk)
+        rest = lightest, heaviest, largest, rows.n_rows - int(np.count_nonzero(rows.weight))
+        return cls(total, mean, variance, y_mean, y_variance, eps, single, *rest, bulk)
 
     @property
     def are_indicators(self) -> Array:
@@ -64,8 +66,9 @@ class Moments:
 
     def __add__(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows together."""
+        n_absent = self.n_absent + other.n_absent
         if self.weight == 0 or other.weight == 0:
-            return self if other.weight == 0 else other
+            return replace(self if other.weight == 0 else other, n_absent=n_absent)
         total = self.weight + other.weight
         a, b = self.weight / total, other.weight / total
 
@@ -80,7 +83,7 @@ class Moments:
             np.maximum(self.eps, other.eps),
             (*ends, max(self.y_largest, other.y_largest)),
         )
-        return Moments(total, *x, *y, eps, self.single, *extremes, bulk)
+        return Moments(total, *x, *y, eps, self.single, *extremes, n_absent, bulk)
 
 
 def _by_numpy(rows: Rows) -> tuple[Array, tuple[float, ...]]:
