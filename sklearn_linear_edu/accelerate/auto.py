@@ -36,6 +36,8 @@ TIED, FEW_TIED = 1500, 200
 FEW_STEPS, MOST_STEPS = 50, 500
 #: Up to so many columns, a ridge costs too little for the space of the rows to save anything.
 FEW_COLUMNS = 100
+#: The highest price of a closed form that only finds the least norm. A singular X costs far more.
+LAST_RESORT = 2.0
 
 
 class OnGram(ClosedForm):
@@ -122,6 +124,14 @@ def fastest(J: Objective, tol: float | str | None) -> Stage | None:
         return None
     most = FEW_STEPS if J.may_be_separable else MOST_STEPS
     return PreconditionedLBFGS(), int(np.clip(steps, FEW_STEPS, most))
+
+
+def affordable_closed_form(J: Objective) -> ClosedForm | None:
+    """For least squares with free features, once the cheaper routes have failed."""
+    wide = J.coordinates is None and is_wide(J)
+    if Prices(J).closed_form(by_rows=wide) > LAST_RESORT:
+        return None
+    return WideClosedForm() if wide else OnGram()
 
 
 def is_plain(J: Objective) -> bool:

@@ -20,10 +20,12 @@ from ..objective.hessian import Products
 FIRST, WELL_CONDITIONED, MOST = 50, 2000, 5000
 #: The most columns on which the rows' preconditioner is exact.
 MOST_HEAVY = 1000
+#: The share of the weights that may lie outside the span.
+SLIGHT = 0.01
 
 
-def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, float]:
-    """The least weights that cost at most ``allowed`` more, and how much more.
+def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, float, bool]:
+    """Weights that cost at most ``allowed`` more, how much more, and whether they are the least.
 
     Each search adds a vector that stands in for what those before it have left of ``weights``. If
     none gets there, ``weights`` are returned: they are a minimum too.
@@ -33,14 +35,15 @@ def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, f
     span, size = Span(user, point, allowed), _sizes(J, point)
     target = point.theta * span.moves / size
     found, left = np.zeros(J.shape), np.inf
-    for search in span.searches():
-        new = found + search(target - found) * span.moves
+    for search in [*span.searches(), span.shortcut]:
+        new = found + (step := search(target - found) * span.moves)
         if (rise := span.rise(target - new)) < left:
             found, left = new, rise
             last = J.at(point.theta - size * span.with_intercept(target - found))
             if (more := max(last.cost - point.cost, 0.0)) <= allowed and left <= allowed:
-                return J.to_user(last.theta), more
-    return weights, 0.0
+                least = search != span.shortcut or span.is_slight(step, found)
+                return J.to_user(last.theta), more, least
+    return weights, 0.0, False
 
 
 def _sizes(J: Objective, point: Point) -> Array:
@@ -80,8 +83,17 @@ class Span:
             yield partial(self._by_columns, plain, MOST)
         else:
             yield partial(self._by_columns, partial(np.multiply, self._evened()), MOST)
-        # This one leaves the span, but it arrives, and by now little is left for it.
-        yield partial(self._by_columns, partial(np.multiply, self.moves), WELL_CONDITIONED)
+
+    def shortcut(self, target: Array) -> Array:
+        """A search that arrives sooner, but leaves the span by as much as it adds."""
+        return self._by_columns(partial(np.multiply, self.moves), WELL_CONDITIONED, target)
+
+    def is_slight(self, step: Array, whole: Array) -> bool:
+        """Whether, in the user's units, the step is a slight part of each target's weights."""
+        squares = [
+            each[:, self.moves] ** 2 @ (1 / self.variance[self.moves]) for each in (step, whole)
+        ]
+        return bool((squares[0] <= SLIGHT**2 * squares[1]).all())
 
     def with_intercept(self, step: Array) -> Array:
         """The step, with the change of the intercepts that keeps the mean scores."""

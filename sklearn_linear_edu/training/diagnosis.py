@@ -14,12 +14,17 @@ from .job import Job, Result
 from .train import train
 
 Names = Sequence[str] | None
+LONG_WEIGHTS = (
+    "The cost is at its minimum, but other weights may fit as well, and X is too ill-conditioned "
+    "for the search to find the least of them. Predictions for new rows may depend on that. Add "
+    'an L2 penalty, scale the columns, or use the slower optimizer="closed_form".'
+)
 
 
 def diagnose(J: Objective, job: Job, result: Result, names: Names) -> Warning | None:
     """The warning that the result calls for, if any."""
     if result.reason == "converged":
-        return None
+        return ConvergenceWarning(LONG_WEIGHTS) if result.may_be_long else None
     with np.errstate(all="ignore"):
         if result.reason == "diverged":
             return DivergenceWarning(_divergence(J, job, result, names))

@@ -74,3 +74,5 @@ class Result:
     level: float
     state: dict[str, Any] | None
     record: Record
+    #: Whether the search for the least norm, among the minima of least squares, fell short.
+    may_be_long: bool = False

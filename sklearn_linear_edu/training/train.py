@@ -70,7 +70,8 @@ def _at_least_as_exact(J: Objective, job: Job, tol: float) -> Result:
         further = carried_on(result, aim, left)
         if further.reason == "stalled" or (further.reason == "max_iter" and result.gap <= tol):
             # Rounding allows no more, or tol itself is met: the better of the two has converged.
-            return replace(further, reason="converged") if further.gap < result.gap else result
+            further = replace(further, reason="converged", may_be_long=result.may_be_long)
+            return further if further.gap < result.gap else result
         result = further
     if result.reason in ("max_iter", "stalled") and result.gap <= max(tol, ROUNDING):
         # It fell short of the aim, but perhaps not of tol. Judge it afresh, audit and all.
@@ -126,10 +127,24 @@ def _run_auto(J: Objective, job: Job, history: History) -> Result:
         job = replace(job, start=result.theta)
     many_minima = J.is_least_squares and J.has_free_features and J.penalty.smooth
     if many_minima and J.data.in_memory and result.reason == "converged" and not optimizer.direct:
-        scale = max(result.lowest, 1e-10 * J.null_cost, 1e-300)
-        theta, more = shortened(J, result.theta, (result.tol - result.gap) / 100 * scale)
-        return replace(result, theta=theta, cost=result.cost + more, gap=result.gap + more / scale)
+        return _of_least_norm(J, job, result, history)
     return result
+
+
+def _of_least_norm(J: Objective, job: Job, result: Result, history: History) -> Result:
+    """By a search from this minimum or, if that falls short, by a factorisation."""
+    scale = max(result.lowest, 1e-10 * J.null_cost, 1e-300)
+    theta, more, least = shortened(J, result.theta, (result.tol - result.gap) / 100 * scale)
+    if (
+        not least
+        and len(history) - 1 != job.max_iter
+        and (direct := auto.affordable_closed_form(J))
+    ):
+        exact = run(J, replace(job, start=result.theta), direct, 1, history)
+        if exact.reason == "converged":
+            return exact
+    cost, gap = result.cost + more, result.gap + more / scale
+    return replace(result, theta=theta, cost=cost, gap=gap, may_be_long=not least)
 
 
 def _on_all_columns(J: Objective, result: Result) -> Result:

@@ -16,7 +16,7 @@ from benchmarks.generated import generated
 from benchmarks.oracle import cost_of
 from benchmarks.workloads import Task
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
-from sklearn_linear_edu.accelerate import auto, inverses, lasso_path, market
+from sklearn_linear_edu.accelerate import auto, inverses, lasso_path, least_norm, market
 from sklearn_linear_edu.accelerate.active_factor import ActiveFactor
 from sklearn_linear_edu.accelerate.elimination import by_elimination, largest_category
 from sklearn_linear_edu.accelerate.least_norm import Span
@@ -408,3 +408,37 @@ def test_a_wrong_intercept_counts_in_full_on_a_summary(cls):
     with pytest.warns(ConvergenceWarning):
         model = cls(10.0, max_iter=0, tol=1e-6, optimizer="cd").fit(X, y, **start)
     assert model.gap_ >= 0.999 * (model.cost(X, y) / best.cost(X, y) - 1) > 1e-6
+
+
+def ill_conditioned(kind):
+    """Sparse least squares on which the search for the least norm gets nowhere."""
+    rng, n = np.random.default_rng(0), 1500 if kind == "scales" else 500
+    X = sp.random_array((n, 500), density=0.008, random_state=rng).toarray()
+    if kind == "scales":
+        X = np.c_[X, X[:, :100] + X[:, 100:200]] * 10 ** rng.uniform(-3, 3, 600)
+    return X, X @ rng.normal(size=X.shape[1]) + (kind == "scales") * rng.normal(size=n)
+
+
+@pytest.mark.parametrize("kind", ["square", "scales"])
+def test_the_closed_form_takes_over_from_a_search_that_falls_short(kind, monkeypatch):
+    monkeypatch.setattr(auto, "_suits_closed_form", lambda *_: False)
+    monkeypatch.setattr(least_norm, "MOST", 200)
+    X, y = ill_conditioned(kind)
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-13)[0]
+    model = LinearRegression().fit(sp.csr_array(X), y)
+    assert model.optimizer_ == "closed_form"
+    assert_allclose(model.coef_, expected, atol=1e-6 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("tol", ["auto", 1e-10])
+@pytest.mark.parametrize("kind", ["square", "scales"])
+def test_a_least_norm_that_is_out_of_reach_is_warned_of(kind, tol, monkeypatch):
+    monkeypatch.setattr(auto, "_suits_closed_form", lambda *_: False)
+    monkeypatch.setattr(least_norm, "MOST", 200)
+    monkeypatch.setattr(auto, "LAST_RESORT", 0)
+    X, y = ill_conditioned(kind)
+    with pytest.warns(ConvergenceWarning, match="other weights may fit as well"):
+        model = LinearRegression(tol=tol).fit(sp.csr_array(X), y)
+    assert model.converged_
+    A = np.c_[X, np.ones(len(X))]
+    assert_allclose(model.predict(X), A @ np.linalg.lstsq(A, y, rcond=1e-13)[0], atol=1e-3)
