@@ -13,6 +13,12 @@ import scipy.sparse as sp
 from scipy.optimize import linprog, minimize
 
 LONG = np.longdouble
+#: Each gives up on some nearly parallel constraints, so they are tried in turn.
+LINEAR_SOLVERS = (
+    {},
+    {"method": "highs-ipm", "options": {"presolve": False}},
+    {"method": "highs-ds", "options": {"simplex_dual_edge_weight_strategy": "dantzig"}},
+)
 #: From the scores to a term of the cost and its derivative.
 Term = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
@@ -231,11 +237,8 @@ class Cost:
         least = 1e-5 + 1000 * slack
         while M.size:  # on many rows, a constraint is added only once it is broken
             program = -M.sum(0), -M[held], np.full(len(held), slack)
-            best = linprog(*program, bounds=(-1, 1))
-            if best.x is None:  # the simplex method gives up on some nearly parallel constraints
-                best = linprog(
-                    *program, bounds=(-1, 1), method="highs-ipm", options={"presolve": False}
-                )
+            tries = (linprog(*program, bounds=(-1, 1), **way) for way in LINEAR_SOLVERS)
+            best = next(each for each in tries if each.x is not None)
             broken = np.setdiff1d(np.flatnonzero(M @ best.x < -1e-9 - slack), held)
             if -best.fun <= least or not len(broken):
                 # The solver lets constraints slip by 1e-7, which only a slack may excuse.
