@@ -57,7 +57,12 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
         # A weight with no penalty but ``positive`` cannot hold a pull upwards: let it move too.
         pulled = penalty.free & ~solved & (pull > noise)
         if not pulled.any():
-            return _bound(J, point, pull, tangent_gap * curvature, noise)
+            if tight and curvature:
+                noise = noise * _left_by_step(J, point)
+            # A slope below the noise is forgiven, but under a faint L2 it can make a long step.
+            kept = penalty.smooth | (theta * (theta + step) > 0)
+            of_l2 = float((penalty.l2 * step**2).sum(where=kept)) / 2
+            return max(_bound(J, point, pull, tangent_gap * curvature, noise), of_l2)
         solved = solved | pulled
     return np.inf
 
@@ -92,6 +97,16 @@ def _squares(loss: Loss, rows: Rows, Z: Array) -> float:
 
 def _noise(J: Objective, point: Point) -> Array | float:
     return 0.0 if J.coordinates is None else J.gradient_noise(point) * J.coordinates.spread
+
+
+def _left_by_step(J: Objective, point: Point) -> float:
+    """The share of the noise to forgive after Newton's step, which absorbs the residuals' errors.
+
+    Over weights so large that their terms cancel, all of it would hide a real fall.
+    """
+    noise = J.gradient_noise(point)
+    matters = noise * point.size > 1e-6 * max(point.cost, 1e-10 * J.null_cost)
+    return 8 * J.weak_noise(point) / noise if matters and J.is_least_squares else 1.0
 
 
 def _bound(

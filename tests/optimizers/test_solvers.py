@@ -1,5 +1,7 @@
 """Seeded properties of every optimizer."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -39,6 +41,20 @@ def test_on_hard_problems_a_fit_is_right_or_warns(seed, name):
 )
 def test_a_subtle_problem(seed):
     assert outcome(hard_case(seed, "small"), "auto", []) == "minimum"
+
+
+@pytest.mark.parametrize("names, l1_ratio", [(["lbfgs"], 0.0), (["newton", "cd"], 0.5)])
+def test_a_penalty_below_the_gradients_rounding_hides_no_miss(names, l1_ratio):
+    """Wide, with no intercept and means of 1e8. Where a solver stops hangs on the last bits."""
+    case = hard_case(802529, "small")
+    for seed in range(140):
+        rng = np.random.default_rng(seed)
+        X, more = case.X * (1 + 1e-9 * rng.normal(size=case.X.shape)), 10 ** rng.uniform(-1, 2)
+        model = clone(case.model).set_params(alpha=case.model.alpha * more, l1_ratio=l1_ratio)
+        strength = case.cost.l2 * more
+        cost = replace(case.cost, X=X, l1=strength * l1_ratio, l2=strength * (1 - l1_ratio))
+        changed, minima = replace(case, X=X, cost=cost, model=model), []
+        assert not {outcome(changed, each, minima) for each in ("auto", *names)} & set(FAULTS)
 
 
 def test_classes_that_overlap_by_a_billionth_have_a_minimum():
