@@ -141,7 +141,7 @@ def _of_least_norm(J: Objective, job: Job, result: Result, history: History) -> 
         and (direct := auto.affordable_closed_form(J))
     ):
         exact = run(J, replace(job, start=result.theta), direct, 1, history)
-        if exact.reason == "converged":
+        if exact.reason in ("converged", "callback"):
             return exact
     cost, gap = result.cost + more, result.gap + more / scale
     return replace(result, theta=theta, cost=cost, gap=gap, may_be_long=not least)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import sklearn
 import sklearn.linear_model as theirs
 from numpy.testing import assert_allclose, assert_array_equal
@@ -18,7 +19,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.utils import estimator_html_repr
 
-from sklearn_linear_edu import ElasticNet, Lasso, LogisticRegression, Ridge
+from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.accelerate import auto
+from sklearn_linear_edu.accelerate.least_norm import Span
 from sklearn_linear_edu.estimators.compat import VERSION
 from sklearn_linear_edu.optimizers import Adam
 
@@ -223,3 +226,21 @@ def test_a_callback_finds_the_validation_data_in_its_metadata():
     callback = Reader()
     Ridge().set_callbacks(callback).fit(TABLE, AMOUNT, X_val=TABLE, y_val=AMOUNT)
     assert callback.after[0] == ["X_val", "y_val"]
+
+
+@needs_callbacks
+def test_a_callback_can_stop_the_step_to_the_least_norm(monkeypatch):
+    class StopsAtClosedForm(Watcher):
+        def on_fit_task_begin(self, estimator, context):
+            pass
+
+        def on_fit_task_end(self, estimator, context):
+            self.after.append(context)
+            return len(self.after) >= n_iter
+
+    monkeypatch.setattr(auto, "_suits_closed_form", lambda *_: False)
+    monkeypatch.setattr(Span, "searches", lambda _: [])
+    X = sp.csr_array(np.c_[TABLE, 9 * TABLE[:, :2]])
+    n_iter = LinearRegression().fit(X, AMOUNT).n_iter_
+    model = LinearRegression().set_callbacks(StopsAtClosedForm()).fit(X, AMOUNT)
+    assert (model.stop_reason_, model.optimizer_) == ("callback", "closed_form")
