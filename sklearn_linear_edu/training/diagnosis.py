@@ -17,7 +17,8 @@ Names = Sequence[str] | None
 LONG_WEIGHTS = (
     "The cost is at its minimum, but other weights may fit as well, and X is too ill-conditioned "
     "for the search to find the least of them. Predictions for new rows may depend on that. Add "
-    'an L2 penalty, scale the columns, or use the slower optimizer="closed_form".'
+    "an L2 penalty, or scale the columns. Unless their scales differ hugely, the slower "
+    'optimizer="closed_form" works too.'
 )
 
 

@@ -8,9 +8,10 @@ from .._typing import Array
 from ..objective.cost import Objective
 from ..optimizers.base import Optimizer, Steps
 
+Weights = Callable[[], Array]
 #: Called after each iteration with its number, the most there will be, the cost, and functions that
 #: give the weights before and after it. It returns True to stop the fit.
-Observer = Callable[[int, int, float, Callable[[], Array], Callable[[], Array]], bool]
+Observer = Callable[[int, int, float, Weights, Weights], bool]
 #: More iterations than any fit will make.
 UNLIMITED = 2**31 - 1
 #: A ``max_iter`` below this may cut a fit short, and then its route and its start matter.
@@ -59,6 +60,10 @@ class Job:
     @property
     def is_unhurried(self) -> bool:
         return self.max_iter is None or self.max_iter >= AMPLE
+
+    def observers_stop(self, done: int, limit: int, cost: float, *weights: Weights) -> bool:
+        """Show an iteration to every observer, even after one has asked to stop."""
+        return any([observe(done, limit, cost, *weights) for observe in self.observers])
 
 
 @dataclass(slots=True)

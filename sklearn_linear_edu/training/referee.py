@@ -65,9 +65,7 @@ class Referee:
     def _observers_stop(self) -> bool:
         weights = [partial(each.user_weights, self.J) for each in (self.before, self.now)]
         shown = self.J.baseline.as_written(self.now.point.cost)
-        return any(
-            [observe(self.done, self.limit, shown, *weights) for observe in self.job.observers]
-        )
+        return self.job.observers_stop(self.done, self.limit, shown, *weights)
 
     def _final_reason(self) -> str:
         job, optimizer = self.job, self.optimizer

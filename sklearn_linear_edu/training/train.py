@@ -15,7 +15,7 @@ from ..accelerate.row_space import RowSpaceNewton
 from ..objective.cost import Objective
 from ..objective.far_targets import with_targets_pulled_in
 from ..optimizers import SAGA
-from ..optimizers.base import Optimizer
+from ..optimizers.base import Iterate, Optimizer
 from ..optimizers.smoothing import Smoothing
 from .audit import audit
 from .history import History
@@ -140,11 +140,23 @@ def _of_least_norm(J: Objective, job: Job, result: Result, history: History) -> 
         and len(history) - 1 != job.max_iter
         and (direct := auto.affordable_closed_form(J))
     ):
-        exact = run(J, replace(job, start=result.theta), direct, 1, history)
-        if exact.reason in ("converged", "callback"):
-            return exact
+        aside = Job(start=result.theta, tol=job.tol)  # it may fail, and then nobody is to see it
+        exact = run(J, aside, direct, 1, History(J, aside))
+        if exact.reason == "converged":
+            return _as_next_iteration(J, job, result, exact, history)
     cost, gap = result.cost + more, result.gap + more / scale
     return replace(result, theta=theta, cost=cost, gap=gap, may_be_long=not least)
+
+
+def _as_next_iteration(
+    J: Objective, job: Job, last: Result, aside: Result, history: History
+) -> Result:
+    """Record a solve that was made on the side, and show it to the observers."""
+    history.add(J, Iterate(J.at(aside.theta)))
+    result = replace(aside, level=last.level, record=history.record())
+    if job.observers_stop(1, 1, history.columns["cost"][-1], last.theta.copy, aside.theta.copy):
+        return replace(result, reason="callback", gap=np.nan, tol=np.nan, lowest=0.0)
+    return result
 
 
 def _on_all_columns(J: Objective, result: Result) -> Result:

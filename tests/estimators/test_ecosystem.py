@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.inspection import permutation_importance
 from sklearn.multiclass import OneVsRestClassifier
@@ -244,3 +245,24 @@ def test_a_callback_can_stop_the_step_to_the_least_norm(monkeypatch):
     n_iter = LinearRegression().fit(X, AMOUNT).n_iter_
     model = LinearRegression().set_callbacks(StopsAtClosedForm()).fit(X, AMOUNT)
     assert (model.stop_reason_, model.optimizer_) == ("callback", "closed_form")
+
+
+@needs_callbacks
+def test_a_failed_step_to_the_least_norm_is_neither_shown_nor_kept():
+    class StopsAtARise(Watcher):
+        def on_fit_task_begin(self, estimator, context):
+            pass
+
+        def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
+            if context.task_name == "iteration":
+                self.after.append(fitted_estimator.cost(X, y))
+            return self.after[-1] > 2 * min(self.after)
+
+    rng = np.random.default_rng(5)
+    X = rng.normal(size=(800, 1200)) * (rng.random((800, 1200)) < 0.004)
+    X = np.c_[X, X[:, :50] + X[:, 50:100]] * 10 ** rng.uniform(-9, 9, 1250)
+    X, y, callback = sp.csr_array(X), rng.normal(size=800), StopsAtARise()
+    with pytest.warns(ConvergenceWarning, match="other weights may fit as well"):
+        model = LinearRegression().set_callbacks(callback).fit(X, y)
+    assert model.converged_ and model.optimizer_ != "closed_form"
+    assert_allclose(model.history_["cost"][1:], callback.after, rtol=1e-6)
