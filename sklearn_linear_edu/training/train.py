@@ -152,7 +152,8 @@ def _as_next_iteration(
     J: Objective, job: Job, last: Result, aside: Result, history: History
 ) -> Result:
     """Record a solve that was made on the side, and show it to the observers."""
-    history.add(J, Iterate(J.at(aside.theta)))
+    norm = aside.record.columns["grad_norm"][-1]  # on J itself, large means would drown it
+    history.add(J, Iterate(J.at(aside.theta), gradient_norm=norm))
     result = replace(aside, level=last.level, record=history.record())
     if job.observers_stop(1, 1, history.columns["cost"][-1], last.theta.copy, aside.theta.copy):
         return replace(result, reason="callback", gap=np.nan, tol=np.nan, lowest=0.0)

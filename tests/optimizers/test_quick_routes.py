@@ -138,6 +138,17 @@ def test_the_second_search_finds_the_least_norm(shape, intercept, mean, monkeypa
     assert_allclose(model.coef_, expected, atol=1e-5)
 
 
+def test_large_means_do_not_drown_the_gradient_after_the_step_to_the_least_norm(monkeypatch):
+    monkeypatch.setattr(auto, "_suits_closed_form", lambda *_: False)
+    monkeypatch.setattr(Span, "searches", lambda _: [])
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 10))
+    y = X.sum(axis=1) + rng.normal(size=200)
+    model = LinearRegression().fit(sp.csr_array(np.c_[X[:, :-1], 9 * X[:, :2], X[:, -1] + 1e9]), y)
+    assert model.optimizer_ == "closed_form"
+    assert model.history_["grad_norm"][-1] < 1e-4 * model.history_["grad_norm"][0]
+
+
 def test_the_least_norm_of_a_small_target_is_not_lost_beside_a_large_one(monkeypatch):
     monkeypatch.setattr(auto, "_suits_closed_form", lambda *_: False)
     rng = np.random.default_rng(0)
