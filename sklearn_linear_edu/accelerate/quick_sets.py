@@ -121,10 +121,9 @@ def _on_gram(J: Objective, gram: GrowingGram, point: Point, accuracy: float) -> 
 def _on_held(
     gram: GrowingGram, penalty: Regularizer, G: Array, W: Array, noise: float, accuracy: float
 ) -> None:
-    for k in range(len(W)):
-        # Another alpha's L2 term, or another target's weights, would make the factor useless.
-        factor = ActiveFactor() if len(W) > 1 or penalty.l2 @ penalty.kinked else gram.factor
-        _minimize(gram.gram, G[k], W[k], penalty, factor, noise, accuracy)
+    # Another alpha's L2 term, or another target's weights, would make the factor useless.
+    kept = None if len(W) > 1 or penalty.l2 @ penalty.kinked else gram.factor
+    _minimize(gram.gram, G, W, penalty, kept, noise, accuracy)
 
 
 def _on_hessian(J: Objective, working: Array, point: Point, accuracy: float) -> Array:
@@ -137,30 +136,32 @@ def _on_hessian(J: Objective, working: Array, point: Point, accuracy: float) -> 
             H = loss_hessian(J.loss, outputs, working[outputs], rows, point.scores)
             H.flat[:: len(H) + 1] *= 1 + DAMPING * (rows is not J.rows)
             g, w = point.gradient[part], point.theta[part]
-            _minimize(H, g, w, penalty, ActiveFactor(), J.gradient_noise(point), accuracy)
+            _minimize(H, g[None], w[None], penalty, None, J.gradient_noise(point), accuracy)
             step[part] = w - point.theta[part]
     return step
 
 
 def _minimize(
     H: Array,
-    g: Array,
-    w: Array,
+    G: Array,
+    W: Array,
     penalty: Regularizer,
-    factor: ActiveFactor,
+    factor: ActiveFactor | None,
     noise: float,
     accuracy: float,
 ) -> None:
-    """Move w to the minimum of the model whose Hessian, without L2, is the corner of H."""
-    n = len(w)
+    """Move each row of W to the minimum of a model whose Hessian, without L2, is H's corner."""
+    n, corner = W.shape[1], None
     price = Prices.factor(n)
-    if price > UNNOTICED / 3:
-        excess = penalty.smallest_subgradient(w, g)
-        # Sweeps get a try if many zeros are about to move.
-        if np.count_nonzero(excess[w == 0]) > np.count_nonzero(w) / 8:
-            corner = H[:n, :n].copy()
-            corner.flat[:: n + 1] += penalty.l2
-            enough = n * noise**2 + accuracy**2 / 100 * float(excess @ excess)
-            if sweeps(penalty, corner, g, w, int(price / Prices.sweep(n)), enough):
-                return
-    factor.minimize(H, g, w, penalty, noise)
+    for g, w in zip(G, W, strict=True):
+        if price > UNNOTICED / 3:
+            excess = penalty.smallest_subgradient(w, g)
+            # Sweeps get a try if many zeros are about to move.
+            if np.count_nonzero(excess[w == 0]) > np.count_nonzero(w) / 8:
+                if corner is None:
+                    corner = H[:n, :n].copy()
+                    corner.flat[:: n + 1] += penalty.l2
+                enough = n * noise**2 + accuracy**2 / 100 * float(excess @ excess)
+                if sweeps(penalty, corner, g, w, int(price / Prices.sweep(n)), enough):
+                    continue
+        (factor or ActiveFactor()).minimize(H, g, w, penalty, noise)
