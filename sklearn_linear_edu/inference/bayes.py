@@ -23,6 +23,7 @@ from .._arguments import POSITIVE, count
 from .._typing import Array
 from ..estimators.inputs import read_features
 from ..estimators.wrapped import Unwrapped
+from ..linalg.factor import right_svd
 from ..matrices import memory
 from ..matrices.design import Design
 from ..matrices.rows import as_storage
@@ -172,8 +173,8 @@ class Posterior:
         for z, spread in self._scores(X):
             idle = self._model.estimator._fitted_loss().idle(z.shape[1])
             spread = spread - spread @ idle.T @ idle
-            _, sigma, Vt = np.linalg.svd(spread, full_matrices=False)
-            for mean, root in zip(z, sigma[..., None] * Vt, strict=True):
+            for mean, (sigma, Vt) in zip(z, map(right_svd, spread), strict=True):
+                root = sigma[:, None] * Vt
                 yield self._model.estimator._probabilities(mean + normal[:, : len(root)] @ root)
 
 

@@ -11,7 +11,7 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from scipy.linalg import null_space, solve_triangular
+from scipy.linalg import solve_triangular
 
 from .._typing import Array
 from ..linalg.factor import EPS, triangular_root
@@ -75,7 +75,7 @@ def _inverse_root(H: Hessian) -> tuple[Array, Array, float]:
         # H = V' sigma^2 V, so H^+ = (V / sigma)' (V / sigma)
         error = 100 * (H.noise.max() + EPS) / factor.sigma.min(initial=1.0)
         tolerance = float(np.clip(error, 1e-9, 1e-3))
-        flat = null_space(factor.basis).T if len(factor.basis) else np.eye(len(factor.scale))
+        flat = factor.null_basis
         flat[:, np.linalg.norm(flat, axis=0) < tolerance] = 0.0
         return factor.basis / factor.sigma[:, None] * factor.scale, flat * factor.scale, tolerance
     # H = L L', so H^-1 = (L^-1)' L^-1

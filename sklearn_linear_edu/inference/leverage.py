@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.utils import gen_batches
 
 from .._typing import Array
-from ..linalg.factor import triangular_root
+from ..linalg.factor import right_svd, triangular_root
 from ..matrices.rows import Rows
 from ..objective.hessian import row_hessians
 from .covariance import Block, squared_weights
@@ -30,7 +30,7 @@ def within_one_group(fit: Fit, block: Block, groups: Array) -> Array:
     for group in np.flatnonzero(np.bincount(groups, leverage) > 1 - 1e-6):
         own = np.flatnonzero(groups == group)
         parts = (whitened(own[part]).reshape(-1, n) for part in gen_batches(len(own), 4096))
-        _, share, directions = np.linalg.svd(triangular_root(parts, n), full_matrices=False)
+        share, directions = right_svd(triangular_root(parts, n))
         found.append(directions[share > 1 - 1e-7])
     return np.tensordot(np.vstack(found), block.root, axes=1)
 

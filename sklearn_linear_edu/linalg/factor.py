@@ -1,7 +1,7 @@
 """Solve H x = g for a Hessian that may be ill-conditioned or singular."""
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -86,6 +86,16 @@ def triangular_inverse(L: Array) -> Array:
 def least_eigenvalue(lower: Array) -> float:
     """An estimate of that of L L'."""
     return lapack.dpocon(lower.T, 1.0)[0]
+
+
+def right_svd(B: Array) -> tuple[Array, Array]:
+    """The singular values of B, and its right singular vectors as rows."""
+    if not B.size:
+        return np.empty(0), B[:0]
+    if B.shape[1] >= 300:
+        with suppress(np.linalg.LinAlgError):  # divide and conquer is faster, but can fail
+            return svd(B, full_matrices=False)[1:]
+    return svd(B, full_matrices=False, lapack_driver="gesvd")[1:]
 
 
 class Dependence(NamedTuple):
@@ -175,9 +185,8 @@ class Factor:
     @cached_property
     def _svd(self) -> tuple[Array, Array]:
         size = len(self.scale)
-        driver = "gesvd" if size < 300 else "gesdd"
         with threads_for(size):
-            _, sigma, Vt = svd(self._root(), full_matrices=False, lapack_driver=driver)
+            sigma, Vt = right_svd(self._root())
         kept = sigma > np.linalg.norm(Vt * (self._noise + 8 * EPS * np.sqrt(size)), axis=1)
         return sigma[kept], Vt[kept]
 
@@ -190,6 +199,11 @@ class Factor:
     def basis(self) -> Array:
         """Their directions, as orthonormal rows."""
         return self._svd[1]
+
+    @property
+    def null_basis(self) -> Array:
+        """The directions that do not count, as orthonormal rows."""
+        return np.linalg.qr(self.basis.T, mode="complete")[0].T[len(self.basis) :]
 
     @property
     def singular(self) -> bool:

@@ -7,10 +7,9 @@ That is so exactly if some direction in the unpenalised weights raises a margin 
 from functools import partial
 
 import numpy as np
-from scipy.linalg import null_space
 
 from .._typing import Array
-from ..linalg.factor import EPS
+from ..linalg.factor import EPS, right_svd
 from ..losses import Loss
 from ..losses.facts import RowHessians
 from ..matrices import memory
@@ -82,7 +81,7 @@ def runaway_directions(J: Objective, theta: Array) -> Array:
     theta = _further_out(J, theta, free)
     vanished = 1e-8 + 1e-4 / J.data.n_rows  # as a share of J0
     unheld, idle = (_moving_no_row(J, theta, free, share) for share in (vanished, 0.0))
-    _, sigma, Vt = np.linalg.svd(unheld - unheld @ idle.T @ idle, full_matrices=False)
+    sigma, Vt = right_svd(unheld - unheld @ idle.T @ idle)
     return Vt[sigma > 0.5].reshape(-1, *J.shape)
 
 
@@ -107,9 +106,9 @@ def _moving_no_row(J: Objective, theta: Array, free: Array, vanished: float) -> 
     held = J.on(data, loss=_Held(J.loss))
     for part, H in independent_parts(held, Point.bare(theta), free):
         if H.factor.singular:
-            flat = null_space(H.factor.basis) if len(H.factor.basis) else np.eye(len(part[0]))
-            directions = np.zeros((flat.shape[1], *J.shape))
-            directions[:, part[0], part[1]] = flat.T * H.factor.scale
+            flat = H.factor.null_basis
+            directions = np.zeros((len(flat), *J.shape))
+            directions[:, part[0], part[1]] = flat * H.factor.scale
             found.append(np.linalg.qr(directions.reshape(len(directions), -1).T)[0].T)
     return np.concatenate(found)
 

@@ -10,6 +10,7 @@ from sklearn.utils import gen_batches
 from .._typing import Array
 from ..estimators.fitted import theta_of
 from ..estimators.problem import Problem, problem_of
+from ..linalg.factor import right_svd
 from ..objective.cost import Objective
 from ..training.job import Job
 from ..training.train import train
@@ -122,7 +123,7 @@ class Landscape:
         points = self.in_view()
         origin = self.paths[0][-1] if self.minimum is None else self.minimum
         offsets = np.vstack([(points - origin).reshape(len(points), -1), np.zeros(size)])
-        _, spread, directions = np.linalg.svd(offsets, full_matrices=False)
+        spread, directions = right_svd(offsets)
         share = spread**2 / (spread @ spread or 1.0)
         names = [f"principal direction {d + 1} ({share[d]:.1%} of the paths)" for d in range(2)]
         return Plane(origin, directions[:2].reshape(2, *origin.shape), tuple(names))

@@ -12,7 +12,8 @@ from sklearn.base import clone, is_classifier
 
 from benchmarks.problems import hard_case
 from benchmarks.reliability import FAULTS, RULES, SOLVERS, outcome
-from sklearn_linear_edu import ElasticNet, LogisticRegression
+from sklearn_linear_edu import ElasticNet, LinearRegression, LogisticRegression
+from sklearn_linear_edu.linalg import factor
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=25)
 SEEDS = st.integers(0, 2**32 - 1)
@@ -41,6 +42,24 @@ def test_on_hard_problems_a_fit_is_right_or_warns(seed, name):
 )
 def test_a_subtle_problem(seed):
     assert outcome(hard_case(seed, "small"), "auto", []) == "minimum"
+
+
+def test_a_fit_outlives_an_svd_that_does_not_converge(monkeypatch):
+    """Which matrices defeat LAPACK's divide and conquer depends on the CPU. Here all do."""
+    svd, tried = factor.svd, []
+
+    def failing(B, lapack_driver="gesdd", **options):
+        tried.append(lapack_driver)
+        if lapack_driver == "gesdd":
+            raise np.linalg.LinAlgError("SVD did not converge")
+        return svd(B, lapack_driver=lapack_driver, **options)
+
+    monkeypatch.setattr(factor, "svd", failing)
+    rng = np.random.default_rng(0)
+    X, hidden = rng.normal(size=(700, 320)), rng.normal(size=700)
+    X[:, 0] = X[:, 1] + 1e-7 * hidden
+    assert LinearRegression(optimizer="closed_form").fit(X, hidden).score(X, hidden) > 1 - 1e-9
+    assert tried[:2] == ["gesdd", "gesvd"]
 
 
 @pytest.mark.parametrize("names, l1_ratio", [(["lbfgs"], 0.0), (["newton", "cd"], 0.5)])
