@@ -88,12 +88,15 @@ def least_eigenvalue(lower: Array) -> float:
     return lapack.dpocon(lower.T, 1.0)[0]
 
 
-def right_svd(B: Array) -> tuple[Array, Array]:
-    """The singular values of B, and its right singular vectors as rows."""
+def right_svd(B: Array, quick: bool = True) -> tuple[Array, Array]:
+    """The singular values of B, and its right singular vectors as rows.
+
+    Divide and conquer is ``quick``, but fails on a few matrices. The QR iteration is sure.
+    """
     if not B.size:
         return np.empty(0), B[:0]
-    if B.shape[1] >= 300:
-        with suppress(np.linalg.LinAlgError):  # divide and conquer is faster, but can fail
+    if quick:
+        with suppress(np.linalg.LinAlgError):
             return svd(B, full_matrices=False)[1:]
     return svd(B, full_matrices=False, lapack_driver="gesvd")[1:]
 
@@ -186,7 +189,7 @@ class Factor:
     def _svd(self) -> tuple[Array, Array]:
         size = len(self.scale)
         with threads_for(size):
-            sigma, Vt = right_svd(self._root())
+            sigma, Vt = right_svd(self._root(), quick=size >= 300)
         kept = sigma > np.linalg.norm(Vt * (self._noise + 8 * EPS * np.sqrt(size)), axis=1)
         return sigma[kept], Vt[kept]
 
