@@ -12,7 +12,7 @@ from ..accelerate.finished import Finished
 from ..accelerate.least_norm import shortened
 from ..accelerate.preconditioned import PreconditionedLBFGS
 from ..accelerate.row_space import RowSpaceNewton
-from ..objective.cost import Objective
+from ..objective.cost import Objective, Point
 from ..objective.far_targets import with_targets_pulled_in
 from ..optimizers import SAGA
 from ..optimizers.base import Iterate, Optimizer
@@ -152,8 +152,9 @@ def _as_next_iteration(
     J: Objective, job: Job, last: Result, aside: Result, history: History
 ) -> Result:
     """Record a solve that was made on the side, and show it to the observers."""
-    norm = aside.record.columns["grad_norm"][-1]  # on J itself, large means would drown it
-    history.add(J, Iterate(J.at(aside.theta), gradient_norm=norm))
+    # The solver's own cost and gradient: on J itself, large means would drown them.
+    point = replace(Point.bare(aside.theta), cost=aside.cost)
+    history.add(J, Iterate(point, gradient_norm=aside.record.columns["grad_norm"][-1]))
     result = replace(aside, level=last.level, record=history.record())
     if job.observers_stop(1, 1, history.columns["cost"][-1], last.theta.copy, aside.theta.copy):
         return replace(result, reason="callback", gap=np.nan, tol=np.nan, lowest=0.0)

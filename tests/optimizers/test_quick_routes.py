@@ -147,6 +147,7 @@ def test_large_means_do_not_drown_the_gradient_after_the_step_to_the_least_norm(
     model = LinearRegression().fit(sp.csr_array(np.c_[X[:, :-1], 9 * X[:, :2], X[:, -1] + 1e9]), y)
     assert model.optimizer_ == "closed_form"
     assert model.history_["grad_norm"][-1] < 1e-4 * model.history_["grad_norm"][0]
+    assert model.history_["cost"][-1] == pytest.approx(LinearRegression().fit(X, y).cost(X, y))
 
 
 def test_the_least_norm_of_a_small_target_is_not_lost_beside_a_large_one(monkeypatch):
