@@ -231,7 +231,9 @@ def test_a_callback_finds_the_validation_data_in_its_metadata():
 
 @needs_callbacks
 def test_a_callback_can_stop_the_step_to_the_least_norm(monkeypatch):
-    class StopsAtClosedForm(Watcher):
+    from sklearn.callback import FitCallback
+
+    class StopsAtClosedForm(Watcher, FitCallback):
         def on_fit_task_begin(self, estimator, context):
             pass
 
@@ -249,7 +251,9 @@ def test_a_callback_can_stop_the_step_to_the_least_norm(monkeypatch):
 
 @needs_callbacks
 def test_a_failed_step_to_the_least_norm_is_neither_shown_nor_kept():
-    class StopsAtARise(Watcher):
+    from sklearn.callback import FitCallback
+
+    class StopsAtARise(Watcher, FitCallback):
         def on_fit_task_begin(self, estimator, context):
             pass
 
