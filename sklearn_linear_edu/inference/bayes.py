@@ -5,6 +5,8 @@
 So the mode is the minimum of J, and the curvature there is S H / sigma^2. For the squared loss
 J is a quadratic, and the posterior is exactly N(mode, sigma^2 (S H)^-1). For the logistic and
 Poisson losses sigma^2 is 1, and that Gaussian is the Laplace approximation.
+
+If sigma^2 is estimated, intervals for predictions use Student's t, to allow for its error.
 """
 
 import warnings
@@ -15,22 +17,27 @@ from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import qmc
+from scipy.stats import qmc, t
 from sklearn.base import is_classifier
 from sklearn.utils import gen_batches
 
 from .._arguments import POSITIVE, count
 from .._typing import Array
-from ..estimators.inputs import read_features
+from ..estimators.inputs import computed, read_features, read_weights
+from ..estimators.row_labels import check_row_order
 from ..estimators.wrapped import Unwrapped
 from ..linalg.factor import right_svd
 from ..matrices import memory
 from ..matrices.design import Design
 from ..matrices.rows import as_storage
 from . import arguments, goodness
-from .covariance import Block, blocks, to_weights, undetermined
+from .covariance import Block, blocks, to_weights
+from .dispersion import overdispersion
+from .draw import FREQUENCY_HINT
+from .estimability import NullSpace
 from .fit import Fit, examine
 from .units import Units, listed
+from .weight_kinds import common_weight
 
 N_POINTS = 2**12  # at which a classifier's probabilities are evaluated, for each row
 
@@ -48,9 +55,10 @@ class Posterior:
     covariance : ndarray
         The covariance of ``mean.ravel()``.
     std : ndarray
-        The standard deviations, in the shape of ``mean``.
+        The standard deviations, in the shape of ``mean``. Like ``covariance``, it is NaN for
+        collinear terms that have no prior.
     noise_variance : float, ndarray or None
-        A regressor's sigma^2, for each target.
+        A regressor's sigma^2, for each target. With precision weights, for a row of weight 1.
     units : str
         Says which units the weights are in.
 
@@ -71,15 +79,38 @@ class Posterior:
     #: The mode and the covariance's root, in the estimator's own units.
     _mode: Array = field(repr=False)
     _root: Array = field(repr=False)
+    # A posterior that was saved without the fields below takes their defaults from the class.
+    _null_space: NullSpace | None = field(default=None, repr=False)
+    #: The degrees of freedom of each target's estimated noise variance, or None if it is known.
+    _noise_df: Array | None = field(default=None, repr=False)
+    #: The precision weight that a new row has by default.
+    _new_row_weight: float = field(default=1.0, repr=False)
 
     @property
     def covariance(self) -> Array:
-        root = self._units.convert(self._root).reshape(len(self._root), -1)
+        root = self._root_in_terms()
         return root.T @ root
 
     @property
     def std(self) -> Array:
-        return np.linalg.norm(self._units.convert(self._root), axis=0).reshape(self.mean.shape)
+        return np.linalg.norm(self._root_in_terms(), axis=0).reshape(self.mean.shape)
+
+    def _root_in_terms(self) -> Array:
+        """The root of the covariance of ``mean.ravel()``, with NaN for undetermined terms."""
+        root = self._units.convert(self._root)
+        if self._null_space is not None:
+            self._warn_of_null_space("so their variances are NaN", stacklevel=4)
+            root = np.where(self._null_space.terms, np.nan, root)
+        return root.reshape(len(root), -1)
+
+    def _warn_of_null_space(self, consequence: str, stacklevel: int) -> None:
+        if self._null_space is not None:
+            warnings.warn(
+                f"The terms {listed(self._null_space.names)} are collinear or constant and have no "
+                f"prior, {consequence}. Predictions are not affected. To read the weights, drop "
+                "the redundant columns or give them an L2 penalty.",
+                stacklevel=stacklevel,
+            )
 
     def sample(self, n: int = 1, random_state: Any = None) -> Array:
         """Draw n sets of weights, each in the shape of ``mean``.
@@ -93,11 +124,14 @@ class Posterior:
         """
         shape = count().check("n", n), len(self._root)
         memory.require(3.0 * shape[0] * self._mode.size, f"{n:,} draws", "Draw fewer at a time.")
+        self._warn_of_null_space("so their draws mean nothing one by one", stacklevel=3)
         normal = arguments.generator(random_state).standard_normal(shape)
         draws = self._mode + np.tensordot(normal, self._root, axes=1)
         return self._units.convert(draws).reshape(n, *self.mean.shape)
 
-    def predict_interval(self, X: Any, level: float = 0.95, noise: bool = True) -> Array:
+    def predict_interval(
+        self, X: Any, level: float = 0.95, noise: bool = True, *, sample_weight: Any = None
+    ) -> Array:
         """Central intervals for a regressor's y, or for a classifier's probabilities.
 
         Parameters
@@ -107,6 +141,9 @@ class Posterior:
         noise : bool, default=True
             Whether the interval is for a new y, or only for its mean. Only least squares has the
             choice: the other intervals are for a probability or a rate.
+        sample_weight : float or array-like of shape (n_samples,), optional
+            The precision weights of the new rows: a new y has the variance sigma^2 / weight. The
+            default is 1, or the training rows' precision weight if they all had the same one.
 
         Returns
         -------
@@ -126,13 +163,22 @@ class Posterior:
         if is_classifier(estimator) and not noisy and self.mean.ndim == 2:
             ends = [np.quantile(p, [tail, 1 - tail], axis=0).T for p in self._probabilities(X)]
             return np.array(ends)
-        parts = []
-        for z, spread in self._scores(X):
-            # var y = a' C a + sigma^2
-            variance = (spread**2).sum(axis=1) + (self.noise_variance if noise and noisy else 0)
-            parts.append(z[..., None] + np.sqrt(variance)[..., None] * ndtri([tail, 1 - tail]))
+        (sample_weight,) = computed(sample_weight)
+        check_row_order(X=X, sample_weight=sample_weight)
+        parts = [(z, (spread**2).sum(axis=1)) for z, spread in self._scores(X)]
+        z, variance = map(np.concatenate, zip(*parts, strict=True))
+        if noise and noisy:
+            given = self._new_row_weight if sample_weight is None else sample_weight
+            if not (weight := read_weights(given, len(z))).all():
+                raise ValueError("sample_weight must be above 0: a weight of 0 is infinite noise.")
+            # var y = a' C a + sigma^2 / weight
+            variance = variance + self.noise_variance / weight[:, None]
+        levels, df = [tail, 1 - tail], self._noise_df
+        quantiles = ndtri(levels) if df is None else t.ppf(levels, df[:, None])
         # A prediction rises with its score, so it takes quantiles to quantiles.
-        interval = estimator._loss().predict(np.concatenate(parts))
+        interval = estimator._loss().predict(
+            z[..., None] + np.sqrt(variance)[..., None] * quantiles
+        )
         return interval.reshape(-1, *self.mean.shape[:-1], 2)
 
     def predict_proba(self, X: Any) -> Array:
@@ -160,9 +206,12 @@ class Posterior:
         X = self._model.transform(X)
         X = read_features(self._model.estimator, X, reset=False, ensure_all_finite=True)
         A, (R, K, P) = Design(as_storage(X), self._units.fit_intercept), self._root.shape
-        size = max(2**20 // (R * K), 1)
+        size = max(2**20 // max(R * K, P), 1)
+        eps = float(np.finfo(np.float32 if X.dtype == np.float32 else np.float64).eps)
         for part in gen_batches(A.shape[0], size):
             rows = A.take_rows(part)
+            if self._null_space is not None:
+                self._null_space.check_estimable(rows.to_array(), part.start, eps)
             yield rows.times(self._mode), rows.times(self._root.reshape(-1, P)).reshape(-1, R, K)
 
     def _probabilities(self, X: Any) -> Iterator[Array]:
@@ -179,23 +228,32 @@ class Posterior:
 
 
 def posterior(
-    model: Any, X: Any, y: Any, *, sample_weight: Any = None, noise_variance: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    weight_kind: str | None = None,
+    noise_variance: Any = None,
 ) -> Posterior:
     """The posterior over the weights of a model with an L2 penalty, or with none.
 
     It is exact for ridge regression, and the Laplace approximation for logistic and Poisson
-    regression. The intercept and unpenalised features have a flat prior. Sample and class weights
-    count as repeated rows.
+    regression. The intercept and unpenalised features have a flat prior. If such features are
+    collinear, predictions still have a posterior although those weights do not.
 
     Parameters
     ----------
     model : fitted estimator, Pipeline or search
         It is not changed. Scalers before it are undone, as in ``summary``.
     X, y, sample_weight
-        The data that it was fitted on.
-    noise_variance : float or array-like of shape (n_targets,), optional
-        A regressor's sigma^2. By default it is estimated as RSS / (N - effective number of
-        weights), and then taken as known.
+        The data that it was fitted on, with its rows in one order.
+    weight_kind : {"frequency", "precision"}, optional
+        What the sample weights mean, as in ``summary``. It is required if they are unequal.
+        Sampling weights give no likelihood, and so no posterior.
+    noise_variance : float, array-like of shape (n_targets,) or dict, optional
+        A regressor's sigma^2. A dict or a Series is matched to the columns of y by name. By default
+        it is estimated as RSS / (N - effective number of weights).
 
     Returns
     -------
@@ -209,7 +267,12 @@ def posterior(
     >>> belief.mean.round(2), belief.covariance.diagonal().round(2)
     (array([3., 1.]), array([1.  , 0.75]))
     """
-    fit, _ = examine(model, X, y, sample_weight)
+    fit = examine(model, X, y, sample_weight, weight_kind)
+    if fit.weight_kind == "sampling":
+        raise ValueError(
+            "posterior needs a likelihood, and a loss with sampling weights is not one: they do "
+            'not say how much information a row holds. Use summary with weight_kind="sampling".'
+        )
     if not fit.likelihood:
         raise ValueError(
             f"posterior needs a likelihood, and the {type(fit.J.loss).__name__} loss is not known "
@@ -227,12 +290,12 @@ def posterior(
         3.0 * (K * P) ** 2, f"The covariance of {K * P:,} weights", "Use fewer features."
     )
     parts = list(blocks(fit, np.ones((K, P), bool)))
-    _check_determined(fit, parts)
-    sigma2 = _noise_variance(fit, parts, noise_variance)
+    df = np.array([block.df for block in parts])
+    sigma2 = _noise_variance(fit, df, noise_variance, y)
     root = _root(fit, parts) * (1.0 if sigma2 is None else np.sqrt(sigma2)[:, None])
-    if fit.flaw:
-        text = f"{fit.flaw} The posterior is centred on that minimum, not on the model's weights."
-        warnings.warn(type(fit.flaw)(text), stacklevel=2)
+    for problem in _problems(fit, df):
+        warnings.warn(problem, stacklevel=2)
+    noise_is_estimated = fit.has_noise and noise_variance is None
     mode = fit.problem.extend(fit.minimum)
     if (kept := fit.problem.encoding.kept) is not None:  # a class of weight 0 is in no doubt
         root = np.eye(len(mode))[:, kept] @ root
@@ -246,35 +309,45 @@ def posterior(
         _units=fit.units,
         _mode=mode,
         _root=root,
+        _null_space=NullSpace.of(fit, parts),
+        _noise_df=fit.n_observations - df if noise_is_estimated else None,
+        _new_row_weight=1.0 if fit.weights_repeat_rows else common_weight(fit.data) or 1.0,
     )
 
 
-def _check_determined(fit: Fit, parts: list[Block]) -> None:
-    loose = np.any([undetermined(fit, b, fit.problem.J.penalty.free) for b in parts], axis=0)
-    if loose.any():
-        names = listed(np.array(fit.units.names)[loose].tolist())
-        raise ValueError(
-            f"There is no posterior: the terms {names} are collinear or constant, and no prior "
-            "holds them. Drop the redundant columns, or give them a larger L2 penalty."
+def _problems(fit: Fit, df: Array) -> Iterator[Warning]:
+    """The reasons not to trust this posterior."""
+    if fit.flaw:
+        text = f"{fit.flaw} The posterior is centred on that minimum, not on the model's weights."
+        yield type(fit.flaw)(text)
+    if warning := overdispersion(fit, df):
+        yield warning
+    if fit.class_weighted:
+        yield UserWarning(
+            "The posterior counts class weights as repeated rows, although they add no data, so "
+            "its intervals may be far too narrow. Use summary, whose errors allow for class "
+            "weights, or fit without class_weight."
         )
 
 
-def _noise_variance(fit: Fit, parts: list[Block], given: Any) -> Array | None:
+def _noise_variance(fit: Fit, df: Array, given: Any, y: Any) -> Array | None:
     if not fit.has_noise:
         if given is not None:
             raise ValueError("noise_variance is for regressors under the squared loss.")
         return None
     if given is not None:
-        if np.shape(given) not in ((), (len(parts),)):
-            raise ValueError(f"noise_variance must be one number, or {len(parts)}: one a target.")
-        values = np.broadcast_to(given, len(parts)).tolist()
+        given = arguments.in_target_order("noise_variance", given, y, len(df))
+        if np.shape(given) not in ((), (len(df),)):
+            raise ValueError(f"noise_variance must be one number, or {len(df)}: one a target.")
+        values = np.broadcast_to(given, len(df)).tolist()
         return np.array([POSITIVE.check("noise_variance", value) for value in values], float)
-    df = np.array([block.df for block in parts])
-    sigma2 = goodness.noise_variance(fit.total, goodness.mean_loss(fit, fit.minimum), df)
+    sigma2 = goodness.noise_variance(fit, goodness.mean_loss(fit, fit.minimum), df)
     if np.isnan(sigma2).any():
         raise ValueError(
             f"The noise cannot be estimated: {df.max():.4g} effective weights use up all "
-            f"{fit.total:.6g} rows (a sample weight counts as so many rows). Pass noise_variance."
+            f"{fit.n_observations:.6g} rows. Pass noise_variance."
+            + FREQUENCY_HINT
+            * (fit.n_observations < fit.J.n_weighted)
         )
     return sigma2
 

@@ -103,13 +103,18 @@ def to_weights(fit: Fit, directions: Array, absolute: bool = False) -> Array:
     return c.step_to_user(directions.reshape(-1, directions.shape[-1])).reshape(directions.shape)
 
 
+def constant_directions(fit: Fit, columns: Array) -> Array:
+    """For each of these columns that is constant, the direction that changes only its weight."""
+    constant = np.flatnonzero(constant_columns(fit.J) & columns)
+    directions = np.zeros((len(constant), 1, len(columns)))
+    directions[np.arange(len(constant)), 0, constant] = 1.0
+    return directions
+
+
 def undetermined(fit: Fit, block: Block, columns: Array) -> Array:
     """For each reported term, whether it can change, with these columns' weights, at no cost."""
-    constant = np.flatnonzero(constant_columns(fit.J) & columns)
-    idle = np.zeros((len(constant), 1, len(columns)))
-    idle[np.arange(len(constant)), 0, constant] = 1.0
     moved = np.zeros(len(fit.units.names), bool)
-    for flat in (block.flat, idle):
+    for flat in (block.flat, constant_directions(fit, columns)):
         change = fit.units.convert(to_weights(fit, flat))
         size = fit.units.convert(to_weights(fit, np.abs(flat), absolute=True), absolute=True)
         norms = [np.sqrt((terms**2).sum(axis=(0, 1))) for terms in (change, size)]
@@ -137,10 +142,10 @@ def squared_weights(fit: Fit, draw: Draw) -> Callable[[Rows], Array]:
     weight = encoding.class_weight
     if weight is not None and encoding.kept is not None:
         weight = weight[encoding.kept]
-    return _sampled if draw.sampled else partial(_repeated, fit.total, weight)
+    return partial(_repeated, fit.total, weight) if draw.repeats else _observed_once
 
 
-def _sampled(rows: Rows) -> Array:
+def _observed_once(rows: Rows) -> Array:
     return rows.weight**2
 
 
@@ -163,10 +168,11 @@ def _of_groups(gradients: Any, groups: Array, size: int, rows: Rows) -> Array:
     return totals.T @ totals
 
 
-def sandwich_root(fit: Fit, block: Block, draw: Draw) -> Array:
-    """The root of H^-1 M H^-1, where M is the variance of the gradient over what was drawn.
+def gradient_root(fit: Fit, block: Block, draw: Draw) -> Array:
+    """The root of M, the variance of the summed gradient, over the directions of ``block.root``.
 
-    Over rows that is White's estimate, or HC0, and over groups Liang and Zeger's.
+    The sandwich covariance is H^-1 M H^-1. With M summed over rows that is White's estimate, or
+    HC0, and with M summed over groups it is Liang and Zeger's.
     """
     gradients = partial(_gradients, fit.J.loss, fit.theta, block)
     if draw.groups is not None:
@@ -175,4 +181,4 @@ def sandwich_root(fit: Fit, block: Block, draw: Draw) -> Array:
     else:
         meat = fit.J.data.reduce(partial(_of_rows, gradients, squared_weights(fit, draw)))
     values, vectors = np.linalg.eigh(fit.total**2 * meat)
-    return np.tensordot((vectors * np.sqrt(values.clip(min=0))).T, block.root, axes=1)
+    return (vectors * np.sqrt(values.clip(min=0))).T

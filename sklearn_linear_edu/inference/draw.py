@@ -6,40 +6,46 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..objective.cost import Objective
+from ..matrices.rows import Rows
+from .fit import Fit
+
+#: Ends a message about too few rows, which frequency weights below 1 can cause.
+FREQUENCY_HINT = (
+    " A frequency weight counts as that many rows. If the weights are not counts, use "
+    'weight_kind="precision" or "sampling".'
+)
 
 
 @dataclass(frozen=True)
 class Draw:
-    #: Whether a weight says how many a row stands for, and not how often it was seen.
-    sampled: bool
+    #: Whether a weight counts separate observations. Otherwise each row was observed once.
+    repeats: bool
     n_rows: float
     #: The number of each row's group, and how many groups have any weight.
     groups: Array | None = None
     n_groups: int | None = None
 
     @classmethod
-    def of(cls, J: Objective, groups: Any, sampled: bool, n_rows: float) -> "Draw":
+    def of(cls, fit: Fit, groups: Any) -> "Draw":
+        J, repeats = fit.J, fit.weights_repeat_rows
+        # Unlike ``fit.total``, this leaves out the class weights, which add no observations.
+        n_rows = fit.data.reduce_targets(_total_weight) if repeats else J.n_weighted
         if groups is None:
-            return cls(sampled, n_rows)
+            return cls(repeats, n_rows)
         if not J.data.in_memory:
             raise ValueError("groups needs X in memory, not in Dask.")
         numbers = _numbered(groups, J.data.n_rows)
         if (n_groups := len(np.unique(numbers[J.rows.weight > 0]))) < 2:
             raise ValueError("groups must hold at least 2 different labels.")
-        return cls(sampled, n_rows, numbers, n_groups)
-
-    @property
-    def is_simple(self) -> bool:
-        return self.groups is None and not self.sampled
+        return cls(repeats, n_rows, numbers, n_groups)
 
     def correction(self, df: float) -> float:
         """G / (G - 1) * (N - 1) / (N - df), which widens the covariance over few groups."""
         assert self.n_groups is not None
         if self.n_rows <= df:
             raise ValueError(
-                f"The model has {df:.4g} coefficients and only {self.n_rows:.6g} rows, since a "
-                'weight counts as so many rows. For a survey, use weight_kind="sampling".'
+                f"The model has {df:.4g} coefficients and only {self.n_rows:.6g} rows."
+                + FREQUENCY_HINT * self.repeats
             )
         return self.n_groups / (self.n_groups - 1) * (self.n_rows - 1) / (self.n_rows - df)
 
@@ -47,7 +53,7 @@ class Draw:
         """The sample weights of one resample. Rows of weight 0 are absent."""
         present, again = np.flatnonzero(weight), np.zeros(len(weight))
         own = weight[present]
-        if self.is_simple:
+        if self.repeats and self.groups is None:
             again[present] = random.multinomial(min(round(own.sum()), 2**53), own / own.sum())
         else:
             labels = present if self.groups is None else self.groups[present]
@@ -55,6 +61,10 @@ class Draw:
             n = units.max() + 1
             again[present] = own * random.multinomial(n, np.full(n, 1 / n))[units]
         return again
+
+
+def _total_weight(rows: Rows) -> float:
+    return float(rows.weight.sum())
 
 
 def _numbered(groups: Any, n_rows: int) -> Array:

@@ -5,16 +5,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from .._typing import Array
-from ..matrices.rows import Dataset, Rows
+from ..matrices.rows import Rows
 from ..objective.cost import Objective
 from ..objective.separation import runaway_directions
 from . import notes
+from .averaged_curvature import inverse_hessian, straight_residual_sizes, with_unit_curvature
 from .collinearity import can_check_all, collinearity
-from .covariance import Block, blocks, sandwich_root, to_weights, undetermined
-from .draw import Draw
+from .covariance import Block, blocks, gradient_root, to_weights, undetermined
+from .draw import FREQUENCY_HINT, Draw
 from .errors import Errors, percentiles, resample, wald
 from .fit import Fit
 from .leverage import largest_shares, within_one_group
@@ -84,12 +84,23 @@ def by_curvature(
         return Findings(Errors.unknown(coef.shape), (UserWarning(notes.no_rows_left(fit, df[0])),))
     robust, roots, flat = request.method == "robust", [], np.zeros(coef.shape[1], bool)
     lonely, swayed = flat.copy(), flat.copy()
-    for block in blocks(fit, np.ones(fit.J.shape, bool)):
+    # Where the loss is straight on some rows, its Hessian can be singular although X is not. The
+    # directions, and the checks on them, then come from X alone.
+    residual_sizes = straight_residual_sizes(fit)
+    curved = with_unit_curvature(fit) if residual_sizes.any() else fit
+    for block in blocks(curved, np.ones(fit.J.shape, bool)):
         if request.draw.groups is not None:
-            lonely |= _rests_on_one_group(fit, block, request.draw.groups)
+            lonely |= _rests_on_one_group(curved, block, request.draw.groups)
+        root = block.root
         if robust:
-            swayed |= _rests_on_one_row(fit, block, request)
-        root = sandwich_root(fit, block, request.draw) if robust else block.root
+            swayed |= _rests_on_one_row(curved, block, request)
+            # Over the directions of block.root the Hessian is the identity, unless it was replaced.
+            sandwich = gradient_root(fit, block, request.draw)
+            if residual_sizes.any():
+                terms = terms_of(fit, request.reference, to_weights(fit, block.root))[:, 0]
+                size = residual_sizes[block.outputs[0]]
+                sandwich = sandwich @ inverse_hessian(fit, block, sandwich, size, terms)
+            root = np.tensordot(sandwich, block.root, axes=1)
         if sigma2 is not None:
             # The classical covariance is sigma^2 (S H)^-1. The sandwich has the residuals in it.
             own = sigma2[block.outputs[0]]
@@ -97,7 +108,7 @@ def by_curvature(
         roots.append(terms_of(fit, request.reference, to_weights(fit, root)))
         flat |= undetermined(fit, block, fit.problem.J.penalty.free)
     std_error = np.concatenate([np.linalg.norm(root, axis=0) for root in roots])
-    t_df = None if robust or sigma2 is None else fit.total - df
+    t_df = None if robust or sigma2 is None else fit.n_observations - df
     remarks = () if sigma2 is None or sigma2.all() else (notes.EXACT,)
     errors = wald(coef, std_error, request.tail, t_df)
     names, swayed = np.array(fit.units.names), swayed & ~(lonely | flat | lost.all(axis=0))
@@ -123,14 +134,15 @@ def _rests_on_one_row(fit: Fit, block: Block, request: Request) -> Array:
     return (largest_shares(fit, block, request.draw, term_root) > MOST).sum(axis=0) > 0
 
 
-def by_bootstrap(fit: Fit, request: Request, data: Dataset, n_rows: float, lost: Array) -> Findings:
+def by_bootstrap(fit: Fit, request: Request, lost: Array) -> Findings:
     """``lost`` marks the terms that separation has left without an estimate."""
+    data, n_rows = fit.data, request.draw.n_rows
     if not isinstance(data, Rows):
         raise ValueError("The bootstrap refits many times, so it needs X in memory, not in Dask.")
     if n_rows < 1.5:
         raise ValueError(
-            f"The bootstrap needs 2 rows or more, and has {n_rows:.3g}: a sample weight counts as "
-            'so many repeated rows. For a survey, use weight_kind="sampling".'
+            f"The bootstrap needs 2 rows or more, and has {n_rows:.3g}."
+            + FREQUENCY_HINT * request.draw.repeats
         )
     terms = partial(terms_of, fit, request.reference)
 
@@ -169,10 +181,3 @@ def with_collinearity(fit: Fit, found: Findings) -> Findings:
     if look and (shared := collinearity(fit, np.ones_like(free)).exact).any():
         remarks.append(notes.collinear_but_penalized(names[shared].tolist()))
     return replace(found, remarks=tuple(remarks))
-
-
-def with_dispersion(found: Findings, dispersion: float, df: float) -> Findings:
-    """Counts often vary more than their likelihood allows, and classical errors ignore that."""
-    if not (dispersion > 1.5 and stats.chi2.sf(dispersion * df, max(df, 1)) < 1e-3):
-        return found
-    return replace(found, problems=(*found.problems, UserWarning(notes.dispersed(dispersion))))

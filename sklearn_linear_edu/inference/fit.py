@@ -13,16 +13,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
 from ..estimators.fitted import theta_of
-from ..estimators.problem import Problem, problem_of
+from ..estimators.inputs import computed, is_dask
+from ..estimators.problem import Problem, problem_of, read
+from ..estimators.row_labels import check_row_order
 from ..estimators.wrapped import Unwrapped, unwrap
 from ..exceptions import SeparationWarning
 from ..linalg.factor import EPS
 from ..losses.facts import Likelihood
+from ..matrices.rows import Dataset
 from ..objective.cost import Objective
 from ..training.diagnosis import diagnose
 from ..training.job import Job
 from ..training.train import train
 from .units import Units
+from .weight_kinds import read_weight_kind
 
 NEGLIGIBLE = 0.01  # standard errors
 
@@ -42,13 +46,29 @@ class Fit:
     distance: float
     #: Why the weights are no estimate: the classes are separable, or the fit stopped short.
     flaw: Warning | None
-    #: Whether the weights are a survey's, so that each row counts once.
-    sampled: bool = False
+    #: The rows as the estimator sees them, with y and the sample weights as the user gave them.
+    data: Dataset
+    #: What the sample weights mean: "frequency", "precision" or "sampling".
+    weight_kind: str
 
     @property
     def total(self) -> float:
-        """S, the number of rows. Unless they were sampled, a weight counts as so many repeats."""
-        return self.J.n_weighted if self.sampled else self.problem.encoding.total
+        """S, the total weight. Sampling weights have no natural scale, so they are given mean 1."""
+        return self.J.n_weighted if self.weight_kind == "sampling" else self.problem.encoding.total
+
+    @property
+    def weights_repeat_rows(self) -> bool:
+        return self.weight_kind == "frequency"
+
+    @property
+    def n_observations(self) -> float:
+        """N, which sets the degrees of freedom. Only a frequency weight adds observations."""
+        return self.total if self.weights_repeat_rows else self.J.n_weighted
+
+    @property
+    def mean_weight(self) -> float:
+        """The mean weight of an observation."""
+        return self.total / self.n_observations
 
     @property
     def theta(self) -> Array:
@@ -86,13 +106,19 @@ class Fit:
 
 
 def examine(
-    model: Any, X: Any, y: Any, sample_weight: Any, sampled: bool = False
-) -> tuple[Fit, Any]:
-    """The fit, and X as the estimator sees it."""
+    model: Any, X: Any, y: Any, sample_weight: Any, weight_kind: Any, groups: Any = None
+) -> Fit:
+    """Check the model against its data, and find the minimum. Of ``groups``, check the order."""
     inner = unwrap(model)
     estimator = inner.estimator
     check_is_fitted(estimator)
+    if not is_dask(X):  # a Dask Series shows its row labels only once it is computed
+        y, sample_weight = computed(y, sample_weight)
+    # The steps of a Pipeline may drop the index of X, so the labels are compared before they run.
+    check_row_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
     X = inner.transform(X)
+    data = read(estimator, X, y, sample_weight, reset=False)
+    weight_kind = read_weight_kind(weight_kind, data)
     problem = problem_of(estimator, X, y, sample_weight, to_minimize=True)
     units, J, weights = Units.of(inner), problem.J.standardized, theta_of(estimator, problem)
     job = Job(classifies=problem.encoding.classes is not None)
@@ -105,8 +131,10 @@ def examine(
     excess = own_cost - best.cost
     gap = max(excess - noise, 0.0) / max(best.cost, 1e-10 * J.null_cost, 1e-300)
     # J - J* = d^2 sigma^2 / (2 S) at d standard errors, and sigma^2 is about 2 J* (or 1).
-    rows = max(0 if sampled else problem.encoding.total, problem.J.n_weighted)
     fixed_scale = J.loss.likelihood is not None and not J.loss.likelihood.has_noise
+    # The scale of precision weights cancels against an estimated noise variance, if there is one.
+    scale_matters = weight_kind == "frequency" or (weight_kind == "precision" and fixed_scale)
+    rows = max(problem.encoding.total if scale_matters else 0, problem.J.n_weighted)
     distance = float(np.sqrt(rows * gap * (2 * best.cost if fixed_scale else 1)))
     floor = J.baseline.floor
 
@@ -133,7 +161,7 @@ def examine(
         cause = f"stop_reason_ is {estimator.stop_reason_!r}"
         flaw = ConvergenceWarning(_stopped_short(cause, own_cost + floor, best.cost + floor))
     minimum = weights if excess < -noise else exact.theta
-    return Fit(inner, units, problem, J, weights, minimum, distance, flaw, sampled), X
+    return Fit(inner, units, problem, J, weights, minimum, distance, flaw, data, weight_kind)
 
 
 def _cost_differs(estimator: Any, J: Objective, weights: Array) -> bool:

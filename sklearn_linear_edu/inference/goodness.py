@@ -7,10 +7,12 @@ whole softmax.
 from functools import partial
 
 import numpy as np
+from scipy.special import gammaln
 
 from .._typing import Array
 from ..linalg.factor import EPS
 from ..losses import Loss
+from ..losses.facts import Likelihood
 from ..matrices.rows import Rows, add_each
 from .fit import Fit
 
@@ -29,9 +31,41 @@ def mean_loss(fit: Fit, weights: Array) -> Array:
     return np.where(np.sqrt(2 * loss) <= 2 * EPS * size, 0.0, loss)
 
 
-def noise_variance(S: float, loss: Array, df: Array) -> Array:
-    """sigma^2 = RSS / (S - df), or NaN if no rows are left over to estimate it from."""
-    return 2 * S * loss / np.where(S - df > 1e-9 * S, S - df, np.nan)
+def noise_variance(fit: Fit, loss: Array, df: Array) -> Array:
+    """sigma^2 = RSS / (N - df), or NaN if no observations are left over to estimate it from.
+
+    RSS is the weighted sum of squares, so with precision weights this is for a row of weight 1.
+    """
+    N = fit.n_observations
+    return 2 * fit.total * loss / np.where(N - df > 1e-9 * N, N - df, np.nan)
+
+
+def holds_counts(fit: Fit, times_weights: bool) -> bool:
+    """Whether y, or y times the weights, holds counts that the Poisson or binomial could give."""
+    assert fit.likelihood is not None
+    total, binomial = fit.total if times_weights else None, fit.likelihood.exponential == "odds"
+    return fit.problem.J.data.reduce_targets(partial(_are_counts, total, binomial), min)
+
+
+def _are_counts(total: float | None, binomial: bool, rows: Rows) -> bool:
+    present = rows.weight > 0
+    size = np.ones(1) if total is None else total * rows.weight[present, None]
+    counts = [size * rows.y[present], size] if binomial else [size * rows.y[present]]
+    return all(np.allclose(each, np.rint(each), rtol=1e-6, atol=1e-9) for each in counts)
+
+
+def has_likelihood(fit: Fit) -> bool:
+    """Whether the weighted loss is, up to a constant, minus the log-probability of the data."""
+    if not fit.likelihood or fit.weight_kind == "sampling" or fit.class_weighted:
+        return False
+    return fit.has_noise or holds_counts(fit, times_weights=fit.weight_kind == "precision")
+
+
+def looks_like_exposures(fit: Fit) -> bool:
+    """Whether weights that were called frequencies turn y from rates or proportions into counts."""
+    if not fit.likelihood or fit.has_noise or not fit.weights_repeat_rows:
+        return False
+    return not holds_counts(fit, times_weights=False) and holds_counts(fit, times_weights=True)
 
 
 def is_centred(fit: Fit) -> bool:
@@ -44,27 +78,34 @@ def is_centred(fit: Fit) -> bool:
     return bool((bias <= 1e-10 * np.sqrt(m.y_variance + m.y_mean**2)).all())
 
 
-def measures(fit: Fit, loss: Array, df: Array, outcomes: bool) -> dict[str, Array]:
-    """The measures of fit, under their names in a summary. They need a likelihood, and all but R2
-    need y to hold ``outcomes`` of it, not rates or proportions."""
-    S, m = fit.total, fit.J.moments
-    log_likelihood = null = least = np.full(len(loss), np.nan)
+def measures(fit: Fit, loss: Array, df: Array) -> dict[str, Array]:
+    """The measures of fit, under their names in a summary. Those that do not apply are NaN."""
+    S, N, m = fit.total, fit.n_observations, fit.J.moments
+    log_likelihood = null = least = unknown = np.full(len(loss), np.nan)
     with np.errstate(all="ignore"):
         if fit.has_noise:
-            # log L = -S/2 (log(2 pi RSS / S) + 1), at the most likely noise variance RSS / S
-            log_likelihood, least = -S / 2 * (np.log(4 * np.pi * loss) + 1), 0 * loss
-            null = (m.y_variance + (not is_centred(fit)) * m.y_mean**2) / 2
+            # log L = -N/2 (log(2 pi RSS / N) + 1), at the most likely noise variance RSS / N
+            log_likelihood = -N / 2 * (np.log(4 * np.pi * loss * S / N) + 1)
+            if fit.weight_kind == "precision":
+                # A row of weight s has the variance sigma^2 / s, which adds log(s) / 2.
+                log_likelihood += fit.data.reduce_targets(_sum_of_log_weights) / 2
+            null, least = (m.y_variance + (not is_centred(fit)) * m.y_mean**2) / 2, 0 * loss
         elif fit.likelihood:
             known = fit.J.loss.baseline(m.y_mean, m.y_variance)
             z = known.scores if known else fit.J.loss.best_scores(m.y_mean)
             sums = fit.J.data.reduce_targets(partial(_of_targets, fit.J.loss, z), add_each)
             null, least, constant = (each[: len(loss)] for each in sums)
-            log_likelihood = -S * (loss + constant) if outcomes else log_likelihood
+            if fit.weight_kind == "precision":
+                of_counts = partial(_constant_of_counts, fit.likelihood, S)
+                constant = fit.J.data.reduce_targets(of_counts)[: len(loss)] / S
+            log_likelihood = -S * (loss + constant)
+        if not has_likelihood(fit):
+            log_likelihood = unknown
         return {
             "df": df,
             "log_likelihood": log_likelihood,
             "aic": 2 * df - 2 * log_likelihood,
-            "bic": np.log(S) * df - 2 * log_likelihood,
+            "bic": np.log(N) * df - 2 * log_likelihood,
             # The share of the deviance explained: 1 - RSS / TSS, or McFadden's 1 - log L / log L0
             "r2": 1
             - (loss - least)
@@ -79,12 +120,16 @@ def _of_targets(loss: Loss, z: Array, rows: Rows) -> tuple[Array, ...]:
     return tuple(rows.weight @ term for term in terms)
 
 
-def dispersion(fit: Fit, n_observations: float, df: Array) -> float:
-    """Pearson's statistic for each degree of freedom. It is about 1 if the likelihood holds."""
-    squares = fit.J.data.reduce(partial(_pearson, fit.J.loss, fit.theta))
-    return float((fit.total * squares / np.maximum(n_observations - df, 1)).max())
+def _sum_of_log_weights(rows: Rows) -> float:
+    return float(np.log(rows.weight[rows.weight > 0]).sum())
 
 
-def _pearson(loss: Loss, theta: Array, rows: Rows) -> Array:
-    Z = rows.scores(theta)
-    return rows.weight @ (loss.derivative(Z, rows.y) ** 2 / loss.curvature(Z, rows.y).clip(1e-300))
+def _constant_of_counts(likelihood: Likelihood, total: float, rows: Rows) -> Array:
+    """What the weighted loss lacks of minus the log-probability of the counts k = weight * y."""
+    size = total * rows.weight[:, None]
+    k = size * rows.y
+    if likelihood.exponential == "odds":
+        # A binomial probability has the factor "size choose k".
+        return (gammaln(k + 1) + gammaln(size - k + 1) - gammaln(size + 1)).sum(axis=0)
+    # The Poisson loss of a rate, times its exposure, equals the Poisson loss of the count.
+    return likelihood.constant(k).sum(axis=0)

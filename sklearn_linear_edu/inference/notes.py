@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from .draw import Draw
+from .draw import FREQUENCY_HINT, Draw
 from .fit import Fit
+from .goodness import looks_like_exposures
 from .units import listed
 
 
@@ -50,16 +51,10 @@ def one_row(names: list[str]) -> str:
 
 def no_rows_left(fit: Fit, df: float) -> str:
     return (
-        f"No degrees of freedom are left: the model has {df:.4g} coefficients and {fit.total:.6g} "
-        "rows (a sample weight counts as so many rows), so there are no standard errors."
-    )
-
-
-def dispersed(dispersion: float) -> str:
-    return (
-        f"y varies {dispersion:.3g} times as much as the likelihood allows (overdispersion), so "
-        f'these errors are about {dispersion**0.5:.2g} times too small. Use method="robust", with '
-        "one row for each observation."
+        f"No degrees of freedom are left: the model has {df:.4g} coefficients and "
+        f"{fit.n_observations:.6g} rows, so there are no standard errors."
+        + FREQUENCY_HINT
+        * (fit.n_observations < fit.J.n_weighted)
     )
 
 
@@ -115,25 +110,35 @@ def on_positive(fit: Fit, labels: list[Any]) -> list[str]:
 
 
 def on_weights(fit: Fit, method: str, n_rows: float, weighted: bool) -> list[str]:
-    if fit.sampled:
-        return [
+    notes = []
+    if fit.weight_kind == "sampling":
+        notes.append(
             f"The weights are a survey's, so the errors are those of the {n_rows:,.0f} rows that "
             "were sampled. Strata, which would narrow them, are not counted."
-        ]
-    notes = []
-    if weighted:
-        notes.append(
-            f"Sample weights count as repeated rows, so the errors are those of {n_rows:,.6g} "
-            "rows. They depend on the weights' scale. For a survey's weights, use "
-            'weight_kind="sampling".'
         )
+    elif weighted and fit.weight_kind == "precision":
+        notes.append(
+            "The weights are taken as precisions (exposures, trials or inverse variances), so "
+            f"each of the {n_rows:,.0f} rows is one observation. If they count repeated rows, use "
+            'weight_kind="frequency".'
+        )
+    elif weighted:
+        notes.append(
+            f"The weights count repeated rows, so the errors are those of {n_rows:,.6g} rows."
+        )
+        if looks_like_exposures(fit):
+            notes.append(
+                "y holds fractions that the weights turn into whole numbers, so the weights look "
+                'like exposures or trials. If they are, use weight_kind="precision": as '
+                "frequencies they make robust and bootstrap errors far too small."
+            )
     if fit.class_weighted:
         errors = (
-            "so do these errors, although a class weight adds no data"
+            'These errors count it as repeated rows all the same, unlike method="robust".'
             if method == "classical"
-            else "the errors do not, since a class weight adds no data"
+            else "The errors allow for that."
         )
-        notes.append(f"The measures of fit count class weights as repeated rows; {errors}.")
+        notes.append(f"A class weight adds no data, so there is no likelihood or AIC. {errors}")
     return notes
 
 

@@ -45,13 +45,14 @@ class Summary:
         The class whose log-odds a two-class model gives, and the one that ``reference`` chose or a
         softmax's are against.
     log_likelihood, aic, bic, r2, df : float or ndarray
-        Arrays for several targets and one-vs-rest, and NaN where the loss is no likelihood. Beyond
+        Arrays for several targets and one-vs-rest, and NaN where there is no likelihood. Beyond
         least squares ``r2`` is the share of the deviance explained (for classes, McFadden's), and
         is also ``pseudo_r2``. ``df`` is the effective number of coefficients in AIC and BIC.
     centred : bool
         False for a regression through the origin, whose ``r2`` is measured against predicting 0.
     noise_variance : float, ndarray or None
-        Under the squared loss, RSS / (n_samples - df).
+        Under the squared loss, RSS / (n_samples - df). With precision weights it is the variance
+        of a row of weight 1.
     n_samples : float
         The number of rows, or the sum of their frequency weights.
     n_groups : int or None

@@ -8,12 +8,13 @@ import numpy as np
 
 from .._arguments import count, one_of
 from .._typing import Array
-from ..estimators.problem import read
-from ..matrices.rows import Rows
+from ..estimators.inputs import computed
 from ..objective.certificate import MAX_HESSIAN_WORK
 from ..objective.hessian import hessian_work
 from . import arguments, goodness, notes
+from .averaged_curvature import straight_residual_sizes, with_unit_curvature
 from .covariance import blocks
+from .dispersion import overdispersion
 from .draw import Draw
 from .errors import Errors
 from .findings import (
@@ -24,7 +25,6 @@ from .findings import (
     terms_of,
     unbounded,
     with_collinearity,
-    with_dispersion,
 )
 from .fit import Fit, examine
 from .report import Summary
@@ -39,7 +39,7 @@ def summary(
     y: Any,
     *,
     sample_weight: Any = None,
-    weight_kind: str = "frequency",
+    weight_kind: str | None = None,
     groups: Any = None,
     level: float = 0.95,
     method: str = "auto",
@@ -58,10 +58,14 @@ def summary(
         It is not changed. scikit-learn's affine scalers before it are undone, so that the
         coefficients are in the units of X.
     X, y, sample_weight
-        The data that it was fitted on.
-    weight_kind : {"frequency", "sampling"}, default="frequency"
-        A frequency weight counts as so many repeated rows. A sampling weight, as in a survey, says
-        how many a row stands for: the row was still seen once, so the weights' scale is immaterial.
+        The data that it was fitted on. Rows are paired by position, so pandas objects that hold the
+        same row labels in different orders are refused. That goes for ``groups`` too.
+    weight_kind : {"frequency", "precision", "sampling"}, optional
+        What the sample weights mean. It is required if they are unequal. A frequency weight counts
+        repeated rows. A precision weight is an exposure, a number of trials or an inverse variance,
+        like R's ``weights=`` and statsmodels' ``var_weights``. A sampling weight, as in a survey,
+        says how many members of a population the row stands for. Equal weights are taken as
+        precisions by default, so that each row counts as one observation.
     groups : array-like of shape (n_samples,), optional
         The cluster of each row, such as its customer or school. Rows of one cluster may depend on
         each other. "robust" then has statsmodels' small-sample correction, and the bootstrap draws
@@ -98,64 +102,47 @@ def summary(
     arguments.tail_of(level)
     count(2).check("n_resamples", n_resamples)
     one_of(*METHODS).check("method", method)
-    sampled = one_of("frequency", "sampling").check("weight_kind", weight_kind) == "sampling"
-    fit, X = examine(model, X, y, sample_weight, sampled)
-    random = arguments.generator(random_state)
-    data = read(fit.model.estimator, X, y, sample_weight, reset=False)
-    n_rows = fit.total if sampled else data.reduce_targets(_total_weight)
-    draw = Draw.of(fit.J, groups, sampled, n_rows)
-    # A rate or a proportion, weighted by its exposure or its trials, stands for a count.
-    of_counts = fit.problem.encoding.classes is None and fit.likelihood and not fit.has_noise
-    outcomes, counted = data.reduce_targets(_whole, np.minimum) if of_counts else (True, True)
-    method = _method(fit, method, outcomes or counted, draw)
+    (groups,) = computed(groups)
+    fit = examine(model, X, y, sample_weight, weight_kind, groups)
+    random, draw = arguments.generator(random_state), Draw.of(fit, groups)
+    method = _method(fit, method, draw)
     request = Request(method, level, _reference(fit, reference), n_resamples, random, draw)
 
     lost = _lost(fit, request)
     moved = fit.distance > NEAR and not lost.all()
     weights = fit.minimum if moved else fit.weights
     coef, df = terms_of(fit, request.reference, weights), _degrees_of_freedom(fit, lost)
-    measures = _measures(fit, weights, df, outcomes, sampled)
+    measures = _measures(fit, weights, df)
     if lost.all():
         found = Findings(Errors.unknown(coef.shape))
     else:
         if request.method == "bootstrap":
-            found = by_bootstrap(fit, request, data, n_rows, lost)
+            found = by_bootstrap(fit, request, lost)
         else:
             found = by_curvature(fit, request, coef, measures, lost)
         found = with_collinearity(fit, replace(found, flat=found.flat & (lost.sum(axis=0) == 0)))
-        if of_counts and method == "classical":
-            n = n_rows if outcomes else fit.J.n_weighted
-            found = with_dispersion(found, goodness.dispersion(fit, n, df), n - df.max())
-        remarks = _remarks(fit, request, lost, df, n_rows, sample_weight is not None, moved)
+        if method == "classical" and (warning := overdispersion(fit, df)):
+            found = replace(found, problems=(*found.problems, warning))
+        remarks = _remarks(fit, request, lost, df, sample_weight is not None, moved)
         found = replace(found, errors=found.errors.without(lost), remarks=found.remarks + remarks)
     if fit.flaw:
         found = replace(found, problems=(fit.flaw, *found.problems))
     for problem in found.problems:
         warnings.warn(problem, stacklevel=2)
-    return _report(fit, request, coef, found, measures, n_rows)
+    return _report(fit, request, coef, found, measures)
 
 
-def _total_weight(rows: Rows) -> float:
-    return float(rows.weight.sum())
-
-
-def _whole(rows: Rows) -> Array:
-    """Whether y holds whole numbers, and whether y times the weights does."""
-    y = rows.y.reshape(len(rows.y), -1)
-    both = y[rows.weight > 0], y * rows.weight[:, None]
-    return np.array([np.allclose(each, np.rint(each), rtol=1e-6, atol=1e-9) for each in both])
-
-
-def _method(fit: Fit, method: str, counted: bool, draw: Draw) -> str:
+def _method(fit: Fit, method: str, draw: Draw) -> str:
     name = type(fit.J.loss).__name__
     if method == "auto":
         if fit.penalized or fit.J.has_kinks:
             return "bootstrap"
-        trusted = fit.likelihood and counted and draw.is_simple and not fit.class_weighted
-        return "classical" if trusted else "robust"
-    if method == "classical" and not draw.is_simple:
+        # Classical errors are the same whether an exposure is called a precision or a frequency.
+        trusted = goodness.has_likelihood(fit) or goodness.looks_like_exposures(fit)
+        return "classical" if trusted and draw.groups is None else "robust"
+    if method == "classical" and (draw.groups is not None or fit.weight_kind == "sampling"):
         raise ValueError(
-            'method="classical" takes the rows as independent and their weights as repeats. With '
+            'method="classical" needs independent rows, with frequency or precision weights. With '
             'groups or weight_kind="sampling", use method="robust" or "bootstrap".'
         )
     if fit.J.has_kinks and method != "bootstrap":
@@ -217,32 +204,30 @@ def _degrees_of_freedom(fit: Fit, lost: Array) -> Array:
         or (fit.penalized and hessian_work(fit.J, mask) > MAX_HESSIAN_WORK)
     ):
         return df * np.nan
-    for block in blocks(fit, mask):
+    # Without a penalty df is the rank of X, however few rows Huber's loss is curved on.
+    straight = not fit.penalized and straight_residual_sizes(fit).any()
+    for block in blocks(with_unit_curvature(fit) if straight else fit, mask):
         df[block.outputs[0]] = block.df
     return np.where(flawed, np.nan, df)
 
 
-def _measures(
-    fit: Fit, weights: Array, df: Array, outcomes: bool, sampled: bool
-) -> dict[str, Array]:
+def _measures(fit: Fit, weights: Array, df: Array) -> dict[str, Array]:
     """How well these weights fit."""
     loss = goodness.mean_loss(fit, weights)
-    measures = goodness.measures(fit, loss, df, outcomes)  # AIC and BIC need a maximum, as df does
-    if sampled:  # the weighted sum is no likelihood
-        measures.update(dict.fromkeys(["log_likelihood", "aic", "bic"], df * np.nan))
+    measures = goodness.measures(fit, loss, df)  # AIC and BIC need a maximum, as df does
     if fit.has_noise:
-        measures["noise_variance"] = goodness.noise_variance(fit.total, loss, df)
+        measures["noise_variance"] = goodness.noise_variance(fit, loss, df)
     return measures
 
 
 def _remarks(
-    fit: Fit, request: Request, lost: Array, df: Array, n_rows: float, weighted: bool, moved: bool
+    fit: Fit, request: Request, lost: Array, df: Array, weighted: bool, moved: bool
 ) -> tuple[str, ...]:
     return (
         *notes.on_separation(fit, lost),
         *notes.on_method(fit, request.method, request.n_resamples, request.draw, df.max()),
         *notes.on_positive(fit, _labels(fit)),
-        *notes.on_weights(fit, request.method, n_rows, weighted),
+        *notes.on_weights(fit, request.method, request.draw.n_rows, weighted),
         *notes.on_groups(request.draw.n_groups),
         *notes.on_distance(fit, moved),
     )
@@ -254,7 +239,6 @@ def _report(
     coef: Array,
     found: Findings,
     measures: dict[str, Array],
-    n_rows: float,
 ) -> Summary:
     """The numbers in the user's shapes: one output has no axis of its own."""
     classes, labels = fit.problem.encoding.classes, _labels(fit)
@@ -273,7 +257,7 @@ def _report(
         reference_class=reference,
         classifies=classes is not None,
         exponential=fit.likelihood.exponential if fit.likelihood else None,
-        n_samples=n_rows,
+        n_samples=request.draw.n_rows,
         n_groups=request.draw.n_groups,
         _roots=found.roots,
         centred=goodness.is_centred(fit),

@@ -30,7 +30,9 @@ def test_ridge_formula(data, repeats, n_rows, intercept, held):
     X = np.column_stack([data[0], data[0][:, 0], np.full(300, 2.0), np.zeros(300)])[:n_rows]
     y, s, f = data[1]["real"][:n_rows], repeats[:n_rows], np.array([1, 0, 2, 1, 3, 1])
     model = Ridge(4, penalty_factor=f, fit_intercept=intercept).fit(held(X), y, s)
-    belief = posterior(model, held(X), y, sample_weight=s, noise_variance=2.5)
+    belief = posterior(
+        model, held(X), y, sample_weight=s, weight_kind="frequency", noise_variance=2.5
+    )
     A = design(X, intercept)
     C = 2.5 * np.linalg.inv(A.T * s @ A + 4 * np.diag(np.append([0] * intercept, f)))
     mean = C @ A.T @ (s * y) / 2.5
@@ -132,7 +134,7 @@ def test_refusals(data):
             posterior(model.fit(X, y), X, y)
     twice = X[:, [0, 0]]
     with pytest.raises(ValueError, match="'x0', 'x1' are collinear"):
-        posterior(LinearRegression().fit(twice, y), twice, y)
+        posterior(LinearRegression().fit(twice, y), twice, y).predict_interval(X[:, :2])
     with pytest.raises(ValueError, match="Pass noise_variance"):
         posterior(LinearRegression().fit(X[:4], y[:4]), X[:4], y[:4])
     with pytest.raises(ValueError, match="noise_variance must be"):

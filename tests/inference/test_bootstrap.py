@@ -19,7 +19,14 @@ from sklearn_linear_edu.inference import summary
 )
 def test_equals_refits_on_copied_rows(data, repeats, model, kind):
     X, y = data[0], data[1][kind]
-    report = summary(model.fit(X, y, repeats), X, y, sample_weight=repeats, n_resamples=10)
+    report = summary(
+        model.fit(X, y, repeats),
+        X,
+        y,
+        sample_weight=repeats,
+        weight_kind="frequency",
+        n_resamples=10,
+    )
     random, present, draws = np.random.RandomState(0), np.flatnonzero(repeats), []
     for _ in range(10):
         rows = present.repeat(random.multinomial(repeats.sum(), repeats[present] / repeats.sum()))

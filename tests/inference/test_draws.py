@@ -62,7 +62,9 @@ def test_frequency_weights_repeat_rows_within_their_group():
     rows = np.repeat(np.arange(400), repeats)
     model = LinearRegression().fit(X, Y, repeats)
     assert_allclose(
-        summary(model, X, Y, sample_weight=repeats, groups=GROUPS).covariance,
+        summary(
+            model, X, Y, sample_weight=repeats, weight_kind="frequency", groups=GROUPS
+        ).covariance,
         summary(model, X[rows], Y[rows], groups=GROUPS[rows]).covariance,
     )
 

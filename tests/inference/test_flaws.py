@@ -170,7 +170,13 @@ def test_no_rows_left(data):
     X, y = data[0], data[1]["real"]
     weight = np.full(300, 1 / 300)
     with pytest.warns(UserWarning, match="No degrees of freedom"):
-        report = summary(LinearRegression().fit(X, y, weight), X, y, sample_weight=weight)
+        report = summary(
+            LinearRegression().fit(X, y, weight),
+            X,
+            y,
+            sample_weight=weight,
+            weight_kind="frequency",
+        )
     assert np.isnan(report.std_error).all()
 
 
@@ -267,7 +273,9 @@ def test_a_row_that_was_seen_many_times_is_no_single_row():
     X, y, weight = np.c_[np.arange(50) == 0].astype(float), np.sin(np.arange(50.0)), np.ones(50)
     weight[0] = 3
     model = LinearRegression().fit(X, y, weight)
-    assert not summary(model, X, y, sample_weight=weight, method="robust").problems
+    assert not summary(
+        model, X, y, sample_weight=weight, weight_kind="frequency", method="robust"
+    ).problems
     with pytest.warns(UserWarning, match="single row"):
         summary(model, X, y, sample_weight=weight, weight_kind="sampling")
 
@@ -299,4 +307,11 @@ def test_a_frequency_weight_below_two_is_a_single_row():
     X, y = np.c_[np.arange(50) == 0].astype(float), np.sin(np.arange(50.0))
     weight = np.full(50, 1.9)
     with pytest.warns(UserWarning, match="single row decides most of 'x0':"):
-        summary(LinearRegression().fit(X, y, weight), X, y, sample_weight=weight, method="robust")
+        summary(
+            LinearRegression().fit(X, y, weight),
+            X,
+            y,
+            sample_weight=weight,
+            weight_kind="frequency",
+            method="robust",
+        )

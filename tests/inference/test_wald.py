@@ -94,7 +94,7 @@ def test_intervals_cover(kind, method):
 def test_weights_are_repeated_rows(data, repeats, kind, method):
     X, y = data[0], data[1][kind]
     model = unpenalised(kind).fit(X, y, repeats)
-    weighted = summary(model, X, y, sample_weight=repeats, method=method)
+    weighted = summary(model, X, y, sample_weight=repeats, weight_kind="frequency", method=method)
     assert_same(weighted, summary(model, X.repeat(repeats, 0), y.repeat(repeats), method=method))
     assert weighted.n_samples == repeats.sum()
 

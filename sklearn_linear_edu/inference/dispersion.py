@@ -1,0 +1,53 @@
+"""Detect overdispersion: counts that vary more than a Poisson or binomial likelihood allows.
+
+Those likelihoods fix the variance once the mean is known. If the real variance is phi times that,
+then classical errors and the posterior's intervals are too narrow by the factor sqrt(phi).
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy import stats
+
+from .._typing import Array
+from ..losses import Loss
+from ..matrices.rows import Rows
+from .fit import Fit
+from .goodness import looks_like_exposures
+
+#: The dispersion above which we warn. Errors are then too small by more than a fifth.
+LARGE_DISPERSION = 1.5
+#: The p-value that Pearson's test must also reach, so that chance alone seldom gives a warning.
+SIGNIFICANCE = 1e-3
+
+
+def overdispersion(fit: Fit, df: Array) -> UserWarning | None:
+    """The warning for a fit with ``df`` effective coefficients, if its y is overdispersed."""
+    classifies = fit.problem.encoding.classes is not None
+    # One class label has the variance p (1 - p) whatever the truth is, unless a weight says less.
+    if fit.has_noise or (classifies and (fit.weights_repeat_rows or fit.class_weighted)):
+        return None
+    exposures = looks_like_exposures(fit)
+    residual_df = np.maximum((fit.J.n_weighted if exposures else fit.n_observations) - df, 1)
+    # phi = sum_n s_n (y_n - mu_n)^2 / V(mu_n) / (N - df), which is about 1 if the likelihood holds.
+    pearson = fit.total * fit.J.data.reduce(partial(_mean_pearson, fit.J.loss, fit.theta))
+    dispersion = pearson / residual_df
+    found = (dispersion > LARGE_DISPERSION) & (stats.chi2.sf(pearson, residual_df) < SIGNIFICANCE)
+    if not found.any():
+        return None
+    phi, method = dispersion[found].max(), "bootstrap" if fit.penalized else "robust"
+    # Robust errors that took an exposure for repeated rows would be smaller still.
+    kind = ' and weight_kind="precision"' if exposures else ""
+    text = (
+        f"y varies {phi:.3g} times as much as the likelihood allows (overdispersion), so these "
+        f"errors and intervals are about {phi**0.5:.2g} times too small. Widen them by that "
+        f'factor, as a quasi-likelihood does, or use summary with method="{method}"{kind}.'
+    )
+    if classifies:
+        text += ' But if each weight counts rows with the same label, use weight_kind="frequency".'
+    return UserWarning(text)
+
+
+def _mean_pearson(loss: Loss, theta: Array, rows: Rows) -> Array:
+    Z = rows.scores(theta)
+    return rows.weight @ (loss.derivative(Z, rows.y) ** 2 / loss.curvature(Z, rows.y).clip(1e-300))
