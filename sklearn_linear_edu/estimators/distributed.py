@@ -1,6 +1,5 @@
 """Dask arrays and DataFrames as input: line up their blocks, and predict lazily."""
 
-import warnings
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
@@ -15,12 +14,9 @@ import numpy as np
 from .._typing import Array
 from ..matrices.dask_blocks import DaskBlocks, Task
 from ..matrices.rows import Rows, as_storage
+from .dask_order import check_dask_order, is_dask_frame
 from .inputs import as_rows, is_dask, read_features, read_weights
 from .weights import linear_scores
-
-#: Dask's names for the steps that put rows in the order of their arrival, and that sort them.
-UNORDERED = "diskshuffle", "shuffle-transfer", "hash-join-transfer"
-SORTED = "sortindex", "sortvalues", "sort_index", "sort_values"
 
 
 def read_blocks(
@@ -31,12 +27,13 @@ def read_blocks(
     reset: bool,
     read_y: Callable[[Any], Array],
 ) -> DaskBlocks:
-    """The data set. Only y and the first block of X are read here."""
+    """The data set. X itself is read only as far as it takes to line up the rows."""
     example = _example(X)
     read_features(model, example, reset)
     if not is_dask(y):
         checked = read_y(y)
         y = y if hasattr(y, "iloc") else checked  # its index is checked against X's
+    _check_order(X, y, sample_weight)
     parts = targets = _line_up(X, y, sample_weight)
     if _same_partitions(X, y):  # a pass over y alone should not read X
         targets = _line_up(y, y, sample_weight)
@@ -68,9 +65,7 @@ def _line_up(X: Any, y: Any, weight: Any) -> list[tuple[Any, Any, Any]]:
     A shuffle, as in a merge, leaves the rows in another order each time that it runs. Dask runs it
     anew for each frame that is turned into blocks, so frames are first joined into one.
     """
-    per_row = {"y": y}
-    if is_dask(weight) or np.ndim(weight):
-        per_row["sample_weight"] = weight
+    per_row = _per_row(y, weight)
     frames = {name: values for name, values in per_row.items() if _same_partitions(X, values)}
     if frames:
         options = {"meta": (None, object), "enforce_metadata": False, "align_dataframes": False}
@@ -79,10 +74,14 @@ def _line_up(X: Any, y: Any, weight: Any) -> list[tuple[Any, Any, Any]]:
     else:
         found = {"X": _blocks(X)}
     for name in per_row.keys() - frames.keys():
-        _check_one_shuffle(X, per_row[name], name)
         found[name] = _aligned(X, found["X"], per_row[name], name)
     weights = found.get("sample_weight", [weight] * len(found["X"]))
     return list(zip(found["X"], found["y"], weights, strict=True))
+
+
+def _per_row(y: Any, weight: Any) -> dict[str, Any]:
+    """y, and the weights unless they are None or one number for all rows."""
+    return {"y": y, "sample_weight": weight} if is_dask(weight) or np.ndim(weight) else {"y": y}
 
 
 def _as_tuple(*partitions: Any) -> tuple[Any, ...]:
@@ -90,33 +89,18 @@ def _as_tuple(*partitions: Any) -> tuple[Any, ...]:
 
 
 def _same_partitions(a: Any, b: Any) -> bool:
-    frames = all(is_dask(each) and not isinstance(each, da.Array) for each in (a, b))
-    return frames and a.divisions == b.divisions
+    return is_dask_frame(a) and is_dask_frame(b) and a.divisions == b.divisions
 
 
-def _check_one_shuffle(X: Any, values: Any, name: str) -> None:
-    """Refuse data whose rows would be paired wrongly with nothing to show for it."""
-    own, other = _steps(X, UNORDERED), _steps(values, UNORDERED)
-    one_run = own == other and isinstance(X, da.Array) and isinstance(values, da.Array)
-    if one_run or not (own or other):
-        return
-    cause = f"X and {name} do not come out of the same run of a Dask shuffle"
-    remedy = (
-        "Pass columns of one Dask DataFrame as they are, or call persist() on it before you take "
-        "X and y from it."
-    )
-    if not _steps(X if own else values, SORTED):
-        raise ValueError(f"{cause}, such as a merge, and each run orders the rows anew. {remedy}")
-    warnings.warn(
-        f"{cause}. If the sort has ties, those rows may be paired wrongly. {remedy}", stacklevel=2
-    )
-
-
-def _steps(values: Any, kinds: tuple[str, ...]) -> set[str]:
-    """The steps of these kinds in a collection's graph."""
-    keys = values.__dask_graph__().keys() if is_dask(values) else ()
-    steps = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
-    return {step for step in steps if any(kind in step for kind in kinds)}
+def _check_order(X: Any, y: Any, weight: Any) -> None:
+    """Refuse data whose rows ``_line_up`` would pair wrongly."""
+    per_row = _per_row(y, weight)
+    one_graph = [
+        name
+        for name, values in per_row.items()
+        if _same_partitions(X, values) or (isinstance(X, da.Array) and isinstance(values, da.Array))
+    ]
+    check_dask_order({"X": X, **per_row}, one_graph)
 
 
 def _density(block: Any) -> float:
@@ -233,6 +217,7 @@ def map_blocks(model: Any, method: str, X: Any) -> da.Array:
 
 def gather_scored(model: Any, method: str, X: Any, y: Any, weight: Any) -> tuple[Any, Any, Any]:
     """y, the predictions and the weights, in memory, from one computation of each block."""
+    _check_order(X, y, weight)
     visit = dask.delayed(Task(_scored_block, _prediction(model, method, X)))
     blocks = dask.compute(*(visit(*parts) for parts in _line_up(X, y, weight)))
     filled = [block for block in blocks if len(block[0])] or blocks
