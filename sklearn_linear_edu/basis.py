@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import _arguments
 from ._typing import Array
 from .estimators.tables import as_numbers
+from .estimators.tool_inputs import column_labels, in_column_order
 from .matrices import memory
 from .matrices.matrix import BLOCK
 
@@ -38,12 +39,12 @@ class _Basis(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Place the centres and choose the widths. ``y`` is ignored."""
-        X = self._read(X, reset=True)
+        labels, X = column_labels(X), self._read(X, reset=True)
         low, high = (
             _dense(end).ravel().astype(np.float64) for end in (X.min(axis=0), X.max(axis=0))
         )
-        centers = self._centers(low, high)
-        self.centers_, self.width_ = centers, self._width(centers, high - low)
+        centers = self._centers(low, high, labels)
+        self.centers_, self.width_ = centers, self._width(centers, high - low, labels)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -88,13 +89,15 @@ class _Basis(TransformerMixin, BaseEstimator):
             return len(np.atleast_1d(_numbers(self.centers)))
         return int(_arguments.count().check("n_bases", self.n_bases))
 
-    def _centers(self, low: Array, high: Array) -> Array:
+    def _centers(self, low: Array, high: Array, labels: list[Any] | None) -> Array:
         if self.centers is None:
             count = self._count()
             return np.linspace(low, high, count) if count > 1 else ((low + high) / 2)[None]
         centers = _numbers(self.centers)
         if centers.ndim == 1:
             centers = np.tile(centers[:, None], len(low))
+        elif centers.ndim == 2:
+            centers = _numbers(in_column_order("centers", self.centers, labels))
         if centers.shape[1:] != low.shape or not centers.size or not np.isfinite(centers).all():
             raise ValueError(
                 f"centers must be finite numbers, of shape (n_bases,) or (n_bases, {len(low)}), "
@@ -102,13 +105,13 @@ class _Basis(TransformerMixin, BaseEstimator):
             )
         return centers
 
-    def _width(self, centers: Array, span: Array) -> Array:
+    def _width(self, centers: Array, span: Array, labels: list[Any] | None) -> Array:
         if isinstance(self.width, str) and self.width == "auto":
             distinct = np.array([len(np.unique(column)) for column in centers.T])
             spacing = np.ptp(centers, axis=0) / np.maximum(distinct - 1, 1)
             # One centre has no neighbour, and a constant column has no span either.
             return self._share * np.select([spacing > 0, span > 0], [spacing, span / 2], 1.0)
-        width = _numbers(self.width)
+        width = _numbers(in_column_order("width", self.width, labels))
         if width.shape not in ((), span.shape) or not (np.isfinite(width) & (width > 0)).all():
             raise ValueError(
                 f'width must be "auto", a number above 0, or one for each of the {len(span)} '
@@ -137,9 +140,11 @@ class GaussianBasis(_Basis):
     n_bases : int, default=10
         How many centres to space evenly from each column's least training value to its greatest.
     centers : array-like of shape (n_bases,) or (n_bases, n_features), optional
-        The centres, for all columns or for each. With them, ``n_bases`` is not used.
+        The centres, for all columns or for each. With them, ``n_bases`` is not used. The columns
+        of a DataFrame are matched to those of X by label.
     width : float, array-like of shape (n_features,) or "auto", default="auto"
-        "auto" is the mean distance between neighbouring centres.
+        "auto" is the mean distance between neighbouring centres. A Series is matched to the
+        columns of X by label.
 
     Attributes
     ----------
@@ -170,9 +175,11 @@ class SigmoidBasis(_Basis):
     n_bases : int, default=10
         How many centres to space evenly from each column's least training value to its greatest.
     centers : array-like of shape (n_bases,) or (n_bases, n_features), optional
-        The centres, for all columns or for each. With them, ``n_bases`` is not used.
+        The centres, for all columns or for each. With them, ``n_bases`` is not used. The columns
+        of a DataFrame are matched to those of X by label.
     width : float, array-like of shape (n_features,) or "auto", default="auto"
-        "auto" is half the mean distance between neighbouring centres.
+        "auto" is half the mean distance between neighbouring centres. A Series is matched to the
+        columns of X by label.
 
     Attributes
     ----------

@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import unique_labels
 
 from ._typing import Array
 from .estimators.inputs import read_labels, read_weights
+from .estimators.tool_inputs import check_rows_match
 
 __all__ = ["confusion_rates"]
 
@@ -117,6 +118,7 @@ def confusion_rates(
 
 def _confusion(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[list[Any], Array]:
     """The labels of the rows that have any weight, and their confusion matrix."""
+    check_rows_match(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
     true, predicted = read_labels(y_true), read_labels(y_pred)
     if len(true) != len(predicted):
         raise ValueError(f"y_true has {len(true)} rows, but y_pred has {len(predicted)}.")

@@ -17,7 +17,9 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._arguments import count
 from .._typing import Array
+from ..estimators.row_labels import is_pandas
 from ..estimators.tables import holds_dates
+from ..estimators.tool_inputs import check_rows_match, column_labels, disposable
 from ..matrices import memory
 from .clones import seeded, unfitted
 
@@ -122,8 +124,12 @@ def bias_variance(
     """
     model = unfitted(model)
     _check_arguments(model, y, sampler, truth, n_rounds)
-    target = _targets(y, "y") if truth is None else _targets(truth(X), "truth(X)")
+    name, y = ("y", y) if truth is None else ("truth(X)", truth(disposable(X)))
+    check_rows_match(X=X, **{name: y})
+    target = _targets(y, name)
     X, target = indexable(X, target)
+    if not (is_pandas(y) and y.ndim == 2):  # A DataFrame stays, since a model may use its labels.
+        y = target
     memory.require(
         3.0 * n_rounds * target.size,
         f"The predictions of {n_rounds:,} rounds at {len(target):,} rows",
@@ -132,8 +138,7 @@ def bias_variance(
     if not isinstance(random_state, np.random.Generator):
         random_state = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
     rounds = Parallel(n_jobs=n_jobs)(
-        delayed(_round)(model, X, target, sampler, truth, rng)
-        for rng in random_state.spawn(n_rounds)
+        delayed(_round)(model, X, y, sampler, truth, rng) for rng in random_state.spawn(n_rounds)
     )
     predictions, noises = (np.array(part) for part in zip(*rounds, strict=True))
     scored = (~np.isnan(predictions)).sum(axis=0) >= 2  # a variance takes two predictions
@@ -147,22 +152,37 @@ def bias_variance(
 
 
 def _round(
-    model: Any, X: Any, target: Array, sampler: Sampler | None, truth: Any, rng: np.random.Generator
+    model: Any, X: Any, y: Any, sampler: Sampler | None, truth: Any, rng: np.random.Generator
 ) -> tuple[Array, float]:
     """One fit's predictions at X, and the mean squared noise in its training set."""
-    N, noise = len(target), np.nan
+    N, noise, labels = len(y), np.nan, column_labels(y)
     seen = np.zeros(0, int) if sampler else rng.integers(N, size=N)
-    drawn = sampler(rng) if sampler else (_safe_indexing(X, seen), target[seen])
-    if not (isinstance(drawn, tuple | list) and len(drawn) == 2):
-        raise ValueError("sampler must return the pair (X, y).")
-    X_train, y_train = drawn
+    if sampler:
+        X_train, y_train = _sampled(sampler, rng, labels)
+    else:
+        X_train, y_train = _safe_indexing(X, seen), _safe_indexing(y, seen)
     if truth is not None:
-        noisy = _targets(y_train, "the sampler's y")
-        noise = np.mean((noisy - _like(truth(X_train), noisy, "truth(X)")) ** 2)
+        noisy, exact = _targets(y_train, "the sampler's y"), truth(disposable(X_train))
+        check_rows_match(X=X_train, **{"truth(X)": exact})
+        noise = np.mean((noisy - _like(exact, noisy, "truth(X)")) ** 2)
     fitted = seeded(clone(model), int(rng.integers(2**31 - 1))).fit(X_train, y_train)
-    predictions = _like(fitted.predict(X), target, "the model's predictions")
+    predictions = _like(fitted.predict(disposable(X)), np.asarray(y), "the model's predictions")
     predictions[seen] = np.nan
     return predictions, noise
+
+
+def _sampled(sampler: Sampler, rng: np.random.Generator, labels: Any) -> tuple[Any, Any]:
+    """A training set, with its targets in the order of these column labels if it has any."""
+    drawn = sampler(rng)
+    if not (isinstance(drawn, tuple | list) and len(drawn) == 2):
+        raise ValueError("sampler must return the pair (X, y).")
+    # A sampler may return the same X in every round, and draw only the noise afresh.
+    X, y = map(disposable, drawn)
+    check_rows_match(X=X, y=y)
+    own = column_labels(y)
+    if own and labels and own != labels and set(own) == set(labels):
+        y = y[labels]
+    return X, y
 
 
 def _targets(values: Any, name: str) -> Array:

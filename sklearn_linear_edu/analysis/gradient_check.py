@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 from .._arguments import NONE, count
 from .._typing import Array
 from ..estimators.problem import Problem, problem_of
+from ..estimators.tool_inputs import column_labels, in_column_order
 from ..estimators.weights import unpack
 from ..estimators.wrapped import unwrap
 from ..objective.cost import Objective
@@ -118,7 +119,8 @@ def check_gradient(
     (NONE | count()).check("max_entries", max_entries)
     inner, rng = unwrap(model), check_random_state(random_state)
     fitted = hasattr(inner.estimator, "coef_")
-    X = inner.transform(X) if fitted else inner.cloned().fit_steps(X, y, sample_weight)
+    through_steps = inner.transform_beside if fitted else inner.cloned().fit_steps
+    X = through_steps(X, y, sample_weight)
     estimator = clone(inner.estimator)
     problem = problem_of(estimator, X, y, sample_weight, reset=True)
     J, unit = problem.J, _units(problem.J)
@@ -131,7 +133,7 @@ def check_gradient(
         given = J.user_gradient(point)
     else:
         weights = estimator._shaped(*unpack(theta, J.intercept), problem.flat)
-        given = _as_theta(J, gradient(*weights), np.shape(weights[0]))
+        given = _as_theta(J, gradient(*weights), np.shape(weights[0]), column_labels(X))
     numerical = _central_differences(J, theta, STEP * unit, checked)
     # An entry near 0 is measured against a thousandth of the slope that a typical one has.
     size = np.abs(numerical) + 1e-3 * point.cost / unit
@@ -188,11 +190,11 @@ def _chosen(J: Objective, limit: int | None, rng: np.random.RandomState) -> Arra
     return checked
 
 
-def _as_theta(J: Objective, returned: Any, shape: tuple[int, ...]) -> Array:
+def _as_theta(J: Objective, returned: Any, shape: tuple[int, ...], labels: Any) -> Array:
     if not (isinstance(returned, tuple | list) and len(returned) == 2):
         raise ValueError("gradient must return the pair (d_coef, d_intercept).")
     (K, _), D = J.shape, len(J.moments.mean)
-    d_coef = np.asarray(returned[0], dtype=np.float64)
+    d_coef = np.asarray(in_column_order("d_coef", returned[0], labels), dtype=np.float64)
     if d_coef.shape not in [(K, D), *[(D,)] * (K == 1)]:
         raise ValueError(f"d_coef has shape {d_coef.shape}, but coef has shape {shape}.")
     if not J.intercept:

@@ -88,6 +88,5 @@ def solve(run: Unwrapped, X: Any, y: Any, sample_weight: Any) -> float:
 def descended(run: Unwrapped, X: Any, y: Any, sample_weight: Any) -> Problem:
     """The run's own cost: through its steps, and without the rows that early stopping held out."""
     seed = run.estimator._resume.get("split_seed")
-    return problem_of(
-        run.estimator, run.transform(X), y, sample_weight, to_minimize=True, split_seed=seed
-    )
+    X = run.transform_beside(X, y, sample_weight)
+    return problem_of(run.estimator, X, y, sample_weight, to_minimize=True, split_seed=seed)

@@ -12,6 +12,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from .._typing import Array
 from .base import LinearModel
+from .inputs import is_dask
+from .tool_inputs import check_rows_match, disposable
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,18 @@ class Unwrapped:
     steps: tuple[Any, ...]
 
     def transform(self, X: Any) -> Any:
-        """X as the estimator sees it, through the fitted steps."""
+        """X as the estimator sees it, through the fitted steps. The caller's X is not changed."""
+        X = disposable(X) if self.steps else X
         for step in self.steps:
             X = step.transform(X)
         return X
 
+    def transform_beside(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """``transform``, for an X whose rows are then paired with those of y and the weights."""
+        return _checked(self.transform(X), X, y, sample_weight)
+
     def fit_steps(self, X: Any, y: Any, sample_weight: Any) -> Any:
-        """Fit the steps, and return X as the estimator sees it then.
+        """Fit the steps, and return X as the estimator sees it then. The caller's X is not changed.
 
         As in ``Pipeline.fit``, the weights reach the steps that request them, if routing is on.
         """
@@ -36,7 +43,8 @@ class Unwrapped:
         if sample_weight is not None and get_config()["enable_metadata_routing"]:
             wanted = pipeline.get_metadata_routing().consumes("fit_transform", ["sample_weight"])
             routed = dict.fromkeys(wanted, sample_weight)
-        return pipeline.fit_transform(X, y, **routed)
+        features = pipeline.fit_transform(disposable(X) if self.steps else X, y, **routed)
+        return _checked(features, X, y, sample_weight)
 
     def own_weight(self, sample_weight: Any) -> Any:
         """The weights that a Pipeline gives its last step: none if it declines them in routing."""
@@ -61,6 +69,17 @@ class Unwrapped:
             except AttributeError:  # it, or a step inside it, has no names to give
                 names = None
         return names
+
+
+def _checked(features: Any, X: Any, y: Any, sample_weight: Any) -> Any:
+    """The features that the steps made of X, once we know that X's rows match those of y.
+
+    Steps usually drop the row labels, and then the estimator cannot check this itself. Features
+    that are still in Dask are left to the estimator, which knows what it will compute together.
+    """
+    if not is_dask(features):
+        check_rows_match(X=X, y=y, sample_weight=sample_weight)
+    return features
 
 
 def inside(model: Any) -> Any:

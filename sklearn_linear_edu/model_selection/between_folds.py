@@ -16,6 +16,7 @@ from ..accelerate.summary import Summary
 from ..estimators.fitting import job_of
 from ..estimators.inputs import is_dask
 from ..estimators.parameters import strength_of
+from ..estimators.tool_inputs import like
 from ..matrices.rows import Rows
 from ..training.path import takes_shortcuts
 from .candidates import Bundle
@@ -45,8 +46,10 @@ def summarized(study: Study, bundle: Bundle, splits: Splits) -> tuple[Study, Spl
             X, y, weight = map(np.concatenate, zip(*parts, strict=True))
             tests = np.split(np.arange(len(X)), np.cumsum([len(part[0]) for part in parts[:-1]]))
             given = {"sample_weight": weight}
+            # Parameters such as penalty_factor may refer to the columns by their labels.
+            X, y = like(study.X, X), like(study.y, y)
             study = replace(study, X=X, y=y, fit_params=given, score_params=given)
-            return study, Splits(len(X), splits.trains, tests)
+            return study, Splits(len(weight), splits.trains, tests)
     return study, splits
 
 

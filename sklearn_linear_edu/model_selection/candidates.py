@@ -9,6 +9,7 @@ from typing import Any
 from ..analysis.grid import alpha_grid
 from ..estimators.parameters import is_given
 from ..estimators.problem import problem_of
+from ..estimators.tool_inputs import disposable
 from .last_step import arguments, fits_our_way, last_step, prefix
 
 N_ALPHAS = 100
@@ -68,6 +69,7 @@ def strengths_from_data(model: Any, X: Any, y: Any, metadata: dict[str, Any]) ->
     """A grid for this unfitted model, strongest first: of C if it has one, or else of alpha."""
     last = last_step(model)
     name = "C" if is_given(getattr(last, "C", None)) else "alpha"
+    X = X if model is last else disposable(X)  # The folds need X as it is now.
     given = arguments(last, "fit", lambda: model.fit(X, y, **metadata))
     assert given is not None
     setattr(last, name, 1.0)

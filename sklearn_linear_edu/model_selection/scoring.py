@@ -10,6 +10,7 @@ from sklearn.utils.metadata_routing import process_routing
 from .._lazy import cached_property
 from .._typing import Array
 from ..estimators.inputs import is_dask, read_features
+from ..estimators.tool_inputs import disposable
 from ..matrices.rows import as_storage
 from .last_step import arguments, last_step, with_last_step
 from .machinery import MetricScorer, MultimetricScorer, OwnScore, checked_score
@@ -36,7 +37,9 @@ class Scoring:
         """A user's own scorer may look at anything, so it gets the whole model and X as it is."""
         whole = with_last_step(self.model, last), self.X, self.metadata
         model, X, metadata = (last, *self._direct) if self._direct else whole
-        return named(checked_score(model, X, self.y, self.scorer, metadata, "raise"))
+        # Every candidate is scored on these rows, and a step or a scorer may overwrite them.
+        X, y = disposable(X), disposable(self.y)
+        return named(checked_score(model, X, y, self.scorer, metadata, "raise"))
 
     def of_points(self, points: Points) -> Scores:
         if (found := self._stacked(points)) is not None:
@@ -47,7 +50,7 @@ class Scoring:
     @cached_property
     def _direct(self) -> tuple[Any, dict[str, Any]] | None:
         """X and the metadata for the last step, if the scorers ask for nothing but its answers."""
-        model, last, X = self.model, last_step(self.model), self.X
+        model, last, X = self.model, last_step(self.model), disposable(self.X)
         if type(self.scorer) is OwnScore:
             seen = arguments(last, "score", lambda: self.scorer(model, X, self.y, **self.metadata))
             usual = seen and len(seen) == 3 and seen["y"] is self.y

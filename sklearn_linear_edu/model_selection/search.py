@@ -12,6 +12,7 @@ from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 
 from ..estimators.inputs import is_dask
+from ..estimators.tool_inputs import check_rows_match
 from . import results
 from .between_folds import left_one_out, summarized
 from .candidates import N_ALPHAS, bundles, has_strength, strength_key, strengths_from_data
@@ -94,6 +95,7 @@ class PathSearchCV(GridSearchCV):
         """
         self._validate_params()
         _check_positions(X, y, *params.values())
+        check_rows_match(X=X, y=y, **_of_training_rows(params))
         X, y = indexable(X, y)
         scorer, metric = self._get_scorers()
         models = [self, *nesting(self.estimator)]
@@ -232,8 +234,15 @@ def _refit(study: Study, params: dict[str, Any]) -> dict[str, Any]:
     return fitted
 
 
+def _of_training_rows(params: dict[str, Any]) -> dict[str, Any]:
+    """The metadata that may have an entry for each row of X, such as weights and groups."""
+    others = "X_val", "y_val", "coef_init", "intercept_init"
+    return {name: value for name, value in params.items() if name.split("__")[-1] not in others}
+
+
 def _check_positions(*data: Any) -> None:
-    if any(is_dask(each) and (hasattr(each, "iloc") or np.isnan(each.shape[0])) for each in data):
+    lazy = filter(is_dask, data)
+    if any(not hasattr(each, "chunks") or np.isnan(each.shape[0]) for each in lazy):
         raise TypeError(
             "A fold takes rows by their position, which Dask knows only for an array with known "
             "chunk sizes. Call to_dask_array(lengths=True) on a frame or series, and "

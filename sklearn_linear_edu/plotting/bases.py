@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
 from ..basis import GaussianBasis, SigmoidBasis
+from ..estimators.tool_inputs import check_rows_match, in_column_order, like
 from ..estimators.weights import coefficients
-from .inputs import columns, like
+from .inputs import columns
 from .runs import fitted, numbered
 from .style import PLAIN, axes, color, dots, frame, label_axes, legend
 
@@ -52,6 +53,8 @@ def plot_basis(
         raise ValueError(f"column must be an index below {len(names)} or a name, not {column!r}.")
     j = names.index(column) if isinstance(column, str) else column
     centers, width = basis.centers_[:, j], basis.width_[j]
+    if X is not None and hasattr(basis, "feature_names_in_"):
+        X = in_column_order("X", X, names)
     ends = np.r_[centers - 2 * width, centers + 2 * width] if X is None else columns(X)[0][:, j]
     x, ax = _across(ends), axes(ax)
     for k, center in enumerate(centers):
@@ -68,6 +71,7 @@ def _draw_fit(model: Any, X: Any, y: Any, ax: Axes | None) -> Axes:
     inner = fitted(model)
     if X is None:
         raise ValueError("To draw a fitted model, plot_basis needs X, for the range of the axis.")
+    check_rows_match(X=X, y=y)
     (values, names), coef = columns(X), np.atleast_2d(coefficients(inner.estimator))
     if len(names) > 1 or len(coef) > 1:
         raise ValueError(

@@ -1,4 +1,4 @@
-"""Read the columns of X for an axis, and build new rows in the form that a model was given."""
+"""Read the columns of X for an axis, and find the range that it must cover."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from sklearn.utils import check_array
 
 from .._typing import Array
 from ..estimators.tables import as_numbers
+from ..estimators.tool_inputs import column_labels
 from .runs import numbered
 
 
@@ -14,21 +15,8 @@ def columns(X: Any) -> tuple[Array, list[str]]:
     """X as a dense array of numbers, and a name for each column."""
     values = check_array(as_numbers(X), accept_sparse=True, dtype=np.float64, input_name="X")
     values = values if isinstance(values, np.ndarray) else values.toarray()
-    names = _names(X)
+    names = column_labels(X)
     return values, [str(name) for name in (numbered(values.shape[1]) if names is None else names)]
-
-
-def like(X: Any, values: Array) -> Any:
-    """The values, in a table with X's columns if X is one."""
-    names = _names(X)
-    if names is None:
-        return values
-    build = getattr(type(X), "from_pydict", type(X))  # Arrow's tables have no constructor
-    return build(dict(zip(names, values.T, strict=True)))
-
-
-def _names(X: Any) -> Any:
-    return getattr(X, "column_names", getattr(X, "columns", None))
 
 
 def span(values: Array, margin: float = 0.08) -> Array:

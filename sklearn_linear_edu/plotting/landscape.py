@@ -56,7 +56,10 @@ class Landscape:
         seeds = {run.estimator._resume.get("split_seed") for run in runs}
         seed = seeds.pop() if len(seeds) == 1 else None
         problem = partial(problem_of, to_minimize=True, split_seed=seed)
-        problems = [problem(r.estimator, r.inner.transform(X), y, sample_weight) for r in runs]
+        problems = [
+            problem(r.estimator, r.inner.transform_beside(X, y, sample_weight), y, sample_weight)
+            for r in runs
+        ]
         J = problems[0].J
         if not J.data.in_memory:
             raise ValueError("A cost surface needs the data in memory. Pass a sample of the rows.")

@@ -18,8 +18,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
 from ..estimators.classifier import Classifier
+from ..estimators.tool_inputs import check_rows_match, disposable, like
 from ..estimators.wrapped import inside
-from .inputs import columns, like, span
+from .inputs import columns, span
 from .style import MARKERS, axes, color, dots, label_axes, legend
 from .views import lead
 
@@ -54,7 +55,7 @@ class _Responses:
 
     def _ask(self, method: str, grid: Array) -> Array:
         if method not in self.known:
-            self.known[method] = getattr(self.model, method)(like(self.X, grid))
+            self.known[method] = getattr(self.model, method)(like(self.X, disposable(grid)))
         return self.known[method]
 
     def scores(self, grid: Array) -> Array:
@@ -108,6 +109,7 @@ def plot_decision_regions(
             "plot_decision_regions needs a classifier with predict_proba or decision_function."
         )
     check_is_fitted(model)
+    check_rows_match(X=X, y=y)
     values, names = columns(X)
     if len(names) > 2:
         raise ValueError(f"Decision regions need X with 1 or 2 columns, but it has {len(names)}.")

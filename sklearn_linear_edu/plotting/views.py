@@ -8,8 +8,9 @@ from sklearn.base import is_classifier
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from .._typing import Array
+from ..estimators.tool_inputs import like
 from ..objective.cost import Objective
-from .inputs import columns, like, span
+from .inputs import columns, span
 from .landscape import Landscape
 
 
