@@ -14,6 +14,8 @@ class Comparison(dict[str, Any]):
     ----------
     settings : dict
         For each label, the swept parameters and their values, as text.
+    resolved : dict
+        For each label, what "auto" came to in the settings in which the runs differ, as text.
     warnings : dict
         For each label, the list of the warnings that its fit gave.
 
@@ -29,7 +31,19 @@ class Comparison(dict[str, Any]):
     def __init__(self, *items: Any) -> None:
         super().__init__(*items)
         self.settings: dict[str, dict[str, str]] = {}
+        self.resolved: dict[str, dict[str, str]] = {}
         self.warnings: dict[str, list[Warning]] = {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A comparison that was saved by release 0.2.0 has no ``resolved``."""
+        vars(self).update({"resolved": {label: {} for label in state["settings"]}} | state)
+
+    def __missing__(self, key: str) -> Any:
+        """Find a run by its swept settings alone, since the rest is not known before the fit."""
+        for label in self:
+            if label in self.settings and label_of(self.settings[label]) == key:
+                return self[label]
+        raise KeyError(key)
 
     def swept(self) -> dict[str, list[str]]:
         """Each swept parameter's value in each run. It is empty once another run has been added."""
@@ -37,6 +51,14 @@ class Comparison(dict[str, Any]):
             return {}
         rows = [self.settings[label] for label in self]
         return {name: [row[name] for row in rows] for name in rows[0]}
+
+    def _setting_columns(self) -> dict[str, list[Any]]:
+        """The swept and the resolved settings, with None where a run has no use for one."""
+        if not self.swept():
+            return {"run": list(self)}
+        rows = [self.settings[label] | self.resolved.get(label, {}) for label in self]
+        names = dict.fromkeys(name for row in rows for name in row)
+        return {name: [row.get(name) for row in rows] for name in names}
 
     def table(self) -> dict[str, list[Any]]:
         """How each run ended, as columns that ``pandas.DataFrame`` takes."""
@@ -56,7 +78,7 @@ class Comparison(dict[str, Any]):
             "validation score": last("val_score"),
         }
         columns = {k: v for k, v in columns.items() if any(each is not None for each in v)}
-        return {**(self.swept() or {"run": list(self)}), **columns}
+        return {**self._setting_columns(), **columns}
 
     def _cells(self) -> list[tuple[str, ...]]:
         """The header and the rows. There are none once it holds something else than fits."""
@@ -80,6 +102,10 @@ class Comparison(dict[str, Any]):
             '<table class="tex2jax_ignore mathjax_ignore">'
             f"<thead>{head}</thead><tbody>{body}</tbody></table>"
         )
+
+
+def label_of(settings: dict[str, str]) -> str:
+    return ", ".join(f"{name}={text}" for name, text in settings.items())
 
 
 def _row(tag: str, cells: Any) -> str:

@@ -12,11 +12,13 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
+from .._arguments import is_one_of
 from ..estimators.wrapped import unwrap
 from ..training.progress import ProgressBar
 from .clones import seeded, unfitted
-from .comparison import Comparison
+from .comparison import Comparison, label_of
 from .minimum import note_minima
+from .resolved import differing, settings_used
 
 #: A sweep shows its progress once it has run for this many seconds.
 PATIENCE = 2.0
@@ -62,7 +64,9 @@ def compare(
     -------
     Comparison
         A dict from a label such as ``"optimizer=adam, learning_rate=0.1"`` to the fitted clone.
-        ``print`` and a notebook show it as a table.
+        ``print`` and a notebook show it as a table. After the swept settings, a label lists any
+        other in which the runs differ, such as the batch size that "auto" gave each optimizer.
+        The swept settings alone also serve as a key.
 
     Examples
     --------
@@ -100,7 +104,35 @@ def fit_all(model: Any, X: Any, y: Any, choices: Choices, arguments: dict[str, A
         note_minima([unwrap(run) for run in runs.values()], X, y, arguments["sample_weight"])
     if bar.line:
         bar.close()
-    return runs
+    return _fully_labelled(runs)
+
+
+def _fully_labelled(runs: Comparison) -> Comparison:
+    """The same runs, with labels that also show what "auto" came to wherever that differs."""
+    used = [
+        {name: text_of(value) for name, value in settings_used(unwrap(run).estimator).items()}
+        for run in runs.values()
+    ]
+    names, labelled = differing(used), Comparison()
+    for (short_label, run), values in zip(runs.items(), used, strict=True):
+        swept, resolved = runs.settings[short_label], {}
+        for name in (name for name in names if name in values):
+            key = _swept_as(name, run, swept)
+            if key is None:
+                resolved[name] = values[name]
+            elif is_one_of(getattr(unwrap(run).estimator, name), "auto") and values[name] != "auto":
+                resolved[key] = f"{swept[key]} ({values[name]})"
+        label = label_of(swept | resolved) or short_label
+        labelled[label], labelled.warnings[label] = run, runs.warnings[short_label]
+        labelled.settings[label], labelled.resolved[label] = swept, resolved
+    return labelled
+
+
+def _swept_as(name: str, run: Any, swept: dict[str, str]) -> str | None:
+    """The name in the sweep of this parameter of the linear model, such as "ridge__tol"."""
+    estimator, parts = unwrap(run).estimator, run.get_params()
+    own = [name, *(f"{step}__{name}" for step, part in parts.items() if part is estimator)]
+    return next((key for key in own if key in swept), None)
 
 
 def _unfitted_runs(model: Any, choices: Choices) -> Comparison:
@@ -108,8 +140,7 @@ def _unfitted_runs(model: Any, choices: Choices) -> Comparison:
     for choice in product(*(each.items() for each in choices.values())):
         chosen = dict(zip(choices, choice, strict=True))
         texts = {name: text for name, (text, _) in chosen.items() if text is not None}
-        label = ", ".join(f"{name}={text}" for name, text in texts.items())
-        label = label or type(unwrap(model).estimator).__name__
+        label = label_of(texts) or type(unwrap(model).estimator).__name__
         values = {name: value for name, (_, value) in chosen.items()}
         runs[label], runs.settings[label] = seeded(_configured(model, values), seed), texts
     return runs
@@ -119,7 +150,11 @@ def _fit(run: Any, X: Any, y: Any, X_val: Any, intercept_init: Any, **arguments:
     """Fit step by step, since a Pipeline would pass X_val on untransformed."""
     inner = unwrap(run)
     X = inner.fit_steps(X, y, arguments["sample_weight"])
-    X_val = None if X_val is None else inner.transform(X_val)
+    if X_val is not None:
+        try:
+            X_val = inner.transform_beside(X_val, arguments["y_val"])
+        except ValueError as error:
+            raise ValueError(f"In the validation data: {error}") from error
     intercept_init = 0.0 if intercept_init is None else intercept_init
     inner.estimator.fit(X, y, X_val=X_val, intercept_init=intercept_init, **arguments)
 

@@ -74,6 +74,8 @@ def line_styles(models: Any, runs: list[Run]) -> tuple[list[dict[str, Any]], lis
         for style, value in zip(styles, swept[name], strict=True):
             style[look] = options[values[name].index(value)]
         keys += [_key(f"{name}={v}", **{look: options[i]}) for i, v in enumerate(values[name])]
+    if any(models.resolved.values()):  # The runs differ in more than these two parameters.
+        return styles, [_key(run.label, **styles[i]) for i, run in enumerate(runs)]
     return styles, keys + [
         _key(run.label, **styles[i]) for i, run in enumerate(runs) if run.diverged
     ]

@@ -134,3 +134,47 @@ def test_shuffled_rows_or_targets_are_other_data(storage):
     X, y, order = np.eye(5)[rng.integers(5, size=50)], rng.normal(size=50), rng.permutation(50)
     pairs = (storage(X), y), (storage(X), y[order]), (storage(X[order]), y), (X, y)
     assert by_cost([Ridge(optimizer="gd").fit(*each) for each in pairs]) == [[0, 3], [1], [2]]
+
+
+def test_a_race_shows_the_settings_that_auto_chose():
+    model = Ridge(learning_rate=0.01, max_iter=3, tol=None)
+    runs = compare(model, X, y, optimizer=["gd", Momentum(beta=0)])
+    assert [label.split(", ")[1:] for label in runs] == [["batch_size=40"], ["batch_size=32"]]
+    assert runs.table()["batch_size"] == ["40", "32"]
+    assert runs["optimizer=gd"] is runs["optimizer=gd, batch_size=40"]
+    with pytest.raises(KeyError):
+        runs["optimizer=adam"]
+    fair = compare(model, X, y, optimizer=["gd", Momentum(beta=0)], batch_size=8)
+    assert "batch_size" not in fair.table() and "optimizer=gd" in list(fair)
+
+
+def test_the_settings_in_a_label_repeat_the_run():
+    model = Ridge(max_iter=3, tol=None, random_state=0)
+    runs = compare(model, X, y, optimizer=["gd", "sgd", "adam"])
+    table = runs.table()
+    assert table["schedule"] == ["constant", "adaptive", "adaptive"]
+    for i, run in enumerate(runs.values()):
+        again = Ridge(**run.get_params(deep=False)).set_params(
+            batch_size=int(table["batch_size"][i]),
+            learning_rate=float(table["learning_rate"][i]),
+            schedule=table["schedule"][i],
+        )
+        assert_allclose(again.fit(X, y).coef_, run.coef_, rtol=2e-3)
+
+
+def test_a_swept_auto_shows_its_value_and_brings_its_own_differences():
+    model = make_pipeline(StandardScaler(), Ridge())
+    table = compare(model, X, y, ridge__learning_rate=["auto", 0.5]).table()
+    assert table["optimizer"][1] == "gd" != table["optimizer"][0]
+    assert table["tol"] == ["1e-06", "0.001"]
+    runs = compare(model, X, y, optimizer="gd", ridge__learning_rate=["auto", 0.5])
+    rate = runs["ridge__learning_rate=auto"][-1].history_["learning_rate"][1]
+    assert runs.table()["ridge__learning_rate"] == [f"auto ({rate:.4g})", "0.5"]
+
+
+def test_a_comparison_saved_without_resolved_settings_loads():
+    runs = compare(Ridge(), X, y, alpha=[1, 2])
+    table = runs.table()
+    del runs.resolved  # as release 0.2.0 saved it
+    loaded = pickle.loads(pickle.dumps(runs))
+    assert loaded.table() == table and loaded.resolved == {"alpha=1": {}, "alpha=2": {}}
