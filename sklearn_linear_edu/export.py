@@ -1,12 +1,15 @@
 """Hand a fitted model over to scikit-learn, so that any exporter or server for it will do."""
 
+import gc
 from copy import copy, deepcopy
+from inspect import getclosurevars
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit, softmax
 from sklearn import get_config, linear_model
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import SelectFromModel
 from sklearn.pipeline import make_pipeline
@@ -23,6 +26,12 @@ __all__ = ["to_sklearn"]
 
 #: Scores on which to see what a loss makes of them.
 _PROBE = np.random.default_rng(0).normal(size=(40, 1)) * np.geomspace(0.01, 20, 40)[:, None]
+#: The methods of our estimators and bases that decide what they predict.
+_PREDICTING = (
+    *("predict", "predict_proba", "predict_log_proba", "decision_function", "transform"),
+    *("_apply", "_predictions", "_scores", "_labels", "_probabilities", "_log_probabilities"),
+    "_function",
+)
 
 
 def to_sklearn(model: Any) -> Any:
@@ -44,8 +53,9 @@ def to_sklearn(model: Any) -> Any:
     Raises
     ------
     ValueError
-        If no model of scikit-learn turns scores into predictions as the loss, or a subclass of
-        yours, does.
+        If the copy would predict differently, as it would under a ``predict`` of your own in a loss
+        or in an estimator. Also if it would still need this package, as it would if a class or a
+        function of yours holds one of our models.
 
     Examples
     --------
@@ -55,22 +65,32 @@ def to_sklearn(model: Any) -> Any:
     (Lasso(alpha=0.5), array([6.]))
     """
     check_is_fitted(model)
-    return _converted(model)
+    exported = _converted(model)
+    _check_independent(exported)
+    return exported
 
 
 def _converted(part: Any) -> Any:
     if isinstance(part, LinearModel | GaussianBasis | SigmoidBasis):
-        _check_not_overridden(type(part))
+        _check_not_overridden(part)
     if isinstance(part, LinearModel):
         return _classifier(part) if is_classifier(part) else _regressor(part)
     if isinstance(part, GaussianBasis | SigmoidBasis):
         return _basis(part)
     if hasattr(part, "param_grid") or hasattr(part, "param_distributions"):
+        _check_not_overridden(part)
         if hasattr(part, "cv_results_") and not hasattr(part, "best_estimator_"):
             raise ValueError("The search has no best_estimator_. Fit it with refit on.")
         return _converted(getattr(part, "best_estimator_", part.estimator))
     if type(part) in (list, tuple):
         return type(part)(map(_converted, part))
+    if isinstance(part, tuple) and hasattr(part, "_make"):  # a named tuple
+        return part._make(map(_converted, part))
+    if isinstance(part, np.ndarray) and part.dtype == object:
+        array = part.copy()
+        for place in np.ndindex(part.shape):
+            array[place] = _converted(part[place])
+        return array
     if isinstance(part, dict):
         new = copy(part)
         new.update({key: _converted(value) for key, value in part.items()})
@@ -88,14 +108,85 @@ def _converted(part: Any) -> Any:
     return deepcopy(part)
 
 
-def _check_not_overridden(cls: type) -> None:
-    yours = [
-        each for each in cls.__mro__ if not each.__module__.startswith(("sklearn.", __package__))
-    ]
-    methods = "predict", "predict_proba", "decision_function", "transform", "_function"
-    for name in methods:
-        if any(name in vars(each) for each in yours):
-            raise ValueError(f"{cls.__name__} has its own {name}, which an export would lose.")
+def _is_ours(thing: Any) -> bool:
+    """Whether this class or function was defined in this package."""
+    # A decorator can copy another function's __module__, but not its globals.
+    module = (
+        thing.__globals__.get("__name__") if isinstance(thing, FunctionType) else thing.__module__
+    )
+    return str(module).partition(".")[0] == __package__
+
+
+def _check_not_overridden(part: Any) -> None:
+    classes = type(part).__mro__
+    yours = [cls for cls in classes if not (_is_ours(cls) or cls.__module__.startswith("sklearn."))]
+    for name in _PREDICTING:
+        if any(name in vars(each) for each in (part, *yours)):
+            raise ValueError(
+                f"{type(part).__name__} has its own {name}, which an export would lose."
+            )
+
+
+class _Scores:
+    """Stands in for the scores z, to record which NumPy functions a ``predict`` applies to them.
+
+    Trying numbers cannot show that two functions are equal: a cap may lie beyond all that we try.
+    This object allows only calls such as ``np.exp(z)``, and raises an error on anything else.
+    """
+
+    def __init__(self, *applied: Any) -> None:
+        self.applied = applied
+
+    def __array_ufunc__(self, function: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        plain = method == "__call__" and len(inputs) == 1 and not options
+        return _Scores(*self.applied, function) if plain else NotImplemented
+
+
+def _check_predictions(loss: Any) -> None:
+    """Refuse a user's ``predict`` unless it is exactly z, ``np.exp(z)`` or ``expit(z)``."""
+    predict, log_probabilities = (
+        getattr(method, "__func__", method) for method in (loss.predict, loss.log_probabilities)
+    )
+    if not _is_ours(log_probabilities):
+        raise _no_counterpart(loss)
+    if _is_ours(predict):
+        return
+    try:
+        applied = loss.predict(_Scores()).applied
+    except Exception:  # It does something else with the scores.
+        applied = None
+    if applied not in [(), (np.exp,), (expit,)]:
+        raise _no_counterpart(loss)
+
+
+def _check_independent(exported: Any) -> None:
+    """Follow every reference that the copy holds, and refuse it if one leads to this package."""
+    waiting, seen = [exported], {}
+    while waiting:
+        thing = waiting.pop()
+        if id(thing) in seen:
+            continue
+        seen[id(thing)] = thing  # Keeping it alive prevents another object from taking its id.
+        cls = thing if isinstance(thing, type) else type(thing)
+        if any(map(_is_ours, [thing] if isinstance(thing, FunctionType) else cls.__mro__)):
+            raise ValueError(
+                f"The export would still need {getattr(thing, '__qualname__', cls.__name__)}, and "
+                "so sklearn_linear_edu. It is held by a class, a function or a scorer that cannot "
+                "be rewritten. Export the model inside by itself, and put the result in its place."
+            )
+        waiting += _held_by(thing)
+
+
+def _held_by(thing: Any) -> list[Any]:
+    if isinstance(thing, type | ModuleType):  # These are saved by name, without their contents.
+        return []
+    if isinstance(thing, FunctionType):
+        used = getclosurevars(thing)
+        values = [*used.nonlocals.values(), *used.globals.values(), *(thing.__defaults__ or ())]
+        return [each for each in values if isinstance(each, BaseEstimator)]
+    if isinstance(thing, np.ndarray):
+        return list(thing.flat) if thing.dtype == object else []
+    return gc.get_referents(thing)
 
 
 def _summed_alpha(model: Any) -> tuple[Any, float, float]:
@@ -107,6 +198,7 @@ def _summed_alpha(model: Any) -> tuple[Any, float, float]:
 
 
 def _regressor(model: Any) -> Any:
+    _check_predictions(model._loss())
     (alpha, l1_ratio, total), predict = _summed_alpha(model), model._loss().predict
     mean = model.alpha if getattr(model, "alpha_scale", "") == "mean" else alpha / total
     if np.allclose(predict(_PROBE), _PROBE, rtol=1e-9, atol=0):
@@ -122,7 +214,7 @@ def _regressor(model: Any) -> Any:
     for link in np.exp, expit:
         if np.allclose(predict(_PROBE), link(_PROBE), rtol=1e-9, atol=1e-15):
             return _with_link(model, link, mean)
-    raise _no_counterpart(model)
+    raise _no_counterpart(model._loss())
 
 
 def _with_link(model: Any, link: Any, alpha: float) -> Any:
@@ -136,10 +228,13 @@ def _with_link(model: Any, link: Any, alpha: float) -> Any:
     )
     theirs.fit([[0.0]], np.ones((1, *shape)))
     _with_weights(theirs.regressor_, model)
+    if hasattr(model, "coef_"):  # SelectFromModel reads the weights from the outer object.
+        theirs.coef_ = theirs.regressor_.coef_
     return theirs
 
 
 def _classifier(model: Any) -> Any:
+    _check_predictions(model._loss())
     alpha, l1_ratio, total = _summed_alpha(model)
     strength = {"alpha": alpha} if VERSION >= (1, 10) else {"C": 1 / alpha if alpha else np.inf}
     options = {**strength, "l1_ratio": l1_ratio, "solver": "saga" if l1_ratio else "lbfgs"}
@@ -147,21 +242,25 @@ def _classifier(model: Any) -> Any:
         options["penalty"] = {0.0: "l2", 1.0: "l1"}.get(l1_ratio, "elasticnet")
         options["l1_ratio"] = l1_ratio if 0 < l1_ratio < 1 else None
     theirs = linear_model.LogisticRegression(class_weight=copy(model.class_weight), **options)
-    if not hasattr(model, "coef_"):  # the template inside a meta-estimator
+    if not hasattr(model, "predict_proba"):
+        theirs = LinearSVC()
+    if not hasattr(model, "coef_"):
+        # This is the template inside a meta-estimator, which asks it what methods its fits have.
         return _with_weights(theirs, model)
 
+    _check_predictions(model._fitted_loss())
     coef, boundary = coefficients(model), model._fitted_loss().boundary()
     z = np.resize(_PROBE.ravel(), (len(_PROBE) + 1, len(coef)))
     scores = model._scores(z).reshape(len(z), -1)
     scores = np.hstack([0 * scores, scores]) if len(model.classes_) == 2 else scores
-    if not hasattr(model, "predict_proba"):
-        theirs = LinearSVC()
-    elif not np.allclose(model._probabilities(z), softmax(scores, axis=1), rtol=0, atol=1e-9):
+    if hasattr(model, "predict_proba") and not np.allclose(
+        model._probabilities(z), softmax(scores, axis=1), rtol=0, atol=1e-9
+    ):
         one_vs_rest = softmax(log_expit(scores), axis=1)
         if len(coef) < 3 or not np.allclose(
             model._probabilities(z), one_vs_rest, rtol=0, atol=1e-9
         ):
-            raise _no_counterpart(model)
+            raise _no_counterpart(model._loss())
         theirs = linear_model.SGDClassifier("log_loss", alpha=alpha / total)
     _with_weights(theirs, model).classes_ = model.classes_.copy()
     if len(model.classes_) == 2 == len(coef):  # a softmax of two
@@ -181,9 +280,9 @@ def _with_weights(theirs: Any, model: Any) -> Any:
     return theirs
 
 
-def _no_counterpart(model: Any) -> ValueError:
+def _no_counterpart(loss: Any) -> ValueError:
     return ValueError(
-        f"No model of scikit-learn predicts as the {type(model._loss()).__name__} loss does. "
+        f"No model of scikit-learn predicts as the {type(loss).__name__} loss does. "
         "Serve its predict on the scores X @ coef_.T + intercept_."
     )
 

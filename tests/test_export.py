@@ -7,18 +7,22 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
-from sklearn.feature_selection import SelectFromModel
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.impute import IterativeImputer
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
     TunedThresholdClassifierCV,
 )
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sklearn_linear_edu import (
     ElasticNet,
@@ -32,7 +36,7 @@ from sklearn_linear_edu import (
 from sklearn_linear_edu.basis import GaussianBasis, SigmoidBasis
 from sklearn_linear_edu.estimators.compat import VERSION
 from sklearn_linear_edu.export import to_sklearn
-from sklearn_linear_edu.losses import Squared
+from sklearn_linear_edu.losses import Logistic, Poisson, Softmax, Squared
 from sklearn_linear_edu.model_selection import PathSearchCV
 from sklearn_linear_edu.optimizers import Adam
 
@@ -139,3 +143,93 @@ def test_what_cannot_be_exported():
         to_sklearn(make_pipeline(GaussianBasis(), Ridge()).set_output(transform="pandas").fit(X, Y))
     with pytest.raises(NotFittedError):
         to_sklearn(Ridge())
+
+
+def capped(loss, cap):
+    class Capped(loss):
+        def predict(self, z):
+            return np.minimum(super().predict(z), cap)
+
+    return Capped()
+
+
+@pytest.mark.parametrize(
+    "model, y",
+    [
+        (GeneralizedRegressor(loss=capped(Squared, 1e6)), Y),
+        (GeneralizedRegressor(loss=capped(Poisson, 1e30)), np.exp(Y)),
+        (GeneralizedClassifier(loss=capped(Logistic, 1 - 1e-12)), TWO),
+        (GeneralizedClassifier(loss=capped(Logistic, 1 - 1e-12)), THREE),
+        (GeneralizedClassifier(loss=capped(Softmax, 1 - 1e-12)), THREE),
+    ],
+)
+def test_a_cap_is_refused_however_far_away_it_is(model, y):
+    with pytest.raises(ValueError, match="Capped loss"):
+        to_sklearn(model.fit(X, y))
+
+
+def test_a_users_own_log_link_is_carried():
+    class Rate(Poisson):
+        def predict(self, z):
+            return np.exp(z)
+
+    model = GeneralizedRegressor(loss=Rate()).fit(X, np.exp(Y))
+    assert_allclose(to_sklearn(model).predict(X), model.predict(X))
+
+
+def test_other_overrides_are_refused():
+    class Floored(LogisticRegression):
+        def predict_log_proba(self, X):
+            return super().predict_log_proba(X).clip(-9)
+
+    class Rounded(PathSearchCV):
+        def predict(self, X):
+            return super().predict(X).round()
+
+    patched = Ridge().fit(X, Y)
+    patched.predict = np.zeros_like
+    for model in (Floored().fit(X, TWO), Rounded(Ridge(), {"alpha": [1]}).fit(X, Y), patched):
+        with pytest.raises(ValueError, match="has its own predict"):
+            to_sklearn(model)
+
+
+HINGE = GeneralizedClassifier(0.1, loss="hinge")
+NESTED = [
+    (IterativeImputer(Ridge(), max_iter=1, tol=10), Y),
+    (ensemble.BaggingClassifier(HINGE, 3, random_state=0), TWO),
+    (ensemble.BaggingClassifier(LogisticRegression(multi_class="ovr"), 3, random_state=0), THREE),
+    (ensemble.AdaBoostClassifier(HINGE, n_estimators=2), TWO),
+    (ensemble.GradientBoostingRegressor(init=Ridge(), n_estimators=2), Y),
+    (ensemble.StackingClassifier([("a", HINGE)], LogisticRegression(), cv=2), TWO),
+    (ensemble.VotingRegressor([("a", Ridge()), ("b", Lasso(0.1))]), Y),
+    (OneVsRestClassifier(HINGE), THREE),
+    (RFE(Ridge()), Y),
+    (SelectFromModel(GeneralizedRegressor(loss="logistic")), expit(Y)),
+]
+
+
+@pytest.mark.parametrize("model, y", NESTED, ids=lambda each: type(each).__name__)
+def test_our_models_inside_scikit_learns(model, y):
+    rows = X.mask(X > 1.5) if isinstance(model, IterativeImputer) else X
+    model = clone(model).fit(rows, y)
+    saved = pickle.dumps(to_sklearn(model))
+    assert b"sklearn_linear_edu" not in saved
+    for method in "predict", "predict_proba", "predict_log_proba", "decision_function", "transform":
+        if hasattr(model, method):
+            with np.errstate(divide="ignore"):  # a class with no vote has the logarithm of 0
+                expected, found = (getattr(m, method)(rows) for m in (model, pickle.loads(saved)))
+            if found.dtype.kind == "f":  # gradient boosting casts X to float32
+                assert_allclose(found, expected, atol=1e-6)
+            else:
+                assert_array_equal(found, expected)
+
+
+def test_a_model_that_cannot_be_replaced_where_it_stands_is_refused():
+    class Own(ensemble.BaggingRegressor):
+        pass
+
+    inner = Ridge().fit(X, Y)
+    holders = [FunctionTransformer(f) for f in (inner.predict, lambda X: inner.predict(X))]
+    for model in (Own(Ridge(), 2), *holders):
+        with pytest.raises(ValueError, match="would still need"):
+            to_sklearn(model.fit(X, Y))
