@@ -1,12 +1,12 @@
 """Share the rows of a pass among threads."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -36,12 +36,25 @@ def over_rows(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T
     n_threads = min((library["num_threads"] for library in _blas().info()), default=1)
     if n_threads == 1:
         return [work(rows) for rows in slices]
-    with ThreadPoolExecutor(n_threads - 1) as pool:
-        # Each call gets a copy of the context, which holds NumPy's setting for overflow.
-        calls = [pool.submit(copy_context().run, work, rows) for rows in slices]
-        # This thread takes slices from the other end, until it meets the pool's.
-        own = {i: work(slices[i]) for i in reversed(range(n_slices)) if calls[i].cancel()}
-        return [own[i] if i in own else call.result() for i, call in enumerate(calls)]
+    # These are plain threads, because an executor refuses work once the main thread has ended.
+    results: list[Future[T]] = [Future() for _ in slices]
+    waiting = iter(list(zip(slices, results, strict=True)))  # each item goes to one thread only
+
+    def work_through() -> None:
+        for rows, result in waiting:
+            try:
+                result.set_result(work(rows))
+            except Exception as error:
+                result.set_exception(error)
+
+    # Each thread gets a copy of the context, which holds NumPy's setting for overflow.
+    others = [Thread(target=copy_context().run, args=[work_through]) for _ in range(n_threads - 1)]
+    for thread in others:
+        thread.start()
+    work_through()
+    for thread in others:
+        thread.join()
+    return [result.result() for result in results]
 
 
 @contextmanager
