@@ -18,11 +18,13 @@ def check_loss(loss: Loss, y: Array) -> None:
     name, distinct = type(loss).__name__, np.unique(y)
     targets = distinct[np.linspace(0, len(distinct) - 1, min(len(distinct), 7)).astype(int), None]
     with np.errstate(all="ignore"):
-        for center in (0.0, targets):
-            z = center + OFFSETS + 0 * targets
-            if len(loss.blocks(2)) > 1:
-                _check_at(loss, name, z, targets + 0 * z, must_be_finite=center is not targets)
         zero, alone = np.zeros((1, len(OFFSETS))), len(loss.blocks(2)) > 1
+        if alone:
+            # A fit starts at scores near 0, and ends near the best score for each target. That is
+            # y itself for a loss of the residual, but log y under a log link.
+            _check_at(loss, name, OFFSETS + 0 * targets, targets + zero, must_be_finite=True)
+            best = loss.best_scores(targets) * (loss.escape(targets) == 0)
+            _check_at(loss, name, OFFSETS + best, targets + zero, must_be_finite=False)
         if alone and set(distinct) <= {0, 1} and not np.any(loss.derivative(zero + OFFSETS, zero)):
             raise ValueError(
                 f"{name}.derivative is 0 at every z when y=0, so that class has no say. A loss "
@@ -62,11 +64,18 @@ def _check_at(loss: Loss, name: str, z: Array, y: Array, must_be_finite: bool) -
 
 
 def _differs(f: Callable[..., Array], slope: Array, z: Array, y: Array) -> tuple[Array, Array]:
-    """Where the slope is not between f's on the two sides, and the mean of those."""
+    """Where the slope is not between f's difference quotients on the two sides, and their mean.
+
+    If f subtracts large terms from each other, rounding spoils those quotients. They then change
+    with the step, so a difference counts only if longer steps confirm it.
+    """
     h, here = 1e-4, f(z, y)
     left, right = (here - f(z - h, y)) / h, (f(z + h, y) - here) / h
+    central = (left + right) / 2
     slack = np.abs(right - left) + 1e-6 * np.abs(slope) + 1e-15 * (1 + np.abs(here) + abs(z)) / h
-    return np.abs(slope - (left + right) / 2) > slack, (left + right) / 2
+    for step in (2.3 * h, 7.1 * h, 29 * h):
+        slack += 3 * np.abs((f(z + step, y) - f(z - step, y)) / (2 * step) - central)
+    return np.abs(slope - central) > slack, central
 
 
 def _elementwise(f: Callable[..., Array], name: str, z: Array, y: Array) -> Array:
