@@ -18,6 +18,14 @@ FAR = 1e3
 HARMLESS = 1e9
 #: The values to draw from each column.
 SAMPLE = 64
+#: In a sample from a bell-shaped or uniform distribution, about nine in ten of the gaps between
+#: neighbouring values lie within this factor of their lower quartile.
+ALIKE = 30.0
+#: It takes this many gaps to tell a long tail from a few outliers.
+FEWEST_GAPS = 10
+#: A gap this many times the next smaller one ends a tail. Among 36 random values of x^60, the
+#: largest such ratio is usually below 1e4.
+EMPTY_STRETCH = 1e7
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,8 @@ class Bulk:
 
     center: Array
     width: Array
+    #: The width, if a long tail counts as part of the bulk.
+    width_with_tail: Array
     #: How many values bear that out.
     count: Array
 
@@ -33,8 +43,8 @@ class Bulk:
     def of(cls, rows: Rows, columns: Array) -> "Bulk":
         """Only these columns are looked at."""
         X, weight = rows.X.X, rows.weight
-        found, at_once = np.zeros((3, X.shape[1])), 2**18 // SAMPLE
-        found[1] = np.inf
+        found, at_once = np.zeros((4, X.shape[1])), 2**18 // SAMPLE
+        found[1:3] = np.inf
         if not weight.any():
             return cls(*found)
         for start in range(0, len(columns), at_once):
@@ -49,11 +59,13 @@ class Bulk:
         """For two blocks of rows: in each column, the narrower of the well supported ones."""
         most = np.maximum(self.count, other.count)
         a, b = (np.where(2 * each.count > most, each.width, np.inf) for each in (self, other))
-        return Bulk(np.where(a <= b, self.center, other.center), np.minimum(a, b), most)
+        center = np.where(a <= b, self.center, other.center)
+        with_tail = np.where(a <= b, self.width_with_tail, other.width_with_tail)
+        return Bulk(center, np.minimum(a, b), with_tail, most)
 
 
-def _cluster(values: Array) -> tuple[Array, Array, Array]:
-    """The centre, width and count of each column's bulk: the values whose gaps are of like size.
+def _cluster(values: Array) -> tuple[Array, Array, Array, Array]:
+    """The centre, widths and count of each column's bulk: the values whose gaps are of like size.
 
     Gaps ignore repeats, so a code may fill most of a column. Values that thin out over many orders
     of magnitude have no one width. They count as at least 1 wide, or the peak of a narrow basis
@@ -73,8 +85,26 @@ def _cluster(values: Array) -> tuple[Array, Array, Array]:
     has_one_width = (count > 0) & (2 * count + 3 >= n_gaps)
     extent = np.where(in_bulk, gaps, 0.0).sum(axis=1)  # about four standard deviations
     width = np.where(has_one_width, extent / 4, upper[:, 0].clip(1))
+    with_tail = np.maximum(width, _long_tail(by_size, usual, n_gaps) / 4)
     center = values[column, (gaps == usual).argmax(axis=1)]
-    return center * (np.abs(center) > 4 * width), width, count  # a centre of 0 keeps X sparse
+    center = center * (np.abs(center) > 4 * width)  # a centre of 0 keeps X sparse
+    return center, width, with_tail, count
+
+
+def _long_tail(gaps: Array, usual: Array, n_gaps: Array) -> Array:
+    """The extent of each column whose values thin out steadily, and 0 for the other columns.
+
+    A high power of x, or a decaying exponential, has values of every order of magnitude. Its
+    largest values are the end of a long tail and not outliers, because no empty stretch parts them
+    from the rest. ``gaps`` holds each column's gaps in rising order, padded with infinity.
+    """
+    n_alike = np.count_nonzero((usual / ALIKE < gaps) & (gaps < usual * ALIKE), axis=1)
+    thins_out = (n_alike < 0.6 * n_gaps) & (n_gaps >= FEWEST_GAPS)
+    if not thins_out.any():
+        return np.zeros(len(gaps))
+    before = np.maximum(np.column_stack([usual, gaps[:, :-1]]), usual)
+    connected = np.logical_and.accumulate(gaps < EMPTY_STRETCH * before, axis=1)
+    return thins_out * gaps.sum(axis=1, where=connected)
 
 
 @dataclass(frozen=True)

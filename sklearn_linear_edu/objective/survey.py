@@ -45,7 +45,10 @@ class Survey:
             return None
         columns, rows = np.flatnonzero(self.loosely_held & ~m.are_indicators), cast(Rows, self.data)
         bulk = m.bulk or Bulk.of(rows, columns)
-        center, width = bulk.center, np.sqrt(bulk.width**2 + self.ridge)
+        # Least squares needs no help with a long tail. A classifier does, since it can saturate
+        # the tail's rows, and then only the tiny values decide whether the classes are separable.
+        width = bulk.width if self.saturates else bulk.width_with_tail
+        center, width = bulk.center, np.sqrt(width**2 + self.ridge)
         found = Outliers.of(m.mean, m.variance, center, width)
         if found is None or found.excess.max() < HARMLESS:
             return found
