@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _arguments
 from ._typing import Array
+from .estimators.labels import column_labels, in_column_order
 from .estimators.tables import as_numbers
-from .estimators.tool_inputs import column_labels, in_column_order
 from .matrices import memory
 from .matrices.matrix import BLOCK
 

@@ -200,7 +200,8 @@ def _summed_alpha(model: Any) -> tuple[Any, float, float]:
 def _regressor(model: Any) -> Any:
     _check_predictions(model._loss())
     (alpha, l1_ratio, total), predict = _summed_alpha(model), model._loss().predict
-    mean = model.alpha if getattr(model, "alpha_scale", "") == "mean" else alpha / total
+    on_mean = getattr(model, "alpha_scale", "") == "mean" and not np.ndim(alpha)
+    mean = model._alpha_and_l1_ratio()[0] if on_mean else alpha / total
     if np.allclose(predict(_PROBE), _PROBE, rtol=1e-9, atol=0):
         if not np.any(alpha):
             theirs = linear_model.LinearRegression()

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import unique_labels
 
 from ._typing import Array
 from .estimators.inputs import read_labels, read_weights
-from .estimators.tool_inputs import check_rows_match
+from .estimators.row_labels import check_rows_match
 
 __all__ = ["confusion_rates"]
 

@@ -17,9 +17,10 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._arguments import count
 from .._typing import Array
-from ..estimators.row_labels import is_pandas
+from ..estimators.labels import column_labels
+from ..estimators.row_labels import check_rows_match, is_pandas
 from ..estimators.tables import holds_dates
-from ..estimators.tool_inputs import check_rows_match, column_labels, disposable
+from ..estimators.tool_inputs import disposable
 from ..matrices import memory
 from .clones import seeded, unfitted
 

@@ -11,8 +11,8 @@ from sklearn.utils import check_random_state
 
 from .._arguments import NONE, count
 from .._typing import Array
+from ..estimators.labels import column_labels, in_column_order
 from ..estimators.problem import Problem, problem_of
-from ..estimators.tool_inputs import column_labels, in_column_order
 from ..estimators.weights import unpack
 from ..estimators.wrapped import unwrap
 from ..objective.cost import Objective

@@ -8,6 +8,7 @@ from .._typing import Array
 from ..objective.cost import Objective, Point
 from ..objective.elastic_net import ElasticNet
 from ..objective.far_targets import with_targets_pulled_in
+from ..objective.units import units_of
 from ..training.job import Job
 from ..training.train import train
 
@@ -15,23 +16,40 @@ from ..training.train import train
 def alpha_grid(J: Objective, count: int, further: float = 1.0) -> Array:
     """Falling values, evenly spaced in log. J is the cost at alpha = 1.
 
-    Under a penalty that sets no weight to 0, they go on to an end that is ``further`` times weaker.
+    A search asks to go ``further``: under a penalty that sets no weight to 0, the values then go on
+    to an end that is so many times weaker, and under an elastic net until its L2 part is weak.
     """
     D, m = len(J.moments.mean), J.moments
     variance, penalized = m.variance + (not J.intercept) * m.mean**2, ~J.penalty.free[:D]
-    if not (penalized & (variance > 0)).any():
+    if not (penalized := penalized & (variance > 0)).any():
         raise ValueError("No feature that varies is penalised, so alpha changes nothing.")
+    J = next((stand_in for stand_in, _ in with_targets_pulled_in(J)), J)
+    # An L2 strength that equals the loss's curvature along a column about halves its weight.
+    least, most = _curvature_range(J)
     if largest := J.penalty.strength.any() and _zeroing_alpha(J):
-        return np.geomspace(largest, largest / 1000, count)
+        weakest = largest / 1000
+        if further > 1 and J.penalty.l2.any():  # L1 and L2 do not change alike with y's units
+            halving = least * variance[penalized] / J.penalty.l2[:D][penalized]
+            weakest = min(weakest, halving.min() / 20)  # that shrinks a weight by 5%
+        return np.geomspace(largest, weakest, count)
     # From where the penalty swamps the widest column to where it spares the narrowest.
-    strength = (J.penalty.l2 + J.penalty.strength)[:D]
-    even = (J.max_curvature * variance)[penalized] / strength[penalized]
-    return np.geomspace(1e3 * even.max(), 1e-3 * even[even > 0].min() / further, count)
+    per_column = variance[penalized] / (J.penalty.l2 + J.penalty.strength)[:D][penalized]
+    ends = 1e3 * most * per_column.max(), 1e-3 * least * per_column.min() / further
+    return np.geomspace(*ends, count)
+
+
+def _curvature_range(J: Objective) -> tuple[float, float]:
+    """The least and the greatest of the targets' typical curvatures, which may have y's units."""
+    if not (J.is_least_squares or J.baseline.all_escape):
+        curvature = units_of(J).curvature
+        if not np.isnan(curvature).all():
+            return np.nanmin(curvature), np.nanmax(curvature)
+    return J.max_curvature, J.max_curvature
 
 
 def _zeroing_alpha(J: Objective) -> float | None:
     """The least alpha at which the penalty holds all its weights at 0, if there is one."""
-    pull = _pull_at_zero(next((stand_in for stand_in, _ in with_targets_pulled_in(J)), J))
+    pull = _pull_at_zero(J)
 
     def holds(alpha: float) -> bool:
         # 0 is the minimum if a proximal gradient step from there goes nowhere.

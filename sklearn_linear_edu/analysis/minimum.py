@@ -62,7 +62,8 @@ def _proved(estimator: Any) -> float:
         return np.nan  # a fit that was cut short may have a bound, but a loose one
     floor = estimator._resume.get("floor", 0.0)
     cost = estimator.history_["cost"] - floor
-    bound = cost[-1] / (1 + estimator.gap_)
+    # The lowest cost is nearly always the last, but a rule may have left the minimum again.
+    bound = cost.min() / (1 + estimator.gap_)
     return floor + (0.0 if bound <= 1e-10 * cost[0] else bound)
 
 

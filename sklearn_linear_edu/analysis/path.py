@@ -8,10 +8,12 @@ import numpy as np
 
 from .. import _arguments
 from .._typing import Array
+from ..estimators.constants import loss_to_estimate
 from ..estimators.fitted import weight_attributes
 from ..estimators.fitting import job_of
 from ..estimators.problem import problem_of
 from ..estimators.wrapped import unwrap
+from ..losses import Loss
 from ..matrices import memory
 from ..objective.cost import Objective
 from ..optimizers.lars import LARS, knots
@@ -79,7 +81,8 @@ def regularization_path(
     unit = inner.estimator.set_params(alpha=1.0, early_stopping=False, keep_path=None)
     if hasattr(unit, "C"):
         unit.set_params(C=None)
-    problem = problem_of(unit, X, y, inner.own_weight(sample_weight), reset=True, to_minimize=True)
+    weight = inner.own_weight(sample_weight)
+    problem = problem_of(unit, X, y, weight, reset=True, to_minimize=True, for_path=True)
     J, job, names = problem.J, job_of(unit, problem.J), inner.feature_names()
     count = _arguments.count().allows(alphas)
     memory.require(
@@ -98,7 +101,7 @@ def regularization_path(
             thetas = _warm_fits(J, job, alphas, names)
     else:
         alphas = alpha_grid(J, alphas) if count else _checked(alphas)
-        thetas = _warm_fits(J, job, alphas, names)
+        thetas = _warm_fits(J, job, alphas, names, loss_to_estimate(unit))
     fits = [weight_attributes(unit, problem, theta) for theta in thetas]
     coefs, intercepts = (np.array([fit[key] for fit in fits]) for key in ("coef_", "intercept_"))
     return RegularizationPath(alphas, coefs, intercepts, names, problem.encoding.classes)
@@ -115,8 +118,10 @@ def _checked(alphas: Any) -> Array:
     return np.sort(values.astype(np.float64))[::-1].copy()
 
 
-def _warm_fits(J: Objective, job: Job, alphas: Array, names: Any) -> list[Array]:
-    fits = list(train_path(J, job, alphas, names))
+def _warm_fits(
+    J: Objective, job: Job, alphas: Array, names: Any, to_estimate: Loss | None = None
+) -> list[Array]:
+    fits = list(train_path(J, job, alphas, names, to_estimate))
     problems = [
         (alpha, warning) for alpha, (_, warning) in zip(alphas, fits, strict=True) if warning
     ]

@@ -17,7 +17,7 @@ from ..training.train import tightened
 #: The settings that can differ unasked, in the order in which a label lists them.
 SETTINGS = (
     *("optimizer", "batch_size", "final_batch_size"),
-    *("learning_rate", "schedule", "tol", "max_iter"),
+    *("learning_rate", "schedule", "tol", "max_iter", "alpha"),
 )
 
 
@@ -31,6 +31,8 @@ def settings_used(estimator: Any) -> dict[str, Any]:
         used["batch_size"] = 1 if isinstance(optimizer, SAGA) else n_rows
         if optimizer is not None and optimizer.has_rate:
             used["learning_rate"] = estimator.learning_rate
+    if is_one_of(getattr(estimator, "alpha", None), "auto") and estimator.alpha_:
+        used["alpha"] = estimator.alpha_
     if estimator.max_iter is None and estimator.stop_reason_ == "max_iter":
         used["max_iter"] = int(estimator.history_["iteration"][-1])
     return used

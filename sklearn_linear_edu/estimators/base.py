@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,11 +19,12 @@ from ..objective.cost import Objective
 from ..optimizers import ClosedForm, UpdateRule
 from ..optimizers.registry import BY_NAME
 from ..penalties import L1, Penalty
-from . import fitting, parameters, resume
+from . import fitting, labels, parameters, resume
 from .compat import CallbackSupportMixin, check_requested, with_callbacks
 from .fitted import theta_of
 from .inputs import computed, is_dask, read_features
 from .problem import problem_of
+from .row_labels import check_rows_match
 from .targets import Encoding
 from .weights import coefficients, linear_scores, unpack
 
@@ -71,6 +74,18 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def _classes_for(self, coef: Any, y: Any) -> Array | None:
         """The classes that given weights stand for, where y alone may not show them all."""
         return None
+
+    def _set_constants(
+        self, data: Dataset, encoding: Encoding, with_features: bool = True
+    ) -> Encoding:
+        """Estimate the constants of the cost that depend on the data, if it has any."""
+        return encoding
+
+    def _set_stream_constants(
+        self, data: Dataset, encoding: Encoding
+    ) -> tuple[Encoding, dict[str, Any]]:
+        """The same for one chunk of a stream, with what the next chunk needs to know."""
+        return encoding, {}
 
     def _tolerance(self) -> Any:
         return self.tol
@@ -136,7 +151,12 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         check_requested(self, "fit", params)
         metadata = {"sample_weight": sample_weight, "X_val": X_val, "y_val": y_val, **params}
         with self._all_or_nothing():
+            known = self._target_labels() if getattr(self, "warm_start", False) else None
+            targets = labels.target_labels(y, known)
+            labels.target_labels(y_val, targets)
             warning = self._fit(X, y, (coef_init, intercept_init), metadata)
+            labels.check_outputs(self, targets, coef_init=coef_init, intercept_init=intercept_init)
+            self._keep_target_labels(targets)
         if warning:
             warnings.warn(warning, stacklevel=2)
         return self
@@ -159,7 +179,9 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     ) -> Self:
         check_requested(self, "partial_fit", params)
         with self._all_or_nothing():
+            targets = labels.target_labels(y, self._target_labels())
             warning = self._partial_fit(X, y, classes, {"sample_weight": sample_weight, **params})
+            self._keep_target_labels(targets)
         if warning:
             warnings.warn(warning, stacklevel=3)
         return self
@@ -169,6 +191,14 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         self, X: Any, y: Any, classes: Any, metadata: dict[str, Any]
     ) -> Warning | None:
         return fitting.partial_fit(self, X, y, classes, metadata)
+
+    def _target_labels(self) -> Array | None:
+        """The labels of the columns of the y that the model was fitted on, if it had any."""
+        return getattr(self, "_resume", {}).get("targets")
+
+    def _keep_target_labels(self, targets: Array | None) -> None:
+        if targets is not None and hasattr(self, "_resume"):
+            self._resume["targets"] = targets
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -187,9 +217,18 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         if coef is None:
             check_is_fitted(self, msg="This %(name)s is not fitted yet. Call fit, or pass coef.")
             coef = coefficients(self)
-        problem = problem_of(self, X, y, sample_weight, classes=self._classes_for(coef, y))
+        targets = labels.target_labels(y, self._target_labels())
+        labels.check_outputs(self, targets, coef=coef, intercept=intercept)
+        labels.check_numbered_columns(X, coef=coef)
+        model = self if hasattr(self, "coef_") else copy(self)  # reading X records its columns
+        classes, reset = self._classes_for(coef, y), model is not self
+        problem = problem_of(model, X, y, sample_weight, reset, classes)
         with np.errstate(over="ignore"):
-            return problem, problem.J.at(theta_of(self, problem, coef, intercept))
+            point = problem.J.at(theta_of(model, problem, coef, intercept))
+        if problem.excluded is not None:  # any weight but 0 has an infinite penalty there
+            weights = np.atleast_2d(labels.by_column(model, "coef", coef))
+            point = replace(point, cost=np.inf) if weights[:, problem.excluded].any() else point
+        return problem, point
 
     def cost(
         self, X: Any, y: Any, sample_weight: Any = None, *, coef: Any = None, intercept: Any = None
@@ -235,9 +274,11 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
 
     def _beside_truth(self, method: str, X: Any, y: Any, weight: Any) -> tuple[Any, Any, Any]:
         """y, the predictions and the weights, in memory and row for row."""
+        labels.target_labels(y, self._target_labels())
         if is_dask(X):
             from .distributed import gather_scored
 
             return gather_scored(self, method, X, y, weight)
+        check_rows_match(X=X, y=y, sample_weight=weight)
         y, weight = computed(y, weight)
         return y, self.predict(X), weight  # type: ignore[attr-defined]

@@ -109,6 +109,13 @@ class Classifier(ClassifierMixin, LinearModel):
         return z[:, 0] if z.shape[1] == 1 else z
 
     def _labels(self, z: Array) -> Array:
+        loss = self._fitted_loss()
+        if z.shape[1] > 1 and loss.overrides_predict() and loss.gives_probabilities():
+            # A user's probabilities may rank the classes differently from the scores. Among equal
+            # probabilities, such as capped ones, the scores still decide.
+            p = self._log_probabilities(z)
+            likeliest = p == p.max(axis=1, keepdims=True)
+            return self.classes_[np.where(likeliest, z, -np.inf).argmax(axis=1)]
         z = self._scores(z)
         return self.classes_[(z > 0).astype(int) if z.ndim == 1 else z.argmax(axis=1)]
 

@@ -1,29 +1,38 @@
 """Parameters that say something of each column: by its position, or by its name."""
 
-import warnings
 from collections.abc import Mapping
-from difflib import get_close_matches
+from copy import copy
 from typing import Any
 
 import numpy as np
 
 from .._arguments import FLAG
 from .._typing import Array
+from ..penalties import Penalty
+from .labels import by_column, check_numbered_columns, names_columns
 
 
 def penalty_factors(model: Any, n_features: int) -> Array:
     wanted = (
-        "penalty_factor must hold one finite number of 0 or more for each of the "
-        f"{n_features} features, or be a dict of such numbers by column name"
+        f"penalty_factor must hold one number of 0 or more for each of the {n_features} features, "
+        "or be a dict of such numbers by column name"
     )
-    given = _in_column_order(model, "penalty_factor", model.penalty_factor, 1.0)
+    given = by_column(model, "penalty_factor", model.penalty_factor, 1.0)
     try:
         factor = np.asarray(given, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{wanted}, not {model.penalty_factor!r}.") from error
-    if factor.shape != (n_features,) or not (np.isfinite(factor) & (factor >= 0)).all():
+    if factor.shape != (n_features,) or not (factor >= 0).all():
         raise ValueError(f"{wanted}, not {model.penalty_factor!r}.")
     return factor
+
+
+def excluded_columns(model: Any, n_features: int) -> Array | None:
+    """The columns whose penalty factor is infinite, and whose weights are therefore 0."""
+    if getattr(model, "penalty_factor", None) is None:
+        return None
+    excluded = np.flatnonzero(penalty_factors(model, n_features) == np.inf)
+    return excluded if len(excluded) else None
 
 
 def held_positive(model: Any, n_features: int) -> Any:
@@ -35,7 +44,7 @@ def held_positive(model: Any, n_features: int) -> Any:
         given = dict.fromkeys(given, True)
     if isinstance(given, Mapping) and not given:
         return False
-    mask = np.asarray(_in_column_order(model, "positive", given, False))
+    mask = np.asarray(by_column(model, "positive", given, False))
     if mask.dtype != bool or mask.shape != (n_features,):
         raise ValueError(
             "positive must be True, False, a list of column names, or a mask with True or False "
@@ -44,26 +53,28 @@ def held_positive(model: Any, n_features: int) -> Any:
     return mask
 
 
-def _in_column_order(model: Any, parameter: str, given: Any, rest: Any) -> Any:
-    """The values of a dict, or of a Series that names columns. Anything else is in order."""
-    names = getattr(model, "feature_names_in_", None)
-    labelled = hasattr(given, "keys") and all(isinstance(key, str) for key in given.keys())  # noqa: SIM118
-    if not (isinstance(given, Mapping) or labelled):
-        return given
-    if names is None and not isinstance(given, Mapping):
-        text = f"X has no column names, so {parameter} is read in its order, not by its labels."
-        warnings.warn(text, stacklevel=2)
-        return given
-    if names is None:
-        raise ValueError(
-            f"{parameter} names columns, but X has no column names that are strings. Pass a "
-            'DataFrame. In a Pipeline, set_output(transform="pandas") keeps the names.'
-        )
-    known, values = set(names), dict(given.items())
-    if unknown := [key for key in values if key not in known]:
-        ends = [name for name in names if name.endswith(f"__{unknown[0]}")]
-        alike = ends or get_close_matches(str(unknown[0]), names) or names[:10].tolist()
-        raise ValueError(
-            f"{parameter} names {unknown}, which X lacks. It has columns like {alike}."
-        )
-    return [values.get(name, rest) for name in names]
+def penalty_by_column(model: Any, penalty: Penalty) -> Penalty:
+    """The penalty, with each of its arguments that names the columns put into their order."""
+    columns, ordered = set(getattr(model, "feature_names_in_", ())), {}
+    for parameter, value in vars(penalty).items():
+        if not names_columns(value):
+            continue
+        if parameter in penalty.by_column_name:
+            ordered[parameter] = by_column(model, f"The penalty's {parameter}", value)
+        elif not isinstance(value, Mapping) and set(value.keys()) == columns:
+            ordered[parameter] = value[model.feature_names_in_]  # a user's penalty keeps a Series
+    if ordered:
+        penalty = copy(penalty)
+        penalty.__dict__.update(ordered)
+    return penalty
+
+
+def check_column_order(model: Any, X: Any) -> None:
+    """Refuse the parameters whose labels are X's column numbers in another order."""
+    penalty = model._penalty()
+    check_numbered_columns(
+        X,
+        penalty_factor=getattr(model, "penalty_factor", None),
+        positive=model.positive,
+        **{name: getattr(penalty, name) for name in penalty.by_column_name},
+    )

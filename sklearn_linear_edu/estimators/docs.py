@@ -12,13 +12,15 @@ alpha_scale : {"sum", "mean"}
     What ``alpha`` is weighed against: the sum of the losses, or their mean. The default is that of
     the scikit-learn estimator of the same name.
 penalty_factor : array-like of shape (n_features,) or dict, optional
-    A factor on each feature's penalty, used as given. 0 leaves the feature unpenalised. A dict goes
-    by column name, and the columns that it leaves out have 1.
+    A factor on each feature's penalty, used as given. 0 leaves the feature unpenalised, and
+    infinity holds its weight at 0. A dict or a Series goes by column name, and the columns that it
+    leaves out have 1.
 """
 
 _GENERALIZED = """
-alpha : float, default=1e-4
-    The strength of the penalty.
+alpha : float or "auto", default="auto"
+    The strength of the penalty. "auto" is a weak penalty that follows the units of y: it acts as
+    1e-4 would on a standardised y. For a classifier, and for the squared loss with L2, it is 1e-4.
 penalty : str, Penalty or None, default="l2"
     "l2" (w^2 / 2), "l1" (abs(w)), "elasticnet", None, or an object from
     ``sklearn_linear_edu.penalties`` or of your own.
@@ -27,9 +29,18 @@ l1_ratio : float in [0, 1], default=0.5
 alpha_scale : {"mean", "sum"}, default="mean"
     What ``alpha`` is weighed against: the mean of the losses, or their sum.
 penalty_factor : array-like of shape (n_features,) or dict, optional
-    A factor on each feature's penalty. 0 leaves the feature unpenalised. A dict goes by column
-    name, and the columns that it leaves out have 1. A penalty that ties weights together is applied
-    to the weights times these factors.
+    A factor on each feature's penalty. 0 leaves the feature unpenalised, and infinity holds its
+    weight at 0. A dict or a Series goes by column name, and the columns that it leaves out have 1.
+    A non-separable penalty, such as the group lasso, is applied to the weights times these factors.
+"""
+
+_CONSTANTS = """
+alpha_, l1_ratio_ : float
+    The strength of the penalty that was used, and the fraction of it that is not L2. Under
+    ``alpha="auto"``, an elastic net's two parts each follow the units of y, so ``l1_ratio_``
+    differs from ``l1_ratio``.
+loss_ : Loss
+    A copy of the loss with its estimated constants, such as ``loss_.delta``.
 """
 
 _POSITIVE = """
@@ -66,10 +77,11 @@ max_iter : int or None, default=None
     full-batch epochs or 5,000 others. With 0, ``fit`` returns its starting point.
 tol : float, "auto" or None, default="auto"
     Stop once the cost is within this share of its minimum. "auto" is 1e-3 for update rules and 1e-6
-    for solvers, which go on to the exact minimum where that is nearly free. For an estimator with
-    scikit-learn's name and ``optimizer="auto"``, a number can only ask for more than that. None
-    runs ``max_iter`` iterations and judges nothing but divergence. A named optimizer then takes the
-    textbook's steps, from zero weights.
+    for solvers, which go on to the exact minimum where that is nearly free. Under "auto", a
+    full-batch rule that is given ``max_iter`` goes on until then, or until rounding stops it. For
+    an estimator with scikit-learn's name and ``optimizer="auto"``, a number can only ask for more
+    than the default. None runs ``max_iter`` iterations and tests for nothing but divergence. A
+    named optimizer then takes the textbook's steps, from zero weights.
 early_stopping : bool, default=False
     Stop when the validation loss no longer falls, and restore the weights where it was lowest.
 validation_fraction : float, default=0.1
@@ -115,6 +127,7 @@ n_features_in_, feature_names_in_
 _SECTIONS = {
     "penalty": _PENALTY,
     "generalized": _GENERALIZED,
+    "constants": _CONSTANTS,
     "positive": _POSITIVE,
     "training": _TRAINING,
     "routes": "scikit-learn's choices of route. They are checked, and then ``optimizer`` decides.",

@@ -8,6 +8,7 @@ import numpy as np
 from .._typing import Array
 from ..training.job import Result
 from . import resume
+from .labels import by_column
 from .problem import Problem
 from .weights import coefficients, pack, survives_float32, unpack
 
@@ -62,6 +63,7 @@ def theta_of(
 ) -> Array:
     """The given weights as J's theta. Those not given are the fitted ones, or else zero."""
     J, shape = problem.J, problem.shape
+    coef = by_column(model, "coef" + suffix, coef)
     if fitted and hasattr(model, "coef_"):
         if coef is None and (K := len(np.atleast_2d(coefficients(model)))) != shape[0]:
             raise ValueError(f"y has {shape[0]} targets, but the model was fitted on {K}.")

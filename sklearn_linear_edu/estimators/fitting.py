@@ -17,6 +17,7 @@ from ..training.train import train
 from . import parameters, resume
 from .compat import Callbacks
 from .fitted import check_same_classes, keep, theta_of, weight_attributes
+from .labels import check_numbered_columns
 from .problem import COPIES, Problem, build, build_narrow, hold_out, read, solvable, validation_cost
 from .streaming import exact_step, kept_summary, rule_step
 from .weights import coefficients
@@ -40,22 +41,29 @@ def fit(
         encoding = model._encode(data, known)  # a model of format 1 lists no class of weight 0
     encoding, given = solvable(model, encoding), any(each is not None for each in (*init, *val))
     free_hand = not (given or model.warm_start or parameters.optimizer_of(model))
+    check_numbered_columns(X, coef_init=init[0])
+    mark = resume.fingerprint(model, data, encoding)
+    goes_on = mark is not None and mark == past.get("fingerprint")
+    goes_on = goes_on and resume.same_schedule(model, past)
+    if not goes_on:  # a fit that goes on keeps its cost
+        encoding = model._set_constants(data, encoding)
     problem = (free_hand and build_narrow(model, data, encoding)) or build(model, data, encoding)
     job = job_of(model, problem.J)
     if validation := validation_cost(model, problem, held, *val):
         job = replace(job, validation=validation)
-    mark = resume.fingerprint(model, problem.J)
     if init[0] is not None or init[1] is not None:
         job = replace(job, start=theta_of(model, problem, *init, fitted=warm, suffix="_init"))
     elif warm:
         check_same_classes(model, problem.encoding.classes)
         job = replace(job, start=problem.revived(theta_of(model, problem)))
-        if mark is not None and mark == past.get("fingerprint"):
+        if goes_on:
             job = _continued(model, problem, job)
     result = _train(model, problem, job, Callbacks(model, "fit", X, y, **metadata))
     model._resume.update(
         seen=problem.encoding.total, n_rows=problem.J.n_weighted, fingerprint=mark or "", **kept
     )
+    if mark is not None:
+        model._resume.update(resume.schedule_marks(model))
     if isinstance(job.optimizer, ClosedForm):
         model._resume.update(kept_summary(problem))
     model._keep_more(problem.J)
@@ -74,6 +82,7 @@ def partial_fit(
     if encoding.total == 0:  # the rows are as good as absent
         model.__dict__.update({} if classes is None else {"classes_": classes})
         return None
+    encoding, kept = model._set_stream_constants(data, encoding)
     problem = build(model, data, encoding, past.get("seen", 0.0))
     job = replace(
         job_of(model, problem.J, streaming=True),
@@ -90,7 +99,7 @@ def partial_fit(
     else:
         job = rule_step(_continued(model, problem, job) if past else job, past)
     result = _train(model, problem, job, Callbacks(model, "partial_fit", X, y, **metadata))
-    model._resume.update(counts)
+    model._resume.update(counts, **kept)
     names = getattr(model, "feature_names_in_", None)
     if not spoiled:
         return diagnose(chunk, job, result, names)

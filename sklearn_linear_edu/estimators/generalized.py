@@ -1,37 +1,92 @@
 """A regressor and a classifier that take any loss and any penalty."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .._arguments import is_one_of, one_of
 from ..losses import Loss
+from ..matrices.rows import Dataset
 from ..optimizers.base import Schedule
 from ..penalties import L1, Penalty
+from . import constants
 from .base import LinearModel
 from .classifier import Classifier
 from .docs import with_shared_docs
-from .parameters import L1_SHARES, loss_named
+from .fitted import theta_of
+from .parameters import L1_SHARES, REGRESSION_LOSS, RULES, UNIT_ALPHA, loss_named
+from .problem import build
 from .regression import Regressor
+from .targets import Encoding
 
 
 class _Generalized(LinearModel):
-    alpha: float
+    alpha: Any
     loss: Any
     penalty: Any
     l1_ratio: float
+    alpha_: float
+    l1_ratio_: float
+    loss_: Loss
+    _rules = RULES | {"alpha": RULES["alpha"] | one_of("auto")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "coef_") and not hasattr(self, "loss_"):
+            # Before format 3 nothing was estimated: alpha was a number, and "huber" had delta = 1.
+            constants.set_unitless(self)
 
     def _loss(self) -> Loss:
-        return loss_named(self.loss)
+        """The loss as it is set now, with the fit's estimates in the place of "auto"."""
+        loss = loss_named(self.loss, self._rules["loss"])
+        return loss.with_constants_of(self.loss_) if hasattr(self, "loss_") else loss
 
     def _penalty(self) -> Penalty:
         return self.penalty if isinstance(self.penalty, Penalty) else L1()
 
     def _alpha_and_l1_ratio(self) -> tuple[float, float]:
+        if is_one_of(self.alpha, "auto") and self.penalty is not None and hasattr(self, "alpha_"):
+            return self.alpha_, self.l1_ratio_
+        return self._given_alpha_and_l1_ratio()
+
+    def _given_alpha_and_l1_ratio(self) -> tuple[float, float]:
+        """The two as the parameters give them, where "auto" stands for a y without units."""
+        alpha = UNIT_ALPHA if is_one_of(self.alpha, "auto") else self.alpha
         if isinstance(self.penalty, Penalty):
-            return self.alpha, 1.0
+            return alpha, 1.0
         share = self.l1_ratio if self.penalty == "elasticnet" else L1_SHARES[self.penalty]
-        return self.alpha * (self.penalty is not None), share
+        return alpha * (self.penalty is not None), share
+
+    def _set_constants(
+        self, data: Dataset, encoding: Encoding, with_features: bool = True
+    ) -> Encoding:
+        constants.set_unitless(self)
+        if not constants.depend_on_y(self):
+            return encoding
+        constants.estimate(self, data, encoding, with_features)
+        return replace(encoding, loss=self._loss())
+
+    def _set_stream_constants(
+        self, data: Dataset, encoding: Encoding
+    ) -> tuple[Encoding, dict[str, Any]]:
+        """A fit, or the first chunk that is large enough, settles the constants for good."""
+        fitted, running = hasattr(self, "coef_"), getattr(self, "_resume", {}).get("running_sizes")
+        if not constants.depend_on_y(self):
+            constants.set_unitless(self)
+            return encoding, {}
+        if fitted and running is None:
+            self.loss_, (self.alpha_, self.l1_ratio_) = self._loss(), self._alpha_and_l1_ratio()
+            return encoding, {}
+        constants.set_unitless(self)
+        problem = build(self, data, replace(encoding, loss=self.loss_))
+        if problem.J.n_weighted >= max(constants.ENOUGH_ROWS, 2 * problem.shape[1]):
+            return self._set_constants(data, encoding), {}
+        running = constants.estimate_from_chunk(
+            self, problem.J, theta_of(self, problem), running or {}
+        )
+        return replace(encoding, loss=self._loss()), {"running_sizes": running}
 
 
 @with_shared_docs
@@ -50,6 +105,7 @@ class GeneralizedRegressor(_Generalized, Regressor):
 
     Attributes
     ----------
+    %(constants)s
     %(attributes)s
 
     Examples
@@ -59,9 +115,11 @@ class GeneralizedRegressor(_Generalized, Regressor):
     array([8.])
     """
 
+    _rules = _Generalized._rules | {"loss": REGRESSION_LOSS}
+
     def __init__(
         self,
-        alpha: float = 1e-4,
+        alpha: float | str = "auto",
         *,
         loss: Any = "squared",
         penalty: Any = "l2",
@@ -120,6 +178,7 @@ class GeneralizedClassifier(_Generalized, Classifier):
     ----------
     classes_ : ndarray
         The labels, sorted.
+    %(constants)s
     %(attributes)s
 
     Examples
@@ -131,7 +190,7 @@ class GeneralizedClassifier(_Generalized, Classifier):
 
     def __init__(
         self,
-        alpha: float = 1e-4,
+        alpha: float | str = "auto",
         *,
         loss: Any = "logistic",
         penalty: Any = "l2",

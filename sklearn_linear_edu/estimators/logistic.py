@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..losses import Logistic, Loss
 from ..optimizers.base import Schedule
 from .classifier import Classifier
 from .compat import L1SelectionMixin
 from .docs import with_shared_docs
 from .namesakes import LikeLogisticRegression
-from .parameters import is_given
+from .parameters import DEFAULT_ALPHA, is_given
 
 
 @with_shared_docs
@@ -23,7 +25,8 @@ class LogisticRegression(L1SelectionMixin, LikeLogisticRegression, Classifier):
     l1_ratio : float in [0, 1], default=0.0
         The share of the penalty that is L1.
     C : float, optional
-        Another way to give the strength: ``alpha = 1 / C``. Infinity is no penalty.
+        Another way to give the strength: ``alpha = 1 / C``. Infinity is no penalty. Giving both
+        ``C`` and ``alpha`` is an error.
     penalty : {"auto", "l2", "l1", "elasticnet"} or None, default="auto"
         Another way to give ``l1_ratio``: "l2" is 0 and "l1" is 1. None is no penalty.
     %(positive)s
@@ -51,7 +54,7 @@ class LogisticRegression(L1SelectionMixin, LikeLogisticRegression, Classifier):
 
     def __init__(
         self,
-        alpha: float = 1.0,
+        alpha: float = DEFAULT_ALPHA,
         *,
         l1_ratio: float | None = 0.0,
         C: float | None = None,
@@ -82,6 +85,16 @@ class LogisticRegression(L1SelectionMixin, LikeLogisticRegression, Classifier):
         n_jobs: int | None = None,
     ) -> None:
         self._store(locals())
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle keeps a number but not its identity, so it notes that the user gave this 1.
+        given = self.alpha is not DEFAULT_ALPHA and np.array_equal(self.alpha, 1)
+        return {**super().__getstate__(), **({"_alpha_was_given": True} if given else {})}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if not self.__dict__.pop("_alpha_was_given", False) and np.array_equal(self.alpha, 1):
+            self.alpha = DEFAULT_ALPHA
 
     def _alpha_and_l1_ratio(self) -> tuple[float, float]:
         return self._under_penalty(1 / self.C if is_given(self.C) else self.alpha, self.l1_ratio)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from functools import cache
+from functools import cache, partial
 from inspect import signature
 from math import inf
 from numbers import Integral
@@ -35,7 +35,7 @@ from ..optimizers.registry import BY_NAME, resolve
 from ..optimizers.schedules import SCHEDULES
 from ..penalties import L1, Penalty
 from ..penalties.checks import check_penalty
-from .columns import held_positive, penalty_factors
+from .columns import held_positive, penalty_by_column, penalty_factors
 
 #: Each loss by its name: "squared_hinge" for ``SquaredHinge``.
 LOSSES: dict[str, type[Loss]] = {
@@ -43,6 +43,11 @@ LOSSES: dict[str, type[Loss]] = {
     for name in losses.__all__
     if name != "Loss"
 }
+#: What ``alpha="auto"`` is for a y without units. It is the default of scikit-learn's SGD models.
+UNIT_ALPHA = 1e-4
+#: The default ``alpha`` of ``LogisticRegression``. It equals 1, but is an object of its own, so the
+#: operator ``is`` can tell it from a 1 that the user has given.
+DEFAULT_ALPHA = float("1")
 L1_SHARES = {None: 0.0, "l2": 0.0, "l1": 1.0}
 PENALTIES = [*L1_SHARES, "elasticnet"]
 RULES: dict[str, Rule] = {
@@ -79,6 +84,22 @@ RULES: dict[str, Rule] = {
 }
 
 
+def _takes_quantities(loss: Loss) -> bool:
+    try:
+        loss.check_targets(np.full((1, 1), 0.5))
+    except ValueError:
+        return False
+    return True
+
+
+#: A regressor's message lists only the losses that are meant for it.
+REGRESSION_LOSS = Rule(
+    RULES["loss"].allows,
+    "a Loss object, such as Huber(), or one of "
+    f"{[name for name, loss in LOSSES.items() if _takes_quantities(loss())]}",
+)
+
+
 @cache
 def defaults_of(cls: Any) -> dict[str, Any]:
     """Those of our own class that this one is, or comes from."""
@@ -96,7 +117,7 @@ def check_parameters(model: Any) -> None:
     for name, value in vars(model).items():
         if value is not defaults.get(name, ...) and name in rules and not rules[name].allows(value):
             rules[name].check(f"The {name!r} parameter of {type(model).__name__}", value)
-    if is_given(getattr(model, "C", None)) and model.alpha != 1.0:
+    if is_given(getattr(model, "C", None)) and model.alpha is not DEFAULT_ALPHA:
         raise ValueError(
             f"C={model.C!r} and alpha={model.alpha!r} are both set. Set one: C means alpha=1/C."
         )
@@ -104,8 +125,8 @@ def check_parameters(model: Any) -> None:
         resolve(model.optimizer)
 
 
-def loss_named(loss: Any) -> Loss:
-    RULES["loss"].check("loss", loss)
+def loss_named(loss: Any, rule: Rule = RULES["loss"]) -> Loss:
+    rule.check("loss", loss)
     return LOSSES[loss]() if isinstance(loss, str) else loss
 
 
@@ -114,7 +135,8 @@ def with_objects(model: Any, params: dict[str, Any]) -> dict[str, Any]:
     reaches_in = any(key.startswith("penalty__") for key in params)
     if reaches_in and is_one_of(params.get("penalty", getattr(model, "penalty", 0)), *PENALTIES):
         raise ValueError("penalty__ parameters need a Penalty object, such as GroupLasso(groups).")
-    for name, as_object in (("optimizer", resolve), ("loss", loss_named)):
+    as_loss = partial(loss_named, rule=model._rules["loss"])
+    for name, as_object in (("optimizer", resolve), ("loss", as_loss)):
         value = params.get(name, getattr(model, name, None))
         nested = [key for key in params if key.startswith(f"{name}__")]
         if nested and isinstance(value, str):
@@ -139,10 +161,12 @@ def strength_of(model: Any, total_weight: float) -> float:
 def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regularizer:
     """For K x D weights."""
     l1_ratio, strength = model._alpha_and_l1_ratio()[1], strength_of(model, total_weight)
-    n_features, penalty = shape[1], model._penalty()
+    n_features, penalty = shape[1], penalty_by_column(model, model._penalty())
     unit = np.ones(n_features + bool(model.fit_intercept))
     plain = getattr(model, "penalty_factor", None) is None
     factor = unit[:n_features] if plain else penalty_factors(model, n_features)
+    # A column with an infinite factor has been emptied, so any factor holds its weight at 0.
+    factor = np.where(factor < inf, factor, 1.0)
     each, positive = np.zeros(len(unit)), np.zeros(len(unit), bool)
     each[:n_features], positive[:n_features] = strength * factor, held_positive(model, n_features)
     check_penalty(penalty, shape)

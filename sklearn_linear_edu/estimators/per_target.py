@@ -10,6 +10,7 @@ from .._arguments import NOT_NEGATIVE, Rule
 from .._typing import Array
 from . import fitting, resume
 from .inputs import is_dask, read_targets
+from .labels import check_outputs, target_labels
 from .parameters import check_parameters
 
 ALPHAS = Rule(
@@ -59,18 +60,23 @@ def _rows(model: Any, weights: Any, targets: Array) -> Any:
         raise ValueError(
             f"The weights given are for {len(weights)} targets, not {len(model.alpha)}."
         )
+    if hasattr(weights, "iloc"):  # a frame keeps its column names
+        return weights.iloc[targets]
     return np.asarray(weights)[targets] if np.ndim(weights) else weights
 
 
 def _of_targets(y: Any, targets: Array) -> Any:
     if y is None:
         return None
-    return getattr(y, "iloc", y)[:, targets.tolist()] if is_dask(y) else read_targets(y)[:, targets]
+    if is_dask(y) or hasattr(y, "iloc"):  # a frame keeps its row labels, which are checked later
+        return getattr(y, "iloc", y)[:, targets.tolist()]
+    return read_targets(y)[:, targets]
 
 
 def _parts(model: Any, y: Any) -> Iterator[tuple[Array, Any]]:
     """The targets of each distinct alpha, and a model of those alone, as far as it was fitted."""
     check_parameters(model)
+    check_outputs(model, target_labels(y, None), alpha=model.alpha)
     alphas, shape = np.asarray(model.alpha, float), (y if is_dask(y) else read_targets(y)).shape
     if shape[1:] != alphas.shape:
         raise ValueError(
@@ -129,6 +135,7 @@ def _fitted(model: Any) -> dict[str, Any]:
 
 def evaluated(model: Any, method: str, X: Any, y: Any, weight: Any, **at: Any) -> Any:
     """``cost``, which is the sum over the parts, or ``gradient``, which has a row from each."""
+    check_outputs(model, target_labels(y, model._target_labels()), **at)
     parts, found = list(_parts(model, y)), []
     for targets, part in parts:
         own = {name: _rows(model, value, targets) for name, value in at.items()}

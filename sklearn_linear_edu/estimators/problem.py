@@ -19,8 +19,10 @@ from ..objective.baseline import baseline_of, check
 from ..objective.cost import Objective
 from ..objective.moments import BadColumn, Moments
 from ..training.diagnosis import column_name
-from .inputs import as_rows, is_dask, read_features, read_labels, read_targets
+from .columns import check_column_order, excluded_columns
+from .inputs import as_rows, computed, is_dask, read_features, read_labels, read_targets
 from .parameters import check_parameters, penalty_of, strength_of
+from .row_labels import check_rows_match
 from .targets import Encoding
 from .weights import unpack
 
@@ -41,6 +43,8 @@ class Problem:
     dtype: Any
     #: If J has fewer columns than X, what gives X's weights from J's.
     basis: Basis | None = None
+    #: The columns whose penalty factor is infinite. J holds zeros in their place.
+    excluded: Array | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -54,14 +58,21 @@ class Problem:
 
     def restrict(self, theta: Array) -> Array:
         """J's part of the model's weights, or of a stack of them."""
+        theta = self._without_excluded(theta)
         return theta if self.encoding.kept is None else theta[..., self.encoding.kept, :]
+
+    def _without_excluded(self, theta: Array) -> Array:
+        if self.excluded is not None:
+            theta = theta.copy()
+            theta[..., self.excluded] = 0.0
+        return theta
 
     def extend(self, theta: Array) -> Array:
         """The model's weights from J's, or from a stack of them, whose last sets the intercept.
 
         A class of weight 0 uses no feature, and its score is far below every row's best.
         """
-        return self.widen(self._with_all_classes(self._ties_kept(theta)))
+        return self.widen(self._with_all_classes(self._ties_kept(self._without_excluded(theta))))
 
     def _ties_kept(self, theta: Array) -> Array:
         """With balanced classes and no weights, an intercept's rounding would choose the class."""
@@ -115,10 +126,13 @@ def _least_best_score(theta: Array, rows: Rows) -> float:
 def read(model: Any, X: Any, y: Any, sample_weight: Any, reset: bool) -> Dataset:
     """The checked data, with labels and weights as given."""
     read_y = read_labels if isinstance(model, ClassifierMixin) else read_targets
+    check_column_order(model, X)
     if is_dask(X):
         from .distributed import read_blocks
 
         return read_blocks(model, X, y, sample_weight, reset, read_y)
+    check_rows_match(X=X, y=y, sample_weight=sample_weight)
+    y, sample_weight = computed(y, sample_weight)
     return as_rows(read_features(model, X, reset), read_y(y), sample_weight)
 
 
@@ -129,6 +143,8 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
             "All sample weights (or class weights) are zero, so there is nothing to fit."
         )
     _check_size(model, data, encoding)
+    if (excluded := excluded_columns(model, data.n_columns)) is not None:
+        data = data.map(partial(_with_empty_columns, excluded))
     encoded = data.map(partial(encoding.apply, bool(model.fit_intercept)))
     try:
         moments = encoded.reduce(partial(Moments.of, with_bulk=not data.in_memory))
@@ -152,7 +168,14 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
         encoded.reduce_targets(partial(check, loss))
     baseline = baseline_of(loss, encoded, moments)
     J = FastObjective(encoded, loss, penalty, bool(model.fit_intercept), moments, baseline)
-    return Problem(J, encoding, data.y_ndim == 1, np.float32 if moments.single else np.float64)
+    dtype = np.float32 if moments.single else np.float64
+    return Problem(J, encoding, data.y_ndim == 1, dtype, excluded=excluded)
+
+
+def _with_empty_columns(columns: Array, rows: Rows) -> Rows:
+    if not rows.n_columns:  # a pass over y alone has left X out
+        return rows
+    return Rows(rows.X.with_zeros_in(columns), rows.y, rows.weight)
 
 
 def build_narrow(model: Any, data: Dataset, encoding: Encoding) -> Problem | None:
@@ -239,7 +262,8 @@ def _cost_like(model: Any, data: Dataset, training: Problem) -> Objective:
         weights = {**own, **dict(zip(encoding.classes, encoding.class_weight, strict=True))}
         total = model._encode(data, encoding.classes, weights).total
     else:
-        total = model._encode(data, None).total
+        encoding = model._encode(data, None)  # the range of y is that of these rows
+        total = encoding.total
     J = build(model, data, replace(encoding, total=total)).J
     if J.shape != training.J.shape:
         raise ValueError(f"y_val has {J.shape[0]} targets, but y has {training.J.shape[0]}.")
@@ -255,11 +279,13 @@ def problem_of(
     classes: Any = None,
     to_minimize: bool = False,
     split_seed: int | None = None,
+    for_path: bool = False,
 ) -> Problem:
     """J on the data, under the fitted columns and classes if any. ``reset`` records columns.
 
     A J ``to_minimize`` leaves out the classes of weight 0, as ``fit`` does. A ``split_seed``
-    leaves out the rows that early stopping held out with it.
+    leaves out the rows that early stopping held out with it. An unfitted model's "auto" constants
+    are estimated as in a fit or, ``for_path``, as they are where a path starts: without features.
     """
     check_parameters(model)
     if not (reset or hasattr(model, "coef_")):  # parameters may name columns, so a copy reads them
@@ -268,6 +294,8 @@ def problem_of(
     if split_seed:
         data = hold_out(model, data, split_seed)[0]
     encoding = model._encode(data, getattr(model, "classes_", classes))
+    if not hasattr(model, "coef_"):
+        encoding = model._set_constants(data, encoding, with_features=not for_path)
     if to_minimize and model.fit_intercept and encoding.one_class:
         raise ValueError("Only one class has any weight, so the model uses no feature.")
     return build(model, data, solvable(model, encoding) if to_minimize else encoding)

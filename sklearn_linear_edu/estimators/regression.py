@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 
 from .._typing import Array
@@ -41,9 +40,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
         return self._apply("_predictions", X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R2 of the predictions, averaged over the targets."""
+        """R2 of the predictions, averaged over the targets.
+
+        Under the quantile loss it is the fraction of that loss which the model explains.
+        """
         y, predicted, weight = self._beside_truth("_predictions", X, y, sample_weight)
-        return r2_score(y, predicted, sample_weight=weight)
+        return self._loss().goodness_of_fit(y, predicted, weight)
 
     def _predictions(self, z: Array) -> Array:
         return self._loss().predict(z)

@@ -2,7 +2,8 @@
 
 It is a dict of arrays, numbers, strings and dicts, in the attribute ``_resume``:
 
-format        2. Format 1 lacks some of the parameters, which get their defaults on loading
+format        3. Format 1 lacks some of the parameters, which get their defaults on loading, and
+              formats 1 and 2 lack ``alpha_``, ``l1_ratio_`` and ``loss_``, which follow from them
 theta         the weights in float64, intercepts last
 seen          the total weight of the rows so far
 n_rows        their number
@@ -11,6 +12,9 @@ level         the cost that divergence is measured against
 data          a few numbers that tell one data set from another
 minimum       the least cost, if ``compare`` has looked for it
 fingerprint   a hash of the data and the parameters, if ``warm_start`` was on
+schedule      the values of a schedule function at some updates, beside a fingerprint
+targets       the labels of y's columns, if it had any
+running_sizes for a stream of small chunks, the sums behind ``alpha_`` and ``loss_``
 split_seed    the seed of the validation split, which a warm start must keep
 rule          an update rule's state arrays, step count, seed and pace
 summary       for ``closed_form``, the mean and the covariance root of [X, y]
@@ -19,6 +23,9 @@ parts         for a ``Ridge`` with several alphas, the fitted attributes under e
 """
 
 import hashlib
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import joblib
@@ -27,11 +34,14 @@ import numpy as np
 from .._arguments import is_one_of
 from .._typing import Array
 from ..losses import Loss
+from ..matrices.rows import Dataset, Rows
 from ..objective.cost import Objective, inner
 from ..optimizers.base import Optimizer
 from ..penalties import Penalty
+from .parameters import penalty_of
+from .targets import Encoding
 
-FORMAT = 2
+FORMAT = 3
 ROUTES = "solver", "n_jobs", "copy_X", "precompute", "selection", "dual", "intercept_scaling"
 
 
@@ -58,18 +68,16 @@ def marks_of(J: Objective) -> Array:
     return np.array([*marks, sum(n * abs(z) for n, z in enumerate(scores.tolist(), 1)), by_place])
 
 
-def fingerprint(model: Any, J: Objective) -> str | None:
-    """Equal for two fits exactly if the second may go on where the first stopped."""
-    if not (model.warm_start and J.data.in_memory):
+def fingerprint(model: Any, data: Dataset, encoding: Encoding) -> str | None:
+    """Equal for two fits if the data and the parameters are the same. See ``same_schedule`` too."""
+    if not (model.warm_start and isinstance(data, Rows) and encoding.total):
         return None
-    digest = hashlib.sha256()
-    for array in (
-        *J.rows.X.X.contents(),
-        J.rows.y,
-        J.rows.weight,
-        J.penalty.strength,
-        J.penalty.l2,
-    ):
+    rows, digest = replace(encoding, y_range=None).apply(True, data), hashlib.sha256()
+    # The penalty is taken as the parameters give it, before any constant is estimated.
+    unfitted = copy(model)
+    vars(unfitted).pop("alpha_", None)
+    penalty = penalty_of(unfitted, (rows.n_targets, data.n_columns), encoding.total)
+    for array in (*data.X.contents(), rows.y, rows.weight, penalty.strength, penalty.l2):
         digest.update(np.ascontiguousarray(array).data)
     ignored = "max_iter", "tol", "verbose"
     settings = {
@@ -78,6 +86,31 @@ def fingerprint(model: Any, J: Objective) -> str | None:
         if name not in ignored and not _is_new_default(model, name, value)
     }
     return joblib.hash((digest.hexdigest(), settings))
+
+
+def schedule_marks(model: Any) -> dict[str, Array]:
+    """The values of a schedule function at some updates, both past and still to come."""
+    if not (callable(model.schedule) and "rule" in model._resume):
+        return {}
+    done = max(model._resume["rule"]["t"], 1)
+    updates = np.unique([*np.geomspace(1, 10 * done, 40).astype(int), done, done + 1])
+    return {"schedule": np.array([updates, _factors(model.schedule, updates)])}
+
+
+def same_schedule(model: Any, past: dict[str, Any]) -> bool:
+    """Whether the schedule has the values that were marked. Functions have no other equality."""
+    if "schedule" not in past:
+        return True
+    updates, factors = past["schedule"]
+    return np.array_equal(_factors(model.schedule, updates), factors, equal_nan=True)
+
+
+def _factors(schedule: Any, updates: Array) -> Array:
+    factors = np.full(len(updates), np.nan)
+    for i, t in enumerate(updates):
+        with suppress(LookupError, ArithmeticError, ValueError):  # it may end with the last update
+            factors[i] = schedule(int(t))
+    return factors
 
 
 def _is_new_default(model: Any, name: str, value: Any) -> bool:

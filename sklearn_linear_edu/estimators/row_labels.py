@@ -8,6 +8,23 @@ refused. Indexes with different labels say nothing about each other, and are pai
 
 from typing import Any
 
+from .inputs import is_dask
+
+
+def check_rows_match(**arguments: Any) -> None:
+    """Refuse arguments, in memory or in Dask, whose rows may be in different orders.
+
+    Callers must call this while the arguments still have their row labels, since a Pipeline's steps
+    and a conversion to an array drop them.
+    """
+    given = {name: values for name, values in arguments.items() if values is not None}
+    if any(map(is_dask, given.values())):
+        from .dask_order import check_dask_order
+
+        check_dask_order(given)
+    else:
+        check_row_order(**given)
+
 
 def check_row_order(**arguments: Any) -> None:
     """Raise ``ValueError`` if two of the arguments have the same row labels in different orders."""

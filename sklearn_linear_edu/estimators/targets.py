@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from .._typing import Array
 from ..losses import Loss
 from ..matrices.design import Design
-from ..matrices.rows import Dataset, Rows
+from ..matrices.rows import Dataset, Rows, add_each
 
 
 @dataclass(slots=True)
@@ -26,11 +27,18 @@ class Encoding:
     present: Array | None = None
     #: The indices of the classes that are J's outputs, if some are left out.
     kept: Array | None = None
+    #: The least and the greatest of each of a regressor's targets, over the rows that have weight.
+    y_range: Array | None = None
 
     def apply(self, intercept: bool, rows: Rows) -> Rows:
         A, weight = Design(rows.X, intercept), rows.weight / self.total
         if self.classes is None or self.class_weight is None:
-            return Rows(A, rows.y[:, None] if rows.y.ndim == 1 else rows.y, weight)
+            y = rows.y[:, None] if rows.y.ndim == 1 else rows.y
+            if self.y_range is not None and not weight.all():
+                # A row of weight 0 is absent, so its y must not matter even if the loss refuses it.
+                absent = (weight == 0)[:, None] & np.isfinite(y)
+                y = np.where(absent, y.clip(*self.y_range), y)
+            return Rows(A, y, weight)
         labels, places = rows.labels
         factor = self.class_weight
         if labels.tolist() != self.classes.tolist():  # these rows lack a class, or have another
@@ -67,9 +75,14 @@ class Encoding:
         return replace(self, class_weight=weight, kept=np.flatnonzero(self.present))
 
 
-def _total_weight(rows: Rows) -> float:
+def _weight_and_range(loss: Loss, rows: Rows) -> tuple[float, list[Array]]:
+    """The total weight, and a list with the range of y, unless it is unknown or not needed."""
     with np.errstate(over="ignore"):
-        return float(rows.weight.sum())
+        total = float(rows.weight.sum())
+    if loss.is_least_squares or total == 0:  # the squared loss takes any y
+        return total, []
+    y = rows.y.reshape(rows.n_rows, -1)[rows.weight > 0]
+    return total, [np.array([y.min(axis=0), y.max(axis=0)])]
 
 
 def _class_totals(rows: Rows) -> dict[Any, float]:
@@ -90,7 +103,9 @@ def _checked(total: float) -> float:
 
 
 def encode_targets(data: Dataset, loss: Loss) -> Encoding:
-    return Encoding(loss, _checked(data.reduce_targets(_total_weight)))
+    total, ranges = data.reduce_targets(partial(_weight_and_range, loss), add_each)
+    y_range = np.array([np.min(ranges, (0, 1)), np.max(ranges, (0, 1))]) if ranges else None
+    return Encoding(loss, _checked(total), y_range=y_range)
 
 
 def encode_labels(

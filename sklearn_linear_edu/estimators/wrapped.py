@@ -13,7 +13,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from .._typing import Array
 from .base import LinearModel
 from .inputs import is_dask
-from .tool_inputs import check_rows_match, disposable
+from .row_labels import check_rows_match
+from .tool_inputs import disposable
 
 
 @dataclass(frozen=True)

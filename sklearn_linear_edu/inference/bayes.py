@@ -363,7 +363,9 @@ def _root(fit: Fit, parts: list[Block]) -> Array:
         return root
     # The data say nothing of a shift in a column's weights that all classes share. There the
     # posterior is the prior, of variance 1 / (S l2). With no prior, the weights sum to zero.
-    l2 = fit.problem.J.penalty.l2
+    l2 = fit.problem.J.penalty.l2.copy()
+    if fit.problem.excluded is not None:  # an infinite penalty leaves these weights no variance
+        l2[fit.problem.excluded] = 0.0
     shared = np.eye(P)[l2 > 0] / np.sqrt(K * fit.total * l2[l2 > 0])[:, None]
     return np.concatenate(
         [root - root.mean(axis=1, keepdims=True), np.repeat(shared[:, None], K, 1)]

@@ -99,6 +99,8 @@ def to_weights(fit: Fit, directions: Array, absolute: bool = False) -> Array:
     assert c is not None
     l2 = fit.problem.J.penalty.l2[: len(c.scale)]
     scale = np.where(c.scale > 0, c.scale, 1 / np.sqrt(np.where(l2 > 0, l2, 1.0)))
+    if fit.problem.excluded is not None:  # an infinite penalty leaves these weights no variance
+        scale[fit.problem.excluded] = 0.0
     c = replace(c, scale=scale, mean=-np.abs(c.mean) if absolute else c.mean)
     return c.step_to_user(directions.reshape(-1, directions.shape[-1])).reshape(directions.shape)
 

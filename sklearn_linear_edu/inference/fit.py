@@ -112,11 +112,11 @@ def examine(
     inner = unwrap(model)
     estimator = inner.estimator
     check_is_fitted(estimator)
-    if not is_dask(X):  # a Dask Series shows its row labels only once it is computed
-        y, sample_weight = computed(y, sample_weight)
     # The steps of a Pipeline may drop the index of X, so the labels are compared before they run.
     check_row_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
-    X = inner.transform(X)
+    X = inner.transform_beside(X, y, sample_weight)
+    if not is_dask(X):
+        y, sample_weight = computed(y, sample_weight)
     data = read(estimator, X, y, sample_weight, reset=False)
     weight_kind = read_weight_kind(weight_kind, data)
     problem = problem_of(estimator, X, y, sample_weight, to_minimize=True)

@@ -53,6 +53,28 @@ class Loss(Derived, Parameters):
     def check_targets(self, y: Array) -> None:
         """Optional: raise ``ValueError`` for targets, or own parameters, that make no sense."""
 
+    def overrides_predict(self) -> bool:
+        """Whether ``predict`` was written outside this package."""
+        return not getattr(self.predict, "__module__", "").startswith(f"{__package__}.")
+
+    # For a loss with a constant in the units of y, such as Huber's delta
+
+    def needs_scale(self) -> bool:
+        """Whether a constant is to be estimated from the scale of the residuals."""
+        return False
+
+    def with_scale(self, scale: Array | None) -> "Loss":
+        """A copy with that constant set, from each target's scale, or for a y without units."""
+        return self
+
+    def with_constants_of(self, fitted: "Loss") -> "Loss":
+        """The fitted loss if it is this one with its constant estimated, or else this one."""
+        return fitted if self.needs_scale() and type(fitted) is type(self) else self
+
+    def for_outputs(self, outputs: Array) -> "Loss":
+        """The loss of these columns of y alone, if each target has a constant of its own."""
+        return self
+
     def __init_subclass__(cls, **kwargs: Any) -> None:
         """A parent's shortcuts are formulas for its own methods. So if a subclass changes those,
         put back the general forms, except where it has shortcuts of its own."""

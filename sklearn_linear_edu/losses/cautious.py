@@ -24,6 +24,9 @@ class Cautious(Loss):
     def derivative(self, z: Array, y: Array) -> Array:
         return self.loss.derivative(z, y)
 
+    def for_outputs(self, outputs: Array) -> Loss:
+        return Cautious(self.loss.for_outputs(outputs), self.share)
+
     def curvature(self, z: Array, y: Array) -> Array:
         value, least = self.loss.value(z, y), self.loss.least(y)
         height = np.maximum(value - least, 1e-12 * np.abs(least)) + 1e-300

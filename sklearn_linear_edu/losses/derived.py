@@ -7,6 +7,7 @@ targets are N x K, with a column for each output.
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from sklearn.metrics import r2_score
 
 from .._typing import Array
 from ..linalg.factor import EPS
@@ -161,6 +162,13 @@ class Derived:
     def rounding(self, error: float) -> float:
         """What so large an error in a perfect score costs."""
         return error**2
+
+    def goodness_of_fit(self, y: Array, predicted: Array, weight: Array | None) -> float:
+        """What a regressor's ``score`` gives: 1 for a perfect fit, and 0 for the best constant."""
+        return r2_score(y, predicted, sample_weight=weight)
+
+    def is_scored_by_r2(self) -> bool:
+        return type(self).goodness_of_fit is Derived.goodness_of_fit
 
     # For classifiers
 

@@ -3,7 +3,7 @@
 from math import log
 
 import numpy as np
-from scipy.special import entr, expit, log_expit, log_softmax, logit
+from scipy.special import entr, expit, log_expit, log_softmax, logit, logsumexp
 
 from .._typing import Array
 from .base import Loss
@@ -51,7 +51,9 @@ class Logistic(Canonical):
     likelihood = Likelihood(exponential="odds")
 
     def for_classes(self, n_classes: int, multi_class: str) -> Loss:
-        return Softmax() if n_classes > 2 and multi_class == "multinomial" else self
+        if n_classes == 2 or multi_class != "multinomial":
+            return self
+        return SoftmaxThenPredict(self) if self.overrides_predict() else Softmax()
 
     def best_scores(self, y: Array) -> Array:
         return logit(np.maximum(np.minimum(y, 1 - 1e-15), 1e-15))
@@ -78,3 +80,21 @@ class Logistic(Canonical):
             return log_expit(np.hstack([-z, z]))
         # One-vs-rest divides each class's own probability by their sum, which is a softmax of logs.
         return log_softmax(log_expit(z), axis=1)
+
+
+class SoftmaxThenPredict(Softmax):
+    """The softmax loss, for a subclass of ``Logistic`` that has a ``predict`` of its own.
+
+    That method takes log-odds, so it is given those of each class against all the others. With the
+    sigmoid in its place, the result would be the softmax itself.
+    """
+
+    def __init__(self, logistic: Logistic) -> None:
+        self.logistic = logistic
+
+    def predict(self, z: Array) -> Array:
+        others = [logsumexp(np.delete(z, k, axis=1), axis=1) for k in range(z.shape[1])]
+        return self.logistic.predict(z - np.column_stack(others))
+
+    def overrides_predict(self) -> bool:
+        return True

@@ -1,6 +1,7 @@
 """The quantile, or pinball, loss."""
 
 import numpy as np
+from sklearn.metrics import d2_pinball_score
 
 from .._typing import Array
 from .base import Loss
@@ -35,6 +36,11 @@ class Quantile(OfResidual):
 
     def check_targets(self, y: Array) -> None:
         require_between(self, "quantile", 0, 1)
+
+    def goodness_of_fit(self, y: Array, predicted: Array, weight: Array | None) -> float:
+        # R2 rewards predicting the mean, so it would prefer a model that misses the quantile. This
+        # is the fraction of the pinball loss explained (Koenker and Machado, 1999).
+        return d2_pinball_score(y, predicted, sample_weight=weight, alpha=self.quantile)
 
     # Shortcuts
 

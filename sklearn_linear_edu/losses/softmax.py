@@ -9,6 +9,14 @@ from .facts import Baseline, Likelihood, RowHessians
 from .families import Canonical
 
 
+def softmax(z: Array) -> Array:
+    """Each row's probabilities. The derivatives call this function and not ``predict``, so that a
+    subclass can change its predictions without changing the fit."""
+    # p_k = e^z_k / sum_l e^z_l. Subtracting the largest score keeps e^z at most 1.
+    e = np.exp(z - z.max(axis=1, keepdims=True))
+    return e / e.sum(axis=1, keepdims=True)
+
+
 class Softmax(Canonical):
     """loss = logsumexp(z) - z_y, from a categorical likelihood.
 
@@ -22,9 +30,7 @@ class Softmax(Canonical):
     """
 
     def predict(self, z: Array) -> Array:
-        # p_k = e^z_k / sum_l e^z_l. Subtracting the largest score keeps e^z at most 1.
-        e = np.exp(z - z.max(axis=1, keepdims=True))
-        return e / e.sum(axis=1, keepdims=True)
+        return softmax(z)
 
     def value(self, z: Array, y: Array) -> Array:
         # log sum_l e^z_l - z_y, with the sum as 1 + the rest, which keeps a small loss accurate.
@@ -34,11 +40,11 @@ class Softmax(Canonical):
 
     def derivative(self, z: Array, y: Array) -> Array:
         # p - y. For the true class that is minus the rivals' total, which does not cancel.
-        rivals = self.predict(z) * (1 - y)
+        rivals = softmax(z) * (1 - y)
         return rivals - y * rivals.sum(axis=1, keepdims=True)
 
     def hessian(self, z: Array, y: Array) -> RowHessians:
-        return SoftmaxHessians(self.predict(z))
+        return SoftmaxHessians(softmax(z))
 
     def hessian_from(self, D: Array) -> RowHessians:
         return SoftmaxHessians(D)
@@ -78,7 +84,7 @@ class Softmax(Canonical):
         return Baseline(z - z.mean(), cost, np.log(len(z)), 1.0, 0.5, True, True)
 
     def fall(self, z: Array, u: Array) -> Array:
-        return (self.predict(z) * u).sum(axis=1, keepdims=True) - u
+        return (softmax(z) * u).sum(axis=1, keepdims=True) - u
 
     def boundary(self) -> float:
         return 0.0

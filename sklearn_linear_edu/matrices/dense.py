@@ -202,6 +202,12 @@ class Dense(Storage):
         entries, *places = map(np.concatenate, zip(*parts, strict=True))
         return Sparse(sp.csc_array((entries, tuple(places)), shape=self.shape))
 
+    @np.errstate(invalid="ignore")
+    def with_zeros_in(self, columns: Array) -> "Dense":
+        array = np.array(self.to_array(), np.result_type(self.dtype, np.float32))
+        array[:, columns] *= 0
+        return Dense(array)
+
     def row(self, n: int) -> tuple[Array, Array]:
         return np.arange(self.shape[1]), self.take_rows(slice(n, n + 1)).to_array()[0]
 

@@ -125,6 +125,10 @@ class Storage(Matrix):
     def without(self, values: Array) -> "Storage":
         """A sparse matrix of the entries that differ from their column's value."""
 
+    @abstractmethod
+    def with_zeros_in(self, columns: Array) -> "Storage":
+        """A copy in which these columns are multiplied by 0, so a NaN in them still shows."""
+
     def sample_values(self, rows: Array, size: int) -> Array:
         """``draw``. Where one value fills nearly all of a column, it still shows the others."""
         values = self.draw(rows, size)

@@ -125,6 +125,10 @@ class Sparse(Storage):
         X.eliminate_zeros()
         return Sparse(X)
 
+    @np.errstate(invalid="ignore")
+    def with_zeros_in(self, columns: Array) -> "Sparse":
+        return self.with_values(self.rows[0] * ~np.isin(self.rows[1], columns))
+
     def row(self, n: int) -> tuple[Array, Array]:
         values, columns, starts = self.rows
         return columns[starts[n] : starts[n + 1]], values[starts[n] : starts[n + 1]]

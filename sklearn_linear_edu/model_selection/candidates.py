@@ -73,7 +73,8 @@ def strengths_from_data(model: Any, X: Any, y: Any, metadata: dict[str, Any]) ->
     given = arguments(last, "fit", lambda: model.fit(X, y, **metadata))
     assert given is not None
     setattr(last, name, 1.0)
-    J = problem_of(last, given["X"], given["y"], given["sample_weight"], to_minimize=True).J
+    data = given["X"], given["y"], given["sample_weight"]
+    J = problem_of(last, *data, to_minimize=True, for_path=True).J
     # Where columns are nearly collinear, the best L2 penalty is far weaker than any column needs.
     alphas = alpha_grid(J, N_ALPHAS, further=J.n_weighted)
     return {prefix(model) + name: (alphas if name == "alpha" else 1 / alphas).tolist()}

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from .._arguments import POSITIVE
 from .._lazy import cached_property
 from .._typing import Array
-from ..estimators import parameters
+from ..estimators import constants, parameters
 from ..estimators.fitted import weight_attributes
 from ..estimators.fitting import job_of
 from ..estimators.problem import Problem, build, build_narrow, read, solvable
@@ -37,6 +37,8 @@ class Points:
         """The last step, with the i-th point's alpha and weights."""
         path, model = self.path, copy(self.path.last)
         vars(model).update(path.bundle.own(self.members[i]))
+        if hasattr(model, "loss"):
+            constants.set_unitless(model)  # a user's scorer may read alpha_ or loss_
         vars(model).update(weight_attributes(model, path.problem, self.thetas[i]))
         return model
 
@@ -61,7 +63,7 @@ class Path:
     def of(cls, bundle: Bundle, last: Any, X: Any, y: Any, sample_weight: Any) -> "Path | None":
         """None if no two candidates can share their work."""
         alphas = _alphas(bundle, last)
-        if len(alphas) < 2 or not _any_route_will_do(last):
+        if len(alphas) < 2 or not _any_route_will_do(last) or constants.loss_to_estimate(last):
             return None
         members, last = sorted(alphas, key=alphas.__getitem__, reverse=True), copy(last)
         vars(last).update(bundle.own(members[-1]))

@@ -12,7 +12,7 @@ from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 
 from ..estimators.inputs import is_dask
-from ..estimators.tool_inputs import check_rows_match
+from ..estimators.row_labels import check_rows_match
 from . import results
 from .between_folds import left_one_out, summarized
 from .candidates import N_ALPHAS, bundles, has_strength, strength_key, strengths_from_data

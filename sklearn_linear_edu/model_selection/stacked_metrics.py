@@ -47,7 +47,9 @@ def known_metrics(scorer: Any, last: Any) -> dict[str | None, Metric]:
 
 def _metric(scorer: Any, last: Any) -> Metric | None:
     if type(scorer) is OwnScore:
-        return Metric(metrics.accuracy_score if is_classifier(last) else metrics.r2_score, 1)
+        if is_classifier(last):
+            return Metric(metrics.accuracy_score, 1)
+        return Metric(metrics.r2_score, 1) if last._loss().is_scored_by_r2() else None
     if type(scorer) is not MetricScorer or scorer._kwargs:
         return None
     function = scorer._score_func

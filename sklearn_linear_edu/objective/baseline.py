@@ -19,7 +19,7 @@ def baseline_of(loss: Loss, data: Dataset, m: Moments) -> Baseline:
 
 def check(loss: Loss, rows: Rows) -> int:
     loss.check_targets(rows.y)
-    check_loss(loss, rows.y)
+    check_loss(loss.for_outputs(np.arange(1)), rows.y)
     return 0
 
 

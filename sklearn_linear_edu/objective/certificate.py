@@ -27,10 +27,16 @@ MAX_HESSIAN_WORK = 3e11
 SPARSE_WORK = 3000
 #: Up to so many, a tenth of a second, the Hessian is always formed.
 SMALL_WORK = 5e8
+#: A cost this many times that of the model without features is far from the minimum. The factor is
+#: large, so that a start which a student picks on a contour plot does not count as far.
+FAR = 1e6
 
 
 def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     """An upper bound on J - J*, or infinity. ``tight`` costs a Hessian; else about one pass."""
+    if is_far(J, point):
+        # The allowance for rounding grows with the cost, and out here it would hide real slopes.
+        return point.cost  # J* is at least 0
     theta, penalty, noise = point.theta, J.penalty, _noise(J, point)
     if not (tight or J.has_free_features):
         slopes = point.gradient[:, -1].tolist() if J.intercept else [0.0]
@@ -65,6 +71,15 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
             return max(_bound(J, point, pull, tangent_gap * curvature, noise), of_l2)
         solved = solved | pulled
     return np.inf
+
+
+def is_far(J: Objective, point: Point) -> bool:
+    """Whether the point costs far more than the model without features, or its cost overflows."""
+    without_features = J.null_cost if J.intercept else J.baseline.cost_at_zero
+    if point.cost <= FAR * without_features:
+        return False
+    # A user's penalty may be large or infinite at 0, and then that model is no rival.
+    return not point.cost <= FAR * (without_features + J.penalty.value(np.zeros(J.shape)))
 
 
 def gap_estimate(J: Objective, point: Point) -> float:

@@ -70,7 +70,7 @@ def _by_pairs_of_classes(A: Matrix, weight: Array, h: RowHessians, k: Array, j: 
 
 def row_hessians(loss: Loss, outputs: Array, rows: Rows, Z: Array) -> RowHessians:
     own = slice(outputs[0], outputs[-1] + 1)
-    return loss.hessian(Z[:, own], rows.y[:, own])
+    return loss.for_outputs(outputs).hessian(Z[:, own], rows.y[:, own])
 
 
 def _loss_root(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) -> Array:

@@ -36,6 +36,8 @@ class Penalty(Parameters):
     """
 
     elementwise = True
+    #: The arguments with a value for each column, which a dict or a Series may give by column name.
+    by_column_name: tuple[str, ...] = ()
 
     def value(self, w: Array) -> Array:
         """The penalty's terms, or their sum."""

@@ -16,8 +16,9 @@ class GroupLasso(Penalty):
 
     Parameters
     ----------
-    groups : array-like of shape (n_features,)
-        A label for each column, such as the name of the variable that it encodes.
+    groups : array-like of shape (n_features,) or dict
+        A label for each column, such as the name of the variable that it encodes. A dict or a
+        Series goes by column name.
 
     Examples
     --------
@@ -26,6 +27,7 @@ class GroupLasso(Penalty):
     """
 
     elementwise = False
+    by_column_name = ("groups",)
 
     def __init__(self, groups: Any) -> None:
         self.groups = groups

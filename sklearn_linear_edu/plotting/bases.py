@@ -10,7 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
 from ..basis import GaussianBasis, SigmoidBasis
-from ..estimators.tool_inputs import check_rows_match, in_column_order, like
+from ..estimators.labels import in_column_order
+from ..estimators.row_labels import check_rows_match
+from ..estimators.tool_inputs import like
 from ..estimators.weights import coefficients
 from .inputs import columns
 from .runs import fitted, numbered

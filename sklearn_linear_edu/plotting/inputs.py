@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils import check_array
 
 from .._typing import Array
+from ..estimators.labels import column_labels
 from ..estimators.tables import as_numbers
-from ..estimators.tool_inputs import column_labels
 from .runs import numbered
 
 

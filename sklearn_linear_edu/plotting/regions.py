@@ -18,7 +18,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
 from ..estimators.classifier import Classifier
-from ..estimators.tool_inputs import check_rows_match, disposable, like
+from ..estimators.row_labels import check_rows_match
+from ..estimators.tool_inputs import disposable, like
 from ..estimators.wrapped import inside
 from .inputs import columns, span
 from .style import MARKERS, axes, color, dots, label_axes, legend

@@ -98,9 +98,18 @@ def _totals(loss: Loss, classifies: bool, theta: Array, rows: Rows) -> tuple[flo
     return float((s @ loss.value(Z, rows.y)).sum()), detail
 
 
+def _predictions(loss: Loss, theta: Array, rows: Rows) -> list[tuple[Array, Array, Array]]:
+    return [(rows.y, loss.predict(rows.scores(theta)), rows.weight)]
+
+
 def loss_and_score(J: Objective, theta: Array, classifies: bool) -> tuple[float, float]:
-    """The mean loss without the penalty, and R2 or accuracy, under J's row weights."""
+    """The mean loss without the penalty, and the estimator's score, under J's row weights."""
     loss, detail = J.data.reduce(partial(_totals, J.loss, classifies, theta), add_each)
+    if not (classifies or J.loss.is_scored_by_r2()):
+        blocks = J.data.reduce(partial(_predictions, J.loss, theta))
+        y, predicted, weight = map(np.concatenate, zip(*blocks, strict=True))
+        finite = np.isfinite(predicted).all()
+        return loss, J.loss.goodness_of_fit(y, predicted, weight) if finite else -np.inf
     if not classifies:
         variance = J.moments.y_variance
         detail = 1 - np.divide(detail, variance, out=1.0 * (detail > 0), where=variance > 0)

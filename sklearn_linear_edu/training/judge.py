@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._typing import Array
 from ..linalg.factor import EPS
 from ..objective.certificate import duality_gap, gap_estimate, lower_bound_by_smoothing
 from ..objective.cost import Objective, Point
@@ -25,6 +26,8 @@ class Reference:
 
     lowest: float
     separable: bool
+    #: If J has separate outputs, the largest relative gap of any, for weights in the user's units.
+    largest_gap: Callable[[Array], float] | None = None
 
 
 class Judge:
@@ -55,19 +58,23 @@ class Judge:
         self.seen = self.next_check = 0
         #: For a loss with a kink, the best lower bound on J so far.
         self.lowest = 0.0
+        #: The largest relative gap of one output at that point, if a reference has shown it.
+        self.output_gap = 0.0
 
     def gap_above(self, point: Point, lowest: float) -> float:
         """The relative gap, given a lower bound on J."""
-        self.gap = max(point.cost * (1 - 8 * EPS) - lowest, 0.0)
+        self.gap, self.output_gap = max(point.cost * (1 - 8 * EPS) - lowest, 0.0), 0.0
         return self.relative_gap(point)
 
     def relative_gap(self, point: Point) -> float:
         # What rounding the weights to float64 costs is no miss: no weights could do better.
+        # The allowance has a limit, beyond which the weights are too large to be of any use.
         J = self.J
-        rounding = min(J.loss.rounding(J.score_noise(point)), 1e-13 * J.null_cost)
+        most = max(1e-13 * J.null_cost, 1e-3 * point.cost * J.is_least_squares)
+        rounding = min(J.loss.rounding(J.score_noise(point)), most)
         rounding += 8 * EPS * J.baseline.floor_size
         gap = max(min(self.gap, point.cost) - rounding, 0.0)
-        return gap / max(point.cost - gap, 1e-10 * self.J.null_cost, 1e-300)
+        return max(gap / max(point.cost - gap, 1e-10 * J.null_cost, 1e-300), self.output_gap)
 
     def verdict(self, iterate: Iterate, before: Point) -> str | None:
         """The reason to stop at this iterate, if there is one."""
@@ -160,6 +167,10 @@ class Judge:
         reference = self.reference()
         if not self._near(point, reference.lowest):
             return None
+        if reference.largest_gap:
+            self.output_gap = reference.largest_gap(self.J.to_user(point.theta))
+            if self.output_gap > self.tol:
+                return None
         return "separable" if reference.separable else "converged"
 
     def _near(self, point: Point, lowest: float) -> bool:

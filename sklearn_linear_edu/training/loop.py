@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
 from ..accelerate.wrap import accelerated, with_fast_epochs
 from ..matrices import memory
-from ..objective.cost import Objective
+from ..objective.certificate import is_far
+from ..objective.cost import Objective, Point
 from ..optimizers.base import Iterate, Optimizer
 from ..optimizers.smoothing import Smoothing
 from ..optimizers.update_rule import UpdateRule
@@ -39,7 +40,13 @@ def run(
     if not len(history):
         history.add(J, start)
     referee = Referee(user, J, job, optimizer, limit, history, start, reference)
-    for iterate in islice(_iterates(J, job, optimizer, start, limit), limit):
+    iterates = _iterates(J, job, optimizer, start, limit)
+    if job.start is not None and _may_restart(job, optimizer) and _is_poor_start(J, start.point):
+        # Under an exponential loss, each Newton step from far out lowers the scores by only 1.
+        # So the first step goes straight back to the usual start.
+        usual = Iterate(J.at(J.penalty.clip(J.from_user(user.intercept_only()))), remaining=np.inf)
+        iterates = chain([usual], _iterates(J, job, optimizer, usual, limit))
+    for iterate in islice(iterates, limit):
         history.add(J, iterate)
         if referee.stops_at(iterate):
             break
@@ -48,8 +55,7 @@ def run(
 
 def _start(user: Objective, J: Objective, job: Job, optimizer: Optimizer) -> Iterate:
     """The textbook starts from zero, and a solver left to itself from the intercept-only model."""
-    steps = job.steps
-    textbook = steps.textbook or isinstance(optimizer, UpdateRule) or optimizer.takes_rate(steps)
+    textbook = _follows_textbook(job, optimizer)
     if job.start is None:
         usual = np.zeros(J.shape) if textbook else user.intercept_only()
         theta = J.penalty.clip(J.from_user(usual))
@@ -61,9 +67,29 @@ def _start(user: Objective, J: Objective, job: Job, optimizer: Optimizer) -> Ite
     if last and last.loss and np.array_equal(J.to_user(last.theta), theta):
         return Iterate(J.with_penalty(last.theta, last.loss))  # a path saves a pass here
     point = J.at(J.penalty.clip(J.from_user(theta)))
-    if not np.isfinite(point.cost):
-        raise ValueError("The cost overflows at the starting weights. Start from smaller ones.")
-    return Iterate(point)
+    if np.isfinite(point.cost):
+        return Iterate(point)
+    if job.max_iter == 0 or not _may_restart(job, optimizer):
+        raise ValueError(
+            "The cost overflows at the starting weights. Start from smaller ones, or use "
+            'optimizer="auto", which can leave such a start.'
+        )
+    return Iterate(replace(point, cost=np.inf), gradient_norm=np.inf)
+
+
+def _is_poor_start(J: Objective, point: Point) -> bool:
+    """Whether it is far out, or has weights so large that their terms cancel and lose digits."""
+    return is_far(J, point) or J.score_noise(point) > 1e-8 * J.baseline.score_size
+
+
+def _may_restart(job: Job, optimizer: Optimizer) -> bool:
+    """Whether the optimizer is free to leave its start by a step that is not the textbook's."""
+    return not (_follows_textbook(job, optimizer) or optimizer.direct)
+
+
+def _follows_textbook(job: Job, optimizer: Optimizer) -> bool:
+    steps = job.steps
+    return steps.textbook or isinstance(optimizer, UpdateRule) or optimizer.takes_rate(steps)
 
 
 def _iterates(

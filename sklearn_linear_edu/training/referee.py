@@ -6,11 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from ..linalg.factor import EPS
 from ..objective.cost import Objective
 from ..optimizers.base import Iterate, Optimizer
+from ..optimizers.update_rule import UpdateRule
 from .divergence import EXPLODED, ended_worse
 from .history import History
-from .job import Job, Result
+from .job import UNLIMITED, Job, Result
 from .judge import Judge, Reference
 
 
@@ -37,6 +39,13 @@ class Referee:
         self.best_score = self._score()
         self.done = self.since_best = 0
         self.reason: str | None = None
+        # A cost within 0.1% of the minimum can leave a weight far off, and a user who gives a
+        # full-batch rule its number of steps expects the weights of those steps.
+        full_batch = isinstance(optimizer, UpdateRule) and not optimizer.visits_rows(J, job.steps)
+        given = job.max_iter not in (None, UNLIMITED) and job.tol == "auto" and not job.patience
+        self.goes_on = full_batch and given
+        #: For a run that goes on: the verdict of the first iterate that was within the tolerance.
+        self.arrival: str | None = None
 
     def stops_at(self, iterate: Iterate) -> bool:
         """Take note of an iterate, which is already in the history."""
@@ -60,7 +69,24 @@ class Referee:
             return "callback"
         if self.since_best == self.job.patience:
             return "early_stopping"
-        return self.judge.verdict(self.now, self.before.point) if self.judge else None
+        if self.arrival:
+            return self.arrival if self._only_rounding_is_left() else None
+        verdict = self.judge.verdict(self.now, self.before.point) if self.judge else None
+        if self.goes_on and verdict in ("converged", "separable"):
+            self.arrival, self.arrived_at = verdict, self.now
+            return None
+        return verdict
+
+    def _only_rounding_is_left(self) -> bool:
+        """Whether the weights have stopped, or the cost has been flat for half of the run.
+
+        The cost shows only half of the weights' digits, and the other half takes as long again.
+        """
+        now, best = self.now.point, self.best.point
+        if self.since_best > 1 and np.array_equal(now.theta, self.before.point.theta):
+            return True
+        rounding = self.J.cost_noise(best) + (10 * EPS) ** 2 * self.user.baseline.cost_at_zero
+        return self.since_best > max(self.done / 2, 10) and now.cost <= best.cost + rounding
 
     def _observers_stop(self) -> bool:
         weights = [partial(each.user_weights, self.J) for each in (self.before, self.now)]
@@ -69,6 +95,11 @@ class Referee:
 
     def _final_reason(self) -> str:
         job, optimizer = self.job, self.optimizer
+        if self.arrival and self.judge and self.reason != "callback":
+            # A rule at a constant rate may leave the minimum again. We then keep earlier weights.
+            candidates, verdict = (self.now, self.best, self.arrived_at), self.judge.verdict
+            self.now = next(each for each in candidates if verdict(each, self.before.point))
+            return self.arrival
         if self.reason in ("diverged", "callback"):
             return self.reason
         if self.reason in (None, "early_stopping") and ended_worse(

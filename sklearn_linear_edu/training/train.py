@@ -14,6 +14,7 @@ from ..accelerate.preconditioned import PreconditionedLBFGS
 from ..accelerate.row_space import RowSpaceNewton
 from ..objective.cost import Objective, Point
 from ..objective.far_targets import with_targets_pulled_in
+from ..objective.outputs import costs_and_scales, has_separate_outputs, largest_gap, of_output
 from ..optimizers import SAGA
 from ..optimizers.base import Iterate, Optimizer
 from ..optimizers.smoothing import Smoothing
@@ -86,10 +87,47 @@ def _train(J: Objective, job: Job, history: History) -> Result:
             result = _of_express(J, finished, history)
         else:
             result = audit(J, job, _run(J, job, history), history, _solve)
+        if has_separate_outputs(J):
+            result = _with_each_output_converged(J, job, result, history)
     # Softmax ignores a constant added to all intercepts. The user's own rate keeps the textbook's.
     optimizer, steps = result.optimizer, job.steps
     as_left = optimizer.takes_rate(steps) or (steps.textbook and not optimizer.has_rate)
     return result if as_left or not (J.intercept and len(J.idle)) else _centered(J, result)
+
+
+def _with_each_output_converged(J: Objective, job: Job, joint: Result, history: History) -> Result:
+    """Go on with each output that the bound on the sum of the costs does not show to be converged.
+
+    A gradient method needs none of this, because it is compared with the minimum of each output.
+    """
+    solved_exactly = joint.optimizer.direct and joint.reason == "converged"
+    if joint.reason not in ("converged", "stalled") or job.tol is None or job.patience:
+        return joint
+    if solved_exactly or not joint.optimizer.certifiable:
+        return joint
+    costs, scales = costs_and_scales(J, joint.theta)
+    # The bound holds up to the rounding of the whole cost, which may be more than a small output's.
+    size = max(joint.cost, 1e-10 * J.null_cost)
+    hidden = 1e-14 * size / scales
+    gaps = joint.gap * size / scales + np.where(hidden > 1e-12, hidden, 0.0)
+    pending = np.flatnonzero(~(gaps <= max(joint.tol, 1e-13)))
+    if not len(pending):
+        return replace(joint, gap=float(np.clip(gaps.max(), joint.gap, joint.tol)))
+    done = len(joint.record.columns["cost"]) - 1 if job.earlier is None else len(history) - 1
+    left = None if job.max_iter is None else max(job.max_iter - done, 0)
+    theta, reason = joint.theta.copy(), "converged"
+    for k in pending.tolist():
+        own = Job(job.optimizer, job.steps, theta[k : k + 1], left, job.tol)
+        result = train(of_output(J, k), own)
+        theta[k], costs[k], gaps[k] = result.theta[0], result.cost, result.gap
+        reason = reason if result.reason == "converged" else result.reason
+    cost, gap = float(costs.sum()), float(gaps.max())
+    lowest = max(joint.lowest, float((costs / (1 + np.nan_to_num(gaps, nan=np.inf))).sum()))
+    result = replace(joint, theta=theta, cost=cost, reason=reason, gap=gap, lowest=lowest)
+    if left == 0 or not len(history):
+        return result
+    history.add(J, Iterate(J.at(theta)))
+    return replace(result, record=history.record())
 
 
 def _run(J: Objective, job: Job, history: History) -> Result:
@@ -183,7 +221,9 @@ def _reference(J: Objective, job: Job) -> Reference:
     tol = 1e-8 if job.optimizer and job.optimizer.default_tol < 1e-3 else 1e-6
     job = Job(tol=min(tol, job.tol / 100) if isinstance(job.tol, float) else tol)
     result = _train(J, job, History(J, job))
-    return Reference(result.lowest, result.reason == "separable")
+    each = has_separate_outputs(J) and result.reason == "converged"
+    by_output = partial(largest_gap, J, result.theta) if each else None
+    return Reference(result.lowest, result.reason == "separable", by_output)
 
 
 def _centered(J: Objective, result: Result) -> Result:

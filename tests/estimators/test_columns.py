@@ -123,5 +123,5 @@ def test_mistakes_are_named(model, message):
 
 
 def test_labels_that_cannot_be_matched_are_not_passed_over_in_silence():
-    with pytest.warns(UserWarning, match="read in its order"):
+    with pytest.raises(ValueError, match="X has no column names"):
         Lasso(penalty_factor=pd.Series(1, TABLE.columns)).fit(X, Y)

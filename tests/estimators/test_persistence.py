@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import tarfile
+from copy import deepcopy
 from pathlib import Path
 
 import joblib
@@ -60,14 +61,29 @@ def test_fitted_state_is_plain_and_does_not_grow_with_the_data():
         assert len(pickle.dumps(model.fit(np.tile(X, (50, 1)), np.tile(Y, 50)))) < size + 20
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_the_models_of_every_format_load_whole(number):
-    path = Path(__file__).parents[1] / "pickles" / f"format_{number}.pkl.gz"
+RECORDED = [f"format_{number}" for number in range(1, FORMAT + 1)]
+RECORDED += [f"{name}_objects" for name in RECORDED[1:]]  # format 1 had no losses or searches
+
+
+@pytest.mark.usefixtures("in_numpy")
+@pytest.mark.parametrize("name", RECORDED)
+def test_the_models_of_every_format_load_whole(name):
+    path = Path(__file__).parents[1] / "pickles" / f"{name}.pkl.gz"
     for entry in pickle.loads(gzip.decompress(path.read_bytes())):
         model, X = entry["model"], entry["X"]
         method = "predict" if "predict" in entry else "transform"
         assert_allclose(getattr(model, method)(X), entry[method], atol=1e-12)
         assert entry.get("names", set()) | set(model.get_params(deep=False)) <= set(vars(model))
+        if "best_params" in entry:
+            assert model.best_params_ == entry["best_params"]
+            assert model.cv_results_["mean_test_score"].max() == entry["best_score"]
+        if "cost" in entry:
+            assert model.cost(X, entry["y"]) == pytest.approx(entry["cost"], rel=1e-12)
+        if name == "format_2_objects" and getattr(model, "loss", None) == "huber":
+            assert (model.alpha_, model.loss_.delta) == (1e-4, 1.0)
+        if "warm_started" in entry:
+            again = deepcopy(model).fit(X, entry["y"])
+            assert_allclose(again.coef_, entry["warm_started"], atol=1e-9)
         if "carried_on" in entry:
             assert_allclose(model.partial_fit(X, entry["y"]).coef_, entry["carried_on"], atol=1e-9)
 

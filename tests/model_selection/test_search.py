@@ -150,7 +150,8 @@ def test_errors_that_end_the_search_leave_it_as_it_was():
 
 def test_c_and_alpha_together_fail_as_they_would_alone():
     grid = {"alpha": [1.0, 2.0, 3.0]}
-    assert assert_as_grid_search(LogisticRegression(C=3), grid, y=Y > 140)
+    with pytest.raises(ValueError, match=r"(?s)All the 15 fits failed.*both set"):
+        PathSearchCV(LogisticRegression(C=3), grid).fit(X, Y > 140)
 
 
 def test_a_class_that_a_fold_lacks():

@@ -1,0 +1,121 @@
+"""Turn ``alpha="auto"`` and ``delta="auto"`` into numbers, which suit the units of y.
+
+The numbers are kept in ``alpha_``, ``l1_ratio_`` and ``loss_``. They are found before the fit, so
+every optimizer minimises the same cost.
+"""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from .._arguments import is_one_of
+from .._typing import Array
+from ..losses import Loss
+from ..matrices.rows import Dataset
+from ..objective.cost import Objective
+from ..objective.units import Units, residuals_at, robust_scale, units_of
+from ..penalties.base import total
+from ..training.scale import fitted_scale, scale_without_features, with_scale
+from .parameters import UNIT_ALPHA, loss_named, penalty_of
+from .problem import build
+from .targets import Encoding
+
+#: A chunk of a stream settles the constants if it has this many rows, and two for each weight.
+ENOUGH_ROWS = 20
+
+
+def set_unitless(model: Any) -> None:
+    """Set the numbers that the user gave, and for "auto" those that suit a y without units."""
+    loss = deepcopy(loss_named(model.loss))
+    model.loss_ = loss.with_scale(None) if loss.needs_scale() else loss
+    model.alpha_, model.l1_ratio_ = model._given_alpha_and_l1_ratio()
+
+
+def depend_on_y(model: Any) -> bool:
+    """Whether the model has a constant to estimate. Labels and proportions have no units."""
+    loss, (alpha, l1_ratio) = loss_named(model.loss), model._given_alpha_and_l1_ratio()
+    if is_classifier(model) or loss.gives_probabilities():
+        return False
+    # The squared loss and an L2 penalty change alike with the units of y.
+    is_ridge = loss.is_least_squares and l1_ratio == 0
+    return loss.needs_scale() or (is_one_of(model.alpha, "auto") and alpha > 0 and not is_ridge)
+
+
+def loss_to_estimate(model: Any) -> Loss | None:
+    """The model's loss, if each fit estimates a constant of it, so that each alpha has its own."""
+    if not (hasattr(model, "loss") and depend_on_y(model)):
+        return None
+    loss = loss_named(model.loss)
+    return loss if loss.needs_scale() else None
+
+
+def estimate(model: Any, data: Dataset, encoding: Encoding, with_features: bool = True) -> None:
+    """Set the constants from the data. Unless ``with_features``, delta comes from y alone."""
+    J, loss = build(model, data, replace(encoding, loss=model.loss_)).J, loss_named(model.loss)
+    if loss.needs_scale():
+        J = with_scale(J, loss, scale_without_features(J))
+        model.loss_ = J.loss
+    if is_one_of(model.alpha, "auto"):
+        _set_alpha(model, J, units_of(J))
+    if loss.needs_scale() and with_features:
+        shape = J.shape[0], len(J.moments.mean)
+        J = replace(J, penalty=penalty_of(model, shape, encoding.total))
+        model.loss_ = loss.with_scale(fitted_scale(J, loss))
+
+
+def estimate_from_chunk(
+    model: Any, J: Objective, theta: Array, running: dict[str, Any]
+) -> dict[str, Any]:
+    """Update the constants from a chunk that is too small to settle them, and return the averages.
+
+    Such a chunk cannot be fitted by itself, so it is measured at the weights so far, theta. Each
+    size is the geometric mean of what the chunks have shown, which one outlier hardly moves.
+    """
+    loss, running = loss_named(model.loss), dict(running)
+
+    def averaged(name: str, sizes: Array) -> Array:
+        shown = sizes > 0
+        new = np.array([shown * np.log(np.where(shown, sizes, 1.0)), shown]) * J.n_weighted
+        log_sum, n_rows = running[name] = running.get(name, 0.0) + new
+        return np.exp(log_sum / np.maximum(n_rows, 1))
+
+    if loss.needs_scale():
+        J = with_scale(J, loss, averaged("scale", robust_scale(*residuals_at(J, theta))))
+        model.loss_ = J.loss
+    if is_one_of(model.alpha, "auto"):
+        own = units_of(J, theta)
+        units = Units(averaged("slope", own.slope), averaged("curvature", own.curvature))
+        _set_alpha(model, J, units)
+    return running
+
+
+def _set_alpha(model: Any, J: Objective, units: Units) -> None:
+    """Give the penalty the strength that ``UNIT_ALPHA`` would have on a standardised y.
+
+    Of several targets, the one that needs the weakest penalty decides, so none is flattened.
+    """
+    alpha, l1_ratio = model._given_alpha_and_l1_ratio()
+    known = ~np.isnan(units.slope)
+    if alpha == 0 or not known.any():
+        return
+    slope, curvature = units.slope[known], units.curvature[known]
+    sizes = slope / curvature  # of a score, and so of a weight on a standardised column
+    growth = np.array([_growth(J, size) for size in sizes]) if l1_ratio else sizes
+    l1 = l1_ratio * (slope * sizes / growth).min()
+    l2 = (1 - l1_ratio) * curvature.min()
+    model.alpha_, model.l1_ratio_ = float(UNIT_ALPHA * (l1 + l2)), float(l1 / (l1 + l2))
+
+
+def _growth(J: Objective, size: float) -> float:
+    """How many times the penalty is larger on weights of this size than on weights of 1.
+
+    That is the size itself for L1 and the group lasso, and its square for a user's own L2. A
+    penalty that is 0 or infinite at either place, such as a constraint, is treated like L1.
+    """
+    ones = np.ones((J.shape[0], len(J.moments.mean)))
+    with np.errstate(all="ignore"):
+        growth = np.float64(total(J.penalty.penalty, size * ones)) / total(J.penalty.penalty, ones)
+    return float(growth) if 0 < growth < np.inf else size

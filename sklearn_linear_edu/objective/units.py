@@ -1,0 +1,94 @@
+"""The units that y gives to the cost, so that a default need not depend on them.
+
+If prices go from thousands of dollars to dollars, the weights grow a thousandfold. So does the
+quantile loss, but the squared loss and an L2 penalty grow a millionfold. A fixed alpha would then
+be a different penalty. We measure the loss's own sizes on the model that uses no feature.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .._typing import Array
+from ..losses import Loss
+from ..matrices.rows import Rows, add_each
+from .cost import Objective
+
+#: The median of |x| for a standard normal x.
+NORMAL_MEDIAN = 0.6744897501960817
+#: The most residuals that a block of Dask data sends back, to find their median.
+MOST_RESIDUALS = 100_000
+
+
+@dataclass(frozen=True)
+class Units:
+    """A parabola with the loss's typical slope and height, for each target.
+
+    Under the squared loss, the slope is the standard deviation of y and the curvature is 1. An L1
+    strength has the units of a slope, and an L2 strength has those of a curvature.
+    """
+
+    slope: Array
+    curvature: Array
+
+
+def units_of(J: Objective, theta: Array | None = None) -> Units:
+    """The units at the weights theta, by default those of the model without features.
+
+    A target that these weights fit exactly shows no units, and has NaN.
+    """
+    if theta is None:
+        sums = J.data.reduce_targets(partial(_at_constant, J.loss, _constant_scores(J)), add_each)
+    else:
+        sums = J.data.reduce(partial(_at_weights, J.loss, theta), add_each)
+    square, height = np.where((sums[0] > 0) & (sums[1] > 0), sums, np.nan)
+    # A parabola of curvature c that stands h above its minimum has the slope sqrt(2 c h).
+    return Units(np.sqrt(square), square / (2 * height))
+
+
+def _constant_scores(J: Objective) -> Array:
+    return J.baseline.scores * J.intercept
+
+
+def _at_constant(loss: Loss, scores: Array, rows: Rows) -> tuple[Array, Array]:
+    return _slope_square_and_height(loss, scores + 0 * rows.y, rows)
+
+
+def _at_weights(loss: Loss, theta: Array, rows: Rows) -> tuple[Array, Array]:
+    return _slope_square_and_height(loss, rows.scores(theta), rows)
+
+
+def _slope_square_and_height(loss: Loss, Z: Array, rows: Rows) -> tuple[Array, Array]:
+    height = loss.value(Z, rows.y) - loss.least(rows.y)
+    return rows.weight @ loss.derivative(Z, rows.y) ** 2, rows.weight @ height
+
+
+def residuals_at(J: Objective, theta: Array) -> tuple[Array, Array]:
+    """The N x K residuals and their rows' weights, in memory. Huge Dask blocks give a sample."""
+    most = J.data.n_rows if J.data.in_memory else MOST_RESIDUALS
+    blocks = J.data.reduce(partial(_residuals, theta, most))
+    residuals, weight = map(np.concatenate, zip(*blocks, strict=True))
+    return residuals, weight
+
+
+def _residuals(theta: Array, most: int, rows: Rows) -> list[tuple[Array, Array]]:
+    chosen, weight = np.flatnonzero(rows.weight), rows.weight
+    if len(chosen) > most:
+        weight = weight * (len(chosen) / most)
+        chosen = np.random.default_rng(0).choice(chosen, most, replace=False)
+    return [((rows.y - rows.scores(theta))[chosen], weight[chosen])]
+
+
+def robust_scale(residuals: Array, weight: Array) -> Array:
+    """For each target, the standard deviation of normal noise with this median |residual|."""
+    return weighted_median(np.abs(residuals), weight) / NORMAL_MEDIAN
+
+
+def weighted_median(values: Array, weight: Array) -> Array:
+    """The median of each column, where a weight of 2 counts as a repeated row."""
+    if weight.min() == weight.max():
+        return np.median(values, axis=0)
+    # If exactly half of the weight lies below some gap, the median is the middle of that gap.
+    around = [0.5 - 1e-10, 0.5 + 1e-10]
+    return np.quantile(values, around, axis=0, weights=weight, method="inverted_cdf").mean(axis=0)
