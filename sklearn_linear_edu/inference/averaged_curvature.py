@@ -71,9 +71,10 @@ def inverse_hessian(
     ``block`` is one output of ``with_unit_curvature(fit)``. ``gradient_root`` is the root of the
     sandwich's M over the same directions, and ``term_root`` says how they move the reported terms.
     """
+    loss = fit.J.loss.for_outputs(block.outputs)
 
     def inverse(score_root: Array | None) -> Array:
-        of_rows = partial(_hessian, fit.J.loss, fit.theta, block, score_root, residual_size)
+        of_rows = partial(_hessian, loss, fit.theta, block, score_root, residual_size)
         values, vectors = np.linalg.eigh(fit.total * fit.J.data.reduce(of_rows))
         # A direction that no row has curvature along gets a very large error, not a small one.
         return vectors / values.clip(1e-6 * values.max(initial=0.0) + 1e-150) @ vectors.T

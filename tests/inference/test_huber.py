@@ -93,3 +93,11 @@ def test_targets_units_storage_and_redundant_columns_change_nothing():
     with pytest.warns(UserWarning, match="collinear"):
         wider = errors(np.c_[X, X[:, 2], np.ones(400)], Y)
     assert_allclose(wider[1:3], expected[1:3], rtol=0.01)
+
+
+def test_each_of_several_targets_gets_the_errors_of_its_own_delta():
+    targets = np.c_[Y, 1e5 * Y[::-1]]
+    model = GeneralizedRegressor(loss="huber", penalty=None)
+    together = summary(model.fit(X, targets), X, targets).std_error
+    alone = [summary(model.fit(X, y), X, y).std_error for y in targets.T]
+    assert_allclose(together, alone, rtol=1e-3)
