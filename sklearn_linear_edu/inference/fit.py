@@ -174,15 +174,17 @@ def _cost_differs(estimator: Any, J: Objective, weights: Array) -> bool:
     last_kept = by_fit and not estimator.early_stopping and estimator.stop_reason_ != "diverged"
     if not last_kept or (estimator.converged_ and not J.may_be_separable) or J.outliers:
         return False
-    S = J.standardized
+    # An update rule that reached the minimum and left it again keeps an earlier epoch's weights.
+    S, costs = J.standardized, estimator.history_["cost"]
     with np.errstate(all="ignore"):
-        cost, recorded = J.at(weights).cost, estimator.history_["cost"][-1] - J.baseline.floor
+        cost = J.at(weights).cost
+        recorded = (costs if estimator.converged_ else costs[-1]) - J.baseline.floor
         noise = (
             EPS * (np.abs(weights) @ np.append(np.abs(J.moments.mean), [1.0] * J.intercept)).sum()
         )
         noise += S.score_noise(S.at(S.from_user(weights)))
     slack = 100 * (noise * np.sqrt(cost) + J.loss.rounding(noise) + EPS * J.baseline.floor_size)
-    return not abs(cost - recorded) <= 1e-6 * cost + slack
+    return not np.any(abs(cost - recorded) <= 1e-6 * cost + slack)
 
 
 def constant_columns(J: Objective) -> Array:

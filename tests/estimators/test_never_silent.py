@@ -26,7 +26,7 @@ from sklearn_linear_edu import (
     Ridge,
 )
 from sklearn_linear_edu.analysis import regularization_path
-from sklearn_linear_edu.inference import posterior
+from sklearn_linear_edu.inference import posterior, summary
 from sklearn_linear_edu.losses import Huber, Logistic, Loss, Softmax
 from sklearn_linear_edu.optimizers import RMSprop
 from sklearn_linear_edu.penalties import GroupLasso
@@ -191,6 +191,18 @@ def test_a_rule_that_leaves_the_minimum_again_keeps_its_best_weights():
     least = LinearRegression().fit(X, y / 1e5).cost(X, y / 1e5)
     assert model.history_["cost"][-1] > 1.001 * least >= model.cost(X, y / 1e5)
     assert model.converged_ and model.gap_ <= 1e-3
+
+
+def test_summary_accepts_the_earlier_weights_that_a_rule_kept():
+    rng, X, z = data()
+    y = z + rng.normal(size=len(z)) > 0
+    settings = {"optimizer": RMSprop(), "batch_size": None, "learning_rate": 0.1}
+    model = LogisticRegression(0, max_iter=400, **settings).fit(X, y)
+    assert model.history_["cost"][-1] > 1.001 * model.cost(X, y)
+    exact = summary(LogisticRegression(0).fit(X, y), X, y)
+    assert_allclose(summary(model, X, y).std_error, exact.std_error, rtol=1e-2)
+    with pytest.raises(ValueError, match="not fitted on this data"):
+        summary(model, X[1:], y[1:])
 
 
 # A loss with its own predict
