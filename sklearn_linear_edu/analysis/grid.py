@@ -7,8 +7,7 @@ import numpy as np
 from .._typing import Array
 from ..objective.cost import Objective, Point
 from ..objective.elastic_net import ElasticNet
-from ..objective.far_targets import with_targets_pulled_in
-from ..objective.units import units_of
+from ..objective.units import units_of, without_outlying_targets
 from ..training.job import Job
 from ..training.train import train
 
@@ -23,7 +22,7 @@ def alpha_grid(J: Objective, count: int, further: float = 1.0) -> Array:
     variance, penalized = m.variance + (not J.intercept) * m.mean**2, ~J.penalty.free[:D]
     if not (penalized := penalized & (variance > 0)).any():
         raise ValueError("No feature that varies is penalised, so alpha changes nothing.")
-    J = next((stand_in for stand_in, _ in with_targets_pulled_in(J)), J)
+    J = without_outlying_targets(J)
     # An L2 strength that equals the loss's curvature along a column about halves its weight.
     least, most = _curvature_range(J)
     if largest := J.penalty.strength.any() and _zeroing_alpha(J):

@@ -16,7 +16,7 @@ from .._typing import Array
 from ..losses import Loss
 from ..matrices.rows import Dataset
 from ..objective.cost import Objective
-from ..objective.units import Units, residuals_at, robust_scale, units_of
+from ..objective.units import Units, residuals_at, robust_scale, units_of, without_outlying_targets
 from ..penalties.base import total
 from ..training.scale import fitted_scale, scale_without_features, with_scale
 from .parameters import UNIT_ALPHA, loss_named, penalty_of
@@ -32,6 +32,23 @@ def set_unitless(model: Any) -> None:
     loss = deepcopy(loss_named(model.loss))
     model.loss_ = loss.with_scale(None) if loss.needs_scale() else loss
     model.alpha_, model.l1_ratio_ = model._given_alpha_and_l1_ratio()
+    model._constants_for = _settings(model)
+
+
+def _settings(model: Any) -> dict[str, str]:
+    """Describe the kinds of loss and penalty that ``loss_`` and ``alpha_`` are estimated for."""
+    loss, l1_ratio = loss_named(model.loss), model._given_alpha_and_l1_ratio()[1]
+    of_loss = f"{type(loss).__name__}, auto={loss.needs_scale()}"
+    of_penalty = f"{type(model.penalty).__name__}, auto={is_one_of(model.alpha, 'auto')}"
+    return {"loss_": of_loss, "alpha_": f"{of_loss}, {of_penalty}, l1_ratio={l1_ratio}"}
+
+
+def is_current(model: Any, name: str) -> bool:
+    """Whether the model has this estimate, and ``set_params`` has not made it out of date."""
+    if not hasattr(model, name):
+        return False
+    settings = _settings(model)
+    return getattr(model, "_constants_for", settings)[name] == settings[name]
 
 
 def depend_on_y(model: Any) -> bool:
@@ -59,7 +76,8 @@ def estimate(model: Any, data: Dataset, encoding: Encoding, with_features: bool 
         J = with_scale(J, loss, scale_without_features(J))
         model.loss_ = J.loss
     if is_one_of(model.alpha, "auto"):
-        _set_alpha(model, J, units_of(J))
+        # One huge y hardly changes a robust fit, so it must not weaken that fit's penalty either.
+        _set_alpha(model, J, units_of(without_outlying_targets(J)))
     if loss.needs_scale() and with_features:
         shape = J.shape[0], len(J.moments.mean)
         J = replace(J, penalty=penalty_of(model, shape, encoding.total))

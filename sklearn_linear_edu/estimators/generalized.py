@@ -41,13 +41,14 @@ class _Generalized(LinearModel):
     def _loss(self) -> Loss:
         """The loss as it is set now, with the fit's estimates in the place of "auto"."""
         loss = loss_named(self.loss, self._rules["loss"])
-        return loss.with_constants_of(self.loss_) if hasattr(self, "loss_") else loss
+        estimated = loss.needs_scale() and constants.is_current(self, "loss_")
+        return loss.with_constants_of(self.loss_) if estimated else loss
 
     def _penalty(self) -> Penalty:
         return self.penalty if isinstance(self.penalty, Penalty) else L1()
 
     def _alpha_and_l1_ratio(self) -> tuple[float, float]:
-        if is_one_of(self.alpha, "auto") and self.penalty is not None and hasattr(self, "alpha_"):
+        if is_one_of(self.alpha, "auto") and constants.is_current(self, "alpha_"):
             return self.alpha_, self.l1_ratio_
         return self._given_alpha_and_l1_ratio()
 
@@ -71,17 +72,23 @@ class _Generalized(LinearModel):
     def _set_stream_constants(
         self, data: Dataset, encoding: Encoding
     ) -> tuple[Encoding, dict[str, Any]]:
-        """A fit, or the first chunk that is large enough, settles the constants for good."""
+        """A fit, or the first chunk that is large enough, settles the constants.
+
+        They are estimated anew only after a change of the loss or of the kind of penalty.
+        """
         fitted, running = hasattr(self, "coef_"), getattr(self, "_resume", {}).get("running_sizes")
         if not constants.depend_on_y(self):
             constants.set_unitless(self)
             return encoding, {}
+        if not constants.is_current(self, "alpha_"):
+            running = {}
         if fitted and running is None:
             self.loss_, (self.alpha_, self.l1_ratio_) = self._loss(), self._alpha_and_l1_ratio()
             return encoding, {}
         constants.set_unitless(self)
         problem = build(self, data, replace(encoding, loss=self.loss_))
-        if problem.J.n_weighted >= max(constants.ENOUGH_ROWS, 2 * problem.shape[1]):
+        is_large = problem.J.n_weighted >= max(constants.ENOUGH_ROWS, 2 * problem.shape[1])
+        if is_large and problem.J.moments.y_variance.all():  # a constant y shows no scale
             return self._set_constants(data, encoding), {}
         running = constants.estimate_from_chunk(
             self, problem.J, theta_of(self, problem), running or {}

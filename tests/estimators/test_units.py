@@ -185,3 +185,47 @@ def test_a_quantile_model_is_scored_and_tuned_by_its_own_loss():
     reference = GridSearchCV(model, grid, cv=3, scoring=pinball).fit(X, y)
     scores = (each.cv_results_["mean_test_score"] for each in (search, reference))
     assert_allclose(*scores, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"loss": "huber"}, {"penalty": "l1"}),
+        ({"loss": "huber"}, {"loss": "quantile"}),
+        ({"loss": "squared"}, {"loss": "huber"}),
+        ({"loss": Huber(2.0)}, {"loss": "huber"}),
+        ({"loss": "quantile", "penalty": None}, {"penalty": "l1"}),
+        ({"alpha": 1.0, "penalty": "l1"}, {"alpha": "auto"}),
+    ],
+)
+def test_a_stream_estimates_anew_after_a_change_of_the_cost(before, after):
+    X, y = data()
+    model = GeneralizedRegressor(random_state=0, **before).fit(X, 1e3 * y).set_params(**after)
+    fresh = clone(model).fit(X, 1e3 * y)
+    model.partial_fit(X, 1e3 * y)
+    assert (model.alpha_, model.l1_ratio_) == (fresh.alpha_, fresh.l1_ratio_)
+    assert vars(model.loss_) == vars(fresh.loss_)
+
+
+def test_a_second_fit_forgets_the_delta_of_the_first():
+    X, y = data()
+    model = GeneralizedClassifier(loss=Huber(0.1)).fit(X, y > 3).set_params(loss="huber")
+    assert_allclose(model.fit(X, y > 3).coef_, clone(model).fit(X, y > 3).coef_)
+
+
+@pytest.mark.parametrize("constant", [0.0, 0.1])
+def test_a_chunk_with_a_constant_y_does_not_settle_delta(constant):
+    X, y = data()
+    model = GeneralizedRegressor(loss="huber", random_state=0)
+    model.partial_fit(X, np.full(len(y), constant)).partial_fit(X, 1e5 * y)
+    assert model.loss_.delta == clone(model).fit(X, 1e5 * y).loss_.delta
+
+
+@pytest.mark.parametrize("loss", ["huber", "quantile"])
+def test_a_huge_outlier_in_y_does_not_remove_the_penalty(loss):
+    rng = np.random.default_rng(1)
+    X, y = rng.normal(size=(30, 60)), rng.normal(size=30)
+    clean = GeneralizedRegressor(loss=loss).fit(X, y)
+    y[0] = 1e12
+    spoiled = clone(clean).fit(X, y)
+    assert spoiled.converged_ and spoiled.alpha_ > clean.alpha_ / 10
