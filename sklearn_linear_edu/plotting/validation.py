@@ -88,11 +88,12 @@ def plot_validation_curve(
 
 
 def _strengths(candidates: list[dict[str, Any]], parameter: str | None) -> tuple[str, Array]:
-    """The searched name, and each candidate's value of it. One that has none gets NaN."""
+    """The searched name, and each candidate's value of it, or NaN if that is no number."""
     step = penalised_step(candidates, parameter)
     has_C = any(each.get(f"{step}C") is not None for each in candidates)
     key = parameter or step + ("C" if has_C else "alpha")
-    x = np.array([each.get(key) for each in candidates], dtype=np.float64)
+    given = [each.get(key) for each in candidates]
+    x = np.array([None if isinstance(value, str) else value for value in given], dtype=np.float64)
     return key, np.where(np.isfinite(x), x, np.nan)
 
 
