@@ -14,10 +14,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _arguments
 from ._typing import Array
+from .data import memory
+from .data.matrix import BLOCK
 from .estimators.labels import column_labels, in_column_order
 from .estimators.tables import as_numbers
-from .matrices import memory
-from .matrices.matrix import BLOCK
 
 __all__ = ["GaussianBasis", "SigmoidBasis"]
 

@@ -15,8 +15,8 @@ from sklearn_linear_edu.estimators.parameters import LOSSES
 from sklearn_linear_edu.model_selection import machinery
 
 ROOT = Path(sklearn_linear_edu.__file__).parent
-ORDER = ["_typing", "_lazy", "_arguments", "exceptions", "compiled", "matrices", "linalg", "losses"]
-ORDER += ["penalties", "objective", "optimizers", "accelerate", "training", "estimators"]
+ORDER = ["_typing", "_lazy", "_arguments", "exceptions", "compiled", "kernels", "linalg", "data"]
+ORDER += ["losses", "penalties", "objective", "optimizers", "outliers", "training", "estimators"]
 ORDER += ["basis", "metrics", "analysis", "model_selection", "inference", "plotting"]
 ORDER += ["exercises", "export"]
 PUBLIC = {"exceptions", "losses", "penalties", "optimizers", *ORDER[ORDER.index("basis") :]}

@@ -11,7 +11,7 @@ from sklearn_linear_edu import Lasso, LogisticRegression, Ridge
 from sklearn_linear_edu.analysis import bias_variance, regularization_path
 from sklearn_linear_edu.basis import GaussianBasis, SigmoidBasis
 from sklearn_linear_edu.inference import posterior, summary
-from sklearn_linear_edu.matrices.memory import VARIABLE
+from sklearn_linear_edu.data.memory import VARIABLE
 
 rng = np.random.default_rng(0)
 X, Y = rng.normal(size=(1000, 3)), rng.normal(size=1000)

@@ -17,11 +17,11 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._arguments import count
 from .._typing import Array
+from ..data import memory
 from ..estimators.labels import column_labels
 from ..estimators.row_labels import check_rows_match, is_pandas
 from ..estimators.tables import holds_dates
 from ..estimators.tool_inputs import disposable
-from ..matrices import memory
 from .clones import seeded, unfitted
 
 Sampler = Callable[[np.random.Generator], tuple[Any, Any]]

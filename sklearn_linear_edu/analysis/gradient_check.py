@@ -126,7 +126,7 @@ def check_gradient(
     J, unit = problem.J, _units(problem.J)
     sign = np.where(J.penalty.positive, 1, rng.choice([-1, 1], J.shape))
     theta = sign * rng.uniform(0.5, 1.5, J.shape) * unit / np.sqrt(J.shape[1])
-    if J.penalty.kinked_value(theta) == np.inf:  # a constraint: go well inside it
+    if J.penalty.nonsmooth_value(theta) == np.inf:  # a constraint: go well inside it
         theta = J.penalty.clip(theta) / 2
     point, checked = J.at(theta), _chosen(J, max_entries, rng)
     if gradient is None:
@@ -162,11 +162,11 @@ def _central_differences(J: Objective, theta: Array, h: Array, checked: Array) -
         step = np.zeros(J.shape)
         step[k, j] = h[j]
         # A row whose kink lies within the step spoils the difference, so the step then shrinks.
-        for length in (1.0,) if J.curves_everywhere else (1.0, 0.1, 0.01):
+        for length in (1.0,) if J.strictly_convex else (1.0, 0.1, 0.01):
             ahead, behind = (J.at(theta + way * length * step) for way in (1, -1))
             slopes[k, j] = (ahead.cost - behind.cost) / (2 * length * h[j])
             if (
-                not J.has_kinks
+                not J.is_nonsmooth
                 or ahead.gradient[k, j] - behind.gradient[k, j] <= 3 * J.penalty.l2[j] * h[j]
             ):
                 break

@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from .._typing import Array
-from ..objective.cost import Objective, Point
+from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
-from ..objective.units import units_of, without_outlying_targets
+from ..objective.point import Point
+from ..objective.rounding import gradient_noise
+from ..objective.units import units_of
+from ..outliers.targets import without_outlying_targets
 from ..training.job import Job
 from ..training.train import train
 
@@ -19,7 +22,7 @@ def alpha_grid(J: Objective, count: int, further: float = 1.0) -> Array:
     to an end that is so many times weaker, and under an elastic net until its L2 part is weak.
     """
     D, m = len(J.moments.mean), J.moments
-    variance, penalized = m.variance + (not J.intercept) * m.mean**2, ~J.penalty.free[:D]
+    variance, penalized = m.variance + (not J.intercept) * m.mean**2, ~J.penalty.unpenalized[:D]
     if not (penalized := penalized & (variance > 0)).any():
         raise ValueError("No feature that varies is penalised, so alpha changes nothing.")
     J = without_outlying_targets(J)
@@ -39,7 +42,7 @@ def alpha_grid(J: Objective, count: int, further: float = 1.0) -> Array:
 
 def _curvature_range(J: Objective) -> tuple[float, float]:
     """The least and the greatest of the targets' typical curvatures, which may have y's units."""
-    if not (J.is_least_squares or J.baseline.all_escape):
+    if not (J.is_least_squares or J.baseline.all_unattained):
         curvature = units_of(J).curvature
         if not np.isnan(curvature).all():
             return np.nanmin(curvature), np.nanmax(curvature)
@@ -70,10 +73,12 @@ def _zeroing_alpha(J: Objective) -> float | None:
 
 def _pull_at_zero(J: Objective) -> Array:
     """Minus the loss's gradient, with the penalised weights at 0 and the others at their best."""
-    if not (J.has_free_features or J.has_kinks):
+    if not (J.has_unpenalized_features or J.is_nonsmooth):
         S = J.standardized
         point = S.at(S.from_user(J.intercept_only()))
-        if (np.abs(point.gradient[:, S.penalty.free]) <= 100 * S.gradient_noise(point)).all():
+        if (
+            np.abs(point.gradient[:, S.penalty.unpenalized]) <= 100 * gradient_noise(S, point)
+        ).all():
             return _pull(S, point)
     held, m = J.penalty.strength > 0, J.moments
     # An L1 term far above any slope that the loss can have does the holding.
@@ -85,7 +90,7 @@ def _pull_at_zero(J: Objective) -> Array:
     )
     penalty = replace(ElasticNet.none(len(held)), strength=wall, positive=J.penalty.positive)
     walled = replace(J, penalty=penalty)
-    if J.has_kinks:  # the rows on a kink must share out their slopes so that the intercept rests
+    if J.is_nonsmooth:  # the rows on a kink must share out their slopes so that the intercept rests
         walled = walled.smoothed(1e-6 / J.baseline.steepness)
     theta, S = train(walled, Job()).theta, walled.standardized
     return _pull(S, S.at(S.from_user(theta)))

@@ -82,7 +82,7 @@ def solve(run: Unwrapped, X: Any, y: Any, sample_weight: Any) -> float:
     if run.estimator.stop_reason_ == "separable":
         return np.nan
     J = descended(run, X, y, sample_weight).J
-    result = train(J, Job() if J.has_kinks else Job(tol=1e-10))
+    result = train(J, Job() if J.is_nonsmooth else Job(tol=1e-10))
     return J.baseline.as_written(result.lowest) if result.gap <= NEAR else np.nan
 
 

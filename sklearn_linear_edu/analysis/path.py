@@ -8,13 +8,13 @@ import numpy as np
 
 from .. import _arguments
 from .._typing import Array
+from ..data import memory
 from ..estimators.constants import loss_to_estimate
 from ..estimators.fitted import weight_attributes
 from ..estimators.fitting import job_of
 from ..estimators.problem import problem_of
 from ..estimators.wrapped import unwrap
 from ..losses import Loss
-from ..matrices import memory
 from ..objective.cost import Objective
 from ..optimizers.lars import LARS, knots
 from ..training.job import Job

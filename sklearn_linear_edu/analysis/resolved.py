@@ -12,7 +12,7 @@ from .._arguments import is_one_of
 from ..estimators.parameters import optimizer_of
 from ..optimizers import SAGA, UpdateRule
 from ..optimizers.base import Optimizer, Steps
-from ..training.train import tightened
+from ..training.script_tolerance import tightened
 
 #: The settings that can differ unasked, in the order in which a label lists them.
 SETTINGS = (

@@ -44,7 +44,7 @@ def can_compile() -> bool:
     return _setting() != "never" and _has_compiler()
 
 
-def pays(loop: object, seconds: float, foreseen: float = 0.0) -> bool:
+def worth_compiling(loop: object, seconds: float, foreseen: float = 0.0) -> bool:
     """Whether to compile a loop that NumPy would take ``seconds`` over now, and more later."""
     _spent[loop] += seconds
     if _spent[loop] + foreseen >= PRICE:
@@ -78,7 +78,7 @@ def _kernels() -> Any:
 
 def call(function: Callable[..., Any], *args: Any, seconds: float) -> Any:
     """``function(*args)``: in machine code if that pays and is possible, or else as it is."""
-    if pays(function, seconds):
+    if worth_compiling(function, seconds):
         with suppress(CannotCompile):
             return call_compiled(function, *args)
     return function(*args)

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._arguments import Rule
 from .._typing import Array
+from ..data.rows import Dataset
 from ..losses import Loss
-from ..matrices.rows import Dataset
 from ..objective.cost import Objective
 from ..optimizers import ClosedForm, UpdateRule
 from ..optimizers.registry import BY_NAME

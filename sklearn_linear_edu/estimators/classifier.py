@@ -8,8 +8,8 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 
 from .._typing import Array
+from ..data.rows import Dataset
 from ..losses import Loss
-from ..matrices.rows import Dataset
 from .base import LinearModel
 from .fitted import check_same_classes
 from .inputs import is_dask, read_labels

@@ -13,10 +13,11 @@ from sklearn.base import is_classifier
 
 from .._arguments import is_one_of
 from .._typing import Array
+from ..data.rows import Dataset
 from ..losses import Loss
-from ..matrices.rows import Dataset
 from ..objective.cost import Objective
-from ..objective.units import Units, residuals_at, robust_scale, units_of, without_outlying_targets
+from ..objective.units import Units, residuals_at, robust_scale, units_of
+from ..outliers.targets import without_outlying_targets
 from ..penalties.base import total
 from ..training.scale import fitted_scale, scale_without_features, with_scale
 from .parameters import UNIT_ALPHA, loss_named, penalty_of

@@ -12,8 +12,8 @@ import dask.array as da
 import numpy as np
 
 from .._typing import Array
-from ..matrices.dask_blocks import DaskBlocks, Task
-from ..matrices.rows import Rows, as_storage
+from ..data.dask_blocks import DaskBlocks, Task
+from ..data.rows import Rows, as_storage
 from .dask_order import check_dask_order, is_dask_frame
 from .inputs import as_rows, is_dask, read_features, read_weights
 from .weights import linear_scores

@@ -115,7 +115,7 @@ history_ : dict of ndarray
     Columns for ``pandas.DataFrame``, with row 0 the start: ``iteration``, ``cost``, ``grad_norm``
     and ``time``; for update rules, ``learning_rate`` and ``batch_size``; with validation data,
     ``train_loss``, ``val_loss``, ``train_score`` and ``val_score``, under the row and class
-    weights. Where "auto" takes all its steps in one kernel, they all show the time of the last.
+    weights.
 coef_path_, intercept_path_ : ndarray
     With ``keep_path``: the starting weights, and those after each epoch or update.
 n_iter_ : int, or ndarray of shape (1,) for the classifier

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from .._typing import Array
-from ..matrices import memory
+from ..data import memory
+from ..objective.certificate import certify
 from ..objective.cost import Objective
 from ..optimizers import ClosedForm, UpdateRule
 from ..training.diagnosis import diagnose, spoiled_stream
@@ -151,7 +152,9 @@ def _train(model: Any, problem: Problem, job: Job, callbacks: Callbacks) -> Resu
         result = train(
             problem.J, replace(job, start=problem.one_class_weights(), max_iter=0, tol=None)
         )
-        result = replace(result, reason="converged", gap=0.0)
+        # These weights predict the only class to rounding, so no cost is left to save.
+        certificate = certify(result.cost, 0.0, problem.J.null_cost, tol=0.0)
+        result = replace(result, reason=certificate.reason(), gap=certificate.gap)
     else:
         observers = (*observers, bar) if bar else observers
         result = train(problem.J, replace(job, observers=observers) if observers else job)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._arguments import is_one_of, one_of
+from ..data.rows import Dataset
 from ..losses import Loss
-from ..matrices.rows import Dataset
 from ..optimizers.base import Schedule
 from ..penalties import L1, Penalty
 from . import constants

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from .._typing import Array
-from ..matrices.rows import Rows, as_storage
+from ..data.rows import Rows, as_storage
 from .tables import PLAIN, as_numbers, holds_dates, plain_array, plain_names
 
 

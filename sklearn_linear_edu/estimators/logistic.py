@@ -9,7 +9,7 @@ from ..optimizers.base import Schedule
 from .classifier import Classifier
 from .compat import L1SelectionMixin
 from .docs import with_shared_docs
-from .namesakes import LikeLogisticRegression
+from .drop_in import LikeLogisticRegression
 from .parameters import DEFAULT_ALPHA, is_given
 
 

@@ -27,8 +27,8 @@ from .._arguments import (
 from ..losses import Loss
 from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
+from ..objective.non_separable import NonSeparable
 from ..objective.regularizer import Regularizer
-from ..objective.tied import Tied
 from ..optimizers import SAGA, Adagrad, ClosedForm, GradientDescent, UpdateRule
 from ..optimizers.base import Optimizer, Steps
 from ..optimizers.registry import BY_NAME, resolve
@@ -177,7 +177,7 @@ def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regul
     return (
         Regularizer(*parts)
         if penalty.elementwise
-        else Tied.of(Regularizer(*parts), factor, strength)
+        else NonSeparable.of(Regularizer(*parts), factor, strength)
     )
 
 

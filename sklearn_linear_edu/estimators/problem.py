@@ -10,14 +10,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.model_selection import train_test_split
 
 from .._typing import Array
-from ..accelerate.narrowing import Basis, narrowed
-from ..accelerate.problem import FastObjective
-from ..matrices import memory
-from ..matrices.rows import Dataset, Rows
-from ..matrices.sparse import Sparse
+from ..data import memory
+from ..data.moments import BadColumn, Moments
+from ..data.narrowing import Basis, narrowed
+from ..data.rows import Dataset, Rows
+from ..data.sparse import Sparse
 from ..objective.baseline import baseline_of, check
 from ..objective.cost import Objective
-from ..objective.moments import BadColumn, Moments
 from ..training.diagnosis import column_name
 from .columns import check_column_order, excluded_columns
 from .inputs import as_rows, computed, is_dask, read_features, read_labels, read_targets
@@ -159,7 +158,7 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
         )
     shape, loss = (len(moments.y_mean), len(moments.mean)), encoding.loss
     penalty = penalty_of(model, shape, seen + encoding.total)
-    if penalty.bounded and len(loss.idle(shape[0])):
+    if penalty.bounded and len(loss.null_directions(shape[0])):
         raise ValueError(
             "positive means nothing in a softmax, where only differences between the classes' "
             'weights count. Use multi_class="ovr", or two classes.'
@@ -167,7 +166,7 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
     if hasattr(model, "loss"):  # the namesakes' losses take every y that gets this far
         encoded.reduce_targets(partial(check, loss))
     baseline = baseline_of(loss, encoded, moments)
-    J = FastObjective(encoded, loss, penalty, bool(model.fit_intercept), moments, baseline)
+    J = Objective(encoded, loss, penalty, bool(model.fit_intercept), moments, baseline)
     dtype = np.float32 if moments.single else np.float64
     return Problem(J, encoding, data.y_ndim == 1, dtype, excluded=excluded)
 

@@ -6,12 +6,12 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from .._typing import Array
+from ..data.rows import Dataset
 from ..losses import Loss, Squared
-from ..matrices.rows import Dataset
 from ..optimizers.base import Schedule
 from .base import LinearModel
 from .docs import with_shared_docs
-from .namesakes import LikeElasticNet, LikeLinearRegression, LikeRidge
+from .drop_in import LikeElasticNet, LikeLinearRegression, LikeRidge
 from .per_target import only_alpha
 from .targets import Encoding, encode_targets
 

@@ -33,8 +33,8 @@ import numpy as np
 
 from .._arguments import is_one_of
 from .._typing import Array
+from ..data.rows import Dataset, Rows
 from ..losses import Loss
-from ..matrices.rows import Dataset, Rows
 from ..objective.cost import Objective, inner
 from ..optimizers.base import Optimizer
 from ..penalties import Penalty

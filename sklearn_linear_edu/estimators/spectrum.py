@@ -15,7 +15,7 @@ MOST_COLUMNS = 500
 def kept_of(J: Objective) -> dict[str, Array] | None:
     """The ``gram`` matrix of X or a ``root`` of it, with any ``scale`` that its columns are in."""
     m, D = J.moments, len(J.moments.mean)
-    summary, standardized = getattr(J.workspace, "summary", None), J.workspace.standardized
+    summary, standardized = J.workspace.summary, J.workspace.standardized
     H = standardized and standardized.workspace.hessian
     if D > MOST_COLUMNS:
         return None
@@ -23,9 +23,6 @@ def kept_of(J: Objective) -> dict[str, Array] | None:
     if summary:
         root = summary[0].root[:, :D]
         return kept | {"root": root if J.intercept else np.vstack([root, m.mean])}
-    if not standardized and (formed := getattr(J.workspace, "gram_and_cross", None)):
-        scale = formed[0].diagonal() ** -0.5
-        return kept | {"gram": formed[0] * scale * scale[:, None], "scale": scale}
     if not (standardized and H and H.mask[0, :D][standardized.coordinates.scale > 0].all()):
         return None
     n = np.count_nonzero(H.columns < D)  # it may leave out constant columns

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..accelerate.summary import Summary, summarize
-from ..objective.blind_spots import loses_rank
+from ..data.outliers import HARMLESS
+from ..data.summary import Summary
 from ..objective.hessian import Hessian
-from ..objective.outliers import HARMLESS
+from ..objective.summary import objective_of, summarize
+from ..outliers.hidden_descent import loses_rank
 from ..training.job import Job
 from .problem import Problem
 
@@ -21,7 +22,7 @@ def rule_step(job: Job, past: dict[str, Any]) -> Job:
 
 def kept_summary(problem: Problem) -> dict[str, Any]:
     """What lets ``partial_fit`` go on from a closed form, if that went through a summary."""
-    known = getattr(problem.J.workspace, "summary", None)
+    known = problem.J.workspace.summary
     return {"summary": {**vars(known[0]), "weight": problem.encoding.total}} if known else {}
 
 
@@ -50,7 +51,7 @@ def exact_step(problem: Problem, past: dict[str, Any]) -> tuple[Problem, Summary
         small, large = np.sort([earlier.squares, summary.squares], axis=0)
         apart = int(np.sum((small > 0) & (large > HARMLESS**2 * small.clip(1)))) > 1
         summary = earlier + summary
-    whole = summary.objective(J.penalty, J.intercept)
+    whole = objective_of(summary, J.penalty, J.intercept)
     if apart:
         everything = np.ones((1, whole.shape[1]), bool)
         spoiled |= Hessian(

@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
 from .._typing import Array
+from ..data.design import Design
+from ..data.rows import Dataset, Rows, add_each
 from ..losses import Loss
-from ..matrices.design import Design
-from ..matrices.rows import Dataset, Rows, add_each
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._typing import Array
-from ..matrices.rows import as_storage
+from ..data.rows import as_storage
 from ..objective.cost import Objective
 
 
@@ -65,7 +65,7 @@ def survives_float32(J: Objective, theta: Array) -> bool:
     with np.errstate(over="ignore"):
         shift = np.abs(shift) + 2.0**-24 * np.abs(J.loss.offset(m.y_mean))
         worst = ((np.abs(error) @ np.sqrt(m.variance)) ** 2 + shift**2).sum()
-    change = J.loss.rounding(worst**0.5) if J.has_kinks else J.max_curvature * worst / 2
+    change = J.loss.rounding(worst**0.5) if J.is_nonsmooth else J.max_curvature * worst / 2
     return bool(change <= 1e-6 * J.null_cost)
 
 

@@ -17,8 +17,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._typing import Array
+from ..data.rows import Rows, add_each
 from ..losses import Loss, Squared
-from ..matrices.rows import Rows, add_each
 from .covariance import Block
 from .fit import Fit
 
@@ -42,7 +42,7 @@ def straight_residual_sizes(fit: Fit) -> Array:
 
     It is the geometric mean of their sizes, which a few gross outliers change little.
     """
-    if fit.likelihood or fit.J.curves_everywhere:
+    if fit.likelihood or fit.J.strictly_convex:
         return np.zeros(fit.J.shape[0])
     weight, logs = fit.J.data.reduce(partial(_straight_rows, fit.J.loss, fit.theta), add_each)
     return np.where(weight > 0, np.exp(logs / weight.clip(1e-300)), 0.0)

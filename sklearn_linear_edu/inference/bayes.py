@@ -23,13 +23,13 @@ from sklearn.utils import gen_batches
 
 from .._arguments import POSITIVE, count
 from .._typing import Array
+from ..data import memory
+from ..data.design import Design
+from ..data.rows import as_storage
 from ..estimators.inputs import computed, read_features, read_weights
 from ..estimators.row_labels import check_row_order
 from ..estimators.wrapped import Unwrapped
 from ..linalg.factor import right_svd
-from ..matrices import memory
-from ..matrices.design import Design
-from ..matrices.rows import as_storage
 from . import arguments, goodness
 from .covariance import Block, blocks, to_weights
 from .dispersion import overdispersion
@@ -220,7 +220,7 @@ class Posterior:
         cells = qmc.Sobol(len(self._mode), seed=0).random(N_POINTS)
         normal = ndtri((np.floor(cells * N_POINTS) + 0.5) / N_POINTS)
         for z, spread in self._scores(X):
-            idle = self._model.estimator._fitted_loss().idle(z.shape[1])
+            idle = self._model.estimator._fitted_loss().null_directions(z.shape[1])
             spread = spread - spread @ idle.T @ idle
             for mean, (sigma, Vt) in zip(z, map(right_svd, spread), strict=True):
                 root = sigma[:, None] * Vt
@@ -359,7 +359,7 @@ def _root(fit: Fit, parts: list[Block]) -> Array:
         pieces.append(np.zeros((len(block.root), K, P)))
         pieces[-1][:, block.outputs] = to_weights(fit, block.root)
     root = np.concatenate(pieces)
-    if not len(fit.J.idle):
+    if not len(fit.J.null_directions):
         return root
     # The data say nothing of a shift in a column's weights that all classes share. There the
     # posterior is the prior, of variance 1 / (S l2). With no prior, the weights sum to zero.

@@ -14,12 +14,12 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from .._typing import Array
+from ..data import memory
+from ..data.rows import Rows
 from ..linalg.factor import EPS, triangular_root
 from ..losses import Loss
-from ..matrices import memory
-from ..matrices.rows import Rows
-from ..objective.cost import Point
 from ..objective.hessian import Hessian, independent_parts
+from ..objective.point import Point
 from .draw import Draw
 from .fit import Fit, constant_columns
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import stats
 
 from .._typing import Array
+from ..data.rows import Rows
 from ..losses import Loss
-from ..matrices.rows import Rows
 from .fit import Fit
 from .goodness import looks_like_exposures
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..matrices.rows import Rows
+from ..data.rows import Rows
 from .fit import Fit
 
 #: Ends a message about too few rows, which frequency weights below 1 can cause.

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import stats
 
 from .._typing import Array
+from ..data import memory
+from ..data.rows import Rows
 from ..estimators.problem import build
-from ..matrices import memory
-from ..matrices.rows import Rows
 from ..objective.cost import Objective
 from ..objective.separation import runaway_directions
 from ..training.job import Job
@@ -113,8 +113,8 @@ def _obstacle(fit: Fit, J: Objective, runs_away: Array) -> str | None:
     share = J.moments.y_mean
     if fit.problem.encoding.classes is not None and ((share == 0) | (share == 1)).any():
         return "lacked a class"
-    if J.has_free_features:
+    if J.has_unpenalized_features:
         lost = constant_columns(J.standardized) & ~constant_columns(fit.J)
-        if (lost & J.penalty.free & ~runs_away).any():
+        if (lost & J.penalty.unpenalized & ~runs_away).any():
             return "had an unpenalised column that was constant"
     return None

@@ -33,7 +33,7 @@ class NullSpace:
     @classmethod
     def of(cls, fit: Fit, blocks: list[Block]) -> "NullSpace | None":
         """The null space of the fit, or None if all its weights are determined."""
-        unpenalised = fit.problem.J.penalty.free
+        unpenalised = fit.problem.J.penalty.unpenalized
         terms = np.any([undetermined(fit, block, unpenalised) for block in blocks], axis=0)
         if not terms.any():
             return None

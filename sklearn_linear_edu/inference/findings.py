@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..matrices.rows import Rows
+from ..data.rows import Rows
 from ..objective.cost import Objective
 from ..objective.separation import runaway_directions
 from . import notes
@@ -106,7 +106,7 @@ def by_curvature(
             own = sigma2[block.outputs[0]]
             root = root * (own > 0 if robust else np.sqrt(own))
         roots.append(terms_of(fit, request.reference, to_weights(fit, root)))
-        flat |= undetermined(fit, block, fit.problem.J.penalty.free)
+        flat |= undetermined(fit, block, fit.problem.J.penalty.unpenalized)
     std_error = np.concatenate([np.linalg.norm(root, axis=0) for root in roots])
     t_df = None if robust or sigma2 is None else fit.n_observations - df
     remarks = () if sigma2 is None or sigma2.all() else (notes.EXACT,)
@@ -167,7 +167,7 @@ def by_bootstrap(fit: Fit, request: Request, lost: Array) -> Findings:
 
 
 def with_collinearity(fit: Fit, found: Findings) -> Findings:
-    names, free = np.array(fit.units.names), fit.problem.J.penalty.free
+    names, free = np.array(fit.units.names), fit.problem.J.penalty.unpenalized
     among_free = collinearity(fit, free)
     if (loose := among_free.exact | found.flat).any():
         problem = UserWarning(notes.collinear(names[loose].tolist()))

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
+from ..data.rows import Dataset
 from ..estimators.fitted import theta_of
 from ..estimators.inputs import computed, is_dask
 from ..estimators.problem import Problem, problem_of, read
@@ -20,8 +21,8 @@ from ..estimators.wrapped import Unwrapped, unwrap
 from ..exceptions import SeparationWarning
 from ..linalg.factor import EPS
 from ..losses.facts import Likelihood
-from ..matrices.rows import Dataset
 from ..objective.cost import Objective
+from ..objective.rounding import cost_noise, score_noise
 from ..training.diagnosis import diagnose
 from ..training.job import Job
 from ..training.train import train
@@ -96,7 +97,7 @@ class Fit:
     @property
     def penalized(self) -> bool:
         penalty = self.problem.J.penalty
-        return not (penalty.free.all() and penalty.smooth)
+        return not (penalty.unpenalized.all() and penalty.smooth)
 
     @property
     def class_weighted(self) -> bool:
@@ -127,7 +128,7 @@ def examine(
         own, best = (J.at(J.from_user(theta)) for theta in (weights, exact.theta))
         # J's coordinates leave constant columns out, and so the penalty on their weights.
         own_cost = own.cost + problem.J.penalty.value(weights) - J.penalty.value(own.theta)
-        noise = 10 * J.cost_noise(best)
+        noise = 10 * cost_noise(J, best)
     excess = own_cost - best.cost
     gap = max(excess - noise, 0.0) / max(best.cost, 1e-10 * J.null_cost, 1e-300)
     # J - J* = d^2 sigma^2 / (2 S) at d standard errors, and sigma^2 is about 2 J* (or 1).
@@ -182,14 +183,14 @@ def _cost_differs(estimator: Any, J: Objective, weights: Array) -> bool:
         noise = (
             EPS * (np.abs(weights) @ np.append(np.abs(J.moments.mean), [1.0] * J.intercept)).sum()
         )
-        noise += S.score_noise(S.at(S.from_user(weights)))
+        noise += score_noise(S, S.at(S.from_user(weights)))
     slack = 100 * (noise * np.sqrt(cost) + J.loss.rounding(noise) + EPS * J.baseline.floor_size)
     return not np.any(abs(cost - recorded) <= 1e-6 * cost + slack)
 
 
 def constant_columns(J: Objective) -> Array:
     assert J.coordinates is not None
-    return J.coordinates.spread == 0
+    return J.coordinates.rms == 0
 
 
 def _other_data(cost: float, expected: str, has_steps: bool) -> str:

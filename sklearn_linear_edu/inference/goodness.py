@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import gammaln
 
 from .._typing import Array
+from ..data.rows import Rows, add_each
 from ..linalg.factor import EPS
 from ..losses import Loss
 from ..losses.facts import Likelihood
-from ..matrices.rows import Rows, add_each
 from .fit import Fit
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.utils import gen_batches
 
 from .._typing import Array
+from ..data.rows import Rows
 from ..linalg.factor import right_svd, triangular_root
-from ..matrices.rows import Rows
 from ..objective.hessian import row_hessians
 from .covariance import Block, squared_weights
 from .draw import Draw

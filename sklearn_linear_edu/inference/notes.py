@@ -87,7 +87,7 @@ def on_method(fit: Fit, method: str, n_resamples: int, draw: Draw, df: float) ->
         return []
     held = " The steps before the model are not refitted." * bool(fit.model.steps)
     notes = [f"Intervals are percentiles of {n_resamples:,} refits to resampled {unit}.{held}"]
-    if not fit.problem.J.penalty.free.all():
+    if not fit.problem.J.penalty.unpenalized.all():
         notes.append(
             "The penalty shrinks the coefficients. The intervals show how the shrunken ones vary "
             "at this alpha, and may miss the true values. There are no p-values."

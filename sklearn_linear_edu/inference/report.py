@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..matrices import memory
+from ..data import memory
 from . import tables
 from .tables import Page, Table, number
 

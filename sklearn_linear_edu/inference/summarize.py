@@ -135,7 +135,7 @@ def summary(
 def _method(fit: Fit, method: str, draw: Draw) -> str:
     name = type(fit.J.loss).__name__
     if method == "auto":
-        if fit.penalized or fit.J.has_kinks:
+        if fit.penalized or fit.J.is_nonsmooth:
             return "bootstrap"
         # Classical errors are the same whether an exposure is called a precision or a frequency.
         trusted = goodness.has_likelihood(fit) or goodness.looks_like_exposures(fit)
@@ -145,7 +145,7 @@ def _method(fit: Fit, method: str, draw: Draw) -> str:
             'method="classical" needs independent rows, with frequency or precision weights. With '
             'groups or weight_kind="sampling", use method="robust" or "bootstrap".'
         )
-    if fit.J.has_kinks and method != "bootstrap":
+    if fit.J.is_nonsmooth and method != "bootstrap":
         raise ValueError(
             f"method={method!r} needs the cost's curvature, and the {name} loss has only a kink. "
             'Use method="bootstrap".'
@@ -172,7 +172,7 @@ def _labels(fit: Fit) -> list[Any]:
 
 
 def _reference(fit: Fit, label: Any) -> int | None:
-    softmax = len(fit.J.idle)
+    softmax = len(fit.J.null_directions)
     if label is None and not softmax:
         return None
     of_two = fit.problem.encoding.classes is not None and fit.J.shape[0] == 1
@@ -197,7 +197,7 @@ def _degrees_of_freedom(fit: Fit, lost: Array) -> Array:
     """For each independent model, the effective number of weights. Those held at 0 do not count."""
     mask, df = fit.J.penalty.movable(fit.theta), np.zeros(len(fit.models))
     flawed = lost.reshape(len(df), -1).any(axis=1)
-    no_formula = fit.J.has_kinks or fit.J.penalty.l1 is None
+    no_formula = fit.J.is_nonsmooth or fit.J.penalty.l1 is None
     if (
         no_formula
         or flawed.all()

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._arguments import one_of
-from ..matrices.rows import Dataset, Rows
+from ..data.rows import Dataset, Rows
 
 WEIGHT_KINDS = ("frequency", "precision", "sampling")
 

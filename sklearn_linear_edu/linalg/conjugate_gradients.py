@@ -8,6 +8,8 @@ import numpy as np
 from .._typing import Array
 
 Linear = Callable[[Array], Array]
+#: Multiplies by an approximate inverse of H.
+Preconditioner = Linear
 
 
 class Solution(NamedTuple):
@@ -20,7 +22,7 @@ class Solution(NamedTuple):
 def conjugate_gradients(
     times: Linear,
     g: Array,
-    rough_inverse: Linear,
+    preconditioner: Linear,
     accuracy: float,
     max_steps: int,
     suffices: Callable[[Array, Array], bool] | None = None,
@@ -32,7 +34,7 @@ def conjugate_gradients(
     x, residual, steps = np.zeros_like(g), g.copy(), 0
     if suffices and suffices(x, residual):
         return Solution(x, 0, 0.0)
-    direction = rough_inverse(residual)
+    direction = preconditioner(residual)
     size = start = float(np.vdot(residual, direction))
     while size > accuracy**2 * start and steps < max_steps:
         product, steps = times(direction), steps + 1
@@ -44,7 +46,7 @@ def conjugate_gradients(
         residual -= product
         if suffices and suffices(x, residual):
             return Solution(x, steps, 0.0)
-        steepest = rough_inverse(residual)
+        steepest = preconditioner(residual)
         size, previous = float(np.vdot(residual, steepest)), size
         direction *= size / previous
         direction += steepest

@@ -5,10 +5,11 @@ rounding error of every product (Dekker, 1971) and sum (Rump, Ogita and Oishi, 2
 number is a pair: its float64 value and what that leaves out.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from .._typing import Array
-from ..matrices.matrix import Matrix
 
 
 def _halves(a: Array) -> tuple[Array, Array]:
@@ -33,10 +34,12 @@ def _sum(terms: Array, errors: Array, axis: int) -> tuple[Array, Array]:
     return value, rest - (value - exact)
 
 
-def least_squares_gradient(X: Matrix, y: Array, weight: Array, theta: Array) -> Array:
-    """(X theta' - y)' diag(weight) X"""
+def least_squares_gradient(
+    blocks: Iterable[tuple[slice, Array]], y: Array, weight: Array, theta: Array
+) -> Array:
+    """(X theta' - y)' diag(weight) X, for an X that comes as blocks of rows."""
     parts = [np.zeros((2, *theta.shape))]
-    for part, A in X.blocks():
+    for part, A in blocks:
         s, sums = weight[part], np.empty((2, *theta.shape))
         for k, w in enumerate(theta):
             table = np.column_stack([A, y[part, k]])

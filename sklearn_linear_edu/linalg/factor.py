@@ -19,6 +19,9 @@ EPS = float(np.finfo(np.float64).eps)
 Along = Callable[[Array], tuple[float, Array]]
 #: The order from which an SVD costs more than looking for dependent columns.
 PIVOTED = 6
+#: With a unit diagonal, H is well conditioned if its least eigenvalue is above the first of these,
+#: and ill conditioned below the second.
+WELL, ILL = 1e-4, 1e-10
 
 
 def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
@@ -184,6 +187,11 @@ class Factor:
         self.weakest = (
             self.dependence.weakest if self.dependence else self.sigma.min(initial=1.0) ** 2
         )
+
+    @property
+    def n_solves(self) -> int:
+        """How often to solve. Each later solve removes rounding errors, which grow as H weakens."""
+        return 1 if self.weakest > WELL else 2 if self.weakest > ILL else 5
 
     @cached_property
     def _svd(self) -> tuple[Array, Array]:

@@ -23,7 +23,7 @@ def check_loss(loss: Loss, y: Array) -> None:
             # A fit starts at scores near 0, and ends near the best score for each target. That is
             # y itself for a loss of the residual, but log y under a log link.
             _check_at(loss, name, OFFSETS + 0 * targets, targets + zero, must_be_finite=True)
-            best = loss.best_scores(targets) * (loss.escape(targets) == 0)
+            best = loss.best_scores(targets) * (loss.recession_direction(targets) == 0)
             _check_at(loss, name, OFFSETS + best, targets + zero, must_be_finite=False)
         if alone and set(distinct) <= {0, 1} and not np.any(loss.derivative(zero + OFFSETS, zero)):
             raise ValueError(

@@ -16,9 +16,6 @@ from .facts import Baseline, Likelihood, RowHessians
 if TYPE_CHECKING:
     from .base import Loss
 
-#: The lines that ``row_terms`` may use for its own sums.
-SPARE = 5
-
 
 class Derived:
     value: Any
@@ -33,6 +30,8 @@ class Derived:
     likelihood: Likelihood | None = None
     #: Whether it is exactly (y - z)^2 / 2, so that a Gram matrix can stand for the data.
     is_least_squares = False
+    #: Whether the curvature is above 0 at every score. With None, ``is_curved`` finds that out.
+    strictly_convex: bool | None = None
 
     # How the outputs hang together
 
@@ -48,7 +47,7 @@ class Derived:
         """The outputs, with those that share a term of the loss in one row."""
         return np.arange(n_outputs)[:, None]
 
-    def idle(self, n_outputs: int) -> Array:
+    def null_directions(self, n_outputs: int) -> Array:
         """Orthonormal rows: the changes in a row's scores that never change its loss."""
         return np.empty((0, n_outputs))
 
@@ -69,7 +68,7 @@ class Derived:
 
         Each array has a line for each output. Z holds these rows' scores, and R gets their weighted
         derivatives. D, like Y, spans all the rows, and gets the curvatures, or else the coupling.
-        R has ``SPARE`` more lines, for a loss that needs room to work.
+        R has ``SPARE_LINES`` more lines, for a loss that needs room to work.
         """
         total = 0.0
         for k in range(len(Y)):
@@ -87,20 +86,22 @@ class Derived:
         """For each target, the score nearest 0 at which the loss stops falling, to rounding."""
         if not self.derivative(y, y).any():
             return y
+        if y.size > 2 and not (y * (1 - y)).any():  # a classifier's y needs no sorting
+            return self.best_scores(np.array([[0.0], [1.0]]))[y.astype(int), 0]
         targets, places = np.unique(y, return_inverse=True)
         return _descend_from_zero(self, targets[:, None])[places.reshape(y.shape), 0]
 
     def least(self, y: Array) -> Array:
         return self.value(self.best_scores(y), y)
 
-    def escape(self, y: Array) -> Array:
+    def recession_direction(self, y: Array) -> Array:
         """1 or -1 where the loss falls for ever as the score goes that way, and otherwise 0."""
         best = self.best_scores(y)
         return np.sign(best) * (best * self.derivative(1.05 * best, y) < 0)
 
     def margins(self, z: Array, y: Array) -> Array:
         """How far each score has gone towards its escape. With none, any move counts against it."""
-        side = self.escape(y)
+        side = self.recession_direction(y)
         return np.where(side == 0, -np.abs(z), side * z)
 
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline | None:
@@ -113,9 +114,19 @@ class Derived:
 
     # For solvers and their proofs
 
-    def has_kink(self, y: Array) -> bool:
+    def is_curved(self, y: Array) -> bool:
+        """Whether the curvature is above 0 at the scores that a fit to these targets may meet.
+
+        Those lie between the targets' best scores, and a few units to either side. A wrong answer
+        only costs time, because Newton's method falls back on safer steps.
+        """
+        best = self.best_scores(y) * (self.recession_direction(y) == 0)
+        z = np.linspace(best.min() - 8, best.max() + 8, 41)
+        return bool((self.curvature(z + 0 * y, y + 0 * z) > 0).all())
+
+    def has_corner(self, y: Array) -> bool:
         """Whether the slope jumps on its way up from the least value, to either side."""
-        if self.curvature_bounds[1] < np.inf or self.cautious(1.0) is self:
+        if self.curvature_bounds[1] < np.inf or self.strictly_convex:
             return False
         near = self.best_scores(y) + np.zeros(6)
         far, y = near + np.repeat([-10, 10], 3) * (1 + np.ptp(near)), y + np.zeros(6)
@@ -133,11 +144,11 @@ class Derived:
 
         return Envelope(cast("Loss", self), width)
 
-    def cautious(self, share: float) -> "Loss":
+    def with_curvature_floor(self, share: float) -> "Loss":
         """The loss for Newton's method to model, where straight stretches would mislead it."""
-        from .cautious import Cautious
+        from .curvature_floor import CurvatureFloor
 
-        return Cautious(cast("Loss", self), share)
+        return CurvatureFloor(cast("Loss", self), share)
 
     def tangent_gap(self, z: Array, y: Array, u: Array, change: Array) -> float:
         """A factor c, or infinity. The tangent whose slope is ``change`` more than that at z lies
@@ -208,23 +219,35 @@ class Derived:
 
 
 def _descend_from_zero(loss: Derived, y: Array) -> Array:
-    """Double the distance from 0 until the slope is spent, and then bisect."""
+    """For a column of targets, the distance from 0 at which the loss stops falling.
+
+    We lengthen the distance until the slope is used up, and then narrow that bracket. Each round
+    tries several distances at once, because NumPy takes no longer over a few than over one.
+    """
     first = loss.derivative(np.zeros_like(y), y)
+    n_tries = int(np.clip(500 // len(y), 1, 255))
 
-    def still_falls(distance: Array) -> Array:
-        slope = loss.derivative(-np.sign(first) * distance, y) * np.sign(first)
-        return ~(slope <= 1e-14 * abs(first))  # NaN is no sign of an end
+    def n_falling(distances: Array) -> Array:
+        """At how many of each row's rising distances the loss still falls."""
+        slope = loss.derivative(-np.sign(first) * distances, y + 0 * distances) * np.sign(first)
+        falling = ~(slope <= 1e-14 * abs(first))  # NaN is no sign of an end
+        return np.logical_and.accumulate(falling, axis=1).sum(axis=1, keepdims=True)
 
-    near, far = np.zeros_like(y), np.ones_like(y)
+    far, doublings = np.ones_like(y), 2.0 ** np.arange(min(n_tries, 8))
     with np.errstate(all="ignore"):
-        while (falling := still_falls(far)).any():
+        while (count := n_falling(far * doublings)).any():
             if far.max() > 1e150:
                 raise ValueError(
-                    f"{type(loss).__name__}.value has no least value for y={y[falling][0]:g}: it "
-                    "falls without end. Check the targets, and the derivative's sign."
+                    f"{type(loss).__name__}.value has no least value for y={y[count > 0][0]:g}: "
+                    "it falls without end. Check the targets, and the derivative's sign."
                 )
-            near, far = np.where(falling, far, near), np.where(falling, 2 * far, far)
-        for _ in range(64):
-            falling = still_falls(middle := (near + far) / 2)
-            near, far = np.where(falling, middle, near), np.where(falling, far, middle)
+            far = far * 2.0**count
+        near, places = np.where(far > 1, far / 2, 0.0), np.arange(1, n_tries + 1)
+        for _ in range(int(np.ceil(64 / np.log2(n_tries + 1)))):
+            width = (far - near) / (n_tries + 1)
+            count = n_falling(near + width * places)
+            near, far = (
+                near + width * count,
+                np.where(count < n_tries, near + width * (count + 1), far),
+            )
     return -np.sign(first) * far

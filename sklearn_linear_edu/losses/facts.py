@@ -48,9 +48,9 @@ class Baseline:
     score_size: float
     curvature: float
     #: Whether some rows, and all rows, cost ever less as their score runs off to one side.
-    some_escape: bool = False
-    all_escape: bool = False
-    has_kinks: bool = False
+    some_unattained: bool = False
+    all_unattained: bool = False
+    is_nonsmooth: bool = False
     #: The mean of each row's least loss, and of its size.
     floor: float = 0.0
     floor_size: float = 0.0
@@ -59,6 +59,8 @@ class Baseline:
     #: For rounding errors: the derivative's mean square is about slope^2 + steepness * cost.
     slope: float = 0.0
     steepness: float = 1.0
+    #: Whether the loss has curvature at every score, for a loss that does not say so itself.
+    strictly_convex: bool = False
 
     def as_written(self, cost: Any) -> Any:
         """A cost above the floor, as the user's own loss counts it."""

@@ -11,13 +11,15 @@ from .base import Loss
 class OfResidual(Loss):
     """A function of z - y whose least value, 0, is at z = y."""
 
+    strictly_convex = False
+
     def best_scores(self, y: Array) -> Array:
         return y
 
     def least(self, y: Array) -> Array:
         return np.zeros_like(y)
 
-    def escape(self, y: Array) -> Array:
+    def recession_direction(self, y: Array) -> Array:
         return np.zeros_like(y)
 
     def offset(self, y_mean: Array) -> Array:
@@ -26,6 +28,8 @@ class OfResidual(Loss):
 
 class OfMargin(Loss):
     """A function of s z, with s = 2 y - 1, that is 0 from a margin of 1 on."""
+
+    strictly_convex = False
 
     def check_targets(self, y: Array) -> None:
         require(self, y, (y == 0) | (y == 1), "of 0 or 1, as a classifier gives it")
@@ -36,7 +40,7 @@ class OfMargin(Loss):
     def least(self, y: Array) -> Array:
         return np.zeros_like(y)
 
-    def escape(self, y: Array) -> Array:
+    def recession_direction(self, y: Array) -> Array:
         return np.zeros_like(y)
 
 
@@ -47,8 +51,7 @@ class Canonical(Loss):
     most u * change, because the Kullback-Leibler divergence is at most chi-squared.
     """
 
-    def cautious(self, share: float) -> Loss:
-        return self
+    strictly_convex = True
 
     def fall(self, z: Array, u: Array) -> Array:
         """The share of itself that each prediction loses, to first order, as z moves by u."""

@@ -61,7 +61,7 @@ class Logistic(Canonical):
     def least(self, y: Array) -> Array:
         return entr(y) + entr(1 - y)
 
-    def escape(self, y: Array) -> Array:
+    def recession_direction(self, y: Array) -> Array:
         return np.trunc(2 * y - 1)
 
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline | None:

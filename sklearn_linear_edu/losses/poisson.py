@@ -46,5 +46,5 @@ class Poisson(Canonical):
     def least(self, y: Array) -> Array:
         return np.zeros_like(y)
 
-    def escape(self, y: Array) -> Array:
+    def recession_direction(self, y: Array) -> Array:
         return -1.0 * (y == 0)

@@ -69,7 +69,7 @@ class Softmax(Canonical):
     def blocks(self, n_outputs: int) -> Array:
         return np.arange(n_outputs)[None]
 
-    def idle(self, n_outputs: int) -> Array:
+    def null_directions(self, n_outputs: int) -> Array:
         return np.full((1, n_outputs), n_outputs**-0.5)
 
     def least(self, y: Array) -> Array:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from .._typing import Array
-from .base import Loss
 from .facts import Baseline, Likelihood
 from .families import OfResidual
 
@@ -29,7 +28,7 @@ class Squared(OfResidual):
     # Shortcuts
 
     curvature_bounds = 1.0, 1.0
-    is_least_squares = True
+    is_least_squares = strictly_convex = True
     likelihood = Likelihood(has_noise=True)
 
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline:
@@ -37,9 +36,6 @@ class Squared(OfResidual):
         squares = variance + float(y_mean @ y_mean)
         cost, size = (variance or squares) / 2, (squares / len(y_mean)) ** 0.5 or 1.0
         return Baseline(y_mean, cost, squares / 2, size, 1.0, slope=cost**0.5)
-
-    def cautious(self, share: float) -> Loss:
-        return self
 
     def tangent_gap(self, z: Array, y: Array, u: Array, change: Array) -> float:
         return 0.5

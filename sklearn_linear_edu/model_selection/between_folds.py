@@ -11,14 +11,14 @@ from sklearn import get_config
 from sklearn.base import is_regressor
 
 from .._typing import Array
-from ..accelerate.ridge_path import left_out
-from ..accelerate.summary import Summary
+from ..data.rows import Rows
+from ..data.summary import Summary
 from ..estimators.fitting import job_of
 from ..estimators.inputs import is_dask
 from ..estimators.parameters import strength_of
 from ..estimators.tool_inputs import like
-from ..matrices.rows import Rows
 from ..training.path import takes_shortcuts
+from ..training.ridge_path import left_out
 from .candidates import Bundle
 from .folds import Outcome, Study
 from .last_step import configured, fits_our_way

@@ -9,9 +9,9 @@ from sklearn.utils.metadata_routing import process_routing
 
 from .._lazy import cached_property
 from .._typing import Array
+from ..data.rows import as_storage
 from ..estimators.inputs import is_dask, read_features
 from ..estimators.tool_inputs import disposable
-from ..matrices.rows import as_storage
 from .last_step import arguments, last_step, with_last_step
 from .machinery import MetricScorer, MultimetricScorer, OwnScore, checked_score
 from .path import Points

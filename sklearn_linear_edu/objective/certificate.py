@@ -12,14 +12,18 @@ where * is the convex conjugate, c <= 1 shrinks v to what the penalty can hold, 
 """
 
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._typing import Array
+from ..data.rows import Rows
 from ..losses import Loss
-from ..matrices.rows import Rows
-from .cost import Objective, Point
-from .hessian import hessian_work, independent_parts, solve_by_products
+from .cost import Objective
+from .hessian import hessian_work, independent_parts
+from .point import Point
+from .products import solve_by_products
+from .rounding import gradient_noise, weak_noise
 
 #: The most multiply-adds to spend on a Hessian, before conjugate gradients stand in for it.
 MAX_HESSIAN_WORK = 3e11
@@ -32,13 +36,41 @@ SMALL_WORK = 5e8
 FAR = 1e6
 
 
+class Certificate(NamedTuple):
+    """The relative gap that a bound shows, and whether that is within the tolerance."""
+
+    gap: float
+    converged: bool
+
+    def reason(self, otherwise: Any = None) -> Any:
+        """The ``stop_reason_`` of a fit that has converged, and ``otherwise`` for any other."""
+        return "converged" if self.converged else otherwise
+
+
+def certify(cost: float, excess: float, null_cost: float, tol: float) -> Certificate:
+    """Test J - J* <= tol * max(J*, 1e-10 J0). No other function can declare convergence.
+
+    ``excess`` is an upper bound on J - J*, at a point where J is ``cost``. It is a duality gap,
+    either at that point or at the end of another solve. ``null_cost`` is J0, the cost without
+    features. It keeps the test meaningful for a perfect fit, whose J* is 0.
+    """
+    excess = max(min(excess, cost), 0.0)  # J* is at least 0
+    gap = excess / gap_scale(cost - excess, null_cost)
+    return Certificate(gap, bool(gap <= tol))
+
+
+def gap_scale(cost: float, null_cost: float) -> float:
+    """What a gap is measured against."""
+    return max(cost, 1e-10 * null_cost, 1e-300)
+
+
 def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     """An upper bound on J - J*, or infinity. ``tight`` costs a Hessian; else about one pass."""
     if is_far(J, point):
         # The allowance for rounding grows with the cost, and out here it would hide real slopes.
         return point.cost  # J* is at least 0
     theta, penalty, noise = point.theta, J.penalty, _noise(J, point)
-    if not (tight or J.has_free_features):
+    if not (tight or J.has_unpenalized_features):
         slopes = point.gradient[:, -1].tolist() if J.intercept else [0.0]
         if max(map(abs, slopes)) <= (0.0 if J.coordinates is None else np.ravel(noise)[-1]):
             return _bound(J, point, penalty.l2 * theta - point.gradient, 0.0, noise)
@@ -48,11 +80,13 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
         # J is a parabola, so Newton's step tells its fall exactly.
         return float((H.factor.solve(point.gradient) * point.gradient).sum()) / 2
     straight, slope = penalty.with_known_slope(theta, point.gradient)
-    solved = straight & (tight | penalty.free)
+    solved = straight & (tight | penalty.unpenalized)
     for _ in range(10):
         step, unsolved = _newton_step(J, point, slope, solved)
         # An unpenalised weight cannot hold its share of a slope that no step balances.
-        stranded = np.abs(unsolved[:, penalty.free]).max(initial=0) > 1e-6 * np.abs(unsolved).max()
+        stranded = (
+            np.abs(unsolved[:, penalty.unpenalized]).max(initial=0) > 1e-6 * np.abs(unsolved).max()
+        )
         if stranded or not np.isfinite(step).all():
             return np.inf
         change, curvature, tangent_gap = _effect(J, point, step, solved)
@@ -61,7 +95,7 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
         balanced = penalty.l2 * (theta + step) + slope - unsolved
         pull = np.where(solved, balanced, penalty.l2 * theta - point.gradient - change)
         # A weight with no penalty but ``positive`` cannot hold a pull upwards: let it move too.
-        pulled = penalty.free & ~solved & (pull > noise)
+        pulled = penalty.unpenalized & ~solved & (pull > noise)
         if not pulled.any():
             if tight and curvature:
                 noise = noise * _left_by_step(J, point)
@@ -111,7 +145,7 @@ def _squares(loss: Loss, rows: Rows, Z: Array) -> float:
 
 
 def _noise(J: Objective, point: Point) -> Array | float:
-    return 0.0 if J.coordinates is None else J.gradient_noise(point) * J.coordinates.spread
+    return 0.0 if J.coordinates is None else gradient_noise(J, point) * J.coordinates.rms
 
 
 def _left_by_step(J: Objective, point: Point) -> float:
@@ -119,9 +153,9 @@ def _left_by_step(J: Objective, point: Point) -> float:
 
     Over weights so large that their terms cancel, all of it would hide a real fall.
     """
-    noise = J.gradient_noise(point)
+    noise = gradient_noise(J, point)
     matters = noise * point.size > 1e-6 * max(point.cost, 1e-10 * J.null_cost)
-    return 8 * J.weak_noise(point) / noise if matters and J.is_least_squares else 1.0
+    return 8 * weak_noise(J, point) / noise if matters and J.is_least_squares else 1.0
 
 
 def _bound(
@@ -139,8 +173,10 @@ def _by_intercepts(J: Objective, point: Point, noise: Array | float) -> float | 
     if not (has_ones and point.loss and point.loss.scores is not None):
         return None
     rows, H, g = J.rows, J.row_hessians(point), point.gradient[:, -1]
-    if len(J.idle):
-        curvature, basis = np.linalg.eigh(H.mean(rows.weight) + J.idle.T @ J.idle)
+    if len(J.null_directions):
+        curvature, basis = np.linalg.eigh(
+            H.mean(rows.weight) + J.null_directions.T @ J.null_directions
+        )
     else:
         curvature, basis = rows.weight @ H.diagonal, None
     if not min(curvature.tolist()) > 1e-8 * J.max_curvature:
@@ -162,7 +198,7 @@ def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tup
         return step, unsolved
     step = np.zeros(J.shape)
     for part, H in independent_parts(J, point, solved):
-        step[part] = -H.factor.solve(g[part], J.weak_noise(point))
+        step[part] = -H.factor.solve(g[part], weak_noise(J, point))
         unsolved[part] = H.factor.unsolved(slope[part])
         if not J.is_least_squares:  # straight or saturated rows can slope with no curvature
             flat = H.factor.unsolved(point.gradient[part])
@@ -196,7 +232,7 @@ def _rounding(J: Objective, point: Point) -> float:
 def _is_real(J: Objective, point: Point, slope: float, column_noise: float) -> bool:
     """Whether a slope is more than rounding. A light row's is faint, but may go on a long way."""
     size, far = J.baseline.slope or 1.0, np.abs(point.theta).sum()
-    if slope <= 10 * column_noise * size + J.gradient_noise(point):
+    if slope <= 10 * column_noise * size + gradient_noise(J, point):
         return False
     return slope > 1e-9 * size or slope * far > 1e-9 * point.cost
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._lazy import cached_property
 from .._typing import Array
+from ..data.moments import Moments
+from ..data.rows import Rows
 from ..linalg.factor import EPS
-from ..matrices.rows import Rows
-from .moments import Moments
 from .regularizer import Regularizer
 
 Change = Callable[[Array], Array]
@@ -28,7 +28,7 @@ class Coordinates:
     y_mean: Array
     intercept: bool
     #: The root mean square of each new column, the intercept's too.
-    spread: Array
+    rms: Array
     #: The rounding error of each column's entries, as a share of its spread.
     noise: Array
 
@@ -37,7 +37,7 @@ class Coordinates:
         cls, m: Moments, penalty: Regularizer, intercept: bool, curvature: float, y_mean: Array
     ) -> "Coordinates":
         D, square = len(m.mean), m.variance + m.mean * m.mean
-        free, variance = penalty.free[:D], m.variance if intercept else square
+        free, variance = penalty.unpenalized[:D], m.variance if intercept else square
         if square.min(initial=1.0) < 1e-280:
             _refuse_tiny((square < 1e-280) & (m.mean != 0) & free)
         varies = variance > np.maximum(4 * EPS**2 * square, 1e-290)
@@ -85,7 +85,7 @@ class Coordinates:
 
     @cached_property
     def _back(self) -> tuple[Array, Array, Array]:
-        (scale, mean), D = np.zeros((2, len(self.spread))), len(self.scale)
+        (scale, mean), D = np.zeros((2, len(self.rms))), len(self.scale)
         scale[:D], scale[D:], mean[:D] = self.scale, 1.0, self.mean
         return scale, 1 / np.where(scale > 0, scale, np.inf), mean
 

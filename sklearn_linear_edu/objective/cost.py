@@ -10,66 +10,31 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from math import sqrt
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from scipy.linalg import block_diag
+from sklearn.utils.extmath import row_norms
 
 from .._lazy import cached_property
 from .._typing import Array
-from ..linalg.factor import EPS
+from ..data.float32 import Float32Copy
+from ..data.growing_gram import GrowingGram
+from ..data.matrix import COPIED
+from ..data.moments import Moments
+from ..data.outliers import Outliers
+from ..data.rows import Dataset, Rows, add_each
 from ..losses import Loss
 from ..losses.facts import Baseline, RowHessians
-from ..matrices.rows import Dataset, Rows, add_each
 from .coordinates import Coordinates
 from .gradient import loss_gradient, mean_loss
-from .moments import Moments
-from .outliers import Outliers
+from .loss_hessian import loss_hessian
+from .point import LossAt, Point, over_scores
 from .regularizer import Regularizer
+from .row_terms import RowTerms
 from .survey import Survey
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Point:
-    """Weights, with J there and the gradient of its smooth part: the loss and the L2 term."""
-
-    theta: Array
-    cost: float
-    gradient: Array
-    #: The same without the penalty, and the scores if the rows are in memory.
-    loss: "LossAt | None" = None
-    #: Set by the J that evaluated it. A copy with other weights has none.
-    stamp: object = field(default=None, init=False)
-
-    @property
-    def scores(self) -> Array:
-        """For a point that J has evaluated on rows in memory."""
-        assert self.loss is not None and self.loss.scores is not None
-        return self.loss.scores
-
-    @cached_property
-    def size(self) -> float:
-        return float(np.abs(self.theta).sum())
-
-    @classmethod
-    def bare(cls, theta: Array) -> "Point":
-        """Only the weights, which is all that a Hessian needs."""
-        return cls(theta, np.nan, np.full_like(theta, np.nan))
-
-
-@dataclass(slots=True)
-class LossAt:
-    """What a pass over the data finds."""
-
-    value: float
-    gradient: Array
-    scores: Array | None = None
-    #: Its whole Hessian and the length of the longest row, where they came in the same pass.
-    hessian: tuple[Array, float] | None = None
-    #: The rows' own Hessians, likewise.
-    curvatures: RowHessians | None = None
 
 
 @dataclass
@@ -86,6 +51,13 @@ class Workspace:
     solved: "Workspace | None" = None
     #: Where the latest fit ended, and the next one may start.
     last: Point | None = None
+    #: The Gram matrix of the columns that a lasso has needed so far.
+    gram: GrowingGram | None = None
+    float32_copy: Float32Copy | None = None
+    #: The length of the longest row of the design.
+    longest_row: float | None = None
+    #: A ``Summary`` of the rows, and the least curvature from a penalty that it counts on.
+    summary: tuple[Any, Array] | None = None
 
 
 @dataclass(slots=True)
@@ -113,6 +85,8 @@ class Objective:
     workspace: Workspace = field(default_factory=Workspace, repr=False)
     #: Whether the rows only stand for the data's. The intercept's column is then not all ones.
     summarized: bool = False
+    #: Whether each pass over Dask data brings the Hessian back as well, which saves a pass.
+    gathers_hessian: bool = False
 
     # J and its gradient
 
@@ -122,20 +96,32 @@ class Objective:
         return self.with_penalty(theta, self.loss_at(theta))
 
     def loss_at(self, theta: Array) -> LossAt:
-        if not self.data.in_memory:
+        if self.data.in_memory:
+            return self.loss_of_scores(self.scores(theta)).with_gradient(self.loss, self.rows)
+        if not self.gathers_hessian:
             return LossAt(*self.data.reduce(partial(block_loss, self.loss, theta), add_each))
-        Z = self.scores(theta)
-        return LossAt(*loss_and_gradient(self.loss, self.rows, Z), Z)
+        gather = partial(_block_loss_and_hessian, self.loss, theta, self.workspace.longest_row)
+        value, gradient, H, lengths = self.data.reduce(gather, add_each)
+        self.workspace.longest_row = longest = max(lengths)
+        return LossAt(value, gradient, hessian=(H, longest))
+
+    def loss_of_scores(self, Z: Array) -> RowTerms:
+        """The mean loss at these scores, for rows in memory."""
+        if self.strictly_convex and not self.is_least_squares:
+            return RowTerms.of(self.loss, self.rows, Z)  # it finds the derivatives on the way
+        return RowTerms(mean_loss(self.loss, Z, self.rows.y, self.rows.weight), Z)
 
     def scores(self, theta: Array) -> Array:
-        return self.rows.scores(theta)
+        """A theta'. The few columns that a lasso uses may be at hand in the workspace."""
+        Z = self.workspace.gram.scores(theta) if self.workspace.gram else None
+        return self.rows.scores(theta) if Z is None else Z
 
     def with_penalty(self, theta: Array, loss: LossAt) -> Point:
         decay = self.penalty.l2 * theta
-        penalty = self.penalty.kinked_value(theta) + inner(decay, theta) / 2
+        penalty = self.penalty.nonsmooth_value(theta) + inner(decay, theta) / 2
         cost = max(loss.value - self.baseline.floor, 0.0) + penalty
         point = Point(theta, cost, np.add(decay, loss.gradient, out=decay), loss)
-        object.__setattr__(point, "stamp", self.stamp)
+        object.__setattr__(point, "evaluated_by", self.evaluated_by)
         return point
 
     def loss_part(self, point: Point) -> float:
@@ -161,21 +147,22 @@ class Objective:
         known = point.loss and point.loss.curvatures
         return known or self.over_scores(lambda rows, Z: self.loss.hessian(Z, rows.y), point)
 
-    def known_hessian(self, point: Point, outputs: Array, mask: Array) -> Any:
-        """The loss's Hessian over some weights, if an acceleration has it without a pass."""
-        return None
-
-    def products(self, point: Point) -> Any:
-        """Products with the Hessian, if an acceleration has faster ones."""
-        return None
+    @property
+    def gram(self) -> GrowingGram:
+        """The Gram matrix of the columns, which is formed as they are asked for."""
+        self.workspace.gram = self.workspace.gram or GrowingGram(self.rows)
+        return self.workspace.gram
 
     @property
-    def rough(self) -> Any:
-        """A float32 copy of the design, if an acceleration keeps one."""
-        return None
+    def float32_copy(self) -> Float32Copy | None:
+        """A copy of a dense design in float32, unless that would take too much memory."""
+        known, small = self.workspace, self.data.in_memory and self.data.n_stored <= COPIED
+        if known.float32_copy is None and small and not self.is_sparse:
+            known.float32_copy = Float32Copy.of(self.rows.X)
+        return known.float32_copy
 
     @cached_property
-    def stamp(self) -> object:
+    def evaluated_by(self) -> object:
         return object()
 
     # Its shape
@@ -206,12 +193,12 @@ class Objective:
     def blocks(self) -> Array:
         """The outputs, with those that J ties together in one row."""
         K = self.shape[0]
-        return np.arange(K)[None] if self.penalty.ties else self.loss.blocks(K)
+        return np.arange(K)[None] if self.penalty.non_separable else self.loss.blocks(K)
 
     @cached_property
-    def idle(self) -> Array:
+    def null_directions(self) -> Array:
         """Orthonormal rows: the changes in a column's K weights that the loss ignores."""
-        return self.loss.idle(self.shape[0])
+        return self.loss.null_directions(self.shape[0])
 
     @property
     def max_curvature(self) -> float:
@@ -225,22 +212,27 @@ class Objective:
         return self.loss.is_least_squares
 
     @cached_property
-    def curves_everywhere(self) -> bool:
-        """Whether the loss is known to have no straight stretch."""
-        return self.loss.cautious(1.0) is self.loss
+    def strictly_convex(self) -> bool:
+        """Whether the loss has positive curvature at every score."""
+        declared = self.loss.strictly_convex
+        return self.baseline.strictly_convex if declared is None else declared
 
     @property
-    def has_kinks(self) -> bool:
-        return self.baseline.has_kinks
+    def is_sparse(self) -> bool:
+        return self.data.n_stored < self.data.n_rows * self.shape[1]
+
+    @property
+    def is_nonsmooth(self) -> bool:
+        return self.baseline.is_nonsmooth
 
     @cached_property
-    def has_free_features(self) -> bool:
-        return int(np.count_nonzero(self.penalty.free)) > self.intercept
+    def has_unpenalized_features(self) -> bool:
+        return int(np.count_nonzero(self.penalty.unpenalized)) > self.intercept
 
     @property
     def may_be_separable(self) -> bool:
         """Whether J could fall for ever as some weights grow."""
-        return self.has_free_features and self.baseline.some_escape
+        return self.has_unpenalized_features and self.baseline.some_unattained
 
     @property
     def null_cost(self) -> float:
@@ -275,32 +267,28 @@ class Objective:
 
     def smoothed(self, width: float) -> Self:
         """The same, with the loss's kink rounded off over this width."""
-        baseline = replace(self.baseline, has_kinks=False)
+        baseline = replace(self.baseline, is_nonsmooth=False)
         return replace(self, loss=self.loss.smoothed(width), baseline=baseline)
 
     def on(self, data: Dataset, **changes: Any) -> Self:
         """The same kind of cost on other rows, which share no workspace with these."""
-        return replace(self, data=data, workspace=type(self.workspace)(), **changes)
+        return replace(self, data=data, workspace=Workspace(), **changes)
 
     @property
     def standardized(self) -> Self:
         """The same cost, as a function of the weights on centred and scaled columns."""
         if self.coordinates is not None:
             return self
-        known, decisive = self.workspace.standardized, self.penalty.l2 - self.penalty.free
+        known, decisive = self.workspace.standardized, self.penalty.l2 - self.penalty.unpenalized
         if known is None or not np.array_equal(known.for_penalty, decisive):
             c = self.coordinates_for(self.survey.moments if self.moments.single else self.moments)
             data = self.data.map(partial(c.apply, self.moments.variance))
-            known = Standardized(decisive, c, data, type(self.workspace)())
+            known = Standardized(decisive, c, data, Workspace())
             self.workspace.standardized = known
         cost = self.loss, self.penalty.rescaled(known.coordinates.scale), self.intercept
         return type(self)(
             known.data, *cost, self.moments, self.baseline, known.coordinates, self, known.workspace
         )
-
-    def for_solver(self, direct: bool = False) -> "Objective":
-        """The form that a solver works on. An acceleration may put fewer rows in its place."""
-        return self.standardized
 
     def coordinates_for(self, moments: Moments) -> Coordinates:
         offset = self.loss.offset(moments.y_mean) * self.intercept
@@ -323,25 +311,6 @@ class Objective:
         # A kink holds the slope along the user's column, which includes the column's mean.
         return c.gradient_to_user(point.gradient, None if self.penalty.smooth else least)
 
-    # Rounding errors
-
-    def gradient_noise(self, point: Point) -> float:
-        """The rounding error in the gradient along a column of spread 1."""
-        return 8 * EPS * sqrt(self.baseline.steepness * point.cost + self.baseline.slope**2)
-
-    def weak_noise(self, point: Point) -> float:
-        """The same along a near-null direction, in which the residuals' own errors cancel."""
-        return EPS * sqrt(self.baseline.steepness * point.cost)
-
-    def score_noise(self, point: Point) -> float:
-        """The rounding error in a score. It grows with the weights, whose terms may cancel."""
-        return 0.0 if self.coordinates is None else EPS * point.size
-
-    def cost_noise(self, point: Point) -> float:
-        """The rounding error in J."""
-        error, summed = self.score_noise(point), 8 * EPS * (point.cost + self.baseline.floor_size)
-        return summed + error * self.weak_noise(point) / EPS + self.loss.rounding(error)
-
 
 def inner(a: Array, b: Array) -> float:
     """sum(a * b) for two K x P arrays. BLAS is quicker to call, but would wake its threads."""
@@ -356,11 +325,12 @@ def block_loss(loss: Loss, theta: Array, rows: Rows) -> tuple[float, Array]:
     return loss_and_gradient(loss, rows, rows.scores(theta))
 
 
-def over_scores(data: Dataset, f: Callable[[Rows, Array], T], point: Point, combine: Any) -> T:
-    if point.loss is not None and point.loss.scores is not None:
-        return f(cast(Rows, data), point.loss.scores)
-    return data.reduce(partial(_with_scores, f, point.theta), combine)
-
-
-def _with_scores(f: Callable[[Rows, Array], T], theta: Array, rows: Rows) -> T:
-    return f(rows, rows.scores(theta))
+def _block_loss_and_hessian(
+    loss: Loss, theta: Array, longest: float | None, rows: Rows
+) -> tuple[float, Array, Array, tuple[float]]:
+    """The loss, its gradient, its Hessian over all weights, and the longest row's length."""
+    Z, blocks = rows.scores(theta), loss.blocks(len(theta))
+    everything = np.ones((blocks.shape[1], theta.shape[1]), bool)
+    H = block_diag(*(loss_hessian(loss, outputs, everything, rows, Z) for outputs in blocks))
+    longest = longest or max(row_norms(A).max() for _, A in rows.X.blocks())
+    return *loss_and_gradient(loss, rows, Z), H, (longest,)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from .._typing import Array
-from ..matrices.rows import Rows
+from ..data.rows import Rows
 from .cost import Objective
 
 

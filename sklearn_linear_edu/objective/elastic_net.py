@@ -22,10 +22,10 @@ class ElasticNet(Regularizer):
     def l1(self) -> Array:
         return self.strength
 
-    def kinked_value(self, theta: Array) -> float:
+    def nonsmooth_value(self, theta: Array) -> float:
         return 0.0 if self.smooth else sum((self.penalty.value(theta) @ self.l1).tolist())
 
-    def kinked_rise(self, theta: Array, step: Array) -> float:
+    def nonsmooth_change(self, theta: Array, step: Array) -> float:
         return float(((np.abs(theta + step) - np.abs(theta)) @ self.l1).sum())
 
     def prox(self, theta: Array, step: Array | float) -> Array:
@@ -51,7 +51,7 @@ class ElasticNet(Regularizer):
         w = theta + length * step
         return float(((self.l2 * w + self.l1 * np.sign(w)) * step).sum())
 
-    def absorbed(self, pull: Array) -> Array:
+    def balanced_at_zero(self, pull: Array) -> Array:
         """The part of a pull (minus a gradient) that the kink at 0 holds back."""
         return np.maximum(np.minimum(pull, self.l1), self._least_pull)
 
@@ -62,7 +62,9 @@ class ElasticNet(Regularizer):
     def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:
         if self.smooth:
             return gradient
-        return gradient + np.where(theta == 0, self.absorbed(-gradient), self.l1 * np.sign(theta))
+        return gradient + np.where(
+            theta == 0, self.balanced_at_zero(-gradient), self.l1 * np.sign(theta)
+        )
 
     def dual_gap(self, theta: Array, pull: Array, noise: Array | float) -> tuple[Any, Any]:
         """It also takes stacks of weights and pulls, and then answers for each."""
@@ -73,6 +75,6 @@ class ElasticNet(Regularizer):
         ) - noise
         alone = np.where((self.l2 == 0) & (self.l1 > 0), self.l1, np.inf)  # L2 holds any pull
         c = 1 / (size / alone).max(axis=(-2, -1), initial=1.0)
-        held = self.absorbed(shrunk := c[..., None, None] * pull)
+        held = self.balanced_at_zero(shrunk := c[..., None, None] * pull)
         gap = (self.l1 * np.abs(theta) - held * theta).sum(axis=(-2, -1))
         return c, gap + self._l2_gap(theta, shrunk - held, noise)

@@ -6,8 +6,8 @@ For the squared, logistic and softmax losses loss' is p - y, and this is X'(p - 
 """
 
 from .._typing import Array
+from ..data.rows import Rows
 from ..losses import Loss
-from ..matrices.rows import Rows
 
 
 def loss_gradient(loss: Loss, rows: Rows, Z: Array) -> Array:

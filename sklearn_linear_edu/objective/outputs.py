@@ -6,13 +6,15 @@ about an output whose cost is a small part of it, so each output must meet the t
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .._typing import Array
+from ..data.rows import Rows
 from ..losses import Loss
-from ..matrices.rows import Rows
 from .baseline import baseline_of
+from .certificate import Certificate, certify
 from .cost import Objective
 
 
@@ -32,13 +34,18 @@ def _one_target(k: int, rows: Rows) -> Rows:
     return Rows(rows.X, np.ascontiguousarray(rows.y[:, k : k + 1]), rows.weight)
 
 
-def costs_and_scales(J: Objective, theta: Array) -> tuple[Array, Array]:
-    """Each output's cost at theta, and the size that its gap is measured against."""
+def costs_by_output(J: Objective, theta: Array) -> tuple[Array, Array]:
+    """Each output's cost at theta, and its cost without features."""
     at_theta, without_features = J.data.reduce(partial(_losses, J.loss, theta, J.baseline.scores))
     costs = np.maximum(at_theta, 0) + [J.penalty.value(row[None]) for row in theta]
-    # A constant target has no cost even without features, and takes the scale of all together.
-    floors = 1e-10 * np.where(without_features > 0, without_features, J.null_cost)
-    return costs, np.maximum(costs, floors)
+    # A constant target has no cost even without features, so it takes that of all together.
+    return costs, np.where(without_features > 0, without_features, J.null_cost)
+
+
+def certify_each(costs: Array, excesses: Any, null_costs: Array, tol: float) -> list[Certificate]:
+    """Each output's certificate, from a bound on J - J* for each or one bound for all."""
+    outputs = zip(costs, np.broadcast_to(excesses, costs.shape), null_costs, strict=True)
+    return [certify(cost, excess, null_cost, tol) for cost, excess, null_cost in outputs]
 
 
 def _losses(loss: Loss, theta: Array, constants: Array, rows: Rows) -> Array:
@@ -47,7 +54,7 @@ def _losses(loss: Loss, theta: Array, constants: Array, rows: Rows) -> Array:
     return np.array([rows.weight @ (loss.value(Z, rows.y) - least) for Z in scores])
 
 
-def largest_gap(J: Objective, minimum: Array, theta: Array) -> float:
-    """The largest relative gap of any output at theta, given the weights at the minimum."""
-    lowest, scales = costs_and_scales(J, minimum)
-    return float(((costs_and_scales(J, theta)[0] - lowest) / scales).max())
+def certify_worst(J: Objective, minimum: Array, theta: Array, tol: float) -> Certificate:
+    """The certificate of the output that is furthest from the weights at the ``minimum``."""
+    lowest, (costs, null_costs) = costs_by_output(J, minimum)[0], costs_by_output(J, theta)
+    return max(certify_each(costs, costs - lowest, null_costs, tol))

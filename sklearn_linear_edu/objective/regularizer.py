@@ -30,23 +30,23 @@ class Regularizer:
     unit: Array
 
     #: Whether one weight's penalty depends on another.
-    ties = False
+    non_separable = False
 
     @cached_property
-    def kinked(self) -> Array:
+    def nonsmooth(self) -> Array:
         """The columns that take a proximal step, since their penalty may have no derivative."""
         return (self.strength > 0) | self.positive
 
     @cached_property
     def smooth(self) -> bool:
-        return not np.count_nonzero(self.kinked)
+        return not np.count_nonzero(self.nonsmooth)
 
     @cached_property
     def bounded(self) -> bool:
         return bool(np.count_nonzero(self.positive))
 
     @cached_property
-    def free(self) -> Array:
+    def unpenalized(self) -> Array:
         """The columns with no penalty."""
         return self.strength + self.l2 == 0
 
@@ -63,14 +63,14 @@ class Regularizer:
     # Its value and its proximal step
 
     def value(self, theta: Array) -> float:
-        return self.kinked_value(theta) + float(np.einsum("kj,kj", self.l2 * theta, theta)) / 2
+        return self.nonsmooth_value(theta) + float(np.einsum("kj,kj", self.l2 * theta, theta)) / 2
 
-    def kinked_value(self, theta: Array) -> float:
+    def nonsmooth_value(self, theta: Array) -> float:
         terms = self.strength * self.penalty.value(self.unit * theta)
         return float(terms.sum(where=self.strength > 0))
 
-    def kinked_rise(self, theta: Array, step: Array) -> float:
-        return self.kinked_value(self.clip(theta + step)) - self.kinked_value(theta)
+    def nonsmooth_change(self, theta: Array, step: Array) -> float:
+        return self.nonsmooth_value(self.clip(theta + step)) - self.nonsmooth_value(theta)
 
     def prox(self, theta: Array, step: Array | float) -> Array:
         """The w that minimises kinked_value(w) + (w - theta)^2 / (2 step)."""
@@ -88,7 +88,7 @@ class Regularizer:
     def clip(self, theta: Array) -> Array:
         """The nearest weights that ``positive`` allows, and at which the penalty is finite."""
         theta = self._at_least_0(theta)
-        if self.kinked_value(theta) < np.inf:
+        if self.nonsmooth_value(theta) < np.inf:
             return theta
         return self.prox(theta, self.feasible_steps(1e-100))
 
@@ -143,7 +143,7 @@ class Regularizer:
 
     def movable(self, theta: Array) -> Array:
         """The weights that are not held at 0 by a kink."""
-        return (theta != 0) | ~self.kinked
+        return (theta != 0) | ~self.nonsmooth
 
     def with_known_slope(self, theta: Array, gradient: Array) -> tuple[Array, Array]:
         """A mask of the weights that no kink holds, and a slope that ``kinked_value`` has there."""
@@ -162,13 +162,13 @@ class Regularizer:
         """For each column, a step over which ``prox`` moves weights by about their own size."""
         on = np.resize(self.strength > 0, theta.shape[-1])
         unit = np.where(on, np.resize(self.unit, len(on)), 1.0)
-        squares, value = float((on * (unit * theta) ** 2).sum()), self.kinked_value(theta)
+        squares, value = float((on * (unit * theta) ** 2).sum()), self.nonsmooth_value(theta)
         natural = squares / value if squares and 0 < value < np.inf else 0.0
         return (natural or (squares**0.5 or 1.0) / (self.strength.max() or 1.0)) / unit**2
 
     def slope_along(self, theta: Array, step: Array, length: float) -> float:
         """The slope of ``value`` at theta + length * step. The kinked part's is its chord's."""
-        chord = self.kinked_rise(theta, step)
+        chord = self.nonsmooth_change(theta, step)
         return chord + float((self.l2 * (theta + length * step) * step).sum())
 
     def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:
@@ -178,10 +178,10 @@ class Regularizer:
         """
         largest = np.abs(self.unit * theta).max(initial=0, where=self.strength > 0) or 1.0
         size = np.where(theta != 0, np.abs(theta), largest / self.unit.clip(1e-300))
-        slope = np.abs(gradient) + (self.kinked_value(theta) + self.strength * largest) / size
+        slope = np.abs(gradient) + (self.nonsmooth_value(theta) + self.strength * largest) / size
         a = self.feasible_steps(1e-7 * size / slope.clip(1e-150))
         found = (theta - self.prox(theta - a * gradient, a)) / a
-        return np.where(self.kinked & ((theta == 0) | (self.strength > 0)), found, gradient)
+        return np.where(self.nonsmooth & ((theta == 0) | (self.strength > 0)), found, gradient)
 
     # Its share of the duality gap
 
@@ -190,7 +190,7 @@ class Regularizer:
         v = np.sign(pull) * (np.abs(pull) - noise).clip(0) * (self.strength > 0)
         c, gap, low, high = 1.0, self._fenchel_gap(theta, v), -16.0, 0.0
         if gap == np.inf:
-            c, gap = 0.0, self.kinked_value(theta)
+            c, gap = 0.0, self.nonsmooth_value(theta)
             for _ in range(7):  # bisect on the log of 1 - c
                 middle = (low + high) / 2
                 found = self._fenchel_gap(theta, (1 - 10**middle) * v)
@@ -219,7 +219,7 @@ class Regularizer:
                     size + np.abs(self.unit * u).max(initial=0, where=penalised)
                 ):
                     break
-                rise = self.kinked_value(theta) - self.kinked_value(u)
+                rise = self.nonsmooth_value(theta) - self.nonsmooth_value(u)
                 return max(rise - float((v * (theta - u)).sum()), 0.0)
         return np.inf
 
@@ -233,14 +233,6 @@ class Regularizer:
     @cached_property
     def _half_inverse_l2(self) -> Array:
         return 0.5 / np.where(self.l2 > 0, self.l2, np.inf)
-
-
-def prox_one(penalty: Penalty, terms: Any, j: int, w: Any, step: float) -> Any:
-    """``Regularizer.prox`` for the weight of column j, in a loop that may be compiled."""
-    strength, unit, positive = terms[0][j], terms[1][j], terms[2][j]
-    if strength > 0:
-        w = penalty.prox(unit * w, step * strength * unit**2) / unit
-    return 0.0 if positive and w < 0 else w
 
 
 class _OnArrays(Penalty):

@@ -9,14 +9,16 @@ from functools import partial
 import numpy as np
 
 from .._typing import Array
+from ..data import memory
+from ..data.rows import Rows
 from ..linalg.factor import EPS, right_svd
 from ..losses import Loss
 from ..losses.facts import RowHessians
-from ..matrices import memory
-from ..matrices.rows import Rows
 from .certificate import MAX_HESSIAN_WORK
-from .cost import Objective, Point
+from .cost import Objective
 from .hessian import hessian_work, independent_parts
+from .point import Point
+from .rounding import weak_noise
 
 SATURATED = 30.0  # a margin beyond which the rival's probability is below 1e-13
 
@@ -31,7 +33,7 @@ def _margin_changes(loss: Loss, step: Array, rows: Rows, Z: Array) -> Array:
 
 def separates(J: Objective, point: Point, step: Array) -> bool:
     """Whether the ``step`` that led to the point is such a direction, to rounding."""
-    of_rows, theta = partial(_margin_changes, J.loss, step * J.penalty.free), point.theta
+    of_rows, theta = partial(_margin_changes, J.loss, step * J.penalty.unpenalized), point.theta
     changes = J.over_scores(of_rows, point, np.maximum)
     rise, drop = changes[:, J.loss.blocks(J.shape[0])].max(axis=2)
     rounding = 1e-10 * np.minimum(rise, 1e3) + min(4 * EPS * np.abs(theta).sum(), 1e-3)
@@ -43,7 +45,7 @@ def saturated_and_flat(J: Objective, theta: Array) -> bool:
 
     Those rows may be all that it moves. Newton's steps do not follow it, as J cannot fall further.
     """
-    free = np.broadcast_to(J.penalty.free, J.shape)
+    free = np.broadcast_to(J.penalty.unpenalized, J.shape)
     if J.data.reduce(partial(_largest_margin, J.loss, theta), max) < SATURATED:
         return False
     return hessian_work(J, free) <= MAX_HESSIAN_WORK and any(
@@ -75,7 +77,7 @@ def runaway_directions(J: Objective, theta: Array) -> Array:
     rows' losses have vanished there, so the directions are those that move no other row. Those that
     move no row at all are collinearity, and are left out. Empty, too, if J is too large to tell.
     """
-    free = np.broadcast_to(J.penalty.free, J.shape)
+    free = np.broadcast_to(J.penalty.unpenalized, J.shape)
     if hessian_work(J, free) > MAX_HESSIAN_WORK or not memory.fits(3.0 * theta.size * free.sum()):
         return np.empty((0, *J.shape))
     theta = _further_out(J, theta, free)
@@ -91,7 +93,7 @@ def _further_out(J: Objective, theta: Array, free: Array) -> Array:
     for _ in range(8):
         step = np.zeros(J.shape)
         for part, H in independent_parts(J, point, free):
-            step[part] = H.factor.solve(point.gradient[part], J.weak_noise(point))
+            step[part] = H.factor.solve(point.gradient[part], weak_noise(J, point))
         new = J.at(point.theta - step)
         if not new.cost < point.cost:
             break
@@ -129,8 +131,10 @@ class _Held(Loss):
     def blocks(self, n_outputs: int) -> Array:
         return self.loss.blocks(n_outputs)
 
-    def idle(self, n_outputs: int) -> Array:
-        return self.loss.idle(n_outputs)
+    def null_directions(self, n_outputs: int) -> Array:
+        return self.loss.null_directions(n_outputs)
 
     def hessian(self, z: Array, y: Array) -> RowHessians:
-        return self.loss.hessian(1e4 * (y - 1), y) if len(self.idle(2)) else RowHessians(y)
+        return (
+            self.loss.hessian(1e4 * (y - 1), y) if len(self.null_directions(2)) else RowHessians(y)
+        )

@@ -7,10 +7,10 @@ import numpy as np
 
 from .._lazy import cached_property
 from .._typing import Array
-from ..matrices.rows import Dataset, Rows
-from .moments import Moments
-from .outliers import FAR, HARMLESS, Bulk, Outliers
-from .precision import entry_errors
+from ..data.moments import Moments
+from ..data.outliers import FAR, HARMLESS, Bulk, Outliers
+from ..data.precision import entry_errors
+from ..data.rows import Dataset, Rows
 from .regularizer import Regularizer
 
 
@@ -33,7 +33,7 @@ class Survey:
         return self.penalty.as_ridge(self.at_most)[: len(self.given.mean)]
 
     @cached_property
-    def loosely_held(self) -> Array:
+    def weakly_penalized(self) -> Array:
         """The features whose weights may grow until a small part of their spread matters."""
         m = self.given
         return (m.variance if self.intercept else m.variance + m.mean**2) > FAR**2 * self.ridge
@@ -41,9 +41,12 @@ class Survey:
     @cached_property
     def outliers(self) -> Outliers | None:
         m = self.given
-        if not np.count_nonzero(self.loosely_held):
+        if not np.count_nonzero(self.weakly_penalized):
             return None
-        columns, rows = np.flatnonzero(self.loosely_held & ~m.are_indicators), cast(Rows, self.data)
+        columns, rows = (
+            np.flatnonzero(self.weakly_penalized & ~m.are_indicators),
+            cast(Rows, self.data),
+        )
         bulk = m.bulk or Bulk.of(rows, columns)
         # Least squares needs no help with a long tail. A classifier does, since it can saturate
         # the tail's rows, and then only the tiny values decide whether the classes are separable.
@@ -59,7 +62,7 @@ class Survey:
         return Outliers.of(m.mean, m.variance, center, width) if rest.weight else found
 
     @cached_property
-    def has_far_rows(self) -> bool:
+    def has_outlying_rows(self) -> bool:
         """Whether a few rows hold the outliers of many columns, which then look all alike."""
         far = self.outliers
         return far is not None and 0 < self.data.reduce(far.count) < len(far.columns)
@@ -68,6 +71,6 @@ class Survey:
     def moments(self) -> Moments:
         """The moments, with no more allowance for float32's rounding than the data needs."""
         m = self.given
-        if not (m.single and self.penalty.free[: len(m.mean)].any()):
+        if not (m.single and self.penalty.unpenalized[: len(m.mean)].any()):
             return m
         return replace(m, eps=entry_errors(self.data, m, self.outliers, self.saturates))

@@ -11,10 +11,9 @@ from functools import partial
 import numpy as np
 
 from .._typing import Array
+from ..data.rows import Rows, add_each
 from ..losses import Loss
-from ..matrices.rows import Rows, add_each
 from .cost import Objective
-from .far_targets import with_targets_pulled_in
 
 #: The median of |x| for a standard normal x.
 NORMAL_MEDIAN = 0.6744897501960817
@@ -46,11 +45,6 @@ def units_of(J: Objective, theta: Array | None = None) -> Units:
     square, height = np.where((sums[0] > 0) & (sums[1] > 0), sums, np.nan)
     # A parabola of curvature c that stands h above its minimum has the slope sqrt(2 c h).
     return Units(np.sqrt(square), square / (2 * height))
-
-
-def without_outlying_targets(J: Objective) -> Objective:
-    """J with its outliers in y clipped, if the loss is straight out there. Otherwise J itself."""
-    return next((clipped for clipped, _ in with_targets_pulled_in(J)), J)
 
 
 def _constant_scores(J: Objective) -> Array:

@@ -6,8 +6,9 @@ from typing import Any
 
 from .._arguments import Parameters
 from .._typing import Array
-from ..objective.cost import Objective, Point
-from .epoch import minibatch_epoch
+from ..objective.cost import Objective
+from ..objective.point import Point
+from ..objective.summary import for_solver
 
 Schedule = str | Callable[[int], float]
 
@@ -29,8 +30,8 @@ class Steps:
     rows_seen: int = 0
     #: The ``state`` of an update rule's last iterate, to go on from.
     resume: dict[str, Any] | None = None
-    #: What runs an update rule's epoch: that of ``epoch.py``, or a kernel that equals it.
-    minibatch_epoch: Callable[..., Any] = minibatch_epoch
+    #: The number of epochs that the fit is sure to make, which may make a kernel worth compiling.
+    sure_epochs: int = 1
 
 
 @dataclass(slots=True)
@@ -40,6 +41,8 @@ class Iterate:
     point: Point
     #: A guess at J - J*. It tells when to check, and proves nothing.
     remaining: float | None = None
+    #: Whether to test for convergence here with no effort spared, as if the optimizer had ended.
+    test_strictly: bool = False
     #: The weights in the user's units, if known more accurately than ``point`` holds them.
     weights: Array | None = None
     #: The length of ``J.user_gradient`` there, if it is known.
@@ -106,7 +109,7 @@ class Optimizer(Parameters):
 
     def prepare(self, J: Objective, steps: Steps) -> Objective:
         """J in the coordinates that it works in."""
-        return J.for_solver()
+        return for_solver(J)
 
     def first_guess(self, J: Objective, theta: Array) -> Point:
         """Where to start if the user did not say. theta is the usual start."""

@@ -8,11 +8,15 @@ import numpy as np
 from .._typing import Array
 from ..compiled.numpy_lines import add_to
 from ..compiled.policy import call
-from ..objective.cost import Objective, Point
-from ..objective.hessian import independent_parts
-from ..objective.regularizer import Regularizer, prox_one
+from ..kernels.prox import prox_one
+from ..objective.cost import Objective
+from ..objective.hessian import hessian_work, independent_parts
+from ..objective.point import Point
+from ..objective.regularizer import Regularizer
+from ..objective.timings import WHOLE_HESSIAN
 from .base import Iterate, Optimizer, Steps
-from .line_search import backtrack
+from .inner.column_sweeps import ColumnSweeps
+from .line_search import line_search
 
 
 class CoordinateDescent(Optimizer):
@@ -20,7 +24,8 @@ class CoordinateDescent(Optimizer):
 
     As in glmnet (Friedman, Hastie and Tibshirani, 2010), the sweeps run on J's quadratic model,
     which for least squares is J itself. With ``tol=None`` an iteration is one sweep, through the
-    columns in order and then the intercept. Otherwise it is as many as finish the model.
+    columns in order and then the intercept. Otherwise it is a step of proximal Newton,
+    with as many sweeps as it takes to minimise the model.
 
     Examples
     --------
@@ -41,15 +46,20 @@ class CoordinateDescent(Optimizer):
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         while True:
-            new = backtrack(J, point, self.step(J, point)) or point
+            new = line_search(J, point, self.step(J, point)).point
             yield Iterate(new, updates=_moves(J, point, new) if steps.keep_updates else None)
             if np.array_equal(new.theta, point.theta):
                 return
             point = new
 
     def step(self, J: Objective, point: Point) -> Array:
-        theta = point.theta.copy()
-        for part, H in independent_parts(J, point, np.ones(J.shape, bool)):
+        """The step that one sweep makes on the quadratic model."""
+        theta, everything = point.theta.copy(), np.ones(J.shape, bool)
+        is_large = J.data.in_memory and hessian_work(J, everything) > WHOLE_HESSIAN
+        if is_large and not J.penalty.non_separable:  # the same moves, without forming H
+            weights: Any = np.nonzero(everything)
+            return ColumnSweeps(J, point, weights, np.float64).run(point, times=1).step
+        for part, H in independent_parts(J, point, everything):
             # The anchors are curvature that is added to make softmax's H invertible.
             w, plain = theta[part], H.matrix - H.anchors.T @ H.anchors
             sweeps(J.penalty.take(part[1]), plain, point.gradient[part], w, times=1)
@@ -83,7 +93,7 @@ def sweeps(
     penalty: Regularizer, H: Array, g: Array, w: Array, times: int, enough: float = 0.0
 ) -> bool:
     """So many sweeps, or True once one gains less than ``enough``. Tied weights move as a block."""
-    if not penalty.ties:
+    if not penalty.non_separable:
         seconds = 4e-6 * times * len(w)
         return call(sweep, *penalty.for_one_weight, H, g, w, times, enough, seconds=seconds)
     a = penalty.feasible_steps(1 / np.abs(H).sum(axis=1).clip(1e-290))  # diag(1 / a) is above H

@@ -6,14 +6,15 @@ import numpy as np
 
 from .._typing import Array
 from ..linalg.double_precision import least_squares_gradient
-from ..linalg.factor import Factor
+from ..linalg.factor import ILL, WELL
 from ..linalg.least_norm import least_norm_map
-from ..objective.cost import Objective, Point
+from ..objective.cost import Objective
 from ..objective.hessian import independent_parts
+from ..objective.point import Point
+from ..objective.rounding import weak_noise
+from ..objective.summary import for_gram, summarized
 from .base import Iterate, Optimizer, Steps
-
-#: H is well conditioned if its least eigenvalue is above the first, and ill below the second.
-WELL, ILL = 1e-4, 1e-10
+from .wide_least_squares import FEW_COLUMNS, MOST_SUMMARIZED, is_wide, solve_wide
 
 
 class ClosedForm(Optimizer):
@@ -33,6 +34,8 @@ class ClosedForm(Optimizer):
     name = "closed_form"
     default_max_iter = 1
     exact = direct = True
+    #: Whether "auto" chose it. No stream goes on from such a fit, so it needs no summary.
+    only_for_speed = False
 
     def obstacle(self, J: Objective) -> str | None:
         if not J.is_least_squares:
@@ -40,10 +43,21 @@ class ClosedForm(Optimizer):
         return None if J.penalty.smooth else "has a formula only for L2, without positive=True"
 
     def prepare(self, J: Objective, steps: Steps) -> Objective:
-        return J.for_solver(direct=True)
+        if J.coordinates is not None or self.is_by_rows(J):
+            return J.standardized
+        # A summary of the rows lets ``partial_fit`` go on later, and reads Dask data only once.
+        return for_gram(J) if self.only_for_speed and J.data.in_memory else summarized(J)
+
+    def is_by_rows(self, J: Objective) -> bool:
+        """Whether to solve for one unknown for each row. J is in the user's units."""
+        few_columns = self.only_for_speed and not J.has_unpenalized_features
+        return is_wide(J, FEW_COLUMNS if few_columns else MOST_SUMMARIZED)
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         assert J.coordinates is not None
+        if J.original is not None and not J.summarized and self.is_by_rows(J.original):
+            yield Iterate(J.at(solve_wide(J)), remaining=np.inf)
+            return
         # H = X'X + alpha I is the same for every target, and at w = 0 the gradient is -X'y.
         if np.count_nonzero(point.theta[:, : len(J.coordinates.scale)]):
             point = J.at(np.zeros(J.shape))
@@ -57,18 +71,11 @@ class ClosedForm(Optimizer):
             step = factor.solve(gradient, noise)
             return least_norm(step) if least_norm else step
 
-        for _ in range(rounds(factor)):
-            point = J.at(point.theta - solve(point.gradient, J.weak_noise(point)))
+        for _ in range(factor.n_solves):
+            point = J.at(point.theta - solve(point.gradient, weak_noise(J, point)))
         yield Iterate(
             point, remaining=np.inf, weights=_refined(J, point.theta, solve, factor.weakest)
         )
-
-
-def rounds(factor: Factor) -> int:
-    """Newton's steps to take. Later ones remove rounding, which grows as H weakens."""
-    if factor.weakest > WELL:
-        return 1
-    return 2 if factor.weakest > ILL else 5
 
 
 def _refined(J: Objective, theta: Array, solve: Callable[[Array], Array], weakest: float) -> Array:
@@ -86,9 +93,9 @@ def _refined(J: Objective, theta: Array, solve: Callable[[Array], Array], weakes
     cancels = np.count_nonzero(np.abs(weights[:, -1]) < 1e-3 * np.abs(c.y_mean))  # in an intercept
     if size > 300 and weakest > WELL and not cancels:
         return weights
-    least, best = np.inf, weights
+    least, best, rows = np.inf, weights, given.rows
     for _ in range(6):
-        gradient = least_squares_gradient(given.rows.X, given.rows.y, given.rows.weight, weights)
+        gradient = least_squares_gradient(rows.X.blocks(), rows.y, rows.weight, weights)
         step = solve(c.gradient_from_user(gradient + given.penalty.l2 * weights))
         size = np.abs(step[:, : len(c.scale)]).max()
         if not size < least:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from math import sqrt
 
-from ..objective.cost import Objective, Point
+from ..objective.cost import Objective
+from ..objective.point import Point
 from .base import Iterate, Steps
 from .ista import ISTA
 
@@ -11,7 +12,8 @@ from .ista import ISTA
 class FISTA(ISTA):
     """ISTA from a point extrapolated along the last step (Beck and Teboulle, 2009).
 
-    Unless ``tol=None``, the extrapolation starts afresh whenever it leads uphill.
+    Unless ``tol=None``, the extrapolation starts afresh whenever it leads uphill. That makes it
+    converge linearly where the cost allows (O'Donoghue and Candes, 2015).
 
     Examples
     --------
@@ -33,7 +35,7 @@ class FISTA(ISTA):
             # w = prox(v - a g(v))
             new, a = self.proximal_step(J, ahead, a, steps)
             yield Iterate(new)
-            if self.restarts(point, ahead, new):
+            if not steps.textbook and _leads_uphill(point, ahead, new):
                 t = 1.0
             # v = w + (t - 1) / t' (w - w_before)
             t, before = (1 + sqrt(1 + 4 * t * t)) / 2, t
@@ -41,5 +43,7 @@ class FISTA(ISTA):
             ahead = J.at(new.theta + onwards) if before > 1 else new
             point = new
 
-    def restarts(self, point: Point, ahead: Point, new: Point) -> bool:
-        return False
+
+def _leads_uphill(before: Point, ahead: Point, new: Point) -> bool:
+    """Whether the extrapolation opposes the proximal gradient step from its end."""
+    return bool(((ahead.theta - new.theta) * (new.theta - before.theta)).sum() > 0)

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..objective.cost import Objective, Point
+from ..objective.cost import Objective
 from ..objective.curvature import largest_curvature
+from ..objective.point import Point
+from ..objective.rounding import cost_noise
 from .base import Iterate, Optimizer, Steps
 
 
@@ -59,5 +61,5 @@ class ISTA(Optimizer):
 def _within_bound(J: Objective, point: Point, new: Point, rates: Any) -> bool:
     """Whether the smooth part curved by at most 1 / rate along the step, to rounding."""
     d = new.theta - point.theta
-    rounding = 10 * J.cost_noise(point)
+    rounding = 10 * cost_noise(J, point)
     return bool((d * (new.gradient - point.gradient - 1.01 * d / rates)).sum() <= rounding)

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from .._typing import Array
-from ..objective.cost import Objective, Point
-from ..objective.hessian import hessian_times, independent_parts
+from ..objective.cost import Objective
+from ..objective.hessian import independent_parts
+from ..objective.point import Point
+from ..objective.products import hessian_times
 from .base import Iterate, Optimizer, Steps
-from .newton import newton_step
+from .inner.exact import exact_step
 
 TIE = 1e-9  # correlations this close, relatively, reach the bound together
 
@@ -47,14 +49,14 @@ class LARS(Optimizer):
         for _, knot in knots(path, end=float(has_l1)):
             point = J.at(knot.theta)
             yield Iterate(point, remaining=np.inf)
-        step = newton_step(J, point, (point.theta != 0) | ~J.penalty.kinked)
+        step = exact_step(J, point, (point.theta != 0) | ~J.penalty.nonsmooth)
         yield Iterate(J.at(point.theta + step))  # without the rounding gathered along the way
 
 
 def knots(J: Objective, end: float) -> Iterator[tuple[float, Point]]:
     """Each knot, as the multiple of J's L1 term and the minimum there, down to ``end``."""
     l1, positive, zero = J.penalty.strength, J.penalty.positive, J.at(np.zeros(J.shape))
-    point = J.at(newton_step(J, zero, np.broadcast_to(l1 == 0, J.shape)))
+    point = J.at(exact_step(J, zero, np.broadcast_to(l1 == 0, J.shape)))
     pull = np.where(positive, -point.gradient, np.abs(point.gradient))
     level = start = float(np.max(pull[:, l1 > 0] / l1[l1 > 0], initial=end))
     yield level, point
@@ -63,14 +65,14 @@ def knots(J: Objective, end: float) -> Iterator[tuple[float, Point]]:
         w, correlation = point.theta, -point.gradient
         tied = np.where(positive, correlation, np.abs(correlation)) >= level * l1 * (1 - TIE)
         sign = np.where(w != 0, np.sign(w), np.where(positive, 1.0, np.sign(correlation)))
-        direction, drift = _direction(J, point, sign, tied | (w != 0) | ~J.penalty.kinked)
+        direction, drift = _direction(J, point, sign, tied | (w != 0) | ~J.penalty.nonsmooth)
         # As the level falls by t, w rises by t * direction and the correlations fall by t * drift.
-        waiting = (w == 0) & J.penalty.kinked & (direction == 0)
+        waiting = (w == 0) & J.penalty.nonsmooth & (direction == 0)
         to_top = _time(level * l1 - correlation, l1 - drift, waiting & ~(tied & (sign > 0)))
         to_bottom = _time(
             level * l1 + correlation, l1 + drift, waiting & ~positive & ~(tied & (sign < 0))
         )
-        to_zero = _time(np.abs(w), -direction * sign, (w != 0) & J.penalty.kinked)
+        to_zero = _time(np.abs(w), -direction * sign, (w != 0) & J.penalty.nonsmooth)
         t = min(to_top.min(), to_bottom.min(), to_zero.min(), level - end)
         if level - t - end <= 1e-13 * start:
             t = level - end
@@ -93,7 +95,7 @@ def _direction(J: Objective, point: Point, sign: Array, tied: Array) -> tuple[Ar
     Of several zeros tied at the bound, not all may join: one that joins must move with its sign,
     and one that stays must fall behind. Switching the first that fails settles it (Murty, 1974).
     """
-    undecided = tied & (point.theta == 0) & J.penalty.kinked
+    undecided = tied & (point.theta == 0) & J.penalty.nonsmooth
     active, slope = tied.copy(), J.penalty.strength * sign
     for _ in range(10 * int(undecided.sum()) + 1):
         direction = np.zeros(J.shape)

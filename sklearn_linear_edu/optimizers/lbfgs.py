@@ -1,19 +1,21 @@
 """Limited-memory BFGS."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 import numpy as np
 
 from .._typing import Array
-from ..matrices import memory
-from ..objective.cost import Objective, Point, inner
+from ..data import memory
+from ..linalg.conjugate_gradients import Preconditioner
+from ..objective.cost import Objective, inner
+from ..objective.point import Point
+from ..objective.rounding import cost_noise
 from .base import Iterate, Optimizer, Steps
-from .line_search import backtrack, promised_fall
+from .lbfgs_start import FirstEstimate
+from .line_search import line_search, predicted_decrease, towards_zero
 
-#: Multiplies by a rough inverse of the Hessian.
-Preconditioner = Callable[[Array], Array]
 #: A step s, the change y in the gradient over it, and s'y.
 Pair = tuple[Array, Array, float]
 
@@ -42,36 +44,35 @@ class LBFGS(Optimizer):
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         pairs: deque[Pair] = deque(maxlen=10 if memory.fits(32 * point.theta.size) else 1)
-        rough_inverse: Preconditioner = np.copy
+        preconditioner: Preconditioner = np.copy
+        start = None if steps.textbook else FirstEstimate(J)
+        if start and point.cost > 10 * J.null_cost:
+            point = towards_zero(J, point)
         for iteration in count():
-            if renewed := self.renewal(J, point, iteration):
-                rough_inverse = renewed
+            if start and (renewed := start.renewed(point, iteration)):
+                preconditioner = renewed
                 pairs.clear()
-            step = -two_loop(point.gradient, pairs, rough_inverse)
-            new = backtrack(J, point, step) or point
+            step = -two_loop(point.gradient, pairs, preconditioner)
+            new = line_search(J, point, step).point
             yield Iterate(new)
-            if new is point or promised_fall(J, point, step) <= 1e-4 * J.cost_noise(point):
+            if new is point or predicted_decrease(J, point, step) <= 1e-4 * cost_noise(J, point):
                 return
             s, y = new.theta - point.theta, new.gradient - point.gradient
             if (sy := inner(s, y)) > 0:
                 pairs.append((s, y, sy))
             point = new
 
-    def renewal(self, J: Objective, point: Point, iteration: int) -> Preconditioner | None:
-        """A new rough inverse to start the estimate from, if one is due."""
-        return None
 
-
-def two_loop(g: Array, pairs: Sequence[Pair], rough_inverse: Preconditioner) -> Array:
+def two_loop(g: Array, pairs: Sequence[Pair], preconditioner: Preconditioner) -> Array:
     """H^-1 g, for the matrix nearest the rough one that has H s = y for each pair."""
     q, alphas = g.copy(), []
     for s, y, sy in reversed(pairs):
         alphas.append(inner(s, q) / sy)
         q -= alphas[-1] * y
-    r = rough_inverse(q)
+    r = preconditioner(q)
     if pairs:  # match the rough inverse's size to the latest curvature
         _, y, sy = pairs[-1]
-        r *= sy / max(inner(y, rough_inverse(y)), 1e-300)
+        r *= sy / max(inner(y, preconditioner(y)), 1e-300)
     for (s, y, sy), alpha in zip(pairs, reversed(alphas), strict=True):
         r += (alpha - inner(y, r) / sy) * s
     return r

@@ -1,78 +1,173 @@
-"""How far to go along a direction."""
+"""How far to go along a direction.
+
+The usual rule is backtracking: try the whole step, and shorten it until J falls by a fraction of the
+decrease that the slope predicts. That is Armijo's condition (Nocedal and Wright, "Numerical
+Optimization", 2006, section 3.1). Where J is too far from a parabola for that, an exact search finds
+the length at which the slope along the line is 0.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import Array
+from ..data.dense import Dense
+from ..data.rows import Rows
 from ..losses import Loss
-from ..matrices.dense import Dense
-from ..matrices.rows import Rows
-from ..objective.cost import Objective, Point, inner
+from ..objective.cost import Objective, inner
+from ..objective.point import Point
+from ..objective.rounding import cost_noise
+from ..objective.row_terms import RowTerms
 
 
-def promised_fall(J: Objective, point: Point, step: Array) -> float:
+@dataclass(frozen=True)
+class Search:
+    """The settings of a line search. The defaults give the textbook's backtracking."""
+
+    #: The fraction of the predicted decrease that J must really fall by.
+    sufficient: float = 1e-4
+    #: Whether to try longer steps if the whole one gains more than a parabola would.
+    extend: bool = False
+    #: Whether to try each length on the scores Z + length * U alone, which needs no pass over X.
+    by_scores: bool = False
+    #: If this is above 0, the search is exact, and the step may be up to this many times as long.
+    exact_up_to: float = 0.0
+
+
+ARMIJO = Search()
+
+
+class Move(NamedTuple):
+    """Where a search has ended, and the multiple of the step that leads there."""
+
+    point: Point
+    length: float
+
+
+def predicted_decrease(J: Objective, point: Point, step: Array) -> float:
     """How much J would fall over the step, if its smooth part were linear."""
-    fall = -inner(point.gradient, step)
-    return fall if J.penalty.smooth else fall - J.penalty.kinked_rise(point.theta, step)
+    decrease = -inner(point.gradient, step)
+    if J.penalty.smooth:
+        return decrease
+    return decrease - J.penalty.nonsmooth_change(point.theta, step)
 
 
-def backtrack(J: Objective, point: Point, step: Array) -> Point | None:
-    """Shorten the step until J falls by a share of what it promises (Armijo). None if never.
+def line_search(
+    J: Objective, point: Point, step: Array, search: Search = ARMIJO, scores: Array | None = None
+) -> Move:
+    """Move from the point along the step. If J falls nowhere, stay, with a length of 0.
 
-    A promise too small to show in J's rounding is taken on trust: gradients see further.
+    ``scores`` is the change that the whole step makes in the scores, if that is known.
     """
-    promise, noise = promised_fall(J, point, step), J.cost_noise(point)
-    # J is never below 0, so a step that promises many times J is far too long.
-    length = 1.0 if promise <= 10 * point.cost + noise else 10 * point.cost / promise
-    while promise >= -noise:
-        trial = J.at(J.penalty.clip(point.theta + length * step))
-        if trial.cost <= point.cost - 1e-4 * length * promise + noise * (promise <= 10 * noise):
-            return trial
-        if not length * promise > noise:
+    decrease, noise = predicted_decrease(J, point, step), cost_noise(J, point)
+    # A decrease that is too small to show in J's rounding is taken on trust, because the gradient
+    # is more accurate than differences of J.
+    on_trust = noise * (decrease <= 10 * noise)
+    if search.exact_up_to and decrease > noise:
+        return _exact_search(J, point, step, decrease, search.exact_up_to)
+    line = _Line(J, point, step, search.by_scores, scores)
+    # J is never below 0, so a step that predicts many times J is far too long.
+    length = 1.0 if decrease <= 10 * point.cost + noise else 10 * point.cost / decrease
+    while decrease >= -noise:
+        trial = line.trial(length)
+        if trial.cost <= point.cost - search.sufficient * length * decrease + on_trust:
+            # If J is a parabola, Newton's step gains exactly half of the predicted decrease.
+            if search.extend and length == 1 and trial.cost < point.cost - 0.56 * decrease:
+                trial = _extended(line, trial, decrease)
+            return Move(line.point_of(trial), trial.length)
+        if not length * decrease > noise:
             break
         length *= 0.5 if length > 0.1 else 0.1
-    return None
+    return Move(point, 0.0)
 
 
-def where_level(
+class _Trial(NamedTuple):
+    length: float
+    cost: float
+    #: What is known there: all of the point, or only the loss at its scores.
+    known: Point | RowTerms
+
+
+class _Line:
+    """J as a function of the length of one step."""
+
+    def __init__(
+        self, J: Objective, start: Point, step: Array, by_scores: bool, scores: Array | None
+    ) -> None:
+        self.J, self.start, self.step = J, start, step
+        self.scores = J.scores(step) if by_scores and scores is None else scores
+
+    def _weights(self, length: float) -> Array:
+        return self.J.penalty.clip(self.start.theta + length * self.step)
+
+    def trial(self, length: float) -> _Trial:
+        J, theta = self.J, self._weights(length)
+        if self.scores is None:
+            point = J.at(theta)
+            return _Trial(length, point.cost, point)
+        loss = J.loss_of_scores(self.start.scores + length * self.scores)
+        return _Trial(length, loss.value - J.baseline.floor + J.penalty.value(theta), loss)
+
+    def point_of(self, trial: _Trial) -> Point:
+        if isinstance(trial.known, Point):
+            return trial.known
+        loss = trial.known.with_gradient(self.J.loss, self.J.rows)
+        # These scores are sums of steps, with their rounding errors. A copy of a point does not
+        # count as evaluated by J, so the convergence test will compute them afresh.
+        return replace(self.J.with_penalty(self._weights(trial.length), loss))
+
+
+def _extended(line: _Line, best: _Trial, decrease: float) -> _Trial:
+    """The lowest of some longer trials. Steps fall short while a classifier grows confident."""
+    for _ in range(4):
+        longer = line.trial(1.7 * best.length)
+        gain = best.cost - longer.cost
+        best = longer if gain > 0 else best
+        if not gain > 0.1 * decrease:
+            break
+    return best
+
+
+def _exact_search(J: Objective, point: Point, step: Array, decrease: float, longest: float) -> Move:
+    """The lowest point on the line, found from slopes, which are more accurate than values of J."""
+    line = J.data.map(partial(_scores_and_change, point.theta, step))
+
+    def slope_at(length: float) -> float:
+        of_loss = line.reduce(partial(_loss_slope, J.loss, length))
+        return of_loss + J.penalty.slope_along(point.theta, step, length)
+
+    for overshoot in (0.1, 0.0):  # a little past the minimum, the slope may be mild and J higher
+        length = zero_of_slope(slope_at, decrease, overshoot, longest)
+        new = J.at(J.penalty.clip(point.theta + length * step))
+        if new.cost <= point.cost + cost_noise(J, point):
+            return Move(new, length)
+    return Move(point, 0.0)
+
+
+def zero_of_slope(
     slope_at: Callable[[float], float],
-    promise: float,
+    decrease: float,
     overshoot: float = 0.1,
     longest: float = 1e40,
 ) -> float:
     """The length at which a convex function levels off, by bisection on its slope.
 
-    That starts at minus ``promise``, and may end at an ``overshoot`` times as much uphill.
+    The slope starts at minus ``decrease``. It may end at up to ``overshoot`` times that, uphill.
     """
     low, high, length = 0.0, np.inf, 1.0
-    while promise > 0 and low < min(high * (1 - 1e-15), longest) and high > 1e-40:
+    while decrease > 0 and low < min(high * (1 - 1e-15), longest) and high > 1e-40:
         slope = slope_at(length)
-        if -0.1 * promise <= slope <= overshoot * promise and (length >= 0.3 or slope > 0):
+        if -0.1 * decrease <= slope <= overshoot * decrease and (length >= 0.3 or slope > 0):
             return length
         low, high = (length, high) if slope < 0 else (low, length)
         length = 4 * low if high == np.inf else (low + high) / 2 if low else high / 16
     return low
 
 
-def lowest_along(J: Objective, point: Point, step: Array, longest: float) -> tuple[Point, float]:
-    """The lowest point on the step's line, and the length to it. Slopes see further than J."""
-    line, promise = J.data.map(partial(_line, point.theta, step)), promised_fall(J, point, step)
-
-    def slope_at(length: float) -> float:
-        of_loss = line.reduce(partial(_loss_slope, J.loss, length))
-        return of_loss + J.penalty.slope_along(point.theta, step, length)
-
-    for overshoot in (0.1, 0.0):  # up a wall the slope may be mild, and J higher
-        length = where_level(slope_at, promise, overshoot, longest)
-        new = J.at(J.penalty.clip(point.theta + length * step))
-        if new.cost <= point.cost + J.cost_noise(point):
-            break
-    return new, length
-
-
-def _line(theta: Array, step: Array, rows: Rows) -> Rows:
+def _scores_and_change(theta: Array, step: Array, rows: Rows) -> Rows:
     """The scores beside their change, which is all that the loss needs along a line."""
     return Rows(Dense(rows.scores(np.vstack([theta, step]))), rows.y, rows.weight)
 
@@ -80,3 +175,13 @@ def _line(theta: Array, step: Array, rows: Rows) -> Rows:
 def _loss_slope(loss: Loss, length: float, rows: Rows) -> float:
     Z, U = np.hsplit(rows.X.array, 2)
     return float((rows.weight @ (loss.derivative(Z + length * U, rows.y) * U)).sum())
+
+
+def towards_zero(J: Objective, point: Point) -> Point:
+    """A point nearer to zero weights, if that is clearly lower.
+
+    Far out, a classifier's rows are saturated, and the Hessian has no curvature to steer by.
+    """
+    if J.is_least_squares or predicted_decrease(J, point, -point.theta) <= 1e-3 * point.cost:
+        return point
+    return line_search(J, point, -point.theta).point

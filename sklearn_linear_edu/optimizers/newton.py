@@ -1,23 +1,28 @@
-"""Newton's method."""
+"""Newton's method. This is the loop that a default fit runs."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from copy import copy
+from typing import Self
 
 import numpy as np
 
 from .._typing import Array
-from ..objective.cost import Objective, Point
-from ..objective.hessian import independent_parts
+from ..objective.cost import Objective
+from ..objective.point import Point
+from ..objective.summary import for_solver
 from .base import Iterate, Optimizer, Steps
-from .line_search import backtrack, promised_fall
-from .proximal_model import model_minimum
+from .inner.cholesky import Cholesky
+from .inner.gram_descent import GramDescent
+from .line_search import line_search
+from .safeguards import Safeguarded
+from .step_control import StepControl
 
 
 class Newton(Optimizer):
     """Step to the minimum of J's quadratic model: ``w -= H^-1 g``.
 
     For logistic regression this is iteratively reweighted least squares. A penalty other than L2
-    stays in the model as it is: proximal Newton (Lee, Sun and Saunders, 2014).
+    stays in the model as it is, which gives proximal Newton (Lee, Sun and Saunders, 2014).
 
     Examples
     --------
@@ -30,31 +35,45 @@ class Newton(Optimizer):
     name = "newton"
     default_max_iter = 200
     exact = True
+    #: How to take the steps: the first control is used until it is finished, and then the next.
+    #: ``training/auto.py`` chooses them. If there are none, every step is exact.
+    controls: tuple[StepControl, ...] = ()
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        # Where a loss is straight, H sees no end to the fall. So such a loss is lent a little.
-        model = J if steps.textbook else replace(J, loss=J.loss.cautious(1e-6))
-        while True:
-            step = newton_step(model, point, np.ones(J.shape, bool))
-            promise = promised_fall(J, point, step)
-            new = backtrack(J, point, step) or point  # shortens the step if J would not fall
-            yield Iterate(new, remaining=promise)
-            if new is point or promise <= J.cost_noise(point):
-                return
-            point = new
+        controls = self.controls or [_exact_steps(J, steps)]
+        for control in controls:
+            self.exact = control.is_exact
+            control.begin(J)
+            while not control.is_finished:
+                # m(d) = g'd + d'H d / 2 + penalty(w + d)
+                model = control.quadratic_model(point)
+                # The inner solver finds the d that minimises m. Under L2 it solves H d = -g.
+                step = control.inner.minimize(model, control.accuracy)
+                # w += length * d, where the length is 1 unless J would not fall enough.
+                step, search = control.plan_search(point, step)
+                move = line_search(J, point, step.direction, search, step.scores)
+                point = control.review(point, step, move)
+                # The training loop tests each point. If the last point of a control fails the
+                # test, we get here again, and go on with the more careful steps of the next.
+                hands_over = control.is_finished and control is not controls[-1]
+                yield Iterate(point, control.remaining, test_strictly=hands_over)
+
+    def with_controls(self, *controls: StepControl, name: str | None = None) -> Self:
+        """A copy that takes its steps in this way, and reports this name as ``optimizer_``."""
+        newton = copy(self)
+        newton.controls, newton.name = controls, name or self.name
+        newton.exact = controls[0].is_exact
+        newton.default_max_iter = sum(control.max_steps for control in controls)
+        return newton
+
+    def prepare(self, J: Objective, steps: Steps) -> Objective:
+        return self.controls[0].prepare(J) if self.controls else for_solver(J)
+
+    def first_guess(self, J: Objective, theta: Array) -> Point:
+        # A sparse product reads each column's K weights together, so we store them that way.
+        return J.at(np.asfortranarray(theta) if J.is_sparse and not self.exact else theta)
 
 
-def newton_step(
-    J: Objective, point: Point, mask: Array, minimum: Callable[..., Array] = model_minimum
-) -> Array:
-    """The step to the model's minimum, moving only the weights in ``mask``."""
-    step, noise = np.zeros(J.shape), J.weak_noise(point)
-    # objective/hessian.py forms H: a block for each output, or one for all if J ties them.
-    for part, H in independent_parts(J, point, mask):
-        g, w = point.gradient[part], point.theta[part]
-        if J.penalty.smooth:
-            # H d = -g
-            step[part] = -H.factor.solve(g, noise)
-        else:
-            step[part] = minimum(H, g, w, J.penalty.take(part[1]), noise) - w
-    return step
+def _exact_steps(J: Objective, steps: Steps) -> StepControl:
+    inner = Cholesky() if J.penalty.smooth else GramDescent()
+    return StepControl(inner) if steps.textbook else Safeguarded(inner)

@@ -1,25 +1,17 @@
 """SAGA."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
 from .. import _arguments
 from .._typing import Array
-from ..objective.cost import Objective, Point
+from ..objective.cost import Objective
 from ..objective.curvature import largest_row_curvature
+from ..objective.point import Point
 from .base import Iterate, Optimizer, Steps
-
-
-@dataclass(frozen=True)
-class Table:
-    """The weights, each row's last derivative, and the mean gradient that those give."""
-
-    W: Array
-    memory: Array
-    mean: Array
+from .saga_epochs import FastEpochs, Table
 
 
 class SAGA(Optimizer):
@@ -63,6 +55,8 @@ class SAGA(Optimizer):
         return J
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+        fast = None if J.penalty.non_separable else FastEpochs(J, steps.textbook)
+        point = fast.start(J, point) if fast else point
         # A curvature that varies is mostly well below its bound, which allows the longer step.
         safe = (0.5 if J.is_least_squares else 1.0) / largest_row_curvature(J)
         a = float(steps.learning_rate) if self.takes_rate(steps) else safe
@@ -74,7 +68,7 @@ class SAGA(Optimizer):
         for done in count(1):
             if steps.shuffle:
                 rng.shuffle(order)
-            table = self.epoch(J, table, order, a)
+            table = (fast and fast.epoch(J, table, order, a)) or self.epoch(J, table, order, a)
             if done >= self.warmup:
                 yield Iterate(J.at(table.W))
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..objective.cost import Objective, Point
+from ..objective.cost import Objective
+from ..objective.point import Point
+from ..objective.rounding import cost_noise
 from .base import Iterate, Optimizer, Steps
 
 SHRINK = 0.1
@@ -36,9 +38,9 @@ class Smoothing(Optimizer):
             # How the minimum changes between this width and 0. Weights at 0 stay there.
             trend = 0 * theta if before is None else (theta - before) * SHRINK / (1 - SHRINK)
             trend = trend * J.penalty.movable(theta)
-            vanishes = J.penalty.kinked & (np.abs(theta + trend) <= 1e-6 * np.abs(theta))
+            vanishes = J.penalty.nonsmooth & (np.abs(theta + trend) <= 1e-6 * np.abs(theta))
             limit = J.at(J.penalty.clip(np.where(vanishes, 0.0, theta + trend)))
-            point = limit if limit.cost <= point.cost + J.cost_noise(point) else point
+            point = limit if limit.cost <= point.cost + cost_noise(J, point) else point
             yield Iterate(point, witness=(width, theta))
             theta, before = J.penalty.clip(theta + (1 - SHRINK) * trend), theta
 

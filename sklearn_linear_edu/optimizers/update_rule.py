@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..objective.cost import Objective, Point
+from ..objective.cost import Objective
 from ..objective.curvature import batch_curvature, squared_sizes
+from ..objective.point import Point
 from .base import Iterate, Optimizer, Steps
+from .compiled_epoch import run_epoch
 from .epoch import Batches, State, update
 from .schedules import Pace, schedule_factors
 
@@ -199,7 +201,7 @@ class UpdateRule(Optimizer):
             theta, state = update(self, J, point.theta, g, state, rate, batches.first)
             return J.at(theta), state, theta[None]
         updates = np.empty((len(batches.rates) * steps.keep_updates, *J.shape))
-        theta, state = steps.minibatch_epoch(self, J, point.theta, state, batches, updates)
+        theta, state = run_epoch(steps.sure_epochs, self, J, point.theta, state, batches, updates)
         return J.at(theta), state, updates
 
 

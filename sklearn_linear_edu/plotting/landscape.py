@@ -138,7 +138,7 @@ class Landscape:
             values = _parabola(v) @ self._losses(plane, u3, v3, level=loss_only) @ _parabola(u).T
         else:
             values = self._losses(plane, u, v, level=loss_only)
-        if loss_only or self.J.penalty.free.all():
+        if loss_only or self.J.penalty.unpenalized.all():
             return values
         rows = (plane.weights(u, np.array([height])) for height in v)
         return values + [[self.J.penalty.value(theta) for theta in row] for row in rows]
@@ -244,6 +244,6 @@ def path_of(estimator: Any, problem: Problem) -> Array:
     if J.intercept:
         parts.append(estimator.intercept_path_.reshape(count, K, 1))
     path = problem.restrict(np.concatenate(parts, axis=2)).clip(-1e100, 1e100)
-    if len(J.idle) and J.intercept:  # a shift of all softmax intercepts changes nothing
+    if len(J.null_directions) and J.intercept:  # a shift of all softmax intercepts changes nothing
         path[:, :, -1] -= path[:, :, -1].mean(axis=1, keepdims=True)
     return path

@@ -125,7 +125,7 @@ def _mark(ax: Axes, points: Array, marker: str, size: float, label: str) -> Line
 
 def _draw_constraint(land: Landscape, ax: Axes | None) -> Axes:
     J, penalty = land.J, land.J.penalty
-    if len(land.runs) > 1 or J.shape != (1, 2 + J.intercept) or penalty.free[:2].any():
+    if len(land.runs) > 1 or J.shape != (1, 2 + J.intercept) or penalty.unpenalized[:2].any():
         raise ValueError(
             "constraint=True needs one model, with one row of two weights, both penalised."
         )

@@ -114,7 +114,7 @@ def _separation(J: Objective, job: Job, result: Result, names: Names) -> str:
     directions = runaway_directions(S, theta)
     if len(directions):
         theta = np.tensordot(np.tensordot(directions, theta, 2), directions, 1)
-    growth = np.abs(theta[:, :D]).max(axis=0) * J.penalty.free[:D]
+    growth = np.abs(theta[:, :D]).max(axis=0) * J.penalty.unpenalized[:D]
     involved = np.argsort(-growth)[: np.count_nonzero(growth > 0.05 * growth.max())]
     listed = ", ".join(column_name(names, int(j)) for j in involved[:3])
     if len(involved) == 1:
@@ -173,9 +173,9 @@ def _cause_and_remedy(J: Objective, job: Job, result: Result, names: Names) -> s
     )
     if _levelled_off(J, job, result):
         return _floor(J, job, result) + scales
-    if J.has_kinks and result.optimizer.has_rate and not scales:
+    if J.is_nonsmooth and result.optimizer.has_rate and not scales:
         return f" The loss has a kink, which gradient steps approach slowly: raise tol{other}."
-    if result.reason == "stalled" and not (J.curves_everywhere and J.penalty.l1 is not None):
+    if result.reason == "stalled" and not (J.strictly_convex and J.penalty.l1 is not None):
         return (
             " That is only a bound, and the fit may be closer. Kinks, columns of very different "
             "sizes under one penalty, and nearly collinear columns all loosen it. Scale the "

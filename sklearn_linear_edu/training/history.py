@@ -8,8 +8,8 @@ from time import perf_counter
 import numpy as np
 
 from .._typing import Array
+from ..data.rows import Rows, add_each
 from ..losses import Loss
-from ..matrices.rows import Rows, add_each
 from ..objective.cost import Objective, inner
 from ..optimizers.base import Iterate
 from .job import Job, Record
@@ -54,14 +54,6 @@ class History:
             self.path.append(iterate.updates)
         elif self.keep_path:
             self.path.append(iterate.user_weights(working)[None])
-
-    def whole(self, costs: Array, gradient_norms: Array) -> Record:
-        """The record of a fit that kernels have made in one go. Each step has the time of all."""
-        rows, time = np.arange(len(costs)), perf_counter() - self.began
-        times = np.array([0.0] + [time] * (len(rows) - 1))
-        return Record(
-            {"iteration": rows, "cost": costs, "grad_norm": gradient_norms, "time": times}, None
-        )
 
     def record(self) -> Record:
         columns = {key: np.array(values) for key, values in self.columns.items()}

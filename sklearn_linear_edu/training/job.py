@@ -36,8 +36,11 @@ class Job:
     start: Array | None = None
     max_iter: int | None = None
     tol: float | str | None = "auto"
-    #: Whether ``tol`` and ``max_iter`` may be meant as scikit-learn means them. See ``train``.
+    #: Whether ``tol`` and ``max_iter`` may be meant as scikit-learn means them.
+    #: ``script_tolerance.py`` explains that.
     tol_only_tightens: bool = False
+    #: Whether ``max_iter`` may have been chosen with Newton's few steps in mind.
+    max_iter_counts_newton_steps: bool = False
     validation: Objective | None = None
     #: Whether the history's score is the accuracy, or else R2.
     classifies: bool = False
@@ -48,14 +51,6 @@ class Job:
     #: The history, and the level to measure divergence against, of a fit that this one continues.
     earlier: Record | None = None
     level: float | None = None
-
-    @property
-    def is_ordinary(self) -> bool:
-        """Whether it is "auto" from the usual start to the default tolerance, and unwatched."""
-        asked = (
-            self.optimizer or self.validation or self.keep_path or self.observers or self.earlier
-        )
-        return not asked and self.start is None and self.tol == "auto" and self.is_unhurried
 
     @property
     def is_unhurried(self) -> bool:

@@ -6,17 +6,19 @@ from itertools import chain, islice
 
 import numpy as np
 
-from ..accelerate.wrap import accelerated, with_fast_epochs
-from ..matrices import memory
+from ..data import memory
 from ..objective.certificate import is_far
-from ..objective.cost import Objective, Point
+from ..objective.cost import Objective
+from ..objective.point import Point
+from ..objective.rounding import score_noise
 from ..optimizers.base import Iterate, Optimizer
 from ..optimizers.smoothing import Smoothing
 from ..optimizers.update_rule import UpdateRule
+from .block_average import block_average, suits_block_average
+from .convergence import Reference
 from .history import History
 from .job import UNLIMITED, Job, Result
-from .judge import Reference
-from .referee import Referee
+from .stopping import StoppingRule
 
 
 def run(
@@ -28,8 +30,7 @@ def run(
     reference: Callable[[], Reference] | None = None,
 ) -> Result:
     """Follow one optimizer until there is a reason to stop. A ``limit`` of None is its own."""
-    optimizer = accelerated(optimizer, user, job.steps)
-    if user.has_kinks and not isinstance(optimizer, UpdateRule):  # a rule takes the subgradient
+    if user.is_nonsmooth and not isinstance(optimizer, UpdateRule):  # a rule takes the subgradient
         optimizer = Smoothing(optimizer)
     limit = optimizer.iteration_limit(user, job.steps) if limit is None else limit
     _check_path_size(user, job, optimizer, limit)
@@ -39,7 +40,7 @@ def run(
     start = _start(user, J, job, optimizer)
     if not len(history):
         history.add(J, start)
-    referee = Referee(user, J, job, optimizer, limit, history, start, reference)
+    referee = StoppingRule(user, J, job, optimizer, limit, history, start, reference)
     iterates = _iterates(J, job, optimizer, start, limit)
     if job.start is not None and _may_restart(job, optimizer) and _is_poor_start(J, start.point):
         # Under an exponential loss, each Newton step from far out lowers the scores by only 1.
@@ -59,10 +60,14 @@ def _start(user: Objective, J: Objective, job: Job, optimizer: Optimizer) -> Ite
     if job.start is None:
         usual = np.zeros(J.shape) if textbook else user.intercept_only()
         theta = J.penalty.clip(J.from_user(usual))
-        return Iterate(J.at(theta) if job.max_iter == 0 else optimizer.first_guess(J, theta))
+        if job.max_iter == 0:
+            return Iterate(J.at(theta))
+        if suits_block_average(J) and not (textbook or optimizer.has_rate):
+            return Iterate(block_average(J, theta))
+        return Iterate(optimizer.first_guess(J, theta))
     theta = user.penalty.clip(job.start)
-    if len(J.idle) and not textbook:  # at the minimum, smooth weights have no idle part
-        theta = theta - J.idle.T @ J.idle @ theta * ~user.penalty.kinked
+    if len(J.null_directions) and not textbook:  # at the minimum, smooth weights have no idle part
+        theta = theta - J.null_directions.T @ J.null_directions @ theta * ~user.penalty.nonsmooth
     last = J.workspace.last
     if last and last.loss and np.array_equal(J.to_user(last.theta), theta):
         return Iterate(J.with_penalty(last.theta, last.loss))  # a path saves a pass here
@@ -79,7 +84,7 @@ def _start(user: Objective, J: Objective, job: Job, optimizer: Optimizer) -> Ite
 
 def _is_poor_start(J: Objective, point: Point) -> bool:
     """Whether it is far out, or has weights so large that their terms cancel and lose digits."""
-    return is_far(J, point) or J.score_noise(point) > 1e-8 * J.baseline.score_size
+    return is_far(J, point) or score_noise(J, point) > 1e-8 * J.baseline.score_size
 
 
 def _may_restart(job: Job, optimizer: Optimizer) -> bool:
@@ -99,7 +104,7 @@ def _iterates(
     all_wanted = job.tol is None and not job.patience
     now, steps = start, job.steps
     if isinstance(optimizer, UpdateRule):
-        steps = with_fast_epochs(steps, J, epochs=limit if all_wanted else 1)
+        steps = replace(steps, sure_epochs=limit if all_wanted else 1)
     for now in optimizer.iterate(J, start.point, steps):
         yield now
     while job.tol is None and job.max_iter not in (None, UNLIMITED) and not optimizer.direct:

@@ -22,7 +22,7 @@ from sklearn.utils import estimator_html_repr
 
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.accelerate import auto
-from sklearn_linear_edu.accelerate.least_norm import Span
+from sklearn_linear_edu.optimizers.least_norm_search import Span
 from sklearn_linear_edu.estimators.compat import VERSION
 from sklearn_linear_edu.optimizers import Adam
 

@@ -39,10 +39,10 @@ def test_derivatives_match_differences(loss, y):
 @every_loss
 def test_shortcuts_equal_what_is_derived_without_them(loss, y):
     assert_allclose(loss.least(y), loss.value(Derived.best_scores(loss, y), y), atol=1e-12)
-    assert_array_equal(loss.escape(y), Derived.escape(loss, y))
+    assert_array_equal(loss.recession_direction(y), Derived.recession_direction(loss, y))
     low, high = loss.curvature_bounds
     assert low <= loss.curvature(Z, y).min() and loss.curvature(Z, y).max() <= high
-    assert loss.has_kink(y) == isinstance(loss, losses.Quantile | losses.Hinge)
+    assert loss.has_corner(y) == isinstance(loss, losses.Quantile | losses.Hinge)
 
 
 @pytest.mark.parametrize(("loss", "y"), KINKED)

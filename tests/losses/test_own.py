@@ -110,9 +110,9 @@ def test_a_kink_beside_a_flat_zone_is_found():
         lambda z, y: np.maximum(np.abs(z - y) - 0.5, 0),
         lambda z, y: np.sign(z - y) * (np.abs(z - y) > 0.5),
     )
-    assert tube.has_kink(Y[:9, None])
+    assert tube.has_corner(Y[:9, None])
     smooth = MyHuber(1e-6), MyPoisson(), MyLogistic()
-    assert not any(loss.has_kink(np.array([[0.0], [0.5], [1.0]])) for loss in smooth)
+    assert not any(loss.has_corner(np.array([[0.0], [0.5], [1.0]])) for loss in smooth)
 
 
 def test_a_loss_for_labels_of_minus_one_and_one_is_refused():

@@ -1,6 +1,6 @@
 import pytest
 
-from sklearn_linear_edu.accelerate import auto
+from sklearn_linear_edu.training import auto
 
 
 @pytest.fixture

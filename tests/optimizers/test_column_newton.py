@@ -11,8 +11,8 @@ from benchmarks.generated import one_hot
 from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, LogisticRegression
 from sklearn_linear_edu.accelerate import column_newton
 from sklearn_linear_edu.accelerate.quick_sets import QuickSets
-from sklearn_linear_edu.matrices.compiled_sparse import CompiledSparse, as_sparse
-from sklearn_linear_edu.matrices.sparse import Sparse
+from sklearn_linear_edu.data.compiled_sparse import CompiledSparse, as_sparse
+from sklearn_linear_edu.data.sparse import Sparse
 
 pytestmark = pytest.mark.usefixtures("first_route_only")
 

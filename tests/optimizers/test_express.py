@@ -17,7 +17,7 @@ from sklearn_linear_edu import (
 from sklearn_linear_edu.accelerate import express
 from sklearn_linear_edu.accelerate.small_newton import SmallNewton
 from sklearn_linear_edu.estimators.problem import problem_of
-from sklearn_linear_edu.matrices.dense import Dense
+from sklearn_linear_edu.data.dense import Dense
 from sklearn_linear_edu.training import train
 
 MODELS = {

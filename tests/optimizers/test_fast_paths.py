@@ -16,10 +16,10 @@ from benchmarks.datasets import correlated
 from benchmarks.oracle import cost_of
 from sklearn_linear_edu import ElasticNet, LogisticRegression
 from sklearn_linear_edu.accelerate import quick_sets
-from sklearn_linear_edu.accelerate.growing_gram import GrowingGram
+from sklearn_linear_edu.data.growing_gram import GrowingGram
 from sklearn_linear_edu.compiled.threads import _blas
 from sklearn_linear_edu.estimators.problem import problem_of
-from sklearn_linear_edu.matrices.dense import Dense
+from sklearn_linear_edu.data.dense import Dense
 from sklearn_linear_edu.objective import certificate
 from sklearn_linear_edu.training.job import Job
 from sklearn_linear_edu.training.train import train
@@ -188,8 +188,8 @@ def test_conjugate_gradients_finish_where_sweeps_crawl(count, scheme, l1_ratio, 
         return found
 
     monkeypatch.setattr(quick_sets.QuickSets, "step", counted)
-    monkeypatch.setattr("sklearn_linear_edu.accelerate.auto.suits_columns", lambda *_: False)
-    monkeypatch.setattr(quick_sets.Prices, "hessian", lambda self, size: 1e3)
+    monkeypatch.setattr("sklearn_linear_edu.training.auto.suits_columns", lambda *_: False)
+    monkeypatch.setattr(quick_sets.Timings, "hessian", lambda self, size: 1e3)
     assert model.fit(X, y).converged_ and model.n_iter_ == len(work)
     assert model.cost(X, y) == pytest.approx(expected, rel=1e-6)
     with_turns, work[:] = sum(work), []

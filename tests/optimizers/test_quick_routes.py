@@ -17,12 +17,12 @@ from benchmarks.oracle import cost_of
 from benchmarks.workloads import Task
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.accelerate import auto, inverses, lasso_path, least_norm, market
-from sklearn_linear_edu.accelerate.active_factor import ActiveFactor
-from sklearn_linear_edu.accelerate.elimination import by_elimination, largest_category
-from sklearn_linear_edu.accelerate.least_norm import Span
-from sklearn_linear_edu.accelerate.products import products_at
-from sklearn_linear_edu.accelerate.row_space import Rotated, in_row_space
-from sklearn_linear_edu.accelerate.stacks import Stack
+from sklearn_linear_edu.optimizers.inner.active_factor import ActiveFactor
+from sklearn_linear_edu.optimizers.inner.elimination import by_elimination, largest_category
+from sklearn_linear_edu.optimizers.least_norm_search import Span
+from sklearn_linear_edu.objective.products import products_at
+from sklearn_linear_edu.objective.row_space import Rotated, in_row_space
+from sklearn_linear_edu.objective.path_batch import PathBatch
 from sklearn_linear_edu.analysis import regularization_path
 from sklearn_linear_edu.estimators import fitting
 from sklearn_linear_edu.estimators.problem import problem_of
@@ -328,7 +328,7 @@ def test_a_stack_has_the_judges_gaps(name, error):
     parts = found.coefs.reshape(5, S.shape[0], -1), found.intercepts.reshape(5, -1, 1)
     users = np.concatenate(parts[: 1 + S.intercept], axis=2)
     thetas = np.array([S.from_user(each) for each in users]) * (1 + error)
-    stack = Stack.of(S, found.alphas, thetas)
+    stack = PathBatch.of(S, found.alphas, thetas)
     for alpha, theta, gap in zip(found.alphas, stack.thetas, stack.gaps(), strict=True):
         J = path.at_alpha(S, alpha)
         wanted, cost = duality_gap(J, J.at(theta), tight=False), J.at(theta).cost
@@ -338,12 +338,12 @@ def test_a_stack_has_the_judges_gaps(name, error):
 @pytest.mark.parametrize("name", ["tall ridge", "wide ridge", "elastic net", "L1 logistic"])
 def test_a_wrong_point_of_a_path_is_not_passed(name, monkeypatch):
     model, X, y = path_data(name)
-    usual, honest = regularization_path(model, X, y, alphas=12), Stack.of
+    usual, honest = regularization_path(model, X, y, alphas=12), PathBatch.of
 
     def spoiled(S, multiples, thetas):
         return honest(S, multiples, thetas * np.where(multiples < 30, 1.03, 1)[:, None, None])
 
-    monkeypatch.setattr(Stack, "of", spoiled)
+    monkeypatch.setattr(PathBatch, "of", spoiled)
     assert_allclose(regularization_path(model, X, y, alphas=12).coefs, usual.coefs, atol=2e-3)
 
 

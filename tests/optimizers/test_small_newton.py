@@ -8,7 +8,7 @@ from sklearn.base import clone
 from benchmarks.datasets import correlated
 from sklearn_linear_edu import GeneralizedRegressor, LogisticRegression
 from sklearn_linear_edu.accelerate import auto
-from sklearn_linear_edu.accelerate.row_terms import RowTerms
+from sklearn_linear_edu.objective.row_terms import RowTerms
 from sklearn_linear_edu.accelerate.small_newton import SmallNewton
 from sklearn_linear_edu.accelerate.small_passes import Work, hessian_pass, loss_pass
 from sklearn_linear_edu.compiled.policy import VARIABLE, call_compiled
@@ -50,7 +50,7 @@ def test_the_passes_equal_the_plain_ones(name, n):
     J, theta, Z = at_a_point(name, n, 0.5)
     rows, g, H = J.rows, np.empty(theta.size), np.empty((theta.size, theta.size))
     given = tuple(np.ascontiguousarray(each) for each in (rows.X.array.T, rows.y.T, rows.weight))
-    work = Work.of(n, *J.shape, coupled=len(J.idle) > 0)
+    work = Work.of(n, *J.shape, coupled=len(J.null_directions) > 0)
     value = call_compiled(both_passes, J.loss, given, work, theta.ravel(), g, H)
     expected = loss_and_gradient(J.loss, rows, Z)
     assert_allclose(np.append(value, g), np.append(*expected), rtol=1e-12, atol=1e-14)

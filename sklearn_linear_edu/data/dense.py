@@ -1,0 +1,236 @@
+"""A dense matrix of any order and dtype, in memory or mapped.
+
+It is copied whole only if it is small, or to put columns in row order for minibatches.
+"""
+
+from collections.abc import Iterator
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import gen_batches
+from sklearn.utils.extmath import row_norms
+
+from .._lazy import cached_property
+from .._typing import Array
+from ..compiled.policy import call_compiled, worth_compiling
+from ..compiled.threads import over_rows
+from ..kernels.scans import fill_scaled, power_sums
+from . import memory
+from .matrix import BLOCK, COPIED, DWARFS, Storage, read_only
+from .sparse import Sparse
+
+#: The entries from which a pass waits on memory, so that a kernel can gain on NumPy.
+LARGE = 2**21
+#: Those from which a kernel gains on NumPy by making no arrays in between.
+MEDIUM = 2**14
+
+
+class Dense(Storage):
+    """``array[:, columns] - shift``. Anything but a plain float64 array goes block by block."""
+
+    def __init__(
+        self, array: Array, shift: Array | None = None, columns: Array | None = None
+    ) -> None:
+        self.array, self.shift, self.columns = array, shift, columns
+        self.dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
+        self.shape = array.shape if columns is None else (len(array), len(columns))
+        # Numba would read another byte order as if it were this machine's.
+        whole = (
+            array.flags.forc and array.flags.aligned and array.dtype.isnative and columns is None
+        )
+        #: Whether BLAS can take ``array`` as it is.
+        self.plain = whole and shift is None and array.dtype == np.float64
+        #: Whether a kernel can take ``array`` as it is.
+        self.readable = whole and array.dtype.char in "fd"
+
+    def compiles(self, loop: object, least: int = MEDIUM) -> bool:
+        """Whether this pass is for a kernel. A fit makes about ten, and each saves a little."""
+        saved = 3e-9 * self.n_stored
+        return self.n_stored >= least and worth_compiling(loop, saved, foreseen=10 * saved)
+
+    @property
+    def n_stored(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    def _one_by_one(self, n_vectors: int) -> bool:
+        """BLAS copies X for a product with a matrix, which costs more than a few with vectors."""
+        return self.plain and 1 < n_vectors <= 3 and self.n_stored >= 4 * MEDIUM
+
+    def times(self, W: Array) -> Array:
+        if self._one_by_one(len(W)):
+            return np.array([self.array @ w for w in W]).T
+        if self.plain:
+            return (W @ self.array.T).T  # each output contiguous: sums over classes are faster
+        Z = np.empty((self.shape[0], len(W)), order="F")
+        for rows, block in self.blocks():
+            Z[rows] = block @ W.T
+        return Z
+
+    def transposed_times(self, R: Array) -> Array:
+        if self._one_by_one(R.shape[1]):
+            return np.array([r @ self.array for r in np.ascontiguousarray(R.T)])
+        if self.plain:
+            return R.T @ self.array
+        zero = np.zeros((R.shape[1], self.shape[1]))
+        return sum((R[rows].T @ block for rows, block in self.blocks()), zero)
+
+    def gram(self, d: Array, in_float32: bool = False) -> Array:
+        if self.plain and self.array.size <= 2**15:
+            return (self.array.T * d) @ self.array
+        # As B'B with B = sqrt(d) X, for which BLAS computes one triangle only.
+        as_is = self.shift is None and self.columns is None and self.array.dtype == np.float64
+        if as_is and 8 in self.array.strides and len(d) and d.min() == d.max():
+            return d[0] * (self.array.T @ self.array)
+        G = np.zeros((self.shape[1], self.shape[1]))
+        for rows, block in self.blocks(min_rows=min(2048, 2 * self.shape[1])):
+            B = block * np.sqrt(d[rows])[:, None]
+            G += B.T @ B
+        return G
+
+    def row_products(self, mean: Array) -> Array:
+        """(X - mean)(X - mean)' for a ``plain`` X, with no copy of it. The mean must be small."""
+        C = self.array @ self.array.T  # and (x - mean)(u - mean)' = x u' - half(x) - half(u)
+        half = self.array @ mean - mean @ mean / 2
+        C -= half
+        C -= half[:, None]
+        return C
+
+    def gram_and_cross(self, d: Array, Y: Array) -> tuple[Array, Array]:
+        width = self.shape[1] + Y.shape[1]  # BLAS gives a narrow product only one thread
+        suits_blas = width > 64 or (self.plain and self.array.flags.f_contiguous)
+        if width > 256 or not self.compiles("gram", LARGE if suits_blas else BLOCK):
+            return super().gram_and_cross(d, Y)
+        from ..compiled.gram import bordered_gram
+
+        Y, d, zero = read_only(np.ascontiguousarray(Y)), read_only(d), np.zeros(self.shape[1])
+
+        def part(r: slice) -> Array:
+            if self.readable:
+                shift = zero if self.shift is None else self.shift
+                return bordered_gram(read_only(self.array[r]), shift, Y[r], d[r])
+            blocks = self.take_rows(r).blocks()
+            return np.sum(
+                [bordered_gram(read_only(B), zero, Y[r][b], d[r][b]) for b, B in blocks], 0
+            )
+
+        G, D = np.sum(over_rows(part, len(d), self.n_stored), axis=0), self.shape[1]
+        return G[:D, :D], G[D:, :D]
+
+    def take_rows(self, rows: Array | slice) -> "Dense":
+        return Dense(self.array[rows], self.shift, self.columns)
+
+    def take_columns(self, columns: Array) -> "Dense":
+        if len(columns) == self.shape[1]:
+            return self
+        shift = None if self.shift is None else self.shift[columns]
+        part = Dense(self.array, shift, columns if self.columns is None else self.columns[columns])
+        return part if part.n_stored > BLOCK else Dense(part.to_array())
+
+    def to_array(self) -> Array:
+        array = self.array
+        if self.columns is not None:
+            by_row = array.flags.c_contiguous
+            array = array.take(self.columns, axis=1) if by_row else array[:, self.columns]
+        if self.shift is None:
+            return np.array(array, np.float64, copy=None if array.flags.aligned else True)
+        return np.subtract(array, self.shift, dtype=np.float64)
+
+    def moments(self, weight: Array) -> tuple[Array, Array]:
+        # Sums are taken about the heaviest row, which is near the mean, so little cancels.
+        n, as_is = int(weight.argmax()), self.shift is None and self.columns is None
+        anchor = self.array[n].astype(np.float64) if as_is else self.row(n)[1]
+        if as_is and self.readable and self.compiles("moments"):
+            first, second = self._power_sums(anchor, weight)
+        elif as_is and self.n_stored <= BLOCK:
+            block = self.array - anchor
+            first = weight @ block
+            second = weight @ np.square(block, out=block)
+        else:
+            first = second = 0.0
+            for rows, block in self.blocks():
+                block = block - anchor
+                first, second = first + weight[rows] @ block, second + weight[rows] @ block**2
+        return anchor + first, np.maximum(second - first**2, 0)
+
+    def _power_sums(self, anchor: Array, weight: Array) -> Array:
+        X, s, sums = read_only(self.array), read_only(weight), partial(call_compiled, power_sums)
+        if X.flags.c_contiguous:
+            return reduce(np.add, over_rows(lambda r: sums(X[r], anchor, s[r]), len(X), X.size))
+        return np.hstack(over_rows(lambda c: sums(X[:, c], anchor[c], s), X.shape[1], X.size))
+
+    def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Dense", Array]:
+        if not np.count_nonzero((mean**2 > DWARFS * variance) & (variance > 0)):
+            return self, mean
+        if self.n_stored > COPIED // 2 or not copy:
+            shift = mean if self.shift is None else self.shift + mean
+            return Dense(self.array, shift, self.columns), np.zeros_like(mean)
+        out = np.empty_like(self.array, np.float64, subok=False, shape=self.shape)
+        self.write_scaled(mean, np.ones_like(mean), out)
+        return Dense(out), np.zeros_like(mean)
+
+    def write_scaled(self, offset: Array, scale: Array, out: Array) -> None:
+        """The first columns of ``out`` become (X - offset) * scale."""
+        if self.readable and self.compiles("scaled"):
+            shift = offset if self.shift is None else offset + self.shift
+            call_compiled(fill_scaled, read_only(self.array), shift, scale, out)
+        elif self.plain and self.n_stored <= BLOCK:
+            np.multiply(self.array - offset, scale, out=out[:, : self.shape[1]])
+        else:
+            for rows, block in self.blocks():
+                np.multiply(block - offset, scale, out=out[rows, : self.shape[1]])
+
+    def squared_row_norms(self) -> Array:
+        return np.concatenate([row_norms(block, squared=True) for _, block in self.blocks()])
+
+    def count_nonzero(self, rows: Array) -> Array:
+        return np.sum([np.count_nonzero(B[rows[r]], axis=0) for r, B in self.blocks()], axis=0)
+
+    def draw(self, rows: Array, size: int) -> Array:
+        present, k = np.flatnonzero(rows), np.arange(size + 1)
+        # Multiples of the golden ratio spread evenly, and keep step with no pattern in the rows.
+        spread = (k * 0.6180339887498949 % 1 * len(present)).astype(int)
+        drawn = present[spread if len(present) > size else k % len(present)]
+        return np.array(self.take_rows(drawn).to_array())
+
+    def without(self, values: Array) -> Sparse:
+        parts = []
+        for rows, B in self.blocks():
+            n, j = np.divmod(np.flatnonzero((values != B) & (B != 0)), len(values))
+            parts.append((B[n, j], n + rows.start, j))
+        entries, *places = map(np.concatenate, zip(*parts, strict=True))
+        return Sparse(sp.csc_array((entries, tuple(places)), shape=self.shape))
+
+    @np.errstate(invalid="ignore")
+    def with_zeros_in(self, columns: Array) -> "Dense":
+        array = np.array(self.to_array(), np.result_type(self.dtype, np.float32))
+        array[:, columns] *= 0
+        return Dense(array)
+
+    def row(self, n: int) -> tuple[Array, Array]:
+        return np.arange(self.shape[1]), self.take_rows(slice(n, n + 1)).to_array()[0]
+
+    def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
+        if self.plain and self.array.flags.c_contiguous:
+            yield read_only(self.array), slice(None), order
+            return
+        if self.plain and not isinstance(self.array, np.memmap) and memory.fits(self.n_stored):
+            yield self._in_row_order, slice(None), order
+            return
+        size = multiple * max(1, 4 * BLOCK // (multiple * self.shape[1]))
+        for start in range(0, len(order), size):
+            rows = order[start : start + size]
+            block = np.ascontiguousarray(self.take_rows(rows).to_array())
+            yield read_only(block), rows, np.arange(len(rows))
+
+    @cached_property
+    def _in_row_order(self) -> Array:
+        """A copy of a DataFrame's columns. In them, a row would miss the cache at every entry."""
+        copy, D = np.empty(self.shape), self.shape[1]
+        for rows in gen_batches(len(copy), max(BLOCK // (8 * D), 8)):
+            copy[rows] = self.array[rows]
+        return read_only(copy)
+
+    def contents(self) -> Iterator[Array]:
+        return (self.array[rows] for rows in self.slices())

@@ -1,0 +1,152 @@
+"""The design matrix A = [(X - offset) * scale, 1], without a copy of X.
+
+With the column of ones, the intercept is one more weight, and no optimizer treats it apart.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from .dense import Dense
+from .matrix import BLOCK, COPIED, Matrix, Storage
+from .sparse import Sparse
+
+#: NumPy is slow along rows up to this long, so such a matrix is written out by columns.
+SHORT_ROW = 128
+
+
+class Design(Matrix):
+    """X with its columns shifted and scaled, and a last column of ones if ``intercept``."""
+
+    _lines: tuple[Array, ...] = ()
+
+    def __init__(
+        self, X: Storage, intercept: bool, offset: Array | None = None, scale: Array | None = None
+    ) -> None:
+        self.X, self.intercept = X, bool(intercept)
+        N, self.D = X.shape
+        self.as_given = offset is None and scale is None
+        self.offset = np.zeros(self.D) if offset is None else offset
+        self.scale = np.ones(self.D) if scale is None else scale
+        self.shape = (N, self.D + self.intercept)
+
+    @property
+    def n_stored(self) -> int:
+        return self.X.n_stored + self.intercept * self.shape[0]
+
+    def standardized(self, mean: Array, variance: Array, scale: Array) -> Matrix:
+        """The design of (X - mean) * scale. A dense one is written out, where it is small.
+
+        It may be larger if each pass would otherwise have to convert it.
+        """
+        if isinstance(self.X, Dense) and self.n_stored <= (BLOCK if self.X.plain else COPIED // 2):
+            return Dense(Design(self.X, self.intercept, mean, scale).written_out(np.float64))
+        X, offset = self.X.centered(mean, variance)
+        return Design(X, self.intercept, offset, scale)
+
+    def unfold(self, theta: Array) -> tuple[Array, Array]:
+        """The W and b for which A theta' = X W' + b."""
+        W, b = theta[:, : self.D], theta[:, self.D :].sum(axis=1)
+        if self.as_given:
+            return W, b
+        W = W * self.scale
+        return W, b - np.einsum("kj,j", W, self.offset)
+
+    def fold(self, product: Array, total: Array) -> Array:
+        """R' A, from R' X and the sums of R's columns."""
+        result = np.empty_like(product, shape=(len(product), self.shape[1]))
+        if not self.as_given:
+            product = (product - total[:, None] * self.offset) * self.scale
+        result[:, : self.D] = product
+        result[:, self.D :] = total[:, None]
+        return result
+
+    def times(self, W: Array) -> Array:
+        W, b = self.unfold(W)
+        if not W.any():  # where every fit starts: no need to read X
+            return np.repeat(b[:, None], self.shape[0], axis=1).T
+        Z = self.X.times(W)
+        Z += b
+        return Z
+
+    def transposed_times(self, R: Array) -> Array:
+        return self.fold(self.X.transposed_times(R), R.sum(axis=0))
+
+    def squares_transposed_times(self, R: Array) -> Array:
+        # (x - offset)^2 = x^2 - 2 offset x + offset^2
+        total, sums = R.sum(axis=0)[:, None], self.X.transposed_times(R)
+        squares = self.X.squares_transposed_times(R) - self.offset * (
+            2 * sums - self.offset * total
+        )
+        return np.hstack([squares * self.scale**2, total])[:, : self.shape[1]]
+
+    def gram(self, d: Array, in_float32: bool = False) -> Array:
+        if in_float32 and isinstance(self.X, Dense):
+            return self._float32_gram(d)
+        gram, (sums,) = self.X.gram_and_cross(d, np.ones((len(d), 1)))
+        D, total, G = self.D, d.sum(), np.empty((self.shape[1],) * 2)
+        # sum d (x - offset)(x - offset)' = gram - offset half' - half offset'
+        half = sums - total / 2 * self.offset
+        np.subtract(gram, np.column_stack([self.offset, half]) @ [half, self.offset], out=G[:D, :D])
+        G[:D, :D] *= self.scale
+        G[:D, :D] *= self.scale[:, None]
+        if self.intercept:
+            G[D] = G[:, D] = np.append((sums - total * self.offset) * self.scale, total)
+        return G
+
+    def _float32_gram(self, d: Array) -> Array:
+        """Twice as fast. The columns are scaled first, so that float32 can hold them."""
+        G, norm = np.zeros((self.shape[1], self.shape[1])), d.max() or 1.0
+        for rows, block in self.blocks(min_rows=min(2048, 2 * self.D)):
+            B = np.multiply(block, np.sqrt(d[rows] / norm)[:, None], dtype=np.float32)
+            G += B.T @ B
+        return norm * G
+
+    def take_rows(self, rows: Array | slice) -> "Design":
+        return Design(self.X.take_rows(rows), self.intercept, self.offset, self.scale)
+
+    def take_columns(self, columns: Array) -> "Design":
+        own = columns[columns < self.D]
+        X = self.X.take_columns(own)
+        return Design(X, len(own) < len(columns), self.offset[own], self.scale[own])
+
+    def to_array(self) -> Array:
+        A = np.empty(self.shape)
+        features = A[:, : self.D]
+        np.subtract(self.X.to_array(), self.offset, out=features)
+        features *= self.scale
+        A[:, self.D :] = 1.0
+        return A
+
+    def written_out(self, dtype: Any) -> Array:
+        X = self.X
+        if not isinstance(X, Dense):
+            return super().written_out(dtype)
+        by_rows = X.array.flags.c_contiguous and self.D > SHORT_ROW
+        A = np.empty(self.shape, dtype, order="C" if by_rows else "F")
+        X.write_scaled(self.offset, self.scale, A)
+        A[:, self.D :] = 1.0
+        return A
+
+    def row_gram(self, d: Array) -> Array:
+        X, each = self.X, d[: self.D] * self.scale**2
+        if not (isinstance(X, Dense) and X.plain and np.ptp(each) <= 1e-14 * each.max()):
+            return super().row_gram(d)
+        # All columns count alike, as under a plain L2 penalty, so X serves as it is.
+        return each[0] * X.row_products(self.offset) + d[self.D :].sum()
+
+    def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
+        if isinstance(self.X, Dense) and len(columns) == self.shape[1]:
+            lines = np.empty(self.shape[::-1], dtype)
+            self.X.write_scaled(self.offset, self.scale, lines.T)
+            lines[self.D :] = 1.0
+            return lines, columns, np.zeros(len(columns))
+        if not isinstance(self.X, Sparse):
+            return super().by_columns(columns, dtype)
+        self._lines = self._lines or self.X.scaled_columns(self.scale, self.intercept)
+        return self._lines, columns, np.append(self.offset * self.scale, 0.0)[columns]
+
+    def squared_row_norms(self) -> Array:
+        """|a_n|^2 for each row. For a design that is neither shifted nor scaled."""
+        return self.X.squared_row_norms() + self.intercept

@@ -1,0 +1,179 @@
+"""What the math may ask of an N x D matrix X, however it is stored."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+
+BLOCK = 2**18  # entries in a block of rows: 2 MB, which stays in the processor's cache
+#: The most entries of a dense X to copy in float32, which is 32 MB. In float64, half as many.
+COPIED = 2**23
+#: A mean whose square is so many times the variance would cancel digits if taken off afterwards.
+DWARFS = 64
+
+
+class Matrix(ABC):
+    """A read-only matrix. Weights come and go as K x D, like ``coef_``; results are float64."""
+
+    shape: tuple[int, int]
+
+    @property
+    @abstractmethod
+    def n_stored(self) -> int:
+        """The number of entries that a pass reads."""
+
+    @abstractmethod
+    def times(self, W: Array) -> Array:
+        """X W', N x K."""
+
+    @abstractmethod
+    def transposed_times(self, R: Array) -> Array:
+        """R' X, K x D."""
+
+    @abstractmethod
+    def gram(self, d: Array, in_float32: bool = False) -> Array:
+        """X' diag(d) X, for d >= 0. If ``in_float32``, float32 accuracy will do."""
+
+    @abstractmethod
+    def take_rows(self, rows: Array | slice) -> "Matrix": ...
+
+    @abstractmethod
+    def take_columns(self, columns: Array) -> "Matrix":
+        """The columns with these increasing indices."""
+
+    @abstractmethod
+    def to_array(self) -> Array:
+        """The entries as a dense float64 array, not to be written to. For small pieces only."""
+
+    def written_out(self, dtype: Any) -> Array:
+        """The entries as a new dense array."""
+        return self.to_array().astype(dtype)
+
+    def row_gram(self, d: Array) -> Array:
+        """X diag(d) X', for d >= 0."""
+        (N, D), G = self.shape, np.zeros((self.shape[0],) * 2)
+        for columns in np.array_split(np.arange(D), D // max(2 * BLOCK // N, 256) + 1):
+            B = self.take_columns(columns).to_array() * np.sqrt(d[columns])
+            G += B @ B.T
+        return G
+
+    def slices(self, min_rows: int = 1) -> Iterator[slice]:
+        """Consecutive blocks of rows, each small enough to copy."""
+        N, D = self.shape
+        size = max(BLOCK // max(D, 1), min_rows)
+        return (slice(start, start + size) for start in range(0, N, size))
+
+    def blocks(self, min_rows: int = 1) -> Iterator[tuple[slice, Array]]:
+        return ((rows, self.take_rows(rows).to_array()) for rows in self.slices(min_rows))
+
+    def gram_and_cross(self, d: Array, Y: Array) -> tuple[Array, Array]:
+        """X' diag(d) X and Y' diag(d) X."""
+        return self.gram(d), self.transposed_times(d[:, None] * Y)
+
+    def squares_transposed_times(self, R: Array) -> Array:
+        """R' (X * X), K x D."""
+        zero = np.zeros((R.shape[1], self.shape[1]))
+        return sum((R[rows].T @ block**2 for rows, block in self.blocks()), zero)
+
+    def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
+        """Lines for a kernel, these columns' places among them, and what to subtract from each.
+
+        Dense ones are copied, in this dtype.
+        """
+        lines = np.empty((len(columns), self.shape[0]), dtype)
+        for rows, block in self.take_columns(columns).blocks():
+            lines[:, rows] = block.T
+        return lines, np.arange(len(columns)), np.zeros(len(columns))
+
+
+class Storage(Matrix):
+    """A matrix that holds its entries, as the user gave them."""
+
+    dtype: np.dtype[Any]
+
+    @abstractmethod
+    def moments(self, weight: Array) -> tuple[Array, Array]:
+        """Each column's mean and variance, under weights that sum to 1.
+
+        A constant column gets exactly its value and 0. NaN or infinity in X shows in the result.
+        """
+
+    @abstractmethod
+    def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Storage", Array]:
+        """X - mean, as a matrix and an offset still to subtract from it.
+
+        Subtracting after a product, X w - mean w, is free. But it cancels digits if a mean dwarfs
+        its column's spread, as a timestamp's does, so such means are subtracted first.
+        """
+
+    @abstractmethod
+    def squared_row_norms(self) -> Array:
+        """|x_n|^2 for each row."""
+
+    @abstractmethod
+    def count_nonzero(self, rows: Array) -> Array:
+        """For each column, how many of the rows in this mask are not zero."""
+
+    @abstractmethod
+    def draw(self, rows: Array, size: int) -> Array:
+        """``size`` values of each column, from the rows in this mask, and a row for a sparse 0."""
+
+    @abstractmethod
+    def without(self, values: Array) -> "Storage":
+        """A sparse matrix of the entries that differ from their column's value."""
+
+    @abstractmethod
+    def with_zeros_in(self, columns: Array) -> "Storage":
+        """A copy in which these columns are multiplied by 0, so a NaN in them still shows."""
+
+    def sample_values(self, rows: Array, size: int) -> Array:
+        """``draw``. Where one value fills nearly all of a column, it still shows the others."""
+        values = self.draw(rows, size)
+        usual = np.partition(values, size // 2, axis=0)[size // 2]
+        rare = np.flatnonzero((values != usual).sum(axis=0) < 4)
+        if len(rare):
+            values[:-2, rare] = (
+                self.take_columns(rare).without(usual[rare]).draw(rows, size - 1)[:-1]
+            )
+            values[-2, rare] = usual[rare]
+        return values
+
+    @abstractmethod
+    def row(self, n: int) -> tuple[Array, Array]:
+        """The columns that row n stores, and its values there."""
+
+    def some_scores(self, step: int, w: Array) -> Array:
+        """X[::step] w, for a few rows."""
+        return self.take_rows(slice(0, None, step)).to_array() @ w
+
+    @abstractmethod
+    def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
+        """The rows in ``order``, for a kernel, in pieces of whole ``multiple``-row batches.
+
+        Each piece is: a matrix, the rows of X that it holds, and the order to visit them in.
+        """
+
+    @abstractmethod
+    def take_rows(self, rows: Array | slice) -> "Storage": ...
+
+    @abstractmethod
+    def take_columns(self, columns: Array) -> "Storage": ...
+
+    @abstractmethod
+    def contents(self) -> Iterator[Array]:
+        """Arrays that determine the matrix, to hash."""
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written to: kernels then compile once for memory maps and arrays."""
+    view = np.asarray(array).view()
+    view.setflags(write=False)
+    return view
+
+
+def for_kernel(*arrays: Array) -> tuple[Array, ...]:
+    """Each in row order and read-only."""
+    return tuple(map(read_only, map(np.ascontiguousarray, arrays)))

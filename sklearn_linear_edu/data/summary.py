@@ -1,0 +1,184 @@
+"""Replace any number of rows by a few that give the same squared loss at all weights.
+
+The loss depends on the data only through the mean and the covariance of [X, y]. So the rows of
+any R with R'R = covariance serve as well as the data, and there are at most D + K of them. The
+covariance of two targets is never needed, so for many targets D + 1 rows will do.
+Summaries of separate chunks merge exactly, which gives ``partial_fit`` and one-pass fits.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from sklearn.utils import gen_batches
+
+from .._typing import Array
+from ..compiled.policy import call_compiled
+from ..kernels.scans import sums_along
+from ..linalg.factor import (
+    Along,
+    cholesky,
+    dependence,
+    least_eigenvalue,
+    principal,
+    triangular_inverse,
+    triangular_root,
+    triangular_solve,
+)
+from .dense import Dense
+from .design import Design
+from .matrix import BLOCK, Matrix, read_only
+from .moments import Moments
+from .rows import Rows
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Of rows with a total ``weight``: the mean of [X, y], and a root of its covariance."""
+
+    weight: float
+    mean: Array
+    root: Array
+    n_outputs: int
+    eps: Array
+
+    @classmethod
+    def of(cls, rows: Rows, m: Moments | None = None, ridge: Array | float = 0.0) -> "Summary":
+        """The moments m may be known already. A penalty adds the curvature ``ridge``."""
+        m = m or Moments.of(rows)
+        mean, K = np.append(m.mean, m.y_mean), len(m.y_mean)
+        if m.weight == 0:
+            return cls(0.0, mean, np.empty((0, len(mean))), K, m.eps)
+        X, offset = rows.X.X.centered(m.mean, m.variance, copy=False)
+        if m.means_are_coarse:  # take off what their rounding has left, too
+            (offset,) = X.transposed_times(rows.weight[:, None] / m.weight)
+        centered = Rows(Design(X, False, offset), rows.y - m.y_mean, rows.weight / m.weight)
+        varies = np.append(m.variance, m.y_variance) > 0
+        root = None
+        if rows.n_rows * len(mean) ** 2 > 1e6:
+            root = _root_from_gram(centered, m, ridge + 0 * m.mean)
+        return cls(
+            m.weight, mean, (_root_from_qr(centered) if root is None else root) * varies, K, m.eps
+        )
+
+    def __add__(self, other: "Summary") -> "Summary":
+        # The pooled covariance is a C1 + b C2 + a b (m2 - m1) (m2 - m1)'.
+        if self.weight == 0 or other.weight == 0:
+            return self if other.weight == 0 else other
+        total, apart = self.weight + other.weight, other.mean - self.mean
+        a, b = self.weight / total, other.weight / total
+        stacked = np.vstack(
+            [np.sqrt(a) * self.root, np.sqrt(b) * other.root, np.sqrt(a * b) * apart]
+        )
+        root = _shortened([stacked], len(apart) - self.n_outputs, self.n_outputs)
+        # A column's rounding error is mostly that of the rows in which it is largest.
+        own, theirs = a * self.squares, b * other.squares
+        share = np.divide(theirs, own + theirs, out=np.zeros_like(own), where=theirs > 0)
+        eps = np.sqrt((1 - share) * self.eps**2 + share * other.eps**2)
+        return Summary(total, self.mean + b * apart, root, self.n_outputs, eps)
+
+    @property
+    def squares(self) -> Array:
+        """The mean square of each column of X."""
+        return (self.mean**2 + (self.root**2).sum(axis=0))[: -self.n_outputs]
+
+
+def _many_targets(D: int, K: int) -> bool:
+    return K > 2 * D + 16
+
+
+def _shortened(blocks: Iterable[Array], D: int, K: int) -> Array:
+    """Few rows that stand for the blocks of [X, y], stacked."""
+    if not _many_targets(D, K):
+        return triangular_root(blocks, D + K)
+    root = np.empty((0, D + K))
+    for block in blocks:
+        X, Y = np.hsplit(np.vstack([root, block]), [D])
+        Q, R = np.linalg.qr(X)
+        explained = Q.T @ Y
+        root = np.block([[R, explained], [np.zeros(D), np.linalg.norm(Y - Q @ explained, axis=0)]])
+    return root
+
+
+def _root_from_qr(rows: Rows) -> Array:
+    D, K = rows.X.shape[1], rows.y.shape[1]
+    size = max(BLOCK // (D + K), 2 * (D if _many_targets(D, K) else D + K))
+    blocks = (
+        np.sqrt(rows.weight[part, None])
+        * np.hstack([rows.X.take_rows(part).to_array(), rows.y[part]])
+        for part in gen_batches(rows.n_rows, size)
+    )
+    return _shortened(blocks, D, K)
+
+
+def _centered_products(X: Matrix, offset: Array, s: Array, y: Array) -> tuple[Array, Array]:
+    """A' diag(s) A and y' diag(s) A, for A = X - offset. That is X's mean, or 0."""
+    gram, cross = X.gram_and_cross(s, y)
+    cross -= (s @ y)[:, None] * offset  # a large mean, taken off y, leaves its rounding error
+    gram -= offset[:, None] * offset
+    return gram, cross
+
+
+def _root_from_gram(rows: Rows, m: Moments, ridge: Array) -> Array | None:
+    """Ten times faster than QR, but squares the condition number. None if that would show."""
+    (varies,), D = np.nonzero(m.variance), len(m.mean)
+    if not len(varies):
+        return None
+    gram, cross = _centered_products(rows.X.X, rows.X.offset, rows.weight, rows.y)
+    sd = np.sqrt(m.variance[varies])
+    C = (gram if len(varies) == D else principal(gram, varies)) / np.outer(sd, sd)
+    found = _correlation_root(C, partial(_along, rows, varies, sd), ridge[varies] / sd**2)
+    if found is None:
+        return None
+    R, basic = found
+    explain = partial(_explained, R.take(basic, axis=1), varies[basic], sd[basic])
+    explained = explain(cross)
+    left = m.y_variance - (explained**2).sum(axis=0)
+    if (left < 1e-4 * m.y_variance).any():  # it has cancelled: measure the residuals themselves
+        W = np.zeros((len(left), D))
+        W[:, varies[basic]] = solve_triangular(R[:, basic], explained).T / sd[basic]
+        residuals = rows.y - rows.X.times(W)
+        residuals -= rows.weight @ residuals
+        more = explain(rows.X.transposed_times(rows.weight[:, None] * residuals))
+        explained, left = explained + more, rows.weight @ residuals**2 - (more**2).sum(axis=0)
+    root = np.zeros((len(R) + 1, D + len(left)))
+    root[:-1, varies], root[:-1, D:], root[-1, D:] = R * sd, explained, np.sqrt(left.clip(0))
+    return root
+
+
+def _correlation_root(C: Array, along: Along, ridge: Array) -> tuple[Array, Array] | None:
+    """R with R'R = C, and the columns in which it is triangular. None if it would be inaccurate."""
+    if ridge.min() > 1e-7:  # beside such a penalty, a trace more curvature is lost
+        if (lower := cholesky(C + 1e-13 * np.eye(len(C)))) is not None:
+            return lower.T, np.arange(len(C))
+    elif (lower := cholesky(C)) is not None and least_eigenvalue(lower) > 1e-7:
+        return lower.T, np.arange(len(C))
+    if (found := dependence(C, along, 0.0)) is None:
+        return None
+    R = np.empty((len(found.basic), len(C)))
+    R[:, found.basic], R[:, found.rest] = (
+        found.lower.T,
+        -(found.null[:, found.basic] @ found.lower).T,
+    )
+    return R, found.basic
+
+
+def _along(rows: Rows, varies: Array, sd: Array, v: Array) -> tuple[float, Array]:
+    w, X = np.zeros(rows.n_columns), rows.X.X
+    w[varies] = v / sd
+    if isinstance(X, Dense) and X.readable and X.compiles("along"):
+        mean = rows.X.offset if X.shift is None else rows.X.offset + X.shift
+        sums = call_compiled(sums_along, read_only(X.array), mean, w, read_only(rows.weight))
+        return sums[-1] - sums[-2] ** 2, sums[varies] / sd
+    u = rows.X.times(w[None])[:, 0]
+    u -= rows.weight @ u
+    return rows.weight @ u**2, rows.X.transposed_times((rows.weight * u)[:, None])[0, varies] / sd
+
+
+def _explained(R: Array, columns: Array, sd: Array, cross: Array) -> Array:
+    """The targets' part of the root, from their covariances with X."""
+    cross = (cross.take(columns, axis=1) / sd).T
+    many = cross.shape[1] > len(R) / 2
+    return triangular_inverse(R.T) @ cross if many else triangular_solve(R.T, cross)

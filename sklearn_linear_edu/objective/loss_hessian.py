@@ -1,0 +1,58 @@
+"""The Hessian of the mean loss on one block of rows: A' diag(s loss'') A for one output."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from .._typing import Array
+from ..data.matrix import Matrix
+from ..data.rows import Rows
+from ..losses import Loss
+from ..losses.facts import RowHessians
+
+
+def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) -> Array:
+    """Block (k, l) is A' diag(s H_kl) A. ``mask`` has a row for each of the ``outputs``."""
+    h = row_hessians(loss, outputs, rows, Z)
+    if h.coupling is None:
+        if mask.shape == (1, np.count_nonzero(mask)):  # all the weights of one output
+            return rows.X.gram(rows.weight * h.diagonal[:, 0])
+        blocks = [
+            rows.X.take_columns(np.flatnonzero(own)).gram(rows.weight * h.diagonal[:, k])
+            for k, own in enumerate(mask)
+            if own.any()
+        ]
+        return blocks[0] if len(blocks) == 1 else block_diag(*blocks)
+    # Off the diagonal, H_kl = -p_k p_l.
+    columns = np.flatnonzero(mask.any(axis=0))
+    k, j = np.nonzero(mask[:, columns])
+    A = rows.X.take_columns(columns)
+    # A row's share of one sparse Gram matrix, in dense multiply-adds: its pairs, and the entries.
+    per_gram = 100 * (A.n_stored / len(Z)) ** 2 + 35 * len(columns) ** 2 / len(Z)
+    if len(mask) ** 2 * per_gram < len(k) ** 2:
+        return _by_pairs_of_classes(A, rows.weight, h, k, j)
+    H = np.zeros((len(k), len(k)))
+    p, own = np.sqrt(rows.weight) * h.coupling.T, rows.weight * h.diagonal.T
+    size, same_output = max(2**18 // len(k), min(len(k), 1024)), k[:, None] == k
+    for part in (slice(n, n + size) for n in range(0, len(Z), size)):
+        a = A.take_rows(part).to_array().T
+        B, C = (a[j] * each[:, part].astype(a.dtype)[k] for each in (p, own))
+        H += np.where(same_output, (C @ a.T)[:, j], -(B @ B.T))
+    return H
+
+
+def _by_pairs_of_classes(A: Matrix, weight: Array, h: RowHessians, k: Array, j: Array) -> Array:
+    """The same from one Gram matrix for each block, which keeps sparse rows sparse."""
+    assert h.coupling is not None
+    H, p = np.empty((len(k), len(k))), h.coupling.T
+    for a, b in combinations_with_replacement(np.unique(k), 2):
+        gram = A.gram(weight * h.diagonal[:, a]) if a == b else -A.gram(weight * p[a] * p[b])
+        block = gram[np.ix_(j[k == a], j[k == b])]
+        H[np.ix_(k == a, k == b)], H[np.ix_(k == b, k == a)] = block, block.T
+    return H
+
+
+def row_hessians(loss: Loss, outputs: Array, rows: Rows, Z: Array) -> RowHessians:
+    own = slice(outputs[0], outputs[-1] + 1)
+    return loss.for_outputs(outputs).hessian(Z[:, own], rows.y[:, own])

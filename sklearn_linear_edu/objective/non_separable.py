@@ -1,0 +1,111 @@
+"""The term lambda * penalty(f * W), for a penalty that ties weights together.
+
+Its ``prox`` takes one step for all of W. In other units that is a different step for each column,
+so an optimizer asks ``feasible_steps`` first. Steps of any lengths leave the minimum where it is.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from .._lazy import cached_property
+from .._typing import Array
+from ..penalties.base import total
+from .regularizer import Regularizer
+
+
+@dataclass(frozen=True)
+class NonSeparable(Regularizer):
+    """The penalty sees 0 for an unpenalised feature. Weights and steps may come flattened."""
+
+    n_features: int = 0
+    non_separable = True
+
+    @cached_property
+    def _factor(self) -> Array:
+        return (self.unit * (self.strength > 0))[: self.n_features]
+
+    def _seen(self, theta: Array) -> Array:
+        return theta.reshape(-1, len(self.unit))[:, : self.n_features] * self._factor
+
+    def nonsmooth_value(self, theta: Array) -> float:
+        return float(
+            self.strength.max() and self.strength.max() * total(self.penalty, self._seen(theta))
+        )
+
+    def _shared(self, step: Any) -> Any:
+        """The step for the penalty's own ``prox``, in its own units."""
+        steps = np.reshape(step, (-1, len(self.unit))).min(axis=0) if np.ndim(step) else step
+        own = np.where(self.strength > 0, steps * self.unit**2, 1e300)
+        return self.penalty.shared_step(own[: self.n_features])
+
+    def feasible_steps(self, step: Any) -> Any:
+        shared = np.ones(len(self.unit))
+        shared[: self.n_features] = self._shared(step)
+        given = np.reshape(step, (-1, len(self.unit))) if np.ndim(step) else step
+        steps = np.where(self.strength > 0, shared / self.unit**2, given)
+        return steps.reshape(np.shape(step) or -1)
+
+    def prox(self, theta: Array, step: Array | float) -> Array:
+        return self.prox_at(step)(theta)
+
+    def prox_at(self, step: Array | float) -> Callable[[Array], Array]:
+        return partial(self._prox, self._shared(step) * self.strength.max())
+
+    def _prox(self, own_step: Any, theta: Array) -> Array:
+        moved, D = np.array(theta).reshape(-1, len(self.unit)), self.n_features
+        u = self._own_prox(self._seen(theta), own_step)
+        if u.any(where=self._factor == 0):
+            raise ValueError(
+                f"{type(self.penalty).__name__}.prox moves a weight that penalty_factor=0 has "
+                "set to 0 for it. Leave that column out in the penalty itself."
+            )
+        np.divide(u, self._factor, out=moved[:, :D], where=self._factor > 0)
+        return self._at_least_0(moved.reshape(theta.shape))
+
+    def _at_least_0(self, theta: Array) -> Array:
+        return super()._at_least_0(theta.reshape(-1, len(self.unit))).reshape(theta.shape)
+
+    def _own_prox(self, v: Array, step: Any) -> Array:
+        """With ``positive``, alternate the two steps, each with its remainder (Dykstra, 1983)."""
+        if not self.bounded:
+            return self.penalty.prox(v, step)
+        u, cut, shrunk, held = v, 0 * v, 0 * v, self.positive[: self.n_features]
+        for _ in range(1000):
+            allowed = np.where(held, np.maximum(u + cut, 0), u + cut)
+            cut, before, u = u + cut - allowed, u, self.penalty.prox(allowed + shrunk, step)
+            shrunk = allowed + shrunk - u
+            if max(np.abs(u - before).max(), np.abs(u - allowed).max()) <= 1e-15 * np.abs(v).max():
+                break
+        return u
+
+    def envelope_hessian(self, v: Array, step: Array) -> Array:
+        own_step, D, P = self._shared(step) * self.strength.max(), self.n_features, len(self.unit)
+        seen, unit = self._seen(v), np.resize(self.unit, len(v))
+        cut = (seen < 0) & self.positive[:D]  # ``positive`` takes all of these
+        if (known := self.penalty.shrinkage(seen * ~cut, own_step)) is not None:
+            known = np.where(np.logical_or.outer(*[cut.ravel()] * 2), np.eye(cut.size), known)
+            moves, on = np.zeros((len(v), len(v))), np.arange(len(v)) % P < D
+            moves[np.ix_(on, on)] = known
+            on = np.resize(self.strength > 0, len(v))
+            return moves * np.outer(on * unit / (step * unit**2), on * unit)
+        u, moves = self._prox(own_step, v), np.eye(len(v))
+        h = 1e-7 * np.abs(v) + 1e-10 * np.abs(seen).max() / unit + 1e-300
+        for j in np.flatnonzero(u):  # a weight that prox holds at 0 moves no other
+            moved = v + h[j] * moves[j]
+            moves[j] = ((moved - self._prox(own_step, moved)) - (v - u)) / h[j]
+        return (moves / step + (moves / step).T) / 2
+
+    def take(self, columns: Array) -> Self:
+        """It cannot be split, so these are all the columns, once for each output."""
+        return self
+
+    @classmethod
+    def of(cls, plain: Regularizer, factor: Array, strength: float) -> Self:
+        on = plain.strength > 0
+        unit = np.where(on, np.resize(factor, len(on)), 1.0)
+        changed = replace(plain, strength=strength * on, unit=unit)
+        return cls(**vars(changed), n_features=len(factor))

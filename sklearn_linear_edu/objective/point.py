@@ -1,0 +1,66 @@
+"""A set of weights, together with what an evaluation of J has found there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from .._lazy import cached_property
+from .._typing import Array
+from ..data.rows import Dataset, Rows
+from ..losses.facts import RowHessians
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Point:
+    """Weights, with J there and the gradient of its smooth part: the loss and the L2 term."""
+
+    theta: Array
+    cost: float
+    gradient: Array
+    #: The same without the penalty, and the scores if the rows are in memory.
+    loss: "LossAt | None" = None
+    #: Set by the J that evaluated it. A copy with other weights has none.
+    evaluated_by: object = field(default=None, init=False)
+
+    @property
+    def scores(self) -> Array:
+        """For a point that J has evaluated on rows in memory."""
+        assert self.loss is not None and self.loss.scores is not None
+        return self.loss.scores
+
+    @cached_property
+    def size(self) -> float:
+        return float(np.abs(self.theta).sum())
+
+    @classmethod
+    def bare(cls, theta: Array) -> "Point":
+        """Only the weights, which is all that a Hessian needs."""
+        return cls(theta, np.nan, np.full_like(theta, np.nan))
+
+
+@dataclass(slots=True)
+class LossAt:
+    """What a pass over the data finds."""
+
+    value: float
+    gradient: Array
+    scores: Array | None = None
+    #: Its whole Hessian and the length of the longest row, where they came in the same pass.
+    hessian: tuple[Array, float] | None = None
+    #: The rows' own Hessians, likewise.
+    curvatures: RowHessians | None = None
+
+
+def over_scores(data: Dataset, f: Callable[[Rows, Array], T], point: Point, combine: Any) -> T:
+    if point.loss is not None and point.loss.scores is not None:
+        return f(cast(Rows, data), point.loss.scores)
+    return data.reduce(partial(_with_scores, f, point.theta), combine)
+
+
+def _with_scores(f: Callable[[Rows, Array], T], theta: Array, rows: Rows) -> T:
+    return f(rows, rows.scores(theta))

@@ -1,0 +1,101 @@
+"""Inexact Newton steps, each only as accurate as it needs to be. "auto" tries these first.
+
+Far from the minimum the quadratic model is poor, so it would be a waste to minimise it exactly. The
+allowed error shrinks as the fit gets nearer, which keeps Newton's fast convergence (Dembo, Eisenstat
+and Steihaug, "Inexact Newton methods", 1982). These steps have no safeguards for hard data. They end
+where they seem to have arrived, or stop making progress, and safeguarded steps go on if need be.
+"""
+
+import numpy as np
+
+from ..objective.certificate import gap_estimate, gap_scale
+from ..objective.cost import Objective
+from ..objective.point import Point
+from ..objective.rounding import cost_noise
+from ..objective.summary import for_gram
+from .inner.base import EARLY, Accuracy, InnerSolver, Step
+from .line_search import ARMIJO, Move, Search
+from .step_control import StepControl
+
+#: The largest and the smallest relative error that a step is asked for. float32 allows no less.
+LOOSEST, FINEST = 0.3, 1e-4
+#: The relative gap that a small fit goes on to, because that takes only a step or two more. Without
+#: a penalty, users compare the weights' digits with a textbook's, so we go further still.
+POLISHED, POLISHED_UNPENALIZED = 1e-14, 1e-19
+#: We give up after this many late steps that have not cut the predicted decrease to a third.
+PATIENCE = 5
+#: The most inexact steps in a fit.
+MOST_STEPS = 100
+#: How often to ask for the cheap convergence test before the strict one, which may form a Hessian.
+CHEAP_TESTS = 2
+
+
+class Inexact(StepControl):
+    """Steps towards the relative gap ``tol``, or if ``polish`` is set, to nearly the last digit."""
+
+    def __init__(self, inner: InnerSolver, tol: float, polish: bool) -> None:
+        super().__init__(inner)
+        self.tol, self.polish, self.is_exact, self.max_steps = tol, polish, False, MOST_STEPS
+
+    def prepare(self, J: Objective) -> Objective:
+        if J.is_least_squares and not J.penalty.smooth:
+            # A summary costs as much as the Gram matrix, so it helps only a solver that forms that.
+            return for_gram(J) if self.inner.forms_hessian else J.standardized
+        return super().prepare(J)
+
+    def begin(self, J: Objective) -> None:
+        super().begin(J)
+        # For least squares the model is J itself, so even the first step is worth making accurate.
+        error = FINEST if J.is_least_squares else LOOSEST
+        self.accuracy = Accuracy(error, gap=0.0 if self.polish else self.tol)
+        #: Each step's predicted decrease, as a fraction of J.
+        self.decreases: list[float] = []
+        self.cheap_tests_left = 0 if self.polish or J.has_unpenalized_features else CHEAP_TESTS
+
+    def plan_search(self, point: Point, step: Step) -> tuple[Step, Search]:
+        super().plan_search(point, step)
+        self.decreases.append(max(self.decrease, 0.0) / gap_scale(point.cost, self.J.null_cost))
+        if self.decreases[-1] <= EARLY or self.J.is_least_squares:
+            return step, ARMIJO
+        # An early step overshoots on a rare class, and falls short as a classifier grows confident.
+        # So we look for a good length, and not just for one that lowers J.
+        return step, Search(sufficient=0.3, extend=self.J.penalty.smooth, by_scores=True)
+
+    def review(self, before: Point, step: Step, move: Move) -> Point:
+        J, point, decrease = self.J, move.point, self.decreases[-1]
+        # A step leaves the fraction error^2 of the gap. Even an exact one leaves a fraction that is
+        # about as large as the gap itself, which is Newton's quadratic convergence.
+        model_error = 0.0 if J.is_least_squares else min(10 * decrease, 1.0)
+        excess = self._gap_over_aim(point, decrease * max(step.error**2, model_error), step)
+        self.remaining = np.inf
+        if excess <= 1 and step.error and self.cheap_tests_left:
+            # The cheap test may just fail. Another step then takes less time than the strict test.
+            self.remaining = excess * self.tol / 2 * gap_scale(point.cost, J.null_cost)
+            excess, self.cheap_tests_left = 100.0, self.cheap_tests_left - 1
+        at_rounding = move.length == 0 or self.decrease <= cost_noise(J, point) * step.error**2
+        self.is_finished = excess <= 1 or at_rounding or self._is_too_slow()
+        # The next step need be no more accurate than its model, nor than it takes to arrive.
+        to_arrive = (0.1 / max(excess, 1.0)) ** 0.5 if J.penalty.smooth else 0.0
+        error = min(max((decrease * model_error) ** 0.25, to_arrive, FINEST), LOOSEST)
+        self.accuracy = Accuracy(error, self.accuracy.gap, decrease)
+        return point
+
+    def _gap_over_aim(self, point: Point, estimate: float, step: Step) -> float:
+        """The relative gap divided by the one that we aim at, so that 1 or less means arrival.
+
+        The ``estimate`` from the steps' sizes is tried first. Once that is small enough, we use the
+        cheap form of the duality gap, which the convergence test will use too.
+        """
+        J = self.J
+        if J.has_unpenalized_features:  # their test needs a Hessian, so we overshoot to be sure
+            return estimate / (POLISHED_UNPENALIZED if self.polish else self.tol / 100 or 1e-300)
+        aim = POLISHED if self.polish else self.tol
+        if estimate > aim or step.error == 0:
+            return estimate / (aim or 1e-300)
+        allowed = self.tol / 2 * gap_scale(point.cost, J.null_cost)
+        return gap_estimate(J, point) / (allowed or 1e-300)
+
+    def _is_too_slow(self) -> bool:
+        earlier, latest = self.decreases[:-PATIENCE], self.decreases[-PATIENCE:]
+        is_stuck = len(earlier) > 1 and earlier[-1] / 3 < min(latest) and latest[-1] < EARLY
+        return is_stuck or len(self.decreases) == self.max_steps

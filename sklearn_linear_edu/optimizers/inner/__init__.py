@@ -1,0 +1,3 @@
+"""Internal: the inner solvers, which find the step of Newton's method."""
+
+__all__: list[str] = []

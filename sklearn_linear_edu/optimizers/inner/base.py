@@ -1,0 +1,71 @@
+"""What Newton's method asks of an inner solver, and what it gets back."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._typing import Array
+from ...objective.cost import Objective
+from ...objective.point import Point
+from ...objective.timings import Timings
+
+#: About the relative error of a step that is computed from a Hessian in float32.
+FLOAT32_ERROR = 1e-3
+#: A step that predicts a larger relative decrease than this is an early one, whose model is poor.
+EARLY = 0.01
+
+
+class QuadraticModel(NamedTuple):
+    """m(d) = g'd + d'H d / 2 + penalty(w + d), the second-order model of J at the point w.
+
+    g and H are the gradient and the Hessian of J's smooth part, which is the loss and the L2 term.
+    H is not formed here, because each inner solver has its own way of working with it.
+    """
+
+    J: Objective
+    point: Point
+
+
+class Accuracy(NamedTuple):
+    """How accurately to minimise a model. The default asks for all that float64 can give."""
+
+    #: The relative error that the step may have.
+    error: float = 0.0
+    #: The relative gap that the whole fit aims at.
+    gap: float = 0.0
+    #: The decrease that the previous step predicted, as a fraction of J. Near the minimum it is
+    #: small, and the Hessian has hardly changed since that step.
+    last_decrease: float = np.inf
+
+    @property
+    def is_exact(self) -> bool:
+        return self.error == 0
+
+
+class Step(NamedTuple):
+    """The d that minimises the model."""
+
+    direction: Array
+    #: An estimate of its relative error. It is 0 if the step is exact to rounding.
+    error: float = 0.0
+    #: A d', the change in the scores, if the solver has found it on the way.
+    scores: Array | None = None
+
+
+class InnerSolver:
+    """Minimises the quadratic models of one cost J. It may keep a Hessian from step to step."""
+
+    #: Whether, when it is asked for an exact step, that step takes in all of the Hessian.
+    can_be_exact = True
+    #: Whether it forms the Hessian of all the weights.
+    forms_hessian = False
+    #: The most Newton steps to take with it, when they are exact.
+    max_steps = 200
+
+    @staticmethod
+    def estimated_seconds(J: Objective, t: Timings) -> float:
+        """About how long an inexact step takes, or infinity if the solver does not suit J."""
+        raise NotImplementedError
+
+    def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
+        raise NotImplementedError

@@ -1,0 +1,78 @@
+"""Newton's step by conjugate gradients, which need only products with the Hessian.
+
+This is the Newton-CG method (Nocedal and Wright, "Numerical Optimization", 2006, section 7.1). A
+product H v = A' diag(h) A v takes two passes over X, and H itself is never formed.
+"""
+
+import numpy as np
+
+from ..._typing import Array
+from ...data.matrix import COPIED
+from ...linalg.conjugate_gradients import conjugate_gradients
+from ...objective.cost import Objective
+from ...objective.products import products_at, solve_by_products
+from ...objective.timings import Timings
+from . import preconditioners
+from .base import FLOAT32_ERROR, Accuracy, InnerSolver, QuadraticModel, Step
+from .cholesky import without_null_part
+from .kept_hessian import SHORT_STEP
+from .preconditioner_choice import PreconditionerChoice
+
+#: The products in a typical step. A harder one gets a better preconditioner instead of many more.
+USUAL_PRODUCTS = 5
+#: An exact preconditioner that took longer than this many products serves the next step too.
+WORTH_REUSING = 2
+#: The relative error and the most products of an exact step.
+EXACT_ERROR, MOST_EXACT_PRODUCTS = 1e-8, 2000
+
+
+class ConjugateGradients(InnerSolver):
+    """For a smooth penalty and many weights."""
+
+    can_be_exact = False
+
+    def __init__(self) -> None:
+        self.choice: PreconditionerChoice | None = None
+        self.is_reusable = False
+        #: The L2 strengths that ``choice`` was made for. They change along a path.
+        self.l2: Array | None = None
+
+    @staticmethod
+    def estimated_seconds(J: Objective, t: Timings) -> float:
+        suits = J.penalty.smooth and (t.sparse or t.stored <= COPIED)
+        return USUAL_PRODUCTS * t.product if suits else np.inf
+
+    def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
+        J, point = model
+        if accuracy.is_exact:
+            everything, limits = np.ones(J.shape, bool), (EXACT_ERROR, MOST_EXACT_PRODUCTS)
+            return Step(solve_by_products(J, point, -point.gradient, everything, *limits)[0])
+        if self.choice is None or self.l2 is not J.penalty.l2:
+            self.choice, self.l2, self.is_reusable = PreconditionerChoice(J), J.penalty.l2, False
+        choice, reuse = self.choice, self.is_reusable and accuracy.last_decrease <= SHORT_STEP
+        new = None if reuse else choice.improve(point)
+        self.is_reusable = bool(new and new.exact and new.time > WORTH_REUSING)
+        if choice.current and (reuse or (new and new.exact)):  # it is H^-1, or nearly
+            step, n_products = choice.current(-point.gradient), 0
+            error = FLOAT32_ERROR + (3 * accuracy.last_decrease**0.5 if reuse else 0.0)
+        else:
+            step, n_products, error = _solve(model, choice, accuracy.error)
+        choice.record(n_products, is_new=new is not None)
+        return Step(without_null_part(J, step), error)
+
+
+def _solve(
+    model: QuadraticModel, choice: PreconditionerChoice, error: float
+) -> tuple[Array, int, float]:
+    """Solve H d = -g in float32. Returns d, the number of products, and the error that is left."""
+    (J, point), inverse = model, choice.current
+    H = products_at(J, point, np.float32)
+    scale = np.ones(1) if inverse else H.inward(1 / preconditioners.diagonal(J, point))
+
+    def precondition(residual: Array) -> Array:
+        return H.inward(inverse(H.outward(residual))) if inverse else scale * residual
+
+    size = np.abs(point.gradient).max() or 1.0  # we divide by this so that float32 can hold g
+    g = H.inward(point.gradient / -size)
+    found = conjugate_gradients(H.times, g, precondition, error, choice.most_products)
+    return size * H.outward(found.x), found.steps, found.error

@@ -1,0 +1,70 @@
+"""Invert the Hessian of one-hot data by eliminating its largest category, such as a user's ID.
+
+No row uses two of those columns E, so their block of H is diagonal. Only the Schur complement over
+the other columns F is left to factor:
+
+    S = H_FF - H_FE H_EE^-1 H_EF
+"""
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..._typing import Array
+from ...data.design import Design
+from ...data.sparse import Sparse
+from ...linalg.conjugate_gradients import Preconditioner
+from ...linalg.factor import cholesky, cholesky_solve
+from ...objective.cost import Objective
+from ...objective.point import Point
+
+#: An unpenalised weight is lent an L2 penalty, at most this share of its curvature. It is even in
+#: the user's units, so that of several minima the steps lead to the one of least norm.
+LENT = 1e-5
+
+
+def largest_category(J: Objective, n_rows: int | None = None) -> range:
+    """The longest run of columns of which no row uses two: of all rows, or of the first few."""
+    A = J.rows.X
+    if not (isinstance(A, Design) and isinstance(A.X, Sparse)):
+        return range(0)
+    starts = A.X.rows[2][: n_rows and n_rows + 1]
+    columns = A.X.rows[1][: starts[-1]]
+    if not len(columns):
+        return range(0)
+    following = np.append(columns[1:], A.D)
+    following[starts[1:][np.diff(starts) > 0] - 1] = A.D  # a row's last entry has none
+    if (following <= columns).any():  # the rows are not sorted
+        return range(0)
+    ends = np.full(A.D, A.D, following.dtype)
+    np.minimum.at(ends, columns, following)
+    ends = np.minimum.accumulate(ends[::-1])[::-1]
+    first = int((ends - np.arange(A.D)).argmax())
+    return range(first, int(ends[first]))
+
+
+def by_elimination(J: Objective, category: range, point: Point) -> Preconditioner | None:
+    """For outputs that share one Hessian. It is formed on uncentred columns, which are sparse."""
+    A, rows, E = J.rows.X, J.rows, slice(category.start, category.stop)
+    h = rows.weight * J.loss.curvature(point.scores[:, :1], rows.y[:, :1])[:, 0]
+    X = A.X.array @ sp.diags_array(A.scale)
+    X_F = sp.hstack([X[:, : E.start], X[:, E.stop :], np.ones((len(h), int(J.intercept)))], "csr")
+    F, l2 = np.delete(np.arange(J.shape[1]), E), J.penalty.l2.copy()
+    l2[: A.D] += J.penalty.unpenalized[: A.D] * LENT * h.sum() * (A.scale / A.scale.max()) ** 2
+    H_EF = (X[:, E].T @ sp.diags_array(h) @ X_F).tocsr()
+    H_EE = Sparse(X[:, E]).squares_transposed_times(h[:, None])[0] + l2[E]
+    S = Sparse(X_F).gram(h)
+    S -= Sparse(H_EF).gram(1 / H_EE)
+    S.flat[:: len(S) + 1] += l2[F]
+    if (lower := cholesky(S)) is None:
+        return None
+    centre = np.append(A.offset * A.scale, [0.0] * J.intercept)
+
+    def inverse(g: Array) -> Array:
+        g, step = g + g[:, -1:] * centre, np.empty_like(g)
+        step[:, F] = cholesky_solve(lower, g[:, F] - (H_EF.T @ (g[:, E] / H_EE).T).T)
+        step[:, E] = (g[:, E] - (H_EF @ step[:, F].T).T) / H_EE
+        step[:, -1] += step @ centre
+        return step
+
+    J.workspace.inverse = inverse if J.is_least_squares else None
+    return inverse

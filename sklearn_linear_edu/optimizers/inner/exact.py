@@ -1,0 +1,80 @@
+"""The exact minimum of the quadratic model, from its Hessian in float64.
+
+For a smooth penalty that is one linear solve. Otherwise, sweeps of coordinate descent get near the
+minimum. They slow down where columns are alike, so a method that solves linear systems finishes: the
+active-set method for L1, and the method of multipliers for any other penalty.
+"""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from ..._typing import Array
+from ...kernels.active_set import CHEAP
+from ...objective.cost import Objective
+from ...objective.elastic_net import ElasticNet
+from ...objective.hessian import Hessian, independent_parts
+from ...objective.point import Point
+from ...objective.regularizer import Regularizer
+from ...objective.rounding import weak_noise
+from ..cd import sweeps
+from .active_factor import ActiveFactor
+from .active_set import solve_with_signs
+from .multipliers import by_multipliers
+
+
+def exact_step(J: Objective, point: Point, mask: Array | None = None) -> Array:
+    """The step to the model's minimum, moving only the weights in ``mask`` if one is given."""
+    step, noise = np.zeros(J.shape), weak_noise(J, point)
+    # H has a diagonal block for each output, or a single block if J couples its outputs.
+    for part, H in independent_parts(J, point, np.ones(J.shape, bool) if mask is None else mask):
+        g, w = point.gradient[part], point.theta[part]
+        if J.penalty.smooth:
+            # H d = -g
+            step[part] = -H.factor.solve(g, noise)
+        else:
+            step[part] = _proximal_minimum(H, g, w, J.penalty.take(part[1]), noise) - w
+    return step
+
+
+def _proximal_minimum(
+    H: Hessian, g: Array, start: Array, penalty: Regularizer, noise: float
+) -> Array:
+    """The w that minimises g'(w - start) + (w - start)' H (w - start) / 2 + penalty(w)."""
+    if penalty.l1 is not None:
+        guess = _first_guess(H, g, start, penalty, noise) if len(start) > CHEAP else start
+        return _by_active_sets(H, g, start, guess, cast(ElasticNet, penalty), noise)
+    w, slope = start.copy(), g.copy()
+    sweeps(penalty, H.matrix, slope, w, times=5)
+    return by_multipliers(H.matrix, g, start, w, penalty)
+
+
+def _first_guess(H: Hessian, g: Array, start: Array, penalty: Regularizer, noise: float) -> Array:
+    """Weights near the minimum, from one Cholesky factor that is updated as the active set changes.
+
+    That spares the exact method most of its factorisations, which on hard data are SVDs.
+    """
+    w, without_l2 = start.copy(), replace(penalty, l2=np.zeros(len(start)))  # H has the L2 term
+    ActiveFactor().minimize(np.ascontiguousarray(H.matrix), g.copy(), w, without_l2, noise)
+    step = w - start
+    change = (g + H.times(step) / 2) @ step + penalty.nonsmooth_change(start, step)
+    return w if change < 0 else start
+
+
+def _by_active_sets(
+    H: Hessian, g: Array, start: Array, guess: Array, penalty: ElasticNet, noise: float
+) -> Array:
+    """Sweeps find which weights are non-zero, and their signs. With those, L1 is linear."""
+    w, slope = guess.copy(), g + H.matrix @ (guess - start)
+    first = (penalty.smallest_subgradient(start, g) ** 2).sum()
+    for _ in range(50):
+        signs = np.sign(w)
+        sweeps(penalty, H.matrix, slope, w, times=10 + len(w) // 50, enough=1e-7 * first)
+        w = solve_with_signs(H, g, start, w, penalty, noise)
+        slope = g + H.times(w - start)
+        held = (w == 0) & penalty.nonsmooth
+        released = np.abs(penalty.smallest_subgradient(w, slope))[held] > noise
+        if not released.any() or np.array_equal(signs, np.sign(w)):
+            break
+    return w

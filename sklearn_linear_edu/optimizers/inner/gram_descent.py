@@ -1,0 +1,121 @@
+"""The proximal Newton step under L1, by coordinate descent on the Hessian.
+
+For least squares the Hessian is the Gram matrix X'X, and these are glmnet's "covariance updates"
+(Friedman, Hastie and Tibshirani, 2010). A sweep then reads no data.
+"""
+
+import numpy as np
+
+from ..._typing import Array
+from ...data.growing_gram import GrowingGram
+from ...objective.cost import Objective
+from ...objective.loss_hessian import loss_hessian
+from ...objective.regularizer import Regularizer
+from ...objective.rounding import gradient_noise
+from ...objective.timings import EVALUATIONS, NEGLIGIBLE, Timings
+from ..cd import sweeps
+from .active_factor import ActiveFactor, factor_of
+from .base import FLOAT32_ERROR, Accuracy, InnerSolver, QuadraticModel, Step
+from .cholesky import float32_suffices
+from .exact import exact_step
+from .kept_hessian import KeptHessian
+from .preconditioners import DAMPING, float32_rows
+
+#: The sweeps that come before the active-set method, on a model so small that it needs no more.
+FEW_SWEEPS = 2
+
+
+class GramDescent(InnerSolver):
+    """For a penalty that is not smooth, and few enough weights to form all of the Hessian."""
+
+    forms_hessian = True
+
+    def __init__(self) -> None:
+        self.hessian = KeptHessian()
+        #: For each block of the Hessian, the factor over the weights that are not 0.
+        self.factors: list[ActiveFactor] = []
+
+    @staticmethod
+    def estimated_seconds(J: Objective, t: Timings) -> float:
+        if J.penalty.smooth:
+            return np.inf
+        if J.is_least_squares:  # one step does the work of all the steps of another solver
+            return t.gram(t.P) * 3 / EVALUATIONS if t.gram_is_cheap() else np.inf
+        return t.hessian(t.K * t.P) if float32_suffices(J, t) else np.inf
+
+    def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
+        J, point = model
+        if accuracy.is_exact:
+            return Step(exact_step(J, point))
+        if J.is_least_squares:  # the model is J itself, so this one step goes all the way
+            if not J.gram.in_order:
+                J.gram.include_all()
+            return Step(step_on_gram(model, J.gram, error=0.0))
+        error = self.hessian.update(model, accuracy)
+        penalty = J.penalty.take(np.tile(np.arange(J.shape[1]), J.blocks.shape[1]))
+        if self.hessian.is_fresh or penalty.l2.any():  # a factor includes the L2 term
+            self.factors = [ActiveFactor() for _ in self.hessian.blocks]
+        G, W = (each.reshape(len(J.blocks), 1, -1).copy() for each in (point.gradient, point.theta))
+        noise = gradient_noise(J, point)
+        for H, g, w, factor in zip(self.hessian.blocks, G, W, self.factors, strict=True):
+            _minimize(H, g, w, penalty, factor, noise, accuracy.error)
+        return Step(W.reshape(J.shape) - point.theta, error)
+
+
+def step_on_gram(model: QuadraticModel, gram: GrowingGram, error: float) -> Array:
+    """The step of least squares, over the columns whose products ``gram`` holds."""
+    (J, point), columns = model, gram.held
+    G, W = (each.take(columns, axis=1) for each in (point.gradient, point.theta))
+    penalty = J.penalty if gram.in_order else J.penalty.take(columns)
+    # A kept factor would be useless for another target's weights, or another alpha's L2 term.
+    factor = None if len(W) > 1 or penalty.l2 @ penalty.nonsmooth else factor_of(gram)
+    _minimize(gram.gram, G, W, penalty, factor, gradient_noise(J, point), error)
+    step = np.zeros_like(point.theta)
+    step[:, columns] = W - point.theta[:, columns]
+    return step
+
+
+def step_on_hessian(model: QuadraticModel, mask: Array, error: float) -> Step:
+    """The step over the weights in ``mask``, from a Hessian that is formed for them."""
+    J, point = model
+    step, rows = np.zeros_like(point.theta), J.rows if J.is_least_squares else float32_rows(J)
+    for outputs in J.blocks:
+        k, columns = np.nonzero(mask[outputs])
+        if len(k):
+            part, penalty = (outputs[k], columns), J.penalty.take(columns)
+            H = loss_hessian(J.loss, outputs, mask[outputs], rows, point.scores)
+            H.flat[:: len(H) + 1] *= 1 + DAMPING * (rows is not J.rows)
+            g, w = point.gradient[part], point.theta[part]
+            _minimize(H, g[None], w[None], penalty, None, gradient_noise(J, point), error)
+            step[part] = w - point.theta[part]
+    return Step(step, FLOAT32_ERROR)
+
+
+def _minimize(
+    H: Array,
+    G: Array,
+    W: Array,
+    penalty: Regularizer,
+    factor: ActiveFactor | None,
+    noise: float,
+    error: float,
+) -> None:
+    """Move each row of W to the minimum of the model whose gradient is that row of G.
+
+    The top left corner of H is the loss's Hessian. Sweeps of coordinate descent come first if many
+    weights are about to leave 0. They may take as long as a factorisation would. If they have not
+    converged by then, the active-set method finishes exactly.
+    """
+    n, with_l2 = W.shape[1], None
+    is_small = Timings.factor(n) <= NEGLIGIBLE / 3
+    n_sweeps = FEW_SWEEPS if is_small else int(Timings.factor(n) / Timings.sweep(n))
+    for g, w in zip(G, W, strict=True):
+        slopes = penalty.smallest_subgradient(w, g)
+        if np.count_nonzero(slopes[w == 0]) > np.count_nonzero(w) / 8:
+            if with_l2 is None:
+                with_l2 = H[:n, :n].copy()
+                with_l2.flat[:: n + 1] += penalty.l2
+            enough = n * noise**2 + error**2 / 100 * float(slopes @ slopes)
+            if sweeps(penalty, with_l2, g, w, n_sweeps, enough) and not is_small:
+                continue
+        (factor or ActiveFactor()).minimize(H, g, w, penalty, noise)

@@ -1,0 +1,54 @@
+"""A Hessian in float32 that serves several of Newton's steps (the chord method).
+
+Near the minimum, and from one point of a regularisation path to the next, the Hessian changes
+little. An old one then gives nearly as good a step, and saves the N P^2 operations of forming it.
+See Kelley, "Iterative Methods for Linear and Nonlinear Equations", 1995, section 5.4.
+"""
+
+import numpy as np
+
+from ..._typing import Array
+from ...objective.loss_hessian import loss_hessian
+from ...objective.timings import Timings
+from .base import FLOAT32_ERROR, Accuracy, QuadraticModel
+from .preconditioners import DAMPING, float32_rows
+
+#: After a step whose relative decrease is below this, the Hessian has hardly changed.
+SHORT_STEP = 4e-4
+#: An old Hessian serves as long as each step's decrease is at most this fraction of the last one's.
+CONTRACTION = 0.01
+
+
+class KeptHessian:
+    """The loss's Hessian over all weights, as one matrix for each independent block of outputs."""
+
+    def __init__(self) -> None:
+        self.blocks: list[Array] = []
+        #: Whether the latest call of ``update`` formed them.
+        self.is_fresh = False
+        self._decrease_before = np.inf
+
+    def update(self, model: QuadraticModel, accuracy: Accuracy) -> float:
+        """Form the Hessian anew unless the old one serves, and return the error of its steps."""
+        (J, point), last, before = model, accuracy.last_decrease, self._decrease_before
+        t, self._decrease_before = Timings(J), last
+        is_cheap = t.hessian(point.theta.size) <= t.evaluation / 2
+        # The first step of a fit has no last one. If there is a Hessian, it is from the fit before.
+        still_serves = last == np.inf or last <= min(SHORT_STEP, CONTRACTION * before)
+        self.is_fresh = not self.blocks or (
+            not J.is_least_squares and (is_cheap or not still_serves)
+        )
+        if not self.is_fresh:
+            return min(FLOAT32_ERROR + max(3 * last**0.5, _rate(last, before)), 0.3)
+        everything, rows = np.ones((J.blocks.shape[1], J.shape[1]), bool), float32_rows(J)
+        # Under the squared loss, every target has the same Hessian.
+        blocks = J.blocks[:1] if J.is_least_squares else J.blocks
+        self.blocks = [loss_hessian(J.loss, own, everything, rows, point.scores) for own in blocks]
+        for H in self.blocks:
+            H.flat[:: len(H) + 1] *= 1 + DAMPING
+        return FLOAT32_ERROR
+
+
+def _rate(last: float, before: float) -> float:
+    """The factor by which the error of the weights fell in the last step."""
+    return (last / before) ** 0.5 if last < before else 1.0

@@ -1,0 +1,108 @@
+"""Newton's step from a system with one unknown for each row, for fewer rows than columns.
+
+Under an L2 penalty, the minimum of the quadratic model is a combination of the rows:
+w = a X / l2, with one coefficient a_n for each row (the representer theorem). With the N x N matrix
+G = X X' / l2, the scores there are a G + b, where b is the intercept.
+
+Let r and h be the rows' weighted derivatives and curvatures, and let U be the change in their
+scores. The model is least where a + r + h U = 0. From a guess at a, with the residual e in that
+equation, the changes da and db solve
+
+    da (G + 1 / h) + db = -e / h
+
+The intercept adds the constraint that each output's a sums to 0, and a softmax that each row's
+does. Conjugate gradients stay within those constraints by a projection (Gould, Hribar and Nocedal,
+2001), whose Lagrange multiplier is db. Each K x N array here has a column for each row of X.
+"""
+
+import numpy as np
+
+from ..._typing import Array
+from ...compiled.policy import call
+from ...kernels.projected_cg import projected_cg
+from ...objective.cost import Objective
+from ...objective.timings import PENALISED, Timings
+from .base import Accuracy, InnerSolver, QuadraticModel, Step
+from .conjugate_gradients import USUAL_PRODUCTS, ConjugateGradients
+
+
+class RowSpace(InnerSolver):
+    """For dense, wide X, where all features have the same L2 penalty."""
+
+    def __init__(self) -> None:
+        #: G, the coefficients a at the minimum of the last model, and the L2 strengths of both.
+        self.G: Array = np.empty(0)
+        self.a: Array = np.empty(0)
+        self.l2: Array = np.empty(0)
+        #: It takes over for good once the N x N system has proved too slow to solve.
+        self.fallback: ConjugateGradients | None = None
+
+    @staticmethod
+    def estimated_seconds(J: Objective, t: Timings) -> float:
+        if t.sparse or t.N >= t.P or J.is_least_squares or J.has_unpenalized_features:
+            return np.inf
+        if not J.penalty.smooth or np.ptp(J.penalty.l2[: len(J.moments.mean)]):
+            return np.inf
+        # Nearly all of the time goes into G, which all the steps of a fit share.
+        return t.row_gram * USUAL_PRODUCTS / PENALISED
+
+    def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
+        step = None if self.fallback else self._step(model, accuracy.error)
+        if step is None:
+            self.fallback = self.fallback or ConjugateGradients()
+            return self.fallback.minimize(model, accuracy)
+        return step
+
+    def _step(self, model: QuadraticModel, error: float) -> Step | None:
+        (J, point), rows = model, model.J.rows
+        inverse_l2 = self._prepare(J)
+        H, b = J.row_hessians(point), point.theta[:, -1:] * J.intercept
+        r = (J.loss.derivative(point.scores, rows.y) * rows.weight[:, None]).T
+        U = self.a @ self.G + b - point.scores.T
+        e = self.a + r + (H.times(U.T) * rows.weight[:, None]).T
+        # Under softmax, h stands for the weighted probabilities.
+        h = (H.diagonal if H.coupling is None else H.coupling).T * rows.weight
+        if not (solved := _solve(self.G, h, e, H.coupling is not None, J.intercept, error)):
+            return None
+        da, db, dU = solved
+        self.a = self.a + da
+        theta = rows.X.transposed_times(self.a.T) * inverse_l2
+        theta[:, -1:] += b + db
+        # The scores of a row of weight 0 stay at 0, so that no loss can overflow on it.
+        return Step(theta - point.theta, error, ((U + dU) * (rows.weight > 0)).T)
+
+    def _prepare(self, J: Objective) -> Array:
+        """Form G, or rescale it for the next point of a path. Returns 1 / l2."""
+        l2 = J.penalty.l2
+        inverse_l2 = np.append(1 / l2[: len(J.moments.mean)], [0.0] * J.intercept)
+        if not len(self.G):
+            self.G, self.a = J.rows.X.row_gram(inverse_l2), np.zeros(J.rows.y.T.shape)
+        elif self.l2 is not l2:
+            ratio = self.l2[0] / l2[0]
+            self.G, self.a = self.G * ratio, self.a / ratio
+        self.l2 = l2
+        return inverse_l2
+
+
+def _solve(
+    G: Array, h: Array, e: Array, coupled: bool, intercept: bool, error: float
+) -> tuple[Array, Array, Array] | None:
+    """da, db, and the change in the scores. None if conjugate gradients would take too long."""
+    lengths = G.diagonal()
+    # A saturated row has h = 0. It gets a curvature that is too small to change the step.
+    h = np.maximum(h, 1e-6 / (lengths.max() + 1 / (h.max() + 1e-290)), order="C")
+    m = h / (1 + h * lengths)  # the inverse of the system's diagonal, as a preconditioner
+    if coupled:
+        fractions = m / m.sum(axis=0)
+        S = np.diag(m.sum(axis=1)) - m @ fractions.T
+        # S ignores a shift of all intercepts, so we give that direction some curvature.
+        inverse = np.linalg.inv(S + S.trace() / S.size)
+    else:
+        fractions, inverse = m[:0], np.diag(1 / m.sum(axis=1))
+    work, db = np.zeros((7, e.size)), np.zeros((2, len(e)))
+    np.divide(e, -h, out=work[2].reshape(e.shape))
+    system = G, h.ravel(), 1 / h.ravel(), m.ravel()
+    projection = m, fractions, intercept * inverse
+    if not call(projected_cg, system, projection, e.ravel(), error, work, db, seconds=1e-3):
+        return None
+    return work[0].reshape(e.shape), db[0, :, None], work[1].reshape(e.shape)

@@ -1,0 +1,167 @@
+"""The proximal Newton step for many weights, of which most stay at 0.
+
+Each step moves only a working set: the weights in use, and the zeros that most violate the
+optimality condition (Massias, Gramfort and Salmon, 2018). Coordinate descent on that set reads
+either its columns, as in newGLMNET (Yuan, Ho and Lin, 2012), or its Hessian, whichever is faster.
+"""
+
+import numpy as np
+
+from ..._typing import Array
+from ...compiled.policy import call
+from ...kernels.centered_sweeps import minimize_on_columns
+from ...objective.cost import Objective
+from ...objective.hessian import hessian_work
+from ...objective.point import Point
+from ...objective.timings import NEGLIGIBLE, Timings
+from .alternating import Alternating
+from .base import EARLY, Accuracy, InnerSolver, QuadraticModel, Step
+from .column_sweeps import MOST_SWEEPS, ColumnSweeps
+from .exact import exact_step
+from .gram_descent import step_on_gram, step_on_hessian
+
+#: The most zeros that the first working set takes in. A sparse column costs less to sweep.
+FIRST_DENSE, FIRST_SPARSE = 150, 1000
+#: A zero joins if a gradient this much larger would move it, since the others' moves may do that.
+MARGIN = 1.05
+#: About the relative error of a step from sweeps over the columns, and from a Gram matrix.
+SWEEP_ERROR, GRAM_ERROR = 1e-2, 1e-4
+#: One output's sweeps count as slow once they need this many. Other methods then take over.
+SLOW_SWEEPS = 100
+#: In an early step, a row's curvature is at least this fraction of its derivative's size. A row far
+#: on the wrong side has almost none, and would send the weights of its rare columns to infinity.
+CURVATURE_FLOOR = 0.1
+#: Conjugate gradients join in after this many sweeps, if a product takes less than so many sweeps.
+FIRST_SWEEPS, CHEAP_PRODUCT = 6, 1.5
+#: With fewer entries in a row than this, the Gram matrix of sparse X costs only a few sweeps.
+SHORT_ROW = 8
+#: For an exact step on data with fewer entries than the first of these, a Hessian of up to the
+#: second number of multiply-adds is always formed.
+FEW_ENTRIES, SMALL_HESSIAN = 2e5, 5e7
+#: Otherwise it may take this many for each entry in a sweep, as a hard model needs so many sweeps.
+HESSIAN_WORK_PER_ENTRY = 1500
+
+
+class WorkingSets(InnerSolver):
+    max_steps = 1000
+
+    def __init__(self) -> None:
+        #: The sweeps that the latest step on the columns took. It starts as a guess.
+        self.n_sweeps = 20.0
+        self.sweeps_are_slow = False
+
+    @staticmethod
+    def estimated_seconds(J: Objective, t: Timings) -> float:
+        return np.inf if J.penalty.smooth else 3 * t.evaluation
+
+    def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
+        (J, point), t = model, Timings(model.J)
+        if accuracy.is_exact:
+            return Step(_exact_step(J, point))
+        # On wide data, a weak penalty would keep all the weights of a set as large as N in use.
+        first = FIRST_SPARSE if t.sparse else min(FIRST_DENSE, t.N // 4 + 1 if t.K == 1 else t.P)
+        working = working_set(
+            J, point, FIRST_DENSE if J.is_least_squares and not t.sparse else first
+        )
+        columns, size = np.flatnonzero(working.any(axis=0)), int(np.count_nonzero(working))
+        if not size:
+            return Step(np.zeros(J.shape))
+        if J.is_least_squares and not t.sparse and J.gram.include(columns):
+            return Step(step_on_gram(model, J.gram, accuracy.error), GRAM_ERROR)
+        if _suits_centered_sweeps(J, t) and not self.sweeps_are_slow:
+            return self._by_centered_sweeps(model, columns, accuracy)
+        sweep = t.column_sweep(len(columns), size)
+        if (hessian := t.hessian(size) / sweep) <= self.n_sweeps:
+            return step_on_hessian(model, working, accuracy.error)
+        most = int(min(5 * hessian, MOST_SWEEPS))
+        return Step(self._by_sweeps(model, working, accuracy, most, t.product / sweep), SWEEP_ERROR)
+
+    def _by_centered_sweeps(
+        self, model: QuadraticModel, columns: Array, accuracy: Accuracy
+    ) -> Step:
+        """The step of one output, whose intercept moves along with each weight."""
+        (J, point), rows = model, model.J.rows
+        h = rows.weight * J.row_hessians(point).diagonal[:, 0]
+        if EARLY < accuracy.last_decrease < np.inf and not J.is_least_squares:
+            slopes = rows.weight * J.loss.derivative(point.scores, rows.y)[:, 0]
+            h = np.maximum(h, CURVATURE_FLOOR * np.abs(slopes))
+        columns = columns[: len(columns) - J.intercept]
+        # Column j of the design is its line minus offset[j], which keeps a sparse line sparse.
+        lines, places, offset = rows.X.by_columns(columns, np.float64)
+        intercept_slope = float(point.gradient[0, -1]) * J.intercept
+        g = point.gradient[0, columns] + offset * intercept_slope
+        at = point.theta[0, columns], g, intercept_slope, J.intercept
+        terms, aims = J.penalty.take(columns).terms, (point.cost, accuracy.gap / 100, SLOW_SWEEPS)
+        moves, scores, shift, arrived = call(
+            minimize_on_columns, lines, places, h[None], at, terms, aims, seconds=4e-4 * len(g)
+        )
+        if not arrived:
+            self.sweeps_are_slow, self.n_sweeps = True, SLOW_SWEEPS
+        step = np.zeros(J.shape)
+        step[0, columns] = moves
+        if J.intercept:
+            step[0, -1] = shift + moves @ offset
+        else:
+            shift = -(moves @ offset)
+        return Step(step, SWEEP_ERROR, ((scores + shift) * (rows.weight > 0)).T)
+
+    def _by_sweeps(
+        self, model: QuadraticModel, working: Array, accuracy: Accuracy, most: int, product: float
+    ) -> Array:
+        """The step from at most ``most`` sweeps, where a product with H counts as ``product``."""
+        J, point = model
+        columns, outputs = np.nonzero(working.T)
+        sweeps, tol = ColumnSweeps(J, point, (outputs, columns), np.float32), accuracy.gap / 100
+        first = min(most, FIRST_SWEEPS) if product < CHEAP_PRODUCT else most
+        step, work, arrived = sweeps.run(point, first, tol)
+        # If the sweeps run out in one late step after another, they add up to a Hessian's time.
+        ran_out = not arrived and first == most and accuracy.last_decrease < EARLY
+        self.n_sweeps = self.n_sweeps + work if ran_out else work
+        if arrived or first == most:
+            return step
+        both = Alternating(J, point, working)
+        w = both.finish(
+            point.theta + step, lambda at: sweeps.run(at, 1).step, tol, int(most / product)
+        )
+        self.n_sweeps += both.sweeps + both.products * product
+        return w - point.theta
+
+
+def working_set(J: Objective, point: Point, least: int = FIRST_DENSE) -> Array:
+    """A mask of the weights in use, and of as many zeros again, but at least ``least`` of them."""
+    in_use = J.penalty.movable(point.theta)
+    slopes = J.penalty.smallest_subgradient(point.theta, MARGIN * point.gradient)
+    violation = np.abs(slopes) * ~in_use
+    violations, room = violation[violation > 0], max(least, int(np.count_nonzero(in_use)))
+    if len(violations) <= room:
+        return in_use | (violation > 0)
+    return in_use | (violation >= np.partition(violations, -room)[-room])
+
+
+def _suits_centered_sweeps(J: Objective, t: Timings) -> bool:
+    if t.K > 1 or J.has_unpenalized_features:
+        return False
+    short_rows = t.stored < SHORT_ROW * t.N and t.evaluation > 3 * NEGLIGIBLE
+    return not J.is_least_squares or (t.sparse and not short_rows)
+
+
+def _exact_step(J: Objective, point: Point) -> Array:
+    if J.penalty.non_separable:  # such a penalty cannot be split into some weights and the rest
+        return exact_step(J, point)
+    working = working_set(J, point)
+    if _hessian_is_faster(J, working):
+        return exact_step(J, point, working)
+    # The columns serve only for the curvature, so float32 will do, and halves their copy.
+    columns, outputs = np.nonzero(working.T)
+    return ColumnSweeps(J, point, (outputs, columns), np.float32).run(point, MOST_SWEEPS).step
+
+
+def _hessian_is_faster(J: Objective, working: Array) -> bool:
+    """With the working set's Hessian, a sweep reads no data and a linear solve can finish."""
+    work = hessian_work(J, working)
+    if not J.data.in_memory or (work <= SMALL_HESSIAN and J.data.n_stored < FEW_ENTRIES):
+        return True
+    entries_per_sweep = float(working.any(axis=0).mean()) * J.data.n_stored
+    # With more weights than rows, the Hessian is larger than the columns that it stands for.
+    is_compact = int(working.sum(axis=1).max()) <= J.data.n_rows or work <= 2 * SMALL_HESSIAN
+    return work <= HESSIAN_WORK_PER_ENTRY * entries_per_sweep and is_compact

@@ -1,0 +1,63 @@
+"""The approximate inverse of the Hessian that L-BFGS starts its estimate from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._typing import Array
+from ..linalg.conjugate_gradients import Preconditioner
+from ..objective.cost import Objective
+from ..objective.hessian import hessian_work, independent_parts
+from ..objective.point import Point
+from ..objective.products import hessian_diagonal
+from ..objective.rounding import weak_noise
+from .inner.preconditioners import sampled
+
+#: The multiply-adds up to which the Hessian itself is used.
+EXACT = 2e7
+#: A sampled block is factored if its order cubed is at most so much, or so much an entry of X.
+FACTORED, PER_ENTRY = 1e8, 2000
+#: The most numbers in all the blocks, and the range of the rows in the sample, for each column.
+KEPT, PER_COLUMN = 5e7, (5, 200)
+
+
+class FirstEstimate:
+    """Gives L-BFGS an approximate inverse Hessian to start from, and a new one now and then."""
+
+    def __init__(self, J: Objective) -> None:
+        self.J, self.cost_then = J, np.inf
+
+    def renewed(self, point: Point, iteration: int) -> Preconditioner | None:
+        """A new one if it is due. The curvature changes fast at first, so the intervals grow."""
+        J = self.J
+        early = iteration in (3, 7) and point.cost < 0.98 * self.cost_then
+        due = early or iteration in (15, 40) or iteration % 100 == 0
+        if iteration and (J.is_least_squares or not due):
+            return None
+        self.cost_then = point.cost
+        if not J.strictly_convex:
+            J = replace(J, loss=J.loss.with_curvature_floor(0.3 if iteration < 7 else 0.01))
+        return preconditioner(J, point, iteration)
+
+
+def preconditioner(J: Objective, point: Point, iteration: int) -> Preconditioner:
+    everything, (K, P), N = np.ones(J.shape, bool), J.shape, J.data.n_rows
+    if hessian_work(J, everything) <= EXACT:
+        return _exact(J, point, everything)
+    if max(FACTORED, PER_ENTRY * J.data.n_stored) >= P**3 and K * max(K, P**2) <= KEPT:
+        late = iteration > 2 or point.cost < 0.9 * J.null_cost  # the curvature has begun to settle
+        n_rows = min(N // (8 * K) if late else N // 64, PER_COLUMN[1] * P)
+        if inverse := sampled(J, point, max(n_rows, PER_COLUMN[0] * P)):
+            return inverse
+    diagonal = hessian_diagonal(J, point)
+    if len(J.null_directions):  # one scale for all classes keeps each column's weights summing to 0
+        diagonal = diagonal.mean(axis=0)
+    return lambda g: g / diagonal
+
+
+def _exact(J: Objective, point: Point, everything: Array) -> Preconditioner:
+    factors = [(part, H.factor) for part, H in independent_parts(J, point, everything)]
+    noise = weak_noise(J, point)
+    return lambda g: np.concatenate([f.solve(g[part], noise) for part, f in factors]).reshape(
+        g.shape
+    )

@@ -1,0 +1,50 @@
+"""The decisions around each step of Newton's method: its accuracy, its line search, and the end.
+
+``StepControl`` makes them as the textbook does. Its subclasses make Newton's method faster
+(``inexact.py``) or safer (``safeguards.py``), without changing the loop in ``newton.py``.
+"""
+
+import numpy as np
+
+from ..objective.cost import Objective
+from ..objective.point import Point
+from ..objective.rounding import cost_noise
+from ..objective.summary import for_solver
+from .inner.base import Accuracy, InnerSolver, QuadraticModel, Step
+from .line_search import ARMIJO, Move, Search, predicted_decrease
+
+
+class StepControl:
+    """Exact steps with backtracking, until the predicted decrease is lost in rounding."""
+
+    #: The J of the present run, which ``begin`` sets.
+    J: Objective
+
+    def __init__(self, inner: InnerSolver) -> None:
+        self.inner, self.max_steps = inner, inner.max_steps
+        #: Whether its steps end at the minimum, to rounding.
+        self.is_exact = inner.can_be_exact
+
+    def prepare(self, J: Objective) -> Objective:
+        """J in the coordinates that the steps are to be taken in."""
+        return for_solver(J)
+
+    def begin(self, J: Objective) -> None:
+        """Start a run on J."""
+        self.J, self.is_finished, self.accuracy = J, False, Accuracy()
+        #: The decrease that the latest step predicted, and an estimate of J - J* after that step.
+        self.decrease = self.remaining = np.inf
+
+    def quadratic_model(self, point: Point) -> QuadraticModel:
+        return QuadraticModel(self.J, point)
+
+    def plan_search(self, point: Point, step: Step) -> tuple[Step, Search]:
+        """The step to search along, and how to search."""
+        self.decrease = predicted_decrease(self.J, point, step.direction)
+        return step, ARMIJO
+
+    def review(self, before: Point, step: Step, move: Move) -> Point:
+        """Take note of how the step went, and return the point to go on from."""
+        self.remaining = self.decrease
+        self.is_finished = move.length == 0 or self.decrease <= cost_noise(self.J, before)
+        return move.point

@@ -1,0 +1,230 @@
+"""The choice of algorithm. No other file makes it.
+
+``optimizer="auto"`` takes the first of these that applies:
+
+    problem                                            algorithm
+    least squares or ridge, if X'X or XX' is cheap     the closed form
+    a non-separable penalty on many weights            FISTA
+    a dense X that is too large to copy, under L2      L-BFGS
+    anything else                                      Newton's method
+
+Newton's method uses the inner solver whose estimated time is lowest. If the first choice ends
+without a certificate of convergence, exact Newton steps go on from there.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._typing import Array
+from ..data.matrix import COPIED
+from ..objective.certificate import MAX_HESSIAN_WORK
+from ..objective.cost import Objective
+from ..objective.hessian import hessian_work
+from ..objective.row_space import in_row_space, suits_row_space
+from ..objective.timings import NEGLIGIBLE, PENALISED, UNPENALISED, WHOLE_HESSIAN, Timings
+from ..optimizers import FISTA, LBFGS, ClosedForm, CoordinateDescent, Newton
+from ..optimizers.base import Optimizer, Steps
+from ..optimizers.inexact import Inexact
+from ..optimizers.inner.base import InnerSolver
+from ..optimizers.inner.cholesky import Cholesky
+from ..optimizers.inner.conjugate_gradients import ConjugateGradients
+from ..optimizers.inner.gram_descent import GramDescent
+from ..optimizers.inner.row_space import RowSpace
+from ..optimizers.inner.working_sets import WorkingSets
+from ..optimizers.safeguards import MOST_GATHERED, Safeguarded
+from . import lasso_path, ridge_path
+
+INNER_SOLVERS = Cholesky, ConjugateGradients, RowSpace, GramDescent, WorkingSets
+#: Under a non-separable penalty, Newton's method calls ``prox`` once for each weight. So FISTA goes
+#: first from the first of these numbers of weights, and runs alone from the second.
+MANY_WEIGHTS, TOO_MANY_WEIGHTS = 200, 1500
+#: The least and the most iterations that L-BFGS or FISTA gets before Newton's method takes over.
+FEW_STEPS, MOST_STEPS = 50, 500
+#: With outliers, this many steps show which outlying rows a classifier gets right.
+STEPS_WITH_OUTLIERS = 30
+#: The most seconds for a closed form that only finds the least norm. A singular X takes far longer.
+LEAST_NORM_SECONDS = 2.0
+#: Along a path, a Hessian that is kept serves about this many times as many steps.
+PATH_REUSE = 4
+
+
+class Attempt(NamedTuple):
+    """An optimizer to run, and the most iterations to give it. None leaves that to itself."""
+
+    optimizer: Optimizer
+    limit: int | None = None
+    #: Whether it works on J in the space of the rows, so that its result needs checking on J.
+    in_row_space: bool = False
+
+
+def plan(J: Objective, tol: float | str | None) -> Iterator[Attempt]:
+    """What "auto" runs. Each attempt goes on from the last, until one of them converges."""
+    if J.penalty.non_separable and J.shape[0] * J.shape[1] > TOO_MANY_WEIGHTS:
+        yield Attempt(_fista())
+    elif tol is not None and J.baseline.all_unattained and J.outliers:
+        yield _before_second_solve(J, tol)
+    elif tol is not None and suits_row_space(J) and (first := _first_choice(J, tol, alone=True)):
+        # On dense X, a Hessian for the strict test would take longer than all of the next attempt.
+        first.optimizer.worth_a_hessian = J.is_sparse
+        yield first
+        yield Attempt(newton_in_row_space(), in_row_space=True)
+        yield Attempt(exact_newton(J))
+    else:
+        if first := _first_choice(J, tol, alone=tol is None):
+            yield first
+        if not (first and isinstance(first.optimizer, Newton)):
+            yield Attempt(exact_newton(J))
+
+
+def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt | None:
+    """The table in this file's docstring. None stands for exact Newton steps from the start.
+
+    Newton's method goes on from inexact steps to exact ones, unless those are to run ``alone``.
+    """
+    t, n_weights = Timings(J), J.shape[0] * J.shape[1]
+    if J.is_least_squares and J.penalty.smooth and _closed_form_is_fastest(J, t):
+        return Attempt(_closed_form(), limit=1)
+    if J.penalty.non_separable:
+        many = n_weights > MANY_WEIGHTS and not J.is_nonsmooth
+        return Attempt(_fista(), MOST_STEPS) if many else None
+    if allows_inexact_steps(J) and (inexact := inexact_steps(J, tol)):
+        controls = [inexact] if alone else [inexact, Safeguarded(_exact_solver(J))]
+        # For least squares the quadratic model is J itself, so all the work is coordinate descent.
+        name = "cd" if J.is_least_squares and not J.penalty.smooth else None
+        return Attempt(Newton().with_controls(*controls, name=name))
+    if not J.data.in_memory and n_weights <= MOST_GATHERED:  # Newton makes the fewest passes
+        return None
+    if not J.penalty.smooth:
+        solvers = [WorkingSets()] if alone else [WorkingSets(), _exact_solver(J)]
+        distinct = {type(solver): solver for solver in solvers}.values()
+        return Attempt(Newton().with_controls(*map(Safeguarded, distinct)))
+    if J.is_nonsmooth:
+        return None
+    # L-BFGS may take as long as ten exact Newton steps would. Only those can show separation.
+    n_steps = 10 * t.hessian(n_weights) / t.evaluation
+    if n_steps <= FEW_STEPS and t.stored <= COPIED:
+        return None
+    most = FEW_STEPS if J.may_be_separable else MOST_STEPS
+    return Attempt(LBFGS(), int(np.clip(n_steps, FEW_STEPS, most)))
+
+
+def _before_second_solve(J: Objective, tol: float | str) -> Attempt:
+    """For a classifier with outliers, where ``second_solve.py`` does most of the work."""
+    if J.survey.has_outlying_rows:  # they would blind any solver, so we only record the start
+        newton = exact_newton(J)
+        newton.worth_a_hessian = False
+        return Attempt(newton, limit=0)
+    first = _first_choice(J, tol, alone=True)
+    return Attempt(first.optimizer if first else exact_newton(J), STEPS_WITH_OUTLIERS)
+
+
+# Newton's method
+
+
+def allows_inexact_steps(J: Objective) -> bool:
+    """Whether J is in memory, with a strictly convex loss, only L1 and L2, and no outliers."""
+    return J.data.in_memory and J.strictly_convex and J.penalty.l1 is not None and not J.outliers
+
+
+def inexact_steps(J: Objective, tol: float | str | None, on_path: bool = False) -> Inexact | None:
+    """Inexact steps by the fastest inner solver, or None if none of them suits J."""
+    t = Timings(J)
+
+    def seconds(solver: type[InnerSolver]) -> float:
+        reuse = PATH_REUSE if on_path and solver.forms_hessian else 1
+        return solver.estimated_seconds(J, t) / reuse
+
+    if seconds(fastest := min(INNER_SOLVERS, key=seconds)) == np.inf:
+        return None
+    if tol != "auto":
+        return Inexact(fastest(), float(tol or 0.0), polish=False)
+    # A fit goes beyond its tolerance if nobody would notice the time. Users read unpenalised
+    # weights more closely, so those get ten times as long.
+    polish = t.evaluation <= NEGLIGIBLE * (10 if J.has_unpenalized_features else 1)
+    return Inexact(fastest(), Optimizer.default_tol, polish and not on_path)
+
+
+def exact_newton(J: Objective) -> Newton:
+    """Newton's method with exact, safeguarded steps, which bad conditioning does not slow down."""
+    return Newton().with_controls(Safeguarded(_exact_solver(J)))
+
+
+def newton_for_outliers(J: Objective) -> Newton:
+    """The same with an exact line search, and with a Hessian only if that is quick to form."""
+    control = Safeguarded(_exact_solver(J, most_work=3e8), for_outliers=True)
+    newton = Newton().with_controls(control)
+    newton.shows_separation = False  # an exact search can go any distance in one step
+    return newton
+
+
+class _InRowSpace(Safeguarded):
+    def prepare(self, J: Objective) -> Objective:
+        return in_row_space(J)
+
+
+def newton_in_row_space(for_outliers: bool = False) -> Newton:
+    """Exact steps on J with one weight for each row, for wide X whose columns differ hugely."""
+    newton = Newton().with_controls(_InRowSpace(Cholesky(), for_outliers))
+    newton.shows_separation = not for_outliers
+    return newton
+
+
+def _exact_solver(J: Objective, most_work: float = MAX_HESSIAN_WORK) -> InnerSolver:
+    """One that forms all of the Hessian, if that takes at most ``most_work`` multiply-adds."""
+    work = hessian_work(J, np.ones(J.shape, bool))
+    if J.penalty.smooth:
+        return Cholesky() if work <= most_work else ConjugateGradients()
+    is_small = work <= min(most_work, WHOLE_HESSIAN)
+    return GramDescent() if is_small or J.penalty.non_separable else WorkingSets()
+
+
+def as_named(optimizer: Optimizer, steps: Steps) -> Optimizer:
+    """What runs for an optimizer that the user named.
+
+    With a tolerance, "cd" is proximal Newton whose inner solver is coordinate descent.
+    """
+    if type(optimizer) is CoordinateDescent and not steps.textbook:
+        return Newton().with_controls(Safeguarded(WorkingSets()), name=optimizer.name)
+    return optimizer
+
+
+# The other algorithms
+
+
+def least_squares_path(J: Objective) -> Callable[[Objective, Array, float], Iterator[Array]] | None:
+    """The algorithm for a whole path of ridge or lasso fits. Other paths go by Newton's method."""
+    if J.is_least_squares and J.penalty.smooth:
+        return ridge_path.follow
+    return lasso_path.follow if J.is_least_squares and J.shape[0] == 1 else None
+
+
+def _closed_form() -> ClosedForm:
+    closed_form = ClosedForm()
+    closed_form.only_for_speed = True
+    return closed_form
+
+
+def _closed_form_seconds(J: Objective, t: Timings) -> float:
+    return t.closed_form(by_rows=J.coordinates is None and _closed_form().is_by_rows(J))
+
+
+def _closed_form_is_fastest(J: Objective, t: Timings) -> bool:
+    """Whether it takes less time than the products that conjugate gradients usually need."""
+    seconds = _closed_form_seconds(J, t)
+    if J.has_unpenalized_features and not t.sparse:  # the certificate needs X'X anyway
+        return seconds < np.inf
+    n_products = UNPENALISED if J.has_unpenalized_features or not J.data.in_memory else PENALISED
+    return seconds <= n_products * t.product * (1 if t.sparse else 2)  # dense X is copied too
+
+
+def closed_form_for_least_norm(J: Objective) -> ClosedForm | None:
+    """For least squares without a penalty, once the search for the least norm has failed."""
+    return _closed_form() if _closed_form_seconds(J, Timings(J)) <= LEAST_NORM_SECONDS else None
+
+
+def _fista() -> FISTA:
+    fista = FISTA()
+    fista.certifiable = True  # there is no faster solve to compare it with
+    return fista

@@ -1,0 +1,51 @@
+"""Of the many minima that least squares may have, make "auto" return the one of least norm.
+
+The closed form does that by itself. After an iterative solver, we search from its minimum. If the
+search falls short, the closed form takes over where it is affordable.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..objective.certificate import gap_scale
+from ..objective.cost import Objective
+from ..objective.point import Point
+from ..optimizers.base import Iterate
+from ..optimizers.least_norm_search import shortened
+from . import auto
+from .history import History
+from .job import Job, Result
+from .loop import run
+
+
+def with_least_norm(J: Objective, job: Job, result: Result, history: History) -> Result:
+    may_have_many = J.is_least_squares and J.has_unpenalized_features and J.penalty.smooth
+    if not (may_have_many and J.data.in_memory) or result.optimizer.direct:
+        return result
+    if result.reason != "converged":
+        return result
+    # The search may raise the cost by a hundredth of what the tolerance has left.
+    scale = gap_scale(result.lowest, J.null_cost)
+    theta, increase, is_least = shortened(J, result.theta, (result.tol - result.gap) / 100 * scale)
+    has_iterations_left = len(history) - 1 != job.max_iter
+    if not is_least and has_iterations_left and (closed_form := auto.closed_form_for_least_norm(J)):
+        aside = Job(start=result.theta, tol=job.tol)  # it may fail, and then nobody is to see it
+        exact = run(J, aside, closed_form, 1, History(J, aside))
+        if exact.reason == "converged":
+            return _as_next_iteration(J, job, result, exact, history)
+    cost, gap = result.cost + increase, result.gap + increase / scale
+    return replace(result, theta=theta, cost=cost, gap=gap, may_be_long=not is_least)
+
+
+def _as_next_iteration(
+    J: Objective, job: Job, last: Result, aside: Result, history: History
+) -> Result:
+    """Record a solve that was made on the side, and show it to the observers."""
+    # We record the solver's own cost and gradient. On J itself, large means would spoil them.
+    point = replace(Point.bare(aside.theta), cost=aside.cost)
+    history.add(J, Iterate(point, gradient_norm=aside.record.columns["grad_norm"][-1]))
+    result = replace(aside, level=last.level, record=history.record())
+    if job.observers_stop(1, 1, history.columns["cost"][-1], last.theta.copy, aside.theta.copy):
+        return replace(result, reason="callback", gap=np.nan, tol=np.nan, lowest=0.0)
+    return result

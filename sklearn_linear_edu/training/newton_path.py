@@ -1,0 +1,82 @@
+"""A regularisation path by Newton's method, for any strictly convex loss under L1 and L2.
+
+Each point runs the same loop as a single fit. It is faster for three reasons: it starts on the line
+through the last two minima, its inner solver keeps the Hessian of the point before, and all points
+share one standardised copy of X (Friedman, Hastie and Tibshirani, 2010).
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from .._typing import Array
+from ..objective.cost import Objective
+from ..objective.outputs import certify_each, costs_by_output, has_separate_outputs
+from ..objective.point import Point
+from ..objective.regularizer import Regularizer
+from ..optimizers import Newton
+from ..optimizers.base import Steps
+from .auto import inexact_steps
+from .convergence import ConvergenceTest
+from .script_tolerance import ROUNDING
+
+
+def follow(weakest: Objective, multiples: Array, start: Array, tol: float) -> Iterator[Array]:
+    """The weights at these falling multiples of the penalty, for as long as they converge."""
+    S, aim = weakest.standardized, _aim(weakest, tol)
+    control = inexact_steps(weakest, aim, on_path=True)
+    if control is None or aim < min(tol, ROUNDING):
+        return
+    newton, point = Newton().with_controls(control), S.at(S.from_user(start))
+    past: list[tuple[float, Array]] = []
+    for multiple in multiples:
+        J = replace(S, penalty=S.penalty.times(multiple))
+        assert point.loss is not None
+        point = J.with_penalty(point.theta, point.loss)
+        if len(past) > 1:
+            guess = J.at(extrapolated(J.penalty, past, multiple))
+            point = min(point, guess, key=lambda each: each.cost)
+        test = ConvergenceTest(J, newton, aim, None)
+        if not (found := _converged_point(J, newton, point, test)):
+            return
+        point, theta = found, S.to_user(found.theta)
+        if has_separate_outputs(J):
+            user = replace(weakest, penalty=weakest.penalty.times(multiple))
+            costs, null_costs = costs_by_output(user, theta)
+            if not all(
+                each.converged for each in certify_each(costs, test.excess, null_costs, tol)
+            ):
+                return
+        yield theta
+        past = [*(each for each in past[-1:] if each[0] > multiple), (multiple, point.theta)]
+
+
+def _aim(J: Objective, tol: float) -> float:
+    """The gap of a sum may lie wholly in its smallest output, so it must be that much smaller."""
+    if not has_separate_outputs(J):
+        return tol
+    null_costs = costs_by_output(J, J.intercept_only())[1]
+    return tol * float(null_costs.min() / null_costs.sum()) / 10
+
+
+def _converged_point(
+    J: Objective, newton: Newton, point: Point, test: ConvergenceTest
+) -> Point | None:
+    for iterate in islice(newton.iterate(J, point, Steps()), newton.default_max_iter):
+        if test.verdict(iterate, point) == "converged":
+            return iterate.point
+        point = iterate.point
+    point = test.evaluated(point)
+    return point if test.final_verdict(point, point) == "converged" else None
+
+
+def extrapolated(penalty: Regularizer, past: list[tuple[float, Array]], multiple: float) -> Array:
+    """The weights on the line through the last two minima, against log(alpha).
+
+    Under L1, a weight that would change its sign stops at 0.
+    """
+    (first, before), (second, last) = past
+    theta = last + (last - before) * min(np.log(second / multiple) / np.log(first / second), 2.0)
+    return np.where(penalty.nonsmooth & (theta * last <= 0), 0.0, theta)
