@@ -18,6 +18,8 @@ from .workloads import Task
 
 #: No row counts for more than this in the mean.
 CAP = 10.0
+#: A row whose peer takes fewer seconds than this stays out of the mean, as nobody waits for it.
+BRIEF = 0.02
 #: The seconds that a peer gets to reach the gap, when looking for the fastest.
 PATIENCE = 12.0
 
@@ -50,19 +52,25 @@ def main(argv: list[str] | None = None) -> dict[str, float]:
                 PEERS.write_text(json.dumps(peers, indent=1) + "\n")
     lines = ["| fit | X | fastest peer | ours, ms | speed-up |", "|---|---|---|---|---|"]
     print(*lines, sep="\n")
-    ratios = {}
+    ratios, long_ones = {}, []
     for title, task in tasks.items():
         peer, tol = peers[title]
         r = race(task, timed_peers(task)[peer], tol, args.seconds)
         if r["our_gap"] > GAP:
             raise SystemExit(f"{title}: our fit ends at a gap of {r['our_gap']:.1e}.")
         ratios[title], short = r["peer"] / r["ours"], r["peer_gap"] > 2 * GAP
+        long_ones += [ratios[title]] * bool(r["peer"] >= BRIEF)
         lines.append(
             f"| {title} | {task.X.shape[0]} x {task.X.shape[1]} | {peer}{', unfinished' * short} "
             f"| {1e3 * r['ours']:.3g} | {ratios[title]:.2f} |"
         )
         print(lines[-1], flush=True)
-    lines += ["", f"Geometric mean {mean_speed_up(list(ratios.values())):.2f}."]
+    summary = f"Geometric mean {mean_speed_up(list(ratios.values())):.2f} of all rows"
+    if long_ones:
+        summary += (
+            f", and {mean_speed_up(long_ones):.2f} of the {len(long_ones)} that are not brief"
+        )
+    lines += ["", summary + "."]
     print(lines[-1])
     args.output.mkdir(exist_ok=True)
     (args.output / f"everyday-{args.part}.md").write_text("\n".join(lines) + "\n")

@@ -4,7 +4,7 @@ from html import escape
 from typing import Any
 
 from ..estimators.wrapped import unwrap
-from .minimum import known_minima
+from .minimum import final_cost, known_minima
 
 
 class Comparison(dict[str, Any]):
@@ -67,12 +67,13 @@ class Comparison(dict[str, Any]):
         def last(key: str) -> list[Any]:
             return [fit.history_[key][-1].item() if key in fit.history_ else None for fit in fits]
 
-        above = zip(last("cost"), known_minima(fits), strict=True)
+        costs = [final_cost(fit) for fit in fits]
+        above = zip(costs, known_minima(fits), strict=True)
         columns = {
             "outcome": [fit.stop_reason_ for fit in fits],
             "iterations": last("iteration"),
             "seconds": last("time"),
-            "cost": last("cost"),
+            "cost": costs,
             "above the minimum": [max(cost - minimum, 0.0) for cost, minimum in above],
             "validation loss": last("val_loss"),
             "validation score": last("val_score"),

@@ -46,6 +46,13 @@ def _same_data(a: Any, b: Any) -> bool:
     )
 
 
+def final_cost(estimator: Any) -> float:
+    """The cost at which a fit ended. A rule that left the minimum again ends at its best weights."""
+    last = estimator.history_["cost"][-1].item()
+    left_again = estimator.converged_ and "rule" in estimator._resume
+    return estimator._resume.get("cost", last) if left_again else last
+
+
 def known_minima(estimators: Sequence[Any]) -> list[float]:
     """For each, the best lower bound on J* that a fit of its cost has proved, or else NaN."""
     minima = np.full(len(estimators), np.nan)
@@ -61,10 +68,8 @@ def _proved(estimator: Any) -> float:
     if estimator.stop_reason_ != "converged" and not estimator.gap_ <= NEAR:
         return np.nan  # a fit that was cut short may have a bound, but a loose one
     floor = estimator._resume.get("floor", 0.0)
-    cost = estimator.history_["cost"] - floor
-    # The lowest cost is nearly always the last, but a rule may have left the minimum again.
-    bound = cost.min() / (1 + estimator.gap_)
-    return floor + (0.0 if bound <= 1e-10 * cost[0] else bound)
+    bound = (final_cost(estimator) - floor) / (1 + estimator.gap_)
+    return floor + (0.0 if bound <= 1e-10 * (estimator.history_["cost"][0] - floor) else bound)
 
 
 def note_minima(runs: Sequence[Unwrapped], X: Any, y: Any, sample_weight: Any) -> None:

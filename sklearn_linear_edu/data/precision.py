@@ -13,6 +13,7 @@ from scipy.special import fdtrc
 
 from .._typing import Array
 from ..linalg.factor import EPS, Factor, right_svd, stack_roots, triangular_root
+from . import memory
 from .design import Design
 from .moments import Moments
 from .outliers import Outliers
@@ -22,6 +23,8 @@ from .rows import Dataset, Rows
 WORK = 3e10
 #: A faint direction predicts y if an F test gives a p-value below this.
 SIGNIFICANCE = 1e-7
+#: Sparse X with more columns is solved by conjugate gradients, without a factorisation.
+MOST_SPARSE_COLUMNS = 3000
 
 
 def entry_errors(data: Dataset, m: Moments, outliers: Outliers | None, saturates: bool) -> Array:
@@ -33,7 +36,7 @@ def entry_errors(data: Dataset, m: Moments, outliers: Outliers | None, saturates
     if outliers:  # the usual rows' errors are as small as their entries
         size = np.sqrt(m.variance + m.mean**2)[outliers.columns]
         eps[outliers.columns] *= (np.hypot(outliers.center, outliers.width) / size).clip(max=1)
-    if (10 * D + _sample_size(D)) * D**2 <= WORK and _faint_signal(data, outliers, m):
+    if _can_be_factored(data, D) and _faint_signal(data, outliers, m):
         return np.full(D, EPS)
     uneven = saturates or outliers or m.heaviest > 1e4 * m.lightest
     if uneven and (data.n_rows + 10 * D) * D**2 <= WORK:
@@ -56,6 +59,14 @@ def _derived(data: Dataset, eps: Array) -> Array:
         return np.zeros(len(eps), bool)
     faint = (factor.sigma > 1e-12) & (factor.sigma < 4 * eps.max())
     return np.linalg.norm(factor.basis[faint, :-1], axis=0) > 1e-4
+
+
+def _can_be_factored(data: Dataset, D: int) -> bool:
+    """Whether a fit may factor the Gram matrix, which is where a faint direction is dropped."""
+    if data.n_rows <= D + 1:  # any y can then be fitted, so no test could show a signal
+        return False
+    is_dense = data.n_stored >= data.n_rows * D
+    return memory.fits(8.0 * D**2) and (is_dense or D <= MOST_SPARSE_COLUMNS)
 
 
 def _faint_signal(data: Dataset, outliers: Outliers | None, m: Moments) -> bool:

@@ -35,6 +35,7 @@ def keep(model: Any, problem: Problem, result: Result) -> None:
         "format": resume.FORMAT,
         "theta": theta.copy(),
         "level": result.level,
+        "cost": float(problem.J.baseline.as_written(result.cost)),
         "data": resume.marks_of(problem.J),
     }
     if floor := problem.J.baseline.floor:

@@ -8,6 +8,7 @@ theta         the weights in float64, intercepts last
 seen          the total weight of the rows so far
 n_rows        their number
 floor         the mean of each row's least loss, if it is not 0
+cost          the cost at theta, which a rule that left the minimum had before its last epoch
 level         the cost that divergence is measured against
 data          a few numbers that tell one data set from another
 minimum       the least cost, if ``compare`` has looked for it

@@ -30,6 +30,10 @@ def of_output(J: Objective, k: int) -> Objective:
     return J.on(data, loss=loss, moments=moments, baseline=baseline_of(loss, data, moments))
 
 
+def each_output(J: Objective) -> list[Objective]:
+    return [of_output(J, k) for k in range(J.shape[0])]
+
+
 def _one_target(k: int, rows: Rows) -> Rows:
     return Rows(rows.X, np.ascontiguousarray(rows.y[:, k : k + 1]), rows.weight)
 

@@ -21,7 +21,7 @@ from .step_control import StepControl
 LOOSEST, FINEST = 0.3, 1e-4
 #: The relative gap that a small fit goes on to, because that takes only a step or two more. Without
 #: a penalty, users compare the weights' digits with a textbook's, so we go further still.
-POLISHED, POLISHED_UNPENALIZED = 1e-14, 1e-19
+POLISHED, POLISHED_UNPENALIZED = 1e-17, 1e-20
 #: We give up after this many late steps that have not cut the predicted decrease to a third.
 PATIENCE = 5
 #: The most inexact steps in a fit.

@@ -18,6 +18,10 @@ SCHEDULES: dict[str, Callable[[Array], Array]] = {
 }
 
 
+#: Targets whose sizes differ by more than this factor get a rate each.
+UNLIKE_TARGETS = 10
+
+
 def schedule_factors(schedule: Schedule, first: int, count: int) -> Array:
     """The factors on the rate for ``count`` updates, from number ``first``."""
     if isinstance(schedule, str):
@@ -46,6 +50,16 @@ class Pace:
     waited: int = 0
     patience: int = 5
     previous_plateau: float = np.inf
+    #: The mean square of each target's scores, if there are several and they set the rate.
+    target_squares: Array | None = None
+
+    @property
+    def target_factors(self) -> Array | None:
+        """Each target's factor on the rate, or None if one rate suits them all."""
+        squares = self.target_squares
+        if squares is None or squares.max() <= UNLIKE_TARGETS**2 * squares.min():
+            return None
+        return np.sqrt(squares / squares.mean())
 
     def after(self, cost: float, largest_batch: int) -> "Pace":
         """Quieten the steps once the cost has had no new low for ``patience`` epochs."""

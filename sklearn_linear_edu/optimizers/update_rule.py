@@ -12,6 +12,7 @@ import numpy as np
 from .._typing import Array
 from ..objective.cost import Objective
 from ..objective.curvature import batch_curvature, squared_sizes
+from ..objective.outputs import each_output, has_separate_outputs
 from ..objective.point import Point
 from .base import Iterate, Optimizer, Steps
 from .compiled_epoch import run_epoch
@@ -136,7 +137,7 @@ class UpdateRule(Optimizer):
         earlier = Pace(**past["pace"]) if past and past["pace"]["setting"] == setting else None
         if earlier and not steps.streaming:
             return earlier
-        sizes = np.zeros(2)
+        sizes, squares = np.zeros(2), None
         if self.takes_rate(steps):
             rate = float(steps.learning_rate)
         elif self.unit_rate is None:  # a new chunk may be steeper than those before
@@ -145,8 +146,12 @@ class UpdateRule(Optimizer):
             share = J.n_weighted / (J.n_weighted + steps.rows_seen) if earlier else 1.0
             sizes = share * squared_sizes(J) + (1 - share) * (earlier.sizes if earlier else sizes)
             rate = self.automatic_rate(J, size, sizes)
-        fresh = Pace(rate, size, setting, sizes)
-        return replace(earlier, rate=rate, batch_size=size, sizes=sizes) if earlier else fresh
+            if has_separate_outputs(J) and not J.baseline.all_unattained:
+                squares = np.array([each.baseline.score_size**2 for each in each_output(J)])
+                if earlier and earlier.target_squares is not None:
+                    squares = share * squares + (1 - share) * earlier.target_squares
+        pace = earlier or Pace(rate, size, setting, sizes)
+        return replace(pace, rate=rate, batch_size=size, sizes=sizes, target_squares=squares)
 
     def adapts(self, steps: Steps, steady: bool) -> bool:
         """Whether the rate falls on a plateau: if asked, or if it must to converge.
@@ -178,7 +183,12 @@ class UpdateRule(Optimizer):
                 rates = pace.rate * pace.factor * schedule_factors(steps.schedule, t + 1, n_updates)
                 order = _order(J, pace, steps, [seed, epoch])
                 batches = Batches(order, pace.batch_size, rates, t + 1)
-                new, after, updates = self._epoch(J, point, state, batches, steps)
+                if (factors := pace.target_factors) is None:
+                    new, after, updates = self._epoch(J, point, state, batches, steps)
+                else:
+                    new, after, updates = self._epoch_by_target(
+                        J, point, state, batches, steps, factors
+                    )
                 # With no bound on the curvature, the automatic rate is only a guess.
                 exploded = not new.cost <= 10 * max(point.cost, J.null_cost)
                 if bounded or self.takes_rate(steps) or not exploded or pace.factor < 1e-30:
@@ -203,6 +213,30 @@ class UpdateRule(Optimizer):
         updates = np.empty((len(batches.rates) * steps.keep_updates, *J.shape))
         theta, state = run_epoch(steps.sure_epochs, self, J, point.theta, state, batches, updates)
         return J.at(theta), state, updates
+
+    def _epoch_by_target(
+        self,
+        J: Objective,
+        point: Point,
+        state: State,
+        batches: Batches,
+        steps: Steps,
+        factors: Array,
+    ) -> tuple[Point, State, Array]:
+        """The same with a factor on each target's rates.
+
+        A rule such as Adam moves each weight by about the rate, whatever the gradient's size. A rate
+        that suits a target in dollars would then ruin the weights of one in percent.
+        """
+        results = []
+        for k, own in enumerate(each_output(J)):
+            start, own_state = own.at(point.theta[[k]]), tuple(array[[k]] for array in state)
+            own_batches = batches._replace(rates=factors[k] * batches.rates)
+            results.append(self._epoch(own, start, own_state, own_batches, steps))
+        points, states, updates = zip(*results, strict=True)
+        theta = np.vstack([each.theta for each in points])
+        state = tuple(np.vstack(arrays) for arrays in zip(*states, strict=True))
+        return J.at(theta), state, np.concatenate(updates, axis=1)
 
 
 def _order(J: Objective, pace: Pace, steps: Steps, seed: list[int]) -> Array:

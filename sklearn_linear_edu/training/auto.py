@@ -143,7 +143,7 @@ def inexact_steps(J: Objective, tol: float | str | None, on_path: bool = False) 
     # A fit goes beyond its tolerance if nobody would notice the time. Users read unpenalised
     # weights more closely, so those get ten times as long.
     polish = t.evaluation <= NEGLIGIBLE * (10 if J.has_unpenalized_features else 1)
-    return Inexact(fastest(), Optimizer.default_tol, polish and not on_path)
+    return Inexact(fastest(), Optimizer.default_tol, polish)
 
 
 def exact_newton(J: Objective) -> Newton:

@@ -21,6 +21,8 @@ MOST_ROUNDS = 50
 #: The least scale, as a fraction of the scale of y. The scale falls towards 0 if most rows can be
 #: fitted exactly, and at 0 Huber's loss would vanish.
 LEAST = 1e-7
+#: Even the default penalty leaves residuals of about this fraction where y has no noise at all.
+EXACT_UNDER_A_PENALTY = 1e-3
 
 
 def with_scale(J: Objective, loss: Loss, scale: Array) -> Objective:
@@ -46,13 +48,14 @@ def scale_without_features(J: Objective) -> Array:
 def fitted_scale(J: Objective, loss: Loss) -> Array:
     """The scale for which J's minimum has residuals of that scale. ``loss`` needs a scale."""
     scale = first = scale_without_features(J)
+    exact = LEAST if J.penalty.unpenalized.all() else EXACT_UNDER_A_PENALTY
     theta, damping, last_change = None, np.ones(len(scale)), np.zeros(len(scale))
     for _ in range(MOST_ROUNDS):
         theta = train(with_scale(J, loss, scale), Job(start=theta)).theta
         residuals, weight = residuals_at(J, theta)
         found = np.maximum(robust_scale(residuals, weight), LEAST * first)
         # If every row is fitted exactly, all scales give the same fit, so the present one stays.
-        change = np.log(found / scale) * (np.abs(residuals).max(axis=0) > LEAST * first)
+        change = np.log(found / scale) * (np.abs(residuals).max(axis=0) > exact * first)
         if np.abs(change).max() <= SETTLED:
             break
         # A median can jump back and forth between two rows. Shorter moves end such a cycle.

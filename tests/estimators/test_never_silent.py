@@ -25,7 +25,7 @@ from sklearn_linear_edu import (
     LogisticRegression,
     Ridge,
 )
-from sklearn_linear_edu.analysis import regularization_path
+from sklearn_linear_edu.analysis import compare, regularization_path
 from sklearn_linear_edu.inference import posterior, summary
 from sklearn_linear_edu.losses import Huber, Logistic, Loss, Softmax
 from sklearn_linear_edu.optimizers import RMSprop
@@ -411,3 +411,36 @@ def test_a_weight_with_an_infinite_penalty_has_no_posterior_variance():
     held = posterior(Ridge(penalty_factor=[np.inf, 1, 1, 1]).fit(X, y), X, y)
     without = posterior(Ridge().fit(X[:, 1:], y), X[:, 1:], y)
     assert_allclose(held.predict_interval(X), without.predict_interval(X[:, 1:]))
+
+
+@pytest.mark.parametrize("optimizer", ["adagrad", "adam"])
+def test_a_rule_gives_a_small_target_a_rate_of_its_own(optimizer):
+    rng, X, z = data()
+    y = z + rng.normal(size=len(z))
+    both, alone = (Ridge(optimizer=optimizer, random_state=0) for _ in range(2))
+    for rows in np.split(np.arange(len(y)), 3):
+        both.partial_fit(X[rows], np.c_[y, 1e5 * y][rows])
+        alone.partial_fit(X[rows], y[rows])
+    assert_allclose(both.coef_ / [[1], [1e5]], [alone.coef_] * 2, atol=1e-4)
+    assert both.fit(X, np.c_[y, 1e5 * y]).converged_
+
+
+@pytest.mark.slow
+def test_a_signal_in_the_last_bits_among_many_columns():
+    rng, X, _ = data(n_rows=3000, n_columns=1400)
+    a = rng.uniform(1000, 2000, 3000)
+    X = np.c_[a, a + rng.uniform(0, 3e-4, 3000), X].astype(np.float32)
+    y = X[:, 1].astype(float) - X[:, 0]
+    assert LinearRegression().fit(X, y).score(X, y) > 0.999
+
+
+def test_gradient_descent_under_hubers_loss_without_noise():
+    _, X, z = data()
+    assert GeneralizedRegressor(loss="huber", optimizer="gd").fit(X, z).n_iter_ < 100
+
+
+def test_a_comparison_shows_the_cost_of_the_weights_that_were_kept():
+    X, y = houses()
+    model = LinearRegression(optimizer=RMSprop(), batch_size=None, max_iter=300)
+    runs = compare(model, X, y / 1e5, learning_rate=[0.1, 0.2])
+    assert_allclose(runs.table()["cost"], [run.cost(X, y / 1e5) for run in runs.values()])
