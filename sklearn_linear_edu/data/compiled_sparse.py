@@ -1,6 +1,9 @@
-"""Sparse rows whose commonest operations are kernels. It makes a SciPy object only for the rest.
+"""A sparse matrix whose most common operations are compiled loops over its rows.
 
-Making one takes as long as reading 50,000 entries, and SciPy picks columns four times slower.
+The rows are stored in CSR form, as ``(values, columns, starts)``: row n's entries are
+``values[starts[n]:starts[n + 1]]``, and the same slice of ``columns`` says where they are. A SciPy
+array is built only for the other operations, because building one takes as long as reading 50,000
+entries, and SciPy selects columns four times more slowly.
 """
 
 from typing import Any
@@ -17,12 +20,14 @@ from .sparse import Sparse
 
 
 def as_sparse(X: Any) -> Sparse:
-    """A matrix in any of SciPy's formats, with its duplicate entries added up."""
+    """Wrap a matrix in any of SciPy's formats, adding up any duplicate entries."""
     matrix = Sparse(sp.csr_array(X, dtype=np.float64), X.dtype)
-    saved = 1e-3 + 5e-8 * matrix.n_stored
-    compiled = worth_compiling(CompiledSparse, saved, foreseen=10 * saved)
-    # A kernel can tell that unsorted rows, as in tf-idf, may stay so. They are then the user's own,
-    # and SciPy's abs, power and the like would sort them in place: use ``with_values`` for those.
+    # An estimate of the seconds that compiled loops save on one pass.
+    seconds_saved = 1e-3 + 5e-8 * matrix.n_stored
+    compiled = worth_compiling(CompiledSparse, seconds_saved, foreseen=10 * seconds_saved)
+    # Rows with unsorted columns, as tf-idf gives, need no copy if a kernel finds no duplicates in
+    # them. The arrays then still belong to the user, and SciPy's abs, power and the like would sort
+    # them in place. So use ``with_values`` for such operations.
     if not matrix.array.has_canonical_format and (
         not compiled or call_compiled(_has_duplicates, *matrix.rows[1:], X.shape[1])
     ):
@@ -33,6 +38,8 @@ def as_sparse(X: Any) -> Sparse:
 
 
 class CompiledSparse(Sparse):
+    """``Sparse`` with compiled products. ``array`` is the SciPy form, if one exists already."""
+
     def __init__(self, rows: Any, shape: tuple[int, int], dtype: Any, array: Any = None) -> None:
         self.rows, self.shape, self.dtype = rows, shape, np.dtype(dtype)
         if array is not None:
@@ -75,7 +82,7 @@ class CompiledSparse(Sparse):
             return super().take_columns(columns)
         place = np.full(self.shape[1], -1, self.rows[1].dtype)
         place[columns] = np.arange(len(columns))
-        rows = tuple(map(read_only, call_compiled(_placed, self.rows, place)))
+        rows = tuple(map(read_only, call_compiled(_select_columns, self.rows, place)))
         return CompiledSparse(rows, (self.shape[0], len(columns)), self.dtype)
 
     def scaled_columns(self, scale: Array, ones: bool) -> tuple[Array, ...]:
@@ -83,6 +90,7 @@ class CompiledSparse(Sparse):
 
 
 def _times(X: Any, W: Array) -> Array:
+    """Return X w, where w is the only row of W."""
     z = np.empty(len(X[2]) - 1)
     for n in range(len(z)):
         z[n] = dot(X, n, W, 0)
@@ -90,6 +98,7 @@ def _times(X: Any, W: Array) -> Array:
 
 
 def _transposed_times(X: Any, r: Array, n_columns: int) -> Array:
+    """Return r'X, as a 1 x D array."""
     product = np.zeros((1, n_columns))
     for n in range(len(r)):
         add(X, n, r[n], product, 0)
@@ -97,7 +106,9 @@ def _transposed_times(X: Any, r: Array, n_columns: int) -> Array:
 
 
 def _power_sums(X: Any, weight: Array, n_columns: int) -> Array:
-    (values, columns, starts), sums = X, np.zeros((n_columns, 2))
+    """Return sum_n weight_n x_nj and sum_n weight_n x_nj^2, with a row for each column j."""
+    values, columns, starts = X
+    sums = np.zeros((n_columns, 2))
     for n in range(len(weight)):
         for p in range(np.uint64(starts[n]), np.uint64(starts[n + 1])):
             j, x = np.uint64(columns[p]), weight[n] * values[p]
@@ -105,8 +116,8 @@ def _power_sums(X: Any, weight: Array, n_columns: int) -> Array:
     return sums
 
 
-def _placed(X: Any, place: Array) -> tuple[Array, Array, Array]:
-    """The rows, with each column moved to its place, or left out if that is negative."""
+def _select_columns(X: Any, place: Array) -> tuple[Array, Array, Array]:
+    """Return the CSR arrays with column j moved to ``place[j]``, or dropped if that is negative."""
     values, columns, starts = X
     count = 0
     for p in range(len(columns)):
@@ -115,7 +126,8 @@ def _placed(X: Any, place: Array) -> tuple[Array, Array, Array]:
     ends, k = np.zeros(len(starts), np.int64), np.uint64(0)
     for n in range(len(starts) - 1):
         for p in range(np.uint64(starts[n]), np.uint64(starts[n + 1])):
-            # Every entry is written, and an unwanted one written over: a branch would be slower.
+            # We write every entry, and let the next one overwrite it if it is unwanted. That is
+            # faster than a branch.
             j = place[np.uint64(columns[p])]
             kept[k], places[k] = values[p], j
             k += np.uint64(j >= 0)
@@ -124,20 +136,23 @@ def _placed(X: Any, place: Array) -> tuple[Array, Array, Array]:
 
 
 def _by_columns(X: Any, scale: Array, ones: bool) -> tuple[Array, Array, Array]:
+    """Return [X * scale, 1] in CSC form, by a counting sort. The 1 is there only if ``ones``."""
     values, columns, starts = X
-    N, D, size = len(starts) - 1, len(scale), len(values) + (len(starts) - 1) * ones
+    N, D = len(starts) - 1, len(scale)
+    size = len(values) + N * ones
     entries, rows, ends = np.ones(size), np.empty(size, columns.dtype), np.zeros(D + 3, np.int64)
     for j in columns:
         ends[np.uint64(j + 2)] += 1
     for j in range(D):
         ends[j + 2] += ends[j + 1]
-    following = ends[1:]  # each column's next free place, which comes to rest at its end
+    # The position of each column's next entry. When all are written, it is the column's end.
+    next_position = ends[1:]
     for n in range(N):
         for p in range(np.uint64(starts[n]), np.uint64(starts[n + 1])):
             j = np.uint64(columns[p])
-            place = np.uint64(following[j])
+            place = np.uint64(next_position[j])
             entries[place], rows[place] = values[p] * scale[j], n
-            following[j] += 1
+            next_position[j] += 1
         if ones:
             rows[len(values) + n] = n
     ends[D + 1] = size

@@ -12,24 +12,30 @@ import numpy as np
 from .rows import Dataset, Rows
 
 T = TypeVar("T")
+#: The number of results that one task combines, at each level of the tree of sums.
 FAN_IN = 16
 
 
 def _visit(steps: tuple[Callable[..., Any], ...], *parts: Any) -> Any:
-    """Run a block through ``steps``. The first reads it, and gives None if it has no rows."""
-    with np.errstate(all="ignore"):  # as in the training loop, which does not run on this thread
+    """Apply ``steps`` to a block in turn. The first reads it, and gives None if it has no rows."""
+    # NumPy's error state belongs to a thread, so the training loop's does not reach this worker.
+    with np.errstate(all="ignore"):
         rows = steps[0](*parts)
         return None if rows is None else reduce(lambda value, step: step(value), steps[1:], rows)
 
 
 def _combine(combine: Callable[[T, T], T], *results: T | None) -> T | None:
+    """Combine the results of several blocks, skipping those of empty blocks, which are None."""
     found = [result for result in results if result is not None]
     with np.errstate(all="ignore"):
         return reduce(combine, found) if found else None
 
 
 class Task:
-    """A call that Dask passes on whole: it would otherwise search the arguments for collections."""
+    """A call with its first argument bound, wrapped so that Dask does not look inside it.
+
+    Dask would otherwise search the argument for collections to compute.
+    """
 
     def __init__(self, function: Callable[..., Any], first: Any) -> None:
         self.call = partial(function, first)
@@ -40,11 +46,12 @@ class Task:
 
 @dataclass(frozen=True)
 class DaskBlocks(Dataset):
-    """Delayed (X, y, weight) blocks. A pass is one task a block, and a tree that sums the results.
+    """A data set of delayed (X, y, weight) blocks.
 
-    Nothing is kept between passes: a block is computed again, unless the user has persisted it. So
-    the data may exceed the workers' memory, and a lost worker's blocks are simply redone. The tree
-    is fixed, so the answer does not depend on which worker does what.
+    A pass over the data runs one task for each block, and sums the results in a tree. Nothing is
+    kept between passes: a block is computed again, unless the user has persisted it. So the data
+    may exceed the workers' memory, and a lost worker's blocks are simply redone. The tree is fixed,
+    so the answer does not depend on which worker does what.
     """
 
     blocks: list[tuple[Any, Any, Any]]
@@ -58,6 +65,7 @@ class DaskBlocks(Dataset):
     longest_block: int = 0
     y_ndim: int = 1
     n_targets: int = 1
+    #: The functions given to ``map``, which are applied to each block after it is read.
     steps: tuple[Callable[[Rows], Rows], ...] = ()
     in_memory = False
 

@@ -21,14 +21,26 @@ from . import memory
 from .matrix import BLOCK, COPIED, DWARFS, Storage, read_only
 from .sparse import Sparse
 
-#: The entries from which a pass waits on memory, so that a kernel can gain on NumPy.
+#: From this many entries on, a pass is limited by memory speed, and a kernel can beat BLAS.
 LARGE = 2**21
-#: Those from which a kernel gains on NumPy by making no arrays in between.
+#: From this many entries on, a kernel beats NumPy by making no temporary arrays.
 MEDIUM = 2**14
+#: About how much time a kernel saves on each entry that a pass reads.
+SECONDS_SAVED_PER_ENTRY = 3e-9
+#: Up to this many entries, a general product is faster than one that uses symmetry.
+SMALL_GRAM = 2**15
+#: The most columns for which the compiled Gram matrix is used in place of BLAS.
+WIDEST_KERNEL_GRAM = 256
+#: The fractional part of the golden ratio, (sqrt(5) - 1) / 2.
+GOLDEN_RATIO_FRACTION = 0.6180339887498949
 
 
 class Dense(Storage):
-    """``array[:, columns] - shift``. Anything but a plain float64 array goes block by block."""
+    """The matrix ``array[:, columns] - shift``, with the selection and the shift applied on demand.
+
+    A contiguous float64 array goes straight to BLAS. Any other is converted one block of rows at a
+    time.
+    """
 
     def __init__(
         self, array: Array, shift: Array | None = None, columns: Array | None = None
@@ -46,8 +58,8 @@ class Dense(Storage):
         self.readable = whole and array.dtype.char in "fd"
 
     def compiles(self, loop: object, least: int = MEDIUM) -> bool:
-        """Whether this pass is for a kernel. A fit makes about ten, and each saves a little."""
-        saved = 3e-9 * self.n_stored
+        """Whether to use the compiled ``loop`` for a pass. We expect a fit to make about ten."""
+        saved = SECONDS_SAVED_PER_ENTRY * self.n_stored
         return self.n_stored >= least and worth_compiling(loop, saved, foreseen=10 * saved)
 
     @property
@@ -55,14 +67,19 @@ class Dense(Storage):
         return self.shape[0] * self.shape[1]
 
     def _one_by_one(self, n_vectors: int) -> bool:
-        """BLAS copies X for a product with a matrix, which costs more than a few with vectors."""
+        """Whether to multiply by the vectors one at a time.
+
+        BLAS copies X to multiply it by a matrix, which is slower than two or three products with
+        vectors.
+        """
         return self.plain and 1 < n_vectors <= 3 and self.n_stored >= 4 * MEDIUM
 
     def times(self, W: Array) -> Array:
         if self._one_by_one(len(W)):
             return np.array([self.array @ w for w in W]).T
         if self.plain:
-            return (W @ self.array.T).T  # each output contiguous: sums over classes are faster
+            # This order keeps each output contiguous, which makes sums over the classes faster.
+            return (W @ self.array.T).T
         Z = np.empty((self.shape[0], len(W)), order="F")
         for rows, block in self.blocks():
             Z[rows] = block @ W.T
@@ -77,9 +94,9 @@ class Dense(Storage):
         return sum((R[rows].T @ block for rows, block in self.blocks()), zero)
 
     def gram(self, d: Array, in_float32: bool = False) -> Array:
-        if self.plain and self.array.size <= 2**15:
+        if self.plain and self.array.size <= SMALL_GRAM:
             return (self.array.T * d) @ self.array
-        # As B'B with B = sqrt(d) X, for which BLAS computes one triangle only.
+        # X' diag(d) X = B'B with B = diag(sqrt(d)) X. In that form BLAS computes only one triangle.
         as_is = self.shift is None and self.columns is None and self.array.dtype == np.float64
         if as_is and 8 in self.array.strides and len(d) and d.min() == d.max():
             return d[0] * (self.array.T @ self.array)
@@ -90,8 +107,13 @@ class Dense(Storage):
         return G
 
     def row_products(self, mean: Array) -> Array:
-        """(X - mean)(X - mean)' for a ``plain`` X, with no copy of it. The mean must be small."""
-        C = self.array @ self.array.T  # and (x - mean)(u - mean)' = x u' - half(x) - half(u)
+        """Return (X - mean)(X - mean)' for a ``plain`` X, without copying X.
+
+        The mean must be small beside the standard deviations, or the subtraction cancels digits.
+        """
+        # For rows x and u: (x - mean)'(u - mean) = x'u - half(x) - half(u), where half(x) = x'mean
+        # - mean'mean / 2.
+        C = self.array @ self.array.T
         half = self.array @ mean - mean @ mean / 2
         C -= half
         C -= half[:, None]
@@ -100,13 +122,14 @@ class Dense(Storage):
     def gram_and_cross(self, d: Array, Y: Array) -> tuple[Array, Array]:
         width = self.shape[1] + Y.shape[1]  # BLAS gives a narrow product only one thread
         suits_blas = width > 64 or (self.plain and self.array.flags.f_contiguous)
-        if width > 256 or not self.compiles("gram", LARGE if suits_blas else BLOCK):
+        if width > WIDEST_KERNEL_GRAM or not self.compiles("gram", LARGE if suits_blas else BLOCK):
             return super().gram_and_cross(d, Y)
         from ..compiled.gram import bordered_gram
 
         Y, d, zero = read_only(np.ascontiguousarray(Y)), read_only(d), np.zeros(self.shape[1])
 
         def part(r: slice) -> Array:
+            """Return [X, Y]' diag(d) [X, Y] over the rows r. Only its first D columns are used."""
             if self.readable:
                 shift = zero if self.shift is None else self.shift
                 return bordered_gram(read_only(self.array[r]), shift, Y[r], d[r])
@@ -138,7 +161,8 @@ class Dense(Storage):
         return np.subtract(array, self.shift, dtype=np.float64)
 
     def moments(self, weight: Array) -> tuple[Array, Array]:
-        # Sums are taken about the heaviest row, which is near the mean, so little cancels.
+        # With d = x - anchor: mean = anchor + E[d], and variance = E[d^2] - E[d]^2. The anchor is
+        # the row of greatest weight. It is near the mean, so the subtraction cancels few digits.
         n, as_is = int(weight.argmax()), self.shift is None and self.columns is None
         anchor = self.array[n].astype(np.float64) if as_is else self.row(n)[1]
         if as_is and self.readable and self.compiles("moments"):
@@ -155,6 +179,7 @@ class Dense(Storage):
         return anchor + first, np.maximum(second - first**2, 0)
 
     def _power_sums(self, anchor: Array, weight: Array) -> Array:
+        """Return the weighted sums of X - anchor and of its square, using several threads."""
         X, s, sums = read_only(self.array), read_only(weight), partial(call_compiled, power_sums)
         if X.flags.c_contiguous:
             return reduce(np.add, over_rows(lambda r: sums(X[r], anchor, s[r]), len(X), X.size))
@@ -171,7 +196,7 @@ class Dense(Storage):
         return Dense(out), np.zeros_like(mean)
 
     def write_scaled(self, offset: Array, scale: Array, out: Array) -> None:
-        """The first columns of ``out`` become (X - offset) * scale."""
+        """Write (X - offset) * scale into the first columns of ``out``."""
         if self.readable and self.compiles("scaled"):
             shift = offset if self.shift is None else offset + self.shift
             call_compiled(fill_scaled, read_only(self.array), shift, scale, out)
@@ -189,9 +214,10 @@ class Dense(Storage):
 
     def draw(self, rows: Array, size: int) -> Array:
         present, k = np.flatnonzero(rows), np.arange(size + 1)
-        # Multiples of the golden ratio spread evenly, and keep step with no pattern in the rows.
-        spread = (k * 0.6180339887498949 % 1 * len(present)).astype(int)
-        drawn = present[spread if len(present) > size else k % len(present)]
+        # Multiples of the golden ratio, modulo 1, cover the rows evenly. Unlike every k-th row,
+        # they cannot line up with a periodic pattern in the data.
+        positions = (k * GOLDEN_RATIO_FRACTION % 1 * len(present)).astype(int)
+        drawn = present[positions if len(present) > size else k % len(present)]
         return np.array(self.take_rows(drawn).to_array())
 
     def without(self, values: Array) -> Sparse:
@@ -226,7 +252,10 @@ class Dense(Storage):
 
     @cached_property
     def _in_row_order(self) -> Array:
-        """A copy of a DataFrame's columns. In them, a row would miss the cache at every entry."""
+        """A row-major copy of a column-major array, such as a DataFrame's.
+
+        Reading one row of the original would miss the processor's cache at every entry.
+        """
         copy, D = np.empty(self.shape), self.shape[1]
         for rows in gen_batches(len(copy), max(BLOCK // (8 * D), 8)):
             copy[rows] = self.array[rows]

@@ -1,6 +1,6 @@
 """The design matrix A = [(X - offset) * scale, 1], without a copy of X.
 
-With the column of ones, the intercept is one more weight, and no optimizer treats it apart.
+With the column of ones, the intercept is one more weight, so optimizers need no special case.
 """
 
 from typing import Any
@@ -12,14 +12,15 @@ from .dense import Dense
 from .matrix import BLOCK, COPIED, Matrix, Storage
 from .sparse import Sparse
 
-#: NumPy is slow along rows up to this long, so such a matrix is written out by columns.
+#: NumPy is slow along rows of up to this length, so such a matrix is stored by columns.
 SHORT_ROW = 128
 
 
 class Design(Matrix):
     """X with its columns shifted and scaled, and a last column of ones if ``intercept``."""
 
-    _lines: tuple[Array, ...] = ()
+    #: The scaled columns of a sparse X in CSC form, kept after the first call of ``by_columns``.
+    _scaled_columns: tuple[Array, ...] = ()
 
     def __init__(
         self, X: Storage, intercept: bool, offset: Array | None = None, scale: Array | None = None
@@ -36,9 +37,10 @@ class Design(Matrix):
         return self.X.n_stored + self.intercept * self.shape[0]
 
     def standardized(self, mean: Array, variance: Array, scale: Array) -> Matrix:
-        """The design of (X - mean) * scale. A dense one is written out, where it is small.
+        """Return the design matrix of (X - mean) * scale.
 
-        It may be larger if each pass would otherwise have to convert it.
+        A small dense one is formed explicitly, which makes later passes faster. The size limit is
+        higher if each pass would otherwise have to convert X, for example from float32.
         """
         if isinstance(self.X, Dense) and self.n_stored <= (BLOCK if self.X.plain else COPIED // 2):
             return Dense(Design(self.X, self.intercept, mean, scale).written_out(np.float64))
@@ -46,7 +48,7 @@ class Design(Matrix):
         return Design(X, self.intercept, offset, scale)
 
     def unfold(self, theta: Array) -> tuple[Array, Array]:
-        """The W and b for which A theta' = X W' + b."""
+        """Convert weights on A to the weights W and intercepts b with A theta' = X W' + b."""
         W, b = theta[:, : self.D], theta[:, self.D :].sum(axis=1)
         if self.as_given:
             return W, b
@@ -54,7 +56,8 @@ class Design(Matrix):
         return W, b - np.einsum("kj,j", W, self.offset)
 
     def fold(self, product: Array, total: Array) -> Array:
-        """R' A, from R' X and the sums of R's columns."""
+        # R'A = [(R'X - total offset') * scale, total]
+        """Return R'A, given ``product`` = R'X and ``total``, the sums of R's columns."""
         result = np.empty_like(product, shape=(len(product), self.shape[1]))
         if not self.as_given:
             product = (product - total[:, None] * self.offset) * self.scale
@@ -64,7 +67,7 @@ class Design(Matrix):
 
     def times(self, W: Array) -> Array:
         W, b = self.unfold(W)
-        if not W.any():  # where every fit starts: no need to read X
+        if not W.any():  # a fit starts at W = 0, where there is no need to read X
             return np.repeat(b[:, None], self.shape[0], axis=1).T
         Z = self.X.times(W)
         Z += b
@@ -86,7 +89,8 @@ class Design(Matrix):
             return self._float32_gram(d)
         gram, (sums,) = self.X.gram_and_cross(d, np.ones((len(d), 1)))
         D, total, G = self.D, d.sum(), np.empty((self.shape[1],) * 2)
-        # sum d (x - offset)(x - offset)' = gram - offset half' - half offset'
+        # sum_n d_n (x_n - offset)(x_n - offset)' = gram - offset half' - half offset', where half =
+        # sum_n d_n x_n - (sum_n d_n) offset / 2.
         half = sums - total / 2 * self.offset
         np.subtract(gram, np.column_stack([self.offset, half]) @ [half, self.offset], out=G[:D, :D])
         G[:D, :D] *= self.scale
@@ -96,7 +100,10 @@ class Design(Matrix):
         return G
 
     def _float32_gram(self, d: Array) -> Array:
-        """Twice as fast. The columns are scaled first, so that float32 can hold them."""
+        """Return A' diag(d) A from float32 products, which are twice as fast.
+
+        The columns and d are scaled first, so that their products stay within float32's range.
+        """
         G, norm = np.zeros((self.shape[1], self.shape[1])), d.max() or 1.0
         for rows, block in self.blocks(min_rows=min(2048, 2 * self.D)):
             B = np.multiply(block, np.sqrt(d[rows] / norm)[:, None], dtype=np.float32)
@@ -130,23 +137,25 @@ class Design(Matrix):
         return A
 
     def row_gram(self, d: Array) -> Array:
-        X, each = self.X, d[: self.D] * self.scale**2
-        if not (isinstance(X, Dense) and X.plain and np.ptp(each) <= 1e-14 * each.max()):
+        X, factors = self.X, d[: self.D] * self.scale**2
+        if not (isinstance(X, Dense) and X.plain and np.ptp(factors) <= 1e-14 * factors.max()):
             return super().row_gram(d)
-        # All columns count alike, as under a plain L2 penalty, so X serves as it is.
-        return each[0] * X.row_products(self.offset) + d[self.D :].sum()
+        # Every column has the same factor, as under a plain L2 penalty, so X needs no scaled copy.
+        return factors[0] * X.row_products(self.offset) + d[self.D :].sum()
 
     def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
         if isinstance(self.X, Dense) and len(columns) == self.shape[1]:
-            lines = np.empty(self.shape[::-1], dtype)
-            self.X.write_scaled(self.offset, self.scale, lines.T)
-            lines[self.D :] = 1.0
-            return lines, columns, np.zeros(len(columns))
+            transposed = np.empty(self.shape[::-1], dtype)
+            self.X.write_scaled(self.offset, self.scale, transposed.T)
+            transposed[self.D :] = 1.0
+            return transposed, columns, np.zeros(len(columns))
         if not isinstance(self.X, Sparse):
             return super().by_columns(columns, dtype)
-        self._lines = self._lines or self.X.scaled_columns(self.scale, self.intercept)
-        return self._lines, columns, np.append(self.offset * self.scale, 0.0)[columns]
+        self._scaled_columns = self._scaled_columns or self.X.scaled_columns(
+            self.scale, self.intercept
+        )
+        return self._scaled_columns, columns, np.append(self.offset * self.scale, 0.0)[columns]
 
     def squared_row_norms(self) -> Array:
-        """|a_n|^2 for each row. For a design that is neither shifted nor scaled."""
+        """Return |a_n|^2 for each row a_n. The design must be neither shifted nor scaled."""
         return self.X.squared_row_norms() + self.intercept

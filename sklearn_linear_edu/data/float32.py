@@ -1,14 +1,17 @@
-"""A copy of a design in float32, whose products take half the time. They may steer, not judge."""
+"""A float32 copy of a design matrix, whose products take half the time.
+
+They are accurate enough to find a search direction, but not to test for convergence.
+"""
 
 import numpy as np
 
 from .._typing import Array
-from .dense import Dense
+from .dense import SMALL_GRAM, Dense
 from .matrix import Matrix
 
 
 class Float32Copy(Dense):
-    """Its entries are about 1 in size, so that float32 holds their squares."""
+    """The entries must be standardised to about 1, so that their squares fit in float32."""
 
     @classmethod
     def of(cls, A: Matrix) -> "Float32Copy":
@@ -21,8 +24,10 @@ class Float32Copy(Dense):
         return R.T @ self.array
 
     def gram(self, d: Array, in_float32: bool = False) -> Array:
-        if self.n_stored <= 2**15:  # BLAS is quicker on a plain small product than on a triangle
+        if self.n_stored <= SMALL_GRAM:
             return ((self.array.T * d.astype(np.float32)) @ self.array).astype(np.float64)
+        # X' diag(d) X = norm B'B with B = diag(sqrt(d / norm)) X. Dividing by norm avoids
+        # underflow.
         norm = d.max(initial=0.0) or 1.0
         root, G = np.sqrt((d / norm).astype(np.float32))[:, None], np.zeros(1)
         for rows in self.slices(min_rows=4 * self.shape[1]):

@@ -8,26 +8,36 @@ from .._typing import Array
 from ..linalg.factor import principal
 from .rows import Rows
 
+#: The most columns that are ever copied. Their Gram matrix then takes 72 MB.
+MOST_COLUMNS = 3000
+
 
 class GrowingGram:
-    """A' diag(s) A over the columns asked for so far. A new column costs only its own products."""
+    """The Gram matrix A' diag(s) A over the columns requested so far, for row weights s.
+
+    Adding a column takes only its products with the columns already held.
+    """
 
     #: Whether it holds all the columns, in their own order.
     in_order = False
 
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
+        #: Each column's index in ``gram``, or -1 if it is not held.
         self.place = np.full(rows.X.shape[1], -1)
-        # Room for this many columns keeps the copy of them a small share of the data.
-        self.room = min(int(max(rows.n_stored / 5, 2**20) / rows.n_rows), rows.X.shape[1], 3000)
-        #: The columns in the order of their coming, which is that of ``gram`` and of ``entries``.
+        # The most columns to hold. It keeps their dense copy to a small fraction of the data.
+        self.room = min(
+            int(max(rows.n_stored / 5, 2**20) / rows.n_rows), rows.X.shape[1], MOST_COLUMNS
+        )
+        #: The columns in the order they were added, which is their order in ``gram``. Row i of
+        #: ``entries`` is a dense copy of column ``held[i]``.
         self.held = np.empty(0, int)
         self.entries, self.gram = np.empty((0, rows.n_rows)), np.empty((0, 0))
         #: A solver may keep a factor of ``gram`` here. It is dropped when columns are replaced.
         self.factor: Any = None
 
     def include(self, columns: Array) -> bool:
-        """Hold these columns too, or if need be only these. False if they are too many."""
+        """Add these columns, dropping the others if room runs out. Return whether they fit."""
         new, size = columns[self.place[columns] < 0], len(self.held)
         if not len(new) or len(columns) > self.room:
             return not len(new)
@@ -36,11 +46,11 @@ class GrowingGram:
             new, size = columns, 0
         added = slice(size, size + len(new))
         if added.stop > len(self.gram):
-            gram, entries, larger = self.gram, self.entries, min(2 * added.stop, self.room)
-            self.gram, self.entries = (
-                np.empty((larger, larger)),
-                np.empty((larger, entries.shape[1])),
-            )
+            # Doubling the capacity keeps the total time spent on copying small.
+            gram, entries = self.gram, self.entries
+            capacity = min(2 * added.stop, self.room)
+            self.gram = np.empty((capacity, capacity))
+            self.entries = np.empty((capacity, entries.shape[1]))
             self.gram[:size, :size], self.entries[:size] = gram[:size, :size], entries[:size]
         self.place[new], self.held = np.arange(size, added.stop), np.append(self.held, new)
         self.entries[added] = self.rows.X.take_columns(new).to_array().T
@@ -49,21 +59,21 @@ class GrowingGram:
         return True
 
     def include_all(self) -> None:
-        """In one product, and with no copy of the columns."""
+        """Compute the Gram matrix of all the columns in one product, without copying them."""
         self.place = self.held = np.arange(len(self.place))
-        self.gram, self.factor = (
-            np.ascontiguousarray(self.rows.X.gram(self.rows.weight)),
-            None,
-        )
+        self.gram = np.ascontiguousarray(self.rows.X.gram(self.rows.weight))
+        self.factor = None
         self.entries, self.in_order = self.entries[:0], True
 
     def over(self, columns: Array) -> Array | None:
+        """Return the Gram matrix of these columns, or None if there are too many to hold."""
         return principal(self.gram, self.place[columns]) if self.include(columns) else None
 
     def scores(self, theta: Array) -> Array | None:
-        """If theta uses only the columns held here, its scores need no pass over the data."""
-        if not len(self.entries) or np.count_nonzero(W := theta[:, self.held]) < np.count_nonzero(
-            theta
-        ):
+        """Return A theta' from the held columns alone, or None if theta uses any other column."""
+        if not len(self.entries):
+            return None
+        W = theta[:, self.held]
+        if np.count_nonzero(W) < np.count_nonzero(theta):
             return None
         return (W @ self.entries[: len(self.held)]).T

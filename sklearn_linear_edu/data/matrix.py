@@ -1,4 +1,4 @@
-"""What the math may ask of an N x D matrix X, however it is stored."""
+"""The operations that the algorithms need from an N x D matrix X, however it is stored."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -8,15 +8,20 @@ import numpy as np
 
 from .._typing import Array
 
-BLOCK = 2**18  # entries in a block of rows: 2 MB, which stays in the processor's cache
+#: The entries in a block of rows. They take 2 MB, which fits in the processor's cache.
+BLOCK = 2**18
 #: The most entries of a dense X to copy in float32, which is 32 MB. In float64, half as many.
 COPIED = 2**23
-#: A mean whose square is so many times the variance would cancel digits if taken off afterwards.
+#: If a column's squared mean exceeds its variance by this factor, subtracting the mean after a
+#: product would cancel digits. Such a column is centred first.
 DWARFS = 64
 
 
 class Matrix(ABC):
-    """A read-only matrix. Weights come and go as K x D, like ``coef_``; results are float64."""
+    """A read-only N x D matrix.
+
+    Weights for K outputs are K x D, like ``coef_``. Results are float64.
+    """
 
     shape: tuple[int, int]
 
@@ -27,11 +32,11 @@ class Matrix(ABC):
 
     @abstractmethod
     def times(self, W: Array) -> Array:
-        """X W', N x K."""
+        """Return the scores X W', which are N x K."""
 
     @abstractmethod
     def transposed_times(self, R: Array) -> Array:
-        """R' X, K x D."""
+        """Return R'X, which is K x D, for an N x K array R."""
 
     @abstractmethod
     def gram(self, d: Array, in_float32: bool = False) -> Array:
@@ -67,6 +72,7 @@ class Matrix(ABC):
         return (slice(start, start + size) for start in range(0, N, size))
 
     def blocks(self, min_rows: int = 1) -> Iterator[tuple[slice, Array]]:
+        """Yield the slice and the dense entries of each block of rows."""
         return ((rows, self.take_rows(rows).to_array()) for rows in self.slices(min_rows))
 
     def gram_and_cross(self, d: Array, Y: Array) -> tuple[Array, Array]:
@@ -74,19 +80,21 @@ class Matrix(ABC):
         return self.gram(d), self.transposed_times(d[:, None] * Y)
 
     def squares_transposed_times(self, R: Array) -> Array:
-        """R' (X * X), K x D."""
+        """Return R'(X * X), which is K x D. X * X is the elementwise square."""
         zero = np.zeros((R.shape[1], self.shape[1]))
         return sum((R[rows].T @ block**2 for rows, block in self.blocks()), zero)
 
     def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
-        """Lines for a kernel, these columns' places among them, and what to subtract from each.
+        """Lay these columns out for a kernel that reads one column at a time.
 
-        Dense ones are copied, in this dtype.
+        Return the columns, the index of each requested column among them, and an offset that the
+        kernel must subtract from each. Dense columns are copied to the rows of an array of this
+        dtype. Sparse columns come as the three arrays of the CSC format.
         """
-        lines = np.empty((len(columns), self.shape[0]), dtype)
+        transposed = np.empty((len(columns), self.shape[0]), dtype)
         for rows, block in self.take_columns(columns).blocks():
-            lines[:, rows] = block.T
-        return lines, np.arange(len(columns)), np.zeros(len(columns))
+            transposed[:, rows] = block.T
+        return transposed, np.arange(len(columns)), np.zeros(len(columns))
 
 
 class Storage(Matrix):
@@ -103,10 +111,11 @@ class Storage(Matrix):
 
     @abstractmethod
     def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Storage", Array]:
-        """X - mean, as a matrix and an offset still to subtract from it.
+        """Return X - mean as a matrix and an offset that is still to be subtracted from it.
 
-        Subtracting after a product, X w - mean w, is free. But it cancels digits if a mean dwarfs
-        its column's spread, as a timestamp's does, so such means are subtracted first.
+        Subtracting after a product, as X w - mean w, takes almost no time. But it cancels digits if
+        a mean is far larger than its column's standard deviation, as a timestamp's is. Such means
+        are subtracted from the entries first.
         """
 
     @abstractmethod
@@ -119,18 +128,25 @@ class Storage(Matrix):
 
     @abstractmethod
     def draw(self, rows: Array, size: int) -> Array:
-        """``size`` values of each column, from the rows in this mask, and a row for a sparse 0."""
+        """Return ``size`` + 1 values of each column, taken from the rows in this mask.
+
+        A sparse matrix samples its stored entries. Its last value is 0 if the column has any 0.
+        """
 
     @abstractmethod
     def without(self, values: Array) -> "Storage":
-        """A sparse matrix of the entries that differ from their column's value."""
+        """Return a sparse matrix of the entries that differ from ``values[j]`` in each column j."""
 
     @abstractmethod
     def with_zeros_in(self, columns: Array) -> "Storage":
         """A copy in which these columns are multiplied by 0, so a NaN in them still shows."""
 
     def sample_values(self, rows: Array, size: int) -> Array:
-        """``draw``. Where one value fills nearly all of a column, it still shows the others."""
+        """Sample each column as ``draw`` does, but also show the rare values.
+
+        If one value fills nearly all of a column, a plain sample would hold little else. Such a
+        column is sampled again from its other entries.
+        """
         values = self.draw(rows, size)
         usual = np.partition(values, size // 2, axis=0)[size // 2]
         rare = np.flatnonzero((values != usual).sum(axis=0) < 4)
@@ -151,9 +167,10 @@ class Storage(Matrix):
 
     @abstractmethod
     def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
-        """The rows in ``order``, for a kernel, in pieces of whole ``multiple``-row batches.
+        """Yield the rows in ``order`` for a kernel, in pieces that hold whole batches.
 
-        Each piece is: a matrix, the rows of X that it holds, and the order to visit them in.
+        A batch has ``multiple`` rows. Each piece is a matrix, the rows of X that it holds, and the
+        order in which to visit its rows.
         """
 
     @abstractmethod
@@ -168,12 +185,16 @@ class Storage(Matrix):
 
 
 def read_only(array: Array) -> Array:
-    """A view that cannot be written to: kernels then compile once for memory maps and arrays."""
+    """Return a read-only view.
+
+    A kernel compiles separately for read-only and writable arrays. Making every input read-only
+    lets one version serve both memory maps and ordinary arrays.
+    """
     view = np.asarray(array).view()
     view.setflags(write=False)
     return view
 
 
 def for_kernel(*arrays: Array) -> tuple[Array, ...]:
-    """Each in row order and read-only."""
+    """Return each array as a C-contiguous, read-only view or copy."""
     return tuple(map(read_only, map(np.ascontiguousarray, arrays)))

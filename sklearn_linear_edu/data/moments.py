@@ -12,14 +12,20 @@ from .matrix import Storage, for_kernel, read_only
 from .outliers import Bulk
 from .rows import Rows
 
+#: Entries must be below this, so that sums of their squares cannot overflow float64.
+LARGEST_ENTRY = 1e140
+
 
 class BadColumn(ValueError):
-    """Its arguments are "X" or "y", the column's index, what it holds, and the remedy."""
+    """A column that cannot be fitted.
+
+    The arguments are "X" or "y", the column's index, what is wrong with it, and the remedy.
+    """
 
 
 @dataclass(slots=True)
 class Moments:
-    """Of the rows that make up ``weight`` of the total."""
+    """The weighted moments of X and y over some rows, whose weights sum to ``weight``."""
 
     weight: float
     mean: Array
@@ -29,23 +35,27 @@ class Moments:
     #: The relative rounding error of each column's entries, and whether X is float32.
     eps: Array
     single: bool = False
-    #: The least and the greatest weight of a row that has any.
+    #: The least and the greatest of the positive row weights.
     lightest: float = 1.0
     heaviest: float = 1.0
-    #: The largest size of a target.
+    #: The largest absolute value of a target.
     y_largest: float = 1.0
     #: The number of rows of weight 0.
     n_absent: int = 0
-    #: Gathered with them only where another pass over the data would be dear.
+    #: Where most of each column's values lie. It is gathered here only if a separate pass over the
+    #: data would be expensive, as with Dask.
     bulk: Bulk | None = None
 
     @classmethod
     def of(cls, rows: Rows, with_bulk: bool = False) -> "Moments":
+        """Compute the moments of a block. Raise ``BadColumn`` for NaN, infinity or huge values."""
         X, D = rows.X.X, rows.X.X.shape[1]
-        # Dask's blocks, which want the bulk, must give the same bits however they are laid out.
+        # Dask's blocks, which are those that ask for the bulk, always use NumPy. Their result must
+        # be the same to the last bit however they are laid out in memory.
         found = None if with_bulk else _by_kernel(rows)
         both, (total, lightest, heaviest, largest) = found or _by_numpy(rows)
         mean, variance, y_mean, y_variance = both[0][:D], both[1][:D], both[0][D:], both[1][D:]
+        # This one product is a fast test that every moment is finite and of moderate size.
         if not np.vdot(both, both) < 1e278:
             _check_range("X", mean, variance, X)
             _check_range("y", y_mean, y_variance, Dense(rows.y))
@@ -56,12 +66,12 @@ class Moments:
 
     @property
     def are_indicators(self) -> Array:
-        """The columns whose moments are those of zeros and ones."""
+        """A mask of the columns with variance = mean (1 - mean), as columns of 0 and 1 have."""
         return np.abs(self.variance - self.mean * (1 - self.mean)) <= 1e-9 * self.variance
 
     @property
     def means_are_coarse(self) -> bool:
-        """Whether some column's mean is so large that its rounding shows beside the spread."""
+        """Whether the rounding error of some mean matters beside its standard deviation."""
         return bool(np.count_nonzero((1e-16 * self.mean**2 > self.variance) & (self.variance > 0)))
 
     def __add__(self, other: "Moments") -> "Moments":
@@ -73,21 +83,26 @@ class Moments:
         a, b = self.weight / total, other.weight / total
 
         def pooled(m1: Array, v1: Array, m2: Array, v2: Array) -> tuple[Array, Array]:
+            """Pool two means and variances, whose rows have the fractions a and b of the weight."""
             return m1 + b * (m2 - m1), a * v1 + b * v2 + a * b * (m2 - m1) ** 2
 
         x = pooled(self.mean, self.variance, other.mean, other.variance)
         y = pooled(self.y_mean, self.y_variance, other.y_mean, other.y_variance)
-        ends = min(self.lightest, other.lightest), max(self.heaviest, other.heaviest)
+        lightest = min(self.lightest, other.lightest)
+        heaviest = max(self.heaviest, other.heaviest)
+        y_largest = max(self.y_largest, other.y_largest)
         bulk = self.bulk and other.bulk and self.bulk + other.bulk
-        eps, extremes = (
-            np.maximum(self.eps, other.eps),
-            (*ends, max(self.y_largest, other.y_largest)),
+        eps = np.maximum(self.eps, other.eps)
+        return Moments(
+            total, *x, *y, eps, self.single, lightest, heaviest, y_largest, n_absent, bulk
         )
-        return Moments(total, *x, *y, eps, self.single, *extremes, n_absent, bulk)
 
 
 def _by_numpy(rows: Rows) -> tuple[Array, tuple[float, ...]]:
-    """The means and variances of [X, y], the total weight, and the three extremes."""
+    """Return the means and variances of [X, y] as two rows, and four more numbers.
+
+    Those are the total weight, the least positive and the greatest weight, and max |y|.
+    """
     total = float(rows.weight.sum())
     weight = rows.weight / (total or 1.0)
     with np.errstate(all="ignore"):
@@ -102,18 +117,26 @@ def _by_numpy(rows: Rows) -> tuple[Array, tuple[float, ...]]:
 
 
 def _by_kernel(rows: Rows) -> tuple[Array, tuple[float, ...]] | None:
-    """The same in one call, for a dense X that one thread would read anyway."""
+    """Do the same in one compiled call, or return None if X does not suit the kernel.
+
+    The kernel uses one thread, so it is for a dense X that is too small to gain from more.
+    """
     X = rows.X.X
     if not (isinstance(X, Dense) and X.readable and X.shift is None and X.n_stored < LARGE):
         return None
-    if not worth_compiling("moments", saved := 1e-4 + 3e-9 * X.n_stored, foreseen=10 * saved):
+    seconds_saved = 1e-4 + 3e-9 * X.n_stored
+    if not worth_compiling("moments", seconds_saved, foreseen=10 * seconds_saved):
         return None
     found, rest = call_compiled(all_moments, read_only(X.array), *for_kernel(rows.y.T, rows.weight))
     return found[:2], rest
 
 
 def _precision(X: Storage) -> Array:
-    """float32 rounds measurements, but holds whole numbers, such as years and counts, exactly."""
+    """Return the relative rounding error of each column's entries.
+
+    float32 rounds measurements, but it holds whole numbers up to 2^24, such as years and counts,
+    exactly. Those columns are as precise as in float64.
+    """
     eps = np.full(X.shape[1], 2.0**-52)
     if X.dtype == np.float32:
         for n_rows in (16, max(2**18 // X.shape[1], 1)):  # a few rows settle most columns
@@ -124,8 +147,11 @@ def _precision(X: Storage) -> Array:
 
 
 def _check_range(name: str, mean: Array, variance: Array, matrix: Storage) -> None:
-    """NaN and infinity show in the moments, so finding them takes no pass of its own."""
-    bad = np.flatnonzero(~(np.abs(mean) + np.sqrt(variance) < 1e140))
+    """Raise ``BadColumn`` for the first column whose moments are not finite or are too large.
+
+    NaN and infinity carry over into the moments, so finding them needs no extra pass.
+    """
+    bad = np.flatnonzero(~(np.abs(mean) + np.sqrt(variance) < LARGEST_ENTRY))
     if len(bad):
         column = matrix.take_columns(bad[:1]).to_array()
         if np.isnan(column).any():

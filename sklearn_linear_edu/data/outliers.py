@@ -1,7 +1,10 @@
-"""Find entries so far out that they, and not the rest, set their column's mean and spread.
+"""Find entries so extreme that they alone determine their column's mean and variance.
 
-A code for "missing", such as 9999999999, does that. On the centred and scaled column the other
-values are then nearly equal, and what tells them apart can pass for rounding.
+A code for "missing", such as 9999999999, does that. After the column is standardised, its other
+values are nearly equal, and their differences can be mistaken for rounding errors.
+
+We call the ordinary values of a column its bulk. The bulk's width is a robust estimate of their
+standard deviation, and distances in this file are measured in such widths.
 """
 
 from dataclasses import dataclass
@@ -12,11 +15,11 @@ from .._typing import Array
 from .design import Design
 from .rows import Rows
 
-#: A column has outliers if its spread is this many times that of its bulk.
+#: A column has outliers if its standard deviation is this many times the width of its bulk.
 FAR = 1e3
-#: Up to this many widths out, a row hides nothing, whatever its margins.
+#: A row within this many widths of the centre cannot hide a decrease of the cost in rounding.
 HARMLESS = 1e9
-#: The values to draw from each column.
+#: The number of values to sample from each column.
 SAMPLE = 64
 #: In a sample from a bell-shaped or uniform distribution, about nine in ten of the gaps between
 #: neighbouring values lie within this factor of their lower quartile.
@@ -30,18 +33,18 @@ EMPTY_STRETCH = 1e7
 
 @dataclass(frozen=True)
 class Bulk:
-    """Where most of each column's distinct values lie. If nowhere, the width is infinite."""
+    """The centre and width of each column's bulk. The width is infinite if none was found."""
 
     center: Array
     width: Array
     #: The width, if a long tail counts as part of the bulk.
     width_with_tail: Array
-    #: How many values bear that out.
+    #: The number of sampled values that support the estimate.
     count: Array
 
     @classmethod
     def of(cls, rows: Rows, columns: Array) -> "Bulk":
-        """Only these columns are looked at."""
+        """Estimate the bulk of these columns from a sample. The others get an infinite width."""
         X, weight = rows.X.X, rows.weight
         found, at_once = np.zeros((4, X.shape[1])), 2**18 // SAMPLE
         found[1:3] = np.inf
@@ -50,13 +53,17 @@ class Bulk:
         for start in range(0, len(columns), at_once):
             part = columns[start : start + at_once]
             values = X.take_columns(part).sample_values(weight > 0, SAMPLE)
-            if not rows.X.intercept:  # a constant's distance from 0 is then a signal too
+            # Without an intercept, a column's distance from 0 matters too, so 0 joins the sample.
+            if not rows.X.intercept:
                 values = np.vstack([values, np.zeros(len(part))])
             found[:, part] = _cluster(values)
         return cls(*found)
 
     def __add__(self, other: "Bulk") -> "Bulk":
-        """For two blocks of rows: in each column, the narrower of the well supported ones."""
+        """Combine the estimates from two blocks of rows.
+
+        Each column takes the narrower estimate, unless that has at most half the other's support.
+        """
         most = np.maximum(self.count, other.count)
         a, b = (np.where(2 * each.count > most, each.width, np.inf) for each in (self, other))
         center = np.where(a <= b, self.center, other.center)
@@ -65,11 +72,14 @@ class Bulk:
 
 
 def _cluster(values: Array) -> tuple[Array, Array, Array, Array]:
-    """The centre, widths and count of each column's bulk: the values whose gaps are of like size.
+    """Return the four fields of ``Bulk`` for each column of a sample.
 
-    Gaps ignore repeats, so a code may fill most of a column. Values that thin out over many orders
-    of magnitude have no one width. They count as at least 1 wide, or the peak of a narrow basis
-    function would pass for an outlier.
+    We sort each column and look at the gaps between neighbouring values. The bulk consists of the
+    values whose gaps are of similar size. Repeated values are ignored, so this works even if a code
+    for "missing" fills most of the column.
+
+    Values that thin out over many orders of magnitude have no single width. We give them a width of
+    at least 1, or else the peak of a narrow basis function would be taken for an outlier.
     """
     values, column = np.array(values.T, order="C"), np.arange(values.shape[1])
     values.sort()
@@ -114,16 +124,17 @@ class Outliers:
     columns: Array
     center: Array
     width: Array
-    #: Each column's spread, in such widths.
+    #: Each column's root-mean-square distance from the centre, divided by the width.
     excess: Array
 
     @classmethod
     def of(cls, mean: Array, variance: Array, center: Array, width: Array) -> "Outliers | None":
+        """Return the columns that have outliers, or None if there are none."""
         excess = np.sqrt(variance + (mean - center) ** 2) / width
         return cls(np.arange(len(mean)), center, width, excess).among(excess > FAR)
 
     def among(self, chosen: Array) -> "Outliers | None":
-        """Those in a mask over ``columns``."""
+        """Keep the columns chosen by a mask over ``columns``, or return None if there are none."""
         parts = self.columns, self.center, self.width, self.excess
         return Outliers(*(part[chosen] for part in parts)) if chosen.any() else None
 
@@ -131,19 +142,24 @@ class Outliers:
         return Design(rows.X.X.take_columns(self.columns), False, self.center, 1 / self.width)
 
     def distances(self, rows: Rows) -> Array:
-        """About how many widths each row lies from the centre. Random projections tell that."""
+        """Estimate how many widths each row lies from the centre.
+
+        A row's product with a standard normal vector is about as large as its norm. Using four such
+        products avoids making a centred copy of a sparse X.
+        """
         probes = np.random.default_rng(0).normal(size=(4, len(self.columns)))
         return np.abs(self._standardized(rows).times(probes)).max(axis=1) * (rows.weight > 0)
 
     def without(self, rows: Rows) -> Rows:
-        """The rows, with the farthest ones' weights at 0."""
+        """Return the rows with the weights of the most outlying ones set to 0."""
         return Rows(rows.X, rows.y, rows.weight * (self.distances(rows) <= self.excess.max() / FAR))
 
     def count(self, rows: Rows) -> int:
-        """The number of far rows."""
+        """Return the number of outlying rows."""
         return int((self.distances(rows) > 10 * FAR).sum())
 
     def farthest(self, rows: Rows) -> "Entry":
+        """Find the most outlying row, and return its most outlying entry."""
         row = int(self.distances(rows).argmax())
         one = Rows(rows.X.take_rows(slice(row, row + 1)), rows.y[:1], rows.weight[:1])
         sizes = np.abs(self._standardized(one).to_array()[0]) * (rows.weight[row] > 0)
@@ -154,7 +170,10 @@ class Outliers:
 
 @dataclass(frozen=True)
 class Entry:
-    """The farthest entry among ``n_rows`` rows, and how many more of its row are about as far."""
+    """The most outlying entry among ``n_rows`` rows.
+
+    ``others`` counts the other entries of its row that are about as extreme.
+    """
 
     n_rows: int
     row: int
@@ -164,6 +183,7 @@ class Entry:
     others: int
 
     def __add__(self, later: "Entry") -> "Entry":
+        """Combine two consecutive blocks of rows, numbering the rows across both."""
         best, before = (self, 0) if self.distance >= later.distance else (later, self.n_rows)
         place = self.n_rows + later.n_rows, before + best.row, best.column
         return Entry(*place, best.value, best.distance, best.others)

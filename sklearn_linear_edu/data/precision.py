@@ -1,9 +1,13 @@
-"""Tell float32's rounding from a signal that is as faint.
+"""Decide whether a tiny difference between columns is float32 rounding or a real signal.
 
-A column that was computed from others in float32 differs from them by 1e-7, and fitting that gives
-huge weights. But what only the lightest rows show, or only the rows beside an outlier, is as faint
-and is real. Once all rows are made alike, the first kind is still faint and the second is not.
-A faint direction is also real if it predicts y, because rounding errors know nothing about y.
+A column that was computed from others in float32 differs from their exact combination by about
+1e-7. The data then has a direction with a tiny singular value, which we call faint. Fitting that
+rounding error gives huge weights, so such a direction should count as null.
+
+But a faint direction can also be real, and we have two tests for that. First, it may be faint only
+because the rows that show it have small weights, or because an outlier sets the scale. Once all
+rows are weighted to count alike, it is no longer faint, whereas rounding error still is. Second, it
+may predict y, which rounding errors cannot do.
 """
 
 from functools import partial
@@ -19,45 +23,51 @@ from .moments import Moments
 from .outliers import Outliers
 from .rows import Dataset, Rows
 
-#: The multiply-adds to spend on it.
+#: The most multiply-adds to spend on each test. On larger data the test is skipped.
 WORK = 3e10
 #: A faint direction predicts y if an F test gives a p-value below this.
 SIGNIFICANCE = 1e-7
 #: Sparse X with more columns is solved by conjugate gradients, without a factorisation.
 MOST_SPARSE_COLUMNS = 3000
+#: A singular value below this is float64 rounding, so its direction is null and not faint.
+NULL_SINGULAR_VALUE = 1e-12
+#: Row weights that differ by more than this factor can make a real direction look faint.
+UNEVEN_WEIGHTS = 1e4
 
 
 def entry_errors(data: Dataset, m: Moments, outliers: Outliers | None, saturates: bool) -> Array:
-    """The relative rounding error to allow for in each column.
+    """Return the relative rounding error to allow for in each column.
 
-    A row whose loss ``saturates`` becomes a light one, whatever its weight.
+    ``saturates`` says that the loss can become flat on some rows, as the logistic loss does. Such
+    rows then count for little, just as if they had small weights.
     """
     eps, D = m.eps.copy(), len(m.mean)
-    if outliers:  # the usual rows' errors are as small as their entries
+    if outliers:  # the ordinary rows have small entries, and so small rounding errors
         size = np.sqrt(m.variance + m.mean**2)[outliers.columns]
         eps[outliers.columns] *= (np.hypot(outliers.center, outliers.width) / size).clip(max=1)
     if _can_be_factored(data, D) and _faint_signal(data, outliers, m):
         return np.full(D, EPS)
-    uneven = saturates or outliers or m.heaviest > 1e4 * m.lightest
+    uneven = saturates or outliers or m.heaviest > UNEVEN_WEIGHTS * m.lightest
     if uneven and (data.n_rows + 10 * D) * D**2 <= WORK:
-        eps *= _derived(data.map(partial(_alike, outliers)), m.eps)
+        eps *= _nearly_dependent(data.map(partial(_equally_weighted, outliers)), m.eps)
     return np.maximum(eps, EPS)
 
 
-def _alike(outliers: Outliers | None, rows: Rows) -> Rows:
+def _equally_weighted(outliers: Outliers | None, rows: Rows) -> Rows:
+    """Reweight the rows to count alike: equal weights, but smaller ones for outlying rows."""
     weight = 1.0 * (rows.weight > 0)
     if outliers:
         weight *= (10 / outliers.distances(rows).clip(10)) ** 2
     return Rows(Design(rows.X.X, intercept=True), rows.y, weight)
 
 
-def _derived(data: Dataset, eps: Array) -> Array:
-    """A mask of the columns that the others give to within their rounding, but not exactly."""
+def _nearly_dependent(data: Dataset, eps: Array) -> Array:
+    """Return a mask of the columns that depend on the others up to rounding, but not exactly."""
     root = partial(data.reduce, _root, stack_roots)
     factor = Factor(data.reduce(_gram), root, np.zeros(len(eps) + 1))
     if factor.lower is not None:
         return np.zeros(len(eps), bool)
-    faint = (factor.sigma > 1e-12) & (factor.sigma < 4 * eps.max())
+    faint = (factor.sigma > NULL_SINGULAR_VALUE) & (factor.sigma < 4 * eps.max())
     return np.linalg.norm(factor.basis[faint, :-1], axis=0) > 1e-4
 
 
@@ -78,13 +88,13 @@ def _faint_signal(data: Dataset, outliers: Outliers | None, m: Moments) -> bool:
     if eps == EPS:
         return False
     sample = data.map(partial(_some_rows, _sample_size(D) / data.n_rows))
-    sample = sample.map(partial(_alike, outliers))
+    sample = sample.map(partial(_equally_weighted, outliers))
     root = partial(sample.reduce, _root, stack_roots)
     if Factor(sample.reduce(_gram), root, np.zeros(D + 1)).lower is not None:
         return False  # the columns are well conditioned
     p_value = _faint_p_value(sample, D + 1, eps)
     if p_value is not None and p_value >= SIGNIFICANCE and data.n_rows * D**2 <= WORK:
-        p_value = _faint_p_value(data.map(partial(_alike, outliers)), D + 1, eps)
+        p_value = _faint_p_value(data.map(partial(_equally_weighted, outliers)), D + 1, eps)
     return p_value is not None and p_value < SIGNIFICANCE
 
 
@@ -93,6 +103,7 @@ def _sample_size(n_columns: int) -> int:
 
 
 def _some_rows(fraction: float, rows: Rows) -> Rows:
+    """Return about this fraction of the rows of positive weight, evenly spaced."""
     chosen = np.flatnonzero(rows.weight)[:: max(int(1 / fraction), 1)]
     return Rows(rows.X.take_rows(chosen), rows.y[chosen], rows.weight[chosen])
 
@@ -101,13 +112,13 @@ def _faint_p_value(data: Dataset, P: int, eps: float) -> float | None:
     """The least p-value, over the targets, of the F test that the faint directions explain nothing.
 
     It is None if there are no such directions. With R the triangular factor of [A, y] and
-    U diag(sigma) V' the SVD of R's first P columns, U'R has y's part along each direction.
+    U diag(sigma) V' the SVD of R's first P columns, U'R holds y's component along each one.
     """
     R, n_rows = data.reduce(_root_with_targets, stack_roots), data.reduce(_count)
     R_A, R_y = R[:, :P], R[:, P:]
     R_A = R_A / np.linalg.norm(R_A, axis=0).clip(1e-300)
     sigma, Ut = right_svd(R_A.T)
-    sigma, Ut = sigma[sigma > 1e-12], Ut[sigma > 1e-12]
+    sigma, Ut = sigma[sigma > NULL_SINGULAR_VALUE], Ut[sigma > NULL_SINGULAR_VALUE]
     faint, degrees_left = sigma < 4 * eps, n_rows - len(sigma)
     if not faint.any():
         return None
@@ -117,6 +128,7 @@ def _faint_p_value(data: Dataset, P: int, eps: float) -> float | None:
     left = np.maximum(((R_y - Ut.T @ parts) ** 2).sum(axis=0), 1e-13 * (R_y**2).sum(axis=0))
     if degrees_left < 1:
         return 1.0
+    # F = (explained sum of squares per faint direction) / (residual one per degree of freedom)
     F = explained / faint.sum() / (left / degrees_left + 1e-300)
     return float(fdtrc(faint.sum(), degrees_left, F.max()))
 
@@ -126,6 +138,7 @@ def _count(rows: Rows) -> int:
 
 
 def _root_with_targets(rows: Rows) -> Array:
+    """Return the triangular factor R in the QR decomposition of diag(sqrt(weight)) [A, y]."""
     width = rows.n_columns + rows.n_targets
     blocks = (
         np.sqrt(rows.weight[part, None]) * np.hstack([A, rows.y[part]])
@@ -139,6 +152,7 @@ def _gram(rows: Rows) -> Array:
 
 
 def _root(rows: Rows) -> Array:
+    """Return the triangular factor R in the QR decomposition of diag(sqrt(weight)) A."""
     P = rows.n_columns
     blocks = rows.X.blocks(min_rows=2 * P)
     return triangular_root((np.sqrt(rows.weight[part, None]) * A for part, A in blocks), P)

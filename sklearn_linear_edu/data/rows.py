@@ -1,4 +1,8 @@
-"""A data set as a sum over blocks of rows, which is all that the cost needs of it."""
+"""A data set as blocks of rows.
+
+The cost and its derivatives are sums over rows. So the algorithms only need to apply a function to
+each block and add the results, whether the blocks are in memory or on other machines.
+"""
 
 import operator
 from abc import ABC, abstractmethod
@@ -24,11 +28,12 @@ def as_storage(X: Any) -> Storage:
 
 
 def add_each(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Add two tuples entry by entry."""
     return tuple(map(operator.add, a, b))
 
 
 class Dataset(ABC):
-    """Rows of (X, y, weight), here or elsewhere. Only results of ``reduce`` come back."""
+    """Rows of (X, y, weight), in memory or on Dask's workers, read only through ``reduce``."""
 
     n_rows: int
     n_columns: int
@@ -55,7 +60,7 @@ class Dataset(ABC):
 
 
 class Rows(Dataset):
-    """One block in memory: a matrix X, N x K targets, and each row's share of the total weight."""
+    """One block in memory: a matrix X, N x K targets, and each row's fraction of all the weight."""
 
     in_memory = True
 
@@ -79,16 +84,21 @@ class Rows(Dataset):
 
     @cached_property
     def absent(self) -> Array:
+        """The indices of the rows of weight 0."""
         return (self.weight == 0).nonzero()[0]
 
     @cached_property
     def labels(self) -> tuple[Array, Array]:
-        """The distinct values of a y of one dimension, sorted, and each row's place among them."""
+        """The sorted distinct values of a one-dimensional y, and each row's index among them."""
         y = self.y
         if y.dtype != object:
-            some = y[:: len(y) // 256 + 1]  # a few rows usually show them all
-            whole = y.dtype.kind in "biu"  # on so few, a set is the quicker
-            labels = np.array(sorted(set(some.tolist())), y.dtype) if whole else np.unique(some)
+            # A sample usually holds every label, which saves sorting all of y. We check that below.
+            some = y[:: len(y) // 256 + 1]
+            # For a few integers, Python's set is faster than np.unique.
+            is_integer = y.dtype.kind in "biu"
+            labels = (
+                np.array(sorted(set(some.tolist())), y.dtype) if is_integer else np.unique(some)
+            )
             places = labels.searchsorted(y) if len(labels) != 2 else (y == labels[1]).astype(int)
             if len(y) < 256 or not np.count_nonzero(labels.take(places, mode="clip") != y):
                 return labels, places

@@ -7,7 +7,7 @@ from .matrix import Matrix, read_only
 
 
 class ScaledRows(Matrix):
-    """diag(factor) A"""
+    """The matrix diag(factor) A, whose row n is that of A times ``factor[n]``."""
 
     def __init__(self, A: Matrix, factor: Array) -> None:
         self.A, self.factor, self.shape = A, factor, A.shape
@@ -38,8 +38,8 @@ class ScaledRows(Matrix):
         return self.factor[:, None] * self.A.to_array()
 
     def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
-        lines, places, offset = self.A.by_columns(columns, dtype)
-        if not isinstance(lines, tuple):
+        stored, places, offset = self.A.by_columns(columns, dtype)
+        if not isinstance(stored, tuple):
             return super().by_columns(columns, dtype)
-        data, rows, starts = lines
+        data, rows, starts = stored
         return (read_only(data * self.factor[rows]), rows, starts), places, offset

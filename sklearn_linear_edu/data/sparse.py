@@ -1,4 +1,4 @@
-"""A sparse matrix, whose operations cost its non-zeros."""
+"""A sparse matrix, whose operations take time in proportion to its non-zero entries."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +12,11 @@ from ..compiled.policy import call_compiled, worth_compiling
 from ..kernels.scans import add_row_products
 from .matrix import DWARFS, Storage, read_only
 
+#: Below this fraction of non-zeros, a compiled loop is the fastest way to the Gram matrix.
+KERNEL_DENSITY = 0.2
+#: From this fraction of non-zeros on, BLAS on dense blocks is faster than SciPy's sparse product.
+BLAS_DENSITY = 0.05
+
 
 class Sparse(Storage):
     """A float64 CSR or CSC array with no duplicate entries. The other form is made on demand."""
@@ -21,7 +26,7 @@ class Sparse(Storage):
 
     @cached_property
     def rows(self) -> tuple[Array, ...]:
-        """As a kernel reads them."""
+        """The CSR arrays (values, columns, starts), in the form that kernels read."""
         X = self._csr
         return _for_kernel(X.data[: X.nnz], X.indices[: X.nnz], X.indptr, self.shape)
 
@@ -42,7 +47,7 @@ class Sparse(Storage):
         return int(self.array.nnz)
 
     def with_values(self, values: Array) -> "Sparse":
-        """With these in place of the rows' own."""
+        """Return a matrix with the same non-zero positions, and these values in CSR order."""
         X = self._csr
         return Sparse(sp.csr_array((values, X.indices, X.indptr), shape=X.shape), self.dtype)
 
@@ -54,11 +59,13 @@ class Sparse(Storage):
 
     def gram(self, d: Array, in_float32: bool = False) -> Array:
         N, D = self.shape
-        if self.n_stored < 0.2 * N * D and worth_compiling("sparse gram", 1e-7 * self.n_stored):
+        if self.n_stored < KERNEL_DENSITY * N * D and worth_compiling(
+            "sparse gram", 1e-7 * self.n_stored
+        ):
             G = np.zeros((D, D))
             call_compiled(add_row_products, self.rows, read_only(np.ascontiguousarray(d)), G)
             return G
-        if self.n_stored >= 0.05 * N * D:  # BLAS on a few rows at a time is then the faster
+        if self.n_stored >= BLAS_DENSITY * N * D:
             parts = (B * np.sqrt(d[rows])[:, None] for rows, B in self.blocks(min_rows=256))
             return sum((B.T @ B for B in parts), np.zeros((D, D)))
         weighted = self.with_values(self.rows[0] * np.repeat(d, np.diff(self.rows[2])))
@@ -81,7 +88,9 @@ class Sparse(Storage):
         mean, square = self.power_sums(weight)
         variance = square - mean**2
         full = np.flatnonzero(mean**2 > DWARFS * variance)
-        if len(full):  # the subtraction may have cancelled: measure again, about the heaviest row
+        # E[x^2] - mean^2 cancels digits in these columns. We measure them again after subtracting
+        # the row of greatest weight, which is near the mean.
+        if len(full):
             part, n = self.take_columns(full), int(weight.argmax())
             anchor = part.take_rows(slice(n, n + 1)).to_array()[0]
             X = part._minus(anchor).array
@@ -95,11 +104,13 @@ class Sparse(Storage):
         return np.vstack([self.transposed_times(R), self.squares_transposed_times(R)])
 
     def _minus(self, row: Array) -> "Sparse":
+        """Return the matrix with ``row`` subtracted from every row."""
         ones = sp.csr_array(np.ones((self.shape[0], 1)))
         return Sparse(self._csr - ones @ sp.csr_array(row[None]), self.dtype)
 
     def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Sparse", Array]:
-        # A mean can only dwarf its spread in a column that is nearly full already.
+        # A mean can be far above the standard deviation only in a column that has few zeros. So
+        # centring those columns adds few entries.
         full = mean**2 > DWARFS * variance
         return (self._minus(mean * full), mean * ~full) if full.any() else (self, mean)
 
@@ -140,7 +151,7 @@ class Sparse(Storage):
         yield self.rows, slice(None), order
 
     def scaled_columns(self, scale: Array, ones: bool) -> tuple[Array, ...]:
-        """The columns of [X * scale, 1], for a kernel."""
+        """Return [X * scale, 1] as CSC arrays for a kernel. The 1 is there only if ``ones``."""
         X, N = self._csc, self.shape[0] * ones
         data = np.append(X.data * np.repeat(scale, np.diff(X.indptr)), np.ones(N))
         indices = np.append(X.indices, np.arange(N, dtype=X.indices.dtype))
@@ -151,7 +162,7 @@ class Sparse(Storage):
 
 
 def _for_kernel(data: Array, indices: Array, indptr: Array, shape: Any) -> tuple[Array, ...]:
-    """The three arrays in fixed dtypes, since each combination would compile again."""
+    """Convert the three arrays to fixed dtypes, so that kernels compile for few combinations."""
     index = np.int32 if max(shape) < 2**31 else np.int64
     parts = zip((data, indices, indptr), (np.float64, index, np.int64), strict=True)
     return tuple(read_only(np.ascontiguousarray(part, dtype)) for part, dtype in parts)

@@ -1,9 +1,12 @@
 """Replace any number of rows by a few that give the same squared loss at all weights.
 
-The loss depends on the data only through the mean and the covariance of [X, y]. So the rows of
-any R with R'R = covariance serve as well as the data, and there are at most D + K of them. The
-covariance of two targets is never needed, so for many targets D + 1 rows will do.
-Summaries of separate chunks merge exactly, which gives ``partial_fit`` and one-pass fits.
+The squared loss depends on the data only through the mean and the covariance of [X, y]. So the rows
+of any R with R'R = covariance can replace the data. We call R a root of the covariance. With D
+features and K targets it has at most D + K rows. The covariance between two targets is never
+needed, so with many targets D + 1 rows will do.
+
+Summaries of separate chunks merge exactly, which gives ``partial_fit`` and one-pass fits. The means
+and covariances are pooled as in Chan, Golub and LeVeque (1979).
 """
 
 from collections.abc import Iterable
@@ -33,51 +36,64 @@ from .matrix import BLOCK, Matrix, read_only
 from .moments import Moments
 from .rows import Rows
 
+#: Up to this many multiply-adds, QR is fast enough that the Gram matrix is not tried.
+QR_WORK = 1e6
+#: A residual variance below this fraction of y's variance has lost too many digits to subtraction.
+NEARLY_EXACT_FIT = 1e-4
+#: Cholesky is accurate enough if the correlation matrix, or the penalty, has this much curvature.
+LEAST_CURVATURE = 1e-7
+
 
 @dataclass(frozen=True)
 class Summary:
-    """Of rows with a total ``weight``: the mean of [X, y], and a root of its covariance."""
+    """The mean of [X, y] and a root of its covariance, for rows whose weights sum to ``weight``."""
 
     weight: float
     mean: Array
     root: Array
     n_outputs: int
+    #: The relative rounding error of each column of X.
     eps: Array
 
     @classmethod
     def of(cls, rows: Rows, m: Moments | None = None, ridge: Array | float = 0.0) -> "Summary":
-        """The moments m may be known already. A penalty adds the curvature ``ridge``."""
+        """Summarise a block of rows, whose moments m may be known already.
+
+        ``ridge`` is the curvature that an L2 penalty will add, which lets us use a faster method.
+        """
         m = m or Moments.of(rows)
         mean, K = np.append(m.mean, m.y_mean), len(m.y_mean)
         if m.weight == 0:
             return cls(0.0, mean, np.empty((0, len(mean))), K, m.eps)
         X, offset = rows.X.X.centered(m.mean, m.variance, copy=False)
-        if m.means_are_coarse:  # take off what their rounding has left, too
+        if m.means_are_coarse:  # also subtract the mean that is left by their rounding errors
             (offset,) = X.transposed_times(rows.weight[:, None] / m.weight)
         centered = Rows(Design(X, False, offset), rows.y - m.y_mean, rows.weight / m.weight)
         varies = np.append(m.variance, m.y_variance) > 0
         root = None
-        if rows.n_rows * len(mean) ** 2 > 1e6:
+        if rows.n_rows * len(mean) ** 2 > QR_WORK:
             root = _root_from_gram(centered, m, ridge + 0 * m.mean)
         return cls(
             m.weight, mean, (_root_from_qr(centered) if root is None else root) * varies, K, m.eps
         )
 
     def __add__(self, other: "Summary") -> "Summary":
-        # The pooled covariance is a C1 + b C2 + a b (m2 - m1) (m2 - m1)'.
+        # Let the two sets have the means m1 and m2, the covariances C1 and C2, and the fractions a
+        # and b of the weight. The pooled covariance is a C1 + b C2 + a b (m2 - m1) (m2 - m1)'.
+        # Stacking a root of each of the three terms gives a root of their sum.
         if self.weight == 0 or other.weight == 0:
             return self if other.weight == 0 else other
-        total, apart = self.weight + other.weight, other.mean - self.mean
+        total, mean_difference = self.weight + other.weight, other.mean - self.mean
         a, b = self.weight / total, other.weight / total
         stacked = np.vstack(
-            [np.sqrt(a) * self.root, np.sqrt(b) * other.root, np.sqrt(a * b) * apart]
+            [np.sqrt(a) * self.root, np.sqrt(b) * other.root, np.sqrt(a * b) * mean_difference]
         )
-        root = _shortened([stacked], len(apart) - self.n_outputs, self.n_outputs)
+        root = _shortened([stacked], len(mean_difference) - self.n_outputs, self.n_outputs)
         # A column's rounding error is mostly that of the rows in which it is largest.
         own, theirs = a * self.squares, b * other.squares
-        share = np.divide(theirs, own + theirs, out=np.zeros_like(own), where=theirs > 0)
-        eps = np.sqrt((1 - share) * self.eps**2 + share * other.eps**2)
-        return Summary(total, self.mean + b * apart, root, self.n_outputs, eps)
+        fraction = np.divide(theirs, own + theirs, out=np.zeros_like(own), where=theirs > 0)
+        eps = np.sqrt((1 - fraction) * self.eps**2 + fraction * other.eps**2)
+        return Summary(total, self.mean + b * mean_difference, root, self.n_outputs, eps)
 
     @property
     def squares(self) -> Array:
@@ -86,16 +102,18 @@ class Summary:
 
 
 def _many_targets(D: int, K: int) -> bool:
+    """Whether there are so many targets that dropping the covariances between them saves time."""
     return K > 2 * D + 16
 
 
 def _shortened(blocks: Iterable[Array], D: int, K: int) -> Array:
-    """Few rows that stand for the blocks of [X, y], stacked."""
+    """Reduce the stacked blocks of [X, y] to a few rows with the same squared loss, by QR."""
     if not _many_targets(D, K):
         return triangular_root(blocks, D + K)
     root = np.empty((0, D + K))
     for block in blocks:
         X, Y = np.hsplit(np.vstack([root, block]), [D])
+        # With X = Q R: |X w - y|^2 = |R w - Q'y|^2 + |y - Q Q'y|^2. One row holds the last term.
         Q, R = np.linalg.qr(X)
         explained = Q.T @ Y
         root = np.block([[R, explained], [np.zeros(D), np.linalg.norm(Y - Q @ explained, axis=0)]])
@@ -103,6 +121,7 @@ def _shortened(blocks: Iterable[Array], D: int, K: int) -> Array:
 
 
 def _root_from_qr(rows: Rows) -> Array:
+    """Return a root of the covariance of centred rows by QR, which is the accurate method."""
     D, K = rows.X.shape[1], rows.y.shape[1]
     size = max(BLOCK // (D + K), 2 * (D if _many_targets(D, K) else D + K))
     blocks = (
@@ -114,15 +133,19 @@ def _root_from_qr(rows: Rows) -> Array:
 
 
 def _centered_products(X: Matrix, offset: Array, s: Array, y: Array) -> tuple[Array, Array]:
-    """A' diag(s) A and y' diag(s) A, for A = X - offset. That is X's mean, or 0."""
+    """Return A' diag(s) A and y' diag(s) A for A = X - offset, where offset is X's mean or 0."""
     gram, cross = X.gram_and_cross(s, y)
-    cross -= (s @ y)[:, None] * offset  # a large mean, taken off y, leaves its rounding error
+    # s'y is not exactly 0, because centring y leaves the rounding error of its mean.
+    cross -= (s @ y)[:, None] * offset
     gram -= offset[:, None] * offset
     return gram, cross
 
 
 def _root_from_gram(rows: Rows, m: Moments, ridge: Array) -> Array | None:
-    """Ten times faster than QR, but squares the condition number. None if that would show."""
+    """Return a root of the covariance from the Gram matrix, or None if it would be inaccurate.
+
+    This is ten times faster than QR, but it squares the condition number.
+    """
     (varies,), D = np.nonzero(m.variance), len(m.mean)
     if not len(varies):
         return None
@@ -135,8 +158,10 @@ def _root_from_gram(rows: Rows, m: Moments, ridge: Array) -> Array | None:
     R, basic = found
     explain = partial(_explained, R.take(basic, axis=1), varies[basic], sd[basic])
     explained = explain(cross)
+    # The residual variance is y's variance minus the explained part. If that subtraction cancels
+    # digits, we compute the residuals themselves, and refine the explained part from them.
     left = m.y_variance - (explained**2).sum(axis=0)
-    if (left < 1e-4 * m.y_variance).any():  # it has cancelled: measure the residuals themselves
+    if (left < NEARLY_EXACT_FIT * m.y_variance).any():
         W = np.zeros((len(left), D))
         W[:, varies[basic]] = solve_triangular(R[:, basic], explained).T / sd[basic]
         residuals = rows.y - rows.X.times(W)
@@ -150,22 +175,21 @@ def _root_from_gram(rows: Rows, m: Moments, ridge: Array) -> Array | None:
 
 def _correlation_root(C: Array, along: Along, ridge: Array) -> tuple[Array, Array] | None:
     """R with R'R = C, and the columns in which it is triangular. None if it would be inaccurate."""
-    if ridge.min() > 1e-7:  # beside such a penalty, a trace more curvature is lost
+    if ridge.min() > LEAST_CURVATURE:  # beside such a penalty, adding 1e-13 changes nothing
         if (lower := cholesky(C + 1e-13 * np.eye(len(C)))) is not None:
             return lower.T, np.arange(len(C))
-    elif (lower := cholesky(C)) is not None and least_eigenvalue(lower) > 1e-7:
+    elif (lower := cholesky(C)) is not None and least_eigenvalue(lower) > LEAST_CURVATURE:
         return lower.T, np.arange(len(C))
     if (found := dependence(C, along, 0.0)) is None:
         return None
     R = np.empty((len(found.basic), len(C)))
-    R[:, found.basic], R[:, found.rest] = (
-        found.lower.T,
-        -(found.null[:, found.basic] @ found.lower).T,
-    )
+    R[:, found.basic] = found.lower.T
+    R[:, found.rest] = -(found.null[:, found.basic] @ found.lower).T
     return R, found.basic
 
 
 def _along(rows: Rows, varies: Array, sd: Array, v: Array) -> tuple[float, Array]:
+    """Return v'C v and C v from the data, where C is the correlation matrix of ``varies``."""
     w, X = np.zeros(rows.n_columns), rows.X.X
     w[varies] = v / sd
     if isinstance(X, Dense) and X.readable and X.compiles("along"):
@@ -178,7 +202,7 @@ def _along(rows: Rows, varies: Array, sd: Array, v: Array) -> tuple[float, Array
 
 
 def _explained(R: Array, columns: Array, sd: Array, cross: Array) -> Array:
-    """The targets' part of the root, from their covariances with X."""
+    """Return the targets' columns of the root: the E with R'E = their covariance with X / sd."""
     cross = (cross.take(columns, axis=1) / sd).T
     many = cross.shape[1] > len(R) / 2
     return triangular_inverse(R.T) @ cross if many else triangular_solve(R.T, cross)
