@@ -1,3 +1,3 @@
-"""Internal: linear algebra that knows no model."""
+"""Internal: linear algebra that does not depend on any loss, penalty or model."""
 
 __all__: list[str] = []

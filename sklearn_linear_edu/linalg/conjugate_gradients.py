@@ -7,6 +7,7 @@ import numpy as np
 
 from .._typing import Array
 
+#: A linear map, given as a function from a vector to its product with the matrix.
 Linear = Callable[[Array], Array]
 #: Multiplies by an approximate inverse of H.
 Preconditioner = Linear
@@ -15,7 +16,8 @@ Preconditioner = Linear
 class Solution(NamedTuple):
     x: Array
     steps: int
-    #: The residual's size as a share of g's, both as the preconditioner measures them.
+    #: The norm of the residual r = g - H x divided by that of g, where |r|^2 = r' M^-1 r and M^-1
+    #: is the preconditioner.
     error: float
 
 
@@ -27,9 +29,14 @@ def conjugate_gradients(
     max_steps: int,
     suffices: Callable[[Array, Array], bool] | None = None,
 ) -> Solution:
-    """``rough_inverse`` is the preconditioner. Weights that it maps to 0 are held.
+    """Solve H x = g by preconditioned conjugate gradients, starting from x = 0.
 
-    ``suffices`` may declare x exact enough, given it and the residual.
+    ``times`` multiplies by H, and ``preconditioner`` by an approximate inverse M^-1 of H. Entries
+    that the preconditioner maps to 0 stay at 0. The loop ends once the relative residual is below
+    ``accuracy``, or ``suffices(x, residual)`` is true, or after ``max_steps`` steps.
+
+    See Nocedal and Wright, Numerical Optimization (2006), Algorithm 5.3. Below, r = g - H x is the
+    residual and p is the search direction.
     """
     x, residual, steps = np.zeros_like(g), g.copy(), 0
     if suffices and suffices(x, residual):
@@ -37,17 +44,20 @@ def conjugate_gradients(
     direction = preconditioner(residual)
     size = start = float(np.vdot(residual, direction))
     while size > accuracy**2 * start and steps < max_steps:
-        product, steps = times(direction), steps + 1
+        product = times(direction)
+        steps += 1
         curvature = float(np.vdot(direction, product))
         if not curvature > 0:
             break
+        # a = r' M^-1 r / p'H p;  x <- x + a p;  r <- r - a H p
         x += size / curvature * direction
         product *= size / curvature
         residual -= product
         if suffices and suffices(x, residual):
             return Solution(x, steps, 0.0)
-        steepest = preconditioner(residual)
-        size, previous = float(np.vdot(residual, steepest)), size
+        # p <- M^-1 r + b p, where b is the new r' M^-1 r divided by the previous one.
+        preconditioned = preconditioner(residual)
+        size, previous = float(np.vdot(residual, preconditioned)), size
         direction *= size / previous
-        direction += steepest
+        direction += preconditioned
     return Solution(x, steps, abs(size / start) ** 0.5 if start else 0.0)

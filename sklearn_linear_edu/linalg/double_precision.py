@@ -2,7 +2,7 @@
 
 Near the minimum the gradient is a small difference of large terms. These functions keep the
 rounding error of every product (Dekker, 1971) and sum (Rump, Ogita and Oishi, 2008), so a
-number is a pair: its float64 value and what that leaves out.
+number is a pair: its float64 value and the rounding error of that value.
 """
 
 from collections.abc import Iterable
@@ -13,18 +13,22 @@ from .._typing import Array
 
 
 def _halves(a: Array) -> tuple[Array, Array]:
-    """a as the sum of two numbers of 26 bits, whose products are exact."""
+    """Split a into two numbers of 26 bits each, so that products of such halves are exact."""
     big = a * (2.0**27 + 1)
     high = big - (big - a)
     return high, a - high
 
 
 def _product(a: Array, b: Array) -> tuple[Array, Array]:
-    value, (a1, a2), (b1, b2) = a * b, _halves(a), _halves(b)
+    """Return a * b in float64, and the exact rounding error of that product."""
+    value = a * b
+    a1, a2 = _halves(a)
+    b1, b2 = _halves(b)
     return value, ((a1 * b1 - value) + a1 * b2 + a2 * b1) + a2 * b2
 
 
 def _sum(terms: Array, errors: Array, axis: int) -> tuple[Array, Array]:
+    """Return the sum of ``terms + errors`` along an axis, and the rounding error of that sum."""
     # Adding and removing a large power of 2 rounds the terms to a grid on which they add exactly.
     largest = np.abs(terms).max(axis=axis, keepdims=True)
     grid = np.ldexp(1.0, np.frexp(largest * (terms.shape[axis] + 2))[1])
@@ -42,8 +46,10 @@ def least_squares_gradient(
     for part, A in blocks:
         s, sums = weight[part], np.empty((2, *theta.shape))
         for k, w in enumerate(theta):
+            # The residual r = A w - y is the one product [A, y] [w, -1].
             table = np.column_stack([A, y[part, k]])
             r, r_error = _sum(*_product(table, np.append(w, -1.0)), axis=1)
+            # The gradient is A' (s * r). The error terms are tiny, so float64 will do for them.
             weighted, error = _product(s, r)
             terms, errors = _product(A, weighted[:, None])
             sums[:, k] = _sum(terms, errors + A * (error + s * r_error)[:, None], axis=0)

@@ -15,13 +15,22 @@ from ..compiled.policy import call
 from ..compiled.threads import one_thread
 
 EPS = float(np.finfo(np.float64).eps)
-#: For a vector v, v'H v and H v, found without forming H.
+#: A function that returns v'H v and H v for a vector v. It works from the data, so it is more
+#: accurate than a product with the rounded matrix H.
 Along = Callable[[Array], tuple[float, Array]]
-#: The order from which an SVD costs more than looking for dependent columns.
+#: From this many columns on, pivoted Cholesky finds dependent columns faster than an SVD does.
 PIVOTED = 6
 #: With a unit diagonal, H is well conditioned if its least eigenvalue is above the first of these,
 #: and ill conditioned below the second.
 WELL, ILL = 1e-4, 1e-10
+#: Up to this many columns, LAPACK's threads cost more time than they save.
+ONE_THREAD_UP_TO = 1500
+#: Pivoted Cholesky counts a column as dependent once its remaining diagonal is below this.
+PIVOT_TOLERANCE = 1e-9
+#: The independent columns that it finds must have a least eigenvalue above this.
+LEAST_BASIC_EIGENVALUE = 1e-7
+#: What is added to the unit diagonal of H when only an approximate solution is wanted.
+DAMPING = 1e-11
 
 
 def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
@@ -29,18 +38,19 @@ def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
     R: Any = np.empty((0, n_columns))
     for block in blocks:
         if (B := np.hstack([R.T, block.T]).T).size:
-            with one_thread() if B.size > 2000 and n_columns <= 1500 else nullcontext():
+            with one_thread() if B.size > 2000 and n_columns <= ONE_THREAD_UP_TO else nullcontext():
                 # LAPACK's recursive QR is faster on a tall block than its usual one.
                 R = np.triu(lapack.dgeqrt(min(16, *B.shape), B, overwrite_a=True)[0][:n_columns])
     return R
 
 
 def stack_roots(a: Array, b: Array) -> Array:
+    """Return a triangular R with R'R = a'a + b'b."""
     return triangular_root([np.vstack([a, b])], a.shape[1])
 
 
 def principal(H: Array, indices: Array) -> Array:
-    """H[indices][:, indices]"""
+    """Return the principal submatrix H[indices][:, indices]."""
     part = np.empty((len(indices), len(indices)))
     call(_fill, H, indices, part, seconds=6e-9 * part.size)
     return part
@@ -51,8 +61,11 @@ def _fill(H: Array, indices: Array, part: Array) -> None:
 
 
 def threads_for(size: int) -> AbstractContextManager[None]:
-    """For LAPACK on a matrix of this order. It keeps small ones to one thread by itself."""
-    return one_thread() if 100 <= size <= 1500 else nullcontext()
+    """Return a context that limits LAPACK to one thread, if that is faster at this matrix size.
+
+    LAPACK already uses one thread for the smallest matrices.
+    """
+    return one_thread() if 100 <= size <= ONE_THREAD_UP_TO else nullcontext()
 
 
 def cholesky(H: Array) -> Array | None:
@@ -71,13 +84,13 @@ def cholesky_solve(L: Array, g: Array) -> Array:
     if len(g) > max(len(L) / 2, 50):  # products are then several times faster than substitution
         inverse = triangular_inverse(L)
         return g @ inverse.T @ inverse
-    with one_thread() if len(L) <= 1500 and g.size >= 1000 else nullcontext():
+    with one_thread() if len(L) <= ONE_THREAD_UP_TO and g.size >= 1000 else nullcontext():
         return lapack.dpotrs(L.T, g.T)[0].T
 
 
 def triangular_solve(L: Array, B: Array) -> Array:
-    """L^-1 B. LAPACK would wake its threads for the smallest such system."""
-    with one_thread() if len(L) <= 1500 and B.shape[1] > 1 else nullcontext():
+    """Return L^-1 B. We limit the threads, as LAPACK would start them even for a tiny system."""
+    with one_thread() if len(L) <= ONE_THREAD_UP_TO and B.shape[1] > 1 else nullcontext():
         return lapack.dtrtrs(L.T, B, trans=1)[0]
 
 
@@ -87,14 +100,14 @@ def triangular_inverse(L: Array) -> Array:
 
 
 def least_eigenvalue(lower: Array) -> float:
-    """An estimate of that of L L'."""
+    """Estimate the least eigenvalue of L L', where L is ``lower``, as 1 / |(L L')^-1|_1."""
     return lapack.dpocon(lower.T, 1.0)[0]
 
 
 def right_svd(B: Array, quick: bool = True) -> tuple[Array, Array]:
     """The singular values of B, and its right singular vectors as rows.
 
-    Divide and conquer is ``quick``, but fails on a few matrices. The QR iteration is sure.
+    With ``quick`` we first try divide and conquer, which is faster but fails on a few matrices.
     """
     if not B.size:
         return np.empty(0), B[:0]
@@ -105,52 +118,64 @@ def right_svd(B: Array, quick: bool = True) -> tuple[Array, Array]:
 
 
 class Dependence(NamedTuple):
-    """The ``basic`` columns are well conditioned, and give the ``rest`` exactly, as one-hot do."""
+    """A split of the columns into independent ones and exact linear combinations of those.
+
+    The ``basic`` columns are well conditioned, and the ``rest`` depend on them. For example, the
+    last column of a one-hot encoding is the intercept minus the other columns.
+    """
 
     basic: Array
     rest: Array
-    #: The factor for the basic columns, and its least eigenvalue.
+    #: The Cholesky factor of H over the basic columns, and the least eigenvalue of that part of H.
     lower: Array
     weakest: float
-    #: For each of the rest, the weights on all columns that predict nothing.
+    #: One null vector v for each dependent column: weights with H v = 0, which change no score.
     null: Array
 
 
 def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
-    """For an H of unit diagonal, by pivoted Cholesky. None if some column is only nearly dependent.
+    """Find the exactly dependent columns of an H with unit diagonal, by pivoted Cholesky.
 
-    H cannot tell which it is, so an uneven mixture of the null vectors is tried on the data.
+    Return None if there are none, or if some column is only nearly dependent. Rounding in H hides
+    that difference, so we test a combination of the null vectors on the data, through ``along``.
     """
     with threads_for(len(H)):
-        upper, order, rank, _ = lapack.dpstrf(H.T, tol=1e-9)
+        upper, order, rank, _ = lapack.dpstrf(H.T, tol=PIVOT_TOLERANCE)
     basic, rest, lower = order[:rank] - 1, order[rank:] - 1, np.triu(upper[:rank, :rank]).T.copy()
-    if not (rank and len(rest) and (weakest := least_eigenvalue(lower)) > 1e-7):
+    if not (rank and len(rest) and (weakest := least_eigenvalue(lower)) > LEAST_BASIC_EIGENVALUE):
         return None
     null = np.zeros((len(rest), len(H)))
-    null[np.arange(len(rest)), rest], null[:, basic] = (
-        1.0,
-        -cholesky_solve(lower, H[rest][:, basic]),
-    )
+    null[np.arange(len(rest)), rest] = 1.0
+    null[:, basic] = -cholesky_solve(lower, H[rest][:, basic])
+    # The coefficients of the combination are irregular, so that errors are unlikely to cancel.
     curvature, product = along((1 + np.sin(np.arange(1, len(rest) + 1)) / 2) @ null)
-    # Part of that is only the error in the null vectors, which the basic columns can explain.
+    # Some of this curvature comes from rounding in the null vectors. The basic columns can explain
+    # that part, so we subtract it.
     left = curvature - product[basic] @ cholesky_solve(lower, product[basic])
     exact = left <= (null**2).sum() * (noise + 8 * EPS * len(H) ** 0.5) ** 2
     return Dependence(basic, rest, lower, weakest, null) if exact else None
 
 
 def _root_of(H: Array) -> Array:
+    """Return a B with B'B = H, from the eigendecomposition of H."""
     values, vectors = np.linalg.eigh(H)
     return np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
 
 
 class Factor:
-    """H, factored after scaling its diagonal to 1, so that units do not decide the rank.
+    """A factorisation of H that can solve H x = g even if H is singular.
 
-    Cholesky serves a well-conditioned H, and one whose weak directions ``along`` shows to be null.
-    Otherwise H = B'B has lost the small singular values of B to rounding, and they are taken from
-    ``root()``, which returns B or its triangular factor. A direction counts as null if it is no
-    stronger than the ``noise`` of its columns. With no ``root``, H is damped a little instead:
-    quick, and good enough for a trial step.
+    H is first scaled to a unit diagonal, so that the columns' units do not decide its rank. Then we
+    use the first of three methods that applies:
+
+        1. Cholesky, if H is well conditioned. The factor is ``lower``.
+        2. Pivoted Cholesky, if ``along`` shows that some columns depend exactly on the others.
+        3. The SVD of ``root()``, which returns a B with B'B = H.
+
+    The SVD needs B because forming H squares the singular values, and loses the small ones to
+    rounding. A direction counts as null if its singular value is below ``noise``, the relative
+    rounding error of its columns. With no ``root``, we add a little to the diagonal instead, which
+    is fast and accurate enough for a trial step.
     """
 
     dependence: Dependence | None = None
@@ -168,10 +193,10 @@ class Factor:
         scaled = H * scale
         scaled *= scale[:, None]
         if root is None:
-            scaled.flat[:: len(H) + 1] += 1e-11
+            scaled.flat[:: len(H) + 1] += DAMPING
         self.lower = cholesky(scaled)
         if self.lower is not None:
-            self.weakest = least_eigenvalue(self.lower) if root else 1e-11
+            self.weakest = least_eigenvalue(self.lower) if root else DAMPING
             if root is None or self.weakest > max(1e-10, 100 * noise.max() ** 2):
                 return
         self.lower, self._noise = None, noise
@@ -183,14 +208,14 @@ class Factor:
                 return curvature, product * scale
 
             self.dependence = dependence(scaled, scaled_along, float(np.median(noise)))
-        #: About the least eigenvalue that counts.
+        #: An estimate of the least eigenvalue of the scaled H, leaving out the null directions.
         self.weakest = (
             self.dependence.weakest if self.dependence else self.sigma.min(initial=1.0) ** 2
         )
 
     @property
     def n_solves(self) -> int:
-        """How often to solve. Each later solve removes rounding errors, which grow as H weakens."""
+        """The number of solves for iterative refinement. A worse conditioned H needs more."""
         return 1 if self.weakest > WELL else 2 if self.weakest > ILL else 5
 
     @cached_property
@@ -203,17 +228,17 @@ class Factor:
 
     @property
     def sigma(self) -> Array:
-        """The singular values that count, where there is no ``lower``."""
+        """The singular values above the noise. Available only if ``lower`` is None."""
         return self._svd[0]
 
     @property
     def basis(self) -> Array:
-        """Their directions, as orthonormal rows."""
+        """The right singular vectors that belong to ``sigma``, as orthonormal rows."""
         return self._svd[1]
 
     @property
     def null_basis(self) -> Array:
-        """The directions that do not count, as orthonormal rows."""
+        """The null directions, as orthonormal rows."""
         return np.linalg.qr(self.basis.T, mode="complete")[0].T[len(self.basis) :]
 
     @property
@@ -230,25 +255,34 @@ class Factor:
         return (self.basis**2).sum(axis=0) < 1 - 1e-14
 
     @cached_property
-    def _flat(self) -> Array:
+    def _null_columns(self) -> Array:
+        """The null vectors that pivoted Cholesky found, made into orthonormal columns."""
         assert self.dependence is not None
         with threads_for(len(self.scale)):
             return np.linalg.qr(self.dependence.null.T)[0]
 
-    def _flat_part(self, g: Array) -> Array:
+    def _null_part(self, g: Array) -> Array:
+        """Project g onto the null space of the scaled H."""
         return (
-            g @ self._flat @ self._flat.T if self.dependence else g - g @ self.basis.T @ self.basis
+            g @ self._null_columns @ self._null_columns.T
+            if self.dependence
+            else g - g @ self.basis.T @ self.basis
         )
 
     def solve(self, g: Array, noise: float = 0.0) -> Array:
-        """H^+ g, or that of each row. Components below ``noise`` are left out, not amplified."""
+        """Return H^+ g, for a vector g or for each row of a matrix. H^+ is the pseudoinverse.
+
+        Along nearly null directions, components of g below ``noise`` are dropped, because dividing
+        by a tiny curvature would amplify what is only rounding error.
+        """
         g = self.scale * g
         if self.lower is not None:
             return self.scale * cholesky_solve(self.lower, g)
         if known := self.dependence:
-            x, g = np.zeros_like(g), g - self._flat_part(g)
+            x, g = np.zeros_like(g), g - self._null_part(g)
             x[..., known.basic] = cholesky_solve(known.lower, g[..., known.basic])
-            return self.scale * (x - self._flat_part(x))
+            return self.scale * (x - self._null_part(x))
+        # H = V diag(sigma^2) V', so H^+ g = V diag(1 / sigma^2) V' g.
         along = g @ self.basis.T
         along[(np.abs(along) < noise) & (self.sigma < 1e-5)] = 0.0
         return self.scale * (along / self.sigma**2 @ self.basis)
@@ -257,5 +291,6 @@ class Factor:
         """g - H H^+ g: the part of g along which H has no curvature."""
         if not self.singular:
             return np.zeros_like(g)
-        left = self._flat_part(scaled := self.scale * g)
+        scaled = self.scale * g
+        left = self._null_part(scaled)
         return left / self.scale * (np.abs(left).max() > 1e-9 * np.abs(scaled).max())

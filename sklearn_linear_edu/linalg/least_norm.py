@@ -8,18 +8,29 @@ from scipy.linalg import qr
 from .._typing import Array
 from .factor import EPS, Factor, threads_for, triangular_solve
 
+#: A plain projection is accurate enough while the columns' units differ by at most this factor.
+WIDEST_UNIT_RATIO = 1e6
+
 
 def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Array], Array]:
-    """The map from weights to those that predict the same, and are least once times ``units``."""
+    """Return a function that maps weights to the least-norm weights with the same predictions.
+
+    If the Hessian in ``factor`` is singular, adding a null vector to theta changes no prediction.
+    Among all those weights we want the one with the least |theta * units|.
+    """
     if not factor.singular:
         return lambda theta: theta
-    # Units may differ by 1e12, and would blow up a dependence that is only rounding.
+    # Units may differ by a factor of 1e12, which would magnify rounding errors in the null vectors.
+    # So entries below ``rounding`` are set to 0.
     rounding = min(1e-6, (100 * EPS + 10 * noise) / factor.weakest**0.5)
     to_user = units * factor.scale
-    if factor.dependence and to_user.max() <= 1e6 * to_user.min(initial=np.inf, where=to_user > 0):
+    if factor.dependence and to_user.max() <= WIDEST_UNIT_RATIO * to_user.min(
+        initial=np.inf, where=to_user > 0
+    ):
         null = factor.dependence.null * (np.abs(factor.dependence.null) > rounding)
         return _by_projection(null * factor.scale, units)
-    # Predictions depend on T u only, where u is the equilibrated weights and T = [I, dependence].
+    # Let u be the weights in the factor's scaling. Predictions depend only on T u, where T = [I, C]
+    # up to the order of columns, and C writes the dependent columns in terms of the others.
     R, order = qr(factor.basis, mode="r", pivoting=True, check_finite=False)
     T = np.empty_like(R)
     T[:, order] = np.linalg.solve(R[:, : len(R)], R)  # SciPy's would wake a second pool of threads
@@ -27,7 +38,8 @@ def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Arra
     T = T[np.count_nonzero(T, axis=1) > 1]
     if not len(T):
         return lambda theta: theta
-    # The least w with (T / to_user) w = T u, by a QR whose largest rows come first.
+    # Find the least w with (T / to_user) w = T u, by QR. The rows are sorted with the largest
+    # first, which keeps QR accurate when their sizes differ widely.
     columns = np.flatnonzero(T.any(axis=0) & (to_user > 0))
     columns = columns[np.argsort(to_user[columns], kind="stable")]
     T, to_user, scale = T[:, columns], to_user[columns], factor.scale[columns]
@@ -43,7 +55,7 @@ def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Arra
 
 
 def _by_projection(null: Array, units: Array) -> Callable[[Array], Array]:
-    """Take off the null vectors' share. That cancels digits if units differ widely."""
+    """Return the map that projects out the null vectors. It loses digits if units differ widely."""
     with threads_for(len(units)):
         Q, R = np.linalg.qr((null * units).T)
     back = triangular_solve(R.T, null)
