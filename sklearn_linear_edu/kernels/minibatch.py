@@ -8,21 +8,23 @@ from ..compiled.tuples import filled, read, write
 from .prox import prox_one
 
 
-def _add_one_row(loss: Any, rows: Any, n: int, share: float, theta: Array, work: Any) -> None:
-    """G += share * (the gradient of row n's weighted loss)."""
+def _add_one_row(loss: Any, rows: Any, n: int, fraction: float, theta: Array, work: Any) -> None:
+    """G += fraction * (the gradient of row n's weighted loss)."""
     (X, y, weight, intercept), (G, Z, _), (K, P) = rows, work, theta.shape
     for k in range(K):
         Z[0, k] = dot(X, n, theta, k) + (theta[k, P - 1] if intercept else 0.0)
     loss.row_derivative(Z[0], y, n)
     for k in range(K):
-        r = Z[0, k] * weight[n] * share
+        r = Z[0, k] * weight[n] * fraction
         add(X, n, r, G, k)
         if intercept:
             G[k, P - 1] += r
 
 
-def _add_four_rows(loss: Any, rows: Any, ns: Array, share: float, theta: Array, work: Any) -> None:
-    """The same for four dense rows, which then share each reading of theta and G."""
+def _add_four_rows(
+    loss: Any, rows: Any, ns: Array, fraction: float, theta: Array, work: Any
+) -> None:
+    """Do the same for four dense rows at once, so that theta and G are read a quarter as often."""
     (X, y, weight, intercept), (G, Z, _), (K, P) = rows, work, theta.shape
     n0, n1, n2, n3 = ns[0], ns[1], ns[2], ns[3]
     for k in range(K):
@@ -36,7 +38,7 @@ def _add_four_rows(loss: Any, rows: Any, ns: Array, share: float, theta: Array, 
     for i in range(4):
         loss.row_derivative(Z[i], y, ns[i])
         for k in range(K):
-            Z[i, k] *= weight[ns[i]] * share
+            Z[i, k] *= weight[ns[i]] * fraction
     for k in range(K):
         a, b, c, d = Z[0, k], Z[1, k], Z[2, k], Z[3, k]
         for j in positions(X, n0):
@@ -63,13 +65,20 @@ def loop(
     work: Any,
     extra: Any,
 ) -> None:
-    """Update ``theta`` and ``state`` in place. ``extra`` is empty unless the rule takes w."""
+    """Run one epoch of minibatch updates, changing ``theta`` and the rule's ``state`` in place.
+
+    ``batches`` holds the order of the rows, the batch size, each update's learning rate, and the
+    number of the first update. ``work`` holds the batch gradient G, scratch space for scores, and
+    an array that records the weights after each update. ``extra`` is empty unless the rule's
+    ``step`` takes the weight as an argument.
+    """
     X, y, weight, _ = rows
     order, size, rates, first = batches
     G, _, path = work
     K, P = theta.shape
     for update in range(len(rates)):
         start, stop = update * size, min((update + 1) * size, len(order))
+        # G becomes the mean gradient of the batch's rows.
         in_fours = start + (stop - start) // 4 * 4 if is_dense(X) else start
         for i in range(start, stop):
             look_ahead(X, y, weight, order, i)
@@ -77,6 +86,7 @@ def loop(
                 _add_one_row(loss, rows, order[i], 1 / (stop - start), theta, work)
             elif (i - start) % 4 == 0:
                 _add_four_rows(loss, rows, order[i : i + 4], 1 / (stop - start), theta, work)
+        # w <- prox(w - a * scale * direction), where the rule gives the direction and the scale.
         a, t = rates[update], float(first + update)
         for k in range(K):
             for j in range(P):

@@ -13,6 +13,10 @@ SPARE_LINES = 5
 
 
 def all_terms(loss: Any, Z: Array, Y: Array, weight: Array, R: Array, D: Array) -> float:
+    """Return the weighted loss, and fill R with weighted derivatives and D with curvatures.
+
+    The scores Z and the targets Y are K x N. The data is processed ``PIECE`` rows at a time.
+    """
     z, r, total = np.empty((len(Z), PIECE)), np.empty((len(Z) + SPARE_LINES, PIECE)), 0.0
     for start in range(0, len(weight), PIECE):
         stop = start + PIECE
@@ -25,5 +29,6 @@ def all_terms(loss: Any, Z: Array, Y: Array, weight: Array, R: Array, D: Array) 
 
 
 def copy(a: Array, out: Array, count: int) -> None:
+    """Set out[:count] = a[:count]."""
     for n in range(count):
         out[n] = a[n]

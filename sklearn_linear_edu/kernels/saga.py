@@ -1,4 +1,4 @@
-"""One epoch of ``lazy_saga.py``, as a kernel."""
+"""One epoch of SAGA (Defazio, Bach and Lacoste-Julien, 2014), for ``saga_epochs.py``."""
 
 from typing import Any
 
@@ -23,7 +23,19 @@ def epoch(
     mean: Array,
     lanes: Any,
 ) -> None:
-    """W and ``mean`` have a row for each feature, with a lane for each output and some to spare."""
+    """Visit the rows in ``order``, and update W, ``memory`` and ``mean`` in place.
+
+    ``memory`` holds each row's derivative at its last visit, and ``mean`` is the mean gradient that
+    those derivatives give. With a the step size, a visit to the row x makes the update
+
+        w <- prox(w - a ((derivative - remembered derivative) x + mean))
+
+    A sparse row updates only its own columns. Column j is visited once in ``wait[j]`` rows on
+    average, so its steps for the mean and the penalty are that many times longer.
+
+    W and ``mean`` have a row for each feature and a column for each output. They are padded to
+    ``len(lanes)`` columns, to suit the processor's vector instructions.
+    """
     X, y, weight, intercept = rows
     a, wait, n_rows, lazy = pace
     K, last, z = y.shape[1], len(W) - 1, np.zeros((1, len(lanes)))
@@ -48,14 +60,15 @@ def epoch(
             j, x = entry(X, n, p)
             if lazy and x == 0:
                 continue
-            long = a * wait[j]
+            column_step = a * wait[j]
             add_multiple(W, j, -a * x, z, 0, lanes)
-            add_multiple(W, j, -long, mean, j, lanes)
+            add_multiple(W, j, -column_step, mean, j, lanes)
             add_multiple(mean, j, x / n_rows, z, 0, lanes)
             if terms is not None:
                 for k in range(len(lanes)):
-                    W[j, k] = prox_one(penalty, terms, j, W[j, k], long)
-            add_multiple(W, j, -long * l2[j] / (1 + long * l2[j]), W, j, lanes)
+                    W[j, k] = prox_one(penalty, terms, j, W[j, k], column_step)
+            # The proximal step of the L2 term: w <- w / (1 + step * l2).
+            add_multiple(W, j, -column_step * l2[j] / (1 + column_step * l2[j]), W, j, lanes)
         if intercept:
             add_multiple(W, last, -a, z, 0, lanes)
             add_multiple(W, last, -a, mean, last, lanes)
@@ -63,7 +76,7 @@ def epoch(
 
 
 def _fetch_weights(X: Any, n: int, W: Array, mean: Array) -> None:
-    """With many classes, the weights that row n will need are too many to be in the cache."""
+    """Start loading the weights that row n needs. With many classes they do not fit the cache."""
     if W.shape[1] >= 8:
         for p in positions(X, n):
             start = np.int64(entry(X, n, p)[0]) * W.shape[1]

@@ -15,6 +15,7 @@ def power_sums(X: Array, anchor: Array, weight: Array) -> Array:
 
 
 def _add_powers(X: Array, anchor: Array, weight: Array, first: Array, second: Array) -> None:
+    """Fill ``first`` and ``second``, which start as zeros, with the sums of ``power_sums``."""
     N = len(X)
     if X.shape[1] > 1 and X.strides[1] <= X.strides[0]:
         for n in range(0, N, 4):  # four rows share each update of the sums
@@ -38,13 +39,14 @@ def _add_powers(X: Array, anchor: Array, weight: Array, first: Array, second: Ar
 def all_moments(X: Array, Y: Array, weight: Array) -> tuple[Array, Any]:
     """The mean and variance of each column of X and then of Y', as ``Dense.moments`` finds them.
 
-    Also the total weight, the least above 0 and the greatest, and the largest size in Y.
+    The second result is the total weight, the least positive and the greatest weight, and max |Y|.
     """
     (N, D), found = X.shape, np.zeros((3, X.shape[1] + len(Y)))
     first, second, anchor = found[0], found[1], found[2]
     total, lightest, heaviest, largest = 0.0, np.inf, 0, 0.0
     for n in range(N):
-        total, heaviest = total + weight[n], n if weight[n] > weight[heaviest] else heaviest
+        total += weight[n]
+        heaviest = n if weight[n] > weight[heaviest] else heaviest
         lightest = weight[n] if 0 < weight[n] < lightest else lightest
     for j in range(D):
         anchor[j] = X[heaviest, j]
@@ -54,6 +56,7 @@ def all_moments(X: Array, Y: Array, weight: Array) -> tuple[Array, Any]:
         for n in range(N):
             largest = abs(Y[k, n]) if abs(Y[k, n]) > largest else largest
     _add_powers(Y.T, anchor[D:], weight, first[D:], second[D:])
+    # With d = x - anchor: mean = anchor + E[d], and variance = E[d^2] - E[d]^2.
     for j in range(len(first)):
         mean = first[j] / (total or 1.0)
         variance = second[j] / (total or 1.0) - mean**2
@@ -69,7 +72,7 @@ def fill_scaled(X: Array, shift: Array, scale: Array, out: Array) -> None:
             for j in range(D):
                 out[n, j] = (X[n, j] - shift[j]) * scale[j]
         return
-    # So few rows stay in the cache while they are turned, four columns at a time.
+    # To write by columns, we take blocks of rows that fit in the cache, four columns at a time.
     size, one = 256 if X.flags.c_contiguous else N, np.uint64(1)
     in_fours = D - D % 4 if X.flags.c_contiguous else 0
     for start in range(0, N, size):
@@ -95,13 +98,14 @@ def sums_along(X: Array, mean: Array, w: Array, weight: Array) -> Array:
             score = 0.0
             for j in range(D):
                 score += (X[n, j] - mean[j]) * w[j]
-            pull = weight[n] * score
+            weighted_score = weight[n] * score
             for j in range(D):
-                sums[j] += pull * (X[n, j] - mean[j])
-            sums[D] += pull
-            sums[D + 1] += pull * score
+                sums[j] += weighted_score * (X[n, j] - mean[j])
+            sums[D] += weighted_score
+            sums[D + 1] += weighted_score * score
         return sums
-    for start in range(0, N, len(u)):  # so few rows stay in the cache for their second reading
+    # X is stored by columns. We read it twice, in blocks of rows that fit in the cache.
+    for start in range(0, N, len(u)):
         first, count = np.uint64(start), np.uint64(min(len(u), N - start))
         u[:] = 0.0
         for j in range(D):
@@ -128,6 +132,7 @@ def add_row_products(X: Any, d: Array, G: Array) -> None:
             for q in range(np.uint64(starts[n]), p):
                 row[np.uint64(columns[q])] += x * values[q]
             row[np.uint64(columns[p])] += x * values[p]
+    # Each pair was added on only one side of the diagonal, so add the two sides together.
     for i in range(len(G)):
         for j in range(i):
             G[i, j] = G[j, i] = G[i, j] + G[j, i]

@@ -1,4 +1,4 @@
-"""The kernel of ``SparseProducts``."""
+"""A Hessian-vector product for several outputs, in a single pass over sparse rows."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ def sparse_product(design: Any, hessians: Any, V: Array, W: Array, out: Array, l
     (X, offset, scale, l2), (d, q), D = design, hessians, len(design[1])
     u, b, total = 0, 1, 2  # rows of ``few``: a row's scores, the intercepts, and their gradient
     few = np.zeros((3, len(lanes)), V.dtype)
+    # Find the W and b with A V = X W + b, so that X itself is never centred or scaled.
     if len(V) > D:
         add_multiple(few, b, 1.0, V, D, lanes)
     for j in range(D):
@@ -21,6 +22,7 @@ def sparse_product(design: Any, hessians: Any, V: Array, W: Array, out: Array, l
             W[j, k], out[j, k] = 0.0, 0.0
         add_multiple(W, j, scale[j], V, j, lanes)
         add_multiple(few, b, -offset[j], W, j, lanes)
+    # For each row x, find its scores u, replace them by H u = d * (u - q'u), and add x u' to out.
     for n in range(len(d)):
         for k in range(len(lanes)):
             few[u, k] = few[b, k]
@@ -37,6 +39,7 @@ def sparse_product(design: Any, hessians: Any, V: Array, W: Array, out: Array, l
         for p in positions(X, n):
             j, x = entry(X, n, p)
             add_multiple(out, j, x, few, u, lanes)
+    # Turn the product with X' into one with A', and add the L2 term.
     for j in range(D):
         add_multiple(out, j, -offset[j], few, total, lanes)
         for k in range(len(lanes)):
