@@ -1,4 +1,4 @@
-"""Read one row (or column) of a matrix, so that one kernel serves dense and sparse data.
+"""Read one "line", a row or a column, so that one kernel serves dense and sparse matrices.
 
 ``X`` is a C-ordered array, or a compressed matrix as ``(data, indices, indptr)``. Each function
 below is resolved when a kernel is compiled, so the choice costs nothing at run time.
@@ -195,12 +195,6 @@ def add_product(X: Any, n: int, factor: float, W: Array, k: int, V: Array, i: in
     for p in positions(X, n):
         j, x = entry(X, n, p)
         V[i, j] += factor * x * W[k, j]
-
-
-@inlined
-def fetch_row(X: Array, n: int) -> None:
-    for j in range(0, X.shape[1], 8):
-        prefetch(X, n * X.shape[1] + j)
 
 
 def is_dense(X: Any) -> bool:

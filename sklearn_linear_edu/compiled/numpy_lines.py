@@ -65,10 +65,6 @@ def submatrix(A: Array, indices: Array, out: Array) -> None:
     A.take(indices, axis=0).take(indices, axis=1, out=out, mode="clip")
 
 
-def fetch_row(X: Array, n: int) -> None:
-    """Only a kernel can ask for a row ahead of time."""
-
-
 def factorize(H: Array, R: Array) -> bool:
     """Fill the upper triangle of R so that R'R = H. False if H is not positive definite."""
     R[:], failed = lapack.dpotrf(H.T)

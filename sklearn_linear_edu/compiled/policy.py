@@ -1,7 +1,7 @@
 """Compile a loop once its NumPy form has taken, or is about to take, as long as compiling does.
 
 Time is counted from the sizes of the arrays and never from a clock, so a program takes the same
-route on every run. The two forms of a loop agree to rounding.
+path on every run. The two forms of a loop agree to rounding.
 """
 
 import os
@@ -16,7 +16,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 #: "auto", "always" or "never".
 VARIABLE = "SKLEARN_LINEAR_EDU_COMPILE"
 #: The seconds that it takes to load Numba and a kernel from disk.
-PRICE = 0.5
+LOAD_SECONDS = 0.5
 _spent: dict[object, float] = defaultdict(float)
 
 
@@ -40,17 +40,13 @@ def _setting() -> str:
     return setting
 
 
-def can_compile() -> bool:
-    return _setting() != "never" and _has_compiler()
-
-
 def worth_compiling(loop: object, seconds: float, foreseen: float = 0.0) -> bool:
     """Whether to compile a loop that NumPy would take ``seconds`` over now, and more later."""
     _spent[loop] += seconds
-    if _spent[loop] + foreseen >= PRICE:
-        _spent[loop] = PRICE
+    if _spent[loop] + foreseen >= LOAD_SECONDS:
+        _spent[loop] = LOAD_SECONDS
     setting = _setting()
-    due = setting == "always" or (setting == "auto" and _spent[loop] >= PRICE)
+    due = setting == "always" or (setting == "auto" and _spent[loop] >= LOAD_SECONDS)
     return due and _has_compiler()
 
 
@@ -77,7 +73,7 @@ def _kernels() -> Any:
 
 
 def call(function: Callable[..., Any], *args: Any, seconds: float) -> Any:
-    """``function(*args)``: in machine code if that pays and is possible, or else as it is."""
+    """``function(*args)``: in machine code if that is faster and possible, or else as it is."""
     if worth_compiling(function, seconds):
         with suppress(CannotCompile):
             return call_compiled(function, *args)
