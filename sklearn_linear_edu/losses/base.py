@@ -1,4 +1,4 @@
-"""What a loss is."""
+"""The base class of all losses, and the methods that a user's own loss may define."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ class Loss(Derived, Parameters):
 
     To write your own, define ``value`` and ``derivative`` in elementwise NumPy arithmetic, and
     store each constructor argument under its own name. Every penalty then works with it, and every
-    optimizer but the two for least squares alone. A few points test it at first use.
+    optimizer but the two for least squares alone. It is tested at a few points on first use.
 
     A subclass that overrides ``value`` or ``derivative`` is a new loss. It keeps ``predict`` and
     ``check_targets``, but not its parent's curvature or any other shortcut.
@@ -37,11 +37,13 @@ class Loss(Derived, Parameters):
         raise NotImplementedError(f"{type(self).__name__} must define value(self, z, y).")
 
     def derivative(self, z: Array, y: Array) -> Array:
-        """d loss / dz. At a kink, any slope between those on its two sides."""
+        """d loss / dz. At a corner, any subgradient: a slope between those on its two sides."""
         raise NotImplementedError(f"{type(self).__name__} must define derivative(self, z, y).")
 
     def curvature(self, z: Array, y: Array) -> Array:
         """d^2 loss / dz^2. Optional: by default, a difference of two derivatives."""
+        # The central difference (loss'(z + h) - loss'(z - h)) / (2 h). The step h grows with |z|,
+        # so that z + h still differs from z in floating point.
         h = 1e-6 * np.minimum(np.abs(y) + (y == 0), 1) + 1e-7 * np.abs(z)
         rise = self.derivative(z + h, y) - self.derivative(z - h, y)
         return np.maximum(rise, 0) / ((z + h) - (z - h))
@@ -64,7 +66,10 @@ class Loss(Derived, Parameters):
         return False
 
     def with_scale(self, scale: Array | None) -> "Loss":
-        """A copy with that constant set, from each target's scale, or for a y without units."""
+        """Return a copy whose constant is set from each target's residual scale.
+
+        ``scale`` is None if y has no units, as in a classifier.
+        """
         return self
 
     def with_constants_of(self, fitted: "Loss") -> "Loss":
@@ -76,8 +81,12 @@ class Loss(Derived, Parameters):
         return self
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        """A parent's shortcuts are formulas for its own methods. So if a subclass changes those,
-        put back the general forms, except where it has shortcuts of its own."""
+        """Stop a subclass from inheriting formulas that no longer hold for it.
+
+        A parent's shortcuts, such as its curvature, are derived from its own ``value`` and
+        ``derivative``. If a subclass overrides those, we restore the general form of each shortcut
+        that the subclass does not define itself.
+        """
         super().__init_subclass__(**kwargs)
         order = cls.__mro__[: cls.__mro__.index(Loss)]
         everything = ["curvature", *(name for name in vars(Derived) if name[0] != "_")]

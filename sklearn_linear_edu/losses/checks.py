@@ -7,8 +7,11 @@ import numpy as np
 from .._typing import Array
 from .base import Loss
 
-#: Where to test, as distances from a few scores. They are odd numbers, to miss the kinks.
+#: The offsets from a score at which to test. They are not round numbers, so that they miss the
+#: points where a loss is not smooth.
 OFFSETS = np.array([-3.137, -1.733, -0.871, -0.313, -0.0571, 0.0413, 0.277, 0.619, 1.471, 2.713])
+#: Beyond this score, rounding swamps the small step of a finite difference.
+LARGEST_TESTED_SCORE = 1e6
 
 
 def check_loss(loss: Loss, y: Array) -> None:
@@ -18,14 +21,18 @@ def check_loss(loss: Loss, y: Array) -> None:
     name, distinct = type(loss).__name__, np.unique(y)
     targets = distinct[np.linspace(0, len(distinct) - 1, min(len(distinct), 7)).astype(int), None]
     with np.errstate(all="ignore"):
-        zero, alone = np.zeros((1, len(OFFSETS))), len(loss.blocks(2)) > 1
-        if alone:
+        zero, is_elementwise = np.zeros((1, len(OFFSETS))), len(loss.blocks(2)) > 1
+        if is_elementwise:
             # A fit starts at scores near 0, and ends near the best score for each target. That is
             # y itself for a loss of the residual, but log y under a log link.
             _check_at(loss, name, OFFSETS + 0 * targets, targets + zero, must_be_finite=True)
             best = loss.best_scores(targets) * (loss.recession_direction(targets) == 0)
             _check_at(loss, name, OFFSETS + best, targets + zero, must_be_finite=False)
-        if alone and set(distinct) <= {0, 1} and not np.any(loss.derivative(zero + OFFSETS, zero)):
+        if (
+            is_elementwise
+            and set(distinct) <= {0, 1}
+            and not np.any(loss.derivative(zero + OFFSETS, zero))
+        ):
             raise ValueError(
                 f"{name}.derivative is 0 at every z when y=0, so that class has no say. A loss "
                 "sees y as 0 or 1: if yours is written for -1 and 1, begin with s = 2 * y - 1."
@@ -33,6 +40,7 @@ def check_loss(loss: Loss, y: Array) -> None:
 
 
 def _check_at(loss: Loss, name: str, z: Array, y: Array, must_be_finite: bool) -> None:
+    """Check that the loss is finite, convex and has matching derivatives at the scores z."""
     value, slope, curvature = (
         _elementwise(getattr(loss, method), f"{name}.{method}", z, y)
         for method in ("value", "derivative", "curvature")
@@ -50,13 +58,14 @@ def _check_at(loss: Loss, name: str, z: Array, y: Array, must_be_finite: bool) -
     overflow = "and must be finite. If it overflows, rewrite it (np.logaddexp may help) or scale y."
     refuse(~np.isfinite(value) & must_be_finite, "value", value, overflow)
     refuse(~np.isfinite(slope) & must_be_finite, "derivative", slope, overflow)
-    if must_be_finite or np.abs(z).max() < 1e6:  # beyond that, z cannot take so small a step
+    if must_be_finite or np.abs(z).max() < LARGEST_TESTED_SCORE:
         wrong, expected = _differs(loss.value, slope, z, y)
         refuse(wrong & finite, "derivative", slope, "but the slope of value is {:.6g}.", expected)
-    if type(loss).curvature is not Loss.curvature and np.abs(z).max() < 1e6:
+    if type(loss).curvature is not Loss.curvature and np.abs(z).max() < LARGEST_TESTED_SCORE:
         wrong, expected = _differs(loss.derivative, curvature, z, y)
         why = "but the slope of derivative is {:.6g}."
         refuse(wrong & finite, "curvature", curvature, why, expected)
+    # The scores rise along each row of z, and the derivative of a convex function never falls.
     before = np.maximum.accumulate(slope, axis=1)
     falls = finite & (slope < before - 1e-9 * (np.abs(before) + np.abs(slope)) - 1e-14)
     why = "after {:.6g} at a lower z. So value is not convex, and no minimum could be proved."
@@ -64,7 +73,7 @@ def _check_at(loss: Loss, name: str, z: Array, y: Array, must_be_finite: bool) -
 
 
 def _differs(f: Callable[..., Array], slope: Array, z: Array, y: Array) -> tuple[Array, Array]:
-    """Where the slope is not between f's difference quotients on the two sides, and their mean.
+    """Return a mask of where ``slope`` disagrees with finite differences of f, and their value.
 
     If f subtracts large terms from each other, rounding spoils those quotients. They then change
     with the step, so a difference counts only if longer steps confirm it.
@@ -79,6 +88,7 @@ def _differs(f: Callable[..., Array], slope: Array, z: Array, y: Array) -> tuple
 
 
 def _elementwise(f: Callable[..., Array], name: str, z: Array, y: Array) -> Array:
+    """Return f(z, y), after checking that f treats each score alone and changes no argument."""
     scores, targets = z.copy(), y.copy()
     try:
         result = f(scores, targets)

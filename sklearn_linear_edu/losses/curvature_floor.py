@@ -1,4 +1,4 @@
-"""A loss as Newton's method should see it while the minimum is far off."""
+"""Give a loss some curvature, so that Newton's step stays bounded far from the minimum."""
 
 import numpy as np
 
@@ -7,18 +7,20 @@ from .base import Loss
 
 
 class CurvatureFloor(Loss):
-    """The same value and derivative, but some curvature where the loss is straight.
+    """A loss with the same value and derivative, but with a lower bound on its curvature.
 
-    A parabola with the loss's value and slope at z, and the same least value, has the curvature
-    slope^2 / (2 height). With all of that, a step is one of reweighted least squares, which is safe
-    and slow. So each row gets at least a ``share`` of it, which falls as the steps succeed.
+    Take the parabola that has the loss's value and slope at z, and the same least value. If the
+    loss at z is ``height`` above that least value, the parabola's curvature is slope^2 / (2
+    height). Using this curvature in full gives a step of iteratively reweighted least squares,
+    which is safe but slow. So each row gets at least a ``fraction`` of it, and
+    ``optimizers/safeguards.py`` lowers the fraction as the steps succeed.
     """
 
     strictly_convex = False
 
-    def __init__(self, loss: Loss, share: float) -> None:
+    def __init__(self, loss: Loss, fraction: float) -> None:
         self.loss = loss
-        self.share = share
+        self.fraction = fraction
 
     def value(self, z: Array, y: Array) -> Array:
         return self.loss.value(z, y)
@@ -27,11 +29,12 @@ class CurvatureFloor(Loss):
         return self.loss.derivative(z, y)
 
     def for_outputs(self, outputs: Array) -> Loss:
-        return CurvatureFloor(self.loss.for_outputs(outputs), self.share)
+        return CurvatureFloor(self.loss.for_outputs(outputs), self.fraction)
 
     def curvature(self, z: Array, y: Array) -> Array:
         value, least = self.loss.value(z, y), self.loss.least(y)
         height = np.maximum(value - least, 1e-12 * np.abs(least)) + 1e-300
         parabola = self.derivative(z, y) ** 2 / (2 * height)
         parabola = np.where(value > least, parabola, 0.0)
-        return np.maximum(self.loss.curvature(z, y), self.share * parabola)
+        # max(loss''(z), fraction * slope^2 / (2 height))
+        return np.maximum(self.loss.curvature(z, y), self.fraction * parabola)

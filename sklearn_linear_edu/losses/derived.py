@@ -16,8 +16,13 @@ from .facts import Baseline, Likelihood, RowHessians
 if TYPE_CHECKING:
     from .base import Loss
 
+#: A loss that still falls at a score of this size is taken to have no least value.
+LARGEST_SCORE = 1e150
+
 
 class Derived:
+    """The general forms of the facts about a loss that solvers and convergence tests use."""
+
     value: Any
     derivative: Any
     curvature: Any
@@ -28,12 +33,12 @@ class Derived:
     #: The greatest size of the derivative.
     largest_slope = np.inf
     likelihood: Likelihood | None = None
-    #: Whether it is exactly (y - z)^2 / 2, so that a Gram matrix can stand for the data.
+    #: Whether it is exactly (y - z)^2 / 2, so that a Gram matrix can replace the data.
     is_least_squares = False
     #: Whether the curvature is above 0 at every score. With None, ``is_curved`` finds that out.
     strictly_convex: bool | None = None
 
-    # How the outputs hang together
+    # How the loss couples a row's outputs
 
     def n_outputs(self, n_classes: int) -> int:
         """The scores that a classifier needs: one for two classes, or else one for each."""
@@ -44,7 +49,7 @@ class Derived:
         return cast("Loss", self)
 
     def blocks(self, n_outputs: int) -> Array:
-        """The outputs, with those that share a term of the loss in one row."""
+        """Group the outputs: each row of the result lists outputs that the loss couples."""
         return np.arange(n_outputs)[:, None]
 
     def null_directions(self, n_outputs: int) -> Array:
@@ -52,10 +57,11 @@ class Derived:
         return np.empty((0, n_outputs))
 
     def hessian(self, z: Array, y: Array) -> RowHessians:
+        """Return each row's K x K matrix of second derivatives with respect to its scores."""
         return RowHessians(self.curvature(z, y))
 
     def hessian_from(self, D: Array) -> RowHessians:
-        """The same from what ``row_terms`` has found."""
+        """Return the same Hessians from the array D that ``row_terms`` has filled."""
         return RowHessians(D)
 
     def row_derivative(self, z: Array, y: Array, n: int) -> None:
@@ -64,11 +70,12 @@ class Derived:
             z[k] = self.derivative(z[k], y[n, k])
 
     def row_terms(self, Z: Array, Y: Array, s: Array, start: int, R: Array, D: Array) -> float:
-        """The loss of the rows from ``start`` on, under their weights s. For kernels.
+        """Return the weighted loss of the rows from ``start`` on, and store their derivatives.
 
-        Each array has a line for each output. Z holds these rows' scores, and R gets their weighted
-        derivatives. D, like Y, spans all the rows, and gets the curvatures, or else the coupling.
-        R has ``SPARE_LINES`` more lines, for a loss that needs room to work.
+        This is the form that compiled kernels call. Each array has one row for each output and one
+        column for each data row. Z holds these rows' scores and s their weights, and R receives
+        their weighted derivatives. Y and D span the whole data set, and D receives the curvatures
+        (for softmax, the probabilities). R has ``SPARE_LINES`` extra rows of scratch space.
         """
         total = 0.0
         for k in range(len(Y)):
@@ -92,27 +99,34 @@ class Derived:
         return _descend_from_zero(self, targets[:, None])[places.reshape(y.shape), 0]
 
     def least(self, y: Array) -> Array:
+        """Return the least loss that any score can reach, for each target."""
         return self.value(self.best_scores(y), y)
 
     def recession_direction(self, y: Array) -> Array:
-        """1 or -1 where the loss falls for ever as the score goes that way, and otherwise 0."""
+        """Return 1 or -1 where the loss falls for ever as the score goes that way, and otherwise 0.
+
+        For example, the logistic loss with y = 1 keeps falling as z grows, so it gives 1.
+        """
         best = self.best_scores(y)
         return np.sign(best) * (best * self.derivative(1.05 * best, y) < 0)
 
     def margins(self, z: Array, y: Array) -> Array:
-        """How far each score has gone towards its escape. With none, any move counts against it."""
+        """Return how far each score lies along its direction of recession.
+
+        If a row has no such direction, its loss rises both ways, and its margin is -|z|.
+        """
         side = self.recession_direction(y)
         return np.where(side == 0, -np.abs(z), side * z)
 
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline | None:
-        """The best constant fit, if these two moments determine it."""
+        """Return the best constant fit, or None if y's mean and variance do not determine it."""
         return None
 
     def offset(self, y_mean: Array) -> Array:
-        """What may be taken from both z and y with no change in the loss."""
+        """Return a constant that can be subtracted from both z and y without changing the loss."""
         return np.zeros(len(y_mean))
 
-    # For solvers and their proofs
+    # For solvers and the duality gap
 
     def is_curved(self, y: Array) -> bool:
         """Whether the curvature is above 0 at the scores that a fit to these targets may meet.
@@ -125,36 +139,45 @@ class Derived:
         return bool((self.curvature(z + 0 * y, y + 0 * z) > 0).all())
 
     def has_corner(self, y: Array) -> bool:
-        """Whether the slope jumps on its way up from the least value, to either side."""
+        """Whether the loss is non-smooth, which means that its derivative jumps somewhere.
+
+        On each side of the best score, we bisect for the points where the slope passes 1%, 50% and
+        99% of its size far away. If the slope still differs across a tiny bracket, it jumps there.
+        """
         if self.curvature_bounds[1] < np.inf or self.strictly_convex:
             return False
-        near = self.best_scores(y) + np.zeros(6)
-        far, y = near + np.repeat([-10, 10], 3) * (1 + np.ptp(near)), y + np.zeros(6)
-        steepest = np.abs(self.derivative(far, y))
+        inner = self.best_scores(y) + np.zeros(6)
+        outer, y = inner + np.repeat([-10, 10], 3) * (1 + np.ptp(inner)), y + np.zeros(6)
+        steepest = np.abs(self.derivative(outer, y))
         level = steepest * np.tile([0.01, 0.5, 0.99], 2)
         for _ in range(90):  # close in on where the slope passes each level
-            passed = np.abs(self.derivative(middle := (near + far) / 2, y)) > level
-            near, far = np.where(passed, near, middle), np.where(passed, middle, far)
-        before, after = self.derivative(near, y), self.derivative(far, y)
+            middle = (inner + outer) / 2
+            passed = np.abs(self.derivative(middle, y)) > level
+            inner, outer = np.where(passed, inner, middle), np.where(passed, middle, outer)
+        before, after = self.derivative(inner, y), self.derivative(outer, y)
         return bool((np.abs(after - before) > 1e-2 * np.maximum(steepest, np.abs(after))).any())
 
     def smoothed(self, width: float) -> "Loss":
-        """The loss with its kinks rounded off by parabolas of curvature 1 / width."""
+        """Return the Moreau envelope, which turns corners into parabolas of curvature 1 / width."""
         from .envelope import Envelope
 
         return Envelope(cast("Loss", self), width)
 
-    def with_curvature_floor(self, share: float) -> "Loss":
-        """The loss for Newton's method to model, where straight stretches would mislead it."""
+    def with_curvature_floor(self, fraction: float) -> "Loss":
+        """Return the loss with a lower bound on its curvature. See ``CurvatureFloor``."""
         from .curvature_floor import CurvatureFloor
 
-        return CurvatureFloor(cast("Loss", self), share)
+        return CurvatureFloor(cast("Loss", self), fraction)
 
     def tangent_gap(self, z: Array, y: Array, u: Array, change: Array) -> float:
-        """A factor c, or infinity. The tangent whose slope is ``change`` more than that at z lies
-        at most c * u * change below the loss at z, in every row.
+        """Return a factor c that bounds each row's part of the duality gap, or else infinity.
 
-        If the slope gains that much within 2 u, the tangent touches there, and c = 2 will do.
+        u is a step in the scores, and ``change`` is the change in slope that it is predicted to
+        make. Take the tangent to the loss whose slope is loss'(z) + change. The claim is that, at
+        z, this tangent lies at most c * u * change below the loss, in every row.
+
+        If the slope gains that much between z and z + 2 u, the tangent touches the loss in that
+        interval, and convexity gives c = 2.
         """
         slope = self.derivative(z, y)
         gain = np.sign(u) * (self.derivative(z + 2 * u, y) - slope)
@@ -162,16 +185,20 @@ class Derived:
         return 2.0 if (gain + rounding >= np.abs(change)).all() else np.inf
 
     def tangent_gap_within(self, reach: float) -> float:
-        """Such a factor for every z and every u up to this size, or infinity."""
+        """Return a ``tangent_gap`` that holds for all z and all |u| <= reach, or else infinity."""
         return np.inf
 
     def entropy(self, z: Array, y: Array) -> Array:
-        """The height at a score of 0 of the tangent at z."""
+        """Return loss(z) - z loss'(z) for each row: the height at a score of 0 of the tangent at z.
+
+        This is minus the convex conjugate of the loss, at the slope loss'(z). For the logistic loss
+        it is the entropy of the predicted probabilities.
+        """
         value, slope = self.value(z, y), self.derivative(z, y)
         return value.sum(axis=1) - (slope * z).sum(axis=1)
 
     def rounding(self, error: float) -> float:
-        """What so large an error in a perfect score costs."""
+        """Return about how much the loss rises if the best score is off by ``error``."""
         return error**2
 
     def goodness_of_fit(self, y: Array, predicted: Array, weight: Array | None) -> float:
@@ -184,19 +211,22 @@ class Derived:
     # For classifiers
 
     def boundary(self) -> float:
-        """The score that divides two classes: that of a probability of 1/2, or else 0.
+        """Return the score that divides two classes.
 
-        But the squared loss aims at 0 and 1. The boundary is then halfway between those two.
+        If the loss predicts probabilities, it is the score whose probability is 1/2. If the loss
+        has a best score for each class, as the squared loss has 0 and 1, it is where the prediction
+        is halfway between those two. Otherwise it is 0.
         """
         y = np.array([[0.0], [1.0]])
         with np.errstate(all="ignore"):
             if self.gives_probabilities():
                 (low, high), middle = (-30.0, 30.0), 0.5
             elif (self.derivative(30 * (2 * y - 1), y) * (2 * y - 1) > 0).any():
-                aims = self.best_scores(y)
-                (low, high), middle = aims[:, 0], self.predict(aims).mean()
+                best = self.best_scores(y)
+                (low, high), middle = best[:, 0], self.predict(best).mean()
             else:
                 return 0.0
+            # Bisect for the score whose prediction is ``middle``.
             for _ in range(60):
                 z = (low + high) / 2
                 if (p := self.predict(np.full((1, 1), z))[0, 0]) == middle:
@@ -219,10 +249,11 @@ class Derived:
 
 
 def _descend_from_zero(loss: Derived, y: Array) -> Array:
-    """For a column of targets, the distance from 0 at which the loss stops falling.
+    """For a column of targets, return the score nearest 0 at which the loss stops falling.
 
-    We lengthen the distance until the slope is used up, and then narrow that bracket. Each round
-    tries several distances at once, because NumPy takes no longer over a few than over one.
+    We double the distance from 0 until the slope vanishes or changes sign, and then narrow that
+    bracket. Each round tries several distances at once, because NumPy takes no longer over a few
+    than over one.
     """
     first = loss.derivative(np.zeros_like(y), y)
     n_tries = int(np.clip(500 // len(y), 1, 255))
@@ -233,21 +264,19 @@ def _descend_from_zero(loss: Derived, y: Array) -> Array:
         falling = ~(slope <= 1e-14 * abs(first))  # NaN is no sign of an end
         return np.logical_and.accumulate(falling, axis=1).sum(axis=1, keepdims=True)
 
-    far, doublings = np.ones_like(y), 2.0 ** np.arange(min(n_tries, 8))
+    outer, doublings = np.ones_like(y), 2.0 ** np.arange(min(n_tries, 8))
     with np.errstate(all="ignore"):
-        while (count := n_falling(far * doublings)).any():
-            if far.max() > 1e150:
+        while (count := n_falling(outer * doublings)).any():
+            if outer.max() > LARGEST_SCORE:
                 raise ValueError(
                     f"{type(loss).__name__}.value has no least value for y={y[count > 0][0]:g}: "
                     "it falls without end. Check the targets, and the derivative's sign."
                 )
-            far = far * 2.0**count
-        near, places = np.where(far > 1, far / 2, 0.0), np.arange(1, n_tries + 1)
+            outer = outer * 2.0**count
+        inner, places = np.where(outer > 1, outer / 2, 0.0), np.arange(1, n_tries + 1)
         for _ in range(int(np.ceil(64 / np.log2(n_tries + 1)))):
-            width = (far - near) / (n_tries + 1)
-            count = n_falling(near + width * places)
-            near, far = (
-                near + width * count,
-                np.where(count < n_tries, near + width * (count + 1), far),
-            )
-    return -np.sign(first) * far
+            width = (outer - inner) / (n_tries + 1)
+            count = n_falling(inner + width * places)
+            outer = np.where(count < n_tries, inner + width * (count + 1), outer)
+            inner = inner + width * count
+    return -np.sign(first) * outer

@@ -12,14 +12,14 @@ from .._typing import Array
 class RowHessians:
     """Each row's K x K second derivative, for a loss that treats each output alone."""
 
-    #: For one that does not: the p for which the entries off the diagonal are -p_k p_l.
+    #: If the loss couples its outputs, the p for which entry (k, l) off the diagonal is -p_k p_l.
     coupling: Array | None = None
 
     def __init__(self, diagonal: Array) -> None:
         self.diagonal = diagonal
 
     def mean(self, weight: Array) -> Array:
-        """sum_n s_n H_n"""
+        """Return sum_n s_n H_n, where s_n is row n's weight and H_n is its Hessian."""
         return np.diag(weight @ self.diagonal)
 
     def times(self, u: Array) -> Array:
@@ -37,24 +37,27 @@ class RowHessians:
 
 @dataclass(slots=True)
 class Baseline:
-    """The model that uses no feature, and the sizes that it shows. Costs are above ``floor``."""
+    """The best model that uses no feature, and the typical sizes that tolerances are scaled by.
+
+    Costs are measured from ``floor``, so that a perfect fit costs 0.
+    """
 
     #: The best constant score of each output, and its mean loss J0.
     scores: Array
     cost: float
     #: The mean loss at scores of 0.
     cost_at_zero: float
-    #: The size of a score that matters, and the most curvature to expect.
+    #: The typical size of a score, and the largest curvature to expect.
     score_size: float
     curvature: float
-    #: Whether some rows, and all rows, cost ever less as their score runs off to one side.
+    #: Whether some rows, and whether all rows, reach their least loss only at an infinite score.
     some_unattained: bool = False
     all_unattained: bool = False
     is_nonsmooth: bool = False
-    #: The mean of each row's least loss, and of its size.
+    #: The mean of each row's least loss, and the mean of its absolute value.
     floor: float = 0.0
     floor_size: float = 0.0
-    #: What a stand-in with its far targets pulled in leaves out of the user's cost.
+    #: The constant that the cost lost when outlying targets were clipped.
     omitted: float = 0.0
     #: For rounding errors: the derivative's mean square is about slope^2 + steepness * cost.
     slope: float = 0.0
@@ -63,7 +66,7 @@ class Baseline:
     strictly_convex: bool = False
 
     def as_written(self, cost: Any) -> Any:
-        """A cost above the floor, as the user's own loss counts it."""
+        """Convert a cost measured from ``floor`` to the value of the user's own loss."""
         return cost + self.floor + self.omitted
 
 

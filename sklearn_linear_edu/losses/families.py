@@ -27,7 +27,7 @@ class OfResidual(Loss):
 
 
 class OfMargin(Loss):
-    """A function of s z, with s = 2 y - 1, that is 0 from a margin of 1 on."""
+    """A function of the margin s z, with s = 2 y - 1, that is 0 for margins of 1 or more."""
 
     strictly_convex = False
 
@@ -45,16 +45,17 @@ class OfMargin(Loss):
 
 
 class Canonical(Loss):
-    """A negative log-likelihood whose derivative is p - y, for a prediction p that is never 0.
+    """A negative log-likelihood with the canonical link, so that its derivative is p - y.
 
-    It curves everywhere. If no probability or rate loses over half of itself, the tangent gap is at
-    most u * change, because the Kullback-Leibler divergence is at most chi-squared.
+    The prediction p is a probability or a rate and is never 0, so the loss is strictly convex. Its
+    ``tangent_gap`` measures a Kullback-Leibler divergence, which is at most the chi-squared
+    divergence. That gives the factor 1, as long as no prediction falls by more than half.
     """
 
     strictly_convex = True
 
     def fall(self, z: Array, u: Array) -> Array:
-        """The share of itself that each prediction loses, to first order, as z moves by u."""
+        """Bound the fraction by which each prediction falls, to first order, as z moves by u."""
         return np.abs(u)
 
     def tangent_gap(self, z: Array, y: Array, u: Array, change: Array) -> float:
@@ -66,12 +67,14 @@ class Canonical(Loss):
 
 
 def require(loss: Loss, y: Array, allowed: Array, wanted: str) -> None:
+    """Raise ``ValueError`` unless the mask ``allowed`` holds for every target."""
     if not allowed.all():
         name = type(loss).__name__
         raise ValueError(f"The {name} loss needs targets {wanted}, but y holds {y[~allowed][0]:g}.")
 
 
 def require_between(loss: Loss, name: str, low: float, high: float) -> None:
+    """Raise ``ValueError`` unless the parameter ``name`` is strictly between low and high."""
     value = getattr(loss, name)
     if not (isinstance(value, Real) and low < float(value) < high):
         wanted = f"above {low:g}" if high == np.inf else f"between {low:g} and {high:g}"

@@ -37,24 +37,26 @@ class Hinge(OfMargin):
 
 
 class SmoothedHinge(OfMargin):
-    """The kink rounded off by a parabola of curvature 1 / width."""
+    """The hinge loss with its corner replaced by a parabola of curvature 1 / width."""
 
     def __init__(self, width: float) -> None:
         self.width = width
         self.curvature_bounds = 0.0, 1 / width
 
     def value(self, z: Array, y: Array) -> Array:
-        short = 1 - (2 * y - 1) * z
-        pull = np.clip(short / self.width, 0.0, 1.0)
-        return pull * (short - self.width * pull / 2)
+        # With m = 1 - s z, the loss is 0 for m < 0, m^2 / (2 width) up to m = width, and then m -
+        # width / 2. One formula covers all three cases.
+        shortfall = 1 - (2 * y - 1) * z
+        slope = np.clip(shortfall / self.width, 0.0, 1.0)
+        return slope * (shortfall - self.width * slope / 2)
 
     def derivative(self, z: Array, y: Array) -> Array:
         s = 2 * y - 1
         return -s * np.clip((1 - s * z) / self.width, 0.0, 1.0)
 
     def curvature(self, z: Array, y: Array) -> Array:
-        short = 1 - (2 * y - 1) * z
-        return ((short >= 0) & (short <= self.width)) / self.width
+        shortfall = 1 - (2 * y - 1) * z
+        return ((shortfall >= 0) & (shortfall <= self.width)) / self.width
 
     def rounding(self, error: float) -> float:
         return min(error, error**2 / self.width)

@@ -43,6 +43,7 @@ class Huber(OfResidual):
         return 1.0 if self.needs_scale() else self.delta
 
     def value(self, z: Array, y: Array) -> Array:
+        # With m = min(|r|, delta), both pieces of the loss are m (|r| - m / 2).
         m = np.minimum(np.abs(z - y), self.threshold)
         return m * (np.abs(z - y) - m / 2)
 

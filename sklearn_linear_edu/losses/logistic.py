@@ -59,12 +59,15 @@ class Logistic(Canonical):
         return logit(np.maximum(np.minimum(y, 1 - 1e-15), 1e-15))
 
     def least(self, y: Array) -> Array:
+        # The loss is least at p = y, where it is the entropy -y log y - (1 - y) log(1 - y).
         return entr(y) + entr(1 - y)
 
     def recession_direction(self, y: Array) -> Array:
         return np.trunc(2 * y - 1)
 
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline | None:
+        # The best constant predicts the mean p of y. If every y is 0 or 1, the variance of y is p
+        # (1 - p), and the mean loss of that constant is the entropy of p.
         p = np.maximum(np.minimum(y_mean, 1), 0)
         pairs = zip(p.tolist(), y_variance.tolist(), strict=True)
         if any(variance < q * (1 - q) * (1 - 1e-9) - 1e-15 for q, variance in pairs):
@@ -73,6 +76,8 @@ class Logistic(Canonical):
         return Baseline(self.best_scores(p), cost, at_zero, 1.0, 0.25, True, True)
 
     def fall(self, z: Array, u: Array) -> Array:
+        # dp = p (1 - p) u. So u > 0 lowers 1 - p by the fraction p u, and u < 0 lowers p by the
+        # fraction (1 - p) |u|.
         return np.abs(u) * expit(np.sign(u) * z)
 
     def log_probabilities(self, z: Array) -> Array:

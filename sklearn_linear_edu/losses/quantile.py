@@ -9,7 +9,7 @@ from .families import OfResidual, require_between
 
 
 class Quantile(OfResidual):
-    """With r = z - y: loss = max(-q r, (1 - q) r). At its minimum, a share q of y lies below z.
+    """With r = z - y: loss = max(-q r, (1 - q) r). A fraction q of y lies below the best z.
 
     Parameters
     ----------
@@ -52,7 +52,7 @@ class Quantile(OfResidual):
 
 
 class SmoothedQuantile(OfResidual):
-    """The kink rounded off by a parabola of curvature 1 / width."""
+    """The quantile loss with its corner replaced by a parabola of curvature 1 / width."""
 
     def __init__(self, quantile: float, width: float) -> None:
         self.quantile, self.width = quantile, width

@@ -10,8 +10,11 @@ from .families import Canonical
 
 
 def softmax(z: Array) -> Array:
-    """Each row's probabilities. The derivatives call this function and not ``predict``, so that a
-    subclass can change its predictions without changing the fit."""
+    """Return each row's class probabilities.
+
+    The derivatives call this function and not ``predict``, so that a subclass can change its
+    predictions without changing the fit.
+    """
     # p_k = e^z_k / sum_l e^z_l. Subtracting the largest score keeps e^z at most 1.
     e = np.exp(z - z.max(axis=1, keepdims=True))
     return e / e.sum(axis=1, keepdims=True)
@@ -20,8 +23,8 @@ def softmax(z: Array) -> Array:
 class Softmax(Canonical):
     """loss = logsumexp(z) - z_y, from a categorical likelihood.
 
-    z has a column for each class, and y is one-hot. Alone among the losses it ties a row's scores
-    together, so ``value`` gives one column.
+    z has a column for each class, and y is one-hot. It is the only loss that couples a row's
+    scores, so ``value`` gives one column.
 
     Examples
     --------
@@ -33,15 +36,17 @@ class Softmax(Canonical):
         return softmax(z)
 
     def value(self, z: Array, y: Array) -> Array:
-        # log sum_l e^z_l - z_y, with the sum as 1 + the rest, which keeps a small loss accurate.
+        # log sum_l e^z_l - z_y. We write the sum as 1 + a remainder and use log1p, which keeps a
+        # small loss accurate.
         z = z - z.max(axis=1, keepdims=True)
-        own, rivals = (z * y).sum(axis=1), (np.exp(z) * (1 - y)).sum(axis=1)
-        return (np.log1p(np.expm1(own) + rivals) - own)[:, None]
+        own, others = (z * y).sum(axis=1), (np.exp(z) * (1 - y)).sum(axis=1)
+        return (np.log1p(np.expm1(own) + others) - own)[:, None]
 
     def derivative(self, z: Array, y: Array) -> Array:
-        # p - y. For the true class that is minus the rivals' total, which does not cancel.
-        rivals = softmax(z) * (1 - y)
-        return rivals - y * rivals.sum(axis=1, keepdims=True)
+        # p - y. For the true class, p - 1 would cancel digits as p nears 1, so we use minus the
+        # total probability of the other classes.
+        others = softmax(z) * (1 - y)
+        return others - y * others.sum(axis=1, keepdims=True)
 
     def hessian(self, z: Array, y: Array) -> RowHessians:
         return SoftmaxHessians(softmax(z))
@@ -70,13 +75,14 @@ class Softmax(Canonical):
         return np.arange(n_outputs)[None]
 
     def null_directions(self, n_outputs: int) -> Array:
+        # Adding the same number to all of a row's scores leaves its probabilities unchanged.
         return np.full((1, n_outputs), n_outputs**-0.5)
 
     def least(self, y: Array) -> Array:
         return np.zeros((len(y), 1))
 
     def margins(self, z: Array, y: Array) -> Array:
-        # By how much the true class's score exceeds each rival's.
+        # The margins are the true class's score minus each class's score.
         return (z * y).sum(axis=1, keepdims=True) - z
 
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline:
@@ -84,6 +90,7 @@ class Softmax(Canonical):
         return Baseline(z - z.mean(), cost, np.log(len(z)), 1.0, 0.5, True, True)
 
     def fall(self, z: Array, u: Array) -> Array:
+        # dp_k = p_k (u_k - p'u), so p_k falls by the fraction p'u - u_k.
         return (softmax(z) * u).sum(axis=1, keepdims=True) - u
 
     def boundary(self) -> float:
@@ -106,9 +113,9 @@ class Softmax(Canonical):
 
     def row_terms(self, Z: Array, Y: Array, s: Array, start: int, R: Array, D: Array) -> float:
         K, total = len(Y), 0.0
-        top, own, e_own, rivals, inverse_sum = R[K], R[K + 1], R[K + 2], R[K + 3], R[K + 4]
+        top, own, e_own, others, inverse_sum = R[K], R[K + 1], R[K + 2], R[K + 3], R[K + 4]
         for n in range(len(s)):
-            top[n], own[n], e_own[n], rivals[n] = -np.inf, 0.0, 0.0, 0.0
+            top[n], own[n], e_own[n], others[n] = -np.inf, 0.0, 0.0, 0.0
         for k in range(K):
             for n in range(len(s)):
                 top[n] = np.maximum(top[n], Z[k, n])
@@ -119,22 +126,23 @@ class Softmax(Canonical):
             for n in range(len(s)):
                 own[n] += y[n] * (Z[k, n] - top[n])
                 e_own[n] += y[n] * e[n]
-                rivals[n] += (1 - y[n]) * e[n]
+                others[n] += (1 - y[n]) * e[n]
         for n in range(len(s)):
-            # The sum less 1. If the true class has the top score, nothing need cancel.
-            rest = rivals[n] if own[n] == 0 else e_own[n] + rivals[n] - 1
+            # ``rest`` is sum_l e^(z_l - top) - 1. If the true class has the top score, its term is
+            # exactly 1, so no subtraction is needed.
+            rest = others[n] if own[n] == 0 else e_own[n] + others[n] - 1
             total += s[n] * (np.log1p(rest) - own[n])
             inverse_sum[n] = 1 / (1 + rest)
         for k in range(K):
             y, p = Y[k, start:], D[k, start:]
             for n in range(len(s)):
                 p[n] *= inverse_sum[n]
-                R[k, n] = s[n] * (-rivals[n] * inverse_sum[n] if y[n] else p[n])
+                R[k, n] = s[n] * (-others[n] * inverse_sum[n] if y[n] else p[n])
         return total
 
 
 class SoftmaxHessians(RowHessians):
-    """diag(p) - p p'"""
+    """Each row's Hessian of the softmax loss, H = diag(p) - p p', stored as the probabilities p."""
 
     coupling: Array
 
@@ -143,7 +151,8 @@ class SoftmaxHessians(RowHessians):
 
     @cached_property
     def diagonal(self) -> Array:  # type: ignore[override]
-        # p_k (1 - p_k). For the likeliest class, 1 - p is again the others' total.
+        # p_k (1 - p_k). Where p_k is near 1, we take 1 - p_k as the sum of the other probabilities,
+        # which does not cancel digits.
         p, likely = self.coupling, self.coupling > 0.75
         return p * np.where(likely, (p * ~likely).sum(axis=1, keepdims=True), 1 - p)
 
@@ -152,9 +161,11 @@ class SoftmaxHessians(RowHessians):
         return np.diag(weight @ p) - (p.T * weight) @ p
 
     def times(self, u: Array) -> Array:
+        # (H u)_k = p_k (u_k - p'u)
         return self.coupling * (u - (self.coupling * u).sum(axis=1, keepdims=True))
 
     def along(self, u: Array) -> Array:
+        # u'H u = sum_k p_k (u_k - p'u)^2
         p = self.coupling
         return (p * (u - (p * u).sum(axis=1, keepdims=True)) ** 2).sum(axis=1)
 

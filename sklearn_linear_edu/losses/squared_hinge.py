@@ -7,7 +7,7 @@ from .families import OfMargin
 
 
 class SquaredHinge(OfMargin):
-    """With s = 2 y - 1: loss = max(0, 1 - s z)^2. Unlike the hinge, it has no kink.
+    """With s = 2 y - 1: loss = max(0, 1 - s z)^2. Unlike the hinge, it is smooth.
 
     Examples
     --------
