@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 @dataclass(frozen=True)
 class Rule:
-    """A test, and the words for what passes it. ``a | b`` allows either."""
+    """A test for an argument, and a description of what passes it. ``a | b`` allows either."""
 
     allows: Callable[[Any], Any]
     wanted: str
@@ -27,7 +27,11 @@ class Rule:
 
 
 class Parameters(BaseEstimator):
-    """The base of what users subclass. Its constructor's arguments can be searched over."""
+    """The base of losses, penalties and other classes that users subclass.
+
+    It gives them scikit-learn's ``get_params`` and ``set_params``, so that they can be cloned and a
+    grid search can vary their constructor's arguments.
+    """
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         try:
@@ -42,7 +46,7 @@ class Parameters(BaseEstimator):
 
 
 def is_one_of(value: Any, *options: str | None) -> bool:
-    """``value in options``, which an array would make ambiguous."""
+    """Return ``value in options``, but False for an array, where ``in`` would raise an error."""
     return (value is None or isinstance(value, str)) and value in options
 
 
@@ -53,11 +57,13 @@ def one_of(*options: str | None) -> Rule:
 
 
 def number(within: Callable[[Any], bool], wanted: str) -> Rule:
+    """Return a rule that allows the real numbers, except booleans, for which ``within`` is true."""
     # Asking for float first spares most values the slow test against Real.
     return Rule(lambda v: isinstance(v, float | Real) and type(v) is not bool and within(v), wanted)
 
 
 def count(least: int = 1) -> Rule:
+    """Return a rule that allows integers of at least ``least``."""
     wanted = f"an integer of {least} or more"
     return number(lambda v: isinstance(v, int | Integral) and int(v) >= least, wanted)
 

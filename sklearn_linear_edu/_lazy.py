@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 else:
 
     class cached_property:
+        """A property that is computed on first use, and then stored on the instance."""
+
         def __init__(self, method: Any) -> None:
             self.method, self.name, self.__doc__ = method, method.__name__, method.__doc__
 

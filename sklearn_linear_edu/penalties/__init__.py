@@ -1,4 +1,4 @@
-"""Penalties: what the weights cost.
+"""Penalties: terms added to the cost that favour small or sparse weights.
 
 Pass one to ``GeneralizedRegressor`` or ``GeneralizedClassifier`` as an object, or name one of
 ``None``, ``"l2"``, ``"l1"`` and ``"elasticnet"``. To write your own, see ``Penalty``.

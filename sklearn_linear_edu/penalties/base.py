@@ -1,4 +1,4 @@
-"""What a penalty is."""
+"""The base class of all penalties, and the methods that a user's own penalty may define."""
 
 from typing import Any
 
@@ -12,13 +12,13 @@ class Penalty(Parameters):
     """A convex function of the weights that is never below 0. J adds lambda times its sum.
 
     To write your own, define ``value`` and ``prox``, and store each constructor argument under its
-    own name. The package sees to lambda, the intercept and ``penalty_factor``. A few points test
-    it at first use.
+    own name. The package handles lambda, the intercept and ``penalty_factor``. A penalty is tested
+    at a few points on first use.
 
     Attributes
     ----------
     elementwise : bool, default=True
-        Whether it treats every weight alike and alone. It then gets arrays of any shape, and
+        Whether it applies one function to each weight. It then gets arrays of any shape, and
         ``step`` may be an array too. If not, it gets the K x D weights and one ``step``.
 
     Examples
@@ -44,7 +44,7 @@ class Penalty(Parameters):
         raise NotImplementedError(f"{type(self).__name__} must define value(self, w).")
 
     def prox(self, w: Array, step: Any) -> Array:
-        """The u that minimises step * value(u) + (u - w)^2 / 2."""
+        """The proximal operator: return the u that minimises step * value(u) + (u - w)^2 / 2."""
         raise NotImplementedError(f"{type(self).__name__} must define prox(self, w, step).")
 
     # Shortcuts. A subclass that overrides ``value`` or ``prox`` inherits none.
@@ -57,7 +57,10 @@ class Penalty(Parameters):
         return self
 
     def shared_step(self, steps: Array) -> Array:
-        """From the longest step that each column may take, one that ``prox`` can take for all."""
+        """Given the longest step that each column allows, return a step that ``prox`` can use.
+
+        Columns that the penalty couples must use the same step, so they get the shortest of theirs.
+        """
         return steps.min()
 
     def shrinkage(self, w: Array, step: Any) -> Array | None:
@@ -65,6 +68,7 @@ class Penalty(Parameters):
         return None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
+        """Reset the shortcuts that a subclass would inherit from a different penalty."""
         super().__init_subclass__(**kwargs)
         order = cls.__mro__[: cls.__mro__.index(Penalty)]
         author = next((each for each in order if {"value", "prox"} & vars(each).keys()), cls)
@@ -74,4 +78,5 @@ class Penalty(Parameters):
 
 
 def total(penalty: Penalty, w: Array) -> float:
+    """Return the penalty of the weights w as one number."""
     return float(np.sum(penalty.value(w)))

@@ -24,6 +24,7 @@ def check_penalty(penalty: Penalty, shape: tuple[int, int]) -> None:
 
 
 def _check_elementwise(penalty: Penalty, name: str, w: Array) -> None:
+    """Check that ``value`` and ``prox`` treat a weight the same in an array as on its own."""
     advice = "If it ties weights together, or tells columns apart, set elementwise = False."
     steps, one = np.linspace(0.2, 0.9, w.size).reshape(w.shape), (slice(0, 1), slice(0, 1))
     try:
@@ -44,6 +45,7 @@ def _check_elementwise(penalty: Penalty, name: str, w: Array) -> None:
 
 
 def _check_convex(penalty: Penalty, name: str, a: Array, b: Array) -> None:
+    """Check that value(a) >= 0, and that value((a + b) / 2) <= (value(a) + value(b)) / 2."""
     for other in (b, 0 * a, 0.9 * a):
         ends, middle = [total(penalty, w) for w in (a, other)], total(penalty, (a + other) / 2)
         if not ends[0] >= 0:
@@ -59,6 +61,7 @@ def _check_convex(penalty: Penalty, name: str, a: Array, b: Array) -> None:
 
 
 def _check_prox(penalty: Penalty, name: str, w: Array, step: float, direction: Array) -> None:
+    """Check that no point near u = prox(w, step) has a lower step * value(u) + |u - w|^2 / 2."""
     given = w.copy()
     u = penalty.prox(given, step)
     if np.shape(u) != w.shape or not np.array_equal(given, w):

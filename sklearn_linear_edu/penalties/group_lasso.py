@@ -37,7 +37,8 @@ class GroupLasso(Penalty):
         return np.sqrt(sizes) * norms
 
     def prox(self, w: Array, step: Any) -> Array:
-        # Shorten each group by step * sqrt(n_g), and stop at 0.
+        # Block soft thresholding: W_g <- W_g max(|W_g| - step sqrt(n_g), 0) / |W_g|. This shortens
+        # each group by step sqrt(n_g), and stops at 0.
         group, sizes, norms = self._measure(w)
         left = np.maximum(norms[group] - step * np.sqrt(sizes)[group], 0)
         return w * (left / np.where(left > 0, norms[group], 1.0)) + 0.0
@@ -48,18 +49,21 @@ class GroupLasso(Penalty):
         return GroupLasso(self._numbers(n_features))
 
     def shared_step(self, steps: Array) -> Array:
-        # Groups do not affect each other, so each may have its own.
+        # Groups do not affect each other, so each group takes the shortest step of its own columns.
         group, least = self._numbers(len(steps)), np.full(len(steps), np.inf)
         np.minimum.at(least, group, steps)
         return least[group]
 
     def shrinkage(self, w: Array, step: Any) -> Array:
-        # A kept group loses a fixed length along its own direction e, and a dropped one loses all.
+        # Let f = step sqrt(n_g) / |W_g| and e = W_g / |W_g|. A group with f < 1 loses a fixed
+        # length along e, which has the Jacobian f (I - e e'). Any other group loses all of W_g,
+        # which has the Jacobian I.
         group, sizes, norms = self._measure(w)
-        share = np.tile(step * np.sqrt(sizes)[group] / norms[group].clip(1e-300), len(w))
-        e, group = (w / norms[group].clip(1e-300)).ravel() * (share < 1), np.tile(group, len(w))
+        fraction = np.tile(step * np.sqrt(sizes)[group] / norms[group].clip(1e-300), len(w))
+        e = (w / norms[group].clip(1e-300)).ravel() * (fraction < 1)
+        group = np.tile(group, len(w))
         along = np.outer(e, e) * np.equal.outer(group, group)
-        return np.minimum(share, 1)[:, None] * (np.eye(w.size) - along)
+        return np.minimum(fraction, 1)[:, None] * (np.eye(w.size) - along)
 
     def _measure(self, w: Array) -> tuple[Array, Array, Array]:
         """Each column's group, and each group's number of columns and norm."""
@@ -67,6 +71,7 @@ class GroupLasso(Penalty):
         return group, np.bincount(group), np.sqrt(np.bincount(group, squares))
 
     def _numbers(self, n_columns: int) -> Array:
+        """Return each column's group as an integer, whatever labels the user gave."""
         labels = np.asarray(
             self.groups, dtype=None if isinstance(self.groups, np.ndarray) else object
         )

@@ -9,7 +9,7 @@ from .base import Penalty
 
 
 class L1(Penalty):
-    """penalty = |w|, the lasso's. Its kink at 0 sets weights to exactly zero.
+    """penalty = |w|, the lasso's. Its corner at 0 sets weights to exactly zero.
 
     Examples
     --------
