@@ -23,7 +23,7 @@ LONG_WEIGHTS = (
 
 
 def diagnose(J: Objective, job: Job, result: Result, names: Names) -> Warning | None:
-    """The warning that the result calls for, if any."""
+    """Return the warning that explains how this fit ended, or None if it ended well."""
     if result.reason == "converged":
         return ConvergenceWarning(LONG_WEIGHTS) if result.may_be_long else None
     with np.errstate(all="ignore"):
@@ -32,21 +32,26 @@ def diagnose(J: Objective, job: Job, result: Result, names: Names) -> Warning | 
         if result.reason == "separable":
             return SeparationWarning(_separation(J, job, result, names))
         if result.reason in ("max_iter", "stalled") and job.tol is not None:
-            return ConvergenceWarning(_miss(J, job, result, names))
+            return ConvergenceWarning(_not_converged(J, job, result, names))
     return None
 
 
 def column_name(names: Names, j: int) -> str:
+    """Return column j as a message shows it: its quoted name, or else its index."""
     return str(j) if names is None else repr(str(names[j]))
 
 
 def spoiled_stream(chunk: Objective, whole: Objective, names: Names) -> Warning:
-    """The warning for a summary of a stream in which outliers have drowned the other rows."""
+    """Return the warning for a stream whose summary is dominated by outliers.
+
+    ``partial_fit`` keeps only sums over the rows. In those sums, a huge entry rounds away what the
+    other rows contribute, and no later chunk can bring that back.
+    """
     sizes = np.sqrt(whole.moments.variance)
     elsewhere = (
-        f" Column {column_name(names, int(sizes.argmax()))} and others have a spread of about "
-        f"{sizes.max():.0e}, from a few rows that drown the rest. If those hold a code for "
-        '"missing", replace it.'
+        f" Column {column_name(names, int(sizes.argmax()))} and others have a standard "
+        f"deviation of about {sizes.max():.0e}, from a few rows that drown the rest. If those "
+        'hold a code for "missing", replace it.'
     )
     return ConvergenceWarning(
         "partial_fit cannot show that it reached the minimum, and later chunks will not mend that."
@@ -55,6 +60,7 @@ def spoiled_stream(chunk: Objective, whole: Objective, names: Names) -> Warning:
 
 
 def _progress(result: Result) -> tuple[str, str, int]:
+    """Return the optimizer's name, the word for one of its steps, and the last step's number."""
     rule = isinstance(result.optimizer, UpdateRule) or result.optimizer.name == "saga"
     name = (
         "Gradient descent"
@@ -65,8 +71,10 @@ def _progress(result: Result) -> tuple[str, str, int]:
 
 
 def _divergence(J: Objective, job: Job, result: Result, names: Names) -> str:
+    """Write the message for a diverged fit: when the cost began to rise, and why."""
     name, unit, last = _progress(result)
     costs, rate = result.record.columns["cost"], job.steps.learning_rate
+    # The divergence began at the first row of the history after the lowest cost.
     onset = min(int(costs.argmin()) + 1, len(costs) - 1)
     first = last - (len(costs) - 1 - onset)
     when = f"the first {unit}" if first == 1 else f"{unit} {first}"
@@ -88,19 +96,19 @@ def _divergence(J: Objective, job: Job, result: Result, names: Names) -> str:
         )
     return (
         f"{name} diverged in {unit} {first}: the cost rose from {when}, "
-        f"from {costs[onset - 1]:.3g} to {costs[onset]:.3g}{end}. {why}{_scales(J, names)} "
-        "The model keeps the best weights seen."
+        f"from {costs[onset - 1]:.3g} to {costs[onset]:.3g}{end}. {why}"
+        f"{_scaling_advice(J, names)} The model keeps the best weights seen."
     )
 
 
 def _stable_meaning(J: Objective, job: Job, result: Result) -> str:
-    """What ``largest_stable_rate`` is, for this fit."""
+    """Describe ``largest_stable_rate`` for this fit: an estimate, exact, or a safe bound."""
     rule = result.optimizer
     size = rule.batch_size(J, job.steps) if isinstance(rule, UpdateRule) else J.n_weighted
     if size < J.n_weighted:
         return (
-            f"a cautious estimate of the stable rate for batches of {size} (from their expected "
-            "curvature; a somewhat higher rate may work)"
+            f"a conservative estimate of the stable rate for batches of {size} (from their "
+            "expected curvature; a somewhat higher rate may work)"
         )
     if J.is_least_squares and J.penalty.smooth:
         return "the largest stable rate for this data"
@@ -108,11 +116,13 @@ def _stable_meaning(J: Objective, job: Job, result: Result) -> str:
 
 
 def _separation(J: Objective, job: Job, result: Result, names: Names) -> str:
+    """Write the message for separable data, naming the columns whose weights grow for ever."""
     S, D = J.standardized, len(J.moments.mean)
     # A gradient method has not gone far enough to show which rows are separated.
     theta = S.from_user(result.theta if result.optimizer.exact else train(J, Job()).theta)
     directions = runaway_directions(S, theta)
     if len(directions):
+        # Project the weights onto the directions along which the cost keeps falling.
         theta = np.tensordot(np.tensordot(directions, theta, 2), directions, 1)
     growth = np.abs(theta[:, :D]).max(axis=0) * J.penalty.unpenalized[:D]
     involved = np.argsort(-growth)[: np.count_nonzero(growth > 0.05 * growth.max())]
@@ -141,7 +151,8 @@ def _separation(J: Objective, job: Job, result: Result, names: Names) -> str:
     )
 
 
-def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
+def _not_converged(J: Objective, job: Job, result: Result, names: Names) -> str:
+    """Write the message for a fit that stalled or ran out of iterations."""
     name, unit, count = _progress(result)
     if result.reason == "stalled" and (outlier := _outlier(J, names)):
         within = f" It is within a relative cost gap of {result.gap:.2g}." * bool(result.lowest > 0)
@@ -163,23 +174,24 @@ def _miss(J: Objective, job: Job, result: Result, names: Names) -> str:
 
 
 def _cause_and_remedy(J: Objective, job: Job, result: Result, names: Names) -> str:
-    """The first cause that applies, as sentences that follow another."""
+    """Return sentences that give the first cause of non-convergence that applies, and a remedy."""
     other = "" if job.optimizer is None else ', or use optimizer="auto"'
+    # These optimizers work on the columns as given. Most others standardise the columns first.
     as_given = isinstance(result.optimizer, UpdateRule) or result.optimizer.name == "saga"
     scales = (
-        _scales(J, names)
+        _scaling_advice(J, names)
         if as_given or result.optimizer.takes_rate(job.steps) or J.outliers
         else ""
     )
     if _levelled_off(J, job, result):
-        return _floor(J, job, result) + scales
+        return _plateau_advice(J, job, result) + scales
     if J.is_nonsmooth and result.optimizer.has_rate and not scales:
-        return f" The loss has a kink, which gradient steps approach slowly: raise tol{other}."
+        return f" The loss is non-smooth, so gradient steps converge slowly: raise tol{other}."
     if result.reason == "stalled" and not (J.strictly_convex and J.penalty.l1 is not None):
         return (
-            " That is only a bound, and the fit may be closer. Kinks, columns of very different "
-            "sizes under one penalty, and nearly collinear columns all loosen it. Scale the "
-            f"features with StandardScaler, strengthen the penalty, or raise tol{other}."
+            " That is only a bound, and the fit may be closer. A non-smooth cost, columns of "
+            "very different sizes under one penalty, and nearly collinear columns all loosen it. "
+            f"Scale the features with StandardScaler, strengthen the penalty, or raise tol{other}."
         )
     if result.reason == "stalled":
         return (
@@ -205,7 +217,11 @@ def _cause_and_remedy(J: Objective, job: Job, result: Result, names: Names) -> s
 
 
 def _levelled_off(J: Objective, job: Job, result: Result) -> bool:
-    """Whether an update rule's cost goes up and down, at a constant rate, and no longer falls."""
+    """Whether an update rule at a constant learning rate has stopped making progress.
+
+    We compare the last two quarters of the run. The cost has levelled off if it fell by less than a
+    tenth of its distance from the minimum, and it either oscillates or does not move at all.
+    """
     columns = result.record.columns
     if "learning_rate" not in columns or len(columns["cost"]) < 12:
         return False
@@ -214,11 +230,14 @@ def _levelled_off(J: Objective, job: Job, result: Result) -> bool:
     third, last = np.array_split(columns["cost"] - J.baseline.floor, 4)[2:]
     rates = columns["learning_rate"][-len(last) :]
     fall, excess = np.median(third) - np.median(last), np.median(last) - result.lowest
-    still = np.ptp(last) <= 1e-9 * excess and job.steps.learning_rate != "auto"
-    return bool(np.ptp(rates) == 0 and fall < 0.1 * excess and (still or (np.diff(last) > 0).any()))
+    is_constant = np.ptp(last) <= 1e-9 * excess and job.steps.learning_rate != "auto"
+    return bool(
+        np.ptp(rates) == 0 and fall < 0.1 * excess and (is_constant or (np.diff(last) > 0).any())
+    )
 
 
-def _floor(J: Objective, job: Job, result: Result) -> str:
+def _plateau_advice(J: Objective, job: Job, result: Result) -> str:
+    """Explain a cost that has levelled off: full batches overshoot, and minibatches are noisy."""
     rate, size = (result.record.columns[key][-1] for key in ("learning_rate", "batch_size"))
     if size == J.n_weighted:
         return (
@@ -233,7 +252,10 @@ def _floor(J: Objective, job: Job, result: Result) -> str:
 
 
 def _outlier(J: Objective, names: Names) -> str:
-    """The entry that drowns the others, as sentences. "" if it is only the end of a long tail."""
+    """Return sentences that point to the most extreme entry of X.
+
+    Return "" if no entry is extreme enough to be more than the end of a long-tailed distribution.
+    """
     entry = J.data.reduce(J.outliers.farthest) if J.outliers else None
     if entry is None or entry.distance < 1e6 or abs(entry.value) <= 1:
         return ""
@@ -246,8 +268,13 @@ def _outlier(J: Objective, names: Names) -> str:
     )
 
 
-def _scales(J: Objective, names: Names) -> str:
-    """The worst way in which the columns' units slow gradient steps, as a sentence, or ""."""
+def _scaling_advice(J: Objective, names: Names) -> str:
+    """Return a sentence on how the columns' units slow gradient steps, or "" if they do not.
+
+    Three things make the Hessian ill-conditioned: columns with very different standard deviations,
+    a column whose mean is large for its standard deviation, and columns on another scale than the
+    intercept's column of ones.
+    """
     if outlier := _outlier(J, names):
         return outlier
     sd, mean = np.sqrt(J.moments.variance), J.moments.mean
@@ -255,16 +282,22 @@ def _scales(J: Objective, names: Names) -> str:
     if not len(varying):
         return ""
     wide, narrow = varying[sd[varying].argmax()], varying[sd[varying].argmin()]
-    far = varying[(np.abs(mean[varying]) / sd[varying]).argmax()]
-    name = {j: column_name(names, j) for j in (wide, narrow, far)}
-    ratio, offset = sd[wide] / sd[narrow], abs(mean[far]) / sd[far]
+    off_center = varying[(np.abs(mean[varying]) / sd[varying]).argmax()]
+    name = {j: column_name(names, j) for j in (wide, narrow, off_center)}
+    ratio, offset = sd[wide] / sd[narrow], abs(mean[off_center]) / sd[off_center]
     size = max(sd[wide], 1 / sd[wide]) * J.intercept
     if ratio > 10:
         cause = f"Column {name[wide]} is {ratio:.2g} times wider than column {name[narrow]}"
     elif offset > 5:
-        cause = f"Column {name[far]} has mean {mean[far]:.4g}, {offset:.2g} times its spread"
+        cause = (
+            f"Column {name[off_center]} has mean {mean[off_center]:.4g}, "
+            f"{offset:.2g} times its standard deviation"
+        )
     elif size > 10:
-        cause = f"Column {name[wide]} has spread {sd[wide]:.2g}, against 1 for the intercept"
+        cause = (
+            f"Column {name[wide]} has standard deviation {sd[wide]:.2g}, "
+            "against 1 for the intercept"
+        )
     else:
         return ""
     return (

@@ -16,7 +16,7 @@ from .job import Job, Record
 
 
 class History:
-    """Collects rows, after those of an earlier fit if the job goes on from one."""
+    """Collects the rows of ``history_``. A fit that continues another appends to its rows."""
 
     def __init__(self, J: Objective, job: Job) -> None:
         self.J, self.validation, self.keep_path = J, job.validation, job.keep_path
@@ -30,7 +30,7 @@ class History:
         return len(self.columns["cost"])
 
     def add(self, working: Objective, iterate: Iterate) -> None:
-        """Record an iterate, which is in the coordinates of ``working``."""
+        """Record an iterate. ``working`` is the cost in the optimizer's own coordinates."""
         point, norm = iterate.point, iterate.gradient_norm
         if norm is None:
             gradient = working.user_gradient(point)
@@ -48,7 +48,8 @@ class History:
             row["val_loss"], row["val_score"] = loss_and_score(
                 self.validation, weights, self.classifies
             )
-        for key, value in row.items():  # NaN is an overflow, in a run that diverged
+        # Only NaN differs from itself. Here it means that a diverging run has overflowed.
+        for key, value in row.items():
             self.columns[key].append(value if value == value else _overflow(key))
         if self.keep_path == "update" and iterate.updates is not None:
             self.path.append(iterate.updates)
@@ -56,15 +57,18 @@ class History:
             self.path.append(iterate.user_weights(working)[None])
 
     def record(self) -> Record:
+        """Return the rows as arrays, after the earlier fit's if both recorded the same things."""
         columns = {key: np.array(values) for key, values in self.columns.items()}
         for key, values in columns.items():
-            if len(values) < len(self):  # the start has no rate: show the first epoch's
+            # The starting point has no learning rate or batch size, so we repeat the first epoch's.
+            if len(values) < len(self):
                 columns[key] = np.append(values[0], values)
         path = np.nan_to_num(np.concatenate(self.path), copy=False) if self.path else None
         if self.earlier is None:
             return Record(columns, path)
         same_kind = (path is None) == (self.earlier.path is None)
-        if not (same_kind and self.earlier.columns.keys() == columns.keys()):  # it starts afresh
+        # If the two records have different columns, this one starts again from iteration 0.
+        if not (same_kind and self.earlier.columns.keys() == columns.keys()):
             columns["iteration"] -= self.first
             columns["time"] -= self.earlier.columns["time"][-1]
             return Record(columns, path)
@@ -76,10 +80,12 @@ class History:
 
 
 def _overflow(key: str) -> float:
+    """Return the worst possible value for this column of the history, to replace a NaN."""
     return -np.inf if key.endswith("score") else np.inf
 
 
 def _totals(loss: Loss, classifies: bool, theta: Array, rows: Rows) -> tuple[float, Array]:
+    """Return a block's weighted loss, and its weighted squared errors or correct predictions."""
     Z, s = rows.scores(theta), rows.weight
     if not classifies:
         detail = s @ (rows.y - loss.predict(Z)) ** 2
@@ -95,7 +101,7 @@ def _predictions(loss: Loss, theta: Array, rows: Rows) -> list[tuple[Array, Arra
 
 
 def loss_and_score(J: Objective, theta: Array, classifies: bool) -> tuple[float, float]:
-    """The mean loss without the penalty, and the estimator's score, under J's row weights."""
+    """Return the mean loss without the penalty, and the estimator's score, on J's weighted rows."""
     loss, detail = J.data.reduce(partial(_totals, J.loss, classifies, theta), add_each)
     if not (classifies or J.loss.is_scored_by_r2()):
         blocks = J.data.reduce(partial(_predictions, J.loss, theta))
@@ -104,5 +110,6 @@ def loss_and_score(J: Objective, theta: Array, classifies: bool) -> tuple[float,
         return loss, J.loss.goodness_of_fit(y, predicted, weight) if finite else -np.inf
     if not classifies:
         variance = J.moments.y_variance
+        # R2 = 1 - mean squared error / variance. A constant target scores 1 if exact, else 0.
         detail = 1 - np.divide(detail, variance, out=1.0 * (detail > 0), where=variance > 0)
     return loss, float(detail.mean())

@@ -14,7 +14,8 @@ Weights = Callable[[], Array]
 Observer = Callable[[int, int, float, Weights, Weights], bool]
 #: More iterations than any fit will make.
 UNLIMITED = 2**31 - 1
-#: A ``max_iter`` below this may cut a fit short, and then its route and its start matter.
+#: A ``max_iter`` below this may stop a fit before the minimum. The result then depends on the
+#: algorithm and the starting point, so we must not change those to save time.
 AMPLE = 100
 
 
@@ -30,14 +31,14 @@ class Record:
 class Job:
     """How to minimise a cost. Weights are in the user's units."""
 
-    #: None chooses for itself.
+    #: None stands for ``optimizer="auto"``, for which ``auto.py`` chooses the algorithm.
     optimizer: Optimizer | None = None
     steps: Steps = field(default_factory=Steps)
     start: Array | None = None
     max_iter: int | None = None
     tol: float | str | None = "auto"
-    #: Whether ``tol`` and ``max_iter`` may be meant as scikit-learn means them.
-    #: ``script_tolerance.py`` explains that.
+    #: Whether a numeric ``tol`` can only make the fit more accurate than the default. This is for
+    #: scripts that were written for scikit-learn, as ``script_tolerance.py`` explains.
     tol_only_tightens: bool = False
     #: Whether ``max_iter`` may have been chosen with Newton's few steps in mind.
     max_iter_counts_newton_steps: bool = False
@@ -48,12 +49,14 @@ class Job:
     patience: int | None = None
     keep_path: str | None = None
     observers: tuple[Observer, ...] = ()
-    #: The history, and the level to measure divergence against, of a fit that this one continues.
+    #: The history of the fit that this one continues, if any.
     earlier: Record | None = None
+    #: The cost against which that earlier fit measured divergence.
     level: float | None = None
 
     @property
     def is_unhurried(self) -> bool:
+        """Whether ``max_iter`` is high enough that it should not be what ends the fit."""
         return self.max_iter is None or self.max_iter >= AMPLE
 
     def observers_stop(self, done: int, limit: int, cost: float, *weights: Weights) -> bool:
@@ -63,16 +66,23 @@ class Job:
 
 @dataclass(slots=True)
 class Result:
+    """The weights that a fit ended on, their cost, and why it stopped."""
+
     theta: Array
     cost: float
     optimizer: Optimizer
     reason: str
-    #: The relative gap and its tolerance, NaN if not judged, and a lower bound on the cost.
+    #: A bound on the cost's relative distance from its minimum, and the tolerance for that bound.
+    #: Both are NaN if convergence was not tested.
     gap: float
     tol: float
+    #: A lower bound on the minimum of the cost.
     lowest: float
+    #: The cost against which divergence was measured.
     level: float
+    #: What an update rule needs in order to continue, such as its momentum.
     state: dict[str, Any] | None
     record: Record
-    #: Whether the search for the least norm, among the minima of least squares, fell short.
+    #: Where least squares has many minima, we search for the one of least norm. This is True if
+    #: that search did not finish.
     may_be_long: bool = False

@@ -1,7 +1,13 @@
-"""The lasso or the elastic net at many strengths, with one pass over X for several of them.
+"""The lasso or elastic net path, by warm starts and screening of the columns.
 
-Each is solved on the columns that the trend of the gradient says may join. One product then gives
-J's gradient at all of them, which proves them or shows the columns that were missed.
+A weight stays at 0 while the loss's slope along it is smaller than its L1 strength (the KKT
+condition). So we solve a batch of strengths on only those columns whose slopes are predicted to
+come near that threshold. One product with X then gives the full gradient at every point of the
+batch. That either certifies the points by their duality gaps, or shows which columns were missed.
+
+Screening followed by a KKT check is the scheme of the strong rules (Tibshirani et al., 2012,
+"Strong rules for discarding predictors in lasso-type problems"). Our prediction differs from
+theirs: it extrapolates each slope's trend along the path.
 """
 
 from collections.abc import Iterator
@@ -16,65 +22,82 @@ from ..objective.summary import for_path
 from ..objective.timings import EVALUATIONS, Timings
 from ..optimizers.inner.active_factor import factor_of
 
-#: The strengths in one pass, unless all columns are held.
+#: How many strengths one pass over X checks, unless the Gram matrix holds all the columns.
 BATCH = 8
-#: A column is held once its slope is foreseen, or seen, to reach this share of its penalty's.
+#: A column joins the working set once its slope is predicted to reach the first of these fractions
+#: of its L1 strength, or is observed to reach the second.
 FORESEEN, SEEN = 0.8, 0.9
 
 
 def follow(weakest: Objective, multiples: Array, tol: float) -> Iterator[Array]:
-    """One target's weights at these falling multiples of the penalty, while they can be proved."""
+    """Yield one target's weights at these decreasing multiples of the penalty.
+
+    We stop early if a point cannot be brought within ``tol``, and the caller fits the rest.
+    """
     S = for_path(weakest, len(multiples))
     timings, size = Timings(S), BATCH
     if timings.gram_is_cheap(EVALUATIONS + len(multiples) * (timings.P <= timings.N)):
         S.gram.include_all()
         size = most_points(S)
     start = S.at(np.zeros(S.shape))
-    theta, pull, noise = start.theta[0], -start.gradient[0], gradient_noise(S, start) / 2
-    slopes, missed = _Slopes(S, pull, multiples[0]), np.zeros(S.shape[1], bool)
+    theta, negative_gradient = start.theta[0], -start.gradient[0]
+    noise = gradient_noise(S, start) / 2
+    slopes, missed = _SlopeRatios(S, negative_gradient, multiples[0]), np.zeros(S.shape[1], bool)
     while len(multiples):
         batch, needed = multiples[:size], missed | S.penalty.movable(theta)
-        while not S.gram.include(np.flatnonzero(needed | (slopes.foreseen(batch[-1]) >= FORESEEN))):
+        # Add the working set to the Gram matrix. If it is too large, halve the batch.
+        while not S.gram.include(
+            np.flatnonzero(needed | (slopes.predicted(batch[-1]) >= FORESEEN))
+        ):
             if not len(batch := batch[: len(batch) // 2]):
                 return  # there is no room for the columns of even one strength
-        stack = PathBatch.of(S, batch, _solve(S, batch, theta, pull, noise))
-        done = stack.n_converged(tol)
-        yield from S.to_user(stack.thetas[:done])
-        shares = np.abs(slopes.shares(stack.pulls[done:, 0], batch[done:, None]))
-        missed = shares.max(axis=0, initial=0) >= SEEN
+        points = PathBatch.of(S, batch, _solve(S, batch, theta, negative_gradient, noise))
+        done = points.n_converged(tol)
+        yield from S.to_user(points.thetas[:done])
+        # The points that did not converge show which columns the working set should have had.
+        ratios = np.abs(slopes.ratios(points.pulls[done:, 0], batch[done:, None]))
+        missed = ratios.max(axis=0, initial=0) >= SEEN
         if done:
-            theta, pull = stack.thetas[done - 1, 0], stack.pulls[done - 1, 0]
+            theta, negative_gradient = points.thetas[done - 1, 0], points.pulls[done - 1, 0]
             multiples = multiples[done:]
-            slopes.move_to(pull, batch[done - 1])
+            slopes.move_to(negative_gradient, batch[done - 1])
         elif (S.gram.place[missed] >= 0).all():
             return  # no column was missing, so rounding is at fault
 
 
-class _Slopes:
-    """Each weight's pull as a share of what its penalty holds, and its trend along the path."""
+class _SlopeRatios:
+    """Predicts each weight's ratio of negative gradient to L1 strength along the path.
 
-    def __init__(self, S: Objective, pull_at_zero: Array, first: float) -> None:
+    A weight leaves 0 when the size of its ratio reaches 1. We keep the ratios at the last multiple
+    solved, ``level``, and extrapolate them linearly in log(level / multiple).
+    """
+
+    def __init__(self, S: Objective, negative_gradient_at_zero: Array, first: float) -> None:
         self.l1 = np.where(S.penalty.strength > 0, S.penalty.strength, np.inf)
-        self.level = max(np.abs(self.shares(pull_at_zero, 1.0)).max(), first)
-        # While no weight moves, a share grows as fast as the strength falls.
-        self.share = self.trend = self.shares(pull_at_zero, self.level)
+        self.level = max(np.abs(self.ratios(negative_gradient_at_zero, 1.0)).max(), first)
+        # While all weights are 0 the gradient is constant, so a ratio is proportional to 1 /
+        # multiple. Its derivative in log(level / multiple) is then the ratio itself.
+        self.ratio = self.trend = self.ratios(negative_gradient_at_zero, self.level)
 
-    def shares(self, pull: Array, multiple: Array | float) -> Array:
-        return pull / self.l1 / multiple
+    def ratios(self, negative_gradient: Array, multiple: Array | float) -> Array:
+        return negative_gradient / self.l1 / multiple
 
-    def foreseen(self, multiple: float) -> Array:
-        return np.abs(self.share + self.trend * np.log(self.level / multiple))
+    def predicted(self, multiple: float) -> Array:
+        return np.abs(self.ratio + self.trend * np.log(self.level / multiple))
 
-    def move_to(self, pull: Array, multiple: float) -> None:
-        share, fall = self.shares(pull, multiple), np.log(self.level / multiple)
-        self.trend = (share - self.share) / fall if fall > 0 else self.trend
-        self.share, self.level = share, multiple
+    def move_to(self, negative_gradient: Array, multiple: float) -> None:
+        """Record a newly solved point, and estimate the trend from the last two points."""
+        ratio, log_step = self.ratios(negative_gradient, multiple), np.log(self.level / multiple)
+        self.trend = (ratio - self.ratio) / log_step if log_step > 0 else self.trend
+        self.ratio, self.level = ratio, multiple
 
 
-def _solve(S: Objective, multiples: Array, theta: Array, pull: Array, noise: float) -> Array:
-    """The minimum at each multiple over the columns held, going on from theta."""
+def _solve(
+    S: Objective, multiples: Array, theta: Array, negative_gradient: Array, noise: float
+) -> Array:
+    """Return the minimum over the working set at each multiple, warm-started from theta."""
     gram, found = S.gram, np.zeros((len(multiples), *S.shape))
     penalty, w = S.penalty.take(gram.held), theta[gram.held]
-    g = penalty.l2 * w - pull[gram.held]
+    g = penalty.l2 * w - negative_gradient[gram.held]
     found[:, 0, gram.held] = factor_of(gram).follow(gram.gram, g, w, penalty, multiples, noise)
     return found

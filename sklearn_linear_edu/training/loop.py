@@ -1,4 +1,8 @@
-"""The one loop over an optimizer's iterates."""
+"""The loop that runs every optimizer: take an iterate, record it, and ask whether to stop.
+
+``user`` is the cost in the user's units. J is the same cost in the coordinates that the optimizer
+prefers, which are often those of standardised columns.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -29,8 +33,9 @@ def run(
     history: History,
     reference: Callable[[], Reference] | None = None,
 ) -> Result:
-    """Follow one optimizer until there is a reason to stop. A ``limit`` of None is its own."""
-    if user.is_nonsmooth and not isinstance(optimizer, UpdateRule):  # a rule takes the subgradient
+    """Run one optimizer for up to ``limit`` iterations, or up to its own limit if that is None."""
+    # An update rule can follow a subgradient, but the solvers need a smoothed loss.
+    if user.is_nonsmooth and not isinstance(optimizer, UpdateRule):
         optimizer = Smoothing(optimizer)
     limit = optimizer.iteration_limit(user, job.steps) if limit is None else limit
     _check_path_size(user, job, optimizer, limit)
@@ -40,22 +45,26 @@ def run(
     start = _start(user, J, job, optimizer)
     if not len(history):
         history.add(J, start)
-    referee = StoppingRule(user, J, job, optimizer, limit, history, start, reference)
+    stopping_rule = StoppingRule(user, J, job, optimizer, limit, history, start, reference)
     iterates = _iterates(J, job, optimizer, start, limit)
     if job.start is not None and _may_restart(job, optimizer) and _is_poor_start(J, start.point):
-        # Under an exponential loss, each Newton step from far out lowers the scores by only 1.
-        # So the first step goes straight back to the usual start.
+        # Under an exponential loss, each Newton step from a very high score lowers it by only 1. So
+        # our first step goes straight back to the usual start, the intercept-only model.
         usual = Iterate(J.at(J.penalty.clip(J.from_user(user.intercept_only()))), remaining=np.inf)
         iterates = chain([usual], _iterates(J, job, optimizer, usual, limit))
     for iterate in islice(iterates, limit):
         history.add(J, iterate)
-        if referee.stops_at(iterate):
+        if stopping_rule.stops_at(iterate):
             break
-    return referee.result()
+    return stopping_rule.result()
 
 
 def _start(user: Objective, J: Objective, job: Job, optimizer: Optimizer) -> Iterate:
-    """The textbook starts from zero, and a solver left to itself from the intercept-only model."""
+    """Return the first iterate, from the given weights if there are any.
+
+    Otherwise a textbook method starts from zero, and any other from the intercept-only model or
+    from a better guess.
+    """
     textbook = _follows_textbook(job, optimizer)
     if job.start is None:
         usual = np.zeros(J.shape) if textbook else user.intercept_only()
@@ -66,11 +75,15 @@ def _start(user: Objective, J: Objective, job: Job, optimizer: Optimizer) -> Ite
             return Iterate(block_average(J, theta))
         return Iterate(optimizer.first_guess(J, theta))
     theta = user.penalty.clip(job.start)
-    if len(J.null_directions) and not textbook:  # at the minimum, smooth weights have no idle part
+    # Moving along a null direction, such as adding one vector to every class of a softmax, leaves
+    # the loss unchanged. At the minimum, the weights under a smooth penalty have no component along
+    # those directions, so we remove it now.
+    if len(J.null_directions) and not textbook:
         theta = theta - J.null_directions.T @ J.null_directions @ theta * ~user.penalty.nonsmooth
     last = J.workspace.last
+    # On a path the previous fit ended here, and reusing its loss saves a pass over the data.
     if last and last.loss and np.array_equal(J.to_user(last.theta), theta):
-        return Iterate(J.with_penalty(last.theta, last.loss))  # a path saves a pass here
+        return Iterate(J.with_penalty(last.theta, last.loss))
     point = J.at(J.penalty.clip(J.from_user(theta)))
     if np.isfinite(point.cost):
         return Iterate(point)
@@ -83,16 +96,17 @@ def _start(user: Objective, J: Objective, job: Job, optimizer: Optimizer) -> Ite
 
 
 def _is_poor_start(J: Objective, point: Point) -> bool:
-    """Whether it is far out, or has weights so large that their terms cancel and lose digits."""
+    """Whether the start is very poor, or has weights so large that the scores lose digits."""
     return is_far(J, point) or score_noise(J, point) > 1e-8 * J.baseline.score_size
 
 
 def _may_restart(job: Job, optimizer: Optimizer) -> bool:
-    """Whether the optimizer is free to leave its start by a step that is not the textbook's."""
+    """Whether we may replace the given start, which a textbook method must never do."""
     return not (_follows_textbook(job, optimizer) or optimizer.direct)
 
 
 def _follows_textbook(job: Job, optimizer: Optimizer) -> bool:
+    """Whether the user expects exactly the iterates that the textbook's formula gives."""
     steps = job.steps
     return steps.textbook or isinstance(optimizer, UpdateRule) or optimizer.takes_rate(steps)
 
@@ -100,7 +114,11 @@ def _follows_textbook(job: Job, optimizer: Optimizer) -> bool:
 def _iterates(
     J: Objective, job: Job, optimizer: Optimizer, start: Iterate, limit: int
 ) -> Iterator[Iterate]:
-    """Where a set number of iterations is wanted, a solver that has arrived stays where it is."""
+    """Yield the optimizer's iterates.
+
+    With ``tol=None`` the user wants exactly ``max_iter`` of them, so if a solver finishes early we
+    repeat its last one.
+    """
     all_wanted = job.tol is None and not job.patience
     now, steps = start, job.steps
     if isinstance(optimizer, UpdateRule):
@@ -112,6 +130,7 @@ def _iterates(
 
 
 def _check_path_size(J: Objective, job: Job, optimizer: Optimizer, limit: int) -> None:
+    """Refuse a ``keep_path`` whose stored weights could exceed the memory limit."""
     if job.keep_path is None:
         return
     if job.keep_path == "update":

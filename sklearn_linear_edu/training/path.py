@@ -1,4 +1,9 @@
-"""Minimise J at many strengths of its penalty, each fit starting from the one before."""
+"""The regularisation path: minimise J at many strengths of its penalty.
+
+Each fit starts from the solution for the previous, stronger penalty (a warm start), as in Friedman,
+Hastie and Tibshirani (2010), "Regularization Paths for Generalized Linear Models via Coordinate
+Descent". Specialised path algorithms go first, and ordinary fits do the points that they leave.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,9 +31,9 @@ def at_alpha(J: Objective, alpha: float) -> Objective:
 def train_path(
     J: Objective, job: Job, alphas: Array, names: Names, to_estimate: Loss | None = None
 ) -> Iterator[tuple[Array, Warning | None]]:
-    """The weights at each of these falling alphas, and the warning that they call for.
+    """Yield the weights at each of these decreasing alphas, with that fit's warning or None.
 
-    If a loss is given ``to_estimate``, each alpha has that loss with the scale of its own fit.
+    ``to_estimate`` is a loss whose scale, such as Huber's delta, is estimated anew at each alpha.
     """
     done, start, weakest = 0, None, at_alpha(J, alphas[-1])
     shared = _with_shared_work(J, job, alphas[alphas > 0])
@@ -40,24 +45,33 @@ def train_path(
         if to_estimate:
             cost = with_scale(cost, to_estimate, fitted_scale(cost, to_estimate))
         result = train(cost, job)
-        if weakest.workspace.summary:  # the later alphas can then share one that suits them all
+        # If that fit compressed the rows into a summary, make one that is accurate enough for the
+        # weakest penalty, so that all later alphas can reuse it.
+        if weakest.workspace.summary:
             summarized(weakest)
         yield (start := result.theta), diagnose(cost, job, result, names)
 
 
 @np.errstate(all="ignore")
 def _quietly_next(thetas: Iterator[Array]) -> Array | None:
+    """Return the next point or None, without NumPy's warnings. A failed point is refitted."""
     return next(thetas, None)
 
 
 def takes_shortcuts(weakest: Objective, job: Job) -> bool:
-    """Whether the route is free, and no audit is needed: that is for outliers and separation."""
-    free = not job.optimizer and job.tol is not None and job.is_unhurried
-    return free and auto.allows_inexact_steps(weakest) and not weakest.has_unpenalized_features
+    """Whether the specialised path algorithms may be used in place of ordinary fits.
+
+    The user must have left the algorithm to us. The problem must also need none of the checks for
+    outliers and separation that an ordinary fit makes.
+    """
+    may_choose = not job.optimizer and job.tol is not None and job.is_unhurried
+    return (
+        may_choose and auto.allows_inexact_steps(weakest) and not weakest.has_unpenalized_features
+    )
 
 
 def _with_shared_work(J: Objective, job: Job, alphas: Array) -> Iterator[Array]:
-    """The first points of the path, for as long as the path algorithms converge."""
+    """Yield the first points of the path, for as long as the path algorithms converge."""
     if not (len(alphas) and takes_shortcuts(weakest := at_alpha(J, alphas[-1]), job)):
         return
     assert job.tol is not None

@@ -13,7 +13,8 @@ class ProgressBar:
         self.done, self.note = 0, ""
 
     def show(self, done: int, total: int, note: str = "") -> None:
-        self.done, self.note, filled = done, note, 20 * done // max(total, 1)
+        self.done, self.note = done, note
+        filled = 20 * done // max(total, 1)
         line = f"{self.title} [{'#' * filled:-<20}] {done}/{total} {note}"
         self.line = line.ljust(len(self.line))
         if perf_counter() - self.drawn >= 0.1:
@@ -25,7 +26,7 @@ class ProgressBar:
         return False
 
     def close(self, outcome: str = "") -> None:
-        """A fit that has arrived ends on a full bar, however many iterations it was allowed."""
+        """End the line. A fit that has converged or stopped early is shown with a full bar."""
         if outcome in ("converged", "early_stopping"):
             full = f"{self.title} [{'#' * 20}] {self.done}/{self.done} {self.note}"
             self.line = full.ljust(len(self.line))

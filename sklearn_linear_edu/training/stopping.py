@@ -1,4 +1,8 @@
-"""Every reason for a run to stop, in the order in which they count."""
+"""Decide when a run stops, and which of its iterates is the result.
+
+The reasons, in order of priority, are divergence, a callback, early stopping on the validation
+loss, and the convergence test.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,7 +22,7 @@ from .job import UNLIMITED, Job, Result
 
 
 class StoppingRule:
-    """Follows a run on J, which is the ``user``'s cost in the optimizer's coordinates."""
+    """Watches a run on J, which is the cost ``user`` in the optimizer's coordinates."""
 
     def __init__(
         self,
@@ -34,22 +38,23 @@ class StoppingRule:
         self.user, self.J, self.job, self.optimizer = user, J, job, optimizer
         self.limit, self.history = limit, history
         self.test = None if job.tol is None else ConvergenceTest(J, optimizer, job.tol, reference)
-        #: The cost that growth is measured against.
+        #: Divergence is measured by how much the cost has grown beyond this.
         self.level = max(job.level or start.point.cost, user.baseline.cost_at_zero or 1.0)
         self.now = self.before = self.best = start
         self.best_score = self._score()
         self.done = self.since_best = 0
         self.reason: str | None = None
-        # A cost within 0.1% of the minimum can leave a weight far off, and a user who gives a
-        # full-batch rule its number of steps expects the weights of those steps.
+        # A user who gives a full-batch rule a ``max_iter`` expects the weights after that many
+        # steps, and a cost within 0.1% of the minimum can still leave a weight inaccurate. So such
+        # a run continues after it has met the tolerance.
         full_batch = isinstance(optimizer, UpdateRule) and not optimizer.visits_rows(J, job.steps)
         given = job.max_iter not in (None, UNLIMITED) and job.tol == "auto" and not job.patience
-        self.goes_on = full_batch and given
-        #: For a run that goes on: the verdict of the first iterate that was within the tolerance.
-        self.arrival: str | None = None
+        self.runs_past_tolerance = full_batch and given
+        #: For such a run, the verdict on the first iterate that met the tolerance.
+        self.first_verdict: str | None = None
 
     def stops_at(self, iterate: Iterate) -> bool:
-        """Take note of an iterate, which is already in the history."""
+        """Take note of an iterate that is already in the history, and return whether to stop."""
         self.before, self.now = self.now, iterate
         self.done += 1
         self.since_best += 1
@@ -59,7 +64,7 @@ class StoppingRule:
         return self.reason is not None
 
     def _score(self) -> float:
-        """What ranks the latest iterate: its validation loss if that is watched, or its cost."""
+        """Return the latest validation loss under early stopping, and otherwise the latest cost."""
         return self.history.columns["val_loss"][-1] if self.job.patience else self.now.point.cost
 
     def _reason_to_stop(self) -> str | None:
@@ -70,18 +75,19 @@ class StoppingRule:
             return "callback"
         if self.since_best == self.job.patience:
             return "early_stopping"
-        if self.arrival:
-            return self.arrival if self._only_rounding_is_left() else None
+        if self.first_verdict:
+            return self.first_verdict if self._only_rounding_is_left() else None
         verdict = self.test.verdict(self.now, self.before.point) if self.test else None
-        if self.goes_on and verdict in ("converged", "separable"):
-            self.arrival, self.arrived_at = verdict, self.now
+        if self.runs_past_tolerance and verdict in ("converged", "separable"):
+            self.first_verdict, self.first_converged = verdict, self.now
             return None
         return verdict
 
     def _only_rounding_is_left(self) -> bool:
-        """Whether the weights have stopped, or the cost has been flat for half of the run.
+        """Whether the weights have stopped changing, or the cost has been flat for half the run.
 
-        The cost shows only half of the weights' digits, and the other half takes as long again.
+        Near the minimum the cost is quadratic in the weights' error, so it looks flat once half of
+        their digits are right. Gradient descent needs as many steps again for the other half.
         """
         now, best = self.now.point, self.best.point
         if self.since_best > 1 and np.array_equal(now.theta, self.before.point.theta):
@@ -95,16 +101,18 @@ class StoppingRule:
         return self.job.observers_stop(self.done, self.limit, shown, *weights)
 
     def _final_reason(self) -> str:
+        """Return the ``stop_reason_`` of the finished run. This may change ``self.now``."""
         job, optimizer = self.job, self.optimizer
-        if self.arrival and self.test and self.reason != "callback":
-            # A rule at a constant rate may leave the minimum again. We then keep earlier weights.
-            candidates, verdict = (self.now, self.best, self.arrived_at), self.test.verdict
+        if self.first_verdict and self.test and self.reason != "callback":
+            # A rule at a constant rate may leave the minimum again. We keep the first of the last,
+            # the best and the first converged iterate that passes the test.
+            candidates, verdict = (self.now, self.best, self.first_converged), self.test.verdict
             self.now = next(each for each in candidates if verdict(each, self.before.point))
-            return self.arrival
+            return self.first_verdict
         if self.reason in ("diverged", "callback"):
             return self.reason
         if self.reason in (None, "early_stopping") and ended_worse(
-            self.user, optimizer, job.steps, self.now, self.level, judged=bool(self.test)
+            self.user, optimizer, job.steps, self.now, self.level, has_tolerance=bool(self.test)
         ):
             return "diverged"
         if job.patience and self.best is not self.now:
@@ -118,10 +126,12 @@ class StoppingRule:
         return self.reason or ("max_iter" if ran_out else "stalled")
 
     def result(self) -> Result:
+        """Return the last iterate, or the best one after divergence or under early stopping."""
         reason, test = self._final_reason(), self.test
         final = self.best if reason == "diverged" or self.job.patience else self.now
         self.J.workspace.last = point = final.point
-        gap, tol, lowest = np.nan, np.nan, point.cost if reason == "separable" else 0.0
+        gap = tol = np.nan
+        lowest = point.cost if reason == "separable" else 0.0
         if test and reason in ("converged", "max_iter", "stalled"):
             gap, tol = test.certificate(point).gap, test.tol
             lowest = max(point.cost - test.excess, 0)

@@ -87,7 +87,7 @@ def test_divergence_says_when_the_cost_began_to_rise():
 
 
 def test_a_rate_that_is_only_safe_is_not_called_the_largest():
-    with pytest.warns(DivergenceWarning, match="cautious estimate .* batches of 32"):
+    with pytest.warns(DivergenceWarning, match="conservative estimate .* batches of 32"):
         Ridge(optimizer="sgd", batch_size=32, learning_rate=5, random_state=0).fit(X, Y)
     with pytest.warns(DivergenceWarning, match="sure to be stable"):
         LogisticRegression(learning_rate=1e3, max_iter=50).fit(WINE, KINDS)
