@@ -17,7 +17,10 @@ N_ALPHAS = 100
 
 @dataclass(frozen=True)
 class Bundle:
-    """Some candidates, with their places among all. They differ only in the parameter ``key``."""
+    """Candidates that differ only in the parameter ``key``, and so can share a path.
+
+    ``places`` holds their indices in the list of all the search's candidates.
+    """
 
     places: list[int]
     candidates: list[dict[str, Any]]
@@ -25,11 +28,12 @@ class Bundle:
 
     @property
     def name(self) -> str:
-        """ "alpha" or "C"."""
+        """The key without its Pipeline prefix: "alpha" or "C"."""
         return (self.key or "").rpartition("__")[2]
 
     @property
     def common(self) -> dict[str, Any]:
+        """The parameters that all the candidates have in common."""
         return {name: value for name, value in self.candidates[0].items() if name != self.key}
 
     def own(self, i: int) -> dict[str, Any]:
@@ -44,6 +48,7 @@ def strength_key(estimator: Any, names: Any) -> str | None:
 
 
 def bundles(estimator: Any, candidates: list[dict[str, Any]]) -> Iterator[Bundle]:
+    """Group the candidates that are equal in everything but the penalty's strength."""
     groups = defaultdict(list)
     for place, candidate in enumerate(candidates):
         key = strength_key(estimator, candidate)
@@ -54,11 +59,15 @@ def bundles(estimator: Any, candidates: list[dict[str, Any]]) -> Iterator[Bundle
 
 
 def _identity(value: Any) -> Any:
-    """An array of numbers or names gives a new object each time that it is read."""
+    """Return a key for grouping: numbers and strings by their value, all else by identity.
+
+    Identity would not do for those two, since an array returns a new object each time it is read.
+    """
     return (type(value), value) if isinstance(value, Number | str) else id(value)
 
 
 def has_strength(model: Any) -> bool:
+    """Whether the last step is one of our estimators, with a penalty whose alpha can vary."""
     last = last_step(model)
     return (
         fits_our_way(last) and hasattr(last, "alpha") and vars(last).get("penalty", 1) is not None
@@ -66,7 +75,7 @@ def has_strength(model: Any) -> bool:
 
 
 def strengths_from_data(model: Any, X: Any, y: Any, metadata: dict[str, Any]) -> dict[str, Any]:
-    """A grid for this unfitted model, strongest first: of C if it has one, or else of alpha."""
+    """Return a grid of C if the unfitted model sets C, or else of alpha, strongest first."""
     last = last_step(model)
     name = "C" if is_given(getattr(last, "C", None)) else "alpha"
     X = X if model is last else disposable(X)  # The folds need X as it is now.

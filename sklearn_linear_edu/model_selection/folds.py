@@ -1,4 +1,4 @@
-"""Evaluate one bundle on one split."""
+"""Fit and score one bundle of candidates on one cross-validation split."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -33,7 +33,10 @@ class Study:
 
 @dataclass(frozen=True)
 class Outcome:
-    """For the candidates at ``places``, on one split or several. A value may stand for all."""
+    """The scores and times of the candidates at ``places``, on one split or on several.
+
+    A field that holds a single value applies to all of those candidates and splits.
+    """
 
     places: list[int]
     splits: Any
@@ -55,7 +58,10 @@ class Fold:
 
 
 def evaluate(study: Study, bundle: Bundle, fold: Fold) -> list[Outcome]:
-    """Whatever cannot be shared, or fails, is left to scikit-learn, which also reports errors."""
+    """Evaluate the bundle with shared work, or else one candidate at a time.
+
+    If the shared fit fails, scikit-learn repeats it, and so reports the error in its usual way.
+    """
     began = perf_counter()
     try:
         outcomes = list(_Shared(study, bundle, fold).outcomes())
@@ -72,6 +78,7 @@ def evaluate(study: Study, bundle: Bundle, fold: Fold) -> list[Outcome]:
 
 
 def _one_by_one(study: Study, bundle: Bundle, fold: Fold) -> Iterator[Outcome]:
+    """Fit and score each candidate separately, as ``GridSearchCV`` does."""
     options = {name: value for name, value in vars(study).items() if name != "estimator"}
     options |= {"train": fold.train, "test": fold.test, "return_times": True}
     progress = fold.index, fold.n_splits
@@ -85,7 +92,7 @@ def _one_by_one(study: Study, bundle: Bundle, fold: Fold) -> Iterator[Outcome]:
 
 
 class _Shared:
-    """The steps before the last are fitted once, and the last along a path where it can be."""
+    """Fits a Pipeline's transformers once, and its last step along a path where possible."""
 
     def __init__(self, study: Study, bundle: Bundle, fold: Fold) -> None:
         self.study, self.bundle, self.fold, self.clock = study, bundle, fold, perf_counter()
@@ -101,26 +108,34 @@ class _Shared:
         n_rows = max(len(fold.test), len(fold.train) * self.study.return_train_score)
         for points in path.points(n_rows) if path else ():
             fit_time = self._lap()
-            scores = {key: each.of_points(points) for key, each in self._ready(points.model(0))}
+            scores = {
+                key: each.of_points(points) for key, each in self._scorings_for(points.model(0))
+            }
             nonzero = np.count_nonzero(points.weights[0], axis=(1, 2))
             yield self._outcome(points.members, scores, fit_time, nonzero, points.warnings)
         for i in sorted(set(range(len(bundle.places))) - set(path.members if path else ())):
             fitted, warning = fit_alone(bundle, i, last, *data)
             fit_time = self._lap()
-            scores = {key: each.of_model(fitted) for key, each in self._ready(fitted)}
+            scores = {key: each.of_model(fitted) for key, each in self._scorings_for(fitted)}
             yield self._outcome([i], scores, fit_time, np.count_nonzero(fitted.coef_), [warning])
 
     def _training_data(self) -> tuple[Any, Any, Any]:
+        """Fit the transformers, and return the X, y and weights that reach the last step."""
         study, model, train = self.study, self.model, self.fold.train
         X, y = take_rows(model, study.X, study.y, train)
         metadata = take_metadata(study.X, study.fit_params, train)
         given = arguments(last_step(model), "fit", lambda: model.fit(X, y, **metadata))
         assert given is not None
-        X, y, weight = given.values()  # with any more, it is no plain fit
+        # Any further argument makes this line raise, and ``evaluate`` then leaves it to
+        # scikit-learn.
+        X, y, weight = given.values()
         return X, y, weight
 
-    def _ready(self, fitted: Any) -> Any:
-        """Each set of rows to score, by its key in the results. Any fit shows the way there."""
+    def _scorings_for(self, fitted: Any) -> Any:
+        """Return the pairs of a key in the results and the ``Scoring`` for those rows.
+
+        They are built on first use, because a Pipeline predicts only once its last step is fitted.
+        """
         study, fold = self.study, self.fold
         sets = {"test_scores": fold.test, "train_scores": fold.train}
         for key in list(sets)[len(self.scorings) : 1 + study.return_train_score]:
@@ -131,6 +146,7 @@ class _Shared:
         return self.scorings.items()
 
     def _lap(self) -> float:
+        """Return the seconds since the previous call."""
         before, self.clock = self.clock, perf_counter()
         return self.clock - before
 

@@ -25,7 +25,7 @@ def prefix(model: Any) -> str:
 
 
 def with_last_step(model: Any, last: Any) -> Any:
-    """A model that shares the earlier steps, as they are fitted."""
+    """Return a copy of the model that ends in ``last``, and shares the fitted earlier steps."""
     if not isinstance(model, Pipeline):
         return last
     new, (name, step) = copy(model), model.steps[-1]
@@ -34,6 +34,7 @@ def with_last_step(model: Any, last: Any) -> Any:
 
 
 def configured(estimator: Any, params: dict[str, Any]) -> Any:
+    """Return an unfitted copy of the estimator, with these parameters set."""
     return clone(estimator).set_params(**clone(params, safe=False))
 
 
@@ -43,10 +44,11 @@ def fits_our_way(last: Any) -> bool:
 
 
 def arguments(last: Any, method: str, call: Callable[[], Any]) -> dict[str, Any] | None:
-    """What ``call`` passes to this method of the last step, which is not run.
+    """Run ``call``, and return the arguments that it passes to this method of the last step.
 
-    So a Pipeline does its own work, metadata routing and caching included. None means that it
-    changed the method's answer, and so cannot be left out.
+    The method is replaced by a recorder for the moment, so it does not run. The Pipeline still does
+    all its own work, including metadata routing and caching. We return None if ``call`` changes the
+    method's return value, since the last step alone would then give another answer.
     """
     seen: dict[str, Any] = {}
 

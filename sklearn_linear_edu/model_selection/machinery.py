@@ -1,4 +1,4 @@
-"""The parts of scikit-learn's search that have no public name. No other file imports any."""
+"""The private parts of scikit-learn that the search needs, imported in this one place."""
 
 from sklearn.metrics._scorer import _MultimetricScorer as MultimetricScorer
 from sklearn.metrics._scorer import _PassthroughScorer as OwnScore

@@ -1,4 +1,4 @@
-"""Fit the candidates of a bundle on one set of rows: along a path, where the route is free."""
+"""Fit a bundle's candidates on one set of rows, along a regularisation path where possible."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -20,8 +20,8 @@ from ..training.job import AMPLE
 from ..training.path import train_path
 from .candidates import Bundle
 
-#: The most numbers in the weights, or in the scores, of the points that are scored together.
-ROOM = 2**18
+#: The most entries in the weights, or in the scores, of one batch of path points.
+MAX_BATCH_ENTRIES = 2**18
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,17 @@ class Points:
 
     @cached_property
     def weights(self) -> tuple[Array, Array]:
-        """Stacks of K x D weights, and of K intercepts."""
+        """The coefficients, of shape (points, K, D), and the intercepts, of shape (points, K)."""
         thetas, D = self.path.problem.extend(self.thetas), self.path.last.n_features_in_
         return thetas[:, :, :D], thetas[:, :, D:].sum(axis=2)
 
 
 @dataclass(frozen=True)
 class Path:
-    """The members of a bundle from the strongest penalty down, and J under the weakest."""
+    """A bundle's candidates in order of decreasing penalty, and the problem that they share.
+
+    ``problem`` has the weakest penalty, and ``multiples`` holds each alpha divided by the weakest.
+    """
 
     bundle: Bundle
     last: Any
@@ -61,9 +64,9 @@ class Path:
 
     @classmethod
     def of(cls, bundle: Bundle, last: Any, X: Any, y: Any, sample_weight: Any) -> "Path | None":
-        """None if no two candidates can share their work."""
+        """Build the path, or return None if no two candidates can share their work."""
         alphas = _alphas(bundle, last)
-        if len(alphas) < 2 or not _any_route_will_do(last) or constants.loss_to_estimate(last):
+        if len(alphas) < 2 or not _runs_to_minimum(last) or constants.loss_to_estimate(last):
             return None
         members, last = sorted(alphas, key=alphas.__getitem__, reverse=True), copy(last)
         vars(last).update(bundle.own(members[-1]))
@@ -78,9 +81,9 @@ class Path:
         return cls(bundle, last, problem, members, multiples)
 
     def points(self, n_rows: int) -> Iterator[Points]:
-        """A few at a time, so that their scores on so many rows take little memory."""
+        """Yield the fits in batches, so that their scores on ``n_rows`` rows take little memory."""
         J, last = self.problem.J, self.last
-        size = max(ROOM // (J.shape[0] * max(n_rows, last.n_features_in_)), 4)
+        size = max(MAX_BATCH_ENTRIES // (J.shape[0] * max(n_rows, last.n_features_in_)), 4)
         job = replace(job_of(last, J), keep_path=None)
         fits = train_path(J, job, self.multiples, getattr(last, "feature_names_in_", None))
         for start in range(0, len(self.members), size):
@@ -89,7 +92,10 @@ class Path:
 
 
 def _alphas(bundle: Bundle, last: Any) -> dict[int, float]:
-    """Of the members that have a penalty. Without one the minimum may be one of many."""
+    """Return the alpha of each candidate that has a penalty, by its index in the bundle.
+
+    An unpenalised cost may have many minima, and a warm start could change which one is found.
+    """
     overruled = bundle.name == "alpha" and parameters.is_given(vars(last).get("C"))
     if not hasattr(last, bundle.name) or overruled or vars(last).get("penalty", 1) is None:
         return {}
@@ -101,8 +107,8 @@ def _alphas(bundle: Bundle, last: Any) -> dict[int, float]:
     }
 
 
-def _any_route_will_do(last: Any) -> bool:
-    """Whether a fit ends at the minimum, wherever it starts."""
+def _runs_to_minimum(last: Any) -> bool:
+    """Whether a fit ends at the minimum, whatever its algorithm and its starting point."""
     optimizer, limit = parameters.optimizer_of(last), last.max_iter
     cut_short = last.tol is None or last.early_stopping or (limit is not None and limit < AMPLE)
     return not (cut_short or (optimizer and optimizer.has_rate))
@@ -111,7 +117,7 @@ def _any_route_will_do(last: Any) -> bool:
 def fit_alone(
     bundle: Bundle, i: int, last: Any, X: Any, y: Any, sample_weight: Any
 ) -> tuple[Any, Warning | None]:
-    """One member's ordinary fit, and the warning that it would have given."""
+    """Fit the i-th candidate by itself. Return the model, and its warning without issuing it."""
     model = clone(last).set_params(**bundle.own(i))
     metadata = {"sample_weight": sample_weight, "X_val": None, "y_val": None}
     return model, model._fit(X, y, (None, None), metadata)

@@ -16,6 +16,7 @@ NAMED = 6
 
 
 def _table(outcomes: list[Outcome], values: list[Any], shape: Any, fill: Any = np.nan) -> Array:
+    """Arrange one value for each outcome in an array of shape (candidates, splits)."""
     table = np.full(shape, np.nan if fill == "raise" else fill, dtype=np.float64)
     for outcome, value in zip(outcomes, values, strict=True):
         several = np.ndim(outcome.splits)
@@ -27,7 +28,10 @@ def _table(outcomes: list[Outcome], values: list[Any], shape: Any, fill: Any = n
 
 
 def as_one_fit(outcomes: list[Outcome], shape: tuple[int, int], error_score: Any) -> dict[str, Any]:
-    """Tables in the form of one fit's result. A fit that failed keeps the ``error_score``."""
+    """Return a dict like scikit-learn's result of one fit, but with a table for each number.
+
+    The scores of a fit that failed are ``error_score``.
+    """
     if errors := [{"fit_error": each.error} for each in outcomes if each.error]:
         others = [{"fit_error": None}] * (shape[0] * shape[1] - len(errors))
         report_failures(errors + others, error_score)
@@ -67,6 +71,7 @@ def misses(outcomes: list[Outcome], bundles: list[Bundle], n_splits: int) -> War
 
 
 def _described(bundle: Bundle, members: list[int]) -> str:
+    """Describe the parameters of these candidates for a warning, shortening a long list."""
     parts = [f"{name}={value!r}" for name, value in bundle.common.items()]
     if bundle.key:
         values = [bundle.candidates[i][bundle.key] for i in members]
@@ -78,6 +83,6 @@ def _described(bundle: Bundle, members: list[int]) -> str:
 
 
 def still_improving(means: Array) -> bool:
-    """Whether the mean scores along a path, strongest first, climb noticeably up to its end."""
+    """Whether the mean scores along a path are still rising at its end, the weakest penalty."""
     gain = means[-1] - means[-len(means) // 10]
     return bool(np.isfinite(means).all() and gain > 2e-3 * np.ptp(means) and means[-1] > means[-2])

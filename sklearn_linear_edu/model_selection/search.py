@@ -27,7 +27,7 @@ class PathSearchCV(GridSearchCV):
 
     It has the arguments, attributes and results of ``GridSearchCV``. Candidates that differ only
     in the last step's ``alpha`` or ``C`` share one fit of the earlier steps in each fold, and one
-    path. Those whose result depends on the route, such as an update rule's, start afresh each.
+    path. A candidate whose result depends on its start, as an update rule's does, is fitted alone.
 
     Parameters
     ----------
@@ -135,7 +135,7 @@ class PathSearchCV(GridSearchCV):
         return self
 
     def _grids(self, X: Any, y: Any, metadata: dict[str, Any]) -> tuple[list[Any], list[int]]:
-        """The grids with their strengths filled in, and where each path that was added ends."""
+        """Return the grids with strengths filled in, and the last index of each added path."""
         if self.param_grid is None and not has_strength(self.estimator):
             raise ValueError(
                 f"There is no alpha to search in {last_step(self.estimator)!r}. Use a model of "
@@ -154,6 +154,7 @@ class PathSearchCV(GridSearchCV):
         return grids, ends
 
     def _strengths(self, params: Any, X: Any, y: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+        """Return the grid of alpha or C for these parameters, or {} if there is none."""
         model = configured(self.estimator, params)
         try:
             return strengths_from_data(model, X, y, metadata) if has_strength(model) else {}
@@ -166,6 +167,7 @@ class PathSearchCV(GridSearchCV):
             return {}
 
     def _search(self, study: Study, candidates: list[Any], splits: Splits) -> dict[str, Any]:
+        """Evaluate every candidate on every split, and return the tables of scores and times."""
         shape = len(candidates), len(splits)
         if not all(shape):
             raise ValueError("No fits were performed: there are no candidates, or no splits.")
@@ -195,6 +197,7 @@ class PathSearchCV(GridSearchCV):
         return found
 
     def _choose(self, table: dict[str, Any], metric: Any, ends: list[int]) -> dict[str, Any]:
+        """Return the ``best_*`` attributes, and warn if a weaker penalty might score better."""
         best = self._select_best_index(self.refit, metric, table)
         chosen = {"best_index_": best, "best_params_": table["params"][best]}
         means = table.get(f"mean_test_{metric}")
@@ -214,7 +217,7 @@ class PathSearchCV(GridSearchCV):
         return chosen
 
     def _fit_for_callbacks(self, X: Any, y: Any, params: dict[str, Any]) -> Self:
-        """Callbacks watch each fit, so nothing is shared."""
+        """Run the plain ``GridSearchCV``, because callbacks must see each fit separately."""
         routed, given = self._get_routed_params_for_fit(params), self.param_grid
         self.param_grid = self._grids(X, y, routed.estimator.fit)[0]
         try:
@@ -241,6 +244,7 @@ def _of_training_rows(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_positions(*data: Any) -> None:
+    """Refuse Dask data whose rows cannot be selected by position."""
     lazy = filter(is_dask, data)
     if any(not hasattr(each, "chunks") or np.isnan(each.shape[0]) for each in lazy):
         raise TypeError(

@@ -1,4 +1,4 @@
-"""The splits of a search, kept so that each bundle meets the same ones."""
+"""The splits of a search, stored so that every candidate is evaluated on the same ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,11 @@ from .._typing import Array
 
 @dataclass(frozen=True)
 class Splits:
-    """Training rows that are just the other rows are None, so k folds take no more than N."""
+    """The indices of the training rows and the test rows of each split.
+
+    An entry of ``trains`` is None if it is simply all rows outside the test set. So k folds of N
+    rows store N indices instead of k N.
+    """
 
     n_rows: int
     trains: Sequence[Any]

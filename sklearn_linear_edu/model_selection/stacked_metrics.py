@@ -1,6 +1,7 @@
-"""The commonest scores, for many linear models in one call. A scorer takes a millisecond each.
+"""The commonest metrics, computed for many linear models in one call.
 
-Arrays of linear scores or predictions are models by outputs by rows.
+A scikit-learn scorer takes about a millisecond a call, which can be longer than fitting a point of
+a path. Arrays of linear scores or predictions have the shape (models, outputs, rows).
 """
 
 from copy import copy
@@ -14,9 +15,9 @@ from .._typing import Array
 from ..estimators.inputs import read_labels, read_targets
 from .machinery import MetricScorer, MultimetricScorer, OwnScore
 
-#: These need only sums of squares.
+#: The metrics that depend only on sums of squares.
 OF_SQUARES = metrics.r2_score, metrics.mean_squared_error, metrics.root_mean_squared_error
-#: These score each target by itself, so the models can pass as further targets.
+#: The metrics that score each target separately, so that we can pass many models as many targets.
 PER_TARGET = (
     *OF_SQUARES,
     metrics.explained_variance_score,
@@ -37,7 +38,10 @@ def by_name(scorer: Any) -> dict[str | None, Any]:
 
 
 def known_metrics(scorer: Any, last: Any) -> dict[str | None, Metric]:
-    """All of the scorer's metrics, or none. A user's subclass may predict or score its own way."""
+    """Return the scorer's metrics by name if we can batch all of them, and otherwise {}.
+
+    A user's subclass may override ``predict`` or ``score``, so it is never batched.
+    """
     if type(last).__module__.partition(".")[0] != __name__.partition(".")[0]:
         return {}
     scorers = by_name(scorer)
@@ -58,8 +62,8 @@ def _metric(scorer: Any, last: Any) -> Metric | None:
     return Metric(function, scorer._sign) if known and scorer._response_method == method else None
 
 
-def stacked_scores(function: Any, last: Any, y: Any, weight: Any, Z: Array) -> Array | None:
-    """The metric of each model, or None if the scorer itself must see to this y."""
+def batched_scores(function: Any, last: Any, y: Any, weight: Any, Z: Array) -> Array | None:
+    """Return the metric for each model, or None if this y must be left to scikit-learn's scorer."""
     if function in PER_TARGET:
         truth = read_targets(y).T.reshape(Z.shape[1:])
         # Where y is constant, R2 divides by rounding error, which depends on the order of the sums.
@@ -75,7 +79,10 @@ def stacked_scores(function: Any, last: Any, y: Any, weight: Any, Z: Array) -> A
 
 
 def per_target(function: Any, y: Array, predictions: Array, weight: Any) -> Array:
-    """scikit-learn decides what an undefined score is, and what is an error."""
+    """Return a regression metric for each model, averaged over the targets.
+
+    If our own formula is not finite, scikit-learn's function decides on the value or the error.
+    """
     A, K, N = predictions.shape
     if function in OF_SQUARES and N > 1:
         with np.errstate(all="ignore"):
@@ -88,21 +95,26 @@ def per_target(function: Any, y: Array, predictions: Array, weight: Any) -> Arra
 
 
 def _of_squares(function: Any, y: Array, predictions: Array, weight: Any) -> Array:
-    share = np.ones(y.shape[1]) if weight is None else np.asarray(weight, np.float64)
-    share, errors = share / share.sum(), predictions - y
-    squares = np.square(errors, out=errors) @ share
+    """Return R2, the mean squared error or its square root, for each model and target."""
+    row_weight = np.ones(y.shape[1]) if weight is None else np.asarray(weight, np.float64)
+    row_weight = row_weight / row_weight.sum()
+    errors = predictions - y
+    squares = np.square(errors, out=errors) @ row_weight
     if function is metrics.r2_score:
-        spread = (y - (y @ share)[:, None]) ** 2 @ share
-        return 1 - squares / (spread * (spread > 1e-20 * (y**2 @ share)))
+        variance = (y - (y @ row_weight)[:, None]) ** 2 @ row_weight
+        return 1 - squares / (variance * (variance > 1e-20 * (y**2 @ row_weight)))
     return squares if function is metrics.mean_squared_error else np.sqrt(squares)
 
 
-def _hits(model: Any, codes: Array, z: Array) -> Array:
+def _is_correct(model: Any, codes: Array, z: Array) -> Array:
     return model._labels(z).reshape(-1, len(codes)) == codes
 
 
-def _surprises(model: Any, codes: Array, z: Array) -> Array | None:
-    """-log P(y), with the limits that ``log_loss`` sets. It refuses a y with other classes."""
+def _log_losses(model: Any, codes: Array, z: Array) -> Array | None:
+    """Return -log P(y) for each model and row, clipped as in ``log_loss``.
+
+    Return None unless y holds exactly the model's classes, since ``log_loss`` refuses any other y.
+    """
     if not (hasattr(model, "predict_proba") and np.array_equal(np.unique(codes), model.classes_)):
         return None
     logs = model._log_probabilities(z).reshape(-1, len(codes), len(model.classes_))
@@ -111,4 +123,4 @@ def _surprises(model: Any, codes: Array, z: Array) -> Array | None:
     return -own.clip(np.log(eps), np.log1p(-eps))
 
 
-_OF_CLASSES = {metrics.accuracy_score: _hits, metrics.log_loss: _surprises}
+_OF_CLASSES = {metrics.accuracy_score: _is_correct, metrics.log_loss: _log_losses}
