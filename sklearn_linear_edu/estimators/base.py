@@ -58,7 +58,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         raise NotImplementedError
 
     def _penalty(self) -> Penalty:
-        """The penalty that has the share ``l1_ratio`` of alpha. L2 has the rest."""
+        """Return the penalty whose strength is alpha * l1_ratio. The rest of alpha goes to L2."""
         return L1()
 
     def _alpha_and_l1_ratio(self) -> tuple[float, float]:
@@ -68,11 +68,11 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         raise NotImplementedError
 
     def _shaped(self, coef: Array, intercept: Array, flat: bool) -> tuple[Array, Any]:
-        """K x D weights and K intercepts, in the shapes of the scikit-learn namesake."""
+        """Reshape K x D weights and K intercepts as scikit-learn's estimator of this name does."""
         return coef, intercept
 
     def _classes_for(self, coef: Any, y: Any) -> Array | None:
-        """The classes that given weights stand for, where y alone may not show them all."""
+        """Return the classes that the given weights are for, in case y lacks some of them."""
         return None
 
     def _set_constants(
@@ -84,7 +84,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def _set_stream_constants(
         self, data: Dataset, encoding: Encoding
     ) -> tuple[Encoding, dict[str, Any]]:
-        """The same for one chunk of a stream, with what the next chunk needs to know."""
+        """Estimate the constants from one chunk. Also return what the next chunk needs to know."""
         return encoding, {}
 
     def _tolerance(self) -> Any:
@@ -166,6 +166,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         return fitting.fit(self, X, y, init, metadata)
 
     def _can_stream(self) -> bool:
+        """Return True if ``partial_fit`` is available, and otherwise raise the reason."""
         given = self.optimizer
         cls = BY_NAME.get(given) if isinstance(given, str) else type(given)
         if cls is None or issubclass(cls, UpdateRule | ClosedForm):
@@ -177,6 +178,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def _stream(
         self, X: Any, y: Any, classes: Array | None, sample_weight: Any, params: dict[str, Any]
     ) -> Self:
+        """Run ``partial_fit`` on one chunk. If it fails, the model stays as it was."""
         check_requested(self, "partial_fit", params)
         with self._all_or_nothing():
             targets = labels.target_labels(y, self._target_labels())
@@ -214,6 +216,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     # The cost and the predictions
 
     def _evaluate(self, X: Any, y: Any, sample_weight: Any, coef: Any, intercept: Any) -> Any:
+        """Return the problem on this data, and J evaluated at the given or the fitted weights."""
         if coef is None:
             check_is_fitted(self, msg="This %(name)s is not fitted yet. Call fit, or pass coef.")
             coef = coefficients(self)
@@ -263,7 +266,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         )
 
     def _apply(self, method: str, X: Any) -> Any:
-        """A prediction method, given by the name of its in-memory form, on X. Lazy for Dask."""
+        """Compute the scores of X, and pass them to the named method. For Dask this is lazy."""
         check_is_fitted(self)
         if is_dask(X):
             from .distributed import map_blocks
@@ -272,8 +275,10 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         X = read_features(self, X, reset=False, ensure_all_finite=True)
         return getattr(self, method)(linear_scores(X, coefficients(self), self.intercept_))
 
-    def _beside_truth(self, method: str, X: Any, y: Any, weight: Any) -> tuple[Any, Any, Any]:
-        """y, the predictions and the weights, in memory and row for row."""
+    def _targets_and_predictions(
+        self, method: str, X: Any, y: Any, weight: Any
+    ) -> tuple[Any, Any, Any]:
+        """Return y, the predictions and the sample weights, in memory and with matching rows."""
         labels.target_labels(y, self._target_labels())
         if is_dask(X):
             from .distributed import gather_scored

@@ -78,8 +78,8 @@ class Classifier(ClassifierMixin, LinearModel):
     def decision_function(self, X: Any) -> Array:
         """The scores X W' + b: one for each class, or for two classes one that favours the second.
 
-        Under the logistic loss that is its log-odds. A loss that aims at the scores 0 and 1, as the
-        squared loss does, has the boundary between them taken off.
+        Under the logistic loss that is its log-odds. If the loss aims at the scores 0 and 1, as the
+        squared loss does, we subtract the boundary between them, so that the sign gives the class.
         """
         return self._apply("_scores", X)
 
@@ -99,7 +99,7 @@ class Classifier(ClassifierMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of the predictions."""
-        y, predicted, weight = self._beside_truth("_labels", X, y, sample_weight)
+        y, predicted, weight = self._targets_and_predictions("_labels", X, y, sample_weight)
         return accuracy_score(read_labels(y), predicted, sample_weight=weight)
 
     def _scores(self, z: Array) -> Array:

@@ -13,6 +13,7 @@ from .labels import by_column, check_numbered_columns, names_columns
 
 
 def penalty_factors(model: Any, n_features: int) -> Array:
+    """Return the checked ``penalty_factor``, with one number for each column of X."""
     wanted = (
         f"penalty_factor must hold one number of 0 or more for each of the {n_features} features, "
         "or be a dict of such numbers by column name"
@@ -36,7 +37,7 @@ def excluded_columns(model: Any, n_features: int) -> Array | None:
 
 
 def held_positive(model: Any, n_features: int) -> Any:
-    """One flag for all columns, or a mask."""
+    """Return which weights must not be negative: one flag for all columns, or a mask."""
     given = model.positive
     if FLAG.allows(given):
         return given
@@ -54,7 +55,7 @@ def held_positive(model: Any, n_features: int) -> Any:
 
 
 def penalty_by_column(model: Any, penalty: Penalty) -> Penalty:
-    """The penalty, with each of its arguments that names the columns put into their order."""
+    """Return the penalty, with any argument given by column name put in the order of X."""
     columns, ordered = set(getattr(model, "feature_names_in_", ())), {}
     for parameter, value in vars(penalty).items():
         if not names_columns(value):

@@ -25,7 +25,8 @@ else:
 class L1SelectionMixin:
     """Before 1.8, ``SelectFromModel`` knows an L1 classifier only by ``penalty == "l1"``.
 
-    So there the attribute says what an unset parameter comes to, and ``get_params`` what was given.
+    On those versions, the attribute ``penalty`` therefore reports the penalty that ``l1_ratio``
+    implies, while ``get_params`` still reports the value that the user gave.
     """
 
     l1_ratio: Any
@@ -89,7 +90,7 @@ def _wanted(estimator: Any, hook: str, metadata: dict[str, Any]) -> dict[str, An
     if _routes_to_callbacks(estimator):
         names = estimator._skl_callbacks.get_metadata_routing().consumes(hook, names)
     elif any(isinstance(callback, ScoringMonitor) for callback in estimator._skl_callbacks):
-        # In 1.9 it hands everything on to its scorer.
+        # In scikit-learn 1.9, ``ScoringMonitor`` passes all metadata on to its scorer.
         names = [name for name in names if name == "sample_weight"]
     return {name: metadata[name] for name in names}
 

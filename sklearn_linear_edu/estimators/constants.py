@@ -24,7 +24,8 @@ from .parameters import UNIT_ALPHA, loss_named, penalty_of
 from .problem import build
 from .targets import Encoding
 
-#: A chunk of a stream settles the constants if it has this many rows, and two for each weight.
+#: A chunk of a stream fixes the constants for good if it has at least this many rows, and at least
+#: two rows for each weight.
 ENOUGH_ROWS = 20
 
 
@@ -96,6 +97,7 @@ def estimate_from_chunk(
     loss, running = loss_named(model.loss), dict(running)
 
     def averaged(name: str, sizes: Array) -> Array:
+        """Add these sizes to the running sums of logarithms, and return the geometric mean."""
         shown = sizes > 0
         new = np.array([shown * np.log(np.where(shown, sizes, 1.0)), shown]) * J.n_weighted
         log_sum, n_rows = running[name] = running.get(name, 0.0) + new
@@ -114,14 +116,15 @@ def estimate_from_chunk(
 def _set_alpha(model: Any, J: Objective, units: Units) -> None:
     """Give the penalty the strength that ``UNIT_ALPHA`` would have on a standardised y.
 
-    Of several targets, the one that needs the weakest penalty decides, so none is flattened.
+    With several targets we take the weakest of their penalties, so that none is shrunk too much.
     """
     alpha, l1_ratio = model._given_alpha_and_l1_ratio()
     known = ~np.isnan(units.slope)
     if alpha == 0 or not known.any():
         return
     slope, curvature = units.slope[known], units.curvature[known]
-    sizes = slope / curvature  # of a score, and so of a weight on a standardised column
+    # This is the typical size of a score, and so of a weight on a standardised column.
+    sizes = slope / curvature
     growth = np.array([_growth(J, size) for size in sizes]) if l1_ratio else sizes
     l1 = l1_ratio * (slope * sizes / growth).min()
     l2 = (1 - l1_ratio) * curvature.min()

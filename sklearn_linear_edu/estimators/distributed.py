@@ -27,7 +27,7 @@ def read_blocks(
     reset: bool,
     read_y: Callable[[Any], Array],
 ) -> DaskBlocks:
-    """The data set. X itself is read only as far as it takes to line up the rows."""
+    """Return Dask data as a data set of blocks, reading X only as needed to line up the rows."""
     example = _example(X)
     read_features(model, example, reset)
     if not is_dask(y):
@@ -104,6 +104,7 @@ def _check_order(X: Any, y: Any, weight: Any) -> None:
 
 
 def _density(block: Any) -> float:
+    """Return the fraction of a block's entries that are stored."""
     return as_storage(_plain(block)).n_stored / np.prod(block.shape) if block.shape[0] else 1.0
 
 
@@ -119,6 +120,7 @@ def _read_block(read_y: Callable[[Any], Array], X: Any, y: Any, weight: Any) -> 
 
 
 def _check_paired(X: Any, y: Any, weight: Any) -> None:
+    """Refuse a block whose X, y and weights differ in length or in the order of their rows."""
     if X is not None and X.shape[0] != len(y):
         raise ValueError(
             f"X and y have inconsistent numbers of samples: a block of X has {X.shape[0]} rows, "
@@ -175,7 +177,7 @@ def _lengths(collection: Any, blocks: list[Any]) -> tuple[int, ...]:
 
 
 def _aligned(X: Any, blocks: list[Any], values: Any, name: str) -> list[Any]:
-    """``values``, one for each row, cut where X is."""
+    """Split ``values``, which has one entry for each row, into blocks that match those of X."""
     own = _blocks(values) if is_dask(values) else []
     lengths = _known_lengths(X), _known_lengths(values)
     if len(own) == len(blocks) and (None in lengths or lengths[0] == lengths[1]):
@@ -231,7 +233,11 @@ def _scored_block(job: Any, X: Any, y: Any, weight: Any) -> tuple[Array, Array, 
 
 
 def _prediction(model: Any, method: str, X: Any) -> tuple[Any, str, Array]:
-    """A light copy of the model, which later fits leave alone, the method, and an empty result."""
+    """Return what a worker needs to predict: the model, the method's name and an empty result.
+
+    The model is a copy, so that a later fit cannot change a lazy prediction. It leaves out the
+    attributes that are large or may not be picklable.
+    """
     light = copy(model)
     for name in (
         "history_",

@@ -25,7 +25,7 @@ penalty : str, Penalty or None, default="l2"
     "l2" (w^2 / 2), "l1" (abs(w)), "elasticnet", None, or an object from
     ``sklearn_linear_edu.penalties`` or of your own.
 l1_ratio : float in [0, 1], default=0.5
-    The share of "elasticnet" that is L1. No other penalty reads it.
+    The fraction of "elasticnet" that is L1. No other penalty reads it.
 alpha_scale : {"mean", "sum"}, default="mean"
     What ``alpha`` is weighed against: the mean of the losses, or their sum.
 penalty_factor : array-like of shape (n_features,) or dict, optional
@@ -45,7 +45,7 @@ loss_ : Loss
 
 _POSITIVE = """
 positive : bool, list of column names or mask, default=False
-    Keep every weight at 0 or above, or those of these columns. The intercept stays free.
+    Keep every weight at 0 or above, or those of these columns. The intercept is unconstrained.
 """
 
 _TRAINING = """
@@ -54,8 +54,8 @@ fit_intercept : bool, default=True
 optimizer : str or optimizer object, default="auto"
     An update rule ("gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"), a solver
     ("closed_form", "newton", "lbfgs", "ista", "fista", "cd", "lars", "saga"), or an object from
-    ``sklearn_linear_edu.optimizers``. It changes the route, never the cost. "auto" takes the
-    fastest route, or "gd" if ``learning_rate``, ``batch_size``, ``schedule`` or
+    ``sklearn_linear_edu.optimizers``. It changes the algorithm, never the cost. "auto" takes the
+    fastest algorithm, or "gd" if ``learning_rate``, ``batch_size``, ``schedule`` or
     ``early_stopping`` is set.
 learning_rate : float or "auto", default="auto"
     A number gives exactly the textbook update, on the data as given. "auto" takes a safe step
@@ -76,8 +76,8 @@ max_iter : int or None, default=None
     The most iterations, or epochs. None is the optimizer's own limit: for update rules, 20,000
     full-batch epochs or 5,000 others. With 0, ``fit`` returns its starting point.
 tol : float, "auto" or None, default="auto"
-    Stop once the cost is within this share of its minimum. "auto" is 1e-3 for update rules and 1e-6
-    for solvers, which go on to the exact minimum where that is nearly free. Under "auto", a
+    Stop once the cost is within this fraction of its minimum. "auto" is 1e-3 for update rules and
+    1e-6 for solvers, which go on to the exact minimum where that takes little time. Under "auto", a
     full-batch rule that is given ``max_iter`` goes on until then, or until rounding stops it. For
     an estimator with scikit-learn's name and ``optimizer="auto"``, a number can only ask for more
     than the default. None runs ``max_iter`` iterations and tests for nothing but divergence. A
@@ -85,7 +85,7 @@ tol : float, "auto" or None, default="auto"
 early_stopping : bool, default=False
     Stop when the validation loss no longer falls, and restore the weights where it was lowest.
 validation_fraction : float, default=0.1
-    The share of rows that ``early_stopping`` holds out, unless ``fit`` is given ``X_val``.
+    The fraction of rows that ``early_stopping`` holds out, unless ``fit`` is given ``X_val``.
 n_iter_no_change : int, default=10
     How many iterations ``early_stopping`` waits for a lower validation loss.
 warm_start : bool, default=False
@@ -105,10 +105,10 @@ coef_, intercept_ : ndarray
 optimizer_ : str
     The name of the optimizer that ran, or of the last one if "auto" needed several.
 converged_ : bool
-    Whether the cost is within ``tol`` of its minimum, or as near as rounding allows. That is proved
-    by a duality gap, or estimated if an unpenalised problem has no room for its Hessian.
+    Whether the cost is within ``tol`` of its minimum, or as near as rounding allows. A duality gap
+    certifies that. It is only estimated if an unpenalised problem has no room for its Hessian.
 gap_ : float
-    A bound on the relative distance of the cost from its minimum. NaN if it was not judged.
+    A bound on the relative distance of the cost from its minimum. NaN if it was not tested.
 stop_reason_ : str
     "converged", "max_iter", "stalled", "early_stopping", "diverged", "separable" or "callback".
 history_ : dict of ndarray
@@ -130,7 +130,9 @@ _SECTIONS = {
     "constants": _CONSTANTS,
     "positive": _POSITIVE,
     "training": _TRAINING,
-    "routes": "scikit-learn's choices of route. They are checked, and then ``optimizer`` decides.",
+    "compatibility": (
+        "Accepted for compatibility with scikit-learn. ``optimizer`` chooses the algorithm."
+    ),
     "attributes": _ATTRIBUTES,
 }
 

@@ -1,7 +1,7 @@
 """What lets a script written for scikit-learn's five estimators run on ours. None of it is math.
 
-Its arguments that only choose a route are checked and then left to ``optimizer``, and the
-attributes that only it has are worked out when they are read.
+Arguments that only choose scikit-learn's algorithm, such as ``solver``, are validated, but
+``optimizer`` decides what runs. Attributes such as ``rank_`` are computed when they are read.
 """
 
 import warnings
@@ -18,11 +18,11 @@ from ..objective.cost import Objective
 from . import per_target, spectrum
 from .base import LinearModel
 from .columns import held_positive
-from .parameters import L1_SHARES, PENALTIES, RULES
+from .parameters import L1_RATIOS, PENALTIES, RULES
 from .resume import ROUTES
 from .weights import coefficients
 
-#: The values of ``penalty`` that leave the model to ``l1_ratio``. The second is scikit-learn's.
+#: The values of ``penalty`` under which ``l1_ratio`` decides. The second is scikit-learn's default.
 UNSET = "auto", "deprecated"
 
 
@@ -73,7 +73,7 @@ class LikeRidge(DropIn):
 
     @property
     def solver_(self) -> str:
-        """``solver``, with "auto" in scikit-learn's nearest word. ``optimizer_`` says what ran."""
+        """``solver``, or for "auto" scikit-learn's closest solver. ``optimizer_`` is what ran."""
         check_is_fitted(self)
         if self.solver != "auto":
             return self.solver
@@ -129,8 +129,9 @@ class LikeElasticNet(DropIn):
     def dual_gap_(self) -> Any:
         """A bound on J - J*. With several targets, each is given the bound on their sum."""
         check_is_fitted(self)
-        share = 1.0 if self.gap_ == np.inf else self.gap_ / (1 + self.gap_)
-        gap = share * self.history_["cost"][-1]
+        # gap_ bounds (J - J*) / J*, so gap_ / (1 + gap_) bounds (J - J*) / J.
+        fraction = 1.0 if self.gap_ == np.inf else self.gap_ / (1 + self.gap_)
+        gap = fraction * self.history_["cost"][-1]
         return np.full(len(self.coef_), gap) if self.coef_.ndim == 2 else float(gap)
 
 
@@ -149,21 +150,21 @@ class LikeLogisticRegression(DropIn):
     }
 
     def _under_penalty(self, alpha: float, l1_ratio: float | None) -> tuple[float, float]:
-        """What ``penalty`` makes of the two."""
+        """Return alpha and l1_ratio, after ``penalty`` has overridden them if it is set."""
         penalty = vars(self).get("penalty", "auto")
         if penalty == "elasticnet" and l1_ratio is None:
             raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
-        return 0.0 if penalty is None else alpha, L1_SHARES.get(penalty, l1_ratio or 0.0)
+        return 0.0 if penalty is None else alpha, L1_RATIOS.get(penalty, l1_ratio or 0.0)
 
     def _fit(self, X: Any, y: Any, init: Any, metadata: dict[str, Any]) -> Warning | None:
         warning = super()._fit(X, y, init, metadata)
-        penalty, share = vars(self).get("penalty", "auto"), self._alpha_and_l1_ratio()[1]
+        penalty, l1_ratio = vars(self).get("penalty", "auto"), self._alpha_and_l1_ratio()[1]
         if penalty is None and (
             self.alpha not in (0, 1) or self.C not in (None, *UNSET, 1, np.inf)
         ):
             text = "Setting penalty=None will ignore the C and l1_ratio parameters, and alpha."
             warnings.warn(text, stacklevel=3)
-        elif is_one_of(penalty, *L1_SHARES) and self.l1_ratio not in (None, 0, share):
+        elif is_one_of(penalty, *L1_RATIOS) and self.l1_ratio not in (None, 0, l1_ratio):
             text = f"l1_ratio parameter is only used when penalty is 'elasticnet', not {penalty!r}."
             warnings.warn(text, stacklevel=3)
         return warning

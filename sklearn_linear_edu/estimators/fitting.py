@@ -27,6 +27,7 @@ from .weights import coefficients
 def fit(
     model: Any, X: Any, y: Any, init: tuple[Any, Any], metadata: dict[str, Any]
 ) -> Warning | None:
+    """Fit the model in place, and return the warning that the caller should issue, if any."""
     parameters.check_parameters(model)
     sample_weight, val = metadata["sample_weight"], (metadata["X_val"], metadata["y_val"])
     if (val[0] is None) != (val[1] is None):
@@ -38,17 +39,22 @@ def fit(
         kept["split_seed"] = past.get("split_seed") or 1 + parameters.draw_seed(model)
         data, held = hold_out(model, data, kept["split_seed"])
     encoding, known = model._encode(data, None), getattr(model, "classes_", None)
+    # A model saved in format 1 does not list the classes of weight 0, so we reuse its classes.
     if warm and known is not None and np.array_equal(encoding.weighted_classes, known):
-        encoding = model._encode(data, known)  # a model of format 1 lists no class of weight 0
-    encoding, given = solvable(model, encoding), any(each is not None for each in (*init, *val))
-    free_hand = not (given or model.warm_start or parameters.optimizer_of(model))
+        encoding = model._encode(data, known)
+    encoding = solvable(model, encoding)
+    given = any(each is not None for each in (*init, *val))
+    # Columns may be dropped or merged only if no given weights, data or optimizer depend on them.
+    may_narrow = not (given or model.warm_start or parameters.optimizer_of(model))
     check_numbered_columns(X, coef_init=init[0])
-    mark = resume.fingerprint(model, data, encoding)
-    goes_on = mark is not None and mark == past.get("fingerprint")
-    goes_on = goes_on and resume.same_schedule(model, past)
-    if not goes_on:  # a fit that goes on keeps its cost
+    # A warm start continues the previous run only if the data and the settings are unchanged.
+    fingerprint = resume.fingerprint(model, data, encoding)
+    continues = fingerprint is not None and fingerprint == past.get("fingerprint")
+    continues = continues and resume.same_schedule(model, past)
+    # A continued run keeps its constants, so that it goes on minimising the same cost.
+    if not continues:
         encoding = model._set_constants(data, encoding)
-    problem = (free_hand and build_narrow(model, data, encoding)) or build(model, data, encoding)
+    problem = (may_narrow and build_narrow(model, data, encoding)) or build(model, data, encoding)
     job = job_of(model, problem.J)
     if validation := validation_cost(model, problem, held, *val):
         job = replace(job, validation=validation)
@@ -56,14 +62,17 @@ def fit(
         job = replace(job, start=theta_of(model, problem, *init, fitted=warm, suffix="_init"))
     elif warm:
         check_same_classes(model, problem.encoding.classes)
-        job = replace(job, start=problem.revived(theta_of(model, problem)))
-        if goes_on:
+        job = replace(job, start=problem.with_classes_restored(theta_of(model, problem)))
+        if continues:
             job = _continued(model, problem, job)
     result = _train(model, problem, job, Callbacks(model, "fit", X, y, **metadata))
     model._resume.update(
-        seen=problem.encoding.total, n_rows=problem.J.n_weighted, fingerprint=mark or "", **kept
+        seen=problem.encoding.total,
+        n_rows=problem.J.n_weighted,
+        fingerprint=fingerprint or "",
+        **kept,
     )
-    if mark is not None:
+    if fingerprint is not None:
         model._resume.update(resume.schedule_marks(model))
     if isinstance(job.optimizer, ClosedForm):
         model._resume.update(kept_summary(problem))
@@ -74,6 +83,7 @@ def fit(
 def partial_fit(
     model: Any, X: Any, y: Any, classes: Array | None, metadata: dict[str, Any]
 ) -> Warning | None:
+    """Update the model in place with one chunk, and return the warning to issue, if any."""
     parameters.check_parameters(model)
     if model.early_stopping:
         raise ValueError("partial_fit makes one pass, so it cannot use early_stopping=True.")
@@ -87,7 +97,7 @@ def partial_fit(
     problem = build(model, data, encoding, past.get("seen", 0.0))
     job = replace(
         job_of(model, problem.J, streaming=True),
-        start=problem.revived(theta_of(model, problem)) if fitted else None,
+        start=problem.with_classes_restored(theta_of(model, problem)) if fitted else None,
     )
     counts = {
         "seen": past.get("seen", 0.0) + encoding.total,
@@ -109,6 +119,7 @@ def partial_fit(
 
 
 def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
+    """Translate the model's parameters into a ``Job``, and check that its optimizer suits J."""
     optimizer = parameters.optimizer_of(model, streaming)
     steps = parameters.steps_of(model, optimizer, streaming)
     if not isinstance(optimizer, UpdateRule):
@@ -132,7 +143,7 @@ def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
 
 
 def _continued(model: Any, problem: Problem, job: Job) -> Job:
-    """The job, going on with the history and the rule's state of the last fit."""
+    """Return the job, set to continue the last fit's history and its update rule's state."""
     same_rule = job.optimizer is not None and job.optimizer.name == model.optimizer_
     steps = replace(job.steps, resume=model._resume.get("rule") if same_rule else None)
     path = None
@@ -146,13 +157,14 @@ def _continued(model: Any, problem: Problem, job: Job) -> Job:
 
 
 def _train(model: Any, problem: Problem, job: Job, callbacks: Callbacks) -> Result:
+    """Run the job with its callbacks and progress bar, and store the result in the model."""
     observers = callbacks.observers(lambda theta: weight_attributes(model, problem, theta))
     bar = ProgressBar(type(model).__name__) if model.verbose else None
     if problem.encoding.one_class and problem.J.intercept and not job.steps.streaming:
         result = train(
             problem.J, replace(job, start=problem.one_class_weights(), max_iter=0, tol=None)
         )
-        # These weights predict the only class to rounding, so no cost is left to save.
+        # These weights predict the only class with probability 1, to rounding, so the gap is 0.
         certificate = certify(result.cost, 0.0, problem.J.null_cost, tol=0.0)
         result = replace(result, reason=certificate.reason(), gap=certificate.gap)
     else:

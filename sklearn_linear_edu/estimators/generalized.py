@@ -16,7 +16,7 @@ from .base import LinearModel
 from .classifier import Classifier
 from .docs import with_shared_docs
 from .fitted import theta_of
-from .parameters import L1_SHARES, REGRESSION_LOSS, RULES, UNIT_ALPHA, loss_named
+from .parameters import L1_RATIOS, REGRESSION_LOSS, RULES, UNIT_ALPHA, loss_named
 from .problem import build
 from .regression import Regressor
 from .targets import Encoding
@@ -53,12 +53,12 @@ class _Generalized(LinearModel):
         return self._given_alpha_and_l1_ratio()
 
     def _given_alpha_and_l1_ratio(self) -> tuple[float, float]:
-        """The two as the parameters give them, where "auto" stands for a y without units."""
+        """Return alpha and l1_ratio from the parameters alone. "auto" gives ``UNIT_ALPHA``."""
         alpha = UNIT_ALPHA if is_one_of(self.alpha, "auto") else self.alpha
         if isinstance(self.penalty, Penalty):
             return alpha, 1.0
-        share = self.l1_ratio if self.penalty == "elasticnet" else L1_SHARES[self.penalty]
-        return alpha * (self.penalty is not None), share
+        l1_ratio = self.l1_ratio if self.penalty == "elasticnet" else L1_RATIOS[self.penalty]
+        return alpha * (self.penalty is not None), l1_ratio
 
     def _set_constants(
         self, data: Dataset, encoding: Encoding, with_features: bool = True
@@ -72,9 +72,9 @@ class _Generalized(LinearModel):
     def _set_stream_constants(
         self, data: Dataset, encoding: Encoding
     ) -> tuple[Encoding, dict[str, Any]]:
-        """A fit, or the first chunk that is large enough, settles the constants.
+        """Estimate the constants until a fit, or a large enough chunk, has fixed them.
 
-        They are estimated anew only after a change of the loss or of the kind of penalty.
+        After that they are estimated again only if the loss or the kind of penalty changes.
         """
         fitted, running = hasattr(self, "coef_"), getattr(self, "_resume", {}).get("running_sizes")
         if not constants.depend_on_y(self):

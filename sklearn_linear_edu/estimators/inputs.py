@@ -32,7 +32,11 @@ def computed(*values: Any) -> list[Any]:
 
 
 def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any:
-    """X as an array or CSR. ``reset`` records its columns, checks them, or (None) neither."""
+    """Return X as an array or a CSR matrix.
+
+    ``reset=True`` records the number and names of its columns in the model, False checks them
+    against the model's, and None does neither.
+    """
     if isinstance(X, np.ndarray) and np.ma.is_masked(X):
         raise ValueError("X has masked (missing) values. Drop those rows, or fill them.")
     # A memory map may be larger than memory, so it keeps its dtype, and is converted in blocks.
@@ -47,7 +51,7 @@ def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any
             array, accept_sparse="csr", dtype=dtype, input_name="X", estimator=model, **options
         )
     if reset and type(X) in PLAIN and not hasattr(model, "feature_names_in_"):
-        model.n_features_in_ = array.shape[1]  # looking for names is a fifth of a small fit
+        model.n_features_in_ = array.shape[1]  # this saves a fifth of a small fit's time
     elif reset and is_ready and (names := plain_names(X)) is not None:
         model.n_features_in_, model.feature_names_in_ = len(names), names
     elif reset is not None:
@@ -122,6 +126,7 @@ def read_labels(y: Any) -> Array:
 
 
 def _one_type(labels: Array, given: Any) -> Array:
+    """Check that labels of dtype object are all strings or all numbers, and convert numbers."""
     types = set(map(type, list(given) if isinstance(given, list) else given.tolist()))
     if all(issubclass(kind, str) for kind in types):
         return labels

@@ -86,7 +86,7 @@ def check_numbered_columns(X: Any, **arguments: Any) -> None:
 
 
 def target_labels(y: Any, known: Array | None) -> Array | None:
-    """The labels of y's columns, or else those ``known``. y must not hold those reordered."""
+    """Return the labels of y's columns, or ``known`` if it has none. Refuse a reordered y."""
     if (columns := column_labels(y)) is None:
         return known
     labels = np.array([str(label) for label in columns])

@@ -23,7 +23,7 @@ class LogisticRegression(L1SelectionMixin, LikeLogisticRegression, Classifier):
     ----------
     %(penalty)s
     l1_ratio : float in [0, 1], default=0.0
-        The share of the penalty that is L1.
+        The fraction of the penalty that is L1.
     C : float, optional
         Another way to give the strength: ``alpha = 1 / C``. Infinity is no penalty. Giving both
         ``C`` and ``alpha`` is an error.
@@ -36,7 +36,7 @@ class LogisticRegression(L1SelectionMixin, LikeLogisticRegression, Classifier):
         A factor on the weight of each class's rows. "balanced" gives all classes the same total.
     %(training)s
     solver, dual, intercept_scaling, n_jobs
-        %(routes)s
+        %(compatibility)s
 
     Attributes
     ----------
@@ -87,7 +87,8 @@ class LogisticRegression(L1SelectionMixin, LikeLogisticRegression, Classifier):
         self._store(locals())
 
     def __getstate__(self) -> dict[str, Any]:
-        # A pickle keeps a number but not its identity, so it notes that the user gave this 1.
+        # We recognise the default alpha by its identity, which pickling loses. So the state records
+        # whether an alpha of 1 was given by the user.
         given = self.alpha is not DEFAULT_ALPHA and np.array_equal(self.alpha, 1)
         return {**super().__getstate__(), **({"_alpha_was_given": True} if given else {})}
 

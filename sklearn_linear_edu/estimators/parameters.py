@@ -48,8 +48,8 @@ UNIT_ALPHA = 1e-4
 #: The default ``alpha`` of ``LogisticRegression``. It equals 1, but is an object of its own, so the
 #: operator ``is`` can tell it from a 1 that the user has given.
 DEFAULT_ALPHA = float("1")
-L1_SHARES = {None: 0.0, "l2": 0.0, "l1": 1.0}
-PENALTIES = [*L1_SHARES, "elasticnet"]
+L1_RATIOS = {None: 0.0, "l2": 0.0, "l1": 1.0}
+PENALTIES = [*L1_RATIOS, "elasticnet"]
 RULES: dict[str, Rule] = {
     "alpha": NOT_NEGATIVE,
     "alpha_scale": one_of("mean", "sum"),
@@ -85,6 +85,7 @@ RULES: dict[str, Rule] = {
 
 
 def _takes_quantities(loss: Loss) -> bool:
+    """Whether the loss accepts a target that is not a class label, such as 0.5."""
     try:
         loss.check_targets(np.full((1, 1), 0.5))
     except ValueError:
@@ -102,7 +103,7 @@ REGRESSION_LOSS = Rule(
 
 @cache
 def defaults_of(cls: Any) -> dict[str, Any]:
-    """Those of our own class that this one is, or comes from."""
+    """Return the default parameters of this class, or of our class that it inherits from."""
     own = next(each for each in cls.__mro__ if each.__module__.startswith(__package__))
     return {name: each.default for name, each in signature(own).parameters.items()}
 
@@ -131,7 +132,10 @@ def loss_named(loss: Any, rule: Rule = RULES["loss"]) -> Loss:
 
 
 def with_objects(model: Any, params: dict[str, Any]) -> dict[str, Any]:
-    """The parameters to set, with a name turned into its object where they reach inside it."""
+    """Prepare ``set_params``: turn a name into its object if a nested parameter needs that.
+
+    For example, ``optimizer__beta1=0.8`` turns ``optimizer="adam"`` into ``Adam()``.
+    """
     reaches_in = any(key.startswith("penalty__") for key in params)
     if reaches_in and is_one_of(params.get("penalty", getattr(model, "penalty", 0)), *PENALTIES):
         raise ValueError("penalty__ parameters need a Penalty object, such as GroupLasso(groups).")
@@ -147,7 +151,10 @@ def with_objects(model: Any, params: dict[str, Any]) -> dict[str, Any]:
 
 
 def strength_of(model: Any, total_weight: float) -> float:
-    """lambda, which is alpha on the mean loss, and alpha / S on the summed loss."""
+    """Return lambda, the penalty's strength against the mean loss.
+
+    That is alpha, or under ``alpha_scale="sum"`` alpha divided by the rows' total weight.
+    """
     alpha = model._alpha_and_l1_ratio()[0]
     strength = alpha / total_weight if getattr(model, "alpha_scale", None) == "sum" else alpha
     if not strength < inf:
@@ -159,7 +166,7 @@ def strength_of(model: Any, total_weight: float) -> float:
 
 
 def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regularizer:
-    """For K x D weights."""
+    """Build the penalty term of J, for coefficients of this shape (outputs, features)."""
     l1_ratio, strength = model._alpha_and_l1_ratio()[1], strength_of(model, total_weight)
     n_features, penalty = shape[1], penalty_by_column(model, model._penalty())
     unit = np.ones(n_features + bool(model.fit_intercept))
@@ -182,7 +189,7 @@ def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regul
 
 
 def optimizer_of(model: Any, streaming: bool = False) -> Optimizer | None:
-    """The optimizer asked for, or None where "auto" is free to take the fastest route."""
+    """Return the optimizer that the parameters ask for, or None to let training choose."""
     if not is_one_of(model.optimizer, "auto"):
         return resolve(model.optimizer)
     if streaming:
@@ -197,7 +204,7 @@ def draw_seed(model: Any) -> int:
 
 
 def steps_of(model: Any, optimizer: Optimizer | None, streaming: bool = False) -> Steps:
-    """How to step. Only an optimizer that the user chose draws on ``random_state``."""
+    """Return the step settings. Only an optimizer that shuffles draws from ``random_state``."""
     if optimizer is None:
         return Steps()
     random = model.shuffle and isinstance(optimizer, UpdateRule | SAGA)

@@ -19,6 +19,7 @@ ALPHAS = Rule(
 
 
 def is_asked(model: Any) -> bool:
+    """Whether ``alpha`` holds a separate value for each of several targets."""
     return not isinstance(model.alpha, float) and np.ndim(model.alpha) == 1 and len(model.alpha) > 1
 
 
@@ -56,6 +57,7 @@ def partial_fit(model: Any, X: Any, y: Any, metadata: dict[str, Any]) -> Warning
 
 
 def _rows(model: Any, weights: Any, targets: Array) -> Any:
+    """Select the rows of the given coefficients or intercepts that belong to these targets."""
     if np.ndim(weights) and len(weights) != len(model.alpha):
         raise ValueError(
             f"The weights given are for {len(weights)} targets, not {len(model.alpha)}."
@@ -66,6 +68,7 @@ def _rows(model: Any, weights: Any, targets: Array) -> Any:
 
 
 def _of_targets(y: Any, targets: Array) -> Any:
+    """Select these columns of y."""
     if y is None:
         return None
     if is_dask(y) or hasattr(y, "iloc"):  # a frame keeps its row labels, which are checked later
@@ -74,7 +77,10 @@ def _of_targets(y: Any, targets: Array) -> Any:
 
 
 def _parts(model: Any, y: Any) -> Iterator[tuple[Array, Any]]:
-    """The targets of each distinct alpha, and a model of those alone, as far as it was fitted."""
+    """Yield the targets of each distinct alpha, with a model of those targets alone.
+
+    If the model is already fitted, each part carries its own targets' weights and state.
+    """
     check_parameters(model)
     check_outputs(model, target_labels(y, None), alpha=model.alpha)
     alphas, shape = np.asarray(model.alpha, float), (y if is_dask(y) else read_targets(y)).shape
@@ -95,7 +101,11 @@ def _parts(model: Any, y: Any) -> Iterator[tuple[Array, Any]]:
 
 
 def _join(model: Any, parts: list[tuple[Array, Any]]) -> None:
-    """The costs add up. A part that has stopped stays where it is, and the worst one speaks."""
+    """Combine the fitted parts into the one model.
+
+    Their costs add up, and a part that stopped early repeats its last row of the history. The model
+    reports the convergence status of the part that is furthest from its minimum.
+    """
     order = np.argsort(np.concatenate([targets for targets, _ in parts]))
     models, sizes = [part for _, part in parts], [len(targets) for targets, _ in parts]
     worst = max(models, key=lambda part: (not part.converged_, part.gap_))

@@ -25,8 +25,9 @@ from .row_labels import check_rows_match
 from .targets import Encoding
 from .weights import unpack
 
-#: A score this far behind has probability 0 to rounding, yet can be averaged with other models'.
-NEVER = 50.0
+#: A class whose score is this much below the best has probability 0, to rounding. Unlike minus
+#: infinity, such a score can still be averaged with those of other models.
+NEGLIGIBLE_CLASS_MARGIN = 50.0
 #: About how many arrays as large as the scores, or as the weights, the leanest fit holds at once.
 COPIES = 6.0
 
@@ -40,7 +41,7 @@ class Problem:
     #: Whether a regressor's y had one dimension.
     flat: bool
     dtype: Any
-    #: If J has fewer columns than X, what gives X's weights from J's.
+    #: If J has fewer columns than X, this maps J's weights back to the columns of X.
     basis: Basis | None = None
     #: The columns whose penalty factor is infinite. J holds zeros in their place.
     excluded: Array | None = None
@@ -56,7 +57,7 @@ class Problem:
         return self.encoding.present
 
     def restrict(self, theta: Array) -> Array:
-        """J's part of the model's weights, or of a stack of them."""
+        """Convert the model's weights to J's. Leading axes may hold several sets of weights."""
         theta = self._without_excluded(theta)
         return theta if self.encoding.kept is None else theta[..., self.encoding.kept, :]
 
@@ -67,22 +68,28 @@ class Problem:
         return theta
 
     def extend(self, theta: Array) -> Array:
-        """The model's weights from J's, or from a stack of them, whose last sets the intercept.
+        """Convert J's weights to the model's. Leading axes may hold several sets of weights.
 
-        A class of weight 0 uses no feature, and its score is far below every row's best.
+        A class of weight 0 gets zero coefficients, and an intercept that keeps its score well below
+        every row's best score. With several sets of weights, the last set decides that intercept.
         """
-        return self.widen(self._with_all_classes(self._ties_kept(self._without_excluded(theta))))
+        return self.widen(
+            self._with_all_classes(self._without_rounding_intercepts(self._without_excluded(theta)))
+        )
 
-    def _ties_kept(self, theta: Array) -> Array:
-        """With balanced classes and no weights, an intercept's rounding would choose the class."""
+    def _without_rounding_intercepts(self, theta: Array) -> Array:
+        """Set an intercept to exactly 0 if it is only rounding error and its coefficients are 0.
+
+        With balanced classes all scores then tie, and the rounding error would choose the class.
+        """
         if self.encoding.classes is None or not self.J.intercept:
             return theta
-        if not np.count_nonzero(tied := np.abs(theta[..., -1:]) < 1e-12):
+        if not np.count_nonzero(is_rounding := np.abs(theta[..., -1:]) < 1e-12):
             return theta
-        return np.where(tied & ~theta[..., :-1].any(axis=-1, keepdims=True), 0.0, theta)
+        return np.where(is_rounding & ~theta[..., :-1].any(axis=-1, keepdims=True), 0.0, theta)
 
     def widen(self, theta: Array) -> Array:
-        """From J's columns to X's, along the last axis. An intercept there stays last."""
+        """Map the last axis from J's columns to those of X. An intercept stays last."""
         return theta if self.basis is None else self.basis.widen(theta)
 
     def unpack(self, theta: Array, dtype: Any) -> tuple[Array, Array]:
@@ -93,32 +100,46 @@ class Problem:
         )
 
     def _with_all_classes(self, theta: Array) -> Array:
+        """Add a row of weights for each class that J leaves out."""
         if self.encoding.kept is None:
             return theta
         last = theta.reshape(-1, *self.J.shape)[-1]
         whole = np.zeros((*theta.shape[:-2], *self.shape))
-        whole[..., -1] = self.J.data.reduce(partial(_least_best_score, last), min) - NEVER
+        whole[..., -1] = (
+            self.J.data.reduce(partial(_least_best_score, last), min) - NEGLIGIBLE_CLASS_MARGIN
+        )
         whole[..., self.encoding.kept, :] = theta
         return whole
 
-    def revived(self, theta: Array) -> Array:
-        """J's weights to go on from, with any class that has gained weight back in reach."""
+    def with_classes_restored(self, theta: Array) -> Array:
+        """Return starting weights in which a class that used to have weight 0 can be learned.
+
+        Such a class was given an extreme intercept, where the gradient steps would take long to
+        bring it back. We reset that intercept to the lowest of the other classes'.
+        """
         if self.encoding.classes is None or self.encoding.one_class or not self.J.intercept:
             return theta
         unused = np.abs(theta[:, :-1]).max(axis=1) < 1e-9
-        parked = unused & (np.abs(theta[:, -1]) > NEVER - 1) & self._present[self.encoding.outputs]
+        was_absent = (
+            unused
+            & (np.abs(theta[:, -1]) > NEGLIGIBLE_CLASS_MARGIN - 1)
+            & self._present[self.encoding.outputs]
+        )
         theta = theta.copy()
-        theta[parked, -1] = min(theta[~parked, -1], default=0.0)
+        theta[was_absent, -1] = min(theta[~was_absent, -1], default=0.0)
         return theta
 
     def one_class_weights(self) -> Array:
         """The weights that always predict the only class that has any weight."""
         theta = np.zeros(self.shape)
-        theta[:, -1] = NEVER * np.where(self._present[self.encoding.outputs], 1.0, -1.0)
+        theta[:, -1] = NEGLIGIBLE_CLASS_MARGIN * np.where(
+            self._present[self.encoding.outputs], 1.0, -1.0
+        )
         return theta
 
 
 def _least_best_score(theta: Array, rows: Rows) -> float:
+    """Return the minimum over the rows of each row's highest score, or 0 if that is lower."""
     return float(rows.X.times(theta).max(axis=1).min(initial=0.0, where=rows.weight > 0))
 
 
@@ -136,7 +157,7 @@ def read(model: Any, X: Any, y: Any, sample_weight: Any, reset: bool) -> Dataset
 
 
 def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> Problem:
-    """J for the data. ``seen`` is the weight of earlier chunks, which counts towards S."""
+    """Build J for the data. ``seen``, the weight of earlier chunks, adds to the total weight."""
     if encoding.total == 0:
         raise ValueError(
             "All sample weights (or class weights) are zero, so there is nothing to fit."
@@ -163,7 +184,8 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
             "positive means nothing in a softmax, where only differences between the classes' "
             'weights count. Use multi_class="ovr", or two classes.'
         )
-    if hasattr(model, "loss"):  # the namesakes' losses take every y that gets this far
+    # The estimators without a ``loss`` parameter accept every y that has passed the checks so far.
+    if hasattr(model, "loss"):
         encoded.reduce_targets(partial(check, loss))
     baseline = baseline_of(loss, encoded, moments)
     J = Objective(encoded, loss, penalty, bool(model.fit_intercept), moments, baseline)
@@ -178,7 +200,11 @@ def _with_empty_columns(columns: Array, rows: Rows) -> Rows:
 
 
 def build_narrow(model: Any, data: Dataset, encoding: Encoding) -> Problem | None:
-    """J on fewer columns, for sparse data under a penalty that treats all columns alike."""
+    """Build an equivalent J on fewer columns, or return None if that is not possible.
+
+    This is for sparse data under a penalty that treats all columns alike. ``data/narrowing.py``
+    explains which columns can go.
+    """
     alpha, l1_ratio = model._alpha_and_l1_ratio()
     alike = getattr(model, "penalty_factor", None) is None and model._penalty().piecewise_linear
     if not (isinstance(data, Rows) and isinstance(data.X, Sparse) and alike and alpha > 0):
@@ -186,8 +212,10 @@ def build_narrow(model: Any, data: Dataset, encoding: Encoding) -> Problem | Non
     if model.positive is not False or encoding.total == 0 or encoding.one_class:
         return None
     _check_size(model, data, encoding)
-    most_pull = encoding.loss.largest_slope * encoding.apply(True, data).weight.clip(1e-300)
-    found = narrowed(data.X, most_pull, l1_ratio * strength_of(model, encoding.total))
+    largest_row_slopes = encoding.loss.largest_slope * encoding.apply(True, data).weight.clip(
+        1e-300
+    )
+    found = narrowed(data.X, largest_row_slopes, l1_ratio * strength_of(model, encoding.total))
     if found is None:
         return None
     problem = replace(build(model, Rows(found[0], data.y, data.weight), encoding), basis=found[1])
@@ -219,7 +247,10 @@ def _check_size(model: Any, data: Dataset, encoding: Encoding) -> None:
 
 
 def hold_out(model: Any, data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
-    """Training and validation rows. The former are all rows, with the latter's weights at 0."""
+    """Split the data into training and validation rows, for early stopping.
+
+    To avoid copying X, the training set keeps all rows, and gives the validation rows weight 0.
+    """
     if not isinstance(data, Rows):
         raise ValueError("early_stopping on Dask data needs X_val and y_val.")
     present = np.flatnonzero(data.weight)
@@ -255,6 +286,7 @@ def validation_cost(
 
 
 def _cost_like(model: Any, data: Dataset, training: Problem) -> Objective:
+    """Build J on validation data, with the classes and class weights of the training problem."""
     encoding = training.encoding
     if encoding.classes is not None and encoding.class_weight is not None:
         own = model.class_weight if isinstance(model.class_weight, dict) else {}
@@ -301,4 +333,5 @@ def problem_of(
 
 
 def solvable(model: Any, encoding: Encoding) -> Encoding:
+    """Leave out the classes of weight 0, whose intercepts would have no finite minimum."""
     return encoding.without_absent() if model.fit_intercept else encoding

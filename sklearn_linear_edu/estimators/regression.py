@@ -21,7 +21,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
 
     alpha: float
     l1_ratio: float
-    #: Whether a y of one column gives a flat ``coef_``, as it does in the scikit-learn namesake.
+    #: Whether a y of one column gives a 1-D ``coef_``. Each class follows scikit-learn's estimator
+    #: of the same name.
     _flattens_one_target = True
 
     def _encode(self, data: Dataset, classes: Array | None, class_weight: Any = None) -> Encoding:
@@ -44,7 +45,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
 
         Under the quantile loss it is the fraction of that loss which the model explains.
         """
-        y, predicted, weight = self._beside_truth("_predictions", X, y, sample_weight)
+        y, predicted, weight = self._targets_and_predictions("_predictions", X, y, sample_weight)
         return self._loss().goodness_of_fit(y, predicted, weight)
 
     def _predictions(self, z: Array) -> Array:
@@ -76,7 +77,7 @@ class LinearRegression(LikeLinearRegression, Regressor):
     %(positive)s
     %(training)s
     copy_X, n_jobs
-        %(routes)s
+        %(compatibility)s
 
     Attributes
     ----------
@@ -132,7 +133,7 @@ class Ridge(LikeRidge, Regressor):
     %(positive)s
     %(training)s
     solver, copy_X
-        %(routes)s
+        %(compatibility)s
 
     Attributes
     ----------
@@ -188,7 +189,7 @@ class Lasso(LikeElasticNet, Regressor):
     %(positive)s
     %(training)s
     precompute, selection, copy_X
-        %(routes)s
+        %(compatibility)s
 
     Attributes
     ----------
@@ -246,11 +247,11 @@ class ElasticNet(LikeElasticNet, Regressor):
     ----------
     %(penalty)s
     l1_ratio : float in [0, 1], default=0.5
-        The share of the penalty that is L1.
+        The fraction of the penalty that is L1.
     %(positive)s
     %(training)s
     precompute, selection, copy_X
-        %(routes)s
+        %(compatibility)s
 
     Attributes
     ----------

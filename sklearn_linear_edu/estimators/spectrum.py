@@ -13,7 +13,11 @@ MOST_COLUMNS = 500
 
 
 def kept_of(J: Objective) -> dict[str, Array] | None:
-    """The ``gram`` matrix of X or a ``root`` of it, with any ``scale`` that its columns are in."""
+    """Return what ``of`` needs later, or None if the fit has formed no suitable matrix.
+
+    That is the Gram matrix G of X, under "gram", or a matrix R with R'R = G, under "root". If the
+    columns were standardised, "scale" holds their factors.
+    """
     m, D = J.moments, len(J.moments.mean)
     summary, standardized = J.workspace.summary, J.workspace.standardized
     H = standardized and standardized.workspace.hessian
@@ -31,6 +35,7 @@ def kept_of(J: Objective) -> dict[str, Array] | None:
 
 
 def of(model: Any) -> tuple[Array, int]:
+    """Return the singular values and the rank of the X that the model was fitted on."""
     check_is_fitted(model)
     if (kept := model._resume.get("spread")) is None:
         raise AttributeError(
@@ -44,7 +49,8 @@ def of(model: Any) -> tuple[Array, int]:
         root, noise = kept["root"], 1e-13
     if "scale" in kept:  # back to the user's units. A constant column has the scale 0.
         root = np.divide(root, kept["scale"], out=0 * root, where=kept["scale"] > 0)
-    # As in the fit, a direction that is no stronger than its columns' rounding is absent.
+    # As in the fit, a singular value counts as 0 if it is within the rounding error of the columns.
+    # That error is larger for a column whose mean is large for its standard deviation.
     mean, variance = kept["mean"], kept["variance"] + (not model.fit_intercept) * kept["mean"] ** 2
     offsets = np.divide(mean**2, variance, out=0 * mean, where=variance > 0)
     noise = max(noise, (kept["eps"] * np.sqrt(1 + offsets)).max())

@@ -1,4 +1,4 @@
-"""The job that ``partial_fit`` makes of one chunk. ``past`` is what the model kept, if anything."""
+"""How ``partial_fit`` handles one chunk. ``past`` is what the model kept from earlier chunks."""
 
 from dataclasses import replace
 from typing import Any
@@ -21,15 +21,17 @@ def rule_step(job: Job, past: dict[str, Any]) -> Job:
 
 
 def kept_summary(problem: Problem) -> dict[str, Any]:
-    """What lets ``partial_fit`` go on from a closed form, if that went through a summary."""
+    """Return the closed form's summary of the rows, if any, so ``partial_fit`` can continue."""
     known = problem.J.workspace.summary
     return {"summary": {**vars(known[0]), "weight": problem.encoding.total}} if known else {}
 
 
 def exact_step(problem: Problem, past: dict[str, Any]) -> tuple[Problem, Summary, bool]:
-    """The closed form on all rows so far, through their summary, and whether that is spoiled.
+    """Merge this chunk into the summary of all rows so far, for an exact least-squares fit.
 
-    It is if outliers drown the other rows. A summary has no rows left to audit.
+    Return the problem on the merged summary, that summary, and whether outliers have spoiled it by
+    rounding away the other rows. An ordinary fit could repair that from the rows, but a stream no
+    longer has them.
     """
     J = problem.J
     if past and "summary" not in past:
@@ -39,20 +41,22 @@ def exact_step(problem: Problem, past: dict[str, Any]) -> tuple[Problem, Summary
             'it did not name optimizer="closed_form", or had far more columns than rows. '
             "Start from an unfitted model, and pass those rows to partial_fit too."
         )
-    # A penalty on the summed loss fades as rows arrive, so the summary must do without its help.
+    # A penalty on the summed loss gets relatively weaker as rows arrive, so the summary must be
+    # accurate enough even without a penalty.
     unpenalized = replace(J.penalty, l2=0 * J.penalty.l2)
     summary = replace(
         summarize(replace(J, penalty=unpenalized), 0 * J.survey.ridge),
         weight=problem.encoding.total,
     )
-    spoiled, apart = bool(J.outliers and loses_rank(J)), False
+    spoiled, scales_differ = bool(J.outliers and loses_rank(J)), False
     if past:
         earlier = Summary(**past["summary"])
+        # Check whether several columns are hugely larger in one of the two summaries.
         small, large = np.sort([earlier.squares, summary.squares], axis=0)
-        apart = int(np.sum((small > 0) & (large > HARMLESS**2 * small.clip(1)))) > 1
+        scales_differ = int(np.sum((small > 0) & (large > HARMLESS**2 * small.clip(1)))) > 1
         summary = earlier + summary
     whole = objective_of(summary, J.penalty, J.intercept)
-    if apart:
+    if scales_differ:
         everything = np.ones((1, whole.shape[1]), bool)
         spoiled |= Hessian(
             whole, whole.at(np.zeros(whole.shape)), whole.blocks[0], everything

@@ -16,7 +16,7 @@ PLAIN = np.ndarray, sp.csr_matrix, sp.csr_array
 
 
 def plain_array(X: Any) -> Any:
-    """X as a float matrix, if it is one or a pandas table of NumPy's numbers: the usual cases."""
+    """Return X as a float matrix if it is one, or is a numeric pandas table. Otherwise None."""
     if type(X) in PLAIN:
         return X if X.ndim == 2 and X.dtype in (np.float64, np.float32) else None
     if not (type(X).__module__.startswith("pandas") and X.ndim == 2):
@@ -80,6 +80,7 @@ def _are_numbers(values: Array) -> bool:
 
 
 def _refuse(names: Any, numeric: list[bool]) -> None:
+    """Raise an error that names the columns which are not numeric, if there are any."""
     if bad := [name for name, good in zip(names, numeric, strict=False) if not good]:
         raise ValueError(
             f"X has columns of text, dates or other values that are not numbers: {bad[:10]}. "

@@ -1,4 +1,4 @@
-"""Turn targets or labels into the N x K matrix y, and weights into shares of their total."""
+"""Turn targets or labels into the N x K matrix y, and scale the row weights to add up to 1."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from ..losses import Loss
 
 @dataclass(slots=True)
 class Encoding:
-    """How rows as given become rows of the cost. A regressor's has no ``classes``."""
+    """How the user's rows become the rows of the cost. For a regressor ``classes`` is None."""
 
     loss: Loss
     #: S, the sum of sample weight times class weight.
@@ -31,6 +31,7 @@ class Encoding:
     y_range: Array | None = None
 
     def apply(self, intercept: bool, rows: Rows) -> Rows:
+        """Return the rows with the design matrix, an N x K matrix y, and normalised weights."""
         A, weight = Design(rows.X, intercept), rows.weight / self.total
         if self.classes is None or self.class_weight is None:
             y = rows.y[:, None] if rows.y.ndim == 1 else rows.y
@@ -51,7 +52,7 @@ class Encoding:
 
     @property
     def outputs(self) -> Array:
-        """The class that each column of y stands for. Of two, often only the second has one."""
+        """The class index of each column of y. Two classes usually need only the second's."""
         assert self.classes is not None
         if self.kept is not None:
             return self.kept
@@ -138,15 +139,16 @@ def _class_weights(class_weight: Any, classes: Array, totals: Array, seen: list[
     if class_weight is None:
         return np.ones(len(classes))
     if class_weight == "balanced":  # every class gets the same total weight
-        share = totals.sum() / max(np.count_nonzero(totals), 1)
-        return np.divide(share, totals, out=np.ones(len(classes)), where=totals > 0)
+        total_per_class = totals.sum() / max(np.count_nonzero(totals), 1)
+        return np.divide(total_per_class, totals, out=np.ones(len(classes)), where=totals > 0)
     if not all(
         isinstance(w, int | float | np.number) and 0 <= w < np.inf for w in class_weight.values()
     ):
         raise ValueError(
             f"class_weight must hold finite numbers of 0 or more, not {class_weight!r}."
         )
-    # A label that is in y, or is given weight 0, may be no class, but is no misspelling either.
+    # scikit-learn refuses a key that is not a class, as a likely misspelling. We drop such a key
+    # first if it occurs in y or has weight 0, since it is then deliberate.
     known = set(classes)
     wanted = {
         label: w for label, w in class_weight.items() if label in known or (w and label not in seen)

@@ -1,4 +1,4 @@
-"""Between ``coef_`` and ``intercept_`` as users see them, and theta, which holds both."""
+"""Convert between ``coef_`` and ``intercept_``, and theta, the one matrix that holds both."""
 
 from typing import Any
 
@@ -18,7 +18,10 @@ def coefficients(model: Any) -> Array:
 def pack(
     shape: tuple[int, int], has_intercept: bool, coef: Any, intercept: Any, suffix: str = ""
 ) -> Array:
-    """theta of this shape. A part that is None is zero. ``suffix`` completes names in messages."""
+    """Join ``coef`` and ``intercept`` into a theta of this shape, with zeros for a None.
+
+    ``suffix``, such as "_init", completes the arguments' names in error messages.
+    """
     theta, K, D = np.zeros(shape), shape[0], shape[1] - has_intercept
     if coef is not None:
         theta[:, :D] = _checked(coef, "coef" + suffix, [(K, D), *[(D,)] * (K == 1)])
@@ -43,9 +46,10 @@ def _checked(given: Any, name: str, shapes: list[tuple[int, ...]]) -> Array:
 def unpack(
     theta: Array, has_intercept: bool, dtype: Any = np.float64, mean: Array | None = None
 ) -> tuple[Array, Array]:
-    """New arrays of the weights and the intercepts, from theta or a stack of them.
+    """Split theta into new arrays of coefficients and intercepts, keeping any leading axes.
 
-    Given the columns' ``mean``, the intercept makes up for what rounding does to the mean score.
+    Rounding the coefficients to ``dtype`` shifts the mean score. If the columns' ``mean`` is given,
+    we correct the intercept for that shift.
     """
     D, limit = theta.shape[-1] - has_intercept, np.finfo(dtype).max
     theta = np.maximum(np.minimum(theta, limit), -limit)
@@ -58,7 +62,7 @@ def unpack(
 
 
 def survives_float32(J: Objective, theta: Array) -> bool:
-    """Whether float32 weights and predictions change the cost by under a millionth of J0."""
+    """Whether rounding to float32 changes the cost by under a millionth of ``J.null_cost``."""
     coef, intercept = unpack(theta, J.intercept, np.float32, J.moments.mean)
     m, error = J.moments, coef - theta[:, : coef.shape[1]]
     shift = error @ m.mean + intercept - theta[:, -1] * J.intercept

@@ -32,7 +32,7 @@ class Unwrapped:
         return X
 
     def transform_beside(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """``transform``, for an X whose rows are then paired with those of y and the weights."""
+        """Transform X, and check that its rows are in the same order as y and the weights."""
         return _checked(self.transform(X), X, y, sample_weight)
 
     def fit_steps(self, X: Any, y: Any, sample_weight: Any) -> Any:
