@@ -165,7 +165,7 @@ class Posterior:
             return np.array(ends)
         (sample_weight,) = computed(sample_weight)
         check_row_order(X=X, sample_weight=sample_weight)
-        parts = [(z, (spread**2).sum(axis=1)) for z, spread in self._scores(X)]
+        parts = [(z, (score_root**2).sum(axis=1)) for z, score_root in self._scores(X)]
         z, variance = map(np.concatenate, zip(*parts, strict=True))
         if noise and noisy:
             given = self._new_row_weight if sample_weight is None else sample_weight
@@ -215,14 +215,15 @@ class Posterior:
             yield rows.times(self._mode), rows.times(self._root.reshape(-1, P)).reshape(-1, R, K)
 
     def _probabilities(self, X: Any) -> Iterator[Array]:
-        """For each row, the class probabilities at points spread over its scores' Gaussian."""
-        # Sobol's points (1967), each moved to the middle of its cell, beat random draws many times.
+        """For each row, the class probabilities at quasi-random draws of its Gaussian scores."""
+        # Quasi-Monte Carlo: Sobol's points (1967), each moved to the middle of its cell, give a
+        # much smaller error than as many random draws.
         cells = qmc.Sobol(len(self._mode), seed=0).random(N_POINTS)
         normal = ndtri((np.floor(cells * N_POINTS) + 0.5) / N_POINTS)
-        for z, spread in self._scores(X):
-            idle = self._model.estimator._fitted_loss().null_directions(z.shape[1])
-            spread = spread - spread @ idle.T @ idle
-            for mean, (sigma, Vt) in zip(z, map(right_svd, spread), strict=True):
+        for z, score_root in self._scores(X):
+            null_directions = self._model.estimator._fitted_loss().null_directions(z.shape[1])
+            score_root = score_root - score_root @ null_directions.T @ null_directions
+            for mean, (sigma, Vt) in zip(z, map(right_svd, score_root), strict=True):
                 root = sigma[:, None] * Vt
                 yield self._model.estimator._probabilities(mean + normal[:, : len(root)] @ root)
 

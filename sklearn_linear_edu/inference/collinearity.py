@@ -11,7 +11,8 @@ from ..objective.hessian import hessian_work
 from .covariance import blocks, undetermined
 from .fit import Fit
 
-AFFORDABLE = 1e10  # multiply-adds
+#: The most multiply-adds that we spend on looking for collinearity among penalised columns.
+AFFORDABLE = 1e10
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,15 @@ class Collinearity:
 
 
 def collinearity(fit: Fit, columns: Array) -> Collinearity:
-    """Among these columns. It depends on X alone, so the Hessian of least squares shows it."""
+    """Find collinearity among these columns, from the Hessian of least squares on X."""
     D, user = len(fit.units.columns), fit.problem.J
     if not columns.any():
         return Collinearity(np.zeros(len(fit.units.names), bool), np.zeros(D))
     J = user.on(user.data, loss=Squared(), penalty=ElasticNet.none(len(columns)))
     plain = replace(fit, problem=replace(fit.problem, J=J), J=J.standardized)
     block = next(blocks(plain, np.tile(columns, (J.shape[0], 1))))
-    # On standardised columns H is their correlation matrix, whose inverse has the factors.
+    # On standardised columns H is their correlation matrix, and the diagonal of its inverse holds
+    # the variance inflation factors.
     inflation = fit.total * (block.root**2).sum(axis=(0, 1))
     return Collinearity(undetermined(plain, block, columns), inflation[:D])
 

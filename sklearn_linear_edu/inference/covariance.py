@@ -1,6 +1,7 @@
 """The inverse of the summed cost's Hessian, (S H)^-1, from which every covariance here comes.
 
-A covariance is held as a root: a stack of directions d_i in the weights, with C = sum_i d_i d_i'.
+S is the total weight of the rows, and H is the Hessian of the mean cost. We store a covariance C as
+a square root: an array of directions d_i in the space of the weights, with C = sum_i d_i d_i'.
 A change of units then applies to each direction as it does to the weights, variances are sums
 of squares, and nothing ill-conditioned is ever squared.
 """
@@ -26,7 +27,7 @@ from .fit import Fit, constant_columns
 
 @dataclass(frozen=True)
 class Block:
-    """Outputs whose weights depend on each other: all the classes of a softmax, or else one."""
+    """The covariance of one group of coupled outputs: all classes of a softmax, or one output."""
 
     outputs: Array
     #: The root of (S H)^-1, directions x outputs x weights, in the coordinates of ``Fit.J``.
@@ -39,7 +40,7 @@ class Block:
 
 
 def blocks(fit: Fit, mask: Array) -> Iterator[Block]:
-    """The curvature at the minimum, over the weights in ``mask``. The others are held fixed."""
+    """Yield each block's inverse Hessian at the minimum, with weights outside ``mask`` fixed."""
     J = fit.J
     memory.require(
         4.0 * float(mask[fit.models].sum(axis=(1, 2)).max()) ** 2,
@@ -81,8 +82,9 @@ def _inverse_root(H: Hessian) -> tuple[Array, Array, float]:
     # H = L L', so H^-1 = (L^-1)' L^-1
     identity = np.eye(len(factor.scale))
     root = solve_triangular(factor.lower, identity, lower=True)
-    # Where forming H has lost digits, factor the data instead. A softmax has K times the rows to
-    # factor, so it waits until half are gone.
+    # Forming H squares the condition number. If that has lost digits, we factor the data by QR
+    # instead. A softmax of K classes has K times as many rows to factor, so there we wait until
+    # half of the digits are lost.
     if (root**2).sum(axis=0).max() > (1e8 if len(H.mask) > 1 else 1e4):
         R = triangular_root([H.root * factor.scale], len(identity))
         root = solve_triangular(R.T, identity, lower=True)
@@ -90,7 +92,9 @@ def _inverse_root(H: Hessian) -> tuple[Array, Array, float]:
 
 
 def to_weights(fit: Fit, directions: Array, absolute: bool = False) -> Array:
-    """Directions in the estimator's units. ``absolute`` lets nothing cancel.
+    """Convert directions from the coordinates of J to the estimator's units.
+
+    With ``absolute``, all terms are added with one sign, which gives a scale for rounding errors.
 
     J's coordinates give a constant column a curvature of 1 and a scale of 0. Here it gets the scale
     at which that curvature is its own L2 term's, or 1 if it has none.
@@ -114,7 +118,7 @@ def constant_directions(fit: Fit, columns: Array) -> Array:
 
 
 def undetermined(fit: Fit, block: Block, columns: Array) -> Array:
-    """For each reported term, whether it can change, with these columns' weights, at no cost."""
+    """For each reported term, whether these columns' weights can change it without changing J."""
     moved = np.zeros(len(fit.units.names), bool)
     for flat in (block.flat, constant_directions(fit, columns)):
         change = fit.units.convert(to_weights(fit, flat))
@@ -125,7 +129,7 @@ def undetermined(fit: Fit, block: Block, columns: Array) -> Array:
 
 
 def _gradients(loss: Loss, theta: Array, block: Block, rows: Rows) -> Iterator[tuple[slice, Array]]:
-    """For some rows at a time, u_n: the gradient of row n's loss along each of the directions."""
+    """Yield batches of u_n, the gradient of row n's loss along the block's directions."""
     residual = loss.derivative(rows.scores(theta), rows.y)[:, block.outputs]
     for part, A in rows.X.blocks():
         terms = (r[:, None] * (A @ block.root[:, k].T) for k, r in enumerate(residual[part].T))
@@ -139,7 +143,7 @@ def _of_rows(gradients: Any, squared: Callable[[Rows], Array], rows: Rows) -> An
 
 
 def squared_weights(fit: Fit, draw: Draw) -> Callable[[Rows], Array]:
-    """What gives the squared weight of each row, summed over its repeats."""
+    """Return a function that gives each row's squared weight, summed over its repeats."""
     encoding = fit.problem.encoding
     weight = encoding.class_weight
     if weight is not None and encoding.kept is not None:
@@ -152,7 +156,7 @@ def _observed_once(rows: Rows) -> Array:
 
 
 def _repeated(total: float, class_weight: Array | None, rows: Rows) -> Array:
-    """A sample weight repeats a row, while a class weight makes one row pull harder."""
+    """Square the weights, where a sample weight repeats a row and a class weight scales it."""
     if class_weight is None:
         return rows.weight / total
     code = rows.y.argmax(axis=1) if rows.y.shape[1] > 1 else rows.y[:, 0].astype(int)

@@ -18,6 +18,8 @@ FREQUENCY_HINT = (
 
 @dataclass(frozen=True)
 class Draw:
+    """The sampling design, which decides the robust covariance and how the bootstrap resamples."""
+
     #: Whether a weight counts separate observations. Otherwise each row was observed once.
     repeats: bool
     n_rows: float
@@ -40,7 +42,7 @@ class Draw:
         return cls(repeats, n_rows, numbers, n_groups)
 
     def correction(self, df: float) -> float:
-        """G / (G - 1) * (N - 1) / (N - df), which widens the covariance over few groups."""
+        """Return the small-sample factor G / (G - 1) * (N - 1) / (N - df), for G groups."""
         assert self.n_groups is not None
         if self.n_rows <= df:
             raise ValueError(
@@ -50,7 +52,7 @@ class Draw:
         return self.n_groups / (self.n_groups - 1) * (self.n_rows - 1) / (self.n_rows - df)
 
     def weights_again(self, weight: Array, random: Any) -> Array:
-        """The sample weights of one resample. Rows of weight 0 are absent."""
+        """Return the sample weights of one bootstrap resample, in which 0 means not drawn."""
         present, again = np.flatnonzero(weight), np.zeros(len(weight))
         own = weight[present]
         if self.repeats and self.groups is None:
@@ -68,7 +70,7 @@ def _total_weight(rows: Rows) -> float:
 
 
 def _numbered(groups: Any, n_rows: int) -> Array:
-    """Labels of any kind, as 0, 1, 2 and so on."""
+    """Replace group labels of any type by the numbers 0, 1, 2 and so on."""
     labels = np.asarray(groups, dtype=object if isinstance(groups, list) else None)
     if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(
@@ -77,7 +79,7 @@ def _numbered(groups: Any, n_rows: int) -> Array:
         )
     numbers: dict[Any, int] = {}
     found = np.array([numbers.setdefault(each, len(numbers)) for each in labels.ravel().tolist()])
-    # NaN is not equal to itself, and pandas' NA will not say.
+    # NaN is not equal to itself, and comparing pandas' NA gives NA, which cannot be used as a bool.
     if any(each is None or str(each == each) != "True" for each in numbers):
         raise ValueError("groups has missing labels. Drop those rows, or give each its own group.")
     return found

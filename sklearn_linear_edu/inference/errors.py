@@ -22,7 +22,7 @@ from .fit import Fit, constant_columns
 
 @dataclass(frozen=True)
 class Errors:
-    """Arrays of outputs x terms. ``conf_int`` has a last axis of 2."""
+    """Standard errors and tests, as arrays of outputs x terms, or x 2 for ``conf_int``."""
 
     std_error: Array
     statistic: Array
@@ -43,7 +43,7 @@ class Errors:
 
 
 def wald(coef: Array, std_error: Array, tail: float, df: Array | None) -> Errors:
-    """Tests against Student's t with ``df`` degrees of freedom, or with None against the normal."""
+    """Return Wald tests and intervals, from Student's t, or from the normal if ``df`` is None."""
     law = stats.norm() if df is None else stats.t(df[:, None])
     # t = coef / se,    p = 2 P(T > |t|),    interval = coef +- quantile * se
     statistic = coef / np.where(std_error > 0, std_error, np.nan)
@@ -53,7 +53,7 @@ def wald(coef: Array, std_error: Array, tail: float, df: Array | None) -> Errors
 
 
 def percentiles(draws: Array, tail: float) -> Errors:
-    """The spread and the central interval of the bootstrap's draws, which give no p-values."""
+    """Return the bootstrap's standard errors and percentile intervals. It gives no p-values."""
     errors = Errors.unknown(draws.shape[1:])
     if len(draws) < 2:
         return errors
@@ -70,10 +70,10 @@ def resample(
     terms: Callable[[Array], Array],
     harmless: Callable[[Objective, Array], bool],
 ) -> tuple[Array, Counter[str]]:
-    """The terms of the minimum on each resample of the rows, and why any resamples have none.
+    """Run the bootstrap (Efron, 1979). Return the refitted terms, and the failures by cause.
 
-    A resample is a new set of sample weights: how often each row is drawn. So X is never copied.
-    A separable resample counts if that is ``harmless``.
+    A resample is a new set of sample weights, which count how often each row is drawn, so X is
+    never copied. A separable resample is kept only if the function ``harmless`` accepts it.
     """
     estimator, encoding = fit.model.estimator, fit.problem.encoding
     class_weight = replace(encoding, total=1.0).apply(False, _unweighted(rows)).weight
@@ -83,15 +83,17 @@ def resample(
         f"{n_resamples:,} resamples of {fit.minimum.size:,} weights",
         "Lower n_resamples, or select fewer features first.",
     )
-    runs_away = np.zeros(fit.J.shape[1], bool)
+    is_unbounded = np.zeros(fit.J.shape[1], bool)
     if fit.separable:
-        runs_away = np.abs(runaway_directions(fit.J, fit.theta)).max(axis=(0, 1), initial=0) > 1e-6
+        is_unbounded = (
+            np.abs(runaway_directions(fit.J, fit.theta)).max(axis=(0, 1), initial=0) > 1e-6
+        )
     draws, failures = [], Counter[str]()
     for _ in range(n_resamples):
         counts = draw.weights_again(weight, random)
         again = replace(encoding, total=float(counts @ class_weight))
         J = build(estimator, Rows(rows.X, rows.y, counts), again).J
-        if obstacle := _obstacle(fit, J, runs_away):
+        if obstacle := _obstacle(fit, J, is_unbounded):
             failures[obstacle] += 1
             continue
         result = train(J, Job(start=None if J.may_be_separable else fit.minimum))
@@ -108,13 +110,16 @@ def _unweighted(rows: Rows) -> Rows:
     return Rows(rows.X, rows.y, np.ones(rows.n_rows))
 
 
-def _obstacle(fit: Fit, J: Objective, runs_away: Array) -> str | None:
-    """What leaves a weight with no estimate on this resample, although it has one on the data."""
-    share = J.moments.y_mean
-    if fit.problem.encoding.classes is not None and ((share == 0) | (share == 1)).any():
+def _obstacle(fit: Fit, J: Objective, is_unbounded: Array) -> str | None:
+    """Return why this resample cannot estimate a weight that the full data can, or None."""
+    class_fraction = J.moments.y_mean
+    if (
+        fit.problem.encoding.classes is not None
+        and ((class_fraction == 0) | (class_fraction == 1)).any()
+    ):
         return "lacked a class"
     if J.has_unpenalized_features:
         lost = constant_columns(J.standardized) & ~constant_columns(fit.J)
-        if (lost & J.penalty.unpenalized & ~runs_away).any():
+        if (lost & J.penalty.unpenalized & ~is_unbounded).any():
             return "had an unpenalised column that was constant"
     return None

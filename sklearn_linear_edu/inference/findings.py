@@ -17,10 +17,12 @@ from .covariance import Block, blocks, gradient_root, to_weights, undetermined
 from .draw import FREQUENCY_HINT, Draw
 from .errors import Errors, percentiles, resample, wald
 from .fit import Fit
-from .leverage import largest_shares, within_one_group
+from .leverage import largest_variance_fractions, within_one_group
 
-INFLATED = 1000  # a variance inflation factor worth a remark
-MOST = 0.8  # the share of a term's variance in one row that is worth a warning
+#: A variance inflation factor above this gets a remark.
+INFLATED = 1000
+#: We warn if a single row contributes more than this fraction of a term's variance.
+MOST = 0.8
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Findings:
 
 
 def terms_of(fit: Fit, reference: int | None, weights: Array) -> Array:
-    """What is reported for these weights, whose last two axes are the outputs and the columns."""
+    """Convert weights, with outputs and columns as the last two axes, to the reported terms."""
     if reference is not None and weights.shape[-2] == 1:
         weights = -weights if reference else weights  # log(p_0 / p_1) = -log(p_1 / p_0)
     elif reference is not None:
@@ -71,7 +73,7 @@ def unbounded(fit: Fit, reference: int | None, J: Objective, weights: Array) -> 
         return np.ones(terms_of(fit, reference, weights).shape, bool)
     on = replace(fit, J=S)
     change = np.linalg.norm(terms_of(fit, reference, to_weights(on, directions)), axis=0)
-    # Against the most that a step of length 1 could change the term.
+    # We compare the change with the most that any step of length 1 could change the term.
     most = fit.units.convert(to_weights(on, np.ones((1, 1, S.shape[1])), True), absolute=True)[0]
     return change > 1e-6 * most
 
@@ -79,21 +81,22 @@ def unbounded(fit: Fit, reference: int | None, J: Objective, weights: Array) -> 
 def by_curvature(
     fit: Fit, request: Request, coef: Array, measures: dict[str, Array], lost: Array
 ) -> Findings:
+    """Return classical or robust (sandwich) errors, from the Hessian at the minimum."""
     df, sigma2 = measures["df"], measures.get("noise_variance")
     if sigma2 is not None and np.isnan(sigma2).any():
         return Findings(Errors.unknown(coef.shape), (UserWarning(notes.no_rows_left(fit, df[0])),))
     robust, roots, flat = request.method == "robust", [], np.zeros(coef.shape[1], bool)
-    lonely, swayed = flat.copy(), flat.copy()
+    from_one_group, from_one_row = flat.copy(), flat.copy()
     # Where the loss is straight on some rows, its Hessian can be singular although X is not. The
     # directions, and the checks on them, then come from X alone.
     residual_sizes = straight_residual_sizes(fit)
     curved = with_unit_curvature(fit) if residual_sizes.any() else fit
     for block in blocks(curved, np.ones(fit.J.shape, bool)):
         if request.draw.groups is not None:
-            lonely |= _rests_on_one_group(curved, block, request.draw.groups)
+            from_one_group |= _rests_on_one_group(curved, block, request.draw.groups)
         root = block.root
         if robust:
-            swayed |= _rests_on_one_row(curved, block, request)
+            from_one_row |= _rests_on_one_row(curved, block, request)
             # Over the directions of block.root the Hessian is the identity, unless it was replaced.
             sandwich = gradient_root(fit, block, request.draw)
             if residual_sizes.any():
@@ -111,13 +114,18 @@ def by_curvature(
     t_df = None if robust or sigma2 is None else fit.n_observations - df
     remarks = () if sigma2 is None or sigma2.all() else (notes.EXACT,)
     errors = wald(coef, std_error, request.tail, t_df)
-    names, swayed = np.array(fit.units.names), swayed & ~(lonely | flat | lost.all(axis=0))
+    names, from_one_row = (
+        np.array(fit.units.names),
+        from_one_row & ~(from_one_group | flat | lost.all(axis=0)),
+    )
     problems = tuple(
         UserWarning(note(names[terms].tolist()))
-        for note, terms in ((notes.one_group, lonely), (notes.one_row, swayed))
+        for note, terms in ((notes.one_group, from_one_group), (notes.one_row, from_one_row))
         if terms.any()
     )
-    return Findings(errors.without(lonely), problems, remarks, flat=flat, roots=tuple(roots))
+    return Findings(
+        errors.without(from_one_group), problems, remarks, flat=flat, roots=tuple(roots)
+    )
 
 
 def _rests_on_one_group(fit: Fit, block: Block, groups: Array) -> Array:
@@ -130,12 +138,13 @@ def _rests_on_one_group(fit: Fit, block: Block, groups: Array) -> Array:
 
 
 def _rests_on_one_row(fit: Fit, block: Block, request: Request) -> Array:
+    """For each term, whether a single row contributes most of its variance."""
     term_root = terms_of(fit, request.reference, to_weights(fit, block.root))
-    return (largest_shares(fit, block, request.draw, term_root) > MOST).sum(axis=0) > 0
+    return (largest_variance_fractions(fit, block, request.draw, term_root) > MOST).sum(axis=0) > 0
 
 
 def by_bootstrap(fit: Fit, request: Request, lost: Array) -> Findings:
-    """``lost`` marks the terms that separation has left without an estimate."""
+    """Return bootstrap errors. ``lost`` marks the terms that separation leaves unestimated."""
     data, n_rows = fit.data, request.draw.n_rows
     if not isinstance(data, Rows):
         raise ValueError("The bootstrap refits many times, so it needs X in memory, not in Dask.")
@@ -154,8 +163,8 @@ def by_bootstrap(fit: Fit, request: Request, lost: Array) -> Findings:
     )
     found = Findings(percentiles(draws, request.tail))
     if len(draws) > 1:
-        spread = (draws - draws.mean(axis=0)) / np.sqrt(len(draws) - 1)
-        found = replace(found, roots=tuple(np.split(spread, len(fit.models), axis=1)))
+        deviations = (draws - draws.mean(axis=0)) / np.sqrt(len(draws) - 1)
+        found = replace(found, roots=tuple(np.split(deviations, len(fit.models), axis=1)))
     if not fit.J.penalty.smooth and len(draws):
         found = replace(found, selected=(draws != 0).mean(axis=0))
     if not failures:
@@ -167,17 +176,18 @@ def by_bootstrap(fit: Fit, request: Request, lost: Array) -> Findings:
 
 
 def with_collinearity(fit: Fit, found: Findings) -> Findings:
-    names, free = np.array(fit.units.names), fit.problem.J.penalty.unpenalized
-    among_free = collinearity(fit, free)
-    if (loose := among_free.exact | found.flat).any():
-        problem = UserWarning(notes.collinear(names[loose].tolist()))
-        errors = found.errors.without(loose)
+    """Add warnings and remarks on collinear columns, and drop the errors that it makes void."""
+    names, unpenalized = np.array(fit.units.names), fit.problem.J.penalty.unpenalized
+    among_unpenalized = collinearity(fit, unpenalized)
+    if (collinear := among_unpenalized.exact | found.flat).any():
+        problem = UserWarning(notes.collinear(names[collinear].tolist()))
+        errors = found.errors.without(collinear)
         return replace(found, errors=errors, problems=(*found.problems, problem))
     remarks = list(found.remarks)
-    if (inflated := among_free.inflation > INFLATED).any():
+    if (inflated := among_unpenalized.inflation > INFLATED).any():
         features = names[fit.units.has_intercept :][inflated].tolist()
-        remarks.append(notes.nearly_collinear(features, among_free.inflation.max()))
-    look = not free.all() and can_check_all(fit)
-    if look and (shared := collinearity(fit, np.ones_like(free)).exact).any():
+        remarks.append(notes.nearly_collinear(features, among_unpenalized.inflation.max()))
+    look = not unpenalized.all() and can_check_all(fit)
+    if look and (shared := collinearity(fit, np.ones_like(unpenalized)).exact).any():
         remarks.append(notes.collinear_but_penalized(names[shared].tolist()))
     return replace(found, remarks=tuple(remarks))

@@ -1,7 +1,7 @@
-"""Put a fitted model beside its data, and check that its weights are the minimum there.
+"""Check that a fitted model's weights are the minimum of its cost on the given data.
 
-Every formula for uncertainty holds at the minimum only. So the minimum is found afresh, which
-tells a fit that stopped short from one that was made on other data.
+Every formula for uncertainty holds only at the minimum. So we solve for the minimum again, which
+also lets us tell a fit that stopped early from one that was made on other data.
 """
 
 from dataclasses import dataclass
@@ -29,7 +29,8 @@ from ..training.train import train
 from .units import Units
 from .weight_kinds import read_weight_kind
 
-NEGLIGIBLE = 0.01  # standard errors
+#: Weights within this many standard errors of the minimum count as being at the minimum.
+NEGLIGIBLE = 0.01
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,10 @@ class Fit:
 def examine(
     model: Any, X: Any, y: Any, sample_weight: Any, weight_kind: Any, groups: Any = None
 ) -> Fit:
-    """Check the model against its data, and find the minimum. Of ``groups``, check the order."""
+    """Check the model against its data, and find the minimum.
+
+    ``groups`` is passed only so that the order of its rows is checked too.
+    """
     inner = unwrap(model)
     estimator = inner.estimator
     check_is_fitted(estimator)
@@ -166,9 +170,9 @@ def examine(
 
 
 def _cost_differs(estimator: Any, J: Objective, weights: Array) -> bool:
-    """Whether the weights cost something else here than they did when their fit ended.
+    """Whether the cost of the weights on this data differs from the one that the fit recorded.
 
-    That tells other data even where the fit reached no minimum to compare with.
+    This detects the wrong data even if the fit never reached a minimum that we could compare with.
     """
     # A stream, which keeps no fingerprint, records only its last chunk's cost.
     by_fit = "fingerprint" in getattr(estimator, "_resume", {})

@@ -106,7 +106,7 @@ def measures(fit: Fit, loss: Array, df: Array) -> dict[str, Array]:
             "log_likelihood": log_likelihood,
             "aic": 2 * df - 2 * log_likelihood,
             "bic": np.log(N) * df - 2 * log_likelihood,
-            # The share of the deviance explained: 1 - RSS / TSS, or McFadden's 1 - log L / log L0
+            # Fraction of deviance explained: 1 - RSS / TSS, or McFadden's 1 - log L / log L0
             "r2": 1
             - (loss - least)
             / np.where(null - least > 1e-12 * (not fit.has_noise), null - least, np.nan),
@@ -114,7 +114,10 @@ def measures(fit: Fit, loss: Array, df: Array) -> dict[str, Array]:
 
 
 def _of_targets(loss: Loss, z: Array, rows: Rows) -> tuple[Array, ...]:
-    """The mean loss at the constant scores z, the least that it could be, and its constant."""
+    """Return the mean loss of the null model z, that of the saturated model, and the constant.
+
+    The constant is what must be added to the loss to give the negative log-likelihood.
+    """
     assert loss.likelihood is not None
     terms = loss.value(z + 0 * rows.y, rows.y), loss.least(rows.y), loss.likelihood.constant(rows.y)
     return tuple(rows.weight @ term for term in terms)
@@ -125,7 +128,7 @@ def _sum_of_log_weights(rows: Rows) -> float:
 
 
 def _constant_of_counts(likelihood: Likelihood, total: float, rows: Rows) -> Array:
-    """What the weighted loss lacks of minus the log-probability of the counts k = weight * y."""
+    """Return the negative log-probability of the counts k = weight * y, less the weighted loss."""
     size = total * rows.weight[:, None]
     k = size * rows.y
     if likelihood.exponential == "odds":

@@ -1,6 +1,7 @@
-"""Where a single row or group decides a term: an outlier, its own dummy, or a huge weight.
+"""Detect a term that one row or group decides: by an outlier, its own dummy, or a huge weight.
 
-The fit shrinks its gradient, so the sandwich sees too little error, or none at all.
+The fit passes almost exactly through such a row of high leverage, so the row's gradient is near 0.
+The sandwich covariance is built from those gradients, and so it underestimates the error.
 """
 
 from collections.abc import Callable
@@ -20,7 +21,7 @@ from .fit import Fit
 
 
 def within_one_group(fit: Fit, block: Block, groups: Array) -> Array:
-    """The part of the root along which a single group has all the curvature."""
+    """Return the directions of the covariance's root that only one group's rows determine."""
     rows, n = fit.J.rows, len(block.root)
     # This gives B_n, whose B_n' B_n add up to the identity. Row n's leverage is |B_n|^2.
     model = fit.J.loss, fit.theta, block.outputs, block.root
@@ -30,15 +31,16 @@ def within_one_group(fit: Fit, block: Block, groups: Array) -> Array:
     for group in np.flatnonzero(np.bincount(groups, leverage) > 1 - 1e-6):
         own = np.flatnonzero(groups == group)
         parts = (whitened(own[part]).reshape(-1, n) for part in gen_batches(len(own), 4096))
-        share, directions = right_svd(triangular_root(parts, n))
-        found.append(directions[share > 1 - 1e-7])
+        singular_values, directions = right_svd(triangular_root(parts, n))
+        found.append(directions[singular_values > 1 - 1e-7])
     return np.tensordot(np.vstack(found), block.root, axes=1)
 
 
-def largest_shares(fit: Fit, block: Block, draw: Draw, term_root: Array) -> Array:
-    """For each term, the most of its variance that one row has, if all are as noisy as modelled.
+def largest_variance_fractions(fit: Fit, block: Block, draw: Draw, term_root: Array) -> Array:
+    """For each term, return the largest fraction of its variance that comes from one row.
 
-    ``term_root`` is the block's root in the reported terms.
+    This assumes that every row is as noisy as the model says. ``term_root`` is the root of the
+    block's covariance, in the reported terms.
     """
     # A row's gradient g moves term t by g . (C t), with C the covariance of the weights.
     moves = np.tensordot(term_root, block.root, axes=(0, 0)).reshape(-1, *block.root.shape[1:])
@@ -48,7 +50,7 @@ def largest_shares(fit: Fit, block: Block, draw: Draw, term_root: Array) -> Arra
 
 
 def _parts(model: Any, squared: Callable[[Rows], Array], rows: Rows) -> tuple[Array, Array]:
-    """The terms' variances from these rows, and the largest from one sighting of a row."""
+    """Return each term's variance from these rows, and the largest part from one observation."""
     v = squared(rows)
     repeats = np.floor(rows.weight**2 / v.clip(1e-300) + 1e-9).clip(1)
     along, found = _along(model, rows, v), (np.zeros(len(model[-1])),) * 2
@@ -64,7 +66,7 @@ def _pooled(a: tuple[Array, ...], b: tuple[Array, ...]) -> tuple[Array, Array]:
 
 
 def _along(model: Any, rows: Rows, weight: Array) -> Callable[[Any], Array]:
-    """What gives, for some rows, a root of each one's weighted Hessian along the directions."""
+    """Return a function from row indices to roots of their weighted Hessians on the directions."""
     loss, theta, outputs, directions = model
     h = row_hessians(loss, outputs, rows, rows.scores(theta))
 

@@ -34,7 +34,7 @@ class Summary:
     covariance : ndarray of shape (n_terms, n_terms)
         A softmax has one matrix, over ``coef.ravel()``. NaN where ``std_error`` is.
     selection_frequency : ndarray or None
-        With L1 or ``positive``, the share of resamples in which each coefficient is not 0.
+        With L1 or ``positive``, the fraction of resamples in which each coefficient is not 0.
     odds_ratio, odds_ratio_conf_int : ndarray or None
         Under the logistic loss, the exponentials of ``coef`` and ``conf_int``.
     rate_ratio, rate_ratio_conf_int : ndarray or None
@@ -46,7 +46,7 @@ class Summary:
         softmax's are against.
     log_likelihood, aic, bic, r2, df : float or ndarray
         Arrays for several targets and one-vs-rest, and NaN where there is no likelihood. Beyond
-        least squares ``r2`` is the share of the deviance explained (for classes, McFadden's), and
+        least squares ``r2`` is the fraction of deviance explained (for classes, McFadden's), and
         is also ``pseudo_r2``. ``df`` is the effective number of coefficients in AIC and BIC.
     centred : bool
         False for a regression through the origin, whose ``r2`` is measured against predicting 0.
@@ -226,7 +226,7 @@ class Summary:
             "ci_upper": (f"{100 - tail:g}%", number),
             "odds_ratio": ("odds ratio", _ratio),
             "rate_ratio": ("rate ratio", _ratio),
-            "selection_frequency": ("selected", tables.share),
+            "selection_frequency": ("selected", tables.fraction),
         }
         columns = self._columns()
         cells = [map(styles[key][1], np.atleast_2d(a)[k]) for key, a in columns.items()]

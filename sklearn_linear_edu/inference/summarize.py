@@ -76,7 +76,7 @@ def summary(
         "classical" trusts the model's likelihood. "robust" is the sandwich estimate (HC0), which
         also holds if the noise differs from row to row. Both need a fit with no penalty.
         "bootstrap" refits on resampled rows. "auto" is "bootstrap" with a penalty,
-        ``positive=True`` or a loss with a kink. It is "robust" with groups, sampling weights or
+        ``positive=True`` or a non-smooth loss. It is "robust" with groups, sampling weights or
         class weights, or where there is no likelihood to trust, and otherwise "classical".
     reference : label, optional
         The class that the other, or a softmax's others, are compared with. By default the first.
@@ -147,7 +147,7 @@ def _method(fit: Fit, method: str, draw: Draw) -> str:
         )
     if fit.J.is_nonsmooth and method != "bootstrap":
         raise ValueError(
-            f"method={method!r} needs the cost's curvature, and the {name} loss has only a kink. "
+            f"method={method!r} needs the cost's curvature, and the {name} loss has none. "
             'Use method="bootstrap".'
         )
     if method == "classical" and not fit.likelihood:

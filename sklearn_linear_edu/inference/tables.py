@@ -42,7 +42,7 @@ def p_value(value: float) -> str:
     return f"{value:.3f}" if value >= 1e-3 else f"{value:.0e}" if value > 1e-300 else "<1e-300"
 
 
-def share(value: float) -> str:
+def fraction(value: float) -> str:
     """As a percentage, which is 0% only for never and 100% only for always."""
     return f"{min(max(value, 0.01), 0.99) if 0 < value < 1 else value:.0%}"
 

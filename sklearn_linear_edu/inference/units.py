@@ -38,7 +38,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Units:
-    """The terms of a report, intercept first, and the way to them from the estimator's weights."""
+    """The terms of a report, intercept first, and how to get them from the estimator's weights."""
 
     columns: tuple[Column, ...]
     fit_intercept: bool
@@ -61,7 +61,10 @@ class Units:
         return ["intercept"] * self.has_intercept + [column.name for column in self.columns]
 
     def convert(self, theta: Array, absolute: bool = False) -> Array:
-        """The reported terms for weights along the last axis. ``absolute`` lets nothing cancel."""
+        """Convert weights, along the last axis, to the reported terms.
+
+        With ``absolute``, slopes and offsets lose their signs, which gives a scale for rounding.
+        """
         slope, offset = np.array([(column.slope, column.offset) for column in self.columns]).T
         if absolute:
             slope, offset = np.abs(slope), np.abs(offset)
@@ -121,7 +124,10 @@ def _history(columns: list[Column]) -> tuple[str, ...]:
 
 
 def _through(step: Any, columns: list[Column]) -> list[Column]:
-    """The columns that come out of a fitted step. A subclass may do anything, so none counts."""
+    """Return the columns that come out of a fitted step.
+
+    We recognise scalers by their exact type, because a subclass may transform in another way.
+    """
     kind = type(step)
     if step is None or isinstance(step, str):  # "passthrough"
         return columns
@@ -184,6 +190,7 @@ def _scaled(columns: list[Column], slope: Any, offset: Any, by: str) -> list[Col
 
 
 def _side_by_side(step: ColumnTransformer, columns: list[Column]) -> list[Column]:
+    """Return the columns that come out of a ColumnTransformer, in its order."""
     joined: list[Column] = []
     for name, inner, selection in step.transformers_:
         where = step.output_indices_[name]

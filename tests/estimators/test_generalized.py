@@ -147,7 +147,7 @@ def test_a_poisson_summary_is_statsmodels(loss, method, kind):
 
 def test_inference_says_why_it_is_not_valid():
     median = GeneralizedRegressor(0, loss="quantile").fit(X, Y)
-    with pytest.raises(ValueError, match="only a kink"):
+    with pytest.raises(ValueError, match="loss has none"):
         summary(median, X, Y, method="classical")
     with pytest.raises(ValueError, match="needs a likelihood"):
         posterior(median, X, Y)

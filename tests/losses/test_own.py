@@ -62,7 +62,7 @@ def made(value, derivative, **more):
 def test_a_kink_gets_no_errors_from_a_curvature():
     absolute = made(lambda z, y: np.abs(z - y), lambda z, y: np.sign(z - y))
     model = GeneralizedRegressor(0, loss=absolute).fit(X, Y)
-    with pytest.raises(ValueError, match="kink"):
+    with pytest.raises(ValueError, match="loss has none"):
         summary(model, X, Y, method="robust")
 
 
