@@ -17,7 +17,8 @@ from ..estimators.weights import unpack
 from ..estimators.wrapped import unwrap
 from ..objective.cost import Objective
 
-#: The step, in each weight's own unit. Rounding and truncation then cost about 1e-10 of J each.
+#: The finite-difference step, relative to each weight's natural size. At this value, the rounding
+#: error and the truncation error are each about 1e-10 of J.
 STEP = 1e-5
 TOLERANCE = 1e-6
 
@@ -39,7 +40,7 @@ class GradientCheck:
     n_checked, n_entries : int
         How many entries were checked, out of how many.
     hint : str
-        The slip that would explain a failure, or "".
+        The mistake that would explain a failure, or "".
 
     Examples
     --------
@@ -161,7 +162,7 @@ def _central_differences(J: Objective, theta: Array, h: Array, checked: Array) -
     for k, j in np.argwhere(checked):
         step = np.zeros(J.shape)
         step[k, j] = h[j]
-        # A row whose kink lies within the step spoils the difference, so the step then shrinks.
+        # A non-smooth point within the step spoils the finite difference, so we shrink the step.
         for length in (1.0,) if J.strictly_convex else (1.0, 0.1, 0.01):
             ahead, behind = (J.at(theta + way * length * step) for way in (1, -1))
             slopes[k, j] = (ahead.cost - behind.cost) / (2 * length * h[j])
@@ -174,7 +175,7 @@ def _central_differences(J: Objective, theta: Array, h: Array, checked: Array) -
 
 
 def _units(J: Objective) -> Array:
-    """For each column, a weight that moves the cost by about its own size, and no more."""
+    """Return each weight's natural size: the change in it that moves J by about J itself."""
     m = J.moments
     score, square = J.baseline.score_size, np.append(m.variance + m.mean**2, [1.0] * J.intercept)
     if J.loss.curvature_bounds[1] == np.inf:  # it may grow exponentially
@@ -184,6 +185,7 @@ def _units(J: Objective) -> Array:
 
 
 def _chosen(J: Objective, limit: int | None, rng: np.random.RandomState) -> Array:
+    """Return a mask of the entries to check: up to ``limit`` at random, and the intercepts."""
     rank = rng.permutation(J.shape[0] * J.shape[1]).reshape(J.shape)
     checked = rank < (limit or rank.size)
     checked[:, -1] |= J.intercept
@@ -191,6 +193,7 @@ def _chosen(J: Objective, limit: int | None, rng: np.random.RandomState) -> Arra
 
 
 def _as_theta(J: Objective, returned: Any, shape: tuple[int, ...], labels: Any) -> Array:
+    """Check what the user's gradient function returned, and join it into one matrix."""
     if not (isinstance(returned, tuple | list) and len(returned) == 2):
         raise ValueError("gradient must return the pair (d_coef, d_intercept).")
     (K, _), D = J.shape, len(J.moments.mean)
@@ -216,7 +219,7 @@ def _entry_name(estimator: Any, J: Objective, k: int, j: int) -> str:
 def _hint(
     problem: Problem, theta: Array, given: Array, errors: Callable[[Array, Array], Array]
 ) -> str:
-    """Make the usual slips on purpose, and name the fewest that give the same wrong gradient."""
+    """Apply the usual mistakes to the true gradient, and name the fewest that give ``given``."""
     if not np.isfinite(given).all():
         return "The gradient holds NaN or infinity. Look for an overflow in exp, or a log of 0."
     J, N, D = problem.J, problem.encoding.total, len(problem.J.moments.mean)
@@ -225,14 +228,14 @@ def _hint(
     penalty = J.user_gradient(point) - loss
     on_intercept = (l2.max() * theta + l1.max() * np.sign(theta)) * (np.arange(len(l1)) == D)
     sign = "The loss's gradient has the wrong sign: it is X'(p - y) / N, prediction minus target."
-    loss_slips = {
+    loss_mistakes = {
         1.0: "",
         N: f"The loss's gradient is N = {N:g} times too large: J has the mean loss, not the sum.",
         1 / N: f"The loss's gradient is N = {N:g} times too small: divide by N only once.",
         2.0: "The loss's gradient is a factor 2 too large: the squared loss is (y - z)^2 / 2.",
         0.5: "The loss's gradient is a factor 2 too small: the square's 2 cancels the half.",
     }
-    penalty_slips = {
+    penalty_mistakes = {
         1.0: "",
         0.0: "The penalty's gradient is missing.",
         N: f"The penalty's gradient is N = {N:g} times too large: see alpha_scale.",
@@ -241,14 +244,19 @@ def _hint(
         -1.0: "The penalty's gradient has the wrong sign.",
         -N: f"The penalty's gradient has the wrong sign, and is N = {N:g} times too large.",
     }
-    intercept_slips = {0.0: "", 1.0: "The intercept is penalised, and it should not be."}
+    intercept_mistakes = {0.0: "", 1.0: "The intercept is penalised, and it should not be."}
     matches = [
         [
             text
-            for text in (sign * (s < 0), loss_slips[a], penalty_slips[b], intercept_slips[c])
+            for text in (
+                sign * (s < 0),
+                loss_mistakes[a],
+                penalty_mistakes[b],
+                intercept_mistakes[c],
+            )
             if text
         ]
-        for s, a, b, c in product((1, -1), loss_slips, penalty_slips, intercept_slips)
+        for s, a, b, c in product((1, -1), loss_mistakes, penalty_mistakes, intercept_mistakes)
         if errors(given / a, s * loss + b / a * (penalty + c * on_intercept)).max() <= TOLERANCE
     ]
     if matches:

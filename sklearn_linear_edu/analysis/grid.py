@@ -16,10 +16,11 @@ from ..training.train import train
 
 
 def alpha_grid(J: Objective, count: int, further: float = 1.0) -> Array:
-    """Falling values, evenly spaced in log. J is the cost at alpha = 1.
+    """Return ``count`` decreasing alphas, evenly spaced in log. J is the cost at alpha = 1.
 
-    A search asks to go ``further``: under a penalty that sets no weight to 0, the values then go on
-    to an end that is so many times weaker, and under an elastic net until its L2 part is weak.
+    A search passes ``further`` > 1 to reach weaker penalties. If the penalty sets no weight to 0,
+    the last alpha is divided by ``further``. For an elastic net, the grid goes on until the L2 part
+    is weak too.
     """
     D, m = len(J.moments.mean), J.moments
     variance, penalized = m.variance + (not J.intercept) * m.mean**2, ~J.penalty.unpenalized[:D]
@@ -34,7 +35,8 @@ def alpha_grid(J: Objective, count: int, further: float = 1.0) -> Array:
             halving = least * variance[penalized] / J.penalty.l2[:D][penalized]
             weakest = min(weakest, halving.min() / 20)  # that shrinks a weight by 5%
         return np.geomspace(largest, weakest, count)
-    # From where the penalty swamps the widest column to where it spares the narrowest.
+    # The grid runs from an alpha that shrinks even the column of largest variance to nearly 0, down
+    # to one that hardly affects the column of smallest variance.
     per_column = variance[penalized] / (J.penalty.l2 + J.penalty.strength)[:D][penalized]
     ends = 1e3 * most * per_column.max(), 1e-3 * least * per_column.min() / further
     return np.geomspace(*ends, count)
@@ -51,27 +53,29 @@ def _curvature_range(J: Objective) -> tuple[float, float]:
 
 def _zeroing_alpha(J: Objective) -> float | None:
     """The least alpha at which the penalty holds all its weights at 0, if there is one."""
-    pull = _pull_at_zero(J)
+    negative_gradient = _negative_gradient_at_zero(J)
 
-    def holds(alpha: float) -> bool:
+    def keeps_all_zero(alpha: float) -> bool:
         # 0 is the minimum if a proximal gradient step from there goes nowhere.
         step = J.penalty.feasible_steps(1.0)
-        return not J.penalty.times(alpha).prox(step * pull, step).any()
+        return not J.penalty.times(alpha).prox(step * negative_gradient, step).any()
 
     if J.penalty.l1 is not None:
-        size = np.where(J.penalty.positive, pull, np.abs(pull))[:, J.penalty.l1 > 0]
+        size = np.where(J.penalty.positive, negative_gradient, np.abs(negative_gradient))[
+            :, J.penalty.l1 > 0
+        ]
         return float(max((size / J.penalty.l1[J.penalty.l1 > 0]).max(), 0.0)) * (1 + 1e-10) or 1.0
-    usual = np.abs(pull).max() / J.penalty.strength.max() or 1.0
+    usual = np.abs(negative_gradient).max() / J.penalty.strength.max() or 1.0
     low, high = 1e-9 * usual, 1e9 * usual
-    if not holds(high):
+    if not keeps_all_zero(high):
         return None
     while high > low * (1 + 1e-10):
         middle = np.sqrt(low * high)
-        low, high = (low, middle) if holds(middle) else (middle, high)
+        low, high = (low, middle) if keeps_all_zero(middle) else (middle, high)
     return high * (1 + 1e-10)
 
 
-def _pull_at_zero(J: Objective) -> Array:
+def _negative_gradient_at_zero(J: Objective) -> Array:
     """Minus the loss's gradient, with the penalised weights at 0 and the others at their best."""
     if not (J.has_unpenalized_features or J.is_nonsmooth):
         S = J.standardized
@@ -79,23 +83,25 @@ def _pull_at_zero(J: Objective) -> Array:
         if (
             np.abs(point.gradient[:, S.penalty.unpenalized]) <= 100 * gradient_noise(S, point)
         ).all():
-            return _pull(S, point)
+            return _negative_gradient(S, point)
     held, m = J.penalty.strength > 0, J.moments
-    # An L1 term far above any slope that the loss can have does the holding.
+    # We hold the penalised weights at 0 by an L1 term that exceeds any slope of the loss.
     slope = 1e3 * np.sqrt(
         J.baseline.steepness * J.baseline.cost_at_zero + J.baseline.slope**2 + 1e-200
     )
-    wall = (
+    huge_l1 = (
         held * slope * np.append(np.sqrt(m.variance + m.mean**2).clip(1e-100), [0.0] * J.intercept)
     )
-    penalty = replace(ElasticNet.none(len(held)), strength=wall, positive=J.penalty.positive)
-    walled = replace(J, penalty=penalty)
-    if J.is_nonsmooth:  # the rows on a kink must share out their slopes so that the intercept rests
-        walled = walled.smoothed(1e-6 / J.baseline.steepness)
-    theta, S = train(walled, Job()).theta, walled.standardized
-    return _pull(S, S.at(S.from_user(theta)))
+    penalty = replace(ElasticNet.none(len(held)), strength=huge_l1, positive=J.penalty.positive)
+    constrained = replace(J, penalty=penalty)
+    # A non-smooth loss has many subgradients. Smoothing picks one whose intercept entry is 0.
+    if J.is_nonsmooth:
+        constrained = constrained.smoothed(1e-6 / J.baseline.steepness)
+    theta, S = train(constrained, Job()).theta, constrained.standardized
+    return _negative_gradient(S, S.at(S.from_user(theta)))
 
 
-def _pull(S: Objective, point: Point) -> Array:
+def _negative_gradient(S: Objective, point: Point) -> Array:
+    """Return the negative gradient along the penalised weights, in the user's units."""
     assert S.coordinates is not None
     return -S.coordinates.gradient_to_user(point.gradient * (S.penalty.strength > 0))

@@ -58,8 +58,8 @@ def regularization_path(
         As for ``fit``.
     alphas : int or sequence, default=100
         The values, or how many to space evenly in log. Under a penalty that sets weights to 0,
-        those run from the least alpha that zeroes them all down to a thousandth of it. For a loss
-        with a kink the start may be higher. For a lasso with ``optimizer="lars"``, a count gives
+        those run from the least alpha that zeroes them all down to a thousandth of it. If the loss
+        is non-smooth, the start may be higher. For a lasso with ``optimizer="lars"``, a count gives
         the exact knots instead, down to 0, between which the path is linear.
 
     Returns

@@ -14,7 +14,8 @@ from ..optimizers import SAGA, UpdateRule
 from ..optimizers.base import Optimizer, Steps
 from ..training.script_tolerance import tightened
 
-#: The settings that can differ unasked, in the order in which a label lists them.
+#: The settings that "auto" can resolve differently between runs, in the order that labels list
+#: them.
 SETTINGS = (
     *("optimizer", "batch_size", "final_batch_size"),
     *("learning_rate", "schedule", "tol", "max_iter", "alpha"),
