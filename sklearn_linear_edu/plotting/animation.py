@@ -69,7 +69,7 @@ def animate_descent(
     X, y, sample_weight
         The data that they were fitted on.
     n_frames : int, default=50
-        The most frames. If there are more epochs, the early ones get the larger share.
+        The most frames. If there are more epochs, the early ones get more of the frames.
     interval : float, default=120
         Milliseconds between frames.
 

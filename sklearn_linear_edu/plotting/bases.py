@@ -108,9 +108,9 @@ def _has_link(regressor: Any) -> bool:
 def _limits(total: Array, terms: Array, data: Array | None) -> tuple[float, float]:
     """The data and the fit set the scale. An overfitted model's terms are huge, and cancel."""
     low, high = (total.min(), total.max()) if data is None else (data.min(), data.max())
-    spread = high - low or np.abs(terms).max() or 1.0
-    shown = [np.array([low, high]), total.clip(low - spread / 2, high + spread / 2)]
-    if low - spread <= terms.min() and terms.max() <= high + spread:
+    height = high - low or np.abs(terms).max() or 1.0
+    shown = [np.array([low, high]), total.clip(low - height / 2, high + height / 2)]
+    if low - height <= terms.min() and terms.max() <= high + height:
         shown.append(terms.ravel())
     return np.concatenate(shown).min(), np.concatenate(shown).max()
 

@@ -157,7 +157,7 @@ def _outputs(coef: Array, classes: Array | None, target: Any) -> tuple[Array, li
     names = [f"target {k}" if classes is None else str(k) for k in keys]
     if target is not None and target not in keys:
         raise ValueError(f"target must be one of {keys}, not {target!r}.")
-    if len(keys) > len(coef):  # two classes share a row, which speaks for the second
+    if len(keys) > len(coef):  # two classes share a row, which is for the second
         coef, target = np.concatenate([-coef, coef]), keys[1] if target is None else target
     if target is None:
         return coef, names if len(coef) > 1 else [""]

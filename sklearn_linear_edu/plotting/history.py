@@ -54,8 +54,8 @@ def plot_history(
         gap after every minibatch, and needs X, y and a fit with ``keep_path="update"``.
     minimum : float, optional
         J*, for "gap". By default it is solved for on X and y, if they are given. Or else it is the
-        one that ``compare`` found, or that a fit of the same cost proved. Where none is known, the
-        figure shows the cost itself, and its axis says so.
+        one that ``compare`` found, or that a fit of the same cost certified. Where none is known,
+        the figure shows the cost itself, and its axis says so.
     X, y, sample_weight : optional
         The data that the models were fitted on.
     ax : Axes, optional
@@ -155,7 +155,7 @@ def _minima(runs: list[Run], data: Data) -> list[float]:
 
 
 def gap(cost: Array, minimum: float) -> Array:
-    """J - J*. What is lost in J's rounding is drawn at that level, since a log axis has no 0."""
+    """Return J - J*, raised to at least J's rounding error, since a log axis cannot show 0."""
     return np.maximum(cost - minimum, np.finfo(float).eps * abs(minimum or 1e-16 * cost[0] or 1.0))
 
 
@@ -166,7 +166,7 @@ def spans_decades(values: Array) -> bool:
 
 
 def _to_frame(runs: list[Run], curves: list[dict[str, Array]]) -> Array:
-    """The values that must be in view: all of a sound run's, and the start of a diverged one."""
+    """Return the values that must be in view. Of a diverged run, that is only its start."""
     sound = not all(run.diverged for run in runs)
     return np.concatenate(
         [
@@ -182,7 +182,7 @@ def _draw(
 ) -> list[Line2D]:
     """Draw the curves, and return what the legend needs to explain them."""
     styles, keys = line_styles(models, runs)
-    # Where the dash stands for a parameter, a training curve is told by being faint.
+    # If the dash pattern already shows a parameter, we draw the training curves faint instead.
     training = {"alpha": 0.3} if any(s["linestyle"] != "-" for s in styles) else {"linestyle": "--"}
     for run, parts, own in zip(runs, curves, styles, strict=True):
         for part, values in parts.items():

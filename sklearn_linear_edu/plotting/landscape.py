@@ -16,7 +16,7 @@ from ..training.job import Job
 from ..training.train import train
 from .runs import Run, feature_names
 
-#: How many scores to evaluate at once. So many stay in the processor's cache.
+#: How many scores to evaluate at once. This many fit in the processor's cache.
 PIECE = 2**15
 
 
@@ -29,22 +29,22 @@ class Plane:
     names: tuple[str, ...]
 
     def project(self, thetas: Array) -> Array:
-        """(u, v) for each of a stack of weights."""
+        """Return the coordinates (u, v) on the plane of each set of weights."""
         return np.einsum("nkp,dkp->nd", thetas - self.origin, self.directions)
 
     def weights(self, u: Array, v: Array) -> Array:
-        """The stack of the weights on a grid, row by row, with v down the rows."""
+        """Return the weights at each point of a grid, row by row, with v down the rows."""
         places = np.stack(np.meshgrid(u, v), axis=-1).reshape(-1, 2)
         return self.origin + np.einsum("nd,dkp->nkp", places, self.directions)
 
 
 @dataclass(frozen=True)
 class Landscape:
-    """The cost that the runs share, and where they went."""
+    """The cost that the runs have in common, and the path of each run through the weights."""
 
     problem: Problem
     runs: list[Run]
-    #: For each run, a stack of weights: its path, or only its end if it kept none.
+    #: For each run, an array of weights: its path, or only its end if it kept none.
     paths: list[Array]
     #: The weights that each run kept.
     ends: list[Array]
@@ -84,7 +84,7 @@ class Landscape:
         return self.J.shape[0] * self.J.shape[1]
 
     def track(self, plane: Plane, thetas: Array) -> Array:
-        """Where a figure has these weights: on the plane, or for a lone weight, on J's curve."""
+        """Return the figure's coordinates of these weights: (u, v), or (w, J) for one weight."""
         if self.n_weights == 1:
             return np.column_stack([thetas.ravel(), costs_at(self.J, thetas)])
         return plane.project(thetas)
@@ -99,12 +99,12 @@ class Landscape:
         return np.concatenate(shown)
 
     def drawn_paths(self) -> list[Array]:
-        """The paths. A diverged one stops once it is far out, or its swings would hide the rest."""
+        """Return the paths, each cut off where it leaves the view, so as not to hide the rest."""
         view, paths = self.in_view(), []
         reach = 1.5 * np.abs(view - view[0]).max()
         for path in self.paths:
-            far = np.flatnonzero(np.abs(path - view[0]).max(axis=(1, 2)) > reach)
-            paths.append(path[: far[0] + 1] if len(far) else path)
+            outside = np.flatnonzero(np.abs(path - view[0]).max(axis=(1, 2)) > reach)
+            paths.append(path[: outside[0] + 1] if len(outside) else path)
         return paths
 
     def column_names(self, form: str = "{}") -> list[str]:
@@ -120,15 +120,18 @@ class Landscape:
         return Plane(np.zeros(shape), directions, (*names, "cost J")[:2])
 
     def plane(self) -> Plane:
-        """The plane of the two weights, or else the one through the minimum nearest the paths."""
+        """Return the plane to draw. With more than two weights, it is the one closest to the paths.
+
+        It passes through the minimum, along the first two principal directions of the paths.
+        """
         if (size := self.n_weights) <= 2:
             return self.first_two_weights()
         points = self.in_view()
         origin = self.paths[0][-1] if self.minimum is None else self.minimum
         offsets = np.vstack([(points - origin).reshape(len(points), -1), np.zeros(size)])
-        spread, directions = right_svd(offsets)
-        share = spread**2 / (spread @ spread or 1.0)
-        names = [f"principal direction {d + 1} ({share[d]:.1%} of the paths)" for d in range(2)]
+        singular_values, directions = right_svd(offsets)
+        explained = singular_values**2 / (singular_values @ singular_values or 1.0)
+        names = [f"principal direction {d + 1} ({explained[d]:.1%} of the paths)" for d in range(2)]
         return Plane(origin, directions[:2].reshape(2, *origin.shape), tuple(names))
 
     def costs(self, plane: Plane, u: Array, v: Array, loss_only: bool = False) -> Array:
@@ -149,13 +152,16 @@ class Landscape:
         us, vs = (each.reshape(-1, 1, 1) for each in np.meshgrid(u, v))
         values = []
         for piece in gen_batches(len(us), max(PIECE // Z.size, 1)):
-            stack = Z + us[piece] * Z0 + vs[piece] * Z1
-            stack = np.array([self._level(z) for z in stack]) if level else stack
-            values.append(_mean_losses(self.J, stack))
+            scores = Z + us[piece] * Z0 + vs[piece] * Z1
+            scores = np.array([self._with_best_intercept(z) for z in scores]) if level else scores
+            values.append(_mean_losses(self.J, scores))
         return np.concatenate(values).reshape(len(v), len(u))
 
-    def _level(self, z: Array) -> Array:
-        """The scores plus the intercept at which the loss is least, by guarded Newton steps."""
+    def _with_best_intercept(self, z: Array) -> Array:
+        """Add to the scores the intercept that minimises the loss.
+
+        We find it by Newton's method, and bisect whenever a step leaves the bracket around it.
+        """
         J, s = self.J, self.J.rows.weight
         if not J.intercept:
             return z
@@ -172,7 +178,7 @@ class Landscape:
 
 
 def costs_at(J: Objective, thetas: Array) -> Array:
-    """J at each of a stack of weights."""
+    """Return J at each set of weights along the first axis."""
     with np.errstate(all="ignore"):  # a diverged run's weights overflow
         if not J.data.in_memory:
             costs = np.array([J.baseline.as_written(J.at(theta).cost) for theta in thetas])
@@ -186,7 +192,7 @@ def costs_at(J: Objective, thetas: Array) -> Array:
 
 
 def _mean_losses(J: Objective, scores: Array) -> Array:
-    """For each of a stack of N x K scores."""
+    """Return the mean loss for each N x K matrix of scores along the first axis."""
     count, N, K = scores.shape
     values = J.loss.value(scores.reshape(-1, K), np.tile(J.rows.y, (count, 1)))
     return values.reshape(count, N, -1).sum(axis=2) @ J.rows.weight
@@ -224,6 +230,7 @@ def _parabola(t: Array) -> Array:
 
 
 def _same_cost(J: Objective, other: Objective) -> bool:
+    """Whether two costs have the same penalty, and agree at a random set of weights."""
     if J.shape != other.shape or not np.array_equal(J.penalty.positive, other.penalty.positive):
         return False
     probe = np.random.default_rng(0).normal(size=J.shape)
@@ -236,7 +243,7 @@ def _same_cost(J: Objective, other: Objective) -> bool:
 
 
 def path_of(estimator: Any, problem: Problem) -> Array:
-    """The stack of a fit's weights: its path, or only its end if it kept none."""
+    """Return the weights along a fit's path, or only its final weights if it kept no path."""
     if not hasattr(estimator, "coef_path_"):
         return theta_of(estimator, problem)[None]
     J, count, K = problem.J, len(estimator.coef_path_), problem.shape[0]

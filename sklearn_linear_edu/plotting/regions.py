@@ -51,7 +51,7 @@ class _Responses:
     """A classifier's answers on a figure's grid. Every layer has the same grid."""
 
     def __init__(self, model: Any, X: Any) -> None:
-        self.model, self.X, self.likely = model, X, hasattr(model, "predict_proba")
+        self.model, self.X, self.has_probabilities = model, X, hasattr(model, "predict_proba")
         self.known: dict[str, Array] = {}
 
     def _ask(self, method: str, grid: Array) -> Array:
@@ -63,9 +63,13 @@ class _Responses:
         z = self._ask("decision_function", grid)
         return np.column_stack([0 * z, z]) if z.ndim == 1 else z
 
-    def shares(self, grid: Array) -> Array:
+    def probabilities(self, grid: Array) -> Array:
         """The probabilities, or else numbers in the same order as the scores."""
-        return self._ask("predict_proba", grid) if self.likely else softmax(self.scores(grid), 1)
+        return (
+            self._ask("predict_proba", grid)
+            if self.has_probabilities
+            else softmax(self.scores(grid), 1)
+        )
 
 
 def plot_decision_regions(
@@ -146,12 +150,14 @@ def _draw_layer(
 def _draw_plane(ax: Axes, layer: Any, responses: _Responses, rows: list[Array]) -> list[Any]:
     keys, count = [], sum(map(len, rows))
     deepest = 0.5 if count < 1000 else 0.25  # small dots need a paler ground
-    depths = np.linspace(*((0.06, deepest) if responses.likely else (0.2, 0.2)), len(LEVELS) - 1)
+    depths = np.linspace(
+        *((0.06, deepest) if responses.has_probabilities else (0.2, 0.2)), len(LEVELS) - 1
+    )
     for k, label in enumerate(responses.model.classes_):
         shades = [to_rgba(color(k), alpha) for alpha in depths]
-        layer(responses.shares, partial(_where_first, k=k), levels=LEVELS, colors=shades)
+        layer(responses.probabilities, partial(_where_first, k=k), levels=LEVELS, colors=shades)
         edge = {"plot_method": "contour", "levels": [0], "colors": "0.15", "linewidths": 1.2}
-        layer(responses.shares, partial(lead, k=k), zorder=4, **edge)
+        layer(responses.probabilities, partial(lead, k=k), zorder=4, **edge)
         keys.append(_scatter(ax, rows[k], k, label, count))
     return keys
 
@@ -162,7 +168,7 @@ def _scatter(ax: Axes, points: Array, k: int, label: Any, count: int) -> Any:
 
 
 def _draw_claims(ax: Axes, layer: Any, responses: _Responses) -> list[Any]:
-    """Each one-vs-rest model's own line, and where none or several of them say "mine"."""
+    """Draw each one-vs-rest boundary, and hatch where no model or several predict their class."""
     for k in range(len(responses.model.classes_)):
         line = {"plot_method": "contour", "levels": [0], "linestyles": "--", "linewidths": 2}
         layer(responses.scores, partial(np.take, indices=k, axis=1), colors=color(k), **line)
@@ -180,11 +186,13 @@ def _draw_claims(ax: Axes, layer: Any, responses: _Responses) -> list[Any]:
 def _draw_along(
     ax: Axes, responses: _Responses, grid: Array, rows: list[Array], name: str
 ) -> list[Any]:
-    """Over one feature: the curves, on the colour of the predicted class."""
+    """Draw each class's curve over a single feature, and shade by the predicted class."""
     classes, x = responses.model.classes_, grid[:, 0]
-    curves = responses.shares(grid) if responses.likely else responses.scores(grid)
+    curves = (
+        responses.probabilities(grid) if responses.has_probabilities else responses.scores(grid)
+    )
     two, first, count = len(classes) == 2, curves.argmax(axis=1), sum(map(len, rows))
-    low, high = (0.0, 1.0) if responses.likely else (curves.min(), curves.max())
+    low, high = (0.0, 1.0) if responses.has_probabilities else (curves.min(), curves.max())
     # Two classes' rows stand at 0 and 1. Several have a line each, below the curves.
     heights = [low, high] if two else low - 0.06 * (high - low) * np.arange(1, len(classes) + 1)
     keys, starts = [], np.flatnonzero(np.diff(first, prepend=-1))
@@ -197,9 +205,9 @@ def _draw_along(
         points = np.column_stack([rows[k], np.full(len(rows[k]), heights[k])])
         keys.append(_scatter(ax, points, k, label, count))
     if two:
-        ax.axhline(0.5 * responses.likely, color="0.4", linestyle=":", linewidth=1)
+        ax.axhline(0.5 * responses.has_probabilities, color="0.4", linestyle=":", linewidth=1)
     ax.set_xlim(x[0], x[-1])
-    what = "probability" if responses.likely else "score"
+    what = "probability" if responses.has_probabilities else "score"
     label_axes(ax, name, f"{what} of {classes[1]}" if two else what)
     return keys
 

@@ -96,7 +96,7 @@ def epochs_of(run: Run, length: int, n_rows: int) -> Array:
 
 
 def thinned(length: int, count: int) -> Array:
-    """At most ``count`` places in a run. Descent is fastest at first, so they are densest there."""
+    """Return at most ``count`` indices into a run, densest at the start, where it moves fastest."""
     if length <= count:
         return np.arange(length)
     return np.arange(count) + ((length - count) * np.linspace(0, 1, count) ** 3).astype(int)

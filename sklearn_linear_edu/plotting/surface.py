@@ -130,8 +130,8 @@ def _draw_constraint(land: Landscape, ax: Axes | None) -> Axes:
             "constraint=True needs one model, with one row of two weights, both penalised."
         )
     plane, fit = land.first_two_weights(), land.ends[0][:, :2]
-    free = train(replace(J, penalty=ElasticNet.none(J.shape[1])), Job())
-    best = free.theta[:, :2] if free.reason == "converged" else np.zeros((0, 2))
+    unpenalized = train(replace(J, penalty=ElasticNet.none(J.shape[1])), Job())
+    best = unpenalized.theta[:, :2] if unpenalized.reason == "converged" else np.zeros((0, 2))
     edge = _level_set(J, land.ends[0])
     u, v = window(np.vstack([edge, fit, best]), RESOLUTION)
     losses = land.costs(plane, u, v, loss_only=True)

@@ -144,6 +144,7 @@ def _predictions(land: Landscape, y_name: str) -> Predictions:
 
 
 def _rated(J: Objective, what: str, theta: Array) -> Array:
+    """Return the predictions, or the sorted probabilities or scores of each row's true class."""
     z, y = J.rows.X.times(theta), J.rows.y
     if what == "prediction":
         return J.loss.predict(z).ravel()
