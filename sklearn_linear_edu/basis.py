@@ -26,8 +26,8 @@ class _Basis(TransformerMixin, BaseEstimator):
     """Shifted copies of one function: phi_k(x) = f((x - center_k) / width)."""
 
     _name: str
-    #: The automatic width, as a share of the distance between centres.
-    _share: float
+    #: The automatic width, as a fraction of the distance between centres.
+    _width_fraction: float
 
     def __init__(self, n_bases: int = 10, *, centers: Any = None, width: Any = "auto") -> None:
         self.n_bases = n_bases
@@ -110,7 +110,9 @@ class _Basis(TransformerMixin, BaseEstimator):
             distinct = np.array([len(np.unique(column)) for column in centers.T])
             spacing = np.ptp(centers, axis=0) / np.maximum(distinct - 1, 1)
             # One centre has no neighbour, and a constant column has no span either.
-            return self._share * np.select([spacing > 0, span > 0], [spacing, span / 2], 1.0)
+            return self._width_fraction * np.select(
+                [spacing > 0, span > 0], [spacing, span / 2], 1.0
+            )
         width = _numbers(in_column_order("width", self.width, labels))
         if width.shape not in ((), span.shape) or not (np.isfinite(width) & (width > 0)).all():
             raise ValueError(
@@ -161,7 +163,7 @@ class GaussianBasis(_Basis):
            [0.02, 0.37, 1.  ]])
     """
 
-    _name, _share = "gaussian", 1.0
+    _name, _width_fraction = "gaussian", 1.0
 
     def _function(self, u: Array) -> Array:
         return np.exp(-(u**2))
@@ -195,7 +197,7 @@ class SigmoidBasis(_Basis):
            [0.88, 0.5 ]])
     """
 
-    _name, _share = "sigmoid", 0.5
+    _name, _width_fraction = "sigmoid", 0.5
 
     def _function(self, u: Array) -> Array:
         return expit(u)

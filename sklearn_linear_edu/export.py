@@ -190,7 +190,7 @@ def _held_by(thing: Any) -> list[Any]:
 
 
 def _summed_alpha(model: Any) -> tuple[Any, float, float]:
-    """alpha on the summed loss, its L1 share, and the total weight of the rows."""
+    """Return alpha on the summed loss, its L1 ratio, and the total weight of the rows."""
     total = getattr(model, "_resume", {}).get("seen") or 1.0
     several = np.ndim(getattr(model, "alpha", 0))
     alpha, l1_ratio = (np.array(model.alpha), 0.0) if several else model._alpha_and_l1_ratio()

@@ -26,7 +26,7 @@ SLIPS = {
     "gaussian_features": ("width**2", "(2 * width**2)", "no 2"),
     "bias2_and_variance": ("(mean_fit - truth)", "(fits - truth)", "whole error"),
     "ridge_weights": (" * np.eye(X.shape[1])", "", "diagonal"),
-    "least_alpha_for_zero": ("(y - y.mean())", "y", "intercept is free"),
+    "least_alpha_for_zero": ("(y - y.mean())", "y", "intercept is unpenalised"),
     "log_loss": ("np.logaddexp(0, z)", "np.log(1 + np.exp(z))", "overflows"),
     "boundary": ("np.log(p / (1 - p))", "0", "Undo the sigmoid"),
     "softmax": ("Z.max(axis=1, keepdims=True)", "Z.max()", "each row's largest"),
@@ -67,9 +67,9 @@ def test_the_solution_passes_and_a_slip_gets_its_hint(name):
 @pytest.mark.parametrize("name", EXERCISES)
 def test_no_two_slips_look_alike(name):
     for case in EXERCISES[name](np.random.default_rng(0)):
-        case = type(case)(case.arguments, case.expected, case.hint, case.slips)
-        for hint, slip in case.slips.items():
-            assert _fault(slip, case).startswith(hint)
+        case = type(case)(case.arguments, case.expected, case.hint, case.mistakes)
+        for hint, mistake in case.mistakes.items():
+            assert _fault(mistake, case).startswith(hint)
 
 
 def test_the_lessons_ask_each_exercise_once_and_leave_it_blank():

@@ -1,4 +1,4 @@
-"""Try an answer on an exercise's cases, and name the slip if it is a known one."""
+"""Try an answer on an exercise's cases, and name the mistake if it is a known one."""
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
@@ -16,8 +16,8 @@ class Case:
     arguments: tuple[Any, ...]
     expected: Any
     hint: str
-    #: From a hint to what an answer with that slip would return.
-    slips: dict[str, Any] = field(default_factory=dict)
+    #: Maps each hint to the result that an answer with that mistake would return.
+    mistakes: dict[str, Any] = field(default_factory=dict)
     #: The method to call, if the answer is a class.
     method: str = ""
     #: Picks what to compare from a result that may rightly take several forms.
@@ -80,6 +80,7 @@ def check(answer: Any) -> bool:
 
 
 def _fault(result: Any, case: Case) -> str | None:
+    """Return a message that says what is wrong with the result, or None if it is right."""
     try:
         found = _parts(case.read(result), case.expected)
     except (TypeError, ValueError):
@@ -90,8 +91,12 @@ def _fault(result: Any, case: Case) -> str | None:
     shapes = [" and ".join(str(part.shape) for part in each) for each in (found, expected)]
     if shapes[0] != shapes[1]:
         return f"The shape should be {shapes[1]}, but it is {shapes[0]}. {case.hint}"
-    slips = (hint for hint, slip in case.slips.items() if _same(found, _parts(slip, case.expected)))
-    return f"{next(slips, case.hint)}\nYours:    {_text(found)}\nExpected: {_text(expected)}"
+    mistakes = (
+        hint
+        for hint, mistake in case.mistakes.items()
+        if _same(found, _parts(mistake, case.expected))
+    )
+    return f"{next(mistakes, case.hint)}\nYours:    {_text(found)}\nExpected: {_text(expected)}"
 
 
 def _parts(result: Any, expected: Any) -> list[Any]:
@@ -110,8 +115,8 @@ def _text(parts: list[Any]) -> str:
     return ", ".join(" ".join(np.array2string(p, precision=6, threshold=12).split()) for p in parts)
 
 
-def scale_slips(gradient: Any, n_rows: int) -> dict[str, Any]:
-    """The usual slips in the gradient of a mean."""
+def scale_mistakes(gradient: Any, n_rows: int) -> dict[str, Any]:
+    """The usual mistakes in the gradient of a mean."""
     return {
         "That is the sum over the rows. The cost takes their mean.": n_rows * gradient,
         "That is twice too large. The 2 from a square cancels the cost's 1/2.": 2 * gradient,
