@@ -1,4 +1,7 @@
-"""Fit the model that uses no feature. It reads only y, and shows the sizes of a loss's numbers."""
+"""Fit the intercept-only model, which reads only y.
+
+Its cost, slopes and curvature give the scale against which tolerances are measured.
+"""
 
 from functools import partial
 
@@ -14,39 +17,46 @@ from ..losses.facts import Baseline
 
 
 def baseline_of(loss: Loss, data: Dataset, m: Moments) -> Baseline:
+    """Return the intercept-only model, from the loss's own formula if it has one."""
     with np.errstate(all="ignore"):
         return loss.baseline(m.y_mean, m.y_variance) or _by_passes(loss, data)
 
 
 def check(loss: Loss, rows: Rows) -> int:
+    """Raise an error if the targets or the loss are invalid. The 0 is for ``reduce`` to add up."""
     loss.check_targets(rows.y)
     check_loss(loss.for_outputs(np.arange(1)), rows.y)
     return 0
 
 
 def _by_passes(loss: Loss, data: Dataset) -> Baseline:
+    """Find the intercept-only model and the loss's properties numerically, by passes over y."""
     data = _merge_equal_labels(data) if isinstance(data, Rows) else data
     curved = loss.strictly_convex
     curved = data.reduce_targets(partial(_is_curved, loss), min) if curved is None else curved
     sums, ends = data.reduce_targets(partial(_survey, loss), _add_surveys)
-    floor, floor_size, at_zero, escaping, settling, total, squares = sums
-    mean, square = (each / settling.clip(1e-300) for each in (total, squares))
-    spread = float(np.sqrt((square - mean**2).clip(0).mean())) or 1.0
+    floor, floor_size, at_zero, unattained, attained, total, squares = sums
+    mean, square = (each / attained.clip(1e-300) for each in (total, squares))
+    deviation = float(np.sqrt((square - mean**2).clip(0).mean())) or 1.0
     model = loss if loss.strictly_convex else loss.with_curvature_floor(1.0)
     scores, cost, slope_square = _best_constant(model, data, mean, -ends[0], ends[1], floor)
     cost_at_zero = float((at_zero - floor).sum())
-    cost = cost if cost > 1e-13 * (cost_at_zero * (not settling.any()) + floor_size.sum()) else 0.0
+    # For a constant y the cost is only rounding error, so we take the cost at 0 as the scale.
+    cost = cost if cost > 1e-13 * (cost_at_zero * (not attained.any()) + floor_size.sum()) else 0.0
     cost = cost or cost_at_zero or 1.0
     curvature = loss.curvature_bounds[1]
     if curvature == np.inf:
-        curvature = data.reduce_targets(partial(_steepest, loss, spread / 10), max) or 1.0
-    size = max(float(np.sqrt(square.mean())), float(escaping.any())) or 1.0
+        curvature = (
+            data.reduce_targets(partial(_largest_curvature, loss, deviation / 10), max) or 1.0
+        )
+    size = max(float(np.sqrt(square.mean())), float(unattained.any())) or 1.0
     steepness = slope_square / cost or curvature
+    nonsmooth = data.reduce_targets(partial(_has_corner, loss), max)
     return Baseline(
         *(scores, cost, cost_at_zero, size, curvature),
-        some_unattained=bool(escaping.any()),
-        all_unattained=not settling.any(),
-        is_nonsmooth=(nonsmooth := data.reduce_targets(partial(_has_corner, loss), max)),
+        some_unattained=bool(unattained.any()),
+        all_unattained=not attained.any(),
+        is_nonsmooth=nonsmooth,
         strictly_convex=curved and not nonsmooth,
         floor=float(floor.sum()),
         floor_size=float(floor_size.sum()),
@@ -56,19 +66,26 @@ def _by_passes(loss: Loss, data: Dataset) -> Baseline:
 
 
 def _survey(loss: Loss, rows: Rows) -> tuple[Array, Array]:
-    """For each output, sums over the rows, and minus the least and the greatest best score."""
+    """Return weighted sums over the rows for each output, and the range of the best scores.
+
+    A row's best score minimises its loss. The minimum is "attained" if that score is finite, which
+    under the logistic loss it is not. The range is stored as (-lowest, highest), so that one
+    maximum merges two blocks.
+    """
     y, best, least = rows.y, loss.best_scores(rows.y), loss.least(rows.y)
-    settles = loss.recession_direction(y) == 0
-    terms = least, abs(least), loss.value(0 * y, y), ~settles, settles, best * settles
-    sums = np.array([rows.weight @ term for term in (*terms, best**2 * settles)])
+    is_attained = loss.recession_direction(y) == 0
+    terms = least, abs(least), loss.value(0 * y, y), ~is_attained, is_attained, best * is_attained
+    sums = np.array([rows.weight @ term for term in (*terms, best**2 * is_attained)])
     return sums, np.array([-best.min(axis=0), best.max(axis=0)])
 
 
 def _has_corner(loss: Loss, rows: Rows) -> bool:
+    """Test on a few targets whether the loss has a point without a derivative."""
     return loss.has_corner(_some_targets(rows))
 
 
 def _is_curved(loss: Loss, rows: Rows) -> bool:
+    """Test on a few targets, including the extremes, whether the loss is strictly convex."""
     return loss.is_curved(np.vstack([_some_targets(rows), [[rows.y.min()], [rows.y.max()]]]))
 
 
@@ -79,7 +96,7 @@ def _some_targets(rows: Rows) -> Array:
 
 
 def _merge_equal_labels(rows: Rows) -> Rows:
-    """For one column of zeros and ones, two rows with the same total weight for each value."""
+    """Merge 0/1 labels into two weighted rows, which give the same sums much faster."""
     y = rows.y
     if y.shape[1] > 1 or y.min() == y.max() or (y * (1 - y)).any():
         return rows
@@ -88,13 +105,18 @@ def _merge_equal_labels(rows: Rows) -> Rows:
 
 
 def _add_surveys(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
+    """Combine the results of ``_survey`` for two blocks of rows."""
     return a[0] + b[0], np.maximum(a[1], b[1])
 
 
 def _best_constant(
     loss: Loss, data: Dataset, b: Array, low: Array, high: Array, floor: Array
 ) -> tuple[Array, float, float]:
-    """Newton's steps inside a bracket. Also gives the cost and the derivative's mean square."""
+    """Find each output's best constant score b, by Newton's method with bisection.
+
+    A step that leaves the bracket [low, high] is replaced by its midpoint. Returns b, the cost
+    there, and the mean square of the loss's derivative.
+    """
     model = partial(_at_constant, loss)
     for remaining in reversed(range(60)):
         value, slope, curvature, square = data.reduce_targets(partial(model, b), add_each)
@@ -107,14 +129,19 @@ def _best_constant(
 
 
 def _at_constant(loss: Loss, b: Array, rows: Rows) -> tuple[Array, ...]:
+    """Return the means of the loss, loss', loss'' and loss'^2 when every score is b."""
     z = b + 0 * rows.y
     slope = loss.derivative(z, rows.y)
     terms = loss.value(z, rows.y), slope, loss.curvature(z, rows.y), slope**2
     return tuple(rows.weight @ term for term in terms)
 
 
-def _steepest(loss: Loss, width: float, rows: Rows) -> float:
-    """The most that the slope gains over a width, at 0 or at a best score. That evens out kinks."""
+def _largest_curvature(loss: Loss, width: float, rows: Rows) -> float:
+    """Estimate the largest curvature, at scores of 0 and at the best scores.
+
+    It is the finite difference (loss'(z + width) - loss'(z - width)) / (2 width), which stays
+    finite even where the loss is not smooth.
+    """
     y = rows.y[rows.weight > 0]
     places = 0 * y, loss.best_scores(y)
     gains = (loss.derivative(z + width, y) - loss.derivative(z - width, y) for z in places)

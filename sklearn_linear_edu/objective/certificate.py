@@ -1,14 +1,19 @@
-"""Prove how far a point can be from the minimum: a duality gap.
+"""Bound how far a point's cost J is above the minimum J*, by a Fenchel duality gap.
 
-Each row's loss lies above its tangents. So any guess R at the slopes that the rows have at the
-minimum gives a lower bound on J*, if the penalty can balance their pull v = -R' diag(s) A. An
-unpenalised weight can balance nothing, so the present slopes will not do. The guess used here is
-the slopes that a Newton step d on those weights would leave, to first order: R + H_n (A d)_n. Then
+Each row's loss is convex, so it lies above its tangents. Any guess R at the derivatives that the
+rows have at the minimum (a dual point) therefore gives a lower bound on J*. The bound is finite
+only if the penalty has the slope v = -R' diag(s) A somewhere, where A is the design matrix and s
+holds the row weights. The code calls v ``dual``. See Boyd and Vandenberghe (2004), chapter 5.
+
+An unpenalised weight needs v = 0, so the present derivatives will not do. We use those that a
+Newton step d on such weights would leave, to first order: R + H_n (A d)_n, where H_n is the Hessian
+of row n's loss. Then
 
     J - J* <= c t d' H_loss d + (1 - c) loss + [penalty(w) + penalty*(c v) - c v'w]
 
-where * is the convex conjugate, c <= 1 shrinks v to what the penalty can hold, and t is the loss's
-``tangent_gap``. If d moves every non-zero weight too, this is about the Newton decrement: tight.
+Here * is the convex conjugate, c <= 1 shrinks v until penalty*(c v) is finite, and t is the loss's
+``tangent_gap``. If d moves every non-zero weight too, the bound is close to the Newton decrement,
+and so is tight.
 """
 
 from functools import partial
@@ -25,15 +30,18 @@ from .point import Point
 from .products import solve_by_products
 from .rounding import gradient_noise, weak_noise
 
-#: The most multiply-adds to spend on a Hessian, before conjugate gradients stand in for it.
+#: The most multiply-adds to spend on a Hessian. Beyond that, conjugate gradients are used.
 MAX_HESSIAN_WORK = 3e11
-#: On sparse data they are tried first, if the Hessian takes so many for each entry of X.
+#: On sparse data, conjugate gradients go first if H takes this many for each entry of X.
 SPARSE_WORK = 3000
-#: Up to so many, a tenth of a second, the Hessian is always formed.
+#: A Hessian that takes fewer multiply-adds than this (a tenth of a second) is always formed.
 SMALL_WORK = 5e8
 #: A cost this many times that of the model without features is far from the minimum. The factor is
 #: large, so that a start which a student picks on a contour plot does not count as far.
 FAR = 1e6
+#: The least curvature, relative to the loss's largest, at which a step on the intercepts is
+#: trusted.
+MIN_INTERCEPT_CURVATURE = 1e-8
 
 
 class Certificate(NamedTuple):
@@ -60,12 +68,16 @@ def certify(cost: float, excess: float, null_cost: float, tol: float) -> Certifi
 
 
 def gap_scale(cost: float, null_cost: float) -> float:
-    """What a gap is measured against."""
+    """Return the denominator of a relative gap: the cost, but at least 1e-10 J0."""
     return max(cost, 1e-10 * null_cost, 1e-300)
 
 
 def duality_gap(J: Objective, point: Point, tight: bool) -> float:
-    """An upper bound on J - J*, or infinity. ``tight`` costs a Hessian; else about one pass."""
+    """Return an upper bound on J - J*, or infinity if none is found.
+
+    If ``tight``, the Newton step d moves every weight at which the penalty is differentiable, which
+    costs a Hessian. Otherwise it moves only the unpenalised weights, usually in about one pass.
+    """
     if is_far(J, point):
         # The allowance for rounding grows with the cost, and out here it would hide real slopes.
         return point.cost  # J* is at least 0
@@ -77,33 +89,35 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
         if (gap := _by_intercepts(J, point, noise)) is not None:
             return gap
     if (H := J.workspace.hessian) and penalty.smooth and H.inverts(J):
-        # J is a parabola, so Newton's step tells its fall exactly.
+        # J is quadratic, so J - J* is exactly g' H^-1 g / 2.
         return float((H.factor.solve(point.gradient) * point.gradient).sum()) / 2
-    straight, slope = penalty.with_known_slope(theta, point.gradient)
-    solved = straight & (tight | penalty.unpenalized)
+    differentiable, slope = penalty.with_known_slope(theta, point.gradient)
+    solved = differentiable & (tight | penalty.unpenalized)
     for _ in range(10):
         step, unsolved = _newton_step(J, point, slope, solved)
-        # An unpenalised weight cannot hold its share of a slope that no step balances.
-        stranded = (
+        # The dual point is infeasible if the step leaves a slope on an unpenalised weight.
+        infeasible = (
             np.abs(unsolved[:, penalty.unpenalized]).max(initial=0) > 1e-6 * np.abs(unsolved).max()
         )
-        if stranded or not np.isfinite(step).all():
+        if infeasible or not np.isfinite(step).all():
             return np.inf
         change, curvature, tangent_gap = _effect(J, point, step, solved)
         if tangent_gap == np.inf:  # the loss has no such slope, as a probability has none below 0
             return np.inf
         balanced = penalty.l2 * (theta + step) + slope - unsolved
-        pull = np.where(solved, balanced, penalty.l2 * theta - point.gradient - change)
-        # A weight with no penalty but ``positive`` cannot hold a pull upwards: let it move too.
-        pulled = penalty.unpenalized & ~solved & (pull > noise)
-        if not pulled.any():
+        dual = np.where(solved, balanced, penalty.l2 * theta - point.gradient - change)
+        # A weight that is only constrained to be positive needs v <= 0. If its v is above 0, we
+        # include it in the Newton step and try again.
+        violated = penalty.unpenalized & ~solved & (dual > noise)
+        if not violated.any():
             if tight and curvature:
                 noise = noise * _left_by_step(J, point)
-            # A slope below the noise is forgiven, but under a faint L2 it can make a long step.
+            # The bound ignores slopes below the rounding error. Under a weak L2 penalty those can
+            # still cause a long step, so we return at least that step's L2 term.
             kept = penalty.smooth | (theta * (theta + step) > 0)
             of_l2 = float((penalty.l2 * step**2).sum(where=kept)) / 2
-            return max(_bound(J, point, pull, tangent_gap * curvature, noise), of_l2)
-        solved = solved | pulled
+            return max(_bound(J, point, dual, tangent_gap * curvature, noise), of_l2)
+        solved = solved | violated
     return np.inf
 
 
@@ -112,46 +126,49 @@ def is_far(J: Objective, point: Point) -> bool:
     without_features = J.null_cost if J.intercept else J.baseline.cost_at_zero
     if point.cost <= FAR * without_features:
         return False
-    # A user's penalty may be large or infinite at 0, and then that model is no rival.
+    # A user's penalty may be large or infinite at 0, so it must count in the comparison.
     return not point.cost <= FAR * (without_features + J.penalty.value(np.zeros(J.shape)))
 
 
 def gap_estimate(J: Objective, point: Point) -> float:
-    """What the cheap bound comes to if the unpenalised weights are right. It reads no data."""
+    """Estimate the gap without reading the data, assuming optimal unpenalised weights."""
     return _bound(J, point, J.penalty.l2 * point.theta - point.gradient, 0.0, _noise(J, point))
 
 
 def lower_bound_by_smoothing(J: Objective, width: float, theta: Array) -> float:
-    """A lower bound for a loss with a kink, from weights near its smoothed form's minimum.
+    """Return a lower bound on J* for a non-smooth loss.
 
-    The smoothed loss's tangent of slope r lies width * r^2 / 2 below the loss's own. So that much
-    is added back, less what the proof may have changed the slopes by.
+    theta should be near the minimum of the smoothed cost, whose duality gap gives a first bound.
+    The smoothed loss's tangent of slope r lies width * r^2 / 2 below that of the loss itself. So we
+    add that much, less an allowance for the difference between the dual point and the slopes at
+    theta.
     """
     S = J.smoothed(width)
     point = S.at(theta)
     affordable = hessian_work(S, S.penalty.movable(theta)) <= MAX_HESSIAN_WORK
     ways = (False, True) if affordable and S.coordinates is not None else (False,)
     gap = min(point.cost, *(duality_gap(S, point, tight) for tight in ways))
-    loss, squares = (
-        point.cost - S.penalty.value(theta),
-        S.over_scores(partial(_squares, S.loss), point),
-    )
-    share = max(1 - gap / loss, 0.0) if loss > 0 else 0.0
-    return point.cost - gap + (share * max((width * squares) ** 0.5 - gap**0.5, 0.0)) ** 2 / 2
+    loss = point.cost - S.penalty.value(theta)
+    squares = S.over_scores(partial(_squares, S.loss), point)
+    fraction = max(1 - gap / loss, 0.0) if loss > 0 else 0.0
+    return point.cost - gap + (fraction * max((width * squares) ** 0.5 - gap**0.5, 0.0)) ** 2 / 2
 
 
 def _squares(loss: Loss, rows: Rows, Z: Array) -> float:
+    """Return the weighted sum of the squared derivatives of the rows' losses."""
     return float((rows.weight @ loss.derivative(Z, rows.y) ** 2).sum())
 
 
 def _noise(J: Objective, point: Point) -> Array | float:
+    """Return the rounding error in each column's gradient, or 0 if J is not standardised."""
     return 0.0 if J.coordinates is None else gradient_noise(J, point) * J.coordinates.rms
 
 
 def _left_by_step(J: Objective, point: Point) -> float:
-    """The share of the noise to forgive after Newton's step, which absorbs the residuals' errors.
+    """Return the fraction of the gradient's rounding error to allow after a Newton step.
 
-    Over weights so large that their terms cancel, all of it would hide a real fall.
+    The step absorbs most of the residuals' errors. Where the weights are so large that their terms
+    cancel, allowing for the full error would hide a real decrease in J.
     """
     noise = gradient_noise(J, point)
     matters = noise * point.size > 1e-6 * max(point.cost, 1e-10 * J.null_cost)
@@ -159,17 +176,23 @@ def _left_by_step(J: Objective, point: Point) -> float:
 
 
 def _bound(
-    J: Objective, point: Point, pull: Array, of_the_step: float, noise: Array | float
+    J: Objective, point: Point, dual: Array, of_the_step: float, noise: Array | float
 ) -> float:
-    c, gap = J.penalty.dual_gap(point.theta, pull, noise)
+    """Evaluate the module's bound for v = ``dual``. ``of_the_step`` is t d' H_loss d."""
+    c, gap = J.penalty.dual_gap(point.theta, dual, noise)
     if c < 1:
         gap += (1 - c) * J.loss_part(point)
     return max(gap, 0.0) + c * of_the_step
 
 
 def _by_intercepts(J: Objective, point: Point, noise: Array | float) -> float | None:
-    """The bound where only the intercepts move, and so every row's scores alike."""
-    has_ones = J.original and not J.summarized  # a stand-in, which has no original, scales its rows
+    """Return the bound for a step d that moves only the intercepts, or None.
+
+    Such a step shifts all rows' scores equally, so it needs only a K x K Hessian. None means that
+    this shortcut does not apply.
+    """
+    # The last column is all ones, except in a summary or where outlying rows were rescaled.
+    has_ones = J.original and not J.summarized
     if not (has_ones and point.loss and point.loss.scores is not None):
         return None
     rows, H, g = J.rows, J.row_hessians(point), point.gradient[:, -1]
@@ -179,7 +202,7 @@ def _by_intercepts(J: Objective, point: Point, noise: Array | float) -> float | 
         )
     else:
         curvature, basis = rows.weight @ H.diagonal, None
-    if not min(curvature.tolist()) > 1e-8 * J.max_curvature:
+    if not min(curvature.tolist()) > MIN_INTERCEPT_CURVATURE * J.max_curvature:
         return None
     step = -g / curvature if basis is None else -basis @ (g @ basis / curvature)
     change = H.times(step[None])
@@ -192,7 +215,10 @@ def _by_intercepts(J: Objective, point: Point, noise: Array | float) -> float | 
 
 
 def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tuple[Array, Array]:
-    """The step on the ``solved`` weights, and the part of the ``slope`` that no step balances."""
+    """Return the Newton step on the ``solved`` weights, and the slope that it leaves.
+
+    ``slope`` is that of the non-smooth penalty. No step can cancel a slope in the null space of H.
+    """
     g, unsolved = point.gradient + slope, np.zeros(J.shape)
     if (step := _step_by_products(J, point, g, solved)) is not None:
         return step, unsolved
@@ -200,7 +226,8 @@ def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tup
     for part, H in independent_parts(J, point, solved):
         step[part] = -H.factor.solve(g[part], weak_noise(J, point))
         unsolved[part] = H.factor.unsolved(slope[part])
-        if not J.is_least_squares:  # straight or saturated rows can slope with no curvature
+        # A row whose loss is linear or saturated can have a slope but no curvature.
+        if not J.is_least_squares:
             flat = H.factor.unsolved(point.gradient[part])
             if _is_real(J, point, np.abs(flat).max(), H.noise.max()):
                 unsolved[part] += flat
@@ -208,7 +235,10 @@ def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tup
 
 
 def _step_by_products(J: Objective, point: Point, g: Array, solved: Array) -> Array | None:
-    """By conjugate gradients, if H is dear to form. Infinite if they fail and H is out of reach."""
+    """Find the Newton step by conjugate gradients, if H is expensive to form.
+
+    None tells the caller to form H. The step is infinite if they fail and H is too large to form.
+    """
     work, stored = hessian_work(J, solved), J.data.n_stored
     if work > MAX_HESSIAN_WORK:
         step, done = solve_by_products(J, point, -g, solved, 1e-6, 5000, _rounding(J, point))
@@ -225,23 +255,31 @@ def _step_by_products(J: Objective, point: Point, g: Array, solved: Array) -> Ar
 
 
 def _rounding(J: Objective, point: Point) -> float:
-    """A slope that only a direction weaker than 1e-10 could turn into a millionth of J."""
+    """Return the residual at which conjugate gradients may stop.
+
+    A slope this small changes J by a millionth only along a direction in which the standardised
+    design has a singular value below 1e-10.
+    """
     return 1e-13 * (J.baseline.steepness * max(point.cost, 1e-10 * J.null_cost)) ** 0.5
 
 
 def _is_real(J: Objective, point: Point, slope: float, column_noise: float) -> bool:
-    """Whether a slope is more than rounding. A light row's is faint, but may go on a long way."""
-    size, far = J.baseline.slope or 1.0, np.abs(point.theta).sum()
+    """Whether a slope along a direction without curvature is more than rounding error.
+
+    A row of small weight gives a tiny slope, which still matters if it continues over a long
+    distance.
+    """
+    size, distance = J.baseline.slope or 1.0, np.abs(point.theta).sum()
     if slope <= 10 * column_noise * size + gradient_noise(J, point):
         return False
-    return slope > 1e-9 * size or slope * far > 1e-9 * point.cost
+    return slope > 1e-9 * size or slope * distance > 1e-9 * point.cost
 
 
 _Linearized = tuple[Array, float, float]
 
 
 def _effect(J: Objective, point: Point, step: Array, solved: Array) -> _Linearized:
-    """``_linearize`` over all the data, without a pass if the answer is at hand."""
+    """Return ``_linearize`` over all the data, without a pass if the Hessian is known."""
     if not (np.abs(step) * J.max_curvature > _noise(J, point)).any():
         return np.zeros(J.shape), 0.0, 0.0
     if point.loss and point.loss.hessian:
@@ -254,7 +292,7 @@ def _effect(J: Objective, point: Point, step: Array, solved: Array) -> _Lineariz
 
 
 def _linearize(loss: Loss, step: Array, solved: Array, rows: Rows, Z: Array) -> _Linearized:
-    """H_loss d, d' H_loss d, and the tangent gap."""
+    """Return H_loss d, d' H_loss d and the tangent gap t, for the step d on these rows."""
     U = rows.scores(step)
     change = loss.hessian(Z, rows.y).times(U)
     factor, change = loss.tangent_gap(Z, rows.y, U, change), rows.weight[:, None] * change
@@ -263,4 +301,5 @@ def _linearize(loss: Loss, step: Array, solved: Array, rows: Rows, Z: Array) -> 
 
 
 def _combine(a: _Linearized, b: _Linearized) -> _Linearized:
+    """Combine the results of ``_linearize`` for two blocks of rows."""
     return a[0] + b[0], a[1] + b[1], max(a[2], b[2])

@@ -42,12 +42,14 @@ class Workspace:
     """What follows from the data and the loss alone, so that fits at several alphas share it."""
 
     standardized: "Standardized | None" = None
+    #: The largest squared length of a row, times its relative weight.
     steepest_row: float | None = None
     #: The latest ``Hessian`` of a quadratic J.
     hessian: Any = None
-    #: A rough inverse of it whose steps are least in the user's units, if a solver has made one.
+    #: An approximate inverse of that Hessian, if a solver has made one. Its steps lead to the
+    #: minimum of least norm in the user's units.
     inverse: Callable[[Array], Array] | None = None
-    #: The workspace of the form of J that the latest run was on, if that is another.
+    #: The workspace of the standardised or summarised J that the latest solver ran on.
     solved: "Workspace | None" = None
     #: Where the latest fit ended, and the next one may start.
     last: Point | None = None
@@ -62,7 +64,10 @@ class Workspace:
 
 @dataclass(slots=True)
 class Standardized:
-    #: All that the coordinates take from the penalty.
+    """The standardised data, cached for all penalties that lead to the same coordinates."""
+
+    #: Each column's L2 strength, or -1 if it is unpenalised. The cache is valid while these stay
+    #: equal.
     for_penalty: Array
     coordinates: Coordinates
     data: Dataset
@@ -83,7 +88,7 @@ class Objective:
     coordinates: Coordinates | None = None
     original: "Objective | None" = None
     workspace: Workspace = field(default_factory=Workspace, repr=False)
-    #: Whether the rows only stand for the data's. The intercept's column is then not all ones.
+    #: Whether the rows are a summary of the data. The intercept's column is then not all ones.
     summarized: bool = False
     #: Whether each pass over Dask data brings the Hessian back as well, which saves a pass.
     gathers_hessian: bool = False
@@ -96,6 +101,7 @@ class Objective:
         return self.with_penalty(theta, self.loss_at(theta))
 
     def loss_at(self, theta: Array) -> LossAt:
+        """Return the mean loss and its gradient at theta, without the penalty."""
         if self.data.in_memory:
             return self.loss_of_scores(self.scores(theta)).with_gradient(self.loss, self.rows)
         if not self.gathers_hessian:
@@ -112,11 +118,12 @@ class Objective:
         return RowTerms(mean_loss(self.loss, Z, self.rows.y, self.rows.weight), Z)
 
     def scores(self, theta: Array) -> Array:
-        """A theta'. The few columns that a lasso uses may be at hand in the workspace."""
+        """Return the scores A theta'. For a lasso, the cached non-zero columns may suffice."""
         Z = self.workspace.gram.scores(theta) if self.workspace.gram else None
         return self.rows.scores(theta) if Z is None else Z
 
     def with_penalty(self, theta: Array, loss: LossAt) -> Point:
+        """Add the penalty to the loss at theta, and return the resulting point."""
         decay = self.penalty.l2 * theta
         penalty = self.penalty.nonsmooth_value(theta) + inner(decay, theta) / 2
         cost = max(loss.value - self.baseline.floor, 0.0) + penalty
@@ -125,7 +132,7 @@ class Objective:
         return point
 
     def loss_part(self, point: Point) -> float:
-        """J there without the penalty."""
+        """Return J at the point without the penalty."""
         if point.loss is None:
             return point.cost - self.penalty.value(point.theta)
         return max(point.loss.value - self.baseline.floor, 0.0)
@@ -143,13 +150,13 @@ class Objective:
         return over_scores(self.data, f, point, combine)
 
     def row_hessians(self, point: Point) -> RowHessians:
-        """For rows in memory."""
+        """Return each row's second derivatives with respect to its scores, for rows in memory."""
         known = point.loss and point.loss.curvatures
         return known or self.over_scores(lambda rows, Z: self.loss.hessian(Z, rows.y), point)
 
     @property
     def gram(self) -> GrowingGram:
-        """The Gram matrix of the columns, which is formed as they are asked for."""
+        """The Gram matrix of the columns, whose entries are computed only when they are needed."""
         self.workspace.gram = self.workspace.gram or GrowingGram(self.rows)
         return self.workspace.gram
 
@@ -163,6 +170,7 @@ class Objective:
 
     @cached_property
     def evaluated_by(self) -> object:
+        """A token that marks the points which this J has evaluated."""
         return object()
 
     # Its shape
@@ -186,12 +194,12 @@ class Objective:
 
     @cached_property
     def relative_weight(self) -> Array:
-        """s_n / mean(s)."""
+        """The row weights s_n / mean(s), which are all 1 for unweighted data."""
         return self.rows.weight * self.n_weighted
 
     @cached_property
     def blocks(self) -> Array:
-        """The outputs, with those that J ties together in one row."""
+        """The outputs' indices, with one row for each group that must be solved together."""
         K = self.shape[0]
         return np.arange(K)[None] if self.penalty.non_separable else self.loss.blocks(K)
 
@@ -223,6 +231,7 @@ class Objective:
 
     @property
     def is_nonsmooth(self) -> bool:
+        """Whether the loss has a point without a derivative, as the quantile loss does."""
         return self.baseline.is_nonsmooth
 
     @cached_property
@@ -248,6 +257,7 @@ class Objective:
 
     @property
     def outliers(self) -> Outliers | None:
+        """The outliers in X. They are reported only for a J in the user's units."""
         return self.survey.outliers if self.coordinates is None else None
 
     @cached_property
@@ -266,7 +276,7 @@ class Objective:
     # Other forms
 
     def smoothed(self, width: float) -> Self:
-        """The same, with the loss's kink rounded off over this width."""
+        """Return this cost with the loss's non-smooth point rounded off over this width."""
         baseline = replace(self.baseline, is_nonsmooth=False)
         return replace(self, loss=self.loss.smoothed(width), baseline=baseline)
 
@@ -279,11 +289,12 @@ class Objective:
         """The same cost, as a function of the weights on centred and scaled columns."""
         if self.coordinates is not None:
             return self
-        known, decisive = self.workspace.standardized, self.penalty.l2 - self.penalty.unpenalized
-        if known is None or not np.array_equal(known.for_penalty, decisive):
+        known = self.workspace.standardized
+        cache_key = self.penalty.l2 - self.penalty.unpenalized
+        if known is None or not np.array_equal(known.for_penalty, cache_key):
             c = self.coordinates_for(self.survey.moments if self.moments.single else self.moments)
             data = self.data.map(partial(c.apply, self.moments.variance))
-            known = Standardized(decisive, c, data, Workspace())
+            known = Standardized(cache_key, c, data, Workspace())
             self.workspace.standardized = known
         cost = self.loss, self.penalty.rescaled(known.coordinates.scale), self.intercept
         return type(self)(
@@ -291,6 +302,7 @@ class Objective:
         )
 
     def coordinates_for(self, moments: Moments) -> Coordinates:
+        """Return the coordinates that standardise data with these moments."""
         offset = self.loss.offset(moments.y_mean) * self.intercept
         return Coordinates.of(moments, self.penalty, self.intercept, self.max_curvature, offset)
 
@@ -305,10 +317,11 @@ class Objective:
         c, least = self.coordinates, partial(self.penalty.smallest_subgradient, point.theta)
         if c is None:
             return least(point.gradient)
-        if self.original is not None and self.penalty.l1 is not None:  # it asks only for signs
+        # An L1 subgradient needs only the weights' signs, which are the same in both units.
+        if self.original is not None and self.penalty.l1 is not None:
             slopes = c.gradient_to_user(point.gradient)
             return self.original.penalty.smallest_subgradient(point.theta, slopes)
-        # A kink holds the slope along the user's column, which includes the column's mean.
+        # The penalty's subgradient offsets the slope along the user's uncentred column.
         return c.gradient_to_user(point.gradient, None if self.penalty.smooth else least)
 
 
@@ -322,6 +335,7 @@ def loss_and_gradient(loss: Loss, rows: Rows, Z: Array) -> tuple[float, Array]:
 
 
 def block_loss(loss: Loss, theta: Array, rows: Rows) -> tuple[float, Array]:
+    """Return one block of rows' contribution to the loss and to its gradient at theta."""
     return loss_and_gradient(loss, rows, rows.scores(theta))
 
 

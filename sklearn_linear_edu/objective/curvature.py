@@ -11,10 +11,12 @@ from .cost import Objective
 
 
 def _gram(rows: Rows) -> Array:
+    """Return A' diag(s) A, for the design matrix A and the row weights s."""
     return rows.X.gram(rows.weight)
 
 
 def _gram_times(v: Array, rows: Rows) -> Array:
+    """Return A' diag(s) A v, without forming the matrix."""
     return rows.X.transposed_times(rows.weight[:, None] * rows.X.times(v[None]))[0]
 
 
@@ -35,7 +37,7 @@ def largest_curvature(J: Objective) -> float:
 
 
 def largest_row_curvature(J: Objective) -> float:
-    """The same for a batch of one row, the worst one. J is in the user's units."""
+    """Return the largest L of any single-row batch. J is in the user's units."""
     if J.workspace.steepest_row is None:
         J.workspace.steepest_row = (J.relative_weight * J.rows.X.squared_row_norms()).max()
     worst = J.max_curvature * J.workspace.steepest_row
@@ -43,7 +45,10 @@ def largest_row_curvature(J: Objective) -> float:
 
 
 def batch_curvature(J: Objective, size: int) -> float:
-    """The curvature to expect of a random batch: between the two above (Gower et al., 2019)."""
+    """Return the expected smoothness of a random batch of this size (Gower et al., 2019).
+
+    It runs from ``largest_row_curvature`` for one row to ``largest_curvature`` for all N.
+    """
     L, N = largest_curvature(J), J.n_weighted
     if size == N:
         return L
@@ -57,5 +62,5 @@ def batch_curvature(J: Objective, size: int) -> float:
 
 
 def squared_sizes(J: Objective) -> Array:
-    """The mean squares of X along its widest direction, and of a score."""
+    """Return the mean squares of X along its widest direction, and of a typical score."""
     return np.array([largest_curvature(J) / J.max_curvature, J.baseline.score_size**2])

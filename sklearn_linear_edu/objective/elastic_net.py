@@ -11,10 +11,14 @@ from .regularizer import Regularizer
 
 
 class ElasticNet(Regularizer):
-    """A change of units only changes the strengths, so ``unit`` stays 1."""
+    """The elastic net (Zou and Hastie, 2005). ``Regularizer`` documents the methods.
+
+    A change of units only changes the strengths, so ``unit`` stays 1.
+    """
 
     @classmethod
     def none(cls, n_columns: int) -> Self:
+        """Return a penalty that is 0 everywhere."""
         zeros = np.zeros(n_columns)
         return cls(L1(), zeros, zeros, zeros > 0, zeros + 1)
 
@@ -42,6 +46,7 @@ class ElasticNet(Regularizer):
         return type(self)(self.penalty, self.strength * scale, l2, positive, self.unit)
 
     def as_ridge(self, at_most: float) -> Array:
+        # Where J <= at_most, |w| <= at_most / l1, and so l1 |w| >= (l1^2 / at_most) w^2.
         return self.l2 if self.smooth else self.l2 + self.l1**2 / max(at_most, 1e-290)
 
     def with_known_slope(self, theta: Array, gradient: Array) -> tuple[Array, Array]:
@@ -51,12 +56,13 @@ class ElasticNet(Regularizer):
         w = theta + length * step
         return float(((self.l2 * w + self.l1 * np.sign(w)) * step).sum())
 
-    def balanced_at_zero(self, pull: Array) -> Array:
-        """The part of a pull (minus a gradient) that the kink at 0 holds back."""
-        return np.maximum(np.minimum(pull, self.l1), self._least_pull)
+    def balanced_at_zero(self, dual: Array) -> Array:
+        """Clip a negative gradient to the penalty's subdifferential at 0, [-l1, l1]."""
+        return np.maximum(np.minimum(dual, self.l1), self._lowest_subgradient)
 
     @cached_property
-    def _least_pull(self) -> Array:
+    def _lowest_subgradient(self) -> Array:
+        """The lower end of that interval, which is -infinity for a weight kept positive."""
         return np.where(self.positive, -np.inf, -self.l1) if self.bounded else -self.l1
 
     def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:
@@ -66,15 +72,17 @@ class ElasticNet(Regularizer):
             theta == 0, self.balanced_at_zero(-gradient), self.l1 * np.sign(theta)
         )
 
-    def dual_gap(self, theta: Array, pull: Array, noise: Array | float) -> tuple[Any, Any]:
-        """It also takes stacks of weights and pulls, and then answers for each."""
+    def dual_gap(self, theta: Array, dual: Array, noise: Array | float) -> tuple[Any, Any]:
+        """As ``Regularizer.dual_gap``. Given a batch of path points, it answers for each one."""
         if self.smooth:
-            return 1.0, self._l2_gap(theta, pull, noise)
+            return 1.0, self._l2_gap(theta, dual, noise)
         size = (
-            np.where(self.positive, pull, np.abs(pull)) if self.bounded else np.abs(pull)
+            np.where(self.positive, dual, np.abs(dual)) if self.bounded else np.abs(dual)
         ) - noise
-        alone = np.where((self.l2 == 0) & (self.l1 > 0), self.l1, np.inf)  # L2 holds any pull
-        c = 1 / (size / alone).max(axis=(-2, -1), initial=1.0)
-        held = self.balanced_at_zero(shrunk := c[..., None, None] * pull)
-        gap = (self.l1 * np.abs(theta) - held * theta).sum(axis=(-2, -1))
-        return c, gap + self._l2_gap(theta, shrunk - held, noise)
+        # A pure L1 term needs |c v| <= l1. With an L2 term, any v is feasible.
+        limit = np.where((self.l2 == 0) & (self.l1 > 0), self.l1, np.inf)
+        c = 1 / (size / limit).max(axis=(-2, -1), initial=1.0)
+        shrunk = c[..., None, None] * dual
+        l1_part = self.balanced_at_zero(shrunk)
+        gap = (self.l1 * np.abs(theta) - l1_part * theta).sum(axis=(-2, -1))
+        return c, gap + self._l2_gap(theta, shrunk - l1_part, noise)

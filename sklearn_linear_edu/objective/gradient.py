@@ -11,7 +11,7 @@ from ..losses import Loss
 
 
 def loss_gradient(loss: Loss, rows: Rows, Z: Array) -> Array:
-    """These rows' share of the gradient, given their scores."""
+    """Return these rows' contribution to the gradient, given their scores Z."""
     return rows.X.transposed_times(rows.weight[:, None] * loss.derivative(Z, rows.y))
 
 

@@ -1,7 +1,8 @@
-"""Second derivatives of J: H = sum_n s_n H_n (x) a_n a_n' + diag(l2), with H_n the row's Hessian.
+"""Second derivatives of J: H = sum_n s_n H_n (x) a_n a_n' + diag(l2).
 
-For one output that is A' diag(s loss'') A. A boolean K x P ``mask`` selects weights, in the order
-of ``theta[mask]``.
+Row n has the weight s_n, the features a_n and the K x K Hessian H_n with respect to its scores. (x)
+is the Kronecker product. For one output the sum is A' diag(s loss'') A. A boolean K x P ``mask``
+selects weights, in the order of ``theta[mask]``.
 """
 
 from collections.abc import Iterator
@@ -22,10 +23,15 @@ from .point import Point, over_scores
 
 #: The outputs and the columns of some weights, as an index into theta.
 Part = tuple[Array, Array]
+#: The most weights in a subset for which an ill-conditioned Hessian is factored by an SVD.
+MAX_SVD_WEIGHTS = 200
 
 
 def _loss_root(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) -> Array:
-    """R with R'R the loss's Hessian, found without squaring the data."""
+    """Return a triangular R such that R'R is the loss's Hessian.
+
+    It comes from a QR factorisation of the rows, since forming H would square the condition number.
+    """
     columns = np.flatnonzero(mask.any(axis=0))
     k, j = np.nonzero(mask[:, columns])
     A, h = rows.X.take_columns(columns), row_hessians(loss, outputs, rows, Z)
@@ -43,7 +49,7 @@ def _loss_root(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) ->
 def _curvature_along(
     loss: Loss, outputs: Array, mask: Array, v: Array, rows: Rows, Z: Array
 ) -> tuple[float, Array]:
-    """v'H v and H v, found without squaring the data."""
+    """Return v'H v and H v for the loss, from the rows, which is more accurate than H."""
     V, h = np.zeros(mask.shape), row_hessians(loss, outputs, rows, Z)
     V[mask] = v
     U = rows.X.times(V)
@@ -54,8 +60,9 @@ def _curvature_along(
 def _over_rows(
     data: Dataset, f: Any, point: Point, l2: Array, anchors: Array, v: Array
 ) -> tuple[float, Array]:
-    (curvature, product), held = over_scores(data, partial(f, v), point, add_each), anchors @ v
-    return curvature + v**2 @ l2 + held @ held, product + l2 * v + held @ anchors
+    """Sum ``f``, which gives v'H v and H v, over the data. Add the L2 and anchor terms."""
+    (curvature, product), anchored = over_scores(data, partial(f, v), point, add_each), anchors @ v
+    return curvature + v**2 @ l2 + anchored @ anchored, product + l2 * v + anchored @ anchors
 
 
 def _known_hessian(J: Objective, point: Point, outputs: Array, mask: Array) -> Any:
@@ -89,8 +96,9 @@ class Hessian:
         # A workspace may keep this, so it must not keep J, which holds the workspace.
         of_rows = partial(_loss_root, J.loss, outputs, mask)
         self._loss_root = partial(over_scores, J.data, of_rows, point, stack_roots)
-        # Softmax ignores a constant added to a column's weights in every class. Steps never go
-        # that way, so a curvature there changes none of them, and makes H invertible.
+        # Softmax ignores a constant added to a column's weights in every class, so H is singular.
+        # Each "anchor" is such a direction, along which we add curvature. That makes H invertible
+        # and changes no step, because the gradient has no component there.
         self.anchors = np.empty((0, size))
         if len(J.null_directions):
             shared = np.flatnonzero(mask.all(axis=0) & ~J.penalty.nonsmooth)
@@ -103,10 +111,12 @@ class Hessian:
 
     @cached_property
     def root(self) -> Array:
+        """A matrix R with R'R = H, which keeps the small eigenvalues that H loses to rounding."""
         return np.vstack([self._loss_root(), np.diag(np.sqrt(self.l2))[self.l2 > 0], self.anchors])
 
     @cached_property
     def factor(self) -> Factor:
+        """The factorisation that solves H x = g. It uses ``root`` if H is ill-conditioned."""
         return Factor(self.matrix, lambda: self.root, self.noise, along=self._along)
 
     def inverts(self, J: Objective) -> bool:
@@ -115,19 +125,24 @@ class Hessian:
         return whole and J.coordinates is not None and self.factor.lower is not None
 
     def times(self, v: Array) -> Array:
-        """H v. Once H has proved ill-conditioned, through its root, which keeps weak directions."""
+        """Return H v. If H is ill-conditioned and has needed its root R, use R'(R v)."""
         return self.root @ v @ self.root if "root" in vars(self) else self.matrix @ v
 
     def factor_over(self, subset: Array) -> Factor:
         """The factor for some of the weights, given as a mask over ``theta[mask]``."""
         indices = np.flatnonzero(subset)
         H = self.matrix if subset.all() else principal(self.matrix, indices)
-        root = (lambda: self.root[:, indices]) if len(indices) <= 200 else None  # an SVD is dear
+        # A root leads to an SVD, which is too expensive for many weights.
+        root = (lambda: self.root[:, indices]) if len(indices) <= MAX_SVD_WEIGHTS else None
         return Factor(H, root, self.noise[indices])
 
 
 def independent_parts(J: Objective, point: Point, mask: Array) -> Iterator[tuple[Part, Hessian]]:
-    """The diagonal blocks of H, with the indices of their weights: each output's, or all in one."""
+    """Yield each diagonal block of H, with the indices of its weights in theta.
+
+    There is one block for each output, or a single block if J couples the outputs. Under least
+    squares H is constant, so it is cached.
+    """
     for outputs in J.blocks:
         own = mask[outputs]
         k, columns = own.nonzero()

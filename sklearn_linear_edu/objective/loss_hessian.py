@@ -13,7 +13,11 @@ from ..losses.facts import RowHessians
 
 
 def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) -> Array:
-    """Block (k, l) is A' diag(s H_kl) A. ``mask`` has a row for each of the ``outputs``."""
+    """Return the loss's Hessian over the weights in ``mask``.
+
+    The block for outputs k and l is A' diag(s H_kl) A, where s holds the row weights and H_kl each
+    row's second derivative with respect to its scores k and l.
+    """
     h = row_hessians(loss, outputs, rows, Z)
     if h.coupling is None:
         if mask.shape == (1, np.count_nonzero(mask)):  # all the weights of one output
@@ -28,7 +32,8 @@ def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) 
     columns = np.flatnonzero(mask.any(axis=0))
     k, j = np.nonzero(mask[:, columns])
     A = rows.X.take_columns(columns)
-    # A row's share of one sparse Gram matrix, in dense multiply-adds: its pairs, and the entries.
+    # Estimate the time that one row adds to a sparse Gram matrix, in dense multiply-adds. The first
+    # term is for its pairs of non-zeros, and the second for writing the result.
     per_gram = 100 * (A.n_stored / len(Z)) ** 2 + 35 * len(columns) ** 2 / len(Z)
     if len(mask) ** 2 * per_gram < len(k) ** 2:
         return _by_pairs_of_classes(A, rows.weight, h, k, j)
@@ -43,7 +48,10 @@ def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) 
 
 
 def _by_pairs_of_classes(A: Matrix, weight: Array, h: RowHessians, k: Array, j: Array) -> Array:
-    """The same from one Gram matrix for each block, which keeps sparse rows sparse."""
+    """Build the softmax Hessian from one Gram matrix for each pair of classes.
+
+    This keeps sparse rows sparse. Weight i belongs to class k[i] and column j[i].
+    """
     assert h.coupling is not None
     H, p = np.empty((len(k), len(k))), h.coupling.T
     for a, b in combinations_with_replacement(np.unique(k), 2):
@@ -54,5 +62,6 @@ def _by_pairs_of_classes(A: Matrix, weight: Array, h: RowHessians, k: Array, j: 
 
 
 def row_hessians(loss: Loss, outputs: Array, rows: Rows, Z: Array) -> RowHessians:
+    """Return each row's second derivatives with respect to these outputs' scores."""
     own = slice(outputs[0], outputs[-1] + 1)
     return loss.for_outputs(outputs).hessian(Z[:, own], rows.y[:, own])

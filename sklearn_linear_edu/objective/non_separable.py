@@ -1,7 +1,8 @@
-"""The term lambda * penalty(f * W), for a penalty that ties weights together.
+"""The term lambda * penalty(f * W) for a non-separable penalty, such as the group lasso.
 
-Its ``prox`` takes one step for all of W. In other units that is a different step for each column,
-so an optimizer asks ``feasible_steps`` first. Steps of any lengths leave the minimum where it is.
+W holds the weights and f the columns' penalty factors. The penalty's ``prox`` takes one step size
+for all of W. In standardised units that is a different step size for each column, so an optimizer
+asks ``feasible_steps`` first. The step sizes do not change where the minimum is.
 """
 
 from collections.abc import Callable
@@ -26,9 +27,11 @@ class NonSeparable(Regularizer):
 
     @cached_property
     def _factor(self) -> Array:
+        """What each feature's weight is multiplied by for the penalty: 0 if it is unpenalised."""
         return (self.unit * (self.strength > 0))[: self.n_features]
 
     def _seen(self, theta: Array) -> Array:
+        """Return the matrix f * W that the penalty is given, without the intercepts."""
         return theta.reshape(-1, len(self.unit))[:, : self.n_features] * self._factor
 
     def nonsmooth_value(self, theta: Array) -> float:
@@ -37,7 +40,7 @@ class NonSeparable(Regularizer):
         )
 
     def _shared(self, step: Any) -> Any:
-        """The step for the penalty's own ``prox``, in its own units."""
+        """Convert the columns' step sizes to one that the penalty's own ``prox`` accepts."""
         steps = np.reshape(step, (-1, len(self.unit))).min(axis=0) if np.ndim(step) else step
         own = np.where(self.strength > 0, steps * self.unit**2, 1e300)
         return self.penalty.shared_step(own[: self.n_features])
@@ -56,6 +59,7 @@ class NonSeparable(Regularizer):
         return partial(self._prox, self._shared(step) * self.strength.max())
 
     def _prox(self, own_step: Any, theta: Array) -> Array:
+        """Take the proximal step in the penalty's own units, and convert the result back."""
         moved, D = np.array(theta).reshape(-1, len(self.unit)), self.n_features
         u = self._own_prox(self._seen(theta), own_step)
         if u.any(where=self._factor == 0):
@@ -70,12 +74,16 @@ class NonSeparable(Regularizer):
         return super()._at_least_0(theta.reshape(-1, len(self.unit))).reshape(theta.shape)
 
     def _own_prox(self, v: Array, step: Any) -> Array:
-        """With ``positive``, alternate the two steps, each with its remainder (Dykstra, 1983)."""
+        """Apply the penalty's ``prox``, together with the constraint ``positive`` if it is set.
+
+        Dykstra's algorithm (1983) alternates the projection and the proximal step. Before each, it
+        adds back what that same step removed in the last round.
+        """
         if not self.bounded:
             return self.penalty.prox(v, step)
-        u, cut, shrunk, held = v, 0 * v, 0 * v, self.positive[: self.n_features]
+        u, cut, shrunk, constrained = v, 0 * v, 0 * v, self.positive[: self.n_features]
         for _ in range(1000):
-            allowed = np.where(held, np.maximum(u + cut, 0), u + cut)
+            allowed = np.where(constrained, np.maximum(u + cut, 0), u + cut)
             cut, before, u = u + cut - allowed, u, self.penalty.prox(allowed + shrunk, step)
             shrunk = allowed + shrunk - u
             if max(np.abs(u - before).max(), np.abs(u - allowed).max()) <= 1e-15 * np.abs(v).max():
@@ -83,9 +91,11 @@ class NonSeparable(Regularizer):
         return u
 
     def envelope_hessian(self, v: Array, step: Array) -> Array:
+        """Return the Jacobian of (v - prox(v)) / step, by formula or by finite differences."""
         own_step, D, P = self._shared(step) * self.strength.max(), self.n_features, len(self.unit)
         seen, unit = self._seen(v), np.resize(self.unit, len(v))
-        cut = (seen < 0) & self.positive[:D]  # ``positive`` takes all of these
+        # The constraint ``positive`` sets these weights to 0.
+        cut = (seen < 0) & self.positive[:D]
         if (known := self.penalty.shrinkage(seen * ~cut, own_step)) is not None:
             known = np.where(np.logical_or.outer(*[cut.ravel()] * 2), np.eye(cut.size), known)
             moves, on = np.zeros((len(v), len(v))), np.arange(len(v)) % P < D
@@ -100,11 +110,12 @@ class NonSeparable(Regularizer):
         return (moves / step + (moves / step).T) / 2
 
     def take(self, columns: Array) -> Self:
-        """It cannot be split, so these are all the columns, once for each output."""
+        """Return the whole penalty. It cannot be split, so callers pass every column."""
         return self
 
     @classmethod
     def of(cls, plain: Regularizer, factor: Array, strength: float) -> Self:
+        """Build the term from a separable one, the columns' factors f, and the strength lambda."""
         on = plain.strength > 0
         unit = np.where(on, np.resize(factor, len(on)), 1.0)
         changed = replace(plain, strength=strength * on, unit=unit)

@@ -39,10 +39,10 @@ def _one_target(k: int, rows: Rows) -> Rows:
 
 
 def costs_by_output(J: Objective, theta: Array) -> tuple[Array, Array]:
-    """Each output's cost at theta, and its cost without features."""
+    """Return each output's cost at theta, and its cost without features."""
     at_theta, without_features = J.data.reduce(partial(_losses, J.loss, theta, J.baseline.scores))
     costs = np.maximum(at_theta, 0) + [J.penalty.value(row[None]) for row in theta]
-    # A constant target has no cost even without features, so it takes that of all together.
+    # A constant target costs 0 even without features, so we use the total J0 as its scale.
     return costs, np.where(without_features > 0, without_features, J.null_cost)
 
 

@@ -1,4 +1,7 @@
-"""The points of a path, evaluated and proved together. The loss must not couple its outputs."""
+"""Evaluate many points of a regularisation path, and their duality gaps, in one batch.
+
+The loss must not couple its outputs. S is always the standardised cost.
+"""
 
 from dataclasses import dataclass
 
@@ -10,12 +13,13 @@ from .cost import Objective
 from .point import Point
 from .rounding import gradient_noise
 
-#: The most numbers in the scores or the weights of one stack.
-ROOM = 2**17
+#: The most numbers in the scores or the weights of one batch, which limits its memory.
+MAX_BATCH_ENTRIES = 2**17
 
 
 def most_points(S: Objective) -> int:
-    return max(ROOM // (S.shape[0] * max(S.data.n_rows, S.shape[1])), 8)
+    """Return how many points of a path one batch may hold."""
+    return max(MAX_BATCH_ENTRIES // (S.shape[0] * max(S.data.n_rows, S.shape[1])), 8)
 
 
 @dataclass(frozen=True)
@@ -25,21 +29,26 @@ class PathBatch:
     S: Objective
     multiples: Array
     thetas: Array
-    #: The loss, and minus its gradient.
+    #: The loss at each point, and its negative gradient.
     losses: Array
     pulls: Array
 
     @classmethod
     def of(cls, S: Objective, multiples: Array, thetas: Array) -> "PathBatch":
-        """The points go through the data as if they were the outputs of one model."""
+        """Evaluate all the points in one pass, as if they were the outputs of a single model.
+
+        The intercepts in ``thetas`` are corrected in place.
+        """
         rows, (A, K, P), y = S.rows, thetas.shape, S.rows.y.T
         Z = S.scores(thetas.reshape(A * K, P)).T.reshape(A, K, -1)
         R = S.loss.derivative(Z, y) * -rows.weight
-        # No penalty can hold a pull on an intercept, so Newton's steps take what is left of it.
+        # The duality gap needs the intercepts' gradient to be 0, so Newton steps remove what is
+        # left.
         ones = rows.X.take_columns(np.arange(P - S.intercept, P)).to_array().sum(axis=1)
         for _ in range(2):
-            if (np.abs(pulls := R @ ones) > _noise(S, S.null_cost)).any():
-                step = pulls / (S.loss.curvature(Z, y) @ (rows.weight * ones**2))
+            on_intercepts = R @ ones
+            if (np.abs(on_intercepts) > _noise(S, S.null_cost)).any():
+                step = on_intercepts / (S.loss.curvature(Z, y) @ (rows.weight * ones**2))
                 thetas[:, :, -1] += step
                 Z += step[:, :, None] * ones
                 R = S.loss.derivative(Z, y) * -rows.weight
@@ -48,18 +57,20 @@ class PathBatch:
         return cls(S, multiples, thetas, losses, pulls)
 
     def costs_and_gaps(self) -> tuple[Array, Array]:
-        """J at each point, and the duality gap there.
+        """Return J at each point, and the duality gap there.
 
-        m times a penalty holds the pull v just as the penalty itself holds v / m.
+        The gap of m * penalty at the negative gradient v is m times the gap of the penalty at v /
+        m. So one call of ``dual_gap`` serves all the multiples m.
         """
-        S, m, shares = self.S, self.multiples, self.pulls / self.multiples[:, None, None]
+        S, m = self.S, self.multiples
+        duals = self.pulls / self.multiples[:, None, None]
         assert S.coordinates is not None
-        # A column whose weights are 0, and whose kink holds every pull, adds nothing.
-        largest = np.maximum(shares.max(axis=(0, 1)), -shares.min(axis=(0, 1)))
+        # A column adds nothing to any gap if its weights are 0 and |v / m| < l1 at every point.
+        largest = np.maximum(duals.max(axis=(0, 1)), -duals.min(axis=(0, 1)))
         (used,) = np.nonzero(~(largest < S.penalty.strength) | self.thetas.any(axis=(0, 1)))
         penalty, thetas = S.penalty.take(used), self.thetas[:, :, used]
         noise = _noise(S, max(self.losses.min(), 0.0)) * S.coordinates.rms[used] / m[:, None, None]
-        c, own = penalty.dual_gap(thetas, shares[:, :, used], noise)
+        c, own = penalty.dual_gap(thetas, duals[:, :, used], noise)
         gaps = np.maximum(m * own + (1 - c) * self.losses, 0)
         unbalanced = np.abs(self.pulls[:, :, S.penalty.unpenalized]) > 10 * _noise(S, S.null_cost)
         gaps[unbalanced.any(axis=(1, 2))] = np.inf
@@ -67,11 +78,12 @@ class PathBatch:
         return self.losses + m * values, gaps
 
     def n_converged(self, tol: float) -> int:
-        """How many are within the tolerance, counting from the first."""
+        """Return how many points in a row, from the first, are within the tolerance."""
         points = zip(*(each.tolist() for each in self.costs_and_gaps()), strict=True)
         converged = [certify(cost, gap, self.S.null_cost, tol).converged for cost, gap in points]
         return [*converged, False].index(False)
 
 
 def _noise(S: Objective, cost: float) -> float:
+    """Return the rounding error in a gradient at a point with this cost."""
     return gradient_noise(S, Point(np.empty(0), cost, np.empty(0)))

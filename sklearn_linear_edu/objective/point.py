@@ -22,7 +22,7 @@ class Point:
     theta: Array
     cost: float
     gradient: Array
-    #: The same without the penalty, and the scores if the rows are in memory.
+    #: The loss and its gradient without the penalty, and the scores if the rows are in memory.
     loss: "LossAt | None" = None
     #: Set by the J that evaluated it. A copy with other weights has none.
     evaluated_by: object = field(default=None, init=False)
@@ -35,11 +35,12 @@ class Point:
 
     @cached_property
     def size(self) -> float:
+        """The L1 norm of the weights."""
         return float(np.abs(self.theta).sum())
 
     @classmethod
     def bare(cls, theta: Array) -> "Point":
-        """Only the weights, which is all that a Hessian needs."""
+        """Return a point with only its weights, which is all that a Hessian needs."""
         return cls(theta, np.nan, np.full_like(theta, np.nan))
 
 
@@ -52,11 +53,12 @@ class LossAt:
     scores: Array | None = None
     #: Its whole Hessian and the length of the longest row, where they came in the same pass.
     hessian: tuple[Array, float] | None = None
-    #: The rows' own Hessians, likewise.
+    #: The rows' own Hessians, if they were computed in the same pass.
     curvatures: RowHessians | None = None
 
 
 def over_scores(data: Dataset, f: Callable[[Rows, Array], T], point: Point, combine: Any) -> T:
+    """Apply f(rows, scores) to each block and combine the results. Known scores are reused."""
     if point.loss is not None and point.loss.scores is not None:
         return f(cast(Rows, data), point.loss.scores)
     return data.reduce(partial(_with_scores, f, point.theta), combine)

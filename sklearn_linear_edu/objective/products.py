@@ -21,6 +21,7 @@ from .timings import Timings
 
 
 def _loss_hessian_times(loss: Loss, V: Array, rows: Rows, Z: Array) -> Array:
+    """Return A' diag(s loss'') A V, the product of the loss's Hessian with V."""
     U = loss.hessian(Z, rows.y).times(rows.X.times(V))
     return rows.X.transposed_times(rows.weight[:, None] * U)
 
@@ -31,6 +32,7 @@ def hessian_times(J: Objective, point: Point, V: Array) -> Array:
 
 
 def _curvature_sums(loss: Loss, rows: Rows, Z: Array) -> tuple[Array, Array]:
+    """Return the diagonal of the loss's Hessian, and each output's total curvature."""
     h = rows.weight[:, None] * loss.curvature(Z, rows.y)
     return rows.X.squares_transposed_times(h), h.sum(axis=0)
 
@@ -42,19 +44,25 @@ def hessian_diagonal(J: Objective, point: Point) -> Array:
 
 
 class Products:
-    """H at a point, as a function of K x P vectors. A faster form may lay those out anew."""
+    """Multiplies vectors by the Hessian H at a point, without forming H.
+
+    A subclass may use another dtype or memory layout. So convert with ``inward``, call ``times`` as
+    often as needed, and convert the result back with ``outward``.
+    """
 
     def __init__(self, J: Objective, point: Point) -> None:
         self.J, self.point = J, point
 
     def inward(self, V: Array) -> Array:
+        """Convert a K x P array to the form that ``times`` works on."""
         return V
 
     def outward(self, V: Array) -> Array:
+        """Convert back to a K x P array of float64."""
         return V
 
     def times(self, V: Array) -> Array:
-        """The result may be overwritten by the next call."""
+        """Return H V. The next call may overwrite the result."""
         return hessian_times(self.J, self.point, V)
 
 
@@ -67,7 +75,7 @@ def solve_by_products(
     max_steps: int,
     floor: float = 0.0,
 ) -> tuple[Array, bool]:
-    """Solve H x = g over ``mask`` without forming H.
+    """Solve H x = g over ``mask`` by preconditioned conjugate gradients, without H.
 
     Also says if it reached the relative ``accuracy``, or a residual no longer than ``floor``.
     """
@@ -83,7 +91,7 @@ def solve_by_products(
 
 
 def products_at(J: Objective, point: Point, dtype: Any) -> Products:
-    """The fastest that J's data allows, with at least the accuracy of this dtype."""
+    """Return the fastest ``Products`` for J's data that is at least as accurate as dtype."""
     if point.loss is None or (Z := point.loss.scores) is None:
         return Products(J, point)
     A = J.rows.X
@@ -98,7 +106,7 @@ def products_at(J: Objective, point: Point, dtype: Any) -> Products:
 
 
 class KeptProducts(Products):
-    """With the rows' Hessians computed once, in the dtype of their scores Z."""
+    """Products that compute the rows' Hessians only once, in the dtype of the scores Z."""
 
     def __init__(self, J: Objective, A: Any, Z: Array) -> None:
         self.A, self.H, self.dtype = A, J.loss.hessian(Z, J.rows.y), Z.dtype
@@ -117,7 +125,7 @@ class KeptProducts(Products):
 
 
 class OneSparseProducts(Products):
-    """For one output, in one reading of the rows."""
+    """Products for sparse data and one output, by a kernel that reads each row once."""
 
     def __init__(self, J: Objective, A: Any, Z: Array) -> None:
         self.design = A.X.rows, A.offset, A.scale, J.penalty.l2
@@ -128,17 +136,18 @@ class OneSparseProducts(Products):
 
 
 class SparseProducts(Products):
-    """In one reading of the rows. A vector has a row for each column, and a lane an output."""
+    """Products for sparse data and several outputs, by a kernel that reads each row once.
+
+    Vectors are transposed to P x K and padded, so that one SIMD instruction serves several outputs.
+    """
 
     def __init__(self, J: Objective, Z: Array) -> None:
         A, weight, H = J.rows.X, J.rows.weight[:, None], J.loss.hessian(Z, J.rows.y)
         d = self.inward((weight * (H.diagonal if H.coupling is None else H.coupling)).T)
         q = d[:0] if H.coupling is None else self.inward(H.coupling.T)
-        self.K, self.design, self.hessians = (
-            J.shape[0],
-            (A.X.rows, A.offset, A.scale, J.penalty.l2),
-            (d, q),
-        )
+        self.K = J.shape[0]
+        self.design = A.X.rows, A.offset, A.scale, J.penalty.l2
+        self.hessians = d, q
         self.work = [aligned_zeros(J.shape[1], d.shape[1], np.float32) for _ in range(2)]
 
     def inward(self, V: Array) -> Array:

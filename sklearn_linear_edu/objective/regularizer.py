@@ -39,10 +39,12 @@ class Regularizer:
 
     @cached_property
     def smooth(self) -> bool:
+        """Whether there is only an L2 term, so that no proximal step is needed."""
         return not np.count_nonzero(self.nonsmooth)
 
     @cached_property
     def bounded(self) -> bool:
+        """Whether any weight is constrained to be 0 or more."""
         return bool(np.count_nonzero(self.positive))
 
     @cached_property
@@ -63,17 +65,20 @@ class Regularizer:
     # Its value and its proximal step
 
     def value(self, theta: Array) -> float:
+        """Return the whole penalty, including the L2 term."""
         return self.nonsmooth_value(theta) + float(np.einsum("kj,kj", self.l2 * theta, theta)) / 2
 
     def nonsmooth_value(self, theta: Array) -> float:
+        """Return the penalty without the L2 term."""
         terms = self.strength * self.penalty.value(self.unit * theta)
         return float(terms.sum(where=self.strength > 0))
 
     def nonsmooth_change(self, theta: Array, step: Array) -> float:
+        """Return how much the step changes ``nonsmooth_value``."""
         return self.nonsmooth_value(self.clip(theta + step)) - self.nonsmooth_value(theta)
 
     def prox(self, theta: Array, step: Array | float) -> Array:
-        """The w that minimises kinked_value(w) + (w - theta)^2 / (2 step)."""
+        """Return the w that minimises nonsmooth_value(w) + (w - theta)^2 / (2 step)."""
         moved = self.penalty.prox(self.unit * theta, step * self.strength * self.unit**2)
         return self._at_least_0(np.where(self.strength > 0, moved / self.unit, theta))
 
@@ -82,7 +87,7 @@ class Regularizer:
         return partial(self.prox, step=step)
 
     def feasible_steps(self, step: Any) -> Any:
-        """The longest steps up to these that ``prox`` can take."""
+        """Return the largest step sizes, up to the given ones, that ``prox`` can take."""
         return step
 
     def clip(self, theta: Array) -> Array:
@@ -96,13 +101,16 @@ class Regularizer:
         return np.where(self.positive & (theta < 0), 0.0, theta) if self.bounded else theta
 
     def envelope_hessian(self, v: Array, step: Array) -> Array:
-        """The Jacobian of (v - prox(v)) / step at flat weights, by differences."""
+        """Return the Hessian of the penalty's Moreau envelope at the flat weights v.
+
+        That is the Jacobian of (v - prox(v)) / step, which we find by finite differences.
+        """
         h = 1e-7 * np.abs(v) + 1e-300
         return np.diag((1 - (self.prox(v + h, step) - self.prox(v, step)) / h).clip(0, 1) / step)
 
     @cached_property
     def for_one_weight(self) -> tuple[Penalty, tuple[Array, Array, Array]]:
-        """The first two arguments of ``prox_one``."""
+        """The penalty and its column terms, as ``prox_one`` takes them for a single weight."""
         terms = self.strength, self.unit, self.positive
         try:
             self.penalty.prox(np.float64(1.0), 1.0)  # type: ignore[arg-type]
@@ -113,14 +121,19 @@ class Regularizer:
     # Other strengths and units
 
     def take(self, columns: Array) -> Self:
+        """Return the penalty on these columns only."""
         parts = self.strength, self.l2, self.positive, self.unit
         return type(self)(self.penalty, *(part[columns] for part in parts))
 
     def times(self, factor: float) -> Self:
+        """Return the penalty multiplied by a factor."""
         return replace(self, strength=factor * self.strength, l2=factor * self.l2)
 
     def usable_scale(self, scale: Array) -> Array:
-        """Powers of 2 lose no digits. A constant column stays: the penalty may use its weight."""
+        """Round the penalised columns' scales to powers of 2, which lose no digits.
+
+        A constant column gets scale 1 instead of 0, because the penalty may depend on its weight.
+        """
         near = np.exp2(np.round(np.log2(np.where(scale > 0, scale, 1.0))))
         return np.where(self.strength[: len(scale)] > 0, near, scale)
 
@@ -131,26 +144,31 @@ class Regularizer:
         return replace(self, strength=strength, l2=l2, positive=positive, unit=unit)
 
     def _rescaled_l2(self, scale: Array) -> tuple[Array, Array, Array]:
+        """Return the scales with the intercept's appended, and the new ``l2`` and ``positive``."""
         scale = np.concatenate([scale, [1.0] * (len(self.l2) - len(scale))])
         kept = scale > 0
         return scale, np.where(kept, self.l2 * scale * scale, 1.0), self.positive & kept
 
     def as_ridge(self, at_most: float) -> Array:
-        """An L2 strength that holds each weight no more tightly, where J is at most so much."""
+        """Return L2 strengths that are no stronger than this penalty wherever J <= ``at_most``."""
         return self.l2
 
     # Its slopes
 
     def movable(self, theta: Array) -> Array:
-        """The weights that are not held at 0 by a kink."""
+        """Mark the weights that are non-zero or whose penalty is smooth: the active set."""
         return (theta != 0) | ~self.nonsmooth
 
     def with_known_slope(self, theta: Array, gradient: Array) -> tuple[Array, Array]:
-        """A mask of the weights that no kink holds, and a slope that ``kinked_value`` has there."""
+        """Return the active set, and a subgradient of ``nonsmooth_value`` at theta."""
         return self.movable(theta), self.slope_near(theta, gradient) * (self.strength > 0)
 
     def slope_near(self, theta: Array, gradient: Array) -> Array:
-        """A slope that ``kinked_value`` has near theta. At a kink, it opposes the gradient."""
+        """Return a subgradient of ``nonsmooth_value`` near theta.
+
+        Where there are several, the search starts from -gradient, and so finds one that best
+        cancels it.
+        """
         a, slope = self.feasible_steps(1e-4 * self.step_to_cross(theta)), -gradient
         prox = self.prox_at(a)
         for _ in range(4):  # a slope s at theta itself has prox(theta + a s) = theta
@@ -167,7 +185,10 @@ class Regularizer:
         return (natural or (squares**0.5 or 1.0) / (self.strength.max() or 1.0)) / unit**2
 
     def slope_along(self, theta: Array, step: Array, length: float) -> float:
-        """The slope of ``value`` at theta + length * step. The kinked part's is its chord's."""
+        """Return the derivative of ``value`` along the step, at theta + length * step.
+
+        For the non-smooth part we use its mean slope over the whole step.
+        """
         chord = self.nonsmooth_change(theta, step)
         return chord + float((self.l2 * (theta + length * step) * step).sum())
 
@@ -183,11 +204,15 @@ class Regularizer:
         found = (theta - self.prox(theta - a * gradient, a)) / a
         return np.where(self.nonsmooth & ((theta == 0) | (self.strength > 0)), found, gradient)
 
-    # Its share of the duality gap
+    # Its part of the duality gap
 
-    def dual_gap(self, theta: Array, pull: Array, noise: Array | float) -> tuple[float, float]:
-        """The largest share c of a pull v that it can hold, and value(w) + value*(c v) - c v'w."""
-        v = np.sign(pull) * (np.abs(pull) - noise).clip(0) * (self.strength > 0)
+    def dual_gap(self, theta: Array, dual: Array, noise: Array | float) -> tuple[float, float]:
+        """Return c and the penalty's part of the duality gap, value(w) + value*(c v) - c v'w.
+
+        v is ``dual``, the loss's negative gradient, and * is the convex conjugate. c is the largest
+        factor up to 1 for which value*(c v) is finite. Errors in v up to ``noise`` are ignored.
+        """
+        v = np.sign(dual) * (np.abs(dual) - noise).clip(0) * (self.strength > 0)
         c, gap, low, high = 1.0, self._fenchel_gap(theta, v), -16.0, 0.0
         if gap == np.inf:
             c, gap = 0.0, self.nonsmooth_value(theta)
@@ -198,7 +223,7 @@ class Regularizer:
                     c, gap, high = 1 - 10**middle, found, middle
                 else:
                     low = middle
-        return c, gap + self._l2_gap(theta, c * pull, noise)
+        return c, gap + self._l2_gap(theta, c * dual, noise)
 
     def _fenchel_gap(self, theta: Array, v: Array) -> float:
         """How far theta's penalty is above the tangent of slope v, or infinity if there is none.
@@ -206,14 +231,16 @@ class Regularizer:
         The tangent touches at a u with u = prox(u + a v, a), which ever longer steps a find.
         """
         penalised = self.strength > 0
-        a, pull = self.feasible_steps(self.step_to_cross(theta)), np.abs(v / self.unit).max()
+        a = self.feasible_steps(self.step_to_cross(theta))
+        largest_slope = np.abs(v / self.unit).max()
         size = np.abs(self.unit * theta).max(initial=0, where=penalised)
         u = np.where(penalised, 0.0, theta)
         for longer in (1.0, 1e3, 1e6, 1e9, 1e12, 1e12, 1e12):
             moved = self.prox(u + longer * a * v, longer * a)
             error, u = np.abs(moved - u) / (longer * a), moved
-            # The last line holds prox to account at an ordinary step, where nothing cancels.
-            if (error <= 8 * EPS * pull * self.unit).all():
+            # A very long step can hide an error by cancellation, so we check u at an ordinary step
+            # too.
+            if (error <= 8 * EPS * largest_slope * self.unit).all():
                 drift = np.abs(self.unit * (self.prox(u + a * v, a) - u)).max()
                 if not drift <= 1e-9 * (
                     size + np.abs(self.unit * u).max(initial=0, where=penalised)
@@ -223,11 +250,11 @@ class Regularizer:
                 return max(rise - float((v * (theta - u)).sum()), 0.0)
         return np.inf
 
-    def _l2_gap(self, theta: Array, pull: Array, noise: Array | float) -> Any:
-        """sum_j (v_j - l2_j w_j)^2 / (2 l2_j)"""
+    def _l2_gap(self, theta: Array, dual: Array, noise: Array | float) -> Any:
+        """Return the L2 term's part of the gap, sum_j (v_j - l2_j w_j)^2 / (2 l2_j)."""
         if not np.count_nonzero(self.l2):
             return 0.0
-        excess = np.maximum(np.abs(pull - self.l2 * theta) - noise, 0)
+        excess = np.maximum(np.abs(dual - self.l2 * theta) - noise, 0)
         return (excess * excess @ self._half_inverse_l2).sum(axis=-1)
 
     @cached_property

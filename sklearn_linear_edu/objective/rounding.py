@@ -13,7 +13,10 @@ def gradient_noise(J: Objective, point: Point) -> float:
 
 
 def weak_noise(J: Objective, point: Point) -> float:
-    """The same along a nearly null direction, in which the residuals' own errors cancel."""
+    """The gradient's rounding error along a nearly null direction of the design.
+
+    It is smaller than ``gradient_noise``, because the residuals' own errors cancel there.
+    """
     return EPS * sqrt(J.baseline.steepness * point.cost)
 
 

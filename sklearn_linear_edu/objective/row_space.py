@@ -1,8 +1,8 @@
-"""J for wide data under L2, rewritten with one weight for each row.
+"""J for wide data under an L2 penalty, rewritten with one weight for each row.
 
-In units that make the penalty |u|^2 / 2, the penalised weights lie in the span of the rows. With
-B' = Q R for those columns, u = Q v gives the scores R'v and the penalty |v|^2 / 2. So the columns
-of R' can stand for all of them.
+Scale the penalised columns to a matrix B whose weights u have the penalty |u|^2 / 2. The best u
+lies in the span of B's rows (the representer theorem). With the QR factorisation B' = Q R, u = Q v
+gives the scores R'v and the penalty |v|^2 / 2. So the N columns of R' can replace all those of B.
 """
 
 from dataclasses import dataclass, replace
@@ -18,13 +18,16 @@ from .coordinates import Change, Coordinates
 from .cost import Objective
 from .elastic_net import ElasticNet
 
-#: The most rows squared times columns, for which the QR factorisation takes a second or two.
+#: The largest N^2 P, for N rows and P columns. The QR factorisation then takes a second or two.
 MOST_WORK = 2e9
-#: Fewer columns are cheap as they are, and more weights are too many even in the rows' space.
-FEWEST_COLUMNS, MOST_WEIGHTS = 200, 3000
+#: With fewer columns than this, the problem is cheap enough as it is.
+FEWEST_COLUMNS = 200
+#: The most weights that the rewritten problem may have, since its Hessian is factored.
+MOST_WEIGHTS = 3000
 
 
 def suits_row_space(J: Objective) -> bool:
+    """Whether the rewriting applies to J, at least halves its columns, and is affordable."""
     N, (K, P), penalty = J.data.n_rows, J.shape, J.penalty
     if P < FEWEST_COLUMNS or not (J.data.in_memory and J.strictly_convex and penalty.smooth):
         return False
@@ -35,11 +38,11 @@ def suits_row_space(J: Objective) -> bool:
 
 @dataclass(frozen=True)
 class Rotated(Coordinates):
-    """Weights that give those in the ``standard`` coordinates, once times the matrix ``out``."""
+    """Coordinates in the row space: theta @ out gives the weights in ``standard`` coordinates."""
 
     standard: Coordinates
     out: Array
-    #: The way back. It drops what no row sees.
+    #: The inverse map. It drops the part of the weights that is orthogonal to every row.
     back: Array
 
     def to_user(self, theta: Array) -> Array:
@@ -53,38 +56,42 @@ class Rotated(Coordinates):
 
 
 def in_row_space(J: Objective) -> Objective:
-    """The same cost, on a column for each row, and then the unpenalised ones."""
+    """Return the same cost on a design made of R' and then the unpenalised columns."""
     S = J.standardized
-    c, rows, free = S.coordinates, S.rows, S.penalty.unpenalized
+    c, rows, unpenalized = S.coordinates, S.rows, S.penalty.unpenalized
     assert c is not None
     A = np.where(rows.weight[:, None] > 0, rows.X.to_array(), 0.0)
-    # With the largest columns first, and pivots, each keeps its own digits (Cox and Higham, 1998).
-    (penalised,), root = np.nonzero(~free), np.sqrt(S.penalty.l2).clip(1e-140)
+    # Sorting by size and pivoting keep QR accurate for columns of very different scales (Cox and
+    # Higham, 1998).
+    (penalised,), root = np.nonzero(~unpenalized), np.sqrt(S.penalty.l2).clip(1e-140)
     penalised = penalised[np.argsort(-(np.abs(A).max(axis=0) / root)[penalised], kind="stable")]
-    # Rounding would tell equal rows apart, and a weak penalty let the weights use that.
+    # Equal rows are merged first. Rounding would make them differ, and under a weak penalty the
+    # weights could fit that difference.
     B, places = np.unique(A[:, penalised] / root[penalised], axis=0, return_inverse=True)
     Q, R, pivots = qr(B.T, mode="economic", pivoting=True)
     columns = R.T[np.argsort(pivots)][places.ravel()]
     squares = rows.weight @ columns**2
     scale = (squares + 1 / J.max_curvature) ** -0.5
 
-    n, n_free = len(scale), int(free.sum())
-    out, back = np.zeros((2, n + n_free, len(free)))
+    n, n_unpenalized = len(scale), int(unpenalized.sum())
+    out, back = np.zeros((2, n + n_unpenalized, len(unpenalized)))
     out[:n, penalised] = Q.T * scale[:, None] / root[penalised]
     back[:n, penalised] = Q.T / scale[:, None] * root[penalised]
-    out[n:, free] = back[n:, free] = np.eye(n_free)
-    spread = np.append(np.sqrt(squares) * scale, c.rms[free])
+    out[n:, unpenalized] = back[n:, unpenalized] = np.eye(n_unpenalized)
+    rms = np.append(np.sqrt(squares) * scale, c.rms[unpenalized])
     rotated = Rotated(
-        mean=np.zeros(n + n_free - J.intercept),
-        scale=np.ones(n + n_free - J.intercept),
+        mean=np.zeros(n + n_unpenalized - J.intercept),
+        scale=np.ones(n + n_unpenalized - J.intercept),
         y_mean=c.y_mean,
         intercept=J.intercept,
-        rms=spread * c.rms.any(),  # ``pulled_in`` sets them to 0, and so they stay
-        noise=np.append(np.zeros(n), c.noise[free]),
+        rms=rms * c.rms.any(),  # stays 0 if ``rescaled`` has set it to 0
+        noise=np.append(np.zeros(n), c.noise[unpenalized]),
         standard=c,
         out=out,
         back=back,
     )
-    penalty = replace(ElasticNet.none(n + n_free), l2=np.append(scale**2, np.zeros(n_free)))
-    data = Rows(Dense(np.hstack([columns * scale, A[:, free]])), rows.y, rows.weight)
+    penalty = replace(
+        ElasticNet.none(n + n_unpenalized), l2=np.append(scale**2, np.zeros(n_unpenalized))
+    )
+    data = Rows(Dense(np.hstack([columns * scale, A[:, unpenalized]])), rows.y, rows.weight)
     return S.on(data, penalty=penalty, coordinates=rotated)

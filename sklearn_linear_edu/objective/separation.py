@@ -1,7 +1,8 @@
-"""Tell when J has no minimum, because unpenalised features separate the classes.
+"""Detect when J has no minimum, because unpenalised features separate the classes.
 
-That is so exactly if some direction in the unpenalised weights raises a margin and lowers none
-(Albert and Anderson, 1984). On such data, Newton's steps line up with that direction.
+A row's margin is how far its own class's score is above another class's. The classes are separable
+exactly if some direction in the unpenalised weights raises a margin and lowers none (Albert and
+Anderson, 1984). On such data, Newton's steps line up with that direction of recession.
 """
 
 from functools import partial
@@ -20,11 +21,12 @@ from .hessian import hessian_work, independent_parts
 from .point import Point
 from .rounding import weak_noise
 
-SATURATED = 30.0  # a margin beyond which the rival's probability is below 1e-13
+#: A row is saturated beyond this margin, where the other class's probability is below 1e-13.
+SATURATED = 30.0
 
 
 def _margin_changes(loss: Loss, step: Array, rows: Rows, Z: Array) -> Array:
-    """For each output, the largest rise of a margin, and the largest drop of one that matters."""
+    """Return each output's largest rise of a margin, and largest drop of an unsaturated one."""
     change, matters = loss.margins(rows.scores(step), rows.y), loss.margins(Z, rows.y) < SATURATED
     return np.stack(
         [change.max(axis=0, initial=0), (-change).max(axis=0, initial=0, where=matters)]
@@ -32,7 +34,7 @@ def _margin_changes(loss: Loss, step: Array, rows: Rows, Z: Array) -> Array:
 
 
 def separates(J: Objective, point: Point, step: Array) -> bool:
-    """Whether the ``step`` that led to the point is such a direction, to rounding."""
+    """Whether the ``step`` that led to the point is a separating direction, up to rounding."""
     of_rows, theta = partial(_margin_changes, J.loss, step * J.penalty.unpenalized), point.theta
     changes = J.over_scores(of_rows, point, np.maximum)
     rise, drop = changes[:, J.loss.blocks(J.shape[0])].max(axis=2)
@@ -41,20 +43,21 @@ def separates(J: Objective, point: Point, step: Array) -> bool:
 
 
 def saturated_and_flat(J: Objective, theta: Array) -> bool:
-    """Whether some direction has no curvature while rows are saturated. J is standardised.
+    """Whether some rows are saturated and the Hessian is nearly singular.
 
-    Those rows may be all that it moves. Newton's steps do not follow it, as J cannot fall further.
+    A direction without curvature may then move only the saturated rows, and so separate them.
+    Newton's steps would not reveal it, because J cannot fall any further. J is standardised.
     """
-    free = np.broadcast_to(J.penalty.unpenalized, J.shape)
+    unpenalized = np.broadcast_to(J.penalty.unpenalized, J.shape)
     if J.data.reduce(partial(_largest_margin, J.loss, theta), max) < SATURATED:
         return False
-    return hessian_work(J, free) <= MAX_HESSIAN_WORK and any(
-        H.factor.lower is None for _, H in independent_parts(J, Point.bare(theta), free)
+    return hessian_work(J, unpenalized) <= MAX_HESSIAN_WORK and any(
+        H.factor.lower is None for _, H in independent_parts(J, Point.bare(theta), unpenalized)
     )
 
 
 def overshot(J: Objective, theta: Array) -> bool:
-    """Whether theta has already gone so far along such a direction that no step shows it.
+    """Whether theta is already so far along a separating direction that no step shows it.
 
     One Newton step does that to a lone row of a rare class. J is standardised.
     """
@@ -77,22 +80,27 @@ def runaway_directions(J: Objective, theta: Array) -> Array:
     rows' losses have vanished there, so the directions are those that move no other row. Those that
     move no row at all are collinearity, and are left out. Empty, too, if J is too large to tell.
     """
-    free = np.broadcast_to(J.penalty.unpenalized, J.shape)
-    if hessian_work(J, free) > MAX_HESSIAN_WORK or not memory.fits(3.0 * theta.size * free.sum()):
+    unpenalized = np.broadcast_to(J.penalty.unpenalized, J.shape)
+    if hessian_work(J, unpenalized) > MAX_HESSIAN_WORK or not memory.fits(
+        3.0 * theta.size * unpenalized.sum()
+    ):
         return np.empty((0, *J.shape))
-    theta = _further_out(J, theta, free)
-    vanished = 1e-8 + 1e-4 / J.data.n_rows  # as a share of J0
-    unheld, idle = (_moving_no_row(J, theta, free, share) for share in (vanished, 0.0))
-    sigma, Vt = right_svd(unheld - unheld @ idle.T @ idle)
+    theta = _further_out(J, theta, unpenalized)
+    # A row's loss counts as vanished below this fraction of J0.
+    vanished = 1e-8 + 1e-4 / J.data.n_rows
+    unconstrained, collinear = (
+        _moving_no_row(J, theta, unpenalized, fraction) for fraction in (vanished, 0.0)
+    )
+    sigma, Vt = right_svd(unconstrained - unconstrained @ collinear.T @ collinear)
     return Vt[sigma > 0.5].reshape(-1, *J.shape)
 
 
-def _further_out(J: Objective, theta: Array, free: Array) -> Array:
-    """More of Newton's steps. Each divides the separated rows' losses by e, and no other's."""
+def _further_out(J: Objective, theta: Array, unpenalized: Array) -> Array:
+    """Take more Newton steps. Each divides only the separated rows' losses by about e."""
     point = J.at(theta)
     for _ in range(8):
         step = np.zeros(J.shape)
-        for part, H in independent_parts(J, point, free):
+        for part, H in independent_parts(J, point, unpenalized):
             step[part] = H.factor.solve(point.gradient[part], weak_noise(J, point))
         new = J.at(point.theta - step)
         if not new.cost < point.cost:
@@ -101,12 +109,16 @@ def _further_out(J: Objective, theta: Array, free: Array) -> Array:
     return point.theta
 
 
-def _moving_no_row(J: Objective, theta: Array, free: Array, vanished: float) -> Array:
-    """The null space of the Hessian, without the rivals whose share of J is below ``vanished``."""
-    data = J.data.map(partial(_holding, J.loss, theta, vanished * J.null_cost))
+def _moving_no_row(J: Objective, theta: Array, unpenalized: Array, vanished: float) -> Array:
+    """Return an orthonormal basis of the directions that change no remaining margin.
+
+    It is the Hessian's null space, once the margins whose loss is below ``vanished`` * J0 are left
+    out.
+    """
+    data = J.data.map(partial(_mark_remaining, J.loss, theta, vanished * J.null_cost))
     found = [np.empty((0, theta.size))]
-    held = J.on(data, loss=_Held(J.loss))
-    for part, H in independent_parts(held, Point.bare(theta), free):
+    masked = J.on(data, loss=_MaskedCurvature(J.loss))
+    for part, H in independent_parts(masked, Point.bare(theta), unpenalized):
         if H.factor.singular:
             flat = H.factor.null_basis
             directions = np.zeros((len(flat), *J.shape))
@@ -115,14 +127,14 @@ def _moving_no_row(J: Objective, theta: Array, free: Array, vanished: float) -> 
     return np.concatenate(found)
 
 
-def _holding(loss: Loss, theta: Array, vanished: float, rows: Rows) -> Rows:
-    """Rows of one weight, whose y says which of their scores still hold the weights."""
+def _mark_remaining(loss: Loss, theta: Array, vanished: float, rows: Rows) -> Rows:
+    """Return rows of equal weight, with y = 0 where a score's loss has vanished, else 1."""
     margins, weight = loss.margins(rows.scores(theta), rows.y), rows.weight[:, None]
     gone = (margins > 3) & (weight * np.exp(-margins.clip(0)) < vanished)
     return Rows(rows.X, 1.0 * ~gone, 1.0 * (rows.weight > 0))
 
 
-class _Held(Loss):
+class _MaskedCurvature(Loss):
     """A loss's Hessian, with the same curvature wherever y is 1 and none where it is 0."""
 
     def __init__(self, loss: Loss) -> None:

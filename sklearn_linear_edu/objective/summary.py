@@ -1,4 +1,4 @@
-"""Least squares on a ``Summary`` of the rows, which stands for all of them.
+"""Least squares on a ``Summary``: a few rows that give the same cost as all of the data.
 
 Making the summary takes about as long as forming the Gram matrix. So each solver uses it only if it
 would otherwise spend longer on passes over the data.
@@ -30,7 +30,7 @@ def for_solver(J: Objective) -> Objective:
 
 
 def for_gram(J: Objective) -> Objective:
-    """The same for a solver that forms the Gram matrix anyway, and evaluates J only twice."""
+    """Return J for a solver that forms the Gram matrix anyway, and evaluates J only twice."""
     if J.coordinates is not None:
         return J
     t = Timings(J)
@@ -38,13 +38,14 @@ def for_gram(J: Objective) -> Objective:
 
 
 def for_path(J: Objective, n_points: int) -> Objective:
-    """The same for this many points of a path, which go through the data together."""
+    """Return J for a path of this many points, which go through the data together."""
     t = Timings(J)
     together = t.gram(t.P) + n_points * (4 * MULTIPLY * t.stored + 10 * ELEMENT * t.N)
     return _summarized_if_below(J, min(together, (EVALUATIONS + n_points) * t.evaluation))
 
 
 def _summarized_if_below(J: Objective, seconds: float) -> Objective:
+    """Summarise J if that takes less than ``seconds`` or is done. Else standardise it."""
     t = Timings(J)
     is_faster = t.N > 2 * t.P and t.gram(t.P) + 2 * t.factor(t.P) + 100 * CALL <= seconds
     return summarized(J) if is_faster or J.workspace.summary else J.standardized

@@ -1,4 +1,4 @@
-"""What is wrong with the columns of X, as far as the penalty lets it matter."""
+"""Find outliers and limited precision in the columns of X, where the penalty lets them matter."""
 
 from dataclasses import dataclass, replace
 from typing import cast
@@ -16,7 +16,7 @@ from .regularizer import Regularizer
 
 @dataclass(frozen=True)
 class Survey:
-    """Of the data in the user's units."""
+    """Properties of the data in the user's units, each computed when it is first needed."""
 
     data: Dataset
     given: Moments
@@ -34,19 +34,18 @@ class Survey:
 
     @cached_property
     def weakly_penalized(self) -> Array:
-        """The features whose weights may grow until a small part of their spread matters."""
+        """The features whose penalty is so weak that tiny differences in them affect the fit."""
         m = self.given
         return (m.variance if self.intercept else m.variance + m.mean**2) > FAR**2 * self.ridge
 
     @cached_property
     def outliers(self) -> Outliers | None:
+        """The outliers of the weakly penalised columns, or None if there are none."""
         m = self.given
         if not np.count_nonzero(self.weakly_penalized):
             return None
-        columns, rows = (
-            np.flatnonzero(self.weakly_penalized & ~m.are_indicators),
-            cast(Rows, self.data),
-        )
+        columns = np.flatnonzero(self.weakly_penalized & ~m.are_indicators)
+        rows = cast(Rows, self.data)
         bulk = m.bulk or Bulk.of(rows, columns)
         # Least squares needs no help with a long tail. A classifier does, since it can saturate
         # the tail's rows, and then only the tiny values decide whether the classes are separable.
@@ -55,17 +54,18 @@ class Survey:
         found = Outliers.of(m.mean, m.variance, center, width)
         if found is None or found.excess.max() < HARMLESS:
             return found
-        # A column that only the far rows use has two values, and so no bulk to stand out from.
+        # A column that is constant outside the outlying rows has no typical width to compare with.
+        # We take its width from the penalty instead.
         rest = self.data.map(found.without).reduce(Moments.of)
-        theirs = (rest.variance == 0) & (self.ridge > 0) & (m.variance > HARMLESS**2 * self.ridge)
-        center, width = np.where(theirs, [rest.mean, np.sqrt(self.ridge)], [center, width])
+        constant = (rest.variance == 0) & (self.ridge > 0) & (m.variance > HARMLESS**2 * self.ridge)
+        center, width = np.where(constant, [rest.mean, np.sqrt(self.ridge)], [center, width])
         return Outliers.of(m.mean, m.variance, center, width) if rest.weight else found
 
     @cached_property
     def has_outlying_rows(self) -> bool:
         """Whether a few rows hold the outliers of many columns, which then look all alike."""
-        far = self.outliers
-        return far is not None and 0 < self.data.reduce(far.count) < len(far.columns)
+        found = self.outliers
+        return found is not None and 0 < self.data.reduce(found.count) < len(found.columns)
 
     @cached_property
     def moments(self) -> Moments:

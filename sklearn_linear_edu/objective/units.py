@@ -60,6 +60,7 @@ def _at_weights(loss: Loss, theta: Array, rows: Rows) -> tuple[Array, Array]:
 
 
 def _slope_square_and_height(loss: Loss, Z: Array, rows: Rows) -> tuple[Array, Array]:
+    """Return the means of loss'^2 and of the loss above its least value."""
     height = loss.value(Z, rows.y) - loss.least(rows.y)
     return rows.weight @ loss.derivative(Z, rows.y) ** 2, rows.weight @ height
 
@@ -73,6 +74,7 @@ def residuals_at(J: Objective, theta: Array) -> tuple[Array, Array]:
 
 
 def _residuals(theta: Array, most: int, rows: Rows) -> list[tuple[Array, Array]]:
+    """Return the residuals and weights of at most ``most`` rows, sampled if there are more."""
     chosen, weight = np.flatnonzero(rows.weight), rows.weight
     if len(chosen) > most:
         weight = weight * (len(chosen) / most)
