@@ -1,4 +1,12 @@
-"""Tell when outliers may hide a way down from a proof. J is in the user's units, and has some."""
+"""Detect when outliers may make a duality gap claim convergence too early.
+
+Centring and scaling a column by its outliers can push the other rows' gradient below the rounding
+error. J may then still decrease in a direction that the solver cannot see. In this module J is in
+the user's units and has outliers.
+
+A "surrogate" is a version of J from ``rescaling.py``, in which the outlying rows are scaled down.
+That module also defines a classifier's "rival" classes, and when they are "settled".
+"""
 
 from collections import Counter
 from functools import partial
@@ -14,35 +22,43 @@ from ..losses import Loss
 from ..objective.cost import Objective
 from ..objective.hessian import hessian_work, independent_parts
 from ..objective.point import Point
-from .rescaling import SaturatedRows, lightened, rivals
+from .rescaling import SaturatedRows, rivals, with_outliers_downweighted
 
-#: Beyond this many, float64 cannot both balance a row between two classes and move their weights.
+#: The distance of a row, in typical widths of a column, beyond which float64 cannot keep the row
+#: balanced between two classes while their weights move.
 BEYOND_ROUNDING = 1e12
-#: The multiply-adds to spend on finding a rank.
+#: The most multiply-adds to spend on finding a rank.
 RANK_WORK = 3e10
+#: A weight counts as unconstrained if its diagonal entry in the inverse Hessian is above this.
+MAX_INVERSE_CURVATURE = 1e6
+#: For columns of unit length, singular values below this count as 0.
+RANK_TOLERANCE = 1e-11
 
 
 def hides_descent(J: Objective, theta: Array) -> bool:
-    """Whether J could be lower than a proof at theta, on centred and scaled columns, allows."""
+    """Whether J* could be lower than a duality gap at theta, on standardised columns, says."""
     if J.baseline.all_unattained:
         settled = outlying_rows(J, J.outliers, theta, HARMLESS)["settled"]
-        if settled and let_go(J, J.standardized, theta):
-            return True  # the other rows' pull on such a column is too faint to see
+        if settled and saturated_outliers(J, J.standardized, theta):
+            # The other rows' gradient along such a column is lost in rounding.
+            return True
     elif J.is_least_squares:
         cost = J.at(theta).cost
         # With outliers in y too, J0 is no measure of a small cost.
         if cost < 1e-10 * J.null_cost or outlier_rounding(J, theta) > 1e-8 * cost:
             return True
     elif outlying_rows(J, J.outliers, theta, HARMLESS).total():
-        return True  # for other losses, no stand-in can show that such a row hides nothing
+        # Other losses have no surrogate with which to check the result.
+        return True
     return loses_rank(J)
 
 
-def let_go(J: Objective, S: Objective, theta: Array) -> Outliers | None:
-    """The columns in which the outliers have settled, and no longer hold the weights.
+def saturated_outliers(J: Objective, S: Objective, theta: Array) -> Outliers | None:
+    """Return the outliers of the columns whose outlying rows no longer constrain the weights.
 
-    S is J or its stand-in. Where it scales a column by its outliers, that leaves next to no
-    curvature, and so a large entry in the Hessian's inverse.
+    S is the standardised J or its surrogate. If S scales a column by outliers whose rows are
+    saturated, almost no curvature is left along that column. We detect this by a large diagonal
+    entry in the inverse of the Hessian.
     """
     outliers = J.outliers
     mask = np.tile(
@@ -50,22 +66,28 @@ def let_go(J: Objective, S: Objective, theta: Array) -> Outliers | None:
     )
     if outliers is None or hessian_work(S, mask) > RANK_WORK:
         return outliers
-    loose = np.zeros(J.shape[1], bool)
+    unconstrained = np.zeros(J.shape[1], bool)
     for (_, columns), H in independent_parts(S, Point.bare(S.from_user(theta)), mask):
         scale = 1 / np.sqrt(H.matrix.diagonal().clip(1))
         values, vectors = np.linalg.eigh(scale * H.matrix * scale[:, None])
-        loose[columns[vectors**2 @ (1 / values.clip(1e-15)) > 1e6]] = True
-    return outliers.among(loose[outliers.columns])
+        unconstrained[columns[vectors**2 @ (1 / values.clip(1e-15)) > MAX_INVERSE_CURVATURE]] = True
+    return outliers.among(unconstrained[outliers.columns])
 
 
-def stands_in(J: Objective, saturated: SaturatedRows, stand_in: Objective, theta: Array) -> bool:
-    """Whether what was proved of ``pulled_in(J, walls)`` at theta holds for J too."""
+def bound_carries_over(
+    J: Objective, saturated: SaturatedRows, surrogate: Objective, theta: Array
+) -> bool:
+    """Whether a lower bound found for ``rescaled(J, saturated)`` at theta holds for J too.
+
+    It does not if outliers that the surrogate left alone hide a descent, or if extremely distant
+    rows still lie on the decision boundary in a way that float64 cannot resolve.
+    """
     if J.outliers is None or saturated.theta is None:
         return True
     others = np.setdiff1d(
         J.outliers.columns, saturated.outliers.columns if saturated.outliers else []
     )
-    now = let_go(J, stand_in, theta) if len(others) else None
+    now = saturated_outliers(J, surrogate, theta) if len(others) else None
     if now and np.isin(now.columns[now.excess > HARMLESS], others).any():
         return False
     left = outlying_rows(J, saturated.outliers, saturated.theta, BEYOND_ROUNDING)
@@ -73,11 +95,16 @@ def stands_in(J: Objective, saturated: SaturatedRows, stand_in: Objective, theta
 
 
 def rescaling_entropy(J: Objective, saturated: SaturatedRows, theta: Array) -> float:
-    """What the stand-in's lower bound loses as its dual point is carried over to J."""
+    """Return how much the surrogate's lower bound falls when its dual point is used for J.
+
+    A classifier's dual objective includes the entropy of each row's probabilities. The rescaled
+    rows' entropy does not carry over to J.
+    """
     return J.data.reduce(partial(_entropy, saturated, theta)) if J.outliers else 0.0
 
 
 def _entropy(saturated: SaturatedRows, theta: Array, rows: Rows) -> float:
+    """Return the weighted entropy of the predictions for the rows that were scaled down."""
     c = saturated.shrinkage(rows)
     entropy = saturated.loss.entropy(c[:, None] * rows.scores(theta), rows.y)
     return float(rows.weight @ (entropy * (c < 1)))
@@ -86,51 +113,66 @@ def _entropy(saturated: SaturatedRows, theta: Array, rows: Rows) -> float:
 def outlying_rows(
     J: Objective, outliers: Outliers | None, theta: Array, distance: float
 ) -> Counter[str]:
-    """How many rows beyond this distance have a settled rival, an unsettled one, and both."""
+    """Count the rows beyond this distance with a settled rival, an unsettled one, and both."""
     if outliers is None:
         return Counter()
-    counts = J.data.reduce(partial(_count_far, J.loss, outliers, theta, distance))
+    counts = J.data.reduce(partial(_count_outlying, J.loss, outliers, theta, distance))
     return Counter(dict(zip(("settled", "unsettled", "both"), counts, strict=True)))
 
 
-def _count_far(loss: Loss, outliers: Outliers, theta: Array, distance: float, rows: Rows) -> Array:
+def _count_outlying(
+    loss: Loss, outliers: Outliers, theta: Array, distance: float, rows: Rows
+) -> Array:
+    """Return the three counts of ``outlying_rows`` for one block of rows."""
     settled, unsettled = rivals(loss, theta, rows)
-    far = outliers.distances(rows) > distance
-    return (far & [settled, unsettled, settled & unsettled]).sum(axis=1)
+    outlying = outliers.distances(rows) > distance
+    return (outlying & [settled, unsettled, settled & unsettled]).sum(axis=1)
 
 
 def outlier_rounding(J: Objective, theta: Array) -> float:
-    """By how much rounding in the far rows' scores may raise J, as their terms cancel."""
+    """Return how much rounding in the outlying rows' scores may raise J."""
     return J.data.reduce(partial(_rounding, J.loss, J.outliers, theta)) if J.outliers else 0.0
 
 
 def _rounding(loss: Loss, outliers: Outliers, theta: Array, rows: Rows) -> float:
-    far = np.flatnonzero(outliers.distances(rows) > HARMLESS)
-    Z, y, error = rows.scores(theta)[far], rows.y[far], np.zeros((len(far), len(theta)))
-    for part, A in rows.X.take_rows(far).blocks():
+    """Return the worst rise in the outlying rows' loss if each score is off by EPS |a|'|w|."""
+    outlying = np.flatnonzero(outliers.distances(rows) > HARMLESS)
+    Z, y, error = (
+        rows.scores(theta)[outlying],
+        rows.y[outlying],
+        np.zeros((len(outlying), len(theta))),
+    )
+    for part, A in rows.X.take_rows(outlying).blocks():
         error[part] = EPS * np.abs(A) @ np.abs(theta).T
-    worst = np.maximum(*(loss.value(Z + way * error * (1 - 2 * (y > 0)), y) for way in (1, -1)))
-    return float((rows.weight[far] @ (worst - loss.value(Z, y))).sum())
+    worst = np.maximum(*(loss.value(Z + sign * error * (1 - 2 * (y > 0)), y) for sign in (1, -1)))
+    return float((rows.weight[outlying] @ (worst - loss.value(Z, y))).sum())
 
 
 def loses_rank(J: Objective) -> bool:
-    """Whether the outliers of some columns cancel, and leave only what looks like rounding."""
+    """Whether outliers make independent columns look linearly dependent.
+
+    If one row is huge in two columns, those are equal up to rounding once they are standardised. We
+    compare the numerical rank with the rank after the outlying rows' weights have been reduced.
+    """
     assert J.outliers is not None
     columns, excess = np.flatnonzero(J.survey.weakly_penalized), J.outliers.excess.max()
     if len(columns) < 2 or excess < 100 * FAR:
         return False
     if len(columns) ** 2 * J.data.n_rows > RANK_WORK or not memory.fits(4 * len(columns) ** 2):
         return excess > HARMLESS
-    light = lightened(J, reach=10)[0]
-    # If most rows are far, too few are left to show every column. So the outliers' count apart.
-    return any(_rank(J, part) < _rank(light, part) for part in (columns, J.outliers.columns))
+    downweighted = with_outliers_downweighted(J, reach=10)[0]
+    # If most rows are outlying, the rest cannot give every column full rank. So the columns with
+    # outliers are also tested on their own.
+    return any(_rank(J, part) < _rank(downweighted, part) for part in (columns, J.outliers.columns))
 
 
 def _rank(J: Objective, columns: Array) -> int:
+    """Return the numerical rank of these standardised columns."""
     R = J.standardized.data.reduce(partial(_root, columns), stack_roots)
-    return int(np.linalg.matrix_rank(R / np.linalg.norm(R, axis=0).clip(1e-300), 1e-11))
+    return int(np.linalg.matrix_rank(R / np.linalg.norm(R, axis=0).clip(1e-300), RANK_TOLERANCE))
 
 
 def _root(columns: Array, rows: Rows) -> Array:
+    """Return the R of a QR factorisation of these columns, with the rows weighted."""
     blocks = rows.X.take_columns(columns).blocks(min_rows=2 * len(columns))
     return triangular_root((np.sqrt(rows.weight[r, None]) * B for r, B in blocks), len(columns))

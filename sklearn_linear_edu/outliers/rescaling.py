@@ -1,10 +1,12 @@
-"""Stand-ins for J in which outlying rows are pulled in, so that float64 can see the others.
+"""Surrogates for J, in which outlying rows are scaled down so that float64 can see the others.
 
-Multiply a row by c < 1, its intercept's entry and a regressor's y too. That multiplies its residual
-or its margins by c. If the row is still far out, the minimum must still fit it almost exactly, or
-keep it on its own side of the boundary, and that is all that it asked of the weights before.
+Multiply a row by c < 1, including its intercept's entry and a regressor's y. That multiplies its
+residual or its margins by c. If the row is still a distant outlier, the minimum must still fit it
+almost exactly, or keep it on its own side of the decision boundary. The row imposed just that
+constraint before, so the minimum hardly moves.
 
-J is always in the user's units here.
+Distances are measured in widths of a column's bulk, which is its values without the outliers. J is
+always in the user's units here.
 """
 
 from collections.abc import Callable
@@ -25,51 +27,62 @@ from ..objective.coordinates import Coordinates
 from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
 
-#: How many widths out a classifier's rows are left. Its minimum moves by about 20 / that.
+#: The distance to which a classifier's rows are scaled down. The relative change in its minimum is
+#: about 20 / CLASS_REACH.
 CLASS_REACH = 1e10
-#: The margin beyond which a rival class hardly pulls on the weights: its probability is 1e-3.
+#: The margin beyond which another class hardly affects the gradient: its probability is 1e-3.
 SETTLED = 7.0
+#: The distance to which rows are scaled down in the test for separation.
+USUAL_DISTANCE = 100
 
 
-def lightened(J: Objective, reach: float) -> tuple[Objective, float]:
-    """Under the squared loss, c is a weight of c^2, and moves the minimum by about 1 / reach^2.
+def with_outliers_downweighted(J: Objective, reach: float) -> tuple[Objective, float]:
+    """Return a surrogate for least squares, and the fraction of the rows' weight that is left.
 
-    Returns the stand-in and the share of the weight that is left. Their product is never above J.
+    Under the squared loss, multiplying a row by c is the same as multiplying its weight by c^2.
+    Rows are brought in to the distance ``reach``, which moves the minimum by about 1 / reach^2.
+    Weights only fall, so the surrogate times the fraction is a lower bound on J.
     """
     assert J.outliers is not None
-    data = J.data.map(partial(_lighten, J.outliers, reach))
+    data = J.data.map(partial(_downweight, J.outliers, reach))
     moments = data.reduce(partial(Moments.of, with_bulk=not data.in_memory))
     left, moments = moments.weight, replace(moments, weight=1.0)
     baseline = J.loss.baseline(moments.y_mean, moments.y_variance) or J.baseline
-    data, penalty = data.map(partial(_share, left)), J.penalty.times(1 / left)
+    data, penalty = data.map(partial(_normalize_weights, left)), J.penalty.times(1 / left)
     return J.on(data, penalty=penalty, moments=moments, baseline=baseline), left
 
 
-def _lighten(outliers: Outliers, reach: float, rows: Rows) -> Rows:
-    pull = np.sqrt(rows.weight) * outliers.distances(rows)
-    return Rows(rows.X, rows.y, rows.weight * (reach / pull.clip(reach)) ** 2)
+def _downweight(outliers: Outliers, reach: float, rows: Rows) -> Rows:
+    """Reduce the rows' weights so that sqrt(weight) * distance is at most ``reach``."""
+    distance = np.sqrt(rows.weight) * outliers.distances(rows)
+    return Rows(rows.X, rows.y, rows.weight * (reach / distance.clip(reach)) ** 2)
 
 
-def _share(total: float, rows: Rows) -> Rows:
+def _normalize_weights(total: float, rows: Rows) -> Rows:
+    """Divide the rows' weights by their total."""
     return Rows(rows.X, rows.y, rows.weight / total)
 
 
 def rivals(loss: Loss, theta: Array, rows: Rows) -> tuple[Array, Array]:
-    """For each row of a classifier, whether some rival is settled, and whether some is not."""
+    """For each row of a classifier, say whether some rival is settled, and whether some is not.
+
+    A row's rivals are the classes other than its own. A rival is settled if the row's margin over
+    it is above ``SETTLED``.
+    """
     margins = loss.margins(rows.scores(theta), rows.y)
-    is_rival = (
-        rows.y == 0 if len(loss.null_directions(len(theta))) else True
-    )  # a class is no rival to itself
+    # Under softmax, one of the outputs is the row's own class, which is no rival.
+    is_rival = rows.y == 0 if len(loss.null_directions(len(theta))) else True
     settled = margins > SETTLED
     return np.any(settled & is_rival, axis=1), np.any(~settled & is_rival, axis=1)
 
 
 @dataclass(frozen=True)
 class SaturatedRows:
-    """A guess at which of a classifier's rows ask only to be on their own side of the boundary.
+    """A guess at which of a classifier's rows only need to be on their side of the boundary.
 
-    They are the far rows of these ``outliers``. Rows that contradict each other cannot all be on
-    their own side. They show by not settling at ``theta``, if that is given, and stay as they are.
+    They are the rows that hold these ``outliers``. Rows that contradict each other cannot all be on
+    their own side. If ``theta`` is given, we recognise those by an unsettled rival there, and do
+    not rescale them.
     """
 
     loss: Loss
@@ -77,23 +90,24 @@ class SaturatedRows:
     theta: Array | None = None
 
     def shrinkage(self, rows: Rows) -> Array:
-        """c for each row."""
+        """Return the factor c <= 1 by which each row is multiplied."""
         if self.outliers is None:
             return np.ones(rows.n_rows)
-        # A very light row must stay further out to hold the boundary back.
-        pull = np.minimum(1e7 * rows.weight, 1) * self.outliers.distances(rows)
-        c = CLASS_REACH / pull.clip(CLASS_REACH)
+        # A row of very small weight must stay further out to constrain the boundary as before.
+        distance = np.minimum(1e7 * rows.weight, 1) * self.outliers.distances(rows)
+        c = CLASS_REACH / distance.clip(CLASS_REACH)
         return c if self.theta is None else np.where(rivals(self.loss, self.theta, rows)[1], 1.0, c)
 
 
 def rescaled(J: Objective, saturated: SaturatedRows) -> Objective:
-    """A classifier's stand-in, on columns that are centred and scaled by their bulk."""
+    """Return a classifier's surrogate, on columns that are centred and scaled by their bulk."""
     mean, variance = J.moments.mean.copy(), J.moments.variance.copy()
     if outliers := saturated.outliers:
         mean[outliers.columns], variance[outliers.columns] = outliers.center, outliers.width**2
     moments = replace(J.moments, mean=mean, variance=variance, eps=np.full(len(mean), EPS))
     c = J.coordinates_for(moments)
-    # However small a step is, it may move a far row a long way. So none is put down to rounding.
+    # Even a tiny step can change an outlying row's score greatly. Setting rms to 0 keeps the solver
+    # from dismissing any slope as rounding error.
     c = replace(c, rms=0 * c.rms)
     data = J.data.map(partial(_scale_rows, saturated.shrinkage, c, variance))
     return J.on(data, penalty=J.penalty.rescaled(c.scale), moments=moments, coordinates=c)
@@ -106,41 +120,51 @@ def _scale_rows(
     rows: Rows,
     columns: Array | None = None,
 ) -> Rows:
+    """Standardise the columns (or those given), and multiply each row by its factor."""
     A = rows.X if columns is None else rows.X.take_columns(columns)
     A = A.standardized(c.mean, variance, c.scale)
     return Rows(ScaledRows(A, factors(rows)), rows.y, rows.weight)
 
 
 def evened(J: Objective, outliers: Outliers | None) -> Objective:
-    """A problem that is separable if a classifier's is, but whose rows are alike.
+    """Return a problem that is separable if the classifier's is, but whose rows are alike.
 
     Neither a row's weight nor its length changes the sign of a margin, and penalised columns play
     no part. So all rows get one weight, and those with these outliers a usual length.
     """
-    free, factors = np.flatnonzero(J.penalty.unpenalized), partial(_to_usual_length, outliers)
-    # Only the side on which each row escapes matters, and the logistic loss shows that best.
+    unpenalized, factors = (
+        np.flatnonzero(J.penalty.unpenalized),
+        partial(_to_usual_length, outliers),
+    )
+    # Only the direction in which each row's loss keeps falling matters. If the loss is not strictly
+    # convex, the logistic loss with those directions as labels shows separation more clearly.
     loss = J.loss if J.strictly_convex else Logistic()
     data = J.data if J.strictly_convex else J.data.map(partial(_sides, J.loss))
     data = data.map(_equally_weighted)
-    data = data.map(partial(_share, data.reduce(_total)))
-    usual = data.map(partial(_weigh_down, factors, free)).reduce(Moments.of)
-    shares = data.reduce(_class_shares)
-    eps = np.full(len(usual.mean), EPS)  # a shortened row's entry may be faint, but it is real
-    moments = replace(usual, y_mean=shares, eps=eps)
-    variance = shares * (1 - shares) * J.baseline.all_unattained
+    data = data.map(partial(_normalize_weights, data.reduce(_total)))
+    usual = data.map(partial(_weigh_down, factors, unpenalized)).reduce(Moments.of)
+    fractions = data.reduce(_class_fractions)
+    # A scaled-down row's entries may be tiny, but they are not rounding error.
+    eps = np.full(len(usual.mean), EPS)
+    moments = replace(usual, y_mean=fractions, eps=eps)
+    variance = fractions * (1 - fractions) * J.baseline.all_unattained
     baseline = baseline_of(loss, data, replace(moments, y_variance=variance))
-    penalty = ElasticNet.none(len(free))
+    penalty = ElasticNet.none(len(unpenalized))
     even = J.on(data, loss=loss, penalty=penalty, moments=moments, baseline=baseline)
     c = even.coordinates_for(moments)
-    data = data.map(partial(_scale_rows, factors, c, usual.variance, columns=free))
+    data = data.map(partial(_scale_rows, factors, c, usual.variance, columns=unpenalized))
     return even.on(data, penalty=even.penalty.rescaled(c.scale), coordinates=c)
 
 
 def _to_usual_length(outliers: Outliers | None, rows: Rows) -> Array:
-    return 100 / outliers.distances(rows).clip(100) if outliers else np.ones(rows.n_rows)
+    """Return the factors that bring all rows to within ``USUAL_DISTANCE``."""
+    if not outliers:
+        return np.ones(rows.n_rows)
+    return USUAL_DISTANCE / outliers.distances(rows).clip(USUAL_DISTANCE)
 
 
 def _sides(loss: Loss, rows: Rows) -> Rows:
+    """Replace y by the label 1, 0 or 1/2, if the best score is +infinity, -infinity or finite."""
     return Rows(rows.X, (1 + loss.recession_direction(rows.y)) / 2, rows.weight)
 
 
@@ -152,9 +176,11 @@ def _total(rows: Rows) -> float:
     return float(rows.weight.sum())
 
 
-def _class_shares(rows: Rows) -> Array:
+def _class_fractions(rows: Rows) -> Array:
+    """Return the weighted fraction of the rows in each class."""
     return rows.weight @ rows.y
 
 
 def _weigh_down(factors: Callable[[Rows], Array], columns: Array, rows: Rows) -> Rows:
+    """Take these columns, and multiply each row's weight by the square of its factor."""
     return Rows(rows.X.take_columns(columns), rows.y, rows.weight * factors(rows) ** 2)

@@ -1,8 +1,9 @@
-"""Stand-ins for J in which outlying targets are pulled in, for a loss that is straight far out.
+"""Surrogates for J in which outlying targets are clipped, for a loss with linear tails.
 
-Under Huber's loss or the quantile's, a huge y adds a huge constant to J, and a tolerance that is a
-share of J then passes a poor fit. But the row pulls no harder than one that is only well out. So
-while the scores stay short of it, moving it there changes nothing but the constant.
+Under Huber's loss or the quantile loss, a huge y adds a huge constant to J, and a tolerance
+relative to J then accepts a poor fit. But that row's derivative is the same as for a moderately
+large y. So as long as its score stays short of the clipped value, clipping y (winsorising) changes
+J only by a constant.
 """
 
 from collections.abc import Iterator
@@ -18,30 +19,36 @@ from ..losses import Loss
 from ..objective.baseline import baseline_of
 from ..objective.cost import Objective
 
-#: How many usual deviations from the median a target is left. Each further try is 1,000 times that.
+#: Targets are first clipped at this many typical deviations from the median. Each further attempt
+#: clips 1,000 times further out.
 REACH = 30.0
 
 
 @dataclass(frozen=True)
 class Clip:
+    """Clips each target to center +- reach, or to a ``fraction`` of that reach."""
+
     center: Array
     reach: Array
 
-    def __call__(self, rows: Rows, share: float = 1.0) -> Rows:
-        ends = self.center - share * self.reach, self.center + share * self.reach
+    def __call__(self, rows: Rows, fraction: float = 1.0) -> Rows:
+        ends = self.center - fraction * self.reach, self.center + fraction * self.reach
         return Rows(rows.X, rows.y.clip(*ends), rows.weight)
 
     def changes_slopes(self, J: Objective, theta: Array | None) -> bool:
-        """Whether some row's slope differs, or nearly, at these weights or else at the median."""
+        """Whether clipping changes, or nearly changes, the derivative of any row's loss.
+
+        The scores are those of theta, or the median target if theta is None.
+        """
         return J.data.reduce(partial(_changes_slopes, J.loss, self, theta), max)
 
 
 def with_targets_clipped(J: Objective) -> Iterator[tuple[Objective, Clip]]:
-    """Ever wider stand-ins, for as long as the targets beyond them would swamp the rest."""
+    """Yield surrogates with ever wider clipping, while the clipped part would dominate J."""
     if J.strictly_convex or J.baseline.some_unattained:
         return
-    center, spread = J.data.reduce_targets(_bulk, partial(min, key=lambda bulk: bulk[1].max()))
-    clip = Clip(center, REACH * spread)
+    center, deviation = J.data.reduce_targets(_bulk, partial(min, key=lambda bulk: bulk[1].max()))
+    clip = Clip(center, REACH * deviation)
     while (J.data.reduce_targets(partial(_beyond, clip)) > clip.reach / REACH).any():
         if not clip.changes_slopes(J, None):
             data = J.data.map(clip)
@@ -53,12 +60,12 @@ def with_targets_clipped(J: Objective) -> Iterator[tuple[Objective, Clip]]:
 
 
 def without_outlying_targets(J: Objective) -> Objective:
-    """J with its outliers in y clipped, if the loss is straight out there. Otherwise J itself."""
+    """Return J with its outliers in y clipped if the loss has linear tails, or else J itself."""
     return next((clipped for clipped, _ in with_targets_clipped(J)), J)
 
 
 def _bulk(rows: Rows) -> tuple[Array, Array]:
-    """Each target's median, and the lower quartile's estimate of how far others usually are."""
+    """Return each target's median and typical deviation, which is 3 times the lower quartile."""
     y = rows.y[rows.weight > 0]
     if len(y) < 5:
         return np.zeros(y.shape[1]), np.full(y.shape[1], np.inf)
@@ -69,17 +76,21 @@ def _bulk(rows: Rows) -> tuple[Array, Array]:
 
 
 def _beyond(clip: Clip, rows: Rows) -> Array:
+    """Return the weighted sum of the amounts by which each target is clipped."""
     return rows.weight @ np.abs(rows.y - clip(rows).y)
 
 
 def _omitted(loss: Loss, clip: Clip, rows: Rows) -> float:
+    """Return the constant that clipping removes from J."""
     z = clip.center + 0 * rows.y
     return float((rows.weight @ (loss.value(z, rows.y) - loss.value(z, clip(rows).y))).sum())
 
 
 def _changes_slopes(loss: Loss, clip: Clip, theta: Array | None, rows: Rows) -> bool:
+    """Compare the clipped rows' derivatives at their true y and at half of the reach."""
     z = clip.center + 0 * rows.y if theta is None else rows.scores(theta)
-    far = (clip(rows).y != rows.y) & (rows.weight[:, None] > 0)
-    with np.errstate(all="ignore"):  # where a score is no target, as for counts, it may overflow
-        own, nearer = (loss.derivative(z, y)[far] for y in (rows.y, clip(rows, share=0.5).y))
+    clipped = (clip(rows).y != rows.y) & (rows.weight[:, None] > 0)
+    # The median target may overflow when it is used as a score, as for the Poisson loss.
+    with np.errstate(all="ignore"):
+        own, nearer = (loss.derivative(z, y)[clipped] for y in (rows.y, clip(rows, fraction=0.5).y))
         return not (np.abs(own - nearer) <= 1e-12 * np.abs(nearer)).all()

@@ -1,8 +1,9 @@
-"""A second opinion on a fit whose rows are far from alike, in length or in weight.
+"""Check a fit by a second solve, if its rows differ greatly in length or in weight.
 
-A solver's proof holds up to rounding, and a few rows can put the rest below that. So a doubtful
-result is held against the minimum of a stand-in from ``objective/taming.py``, and J is evaluated
-afresh, on the data as given.
+A duality gap is valid only up to rounding, and a few outlying rows can push all the others below
+the rounding error. So we compare a doubtful result with the minimum of a surrogate from
+``outliers/rescaling.py``, in which those rows are scaled down. Both sets of weights are then
+evaluated on the data as given.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,30 +21,34 @@ from ..objective.separation import overshot, saturated_and_flat
 from ..optimizers import CoordinateDescent, Newton
 from ..optimizers.base import Iterate, Optimizer
 from ..outliers.hidden_descent import (
+    bound_carries_over,
     hides_descent,
-    let_go,
     loses_rank,
     outlier_rounding,
     outlying_rows,
     rescaling_entropy,
-    stands_in,
+    saturated_outliers,
 )
-from ..outliers.rescaling import SaturatedRows, evened, lightened, rescaled
+from ..outliers.rescaling import SaturatedRows, evened, rescaled, with_outliers_downweighted
 from .auto import exact_newton, newton_for_outliers, newton_in_row_space
 from .history import History
 from .job import Job, Result
 
-#: Minimises a cost to a tolerance: with one optimizer, or given None as "auto" would.
+#: A function that minimises a cost to a tolerance. An optimizer of None means "auto".
 Solve = Callable[[Objective, Optimizer | None, float], Result]
 #: Weights that differ by more than this factor can hide separated rows, or make some seem so.
 UNEVEN = 1e4
+#: Least squares skips the audit only if its cost is above this fraction of J0 ...
+MIN_RELATIVE_COST = 1e-4
+#: ... and the least eigenvalue of its Hessian, scaled to a unit diagonal, is above this.
+MIN_WEAKEST = 1e-7
 
 
 def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve) -> Result:
-    """The result as it stands, or with a new verdict, and better weights if any were found."""
-    judged = first.reason in ("converged", "separable", "stalled", "max_iter")
-    # A gradient method is judged against a solve that was itself audited.
-    if not judged or job.tol is None or job.patience or first.optimizer.has_rate:
+    """Return the first result, or one with a corrected stop reason and perhaps better weights."""
+    checkable = first.reason in ("converged", "separable", "stalled", "max_iter")
+    # A gradient method's result is compared with a reference solve, which has had its own audit.
+    if not checkable or job.tol is None or job.patience or first.optimizer.has_rate:
         return first
     if first.reason == "converged" and _is_well_conditioned(J, first):
         return first
@@ -52,21 +57,23 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
             return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
         return first
     if not (J.is_least_squares or J.baseline.all_unattained):
-        return _without_stand_in(J, first, solve)
-    if first.reason == "separable":  # penalised features may have saturated the rows that object
+        return _without_surrogate(J, first, solve)
+    # Penalised features may have saturated the rows that would rule out separation.
+    if first.reason == "separable":
         doubtful = not J.penalty.unpenalized.all() or J.outliers or _uneven(J)
         doubtful = doubtful and not _separable(J, first, first.theta, solve)
     else:
         doubtful = (
-            (J.baseline.all_unattained and _may_go_on(job, history)) or J.outliers or _uneven(J)
+            (J.baseline.all_unattained and _may_continue(job, history)) or J.outliers or _uneven(J)
         )
     return _reviewed(J, job, first, history, solve) if doubtful else first
 
 
 def _is_well_conditioned(J: Objective, first: Result) -> bool:
-    """Least squares that is far from an exact fit, and in which only indicators are dependent.
+    """Whether this is least squares with sizeable residuals and a well-conditioned Hessian.
 
-    Outliers can hide nothing then, which spares the search for them.
+    Only indicator columns may be dependent. Outliers can hide nothing then, so we need not
+    search for them.
     """
     H, m = J.workspace.solved and J.workspace.solved.hessian, J.moments
     if not (
@@ -74,26 +81,26 @@ def _is_well_conditioned(J: Objective, first: Result) -> bool:
         and J.penalty.smooth
         and H.mask.shape[1] == J.shape[1]
         and H.mask[0, : len(m.mean)].all()
-        and first.cost > 1e-4 * J.null_cost
+        and first.cost > MIN_RELATIVE_COST * J.null_cost
     ):
         return False
     dependent = H.factor.dependent[: len(m.mean)]
-    return H.factor.weakest > 1e-7 and m.are_indicators[dependent].all()
+    return H.factor.weakest > MIN_WEAKEST and m.are_indicators[dependent].all()
 
 
-def _without_stand_in(J: Objective, first: Result, solve: Solve) -> Result:
-    """For a loss whose far rows cannot be pulled in: a verdict in doubt is withdrawn."""
+def _without_surrogate(J: Objective, first: Result, solve: Solve) -> Result:
+    """Audit a fit whose loss has no surrogate. A doubtful result is reported as "stalled"."""
     if J.may_be_separable and _separable(J, first, first.theta, solve):
         return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
     if first.reason == "separable" or (J.outliers and hides_descent(J, first.theta)):
-        unproved = first.cost / (1e-10 * J.null_cost)
+        gap = first.cost / (1e-10 * J.null_cost)
         tol = first.optimizer.default_tol
-        reason = "stalled" if unproved > tol or first.reason == "separable" else first.reason
-        return replace(first, reason=reason, gap=unproved, tol=tol, lowest=0.0)
+        reason = "stalled" if gap > tol or first.reason == "separable" else first.reason
+        return replace(first, reason=reason, gap=gap, tol=tol, lowest=0.0)
     return first
 
 
-def _may_go_on(job: Job, history: History) -> bool:
+def _may_continue(job: Job, history: History) -> bool:
     """Whether a second solve may count as one more iteration of the chosen optimizer."""
     takes_newton_steps = job.optimizer is None or isinstance(
         job.optimizer, Newton | CoordinateDescent
@@ -102,31 +109,34 @@ def _may_go_on(job: Job, history: History) -> bool:
 
 
 def _reviewed(J: Objective, job: Job, first: Result, history: History, solve: Solve) -> Result:
-    """The result after a second solve, whose lower bound decides the verdict."""
+    """Solve a second time, and let that solve's lower bound decide whether the fit converged."""
     assert job.tol is not None
     tol = first.optimizer.default_tol if job.tol == "auto" else float(job.tol)
-    stand_in, theta, lowest = _second_opinion(J, first, tol, solve)
+    surrogate, theta, lowest = _second_opinion(J, first, tol, solve)
     point, other = J.at(first.theta), J.at(theta)
     best = other if other.cost < point.cost else point
-    if best is other and _may_go_on(job, history):
+    if best is other and _may_continue(job, history):
         point = other
         history.add(J, Iterate(point))
     result = replace(first, theta=point.theta, cost=point.cost, record=history.record(), tol=tol)
     if J.may_be_separable and _separable(J, first, best.theta, solve):
         return replace(result, reason="separable", gap=np.nan, lowest=best.cost)
-    if lowest > best.cost * (1 + tol) + 1e-13 * stand_in.null_cost:  # then it is no lower bound
+    # A lower bound above a cost that we have reached is wrong, so we fall back on J* >= 0.
+    if lowest > best.cost * (1 + tol) + 1e-13 * surrogate.null_cost:
         lowest = 0.0
-    cost = point.cost + outlier_rounding(J, point.theta) - _rounding(stand_in, point.theta)
-    certificate = certify(cost, cost - lowest, stand_in.null_cost, tol)
+    cost = point.cost + outlier_rounding(J, point.theta) - _rounding(surrogate, point.theta)
+    certificate = certify(cost, cost - lowest, surrogate.null_cost, tol)
     missed = "max_iter" if len(history) - 1 == job.max_iter else "stalled"
     return replace(result, reason=certificate.reason(missed), gap=certificate.gap, lowest=lowest)
 
 
 def _uneven(J: Objective) -> bool:
+    """Whether the rows' weights differ enough to mislead the test for separation."""
     return J.may_be_separable and J.moments.heaviest > UNEVEN * J.moments.lightest
 
 
 def _may_hide_separation(J: Objective, theta: Array) -> bool:
+    """Whether a fit that seems to have converged could be on separable data."""
     if not J.may_be_separable:
         return False
     S = J.standardized
@@ -136,27 +146,29 @@ def _may_hide_separation(J: Objective, theta: Array) -> bool:
 def _second_opinion(
     J: Objective, first: Result, tol: float, solve: Solve
 ) -> tuple[Objective, Array, float]:
-    """The stand-in, the weights at its minimum, and a lower bound on J."""
+    """Solve a surrogate. Return it, the weights at its minimum, and a lower bound on J*."""
     if J.is_least_squares:
-        stand_in, share = lightened(J, reach=1e6)
-        second = solve(stand_in, None, tol / 10)
-        # The stand-in's bound leaves out what far rows cost if they contradict each other.
+        surrogate, fraction = with_outliers_downweighted(J, reach=1e6)
+        second = solve(surrogate, None, tol / 10)
+        # The surrogate's bound omits the cost of outlying rows that contradict each other. So we
+        # use the first solve's bound too, where it can be trusted.
         sound = first.cost > 1e-10 * J.null_cost and not loses_rank(J)
-        return stand_in, second.theta, max(share * second.lowest, sound * first.lowest)
+        return surrogate, second.theta, max(fraction * second.lowest, sound * first.lowest)
     found, lowest = [], 0.0
     for saturated in _guesses(J, first.theta):
-        stand_in = rescaled(J, saturated)
-        second = _carefully(stand_in, tol / 10, solve)
+        surrogate = rescaled(J, saturated)
+        second = _solve_surrogate(surrogate, tol / 10, solve)
         found.append(J.at(second.theta))
-        if stands_in(J, saturated, stand_in, second.theta):
+        if bound_carries_over(J, saturated, surrogate, second.theta):
             bound = second.lowest - rescaling_entropy(J, saturated, second.theta)
             lowest = max(lowest, bound)
             if bound >= (1 - tol) * second.cost:
                 break
-    return stand_in, min(found, key=lambda point: point.cost).theta, lowest
+    return surrogate, min(found, key=lambda point: point.cost).theta, lowest
 
 
-def _carefully(J: Objective, tol: float, solve: Solve) -> Result:
+def _solve_surrogate(J: Objective, tol: float, solve: Solve) -> Result:
+    """Solve a classifier's surrogate by Newton's method, in the row space if that works."""
     if suits_row_space(J):
         by_rows = solve(J, newton_in_row_space(for_outliers=True), tol)
         if by_rows.reason == "converged":
@@ -165,17 +177,23 @@ def _carefully(J: Objective, tol: float, solve: Solve) -> Result:
 
 
 def _guesses(J: Objective, theta: Array) -> Iterator[SaturatedRows]:
-    """What the first fit shows is the better guess, unless far rows blinded it."""
+    """Yield guesses at which outlying rows are saturated, the more likely one first.
+
+    One guess is all of them, and the other is read from the first fit's weights theta. That is the
+    better one, unless a few rows that are outlying in many columns have misled the fit.
+    """
     usual_first = not J.outliers or J.survey.has_outlying_rows
     if usual_first:
         yield SaturatedRows(J.loss, J.outliers)
     if J.outliers:
-        yield SaturatedRows(J.loss, let_go(J, J.standardized, theta), theta)
+        yield SaturatedRows(J.loss, saturated_outliers(J, J.standardized, theta), theta)
     if not usual_first:
         yield SaturatedRows(J.loss, J.outliers)
 
 
 def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:
+    """Whether the classes are separable, tested on rows of equal weight and similar length."""
+
     def is_separable(even: Objective) -> bool:
         result = solve(even, exact_newton(even), 1e-6)
         return result.reason == "separable" or overshot(even, even.from_user(result.theta))
@@ -183,12 +201,13 @@ def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:
     outliers = J.outliers and J.outliers.among(J.penalty.unpenalized[J.outliers.columns])
     if not is_separable(evened(J, outliers)):
         return False
-    # Where far rows contradict each other, shortening them has dropped a constraint.
+    # If outlying rows contradict each other, scaling them down has dropped a constraint. Then we
+    # also test the rows at their own lengths.
     contradict = outlying_rows(J, outliers, theta, HARMLESS)["unsettled"]
     return not contradict or first.reason == "separable" or is_separable(evened(J, None))
 
 
 def _rounding(J: Objective, theta: Array) -> float:
-    """What rounding the weights to float64 costs on the usual rows, which is no miss."""
+    """Return the cost of rounding the weights to float64, which no solver could avoid."""
     sizes = np.append(np.sqrt(J.moments.variance + J.moments.mean**2), [1.0] * J.intercept)
     return min(float(EPS * (np.abs(theta) @ sizes).sum()) ** 2, 1e-13 * J.null_cost)
