@@ -16,6 +16,13 @@ from ..objective.summary import for_gram, summarized
 from .base import Iterate, Optimizer, Steps
 from .wide_least_squares import FEW_COLUMNS, MOST_SUMMARIZED, is_wide, solve_wide
 
+#: Up to this many rows times weights, refinement is so cheap that it always runs.
+ALWAYS_REFINED = 300
+#: Up to this many, it runs if some digits may have been lost.
+MAX_REFINED = 1e5
+#: Up to this many, it runs if the Hessian is ill-conditioned.
+MAX_REFINED_IF_ILL = 2e7
+
 
 class ClosedForm(Optimizer):
     """Solve the normal equations ``(X'X + alpha I) w = X'y``.
@@ -34,7 +41,7 @@ class ClosedForm(Optimizer):
     name = "closed_form"
     default_max_iter = 1
     exact = direct = True
-    #: Whether "auto" chose it. No stream goes on from such a fit, so it needs no summary.
+    #: Whether "auto" chose it. ``partial_fit`` never continues such a fit, so no summary is kept.
     only_for_speed = False
 
     def obstacle(self, J: Objective) -> str | None:
@@ -71,6 +78,8 @@ class ClosedForm(Optimizer):
             step = factor.solve(gradient, noise)
             return least_norm(step) if least_norm else step
 
+        # J is quadratic, so one Newton step w <- w - H^-1 g is exact. Any more correct its
+        # rounding.
         for _ in range(factor.n_solves):
             point = J.at(point.theta - solve(point.gradient, weak_noise(J, point)))
         yield Iterate(
@@ -79,19 +88,22 @@ class ClosedForm(Optimizer):
 
 
 def _refined(J: Objective, theta: Array, solve: Callable[[Array], Array], weakest: float) -> Array:
-    """Iterative refinement against the data as given, with the gradient in extra precision.
+    """Improve the weights by iterative refinement (Bjorck, 1967), and return them in user units.
 
-    This wins back the digits lost to centring and factoring (Bjorck, 1967). A round costs as much
-    as some fifty passes, so the larger the data, the more must have been lost.
+    Each round computes the gradient on the data as given, in extra precision, and solves for a
+    correction. That recovers the digits lost to centring and factoring. A round costs about fifty
+    passes, so on larger data it runs only if more digits have been lost.
     """
     weights, given, c = J.to_user(theta), J.original, J.coordinates
     if given is None or c is None or not given.data.in_memory:
         return weights
     size, ill_conditioned = given.data.n_rows * theta.size, weakest <= ILL
-    if size > (2e7 if ill_conditioned else 1e5):
+    if size > (MAX_REFINED_IF_ILL if ill_conditioned else MAX_REFINED):
         return weights
-    cancels = np.count_nonzero(np.abs(weights[:, -1]) < 1e-3 * np.abs(c.y_mean))  # in an intercept
-    if size > 300 and weakest > WELL and not cancels:
+    # An intercept far smaller than the mean of y is a difference of large terms, and has lost
+    # digits.
+    cancels = np.count_nonzero(np.abs(weights[:, -1]) < 1e-3 * np.abs(c.y_mean))
+    if size > ALWAYS_REFINED and weakest > WELL and not cancels:
         return weights
     least, best, rows = np.inf, weights, given.rows
     for _ in range(6):

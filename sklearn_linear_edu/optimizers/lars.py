@@ -41,36 +41,39 @@ class LARS(Optimizer):
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         # With no L1 term, the path of a plain lasso leads to the answer at strength 0.
-        has_l1, features = (
-            J.penalty.strength.any(),
-            np.arange(J.shape[1]) < J.shape[1] - J.intercept,
-        )
+        has_l1 = J.penalty.strength.any()
+        features = np.arange(J.shape[1]) < J.shape[1] - J.intercept
         path = J if has_l1 else replace(J, penalty=replace(J.penalty, strength=1.0 * features))
         for _, knot in knots(path, end=float(has_l1)):
             point = J.at(knot.theta)
             yield Iterate(point, remaining=np.inf)
         step = exact_step(J, point, (point.theta != 0) | ~J.penalty.nonsmooth)
-        yield Iterate(J.at(point.theta + step))  # without the rounding gathered along the way
+        # A last exact step removes the rounding error that has built up along the path.
+        yield Iterate(J.at(point.theta + step))
 
 
 def knots(J: Objective, end: float) -> Iterator[tuple[float, Point]]:
-    """Each knot, as the multiple of J's L1 term and the minimum there, down to ``end``."""
+    """Yield each knot of the path as (level, minimum), until the level falls to ``end``.
+
+    The level is the factor on J's L1 term. It starts where all penalised weights are 0.
+    """
     l1, positive, zero = J.penalty.strength, J.penalty.positive, J.at(np.zeros(J.shape))
     point = J.at(exact_step(J, zero, np.broadcast_to(l1 == 0, J.shape)))
-    pull = np.where(positive, -point.gradient, np.abs(point.gradient))
-    level = start = float(np.max(pull[:, l1 > 0] / l1[l1 > 0], initial=end))
+    initial = np.where(positive, -point.gradient, np.abs(point.gradient))
+    level = start = float(np.max(initial[:, l1 > 0] / l1[l1 > 0], initial=end))
     yield level, point
     while level > end:
         # The active weights' correlations with the residual stay at the bound, level * l1.
         w, correlation = point.theta, -point.gradient
-        tied = np.where(positive, correlation, np.abs(correlation)) >= level * l1 * (1 - TIE)
+        at_bound = np.where(positive, correlation, np.abs(correlation)) >= level * l1 * (1 - TIE)
         sign = np.where(w != 0, np.sign(w), np.where(positive, 1.0, np.sign(correlation)))
-        direction, drift = _direction(J, point, sign, tied | (w != 0) | ~J.penalty.nonsmooth)
+        direction, drift = _direction(J, point, sign, at_bound | (w != 0) | ~J.penalty.nonsmooth)
         # As the level falls by t, w rises by t * direction and the correlations fall by t * drift.
-        waiting = (w == 0) & J.penalty.nonsmooth & (direction == 0)
-        to_top = _time(level * l1 - correlation, l1 - drift, waiting & ~(tied & (sign > 0)))
+        inactive = (w == 0) & J.penalty.nonsmooth & (direction == 0)
+        # The next knot is where a correlation reaches +-level * l1, or a weight reaches 0.
+        to_top = _time(level * l1 - correlation, l1 - drift, inactive & ~(at_bound & (sign > 0)))
         to_bottom = _time(
-            level * l1 + correlation, l1 + drift, waiting & ~positive & ~(tied & (sign < 0))
+            level * l1 + correlation, l1 + drift, inactive & ~positive & ~(at_bound & (sign < 0))
         )
         to_zero = _time(np.abs(w), -direction * sign, (w != 0) & J.penalty.nonsmooth)
         t = min(to_top.min(), to_bottom.min(), to_zero.min(), level - end)
@@ -82,21 +85,23 @@ def knots(J: Objective, end: float) -> Iterator[tuple[float, Point]]:
 
 
 def _time(distance: Array, speed: Array, among: Array) -> Array:
-    """When each distance closes, or infinity."""
+    """Return distance / speed for the entries ``among`` that are closing in, and else infinity."""
     closing = among & (speed > 0)
     return np.divide(
         np.maximum(distance, 0), speed, out=np.full(speed.shape, np.inf), where=closing
     )
 
 
-def _direction(J: Objective, point: Point, sign: Array, tied: Array) -> tuple[Array, Array]:
-    """The equiangular direction H^-1 (l1 sign), and H times it.
+def _direction(J: Objective, point: Point, sign: Array, at_bound: Array) -> tuple[Array, Array]:
+    """Return the equiangular direction H^-1 (l1 sign), and H times it.
 
-    Of several zeros tied at the bound, not all may join: one that joins must move with its sign,
-    and one that stays must fall behind. Switching the first that fails settles it (Murty, 1974).
+    If several zero weights reach the bound together, not all may join the active set. One that
+    joins must move in the direction of its sign, and the correlation of one that stays out must not
+    cross the bound. We switch the first weight that breaks its rule until none does, which is the
+    least-index rule of Murty (1974).
     """
-    undecided = tied & (point.theta == 0) & J.penalty.nonsmooth
-    active, slope = tied.copy(), J.penalty.strength * sign
+    undecided = at_bound & (point.theta == 0) & J.penalty.nonsmooth
+    active, slope = at_bound.copy(), J.penalty.strength * sign
     for _ in range(10 * int(undecided.sum()) + 1):
         direction = np.zeros(J.shape)
         for part, H in independent_parts(J, point, active):

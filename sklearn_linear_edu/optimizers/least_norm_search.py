@@ -1,7 +1,8 @@
-"""Of the many minima of least squares, find the one with the least weights, with no large factor.
+"""Find the minimum-norm least-squares solution without factoring a large matrix.
 
-That one lies in the span of the rows, in the user's units. Conjugate gradients that solve for the
-weights leave that span under most preconditioners. With one unknown a row, any will do.
+Of all the minima, it is the one that lies in the span of the rows, in the user's units. So we
+project a known minimum onto that span, by conjugate gradients. With one unknown for each column,
+most preconditioners would lead them out of the span. With one unknown for each row, none can.
 """
 
 from collections.abc import Iterator
@@ -17,19 +18,24 @@ from ..objective.cost import Objective
 from ..objective.point import Point
 from ..objective.products import products_at
 
-#: The most steps of the first search, of a well conditioned solve, and of any other.
-FIRST, WELL_CONDITIONED, MOST = 50, 2000, 5000
+#: The most steps of conjugate gradients in the first, cheap search.
+FIRST_STEPS = 50
+#: The most steps on a system that should be well conditioned.
+WELL_CONDITIONED_STEPS = 2000
+#: The most steps on any other system.
+MOST_STEPS = 5000
 #: The most columns on which the rows' preconditioner is exact.
 MOST_HEAVY = 1000
-#: The share of the weights that may lie outside the span.
+#: The fraction of the weights' norm that may lie outside the span.
 SLIGHT = 0.01
 
 
 def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, float, bool]:
-    """Weights that cost at most ``allowed`` more, how much more, and whether they are the least.
+    """Return weights of least norm, their extra cost, and whether the search succeeded.
 
-    Each search adds a vector that stands in for what those before it have left of ``weights``. If
-    none gets there, ``weights`` are returned: they are a minimum too.
+    The extra cost over ``weights`` is at most ``allowed``. Each search adds a vector that
+    reproduces the scores which the earlier ones have left unexplained. If none gets close enough,
+    ``weights`` are returned, since they are a minimum too.
     """
     J = user.standardized
     point = J.at(J.from_user(weights))
@@ -37,7 +43,8 @@ def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, f
     target = point.theta * span.moves / size
     found, left = np.zeros(J.shape), np.inf
     for search in [*span.searches(), span.shortcut]:
-        new = found + (step := search(target - found) * span.moves)
+        step = search(target - found) * span.moves
+        new = found + step
         if (rise := span.rise(target - new)) < left:
             found, left = new, rise
             last = J.at(point.theta - size * span.with_intercept(target - found))
@@ -48,49 +55,65 @@ def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, f
 
 
 def _sizes(J: Objective, point: Point) -> Array:
-    """Of each target's residuals, as a share of the largest. Each is held to its own."""
+    """Return the size of each target's residuals, relative to the largest.
+
+    Dividing by it gives every target the same relative accuracy.
+    """
     squares = J.rows.weight @ (J.scores(point.theta) - J.rows.y) ** 2
     squares = np.maximum(squares, 1e-10 * (J.rows.weight @ J.rows.y**2) + 1e-300)
     return np.sqrt(squares / squares.max())[:, None]
 
 
 class Span:
-    """The vectors diag(variance) A'a. A is standardised, and X holds it in the user's units."""
+    """The span of the rows in the user's units: the vectors diag(variance) A'a, for any a.
+
+    A is the standardised design, X is the data in the user's units, and s holds the row weights.
+    """
 
     def __init__(self, user: Objective, point: Point, allowed: float) -> None:
         self.J = J = user.standardized
         assert J.coordinates is not None
-        self.X, self.A, self.s, self.allowed = user.rows.X.X, J.rows.X, J.rows.weight, allowed
-        self.H, scale = products_at(J, point, np.float64), J.coordinates.scale
-        #: That of H plus a faint ridge in the user's units, if the fit made one. It keeps the span.
+        self.X, self.A, self.s = user.rows.X.X, J.rows.X, J.rows.weight
+        self.allowed = allowed
+        self.H = products_at(J, point, np.float64)
+        scale = J.coordinates.scale
+        #: The inverse of H plus a tiny L2 term in the user's units, if the fit made one. As a
+        #: preconditioner it keeps the steps within the span.
         self.inverse = J.workspace.inverse if user.penalty.unpenalized.all() else None
-        #: It is 0 for the weights that are held: the intercept, and any with a penalty.
+        #: Each column's variance, or 0 if its weight is fixed: the intercept, and any with a
+        #: penalty.
         self.variance = np.zeros(J.shape[1])
         self.variance[: len(scale)] = np.divide(1, scale, out=0 * scale, where=scale > 0) ** 2
         self.variance *= J.penalty.unpenalized
         self.moves = self.variance > 0
-        #: What rounding has left of the columns' means. The intercept must make up for that, or a
-        #: perfect fit would hold the weight of a column whose mean was huge.
+        #: The columns' means after centring, which are rounding errors. The intercept must cancel
+        #: them. Otherwise, in a perfect fit, they would fix the weight of a column whose mean was
+        #: huge.
         self.means = self.A.transposed_times(self.s[:, None])[0] * J.intercept
 
     def searches(self) -> Iterator[Linear]:
-        """From the cheapest on. Each gives a vector with about the same scores as the one given."""
+        """Yield the searches, cheapest first.
+
+        Each maps a vector of weights to one in the span that has about the same scores.
+        """
         plain = self.inverse or partial(np.multiply, self.variance)
-        yield partial(self._by_columns, plain, FIRST)
+        yield partial(self._by_columns, plain, FIRST_STEPS)
         if self.inverse:
-            yield partial(self._by_columns, plain, MOST)
+            yield partial(self._by_columns, plain, MOST_STEPS)
         elif np.count_nonzero(self.moves) > self.J.n_weighted:
             yield self._by_rows
-            yield partial(self._by_columns, plain, MOST)
+            yield partial(self._by_columns, plain, MOST_STEPS)
         else:
-            yield partial(self._by_columns, partial(np.multiply, self._evened()), MOST)
+            yield partial(
+                self._by_columns, partial(np.multiply, self._equalized_variance()), MOST_STEPS
+            )
 
     def shortcut(self, target: Array) -> Array:
-        """A search that arrives sooner, but leaves the span by as much as it adds."""
-        return self._by_columns(partial(np.multiply, self.moves), WELL_CONDITIONED, target)
+        """Search with a better preconditioner, whose result may lie outside the span."""
+        return self._by_columns(partial(np.multiply, self.moves), WELL_CONDITIONED_STEPS, target)
 
     def is_slight(self, step: Array, whole: Array) -> bool:
-        """Whether, in the user's units, the step is a slight part of each target's weights."""
+        """Whether the step is negligible beside each target's weights, in the user's units."""
         squares = [
             each[:, self.moves] ** 2 @ (1 / self.variance[self.moves]) for each in (step, whole)
         ]
@@ -107,11 +130,12 @@ class Span:
         return float(np.vdot(step, self._times(step))) / 2
 
     def _times(self, step: Array) -> Array:
+        """Return H times the step, with the intercepts adjusted to keep the mean scores."""
         product = self.H.times(step)
         return product - product[:, -1:] * self.means
 
     def _by_columns(self, inverse: Linear, most: int, target: Array) -> Array:
-        """H x = H target."""
+        """Solve H x = H target by up to ``most`` CG steps, preconditioned by ``inverse``."""
         steps = count()
 
         def near(x: Array, residual: Array) -> bool:
@@ -121,22 +145,24 @@ class Span:
 
         return conjugate_gradients(self._times, self._times(target), inverse, 0.0, most, near).x
 
-    def _evened(self) -> Array:
-        """The variances, with one value for all the columns that no dependence involves.
+    def _equalized_variance(self) -> Array:
+        """Return a better-conditioned ``variance`` that gives the same span.
 
-        The span is the same then. Those are the columns in which a random vector can be recovered.
+        A column that is in no linear dependence may have any value, so all of those get the same
+        one. We find them by solving H x = H v for a random v: they are the columns where x recovers
+        v.
         """
         probe = np.random.default_rng(0).normal(size=self.J.shape) * self.moves
         standard = partial(np.multiply, self.moves)
         found = conjugate_gradients(
-            self._times, self._times(probe), standard, 1e-11, WELL_CONDITIONED
+            self._times, self._times(probe), standard, 1e-11, WELL_CONDITIONED_STEPS
         )
         involved = (np.abs(found.x - probe) > 1e-7).any(axis=0)
         usual = np.median(self.variance[involved]) if involved.any() else 1.0
         return np.where(involved, self.variance, usual * self.moves)
 
     def _by_rows(self, target: Array) -> Array:
-        """A x = A target for x = diag(variance) A'a."""
+        """Solve A x = A target for x = diag(variance) A'a, with one unknown a_n for each row."""
 
         def scores(x: Array) -> Array:
             return self.A.times(x) - x @ self.means
@@ -147,13 +173,16 @@ class Span:
         def near(a: Array, residual: Array) -> bool:
             return bool((self.s @ residual**2).sum() <= self.allowed)
 
-        system = lambda a: scores(weights(a)), scores(target), self._rough_row_inverse()
-        return weights(conjugate_gradients(*system, 0.0, WELL_CONDITIONED, near).x)
+        system = lambda a: scores(weights(a)), scores(target), self._row_preconditioner()
+        return weights(conjugate_gradients(*system, 0.0, WELL_CONDITIONED_STEPS, near).x)
 
-    def _rough_row_inverse(self) -> Linear:
-        """Take A diag(variance) A' as U U' for its heaviest columns, and a diagonal d for the rest.
+    def _row_preconditioner(self) -> Linear:
+        """Return a preconditioner for A diag(variance) A', approximated as diag(d) + U U'.
 
-        By Woodbury's identity, (d + U U')^-1 = 1/d - U/d (I + U'U/d)^-1 U'/d.
+        U holds the columns of largest variance, and d accounts for the rest. By Woodbury's
+        identity,
+
+            (d + U U')^-1 = 1/d - U/d (I + U'U/d)^-1 U'/d
         """
         X, A, s = self.X, self.A, self.s
         squares = self.variance * A.squares_transposed_times(s[:, None])[0]
@@ -166,7 +195,8 @@ class Span:
         over_d = (s > 0) / ((norms / (s @ norms)).clip(0.01) * squares[light].sum())
         U, size = A.take_columns(heavy), np.sqrt(self.variance[heavy])
         middle = size[:, None] * U.gram(over_d) * size
-        middle.flat[:: k + 1] = middle.diagonal() * (1 + 1e-10) + 1  # the share covers rounding
+        # The factor 1 + 1e-10 keeps the matrix positive definite despite rounding.
+        middle.flat[:: k + 1] = middle.diagonal() * (1 + 1e-10) + 1
         if (lower := cholesky(middle)) is None:
             return partial(np.multiply, s[:, None])
         half = triangular_inverse(lower) * size

@@ -1,4 +1,4 @@
-"""Continuation: how a solver takes a loss with a kink."""
+"""Minimise a non-smooth loss by continuation: solve a sequence of ever less smoothed problems."""
 
 from collections.abc import Iterator
 
@@ -9,14 +9,20 @@ from ..objective.point import Point
 from ..objective.rounding import cost_noise
 from .base import Iterate, Optimizer, Steps
 
+#: The factor by which the smoothing width falls from one stage to the next.
 SHRINK = 0.1
+#: A stage runs this many iterations before it may be stopped for lack of progress.
+MIN_STAGE_ITERATIONS = 50
+#: The number of widths. The last is 1e-16 of the first, which is the limit of float64.
+N_STAGES = 17
 
 
 class Smoothing(Optimizer):
-    """Minimise the loss with its kink rounded off, over a width that falls tenfold each time.
+    """Minimise the loss with its corner rounded off, over a width that falls tenfold each stage.
 
     Once the same rows stay within the width, the minimum moves along a line as the width falls
-    (Madsen and Nielsen, 1993). So two minima foretell the next, and the one at a width of 0.
+    (Madsen and Nielsen, 1993). So we extrapolate from the last two minima, both to start the next
+    stage and to estimate the minimum at a width of 0.
     """
 
     def __init__(self, solver: Optimizer) -> None:
@@ -29,13 +35,13 @@ class Smoothing(Optimizer):
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         theta, before = point.theta, None
-        for width in SHRINK ** np.arange(17) / J.baseline.steepness:
+        for width in SHRINK ** np.arange(N_STAGES) / J.baseline.steepness:
             S = J.smoothed(width)
             enough = 0.003 * width**2 * J.baseline.steepness * J.baseline.slope**2
             for found in self._stage(S, S.at(theta), steps, enough):
                 theta, point = found.theta, min(point, J.at(found.theta), key=lambda p: p.cost)
                 yield Iterate(point, remaining=np.inf)
-            # How the minimum changes between this width and 0. Weights at 0 stay there.
+            # Extrapolate the change in the minimum from this width to 0. Weights at 0 stay there.
             trend = 0 * theta if before is None else (theta - before) * SHRINK / (1 - SHRINK)
             trend = trend * J.penalty.movable(theta)
             vanishes = J.penalty.nonsmooth & (np.abs(theta + trend) <= 1e-6 * np.abs(theta))
@@ -45,10 +51,14 @@ class Smoothing(Optimizer):
             theta, before = J.penalty.clip(theta + (1 - SHRINK) * trend), theta
 
     def _stage(self, S: Objective, start: Point, steps: Steps, enough: float) -> Iterator[Point]:
-        """The solver's points, until it ends or the later half of them gained too little."""
+        """Yield the solver's points on the smoothed cost S.
+
+        Stop early once the later half of the iterations has lowered the cost by no more than
+        ``enough``.
+        """
         costs = [start.cost]
         for iterate in self.solver.iterate(S, start, steps):
             yield iterate.point
             costs.append(iterate.point.cost)
-            if len(costs) > 50 and costs[len(costs) // 2] - costs[-1] <= enough:
+            if len(costs) > MIN_STAGE_ITERATIONS and costs[len(costs) // 2] - costs[-1] <= enough:
                 return

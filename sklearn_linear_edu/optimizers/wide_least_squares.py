@@ -1,4 +1,7 @@
-"""Least squares with more columns than a factorisation can take."""
+"""Least squares and ridge regression in their dual form, for more columns than rows.
+
+The dual has one unknown for each row (Saunders, Gammerman and Vovk, 1998).
+"""
 
 from collections.abc import Iterator
 
@@ -16,7 +19,7 @@ FEW_COLUMNS = 100
 
 
 def is_wide(J: Objective, least: int) -> bool:
-    """Whether to solve for one unknown a row, not one a column. J is in the user's units.
+    """Whether to solve for one unknown for each row. J is in the user's units.
 
     That needs more columns than rows, and more than ``least`` of them.
     """
@@ -27,12 +30,15 @@ def is_wide(J: Objective, least: int) -> bool:
 
 
 def solve_wide(J: Objective) -> Array:
-    """w = X'a with (XX' + alpha I) a = y: the same ridge solution, from an N x N system."""
+    """Return the ridge solution w = X'a, where a solves the N x N system (XX' + alpha I) a = y."""
     assert J.coordinates is not None
     N, D, rows = J.n_weighted, len(J.coordinates.scale), J.rows
     memory.require(4.0 * N**2, f"The kernel of {N:,} rows", 'Use optimizer="auto" or "lbfgs".')
-    # B = sqrt(s) A diag(width) has the penalty |u|^2 / 2, or the user's units if there is none.
-    ridge, scale, l2 = float(not J.has_unpenalized_features), J.coordinates.scale, J.penalty.l2[:D]
+    # We work with B = diag(sqrt(s)) A diag(width), for the row weights s. Its weights u have the
+    # penalty |u|^2 / 2. Without a penalty u is in the user's units, so the solution has the least
+    # norm there.
+    ridge = float(not J.has_unpenalized_features)
+    scale, l2 = J.coordinates.scale, J.penalty.l2[:D]
     width = np.divide(1, np.sqrt(l2) if ridge else scale, out=np.zeros(D), where=scale > 0)
     present = np.flatnonzero(rows.weight)
     root_weight = np.sqrt(rows.weight[present])[:, None]
@@ -48,7 +54,9 @@ def solve_wide(J: Objective) -> Array:
         root_weight * (kernel if rows.n_rows == N else principal(kernel, present)) * root_weight.T
     )
     kernel.flat[:: N + 1] += ridge
-    # Centred columns are orthogonal to sqrt(s), and so is y: any curvature will do that way.
+    # Centred columns are orthogonal to sqrt(s), so BB' is singular along it. The centred y is
+    # orthogonal to it too, so adding curvature there makes the system solvable and changes nothing
+    # else.
     anchor = root_weight.T * np.sqrt(J.intercept * kernel.trace() / N)
 
     def root() -> Array:
@@ -56,6 +64,7 @@ def solve_wide(J: Objective) -> Array:
 
     factor = Factor(kernel + anchor.T @ anchor, root, np.zeros(N), equilibrate=False)
     theta, a, R = np.zeros(J.shape), np.zeros((N, J.shape[0])), np.zeros(rows.y.shape)
+    # The first round solves the system, and any more are iterative refinement.
     for _ in range(factor.n_solves):
         residual = root_weight * (rows.y - rows.X.times(theta))[present] - ridge * a
         change = factor.solve(residual.T).T

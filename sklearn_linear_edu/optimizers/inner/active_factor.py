@@ -1,8 +1,8 @@
-"""The method of ``optimizers/active_set.py``, with one Cholesky factor that follows the active set.
+"""The active-set method of ``active_set.py``, with a Cholesky factor that is updated in place.
 
-A weight that joins or leaves costs O(k^2), not a new factorisation. A dependent column is no
-special case: it gets a trace of curvature, so the step runs along the flat direction until some
-weight reaches 0.
+With k active weights, one that joins or leaves costs O(k^2) instead of a new O(k^3) factorisation
+(Golub and Van Loan, Matrix Computations). A dependent column needs no special case. It gets a tiny
+curvature, so the step runs along the flat direction until some weight reaches 0.
 """
 
 import numpy as np
@@ -14,31 +14,40 @@ from ...kernels.active_set import TRACE, follow_path
 from ...linalg.factor import cholesky, principal
 from ...objective.regularizer import Regularizer
 
-#: From so many non-zero weights on, a new factor is left to LAPACK.
+#: With at least this many non-zero weights, the first factor is computed at once by LAPACK.
 MANY = 200
-_AS_IT_IS = np.ones(1)
+# A path of one point, at the penalty's own strength.
+_SINGLE_POINT = np.ones(1)
 
 
 class ActiveFactor:
-    """R'R is the Hessian over the weights ``order[:size]``. It stays valid as H gains columns."""
+    """A factor R such that R'R is the Hessian over the active weights, ``order[:size]``.
+
+    It stays valid when H gains more columns.
+    """
 
     def __init__(self) -> None:
         self.R, self.order, self.size = np.empty((0, 0)), np.empty(0, np.int64), 0
 
     def minimize(self, H: Array, g: Array, w: Array, penalty: Regularizer, noise: float) -> None:
-        """Move w to the model's minimum, and update its slopes g. H is without the L2 term."""
-        self._run(H, g, w, penalty, _AS_IT_IS, noise)
+        """Move w in place to the minimum of the quadratic model plus the penalty.
+
+        The model has the Hessian H, without the L2 term, and the gradient g, which is updated too.
+        """
+        self._run(H, g, w, penalty, _SINGLE_POINT, noise)
 
     def follow(
         self, H: Array, g: Array, w: Array, penalty: Regularizer, multiples: Array, noise: float
     ) -> Array:
-        """The minimum at each of these falling multiples of the penalty, as a matrix's rows."""
-        self.size *= not penalty.l2[penalty.nonsmooth].any()  # it was made with another L2 term
+        """Return the minimum at each of these decreasing multiples of the penalty, one to a row."""
+        # Discard the factor if there is an L2 term, since that changes with the multiple.
+        self.size *= not penalty.l2[penalty.nonsmooth].any()
         return self._run(H, g, w, penalty, np.ascontiguousarray(multiples), noise)
 
     def _run(
         self, H: Array, g: Array, w: Array, penalty: Regularizer, multiples: Array, noise: float
     ) -> Array:
+        """Make room in the factor for all the weights, and run the kernel along the multiples."""
         if len(w) > len(self.R):
             k, R, order = self.size, self.R, self.order
             self.R, self.order = np.empty((len(H), len(H))), np.empty(len(H), np.int64)

@@ -1,7 +1,7 @@
-"""The active-set method for a quadratic with an L1 term.
+"""The active-set method for a quadratic with an L1 term (Osborne, Presnell and Turlach, 2000).
 
-With the signs of the weights fixed the L1 term is linear, and one linear solve finishes what would
-take coordinate descent thousands of sweeps.
+With the signs of the weights fixed, the L1 term is linear. One linear solve then finishes what
+could take coordinate descent thousands of sweeps.
 """
 
 from functools import partial
@@ -17,14 +17,20 @@ from ...objective.hessian import Hessian
 def solve_with_signs(
     H: Hessian, g: Array, start: Array, w: Array, penalty: ElasticNet, noise: float
 ) -> Array:
-    """Go to the minimum for the present signs. A weight that reaches 0 on the way stays there."""
+    """Return the minimum over the weights that have the signs of w.
+
+    The quadratic has the Hessian H, and the gradient g at ``start``. A weight that reaches 0 on the
+    way leaves the active set and stays at 0.
+    """
     while (active := (w != 0) | ~penalty.nonsmooth).any():
         factor, l1_slope = H.factor_over(active), penalty.l1 * np.sign(w)
         if factor.singular:
-            slid = _slide(factor, w[active], l1_slope[active], penalty.nonsmooth[active])
-            if (slid[penalty.nonsmooth[active]] == 0).any():
+            moved = _descend_in_null_space(
+                factor, w[active], l1_slope[active], penalty.nonsmooth[active]
+            )
+            if (moved[penalty.nonsmooth[active]] == 0).any():
                 w = w.copy()
-                w[active] = slid
+                w[active] = moved
                 continue
         slope, step = g + H.times(w - start), np.zeros_like(w)
         step[active] = -factor.solve((slope + l1_slope)[active], noise)
@@ -37,44 +43,49 @@ def solve_with_signs(
         if factor.lower is not None and rise(whole) < rise(first):
             w = w + whole
             continue
-        walk = np.zeros_like(w)
-        walk[active] = _walk(factor, w[active], step[active], penalty.nonsmooth[active]) - w[active]
-        w = w + min(first, walk, key=rise)
+        corrected = np.zeros_like(w)
+        corrected[active] = (
+            _follow_with_zeros_fixed(factor, w[active], step[active], penalty.nonsmooth[active])
+            - w[active]
+        )
+        w = w + min(first, corrected, key=rise)
     return w
 
 
 def _rise(H: Hessian, slope: Array, move: Array) -> float:
+    """Return the change in the quadratic for this move: slope'move + move'H move / 2."""
     return float((slope + H.times(move) / 2) @ move)
 
 
 def _time_to_zero(w: Array, step: Array, nonsmooth: Array) -> Array:
+    """Return the step length at which each L1-penalised weight reaches 0, or infinity."""
     return np.divide(-w, step, out=np.full(len(w), np.inf), where=nonsmooth & (step * w < 0))
 
 
-def _walk(factor: Factor, w: Array, step: Array, nonsmooth: Array) -> Array:
-    """Follow the step to each zero in turn, and bend it there so that the weight stays 0.
+def _follow_with_zeros_fixed(factor: Factor, w: Array, step: Array, nonsmooth: Array) -> Array:
+    """Follow the step, and whenever a weight reaches 0, fix it there and correct the step.
 
-    Holding weight j takes v v' from H^-1, where v is its column j, scaled. So no bend needs a new
-    factorisation.
+    Fixing weight j subtracts v v' / v_j from H^-1, where v is column j of the present inverse. So
+    no correction needs a new factorisation.
     """
-    held = np.empty((0, len(w)))
+    downdates = np.empty((0, len(w)))
     while (to_zero := _time_to_zero(w, step, nonsmooth)).min() < 1:
         j, t = int(to_zero.argmin()), to_zero.min()
         w, step = np.where(to_zero <= t, 0.0, w + t * step), (1 - t) * step
         column = factor.solve(np.eye(1, len(w), j)[0])
-        v = column - held[:, j] @ held
+        v = column - downdates[:, j] @ downdates
         if factor.singular or not v[j] > 1e-13 * column[j]:
             return w
         step = np.where(nonsmooth & (w == 0), 0.0, step - step[j] / v[j] * v)
-        held = np.vstack([held, v / np.sqrt(v[j])])
+        downdates = np.vstack([downdates, v / np.sqrt(v[j])])
     return w + step
 
 
-def _slide(factor: Factor, w: Array, l1_slope: Array, nonsmooth: Array) -> Array:
-    """Where columns are dependent, lower the L1 term along lines with no curvature.
+def _descend_in_null_space(factor: Factor, w: Array, l1_slope: Array, nonsmooth: Array) -> Array:
+    """Lower the L1 term within the null space of H, which exists if columns are dependent.
 
-    Each line ends where a weight reaches 0. The projection onto the lines that leave it there
-    follows from the last one, so a single factorisation serves them all.
+    Each move follows the projected negative gradient until a weight reaches 0. A rank-one update of
+    the projection ``flat`` then keeps that weight at 0, so one factorisation serves all the moves.
     """
     flat = np.eye(len(w)) - factor.basis.T @ factor.basis
     slope = factor.scale * l1_slope

@@ -1,8 +1,9 @@
-"""Minimise a model under L1 on which sweeps crawl, by taking turns with conjugate gradients.
+"""Minimise a quadratic model with an L1 term by alternating coordinate descent and CG.
 
-A sweep finds which weights are non-zero, and their signs. With those the model is a parabola, on
-which conjugate gradients are hardly slowed by a few weak directions. Those are common: the columns
-of one category nearly add up to the intercept's.
+A sweep of coordinate descent finds which weights are non-zero, and their signs. With those fixed
+the model is a smooth quadratic, which conjugate gradients (CG) minimise. A few directions of low
+curvature slow coordinate descent greatly, but hardly affect CG. Such directions are common: the
+one-hot columns of a category add up to nearly the intercept's column.
 """
 
 from collections.abc import Callable
@@ -19,12 +20,14 @@ from ...objective.products import hessian_diagonal, products_at
 from ...objective.timings import Timings
 from .preconditioners import diagonal
 
-#: The relative error at which conjugate gradients end their turn, and the most steps in one.
-ACCURACY, STEPS = 0.1, 30
+#: The relative error at which a run of conjugate gradients ends.
+ACCURACY = 0.1
+#: The most steps in one such run.
+STEPS = 30
 
 
 class Alternating:
-    """For J's model at a point, over the weights in the mask ``working``."""
+    """Minimises J's quadratic model at a point, over the weights in the mask ``working``."""
 
     def __init__(self, J: Objective, point: Point, working: Array) -> None:
         self.J, self.point, self.working = J, point, working
@@ -33,32 +36,40 @@ class Alternating:
         self.products = self.sweeps = 0
 
     def finish(self, w: Array, sweep: Callable[[Point], Array], tol: float, most: int) -> Array:
-        """The minimum, from the weights w, or where ``most`` products have got to."""
+        """Return the minimum, starting from w, or the weights after ``most`` Hessian products.
+
+        ``sweep`` runs coordinate descent from a point, and returns its step.
+        """
         point = self.point
-        at_first = self._steepness(point.theta, point.gradient)
+        at_first = self._subgradient_size(point.theta, point.gradient)
         enough = at_first * stopping_fraction(at_first, point.cost or 1.0, tol)
         while self.products < most:
-            w = self._levelled(w)
+            w = self._best_shifted(w)
             g = point.gradient + self._times(w - point.theta)
-            if not self._steepness(w, g) > max(enough, 1e-22 * point.cost):
+            if not self._subgradient_size(w, g) > max(enough, 1e-22 * point.cost):
                 break
             w, g = self._with_these_signs(w, g)
-            w, self.sweeps = w + sweep(replace(point, theta=w, gradient=g)), self.sweeps + 1
+            w = w + sweep(replace(point, theta=w, gradient=g))
+            self.sweeps += 1
         return w
 
-    def _steepness(self, w: Array, g: Array) -> float:
+    def _subgradient_size(self, w: Array, g: Array) -> float:
+        """Return the squared norm of the smallest subgradient, scaled by H's inverse diagonal."""
         slope = self.J.penalty.smallest_subgradient(w, g)
         return inner(slope, self.scale * slope)
 
     def _times(self, V: Array) -> Array:
+        """Return H V, and count the product."""
         self.products += 1
-        size = np.abs(V).max() or 1.0  # taken out, so that float32 can hold the rest
+        # V is divided by its largest entry, so that it cannot overflow or underflow in float32.
+        size = np.abs(V).max() or 1.0
         return size * self.H.outward(self.H.times(self.H.inward(V / size)))
 
-    def _levelled(self, w: Array) -> Array:
-        """Softmax ignores a constant in a column's weights, so the penalty alone decides it.
+    def _best_shifted(self, w: Array) -> Array:
+        """Shift each column's K softmax weights by the constant that minimises the penalty.
 
-        That is a median of the weights and of K + 1 points about their mean (Li and Osher, 2009).
+        The loss ignores such a shift. The best one is the median of the weights and of K + 1 points
+        around their mean (Li and Osher, 2009).
         """
         if not len(self.J.null_directions):
             return w
@@ -69,7 +80,10 @@ class Alternating:
         return w - shift * (penalty.nonsmooth & self.working.all(axis=0))
 
     def _with_these_signs(self, w: Array, g: Array) -> tuple[Array, Array]:
-        """Lower weights, of which none has passed 0, and the model's slopes there."""
+        """Take a CG step with the signs of w fixed. Return the new weights and gradient.
+
+        A weight that would cross 0 stops there. The step is shortened until the model decreases.
+        """
         penalty, H = self.J.penalty, self.H
         moving = penalty.movable(w) & self.working
         slope, scale = penalty.smallest_subgradient(w, g) * moving, H.inward(self.scale * moving)
@@ -77,7 +91,8 @@ class Alternating:
         found = conjugate_gradients(
             H.times, H.inward(slope / -size), lambda r: scale * r, ACCURACY, STEPS
         )
-        step, self.products = size * H.outward(found.x), self.products + found.steps
+        step = size * H.outward(found.x)
+        self.products += found.steps
         for length in 0.3 ** np.arange(4):
             move = np.where(penalty.nonsmooth & (w * (w + length * step) < 0), -w, length * step)
             change = self._times(move)

@@ -1,12 +1,14 @@
-"""The method of multipliers, for a quadratic plus a penalty of which only ``prox`` is known.
+"""The method of multipliers (augmented Lagrangian), for a quadratic plus any convex penalty.
 
-With a step t and a guess m at the penalty's slope, put its envelope in its place:
+It needs only the penalty's ``prox``. Given a step size t and a multiplier m, which is a guess at
+the penalty's slope at the minimum, we replace the penalty by its Moreau envelope:
 
-    least over u of  penalty(u) + |w + t m - u|^2 / (2 t),    at u = prox(w + t m, t)
+    min over u of  penalty(u) + |w + t m - u|^2 / (2 t),    reached at u = prox(w + t m, t)
 
-That is smooth, with the slope (w + t m - u) / t, so Newton's method minimises the sum however
-ill-conditioned H is (Li, Sun and Toh, 2018). The slope there is the next m, and w and u meet:
-u is then at most (u - w)' H (u - w) / 2 above the minimum.
+The envelope is smooth, with the gradient (w + t m - u) / t. So a semismooth Newton method minimises
+the sum, however ill-conditioned H is (Li, Sun and Toh, 2018). The envelope's gradient there becomes
+the next m. Over the rounds w and u approach each other, and the cost at u is at most (u - w)' H (u
+- w) / 2 above the minimum.
 """
 
 from collections.abc import Callable
@@ -19,16 +21,17 @@ from ...linalg.factor import EPS, Factor
 from ...objective.regularizer import Regularizer
 from ..line_search import zero_of_slope
 
-#: Long steps make a smooth problem, and short ones an exact one. Each round shortens them so much.
+#: Each round multiplies t by this. A large t is smoother, and a small t closer to the penalty.
 SHRINK = 0.03
-#: On a singular H the steps can run away. They have, once what is left has grown so many times.
+#: If H is singular the steps can diverge. We stop once the remaining error grows by this factor.
 RUNAWAY = 1e20
 
 
 def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regularizer) -> Array:
     """The minimum of g'(w - start) + (w - start)' H (w - start) / 2 + penalty(w), from w."""
 
-    H = H + np.diag(1e-13 * H.diagonal())  # so that rounding leaves no way down for ever
+    # A trace of extra curvature keeps the quadratic bounded below despite rounding.
+    H = H + np.diag(1e-13 * H.diagonal())
     at_start = penalty.nonsmooth_value(start)
 
     def slope(w: Array) -> Array:
@@ -40,12 +43,16 @@ def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regulari
         return at_start - value - float(g @ d + d @ H @ d / 2), 10 * EPS * value
 
     safe = 1 / np.abs(H).sum(axis=1).clip(1e-12 * H.max() + 1e-290)
-    u, m, best, (gained, noise) = w, penalty.slope_near(w, slope(w)), w, gain(w)
-    t, left, failures = np.maximum(safe, penalty.step_to_cross(w) * (m != 0)), np.inf, 0
-    # Slopes see further than values, and the proof of a minimum needs them.
+    u = best = w
+    m = penalty.slope_near(w, slope(w))
+    gained, noise = gain(w)
+    t = np.maximum(safe, penalty.step_to_cross(w) * (m != 0))
+    left, failures = np.inf, 0  # ``left`` estimates how far u is above the minimum
+    # The duality gap needs accurate gradients, so we go on well below the rounding error of the
+    # cost.
     floor = 1e-7 * noise + 1e3 * EPS**2 * float(w**2 @ H.diagonal())
     for _ in range(20):
-        # At t = |u / m| the envelope is a parabola as far out as u: that is as smooth as need be.
+        # At t = |u / m| the envelope is quadratic all the way from 0 to u, which is smooth enough.
         smooth = np.divide(np.abs(u), np.abs(m), out=np.zeros_like(u), where=m != 0)
         t = penalty.feasible_steps(SHRINK * np.maximum(t, smooth))
         envelope = Envelope(penalty, t, m)
@@ -58,15 +65,19 @@ def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regulari
             if unsolved <= max(1e-3 * apart, noise):
                 break
             failures += 1
-        m, before, left, found = envelope.slope(w), left, apart + unsolved, gain(u)
-        if found[0] >= gained - found[1]:
-            best, (gained, noise) = u, found
+        m = envelope.slope(w)
+        before, left = left, apart + unsolved
+        new_gain, new_noise = gain(u)
+        if new_gain >= gained - new_noise:
+            best, gained, noise = u, new_gain, new_noise
         if left <= max(1e-5 * gained, floor) or before / 10 < left < noise or failures > 4:
             break
     return best
 
 
 class Envelope:
+    """The Moreau envelope of the penalty at w + t m, as a function of w."""
+
     def __init__(self, penalty: Regularizer, t: Array, m: Array) -> None:
         self.penalty, self.prox, self.t, self.m = penalty, penalty.prox_at(t), t, m
 
@@ -81,31 +92,39 @@ class Envelope:
 def _newton(
     H: Array, slope: Callable[[Array], Array], envelope: Envelope, w: Array, accuracy: float
 ) -> tuple[Array, float]:
-    """The minimum of the quadratic plus the envelope, and about how much higher w still is."""
-    caution, before, least = 1e-3, np.inf, np.inf
+    """Minimise the quadratic plus the envelope by damped Newton steps.
+
+    Returns the weights, and an estimate of how far their cost is above the minimum. That is
+    infinite if the steps diverge.
+    """
+    damping, before, least = 1e-3, np.inf, np.inf
     for _ in range(20):
-        own, pull = slope(w), envelope.slope(w)
-        gradient, v = own + pull, np.abs(w + envelope.t * envelope.m)
-        # Along a straight stretch, lend the curvature of a parabola through 0 with the same slope.
-        lent = caution * np.abs(pull) / v.clip(1e-150)
-        d = -Factor(H + envelope.hessian(w) + np.diag(lent), None, 0 * w).solve(gradient)
-        promise = -float(gradient @ d)
-        least = min(least, abs(promise))
-        if not abs(promise) / RUNAWAY <= max(least, accuracy):
+        of_quadratic, of_envelope = slope(w), envelope.slope(w)
+        gradient, v = of_quadratic + of_envelope, np.abs(w + envelope.t * envelope.m)
+        # Where the envelope is linear it has no curvature, and the step could be unbounded. We add
+        # a fraction of the curvature of the parabola through 0 with the same slope
+        # (Levenberg-Marquardt damping).
+        added = damping * np.abs(of_envelope) / v.clip(1e-150)
+        d = -Factor(H + envelope.hessian(w) + np.diag(added), None, 0 * w).solve(gradient)
+        predicted = -float(gradient @ d)
+        least = min(least, abs(predicted))
+        if not abs(predicted) / RUNAWAY <= max(least, accuracy):
             return w, np.inf
-        along = partial(_slope_along, envelope, w, d, float(own @ d), float(d @ H @ d))
-        length = zero_of_slope(along, promise, longest=1e3) if promise > accuracy else 1.0
+        along = partial(_slope_along, envelope, w, d, float(of_quadratic @ d), float(d @ H @ d))
+        length = zero_of_slope(along, predicted, longest=1e3) if predicted > accuracy else 1.0
         w = w + length * d
-        if (promise <= accuracy and d**2 @ lent <= promise / 2) or not length * promise > 0:
+        if (predicted <= accuracy and d**2 @ added <= predicted / 2) or not length * predicted > 0:
             return w, 0.0
-        if abs(promise - before) <= 0.01 * promise:  # only rounding is left
+        if abs(predicted - before) <= 0.01 * predicted:  # only rounding is left
             break
-        before = promise
-        caution = min(caution * (0.03 if length > 0.5 else 1.0 if length > 0.1 else 30.0), 1.0)
-    return w, promise
+        before = predicted
+        # Damp less after a long step, and more after a short one.
+        damping = min(damping * (0.03 if length > 0.5 else 1.0 if length > 0.1 else 30.0), 1.0)
+    return w, predicted
 
 
 def _slope_along(
     envelope: Envelope, w: Array, d: Array, first: float, curvature: float, length: float
 ) -> float:
+    """Return the derivative along d of the quadratic plus the envelope, at w + length * d."""
     return float(first + length * curvature + envelope.slope(w + length * d) @ d)

@@ -1,4 +1,7 @@
-"""Rough inverses of the Hessian. They decide how fast a solver goes, never where it ends."""
+"""Preconditioners: approximate inverses of the Hessian H.
+
+They decide how fast a solver converges, but never where it ends.
+"""
 
 from collections.abc import Iterable
 from functools import partial
@@ -15,12 +18,12 @@ from ...objective.cost import Objective
 from ...objective.loss_hessian import loss_hessian
 from ...objective.point import Point, over_scores
 
-#: The share of its diagonal that is added to a Hessian, to cover float32's rounding.
+#: The fraction of its diagonal that is added to a Hessian, to cover float32's rounding.
 DAMPING = 2e-6
 
 
 def diagonal(J: Objective, point: Point) -> Array:
-    """H's diagonal, as if each column met rows of every curvature. That takes no pass."""
+    """Approximate H's diagonal by giving every row the mean curvature, which needs no pass."""
     assert J.coordinates is not None
     some = slice(None, None, J.data.n_rows // 2000 * 2 + 1)
     weight, Z, y = (each[some] for each in (J.rows.weight, point.scores, J.rows.y))
@@ -29,7 +32,10 @@ def diagonal(J: Objective, point: Point) -> Array:
 
 
 def whole(J: Objective, point: Point) -> Preconditioner | None:
-    """From all of H. Under the squared loss every target has the same."""
+    """Return the inverse of all of H, by Cholesky, or None if that fails.
+
+    Under the squared loss all targets have the same block, which is factored once.
+    """
     rows, everything = float32_rows(J), np.ones((J.blocks.shape[1], J.shape[1]), bool)
     l2 = np.concatenate([J.penalty.l2] * len(everything))
     blocks = J.blocks[:1] if J.is_least_squares else J.blocks
@@ -40,29 +46,32 @@ def whole(J: Objective, point: Point) -> Preconditioner | None:
 
 
 def float32_rows(J: Objective) -> Rows:
+    """Return J's rows with the design in float32, if there is such a copy."""
     return Rows(J.float32_copy, J.rows.y, J.rows.weight) if J.float32_copy else J.rows
 
 
 def _damped(H: Array, l2: Array) -> Array:
+    """Add the L2 term to H in place, and enough damping to keep it positive definite."""
     H.flat[:: len(H) + 1] = H.diagonal() * (1 + DAMPING) + (l2 + 1e-15 * H.trace())
     return H
 
 
 def cholesky_factors(matrices: Iterable[Array]) -> list[Array]:
-    """The Cholesky factor of each, or none at all if one has none."""
+    """Return each matrix's Cholesky factor, or an empty list if any is not positive definite."""
     lowers = [cholesky(H) for H in matrices]
     found = [lower for lower in lowers if lower is not None]
     return found if len(found) == len(lowers) else []
 
 
 def solve_each(lowers: list[Array], rows: Array) -> Array:
+    """Solve L L' x = v for each row v, with its own factor L or with one factor for all."""
     if len(lowers) == 1:
         return cholesky_solve(lowers[0], rows)
     return np.array([cholesky_solve(L, v) for L, v in zip(lowers, rows, strict=True)])
 
 
 def _contrasts(J: Objective, point: Point) -> Array:
-    """Directions among the outputs, as columns, that the loss hardly couples.
+    """Return contrasts: combinations of the outputs, as columns, that the loss hardly couples.
 
     For softmax they are the eigenvectors of the mean H_n, such as "shoes against shirts". The
     first adds a constant to every class, and is left out.
@@ -74,11 +83,12 @@ def _contrasts(J: Objective, point: Point) -> Array:
 
 
 def _mean_hessian(loss: Loss, rows: Rows, Z: Array) -> Array:
+    """Return the weighted sum of the rows' K x K Hessians H_n."""
     return loss.hessian(Z, rows.y).mean(rows.weight)
 
 
-def _masses(loss: Loss, U: Array, rows: Rows, Z: Array) -> Array:
-    """s_n u' H_n u, with a row for each column u of U."""
+def _row_curvatures(loss: Loss, U: Array, rows: Rows, Z: Array) -> Array:
+    """Return each row's weighted curvature s_n u' H_n u, for each column u of U."""
     H = loss.hessian(Z, rows.y)
     if H.coupling is None:
         return H.diagonal.T * rows.weight
@@ -86,7 +96,11 @@ def _masses(loss: Loss, U: Array, rows: Rows, Z: Array) -> Array:
 
 
 def sampled(J: Objective, point: Point, n_rows: int) -> Preconditioner | None:
-    """From each contrast's own block of H, estimated from a sample of the rows."""
+    """Invert each contrast's block of H, as estimated from a sample of about ``n_rows`` rows.
+
+    This is a subsampled Hessian (Byrd, Chin, Neveitt and Nocedal, 2011). None means that a block
+    could not be factored.
+    """
     U = _contrasts(J, point)
     sample = partial(_sample_grams, J.loss, U, n_rows / J.data.n_rows)
     data = float32_rows(J) if J.float32_copy else J.data
@@ -96,50 +110,59 @@ def sampled(J: Objective, point: Point, n_rows: int) -> Preconditioner | None:
     return lambda g: U @ solve_each(lowers, U.T @ g)
 
 
-def _sample_grams(loss: Loss, U: Array, share: float, rows: Rows, Z: Array) -> Array:
-    """For each column u of U, about sum_n s_n (u' H_n u) a_n a_n'."""
+def _sample_grams(loss: Loss, U: Array, fraction: float, rows: Rows, Z: Array) -> Array:
+    """Estimate sum_n s_n (u' H_n u) a_n a_n' for each column u of U, by importance sampling."""
     N, P = rows.n_rows, rows.n_columns
-    masses, luck = _masses(loss, U, rows, Z), np.random.default_rng(0).random(N)
-    grams = np.zeros((len(masses), P, P))
-    for k, mass in enumerate(masses):
-        # Rows near the boundary and of rare classes hold the curvature, so they are drawn more.
-        chance = np.minimum(1.0, mass * (0.95 * share * N / (mass.sum() or 1.0)) + 0.05 * share)
-        drawn = np.flatnonzero(luck < chance)
-        for start in range(0, len(drawn), size := max(2**19 // P, min(2048, 2 * P))):
+    curvatures, uniform = _row_curvatures(loss, U, rows, Z), np.random.default_rng(0).random(N)
+    grams = np.zeros((len(curvatures), P, P))
+    for k, curvature in enumerate(curvatures):
+        # Rows near the boundary or of rare classes have most of the curvature, so they are drawn
+        # more often. Dividing by the chance of being drawn keeps the estimate unbiased.
+        chance = np.minimum(
+            1.0, curvature * (0.95 * fraction * N / (curvature.sum() or 1.0)) + 0.05 * fraction
+        )
+        drawn = np.flatnonzero(uniform < chance)
+        size = max(2**19 // P, min(2048, 2 * P))
+        for start in range(0, len(drawn), size):
             part = drawn[start : start + size]
             A = rows.X.take_rows(part)
-            grams[k] += A.gram(mass[part] / chance[part], in_float32=True)
-    if share < 0.5:
-        _repair_rare_columns(rows, masses, grams)
+            grams[k] += A.gram(curvature[part] / chance[part], in_float32=True)
+    if fraction < 0.5:
+        _repair_rare_columns(rows, curvatures, grams)
     return grams
 
 
-def _repair_rare_columns(rows: Rows, masses: Array, grams: Array) -> None:
-    """A sample that misses a rare feature sees no curvature along it: compute that exactly."""
+def _repair_rare_columns(rows: Rows, curvatures: Array, grams: Array) -> None:
+    """Add the exact diagonal entry for each rare feature that the sample has mostly missed."""
     diagonals = np.einsum("kjj->kj", grams)
-    faint = np.flatnonzero((diagonals < 0.03 * masses.sum(axis=1)[:, None]).all(axis=0))
-    if len(faint):
-        exact = rows.X.take_columns(faint).squares_transposed_times(masses.T)
-        diagonals[:, faint] += np.where(exact > 3 * diagonals[:, faint], exact, 0.0)
+    rare = np.flatnonzero((diagonals < 0.03 * curvatures.sum(axis=1)[:, None]).all(axis=0))
+    if len(rare):
+        exact = rows.X.take_columns(rare).squares_transposed_times(curvatures.T)
+        diagonals[:, rare] += np.where(exact > 3 * diagonals[:, rare], exact, 0.0)
 
 
 class InRowSpace:
-    """From each contrast's block, by an N x N system (Woodbury's identity). With B = sqrt(h) A:
+    """Inverts each contrast's block of H through an N x N system, for wide data.
 
-    (B'B + L)^-1 = L^-1 - L^-1 B' (I + B L^-1 B')^-1 B L^-1
+    With the rows' curvatures h, B = diag(sqrt(h)) A and L = diag(l2), Woodbury's identity gives
+
+        (B'B + L)^-1 = L^-1 - L^-1 B' (I + B L^-1 B')^-1 B L^-1
     """
 
     def __init__(self, J: Objective) -> None:
-        l2, free = J.penalty.l2, J.penalty.unpenalized  # the intercept is lent the weakest penalty
-        self.J, self.l2 = J, np.where(free, l2[~free].min(), l2)
+        # L must be invertible, so unpenalised weights such as the intercept get the weakest
+        # penalty.
+        l2, unpenalized = J.penalty.l2, J.penalty.unpenalized
+        self.J, self.l2 = J, np.where(unpenalized, l2[~unpenalized].min(), l2)
 
     @cached_property
     def _kernel(self) -> Array:
+        """The N x N matrix A L^-1 A', which is the same at every point."""
         return self.J.rows.X.row_gram(1 / self.l2)
 
     def __call__(self, point: Point) -> Preconditioner | None:
         J, U, A = self.J, _contrasts(self.J, point), self.J.rows.X
-        roots = np.sqrt(J.over_scores(partial(_masses, J.loss, U), point))
+        roots = np.sqrt(J.over_scores(partial(_row_curvatures, J.loss, U), point))
         lowers = cholesky_factors(r * self._kernel * r[:, None] + np.eye(len(r)) for r in roots)
         if not lowers:
             return None
