@@ -10,7 +10,7 @@ from .._typing import Array
 
 def _line(X: Any, n: int) -> tuple[Any, Array]:
     if isinstance(X, np.ndarray):
-        return slice(None), X[n].astype(np.float64)
+        return slice(X.shape[1]), X[n].astype(np.float64)
     stored = slice(X[2][n], X[2][n + 1])
     return X[1][stored], X[0][stored]
 

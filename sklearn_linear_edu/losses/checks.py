@@ -26,7 +26,8 @@ def check_loss(loss: Loss, y: Array) -> None:
             # A fit starts at scores near 0, and ends near the best score for each target. That is
             # y itself for a loss of the residual, but log y under a log link.
             _check_at(loss, name, OFFSETS + 0 * targets, targets + zero, must_be_finite=True)
-            best = loss.best_scores(targets) * (loss.recession_direction(targets) == 0)
+            known = loss.remembering_best_scores()
+            best = known.best_scores(targets) * (known.recession_direction(targets) == 0)
             _check_at(loss, name, OFFSETS + best, targets + zero, must_be_finite=False)
         if (
             is_elementwise

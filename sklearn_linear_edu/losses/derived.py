@@ -4,6 +4,7 @@ Nobody has to write these. A built-in loss overrides those that it knows in clos
 targets are N x K, with a column for each output.
 """
 
+from copy import copy
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -150,12 +151,29 @@ class Derived:
         outer, y = inner + np.repeat([-10, 10], 3) * (1 + np.ptp(inner)), y + np.zeros(6)
         steepest = np.abs(self.derivative(outer, y))
         level = steepest * np.tile([0.01, 0.5, 0.99], 2)
-        for _ in range(90):  # close in on where the slope passes each level
+        for halving in range(90):  # close in on where the slope passes each level
             middle = (inner + outer) / 2
             passed = np.abs(self.derivative(middle, y)) > level
             inner, outer = np.where(passed, inner, middle), np.where(passed, middle, outer)
-        before, after = self.derivative(inner, y), self.derivative(outer, y)
-        return bool((np.abs(after - before) > 1e-2 * np.maximum(steepest, np.abs(after))).any())
+            if halving % 15 == 14:  # a smooth loss shows itself early
+                before, after = self.derivative(inner, y), self.derivative(outer, y)
+                if not (np.abs(after - before) > 1e-2 * np.maximum(steepest, np.abs(after))).any():
+                    return False
+        return True
+
+    def remembering_best_scores(self) -> "Loss":
+        """Return a copy that searches for the best scores of each y only once."""
+        if type(self).best_scores is not Derived.best_scores:  # it has a formula for them
+            return cast("Loss", self)
+        loss, known = copy(self), dict[tuple[Any, ...], Array]()
+
+        def best_scores(y: Array) -> Array:
+            if (key := (y.shape, y.tobytes())) not in known:
+                known[key] = self.best_scores(y)
+            return known[key]
+
+        loss.__dict__["best_scores"] = best_scores
+        return cast("Loss", loss)
 
     def smoothed(self, width: float) -> "Loss":
         """Return the Moreau envelope, which turns corners into parabolas of curvature 1 / width."""

@@ -31,7 +31,8 @@ def check(loss: Loss, rows: Rows) -> int:
 
 def _by_passes(loss: Loss, data: Dataset) -> Baseline:
     """Find the intercept-only model and the loss's properties numerically, by passes over y."""
-    data = _merge_equal_labels(data) if isinstance(data, Rows) else data
+    if isinstance(data, Rows):
+        data, loss = _merge_equal_labels(data), loss.remembering_best_scores()
     curved = loss.strictly_convex
     curved = data.reduce_targets(partial(_is_curved, loss), min) if curved is None else curved
     sums, ends = data.reduce_targets(partial(_survey, loss), _add_surveys)
@@ -86,7 +87,7 @@ def _has_corner(loss: Loss, rows: Rows) -> bool:
 
 def _is_curved(loss: Loss, rows: Rows) -> bool:
     """Test on a few targets, including the extremes, whether the loss is strictly convex."""
-    return loss.is_curved(np.vstack([_some_targets(rows), [[rows.y.min()], [rows.y.max()]]]))
+    return loss.is_curved(np.union1d(_some_targets(rows), [rows.y.min(), rows.y.max()])[:, None])
 
 
 def _some_targets(rows: Rows) -> Array:
