@@ -25,6 +25,9 @@ from ...objective.timings import PENALISED, Timings
 from .base import Accuracy, InnerSolver, QuadraticModel, Step
 from .conjugate_gradients import USUAL_PRODUCTS, ConjugateGradients
 
+#: The most solves for one step. Each is ten times as accurate as the one before.
+MOST_CORRECTIONS = 5
+
 
 class RowSpace(InnerSolver):
     """For dense, wide X, where all features have the same L2 penalty."""
@@ -59,17 +62,23 @@ class RowSpace(InnerSolver):
         H, b = J.row_hessians(point), point.theta[:, -1:] * J.intercept
         r = (J.loss.derivative(point.scores, rows.y) * rows.weight[:, None]).T
         U = self.a @ self.G + b - point.scores.T
-        e = self.a + r + (H.times(U.T) * rows.weight[:, None]).T
         # Under softmax, h stands for the weighted probabilities.
         h = (H.diagonal if H.coupling is None else H.coupling).T * rows.weight
-        if not (solved := _solve(self.G, h, e, H.coupling is not None, J.intercept, error)):
-            return None
-        da, db, dU = solved
-        self.a = self.a + da
+        for _ in range(MOST_CORRECTIONS):
+            e = self.a + r + (H.times(U.T) * rows.weight[:, None]).T
+            if not (solved := _solve(self.G, h, e, H.coupling is not None, J.intercept, error)):
+                return None
+            da, db, dU = solved
+            self.a, b, U = self.a + da, b + db, U + dU
+            # The error is a fraction of the correction dU. If the guess was poor, as after a warm
+            # start, that can be more than the step U itself, and we correct the guess again.
+            if np.vdot(h * dU, dU) <= 2 * np.vdot(h * U, U):
+                break
+            error /= 10
         theta = rows.X.transposed_times(self.a.T) * inverse_l2
-        theta[:, -1:] += b + db
+        theta[:, -1:] += b
         # The scores of a row of weight 0 stay at 0, so that no loss can overflow on it.
-        return Step(theta - point.theta, error, ((U + dU) * (rows.weight > 0)).T)
+        return Step(theta - point.theta, error, (U * (rows.weight > 0)).T)
 
     def _prepare(self, J: Objective) -> Array:
         """Form G, or rescale it for the next point of a path. Returns 1 / l2."""
