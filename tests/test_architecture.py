@@ -72,6 +72,67 @@ def test_no_other_code_asks_which_loss_or_penalty_it_has():
     assert [(path.name, line) for path in others for line in questions(path.read_text())] == []
 
 
+def syntax_trees():
+    """The syntax tree of each file, by its path within the package."""
+    return {p.relative_to(ROOT).as_posix(): ast.parse(p.read_text()) for p in ROOT.rglob("*.py")}
+
+
+def produces(node, text):
+    """Whether the code has this string anywhere but in a comparison or a pattern."""
+    if isinstance(node, ast.Compare | ast.MatchValue):
+        return False
+    if isinstance(node, ast.Constant):
+        return node.value == text
+    return any(produces(child, text) for child in ast.iter_child_nodes(node))
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("reason = 'converged' if gap <= tol else None", True),
+        ("replace(result, reason='converged')", True),
+        ("done = reason == 'converged'", False),
+        ("done = reason in ('converged', 'stalled')", False),
+    ],
+)
+def test_producing_a_string_is_told_from_comparing_with_it(code, expected):
+    assert produces(ast.parse(code), "converged") == expected
+
+
+def test_only_the_certificate_declares_convergence():
+    files = [name for name, tree in syntax_trees().items() if produces(tree, "converged")]
+    assert files == ["objective/certificate.py"]
+
+
+def test_only_auto_chooses_an_inner_solver():
+    """The exceptions are the default of ``Newton()``, and the row-space solver's fallback."""
+    nodes = [(name, node) for name, tree in syntax_trees().items() for node in ast.walk(tree)]
+    classes = [node for _, node in nodes if isinstance(node, ast.ClassDef)]
+    solvers = {"InnerSolver"}
+    while more := {c.name for c in classes if solvers & set(map(ast.unparse, c.bases))} - solvers:
+        solvers |= more
+    solvers.remove("InnerSolver")
+    made = {
+        (name, solver)
+        for name, node in nodes
+        if isinstance(node, ast.Call)
+        and (solver := ast.unparse(node.func).split(".")[-1]) in solvers
+    }
+    # A file that imports a solver could also construct it under another name.
+    made |= {(name, n.name) for name, n in nodes if isinstance(n, ast.alias) and n.name in solvers}
+    assert {solver for name, solver in made if name == "training/auto.py"} == solvers
+    assert {each for each in made if each[0] != "training/auto.py"} == {
+        ("optimizers/newton.py", "Cholesky"),
+        ("optimizers/newton.py", "GramDescent"),
+        ("optimizers/inner/row_space.py", "ConjugateGradients"),
+    }
+
+
+def test_there_is_no_accelerate_folder():
+    """An older checkout may have left its bytecode behind, so we look for source files."""
+    assert not [name for name in syntax_trees() if "accelerate" in name]
+
+
 def test_each_library_stays_in_its_place():
     homes = {
         "numba": {"compiled"},
