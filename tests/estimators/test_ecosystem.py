@@ -21,10 +21,9 @@ from sklearn.preprocessing import StandardScaler, scale
 from sklearn.utils import estimator_html_repr
 
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
-from sklearn_linear_edu.accelerate import auto
-from sklearn_linear_edu.optimizers.least_norm_search import Span
 from sklearn_linear_edu.estimators.compat import VERSION
 from sklearn_linear_edu.optimizers import Adam
+from sklearn_linear_edu.optimizers.least_norm_search import Span
 
 RAW, LABELS = load_breast_cancer(return_X_y=True)
 X = scale(RAW)
@@ -230,7 +229,7 @@ def test_a_callback_finds_the_validation_data_in_its_metadata():
 
 
 @needs_callbacks
-def test_a_callback_can_stop_the_step_to_the_least_norm(monkeypatch):
+def test_a_callback_can_stop_the_step_to_the_least_norm(no_closed_form_first, monkeypatch):
     from sklearn.callback import FitCallback
 
     class StopsAtClosedForm(Watcher, FitCallback):
@@ -241,7 +240,6 @@ def test_a_callback_can_stop_the_step_to_the_least_norm(monkeypatch):
             self.after.append(context)
             return len(self.after) >= n_iter
 
-    monkeypatch.setattr(auto, "_suits_closed_form", lambda *_: False)
     monkeypatch.setattr(Span, "searches", lambda _: [])
     X = sp.csr_array(np.c_[TABLE, 9 * TABLE[:, :2]])
     n_iter = LinearRegression().fit(X, AMOUNT).n_iter_

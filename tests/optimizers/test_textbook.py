@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from benchmarks.homework import AdamW
 from sklearn_linear_edu import Lasso, LogisticRegression
-from sklearn_linear_edu.accelerate import wrap
+from sklearn_linear_edu.optimizers import cd
 
 pytestmark = pytest.mark.usefixtures("either_way")
 rng = np.random.default_rng(0)
@@ -35,7 +35,7 @@ def test_coordinate_descent(by_columns, monkeypatch):
             w[j] = soft(A[:, j] @ rest / N, ALPHA * PENALIZED[j]) / (A[:, j] @ A[:, j] / N)
             moves.append(w.copy())
     if by_columns:
-        monkeypatch.setattr(wrap, "hessian_work", lambda *_: np.inf)
+        monkeypatch.setattr(cd, "hessian_work", lambda *_: np.inf)
     assert_allclose(path_of(Lasso(ALPHA, optimizer="cd"), Y, 5, "update"), moves, atol=1e-12)
     assert_allclose(path_of(Lasso(ALPHA, optimizer="cd"), Y, 5), moves[3::4], atol=1e-12)
 

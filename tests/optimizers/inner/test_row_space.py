@@ -1,4 +1,4 @@
-"""Newton's method with one unknown for each row, against the method as it is written."""
+"""Newton's steps with one unknown for each row, against exact steps."""
 
 import numpy as np
 import pytest
@@ -7,10 +7,10 @@ from sklearn.base import clone
 
 from benchmarks.datasets import correlated
 from sklearn_linear_edu import GeneralizedRegressor, LogisticRegression
-from sklearn_linear_edu.accelerate import dual_newton
-from sklearn_linear_edu.accelerate.dual_newton import DualNewton
-from sklearn_linear_edu.accelerate.quick_newton import QuickNewton
+from sklearn_linear_edu.optimizers.inner import row_space
+from tests.support import assert_history_is_true, traced
 
+FALLBACK = "inner/conjugate_gradients.py", "ConjugateGradients.minimize"
 MODELS = {
     "logistic": (LogisticRegression(), 2),
     "softmax": (LogisticRegression(), 4),
@@ -28,37 +28,28 @@ def data(n_classes):
     return X, y, rng.integers(4, size=len(X))
 
 
-@pytest.fixture
-def first_route(first_route_only):
-    yield
-    assert {type(optimizer) for optimizer in first_route_only} == {DualNewton}
-
-
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("name", MODELS)
-def test_it_arrives_alone_and_its_history_is_true(
-    name, intercept, either_way, first_route, monkeypatch
-):
+def test_it_needs_no_fallback_and_its_history_is_true(name, intercept, either_way, no_fallback):
     model, n_classes = MODELS[name]
     model = clone(model).set_params(fit_intercept=intercept, tol=1e-13, keep_path="epoch")
     X, y, weight = data(n_classes)
     sure = clone(model).set_params(optimizer="newton").fit(X, y, weight)
-    monkeypatch.delattr(QuickNewton, "step")
-    assert model.fit(X, y, weight).converged_ and model.n_iter_ > 3
+    model.fit(X, y, weight)  # so that no compiler is traced
+    with traced() as trace:
+        model.fit(X, y, weight)
+    assert trace.solvers == ["RowSpace"] and FALLBACK not in trace.functions
+    assert model.converged_ and model.n_iter_ > 3
     assert_allclose(model.coef_, sure.coef_, atol=1e-6)
     assert_allclose(model.intercept_, sure.intercept_, atol=1e-5)
-    for i, (coef, b) in enumerate(zip(model.coef_path_, model.intercept_path_, strict=True)):
-        at = {"coef": coef, "intercept": b}
-        norm = np.linalg.norm(np.append(*model.gradient(X, y, weight, **at)))
-        assert_allclose(model.history_["cost"][i], model.cost(X, y, weight, **at))
-        assert_allclose(model.history_["grad_norm"][i], norm, rtol=1e-6, atol=1e-12)
+    assert_history_is_true(model, X, y, weight, norm_rtol=1e-6)
 
 
 @pytest.mark.parametrize("n_steps", [0, 2])
-def test_other_steps_take_over_where_it_is_slow(n_steps, first_route, monkeypatch):
-    (X, y, _), step, calls = data(3), dual_newton.dual_step, iter(range(99))
+def test_conjugate_gradients_take_over_where_it_is_slow(n_steps, no_fallback, monkeypatch):
+    (X, y, _), step, calls = data(3), row_space._solve, iter(range(99))
     monkeypatch.setattr(
-        dual_newton, "dual_step", lambda *given: step(*given) if next(calls) < n_steps else None
+        row_space, "_solve", lambda *given: step(*given) if next(calls) < n_steps else None
     )
     model = LogisticRegression(tol=1e-13).fit(X, y)
     assert model.converged_ and next(calls) == n_steps + 1
@@ -67,9 +58,11 @@ def test_other_steps_take_over_where_it_is_slow(n_steps, first_route, monkeypatc
     )
 
 
-def test_a_fit_that_is_cut_short_has_its_last_weights(first_route):
+def test_a_fit_that_is_cut_short_has_its_last_weights(no_fallback):
     X, y, _ = data(3)
     whole = LogisticRegression(tol=None, max_iter=30, keep_path="epoch").fit(X, y)
-    short = LogisticRegression(tol=None, max_iter=2).fit(X, y)
+    with traced() as trace:
+        short = LogisticRegression(tol=None, max_iter=2).fit(X, y)
+    assert trace.solvers == ["RowSpace"]
     assert_allclose(short.coef_, whole.coef_path_[2])
     assert_allclose(short.cost(X, y), short.history_["cost"][-1])

@@ -1,0 +1,92 @@
+"""The reported gap is never below the true one."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from benchmarks.datasets import correlated
+from benchmarks.oracle import cost_of
+from sklearn_linear_edu import ElasticNet, Lasso, Ridge
+from sklearn_linear_edu.estimators.problem import problem_of
+from sklearn_linear_edu.objective import certificate
+from sklearn_linear_edu.training.job import Job
+from sklearn_linear_edu.training.train import train
+from tests.support import UNSCALED_MODELS, large_problem, true_gap, unscaled_data
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("name", list(UNSCALED_MODELS)[3:])
+def test_the_gap_is_a_bound_after_each_step_of_a_small_fit(name):
+    model, n_classes = UNSCALED_MODELS[name]
+    given, excesses = unscaled_data(n_classes), []
+    best, J = clone(model).fit(*given), problem_of(model, *given).J
+    # The gap is relative to the cost less the least that each row's loss can be.
+    scale = J.at(np.c_[np.atleast_2d(best.coef_), best.intercept_]).cost
+    for steps in range(1, 5):
+        short = clone(model).set_params(max_iter=steps).fit(*given)
+        excesses.append(short.cost(*given) - best.cost(*given))
+        assert excesses[-1] <= short.gap_ * scale + 1e-15
+    assert max(excesses) > 1e-12
+
+
+@pytest.mark.parametrize(
+    ("form", "n_classes", "l1_ratio", "name"),
+    [
+        ("c", 2, 0, "lbfgs"),
+        ("wide", 0, 0, "lbfgs"),
+        ("wide", 2, 1, "cd"),
+        ("text", 4, 0, "saga"),
+        ("text", 2, 1, "cd"),
+        ("text", 0, 0, "fista"),
+    ],
+)
+def test_the_reported_gap_is_a_bound_wherever_a_fit_stops(form, n_classes, l1_ratio, name):
+    """A fit that runs on to the minimum would hide a certificate that is too lenient."""
+    model, X, y = large_problem(form, n_classes, l1_ratio)
+    cost = cost_of(model.fit(X, y), X, y)
+    lowest = cost.polished(model.coef_, model.intercept_)
+    model.set_params(optimizer=name, random_state=0)
+    for tol in (1e-1, 1e-2, 1e-3, 1e-4):
+        model.set_params(tol=tol).fit(X, y)
+        assert true_gap(model, cost, lowest) - 1e-12 <= model.gap_ <= tol
+    with pytest.warns(ConvergenceWarning):
+        model.set_params(tol=1e-14, max_iter=1).fit(X, y)
+    assert model.gap_ >= true_gap(model, cost, lowest) * (1 - 1e-10) - 1e-12
+
+
+@pytest.mark.parametrize(("l1_ratio", "name"), [(0, "lbfgs"), (1, "cd"), (1, "saga")])
+def test_a_fit_that_is_cut_short_is_converged_only_within_its_tolerance(l1_ratio, name):
+    model, X, y = large_problem("wide", 2, l1_ratio)
+    cost = cost_of(model.fit(X, y), X, y)
+    lowest = cost.polished(model.coef_, model.intercept_)
+    model.set_params(optimizer=name, random_state=0, max_iter=2)
+    with pytest.warns(ConvergenceWarning):
+        model.set_params(tol=1e-14).fit(X, y)
+    gap, bound = true_gap(model, cost, lowest), model.gap_
+    with pytest.warns(ConvergenceWarning):
+        assert not model.set_params(tol=min(bound, 1) / 2).fit(X, y).converged_
+    assert 1e-9 < gap <= bound + 1e-12
+
+
+def test_with_no_room_for_a_hessian_the_estimate_still_covers_the_gap(monkeypatch):
+    X = correlated(2000, 60, 0.999)
+    y = X @ np.random.default_rng(0).normal(size=60) + np.random.default_rng(1).normal(size=2000)
+    J = problem_of(ElasticNet(0), X, y).J.standardized
+    best = J.at(J.from_user(train(J.original, Job()).theta))
+    monkeypatch.setattr(certificate, "MAX_HESSIAN_WORK", 0)
+    point = J.at(best.theta * 1.01 + 0.01)
+    assert certificate.duality_gap(J, point, True) == pytest.approx(
+        point.cost - best.cost, rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("cls", [Lasso, Ridge])
+def test_a_wrong_intercept_counts_in_full_on_a_summary(cls):
+    X = correlated(20_000, 20, 0.0)
+    y = X[:, 0] + np.random.default_rng(1).normal(size=len(X))
+    best = cls(10.0).fit(X, y)
+    start = {"coef_init": best.coef_, "intercept_init": best.intercept_ + 0.003}
+    with pytest.warns(ConvergenceWarning):
+        model = cls(10.0, max_iter=0, tol=1e-6, optimizer="cd").fit(X, y, **start)
+    assert model.gap_ >= 0.999 * (model.cost(X, y) / best.cost(X, y) - 1) > 1e-6

@@ -1,0 +1,127 @@
+"""The inner solvers for L1: coordinate descent on a working set, or on the Gram matrix."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+
+from benchmarks import growth
+from benchmarks.datasets import correlated
+from benchmarks.generated import one_hot as random_one_hot
+from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, LogisticRegression
+from sklearn_linear_edu.objective.timings import Timings
+from sklearn_linear_edu.optimizers.inner import working_sets
+from sklearn_linear_edu.optimizers.inner.active_factor import ActiveFactor
+from sklearn_linear_edu.optimizers.inner.gram_descent import GramDescent
+from sklearn_linear_edu.optimizers.inner.working_sets import WorkingSets
+from tests.support import assert_history_is_true, traced
+
+POISSON = GeneralizedRegressor(loss="poisson", penalty="l1", alpha=0.02)
+CASES = {
+    "sparse lasso": (Lasso(0.02), "sparse", 0),
+    "sparse positive elastic net": (ElasticNet(0.003, positive=True), "sparse", 0),
+    "sparse logistic": (LogisticRegression(2, l1_ratio=1), "sparse", 2),
+    "sparse Poisson": (POISSON, "sparse", 5),
+    "wide logistic": (LogisticRegression(3, l1_ratio=0.9), "wide", 2),
+}
+
+
+def data(storage, n_classes):
+    rng = np.random.default_rng(0)
+    X = (
+        random_one_hot(rng, 600, 900, 12)
+        if storage == "sparse"
+        else correlated(100, 500, 0.5) + 0.3
+    )
+    y = X @ (rng.normal(size=X.shape[1]) * (np.arange(X.shape[1]) < 20))
+    y += rng.normal(size=len(y))
+    if n_classes:
+        y = np.digitize(y, np.quantile(y, np.arange(1, n_classes) / n_classes))
+    return X, y, rng.integers(3, size=len(y))
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", CASES)
+def test_centered_sweeps_need_no_fallback_and_its_history_is_true(
+    name, intercept, no_fallback, monkeypatch
+):
+    model, *kind = CASES[name]
+    model, given = clone(model).set_params(fit_intercept=intercept, keep_path="epoch"), data(*kind)
+    sure = clone(model).set_params(optimizer="cd", tol=1e-10).fit(*given)
+    for other in ("step_on_gram", "step_on_hessian", "ColumnSweeps"):
+        monkeypatch.delattr(working_sets, other)
+    monkeypatch.delattr(GramDescent, "minimize")
+    monkeypatch.setattr("sklearn_linear_edu.estimators.fitting.build_narrow", lambda *_: None)
+    assert model.fit(*given).converged_ and np.count_nonzero(model.coef_) > 5
+    assert_allclose(model.cost(*given), sure.cost(*given), rtol=1e-10)
+    assert_history_is_true(model, *given)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_other_steps_take_over_where_centered_sweeps_crawl(name, no_fallback, monkeypatch):
+    model, *kind = CASES[name]
+    given = data(*kind)
+    lowest = clone(model).fit(*given).cost(*given)
+    monkeypatch.setattr(working_sets, "SLOW_SWEEPS", 2)
+    with traced() as trace:
+        model = clone(model).fit(*given)
+    assert model.converged_
+    assert {name for _, name in trace.functions} & {"step_on_hessian", "ColumnSweeps.run"}
+    assert_allclose(model.cost(*given), lowest, rtol=1e-6)
+
+
+@pytest.mark.slow
+def test_momentum_does_not_blow_up_long_runs_of_sweeps(no_fallback, monkeypatch):
+    """Every row has the same sum, so the columns together nearly repeat the intercept."""
+    X, y = growth.data("sparse", 50_000, 1500, 3, classes=True, seed=2)
+    by_sweeps, falls = WorkingSets._by_sweeps, []
+
+    def watched(self, model, *rest):
+        (J, point), step = model, by_sweeps(self, model, *rest)
+        falls.append(J.at(point.theta + step).cost < point.cost)
+        return step
+
+    monkeypatch.setattr(WorkingSets, "_by_sweeps", watched)
+    monkeypatch.setattr(working_sets, "CHEAP_PRODUCT", 0)  # so that only sweeps run
+    assert LogisticRegression(l1_ratio=1).fit(X, y).converged_
+    assert falls and all(falls)
+
+
+@pytest.mark.parametrize(
+    ("count", "scheme"), [(2, "ovr"), (3, "ovr"), (3, "multinomial"), (4, "multinomial")]
+)
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+def test_conjugate_gradients_finish_where_sweeps_crawl(count, scheme, l1_ratio, monkeypatch):
+    X, y = growth.data("sparse", 20_000, 600, count, classes=True, seed=3)
+    model = LogisticRegression(l1_ratio=l1_ratio, multi_class=scheme)
+    expected, step_of, work = clone(model).fit(X, y).cost(X, y), WorkingSets.minimize, []
+
+    def counted(self, *given):
+        found = step_of(self, *given)
+        work.append(self.n_sweeps)
+        return found
+
+    monkeypatch.setattr(WorkingSets, "minimize", counted)
+    monkeypatch.setattr(working_sets, "_suits_centered_sweeps", lambda *_: False)
+    monkeypatch.setattr(Timings, "hessian", lambda self, size: 1e3)
+    assert model.fit(X, y).converged_ and model.n_iter_ == len(work)
+    assert model.cost(X, y) == pytest.approx(expected, rel=1e-6)
+    alternating, work[:] = sum(work), []
+    monkeypatch.setattr(working_sets, "CHEAP_PRODUCT", 0)
+    model.fit(X, y)
+    assert alternating < sum(work) / 2
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
+def test_a_factor_made_at_once_of_dependent_columns_leads_to_the_minimum(l1_ratio, monkeypatch):
+    rng, begun, begin = np.random.default_rng(0), [], ActiveFactor._begin
+    monkeypatch.setattr(
+        ActiveFactor, "_begin", lambda self, *given: (begin(self, *given), begun.append(self.size))
+    )
+    X = rng.normal(size=(2000, 300))
+    X, y = np.c_[X, X[:, :30]], X @ rng.normal(size=300) + rng.normal(size=2000)
+    model = ElasticNet(0.01, l1_ratio=l1_ratio)
+    sure = clone(model).set_params(optimizer="cd", tol=1e-12).fit(X, y)
+    model.fit(X, y, coef_init=np.abs(sure.coef_) + 0.1)
+    assert begun[-1] == 330 + 1 and model.optimizer_ == "cd"  # with the intercept
+    assert model.cost(X, y) == pytest.approx(sure.cost(X, y), rel=1e-10)
