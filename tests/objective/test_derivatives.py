@@ -9,7 +9,8 @@ from sklearn_linear_edu import ElasticNet, LogisticRegression
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.losses import Logistic, Softmax
 from sklearn_linear_edu.objective.certificate import duality_gap
-from sklearn_linear_edu.objective.hessian import hessian_diagonal, hessian_times, independent_parts
+from sklearn_linear_edu.objective.hessian import independent_parts
+from sklearn_linear_edu.objective.products import hessian_diagonal, hessian_times
 from sklearn_linear_edu.training.job import Job
 from sklearn_linear_edu.training.train import train
 

@@ -1,5 +1,6 @@
 """Default fits of small, dense data, which go on to nearly the last digit."""
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
