@@ -21,9 +21,7 @@ from sklearn_linear_edu import (
     analysis,
     plotting,
 )
-from sklearn_linear_edu.estimators import problem
 from sklearn_linear_edu.inference import posterior, summary
-from sklearn_linear_edu.objective.cost import Objective
 from sklearn_linear_edu.penalties import GroupLasso
 
 pytestmark = pytest.mark.usefixtures("in_numpy")
@@ -80,10 +78,10 @@ def test_every_optimizer_arrives_or_lists_those_that_would(model, y):
 
 
 @every_pair
-def test_a_fit_arrives_without_the_accelerations(model, y, monkeypatch):
+def test_exact_newton_steps_arrive_by_themselves(model, y):
     expected = clone(model).fit(X, y).cost(X, y)
-    monkeypatch.setattr(problem, "FastObjective", Objective)
-    assert clone(model).fit(X, y).cost(X, y) == pytest.approx(expected, abs=3e-6)
+    found = clone(model).set_params(optimizer="newton").fit(X, y).cost(X, y)
+    assert found == pytest.approx(expected, abs=3e-6)
 
 
 @every_pair

@@ -90,11 +90,11 @@ def copies(tmp_path_factory):
 @pytest.mark.parametrize("penalty", ["l2", "l1"])
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("name", ["FourMethods", "WholeClass"])
-def test_a_copy_of_logistic_is_fitted_as_ours_is(name, shape, penalty, n_classes, copies):
+def test_a_copy_of_logistic_is_fitted_as_ours_is(name, shape, penalty, n_classes, copies, in_numpy):
     X, y = shaped(shape, n_classes)
     # Only the whole class knows that its form for several classes is the softmax.
     scheme = "multinomial" if name == "WholeClass" else "ovr"
-    settings = {"penalty": penalty, "alpha": 0.01, "multi_class": scheme}
+    settings = {"penalty": penalty, "alpha": 0.05, "multi_class": scheme}
     with traced() as expected:
         ours = GeneralizedClassifier(loss=Logistic(), **settings).fit(X, y)
     with traced() as found:

@@ -117,7 +117,7 @@ def ill_conditioned(kind):
 def test_the_closed_form_takes_over_from_a_search_that_falls_short(
     kind, no_closed_form_first, monkeypatch
 ):
-    monkeypatch.setattr(least_norm_search, "MOST", 200)
+    monkeypatch.setattr(least_norm_search, "MOST_STEPS", 200)
     X, y = ill_conditioned(kind)
     expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-13)[0]
     model = LinearRegression().fit(sp.csr_array(X), y)
@@ -130,7 +130,7 @@ def test_the_closed_form_takes_over_from_a_search_that_falls_short(
 def test_a_least_norm_that_is_out_of_reach_is_warned_of(
     kind, tol, no_closed_form_first, monkeypatch
 ):
-    monkeypatch.setattr(least_norm_search, "MOST", 200)
+    monkeypatch.setattr(least_norm_search, "MOST_STEPS", 200)
     monkeypatch.setattr(auto, "LEAST_NORM_SECONDS", 0)
     X, y = ill_conditioned(kind)
     with pytest.warns(ConvergenceWarning, match="other weights may fit as well"):
