@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from sklearn_linear_edu import Lasso, LogisticRegression, Ridge
 from sklearn_linear_edu.analysis import bias_variance, regularization_path
 from sklearn_linear_edu.basis import GaussianBasis, SigmoidBasis
-from sklearn_linear_edu.inference import posterior, summary
 from sklearn_linear_edu.data.memory import VARIABLE
+from sklearn_linear_edu.inference import posterior, summary
 
 rng = np.random.default_rng(0)
 X, Y = rng.normal(size=(1000, 3)), rng.normal(size=1000)

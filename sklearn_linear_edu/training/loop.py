@@ -18,10 +18,10 @@ from ..objective.rounding import score_noise
 from ..optimizers.base import Iterate, Optimizer
 from ..optimizers.smoothing import Smoothing
 from ..optimizers.update_rule import UpdateRule
-from .block_average import block_average, suits_block_average
 from .convergence import Reference
 from .history import History
 from .job import UNLIMITED, Job, Result
+from .sample_start import sample_start, suits_sample_start
 from .stopping import StoppingRule
 
 
@@ -71,8 +71,8 @@ def _start(user: Objective, J: Objective, job: Job, optimizer: Optimizer) -> Ite
         theta = J.penalty.clip(J.from_user(usual))
         if job.max_iter == 0:
             return Iterate(J.at(theta))
-        if suits_block_average(J) and not (textbook or optimizer.has_rate):
-            return Iterate(block_average(J, theta))
+        if suits_sample_start(J, optimizer) and not textbook:
+            return Iterate(sample_start(J, theta))
         return Iterate(optimizer.first_guess(J, theta))
     theta = user.penalty.clip(job.start)
     # Moving along a null direction, such as adding one vector to every class of a softmax, leaves

@@ -29,7 +29,8 @@ class QuadraticModel(NamedTuple):
 class Accuracy(NamedTuple):
     """How accurately to minimise a model. The default asks for all that float64 can give."""
 
-    #: The relative error that the step may have.
+    #: The relative error to aim at. Far from the minimum, an iterative solver may stop sooner,
+    #: because its time is better spent on the next step's model.
     error: float = 0.0
     #: The relative gap that the whole fit aims at.
     gap: float = 0.0

@@ -1,8 +1,8 @@
-"""A start for Dask data: the average of the fits to samples of its blocks.
+"""A start for very tall data: the fit to a sample of the rows.
 
-Each Newton step on Dask data is a pass over all of it. One pass that averages the blocks' own fits
-replaces the first few (Zhang, Duchi and Wainwright, "Communication-efficient algorithms for
-statistical optimization", 2013).
+The first few iterations only get near the minimum, and a sample gets as near in a fraction of the
+time. On Dask, each block fits a sample of its own, and we take the average (Zhang, Duchi and
+Wainwright, "Communication-efficient algorithms for statistical optimization", 2013).
 """
 
 from dataclasses import replace
@@ -18,7 +18,7 @@ from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
 from ..objective.point import Point
 from ..optimizers import LBFGS
-from ..optimizers.base import Steps
+from ..optimizers.base import Optimizer, Steps
 
 #: The rows in a block's sample, for each column.
 ROWS_PER_COLUMN = 150
@@ -28,13 +28,16 @@ FEWEST_ENTRIES = 2e6
 MOST_STEPS = 15
 
 
-def suits_block_average(J: Objective) -> bool:
-    if J.data.in_memory or J.is_least_squares or J.is_nonsmooth:
+def suits_sample_start(J: Objective, optimizer: Optimizer) -> bool:
+    if J.is_least_squares or J.is_nonsmooth or optimizer.has_rate:
+        return False
+    # In memory, the sample's dense L2 fit would not help a sparse model, nor hard data.
+    if J.data.in_memory and (J.is_sparse or not J.penalty.smooth or optimizer.exact):
         return False
     return J.data.n_stored >= FEWEST_ENTRIES and J.data.n_rows >= 5 * ROWS_PER_COLUMN * J.shape[1]
 
 
-def block_average(J: Objective, theta: Array) -> Point:
+def sample_start(J: Objective, theta: Array) -> Point:
     """The average of the samples' fits from theta, or theta itself if that average is poor."""
     no_rows: Any = None  # each block brings its own
     only_l2 = replace(ElasticNet.none(J.shape[1]), l2=J.penalty.l2)
