@@ -88,7 +88,7 @@ def solve(run: Unwrapped, X: Any, y: Any, sample_weight: Any) -> float:
         return np.nan
     J = descended(run, X, y, sample_weight).J
     result = train(J, Job() if J.is_nonsmooth else Job(tol=1e-10))
-    return J.baseline.as_written(result.lowest) if result.gap <= NEAR else np.nan
+    return J.baseline.to_user_cost(result.lowest) if result.gap <= NEAR else np.nan
 
 
 def descended(run: Unwrapped, X: Any, y: Any, sample_weight: Any) -> Problem:

@@ -18,7 +18,7 @@ from ..compiled.policy import call_compiled, worth_compiling
 from ..compiled.threads import over_rows
 from ..kernels.scans import fill_scaled, power_sums
 from . import memory
-from .matrix import BLOCK, COPIED, DWARFS, Storage, read_only
+from .matrix import BLOCK, LARGE_MEAN_RATIO, MOST_COPIED_ENTRIES, Storage, read_only
 from .sparse import Sparse
 
 #: From this many entries on, a pass is limited by memory speed, and a kernel can beat BLAS.
@@ -186,9 +186,9 @@ class Dense(Storage):
         return np.hstack(over_rows(lambda c: sums(X[:, c], anchor[c], s), X.shape[1], X.size))
 
     def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Dense", Array]:
-        if not np.count_nonzero((mean**2 > DWARFS * variance) & (variance > 0)):
+        if not np.count_nonzero((mean**2 > LARGE_MEAN_RATIO * variance) & (variance > 0)):
             return self, mean
-        if self.n_stored > COPIED // 2 or not copy:
+        if self.n_stored > MOST_COPIED_ENTRIES // 2 or not copy:
             shift = mean if self.shift is None else self.shift + mean
             return Dense(self.array, shift, self.columns), np.zeros_like(mean)
         out = np.empty_like(self.array, np.float64, subok=False, shape=self.shape)

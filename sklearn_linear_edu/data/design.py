@@ -9,7 +9,7 @@ import numpy as np
 
 from .._typing import Array
 from .dense import Dense
-from .matrix import BLOCK, COPIED, Matrix, Storage
+from .matrix import BLOCK, MOST_COPIED_ENTRIES, Matrix, Storage
 from .sparse import Sparse
 
 #: NumPy is slow along rows of up to this length, so such a matrix is stored by columns.
@@ -42,12 +42,14 @@ class Design(Matrix):
         A small dense one is formed explicitly, which makes later passes faster. The size limit is
         higher if each pass would otherwise have to convert X, for example from float32.
         """
-        if isinstance(self.X, Dense) and self.n_stored <= (BLOCK if self.X.plain else COPIED // 2):
-            return Dense(Design(self.X, self.intercept, mean, scale).written_out(np.float64))
+        if isinstance(self.X, Dense) and self.n_stored <= (
+            BLOCK if self.X.plain else MOST_COPIED_ENTRIES // 2
+        ):
+            return Dense(Design(self.X, self.intercept, mean, scale).to_new_array(np.float64))
         X, offset = self.X.centered(mean, variance)
         return Design(X, self.intercept, offset, scale)
 
-    def unfold(self, theta: Array) -> tuple[Array, Array]:
+    def to_raw_weights(self, theta: Array) -> tuple[Array, Array]:
         """Convert weights on A to the weights W and intercepts b with A theta' = X W' + b."""
         W, b = theta[:, : self.D], theta[:, self.D :].sum(axis=1)
         if self.as_given:
@@ -66,7 +68,7 @@ class Design(Matrix):
         return result
 
     def times(self, W: Array) -> Array:
-        W, b = self.unfold(W)
+        W, b = self.to_raw_weights(W)
         if not W.any():  # a fit starts at W = 0, where there is no need to read X
             return np.repeat(b[:, None], self.shape[0], axis=1).T
         Z = self.X.times(W)
@@ -126,10 +128,10 @@ class Design(Matrix):
         A[:, self.D :] = 1.0
         return A
 
-    def written_out(self, dtype: Any) -> Array:
+    def to_new_array(self, dtype: Any) -> Array:
         X = self.X
         if not isinstance(X, Dense):
-            return super().written_out(dtype)
+            return super().to_new_array(dtype)
         by_rows = X.array.flags.c_contiguous and self.D > SHORT_ROW
         A = np.empty(self.shape, dtype, order="C" if by_rows else "F")
         X.write_scaled(self.offset, self.scale, A)

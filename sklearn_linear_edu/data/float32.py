@@ -15,7 +15,7 @@ class Float32Copy(Dense):
 
     @classmethod
     def of(cls, A: Matrix) -> "Float32Copy":
-        return cls(A.written_out(np.float32))
+        return cls(A.to_new_array(np.float32))
 
     def times(self, W: Array) -> Array:
         return (W @ self.array.T).T

@@ -11,10 +11,10 @@ from .._typing import Array
 #: The entries in a block of rows. They take 2 MB, which fits in the processor's cache.
 BLOCK = 2**18
 #: The most entries of a dense X to copy in float32, which is 32 MB. In float64, half as many.
-COPIED = 2**23
+MOST_COPIED_ENTRIES = 2**23
 #: If a column's squared mean exceeds its variance by this factor, subtracting the mean after a
 #: product would cancel digits. Such a column is centred first.
-DWARFS = 64
+LARGE_MEAN_RATIO = 64
 
 
 class Matrix(ABC):
@@ -53,7 +53,7 @@ class Matrix(ABC):
     def to_array(self) -> Array:
         """The entries as a dense float64 array, not to be written to. For small pieces only."""
 
-    def written_out(self, dtype: Any) -> Array:
+    def to_new_array(self, dtype: Any) -> Array:
         """The entries as a new dense array."""
         return self.to_array().astype(dtype)
 

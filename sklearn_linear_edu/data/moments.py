@@ -36,8 +36,8 @@ class Moments:
     eps: Array
     single: bool = False
     #: The least and the greatest of the positive row weights.
-    lightest: float = 1.0
-    heaviest: float = 1.0
+    min_weight: float = 1.0
+    max_weight: float = 1.0
     #: The largest absolute value of a target.
     y_largest: float = 1.0
     #: The number of rows of weight 0.
@@ -53,7 +53,7 @@ class Moments:
         # Dask's blocks, which are those that ask for the bulk, always use NumPy. Their result must
         # be the same to the last bit however they are laid out in memory.
         found = None if with_bulk else _by_kernel(rows)
-        both, (total, lightest, heaviest, largest) = found or _by_numpy(rows)
+        both, (total, min_weight, max_weight, largest) = found or _by_numpy(rows)
         mean, variance, y_mean, y_variance = both[0][:D], both[1][:D], both[0][D:], both[1][D:]
         # This one product is a fast test that every moment is finite and of moderate size.
         if not np.vdot(both, both) < 1e278:
@@ -61,7 +61,7 @@ class Moments:
             _check_range("y", y_mean, y_variance, Dense(rows.y))
         bulk = Bulk.of(rows, np.flatnonzero(variance)) if with_bulk else None
         eps, single = _precision(X), X.dtype == np.float32
-        rest = lightest, heaviest, largest, rows.n_rows - int(np.count_nonzero(rows.weight))
+        rest = min_weight, max_weight, largest, rows.n_rows - int(np.count_nonzero(rows.weight))
         return cls(total, mean, variance, y_mean, y_variance, eps, single, *rest, bulk)
 
     @property
@@ -88,13 +88,13 @@ class Moments:
 
         x = pooled(self.mean, self.variance, other.mean, other.variance)
         y = pooled(self.y_mean, self.y_variance, other.y_mean, other.y_variance)
-        lightest = min(self.lightest, other.lightest)
-        heaviest = max(self.heaviest, other.heaviest)
+        min_weight = min(self.min_weight, other.min_weight)
+        max_weight = max(self.max_weight, other.max_weight)
         y_largest = max(self.y_largest, other.y_largest)
         bulk = self.bulk and other.bulk and self.bulk + other.bulk
         eps = np.maximum(self.eps, other.eps)
         return Moments(
-            total, *x, *y, eps, self.single, lightest, heaviest, y_largest, n_absent, bulk
+            total, *x, *y, eps, self.single, min_weight, max_weight, y_largest, n_absent, bulk
         )
 
 
@@ -107,10 +107,10 @@ def _by_numpy(rows: Rows) -> tuple[Array, tuple[float, ...]]:
     weight = rows.weight / (total or 1.0)
     with np.errstate(all="ignore"):
         both = np.concatenate([rows.X.X.moments(weight), Dense(rows.y).moments(weight)], axis=1)
-    lightest = rows.weight.min() or rows.weight.min(initial=np.inf, where=weight > 0)
+    min_weight = rows.weight.min() or rows.weight.min(initial=np.inf, where=weight > 0)
     return both, (
         total,
-        float(lightest),
+        float(min_weight),
         float(rows.weight.max()),
         max(rows.y.max(), -rows.y.min()),
     )

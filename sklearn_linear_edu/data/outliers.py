@@ -16,9 +16,9 @@ from .design import Design
 from .rows import Rows
 
 #: A column has outliers if its standard deviation is this many times the width of its bulk.
-FAR = 1e3
+OUTLIER_RATIO = 1e3
 #: A row within this many widths of the centre cannot hide a decrease of the cost in rounding.
-HARMLESS = 1e9
+SAFE_DISTANCE = 1e9
 #: The number of values to sample from each column.
 SAMPLE = 64
 #: In a sample from a bell-shaped or uniform distribution, about nine in ten of the gaps between
@@ -90,7 +90,7 @@ def _cluster(values: Array) -> tuple[Array, Array, Array, Array]:
     usual, upper = (
         by_size[column, (n_gaps - 1).clip(0) * quarter // 4, None] for quarter in (1, 3)
     )
-    in_bulk = (usual / FAR < gaps) & (gaps < usual * FAR)
+    in_bulk = (usual / OUTLIER_RATIO < gaps) & (gaps < usual * OUTLIER_RATIO)
     count = np.count_nonzero(in_bulk, axis=1)
     has_one_width = (count > 0) & (2 * count + 3 >= n_gaps)
     extent = np.where(in_bulk, gaps, 0.0).sum(axis=1)  # about four standard deviations
@@ -131,7 +131,7 @@ class Outliers:
     def of(cls, mean: Array, variance: Array, center: Array, width: Array) -> "Outliers | None":
         """Return the columns that have outliers, or None if there are none."""
         excess = np.sqrt(variance + (mean - center) ** 2) / width
-        return cls(np.arange(len(mean)), center, width, excess).among(excess > FAR)
+        return cls(np.arange(len(mean)), center, width, excess).among(excess > OUTLIER_RATIO)
 
     def among(self, chosen: Array) -> "Outliers | None":
         """Keep the columns chosen by a mask over ``columns``, or return None if there are none."""
@@ -152,19 +152,26 @@ class Outliers:
 
     def without(self, rows: Rows) -> Rows:
         """Return the rows with the weights of the most outlying ones set to 0."""
-        return Rows(rows.X, rows.y, rows.weight * (self.distances(rows) <= self.excess.max() / FAR))
+        return Rows(
+            rows.X,
+            rows.y,
+            rows.weight * (self.distances(rows) <= self.excess.max() / OUTLIER_RATIO),
+        )
 
     def count(self, rows: Rows) -> int:
         """Return the number of outlying rows."""
-        return int((self.distances(rows) > 10 * FAR).sum())
+        return int((self.distances(rows) > 10 * OUTLIER_RATIO).sum())
 
-    def farthest(self, rows: Rows) -> "Entry":
+    def most_outlying(self, rows: Rows) -> "Entry":
         """Find the most outlying row, and return its most outlying entry."""
         row = int(self.distances(rows).argmax())
         one = Rows(rows.X.take_rows(slice(row, row + 1)), rows.y[:1], rows.weight[:1])
         sizes = np.abs(self._standardized(one).to_array()[0]) * (rows.weight[row] > 0)
         column = int(self.columns[sizes.argmax()])
-        value, others = one.X.X.to_array()[0, column], (sizes > sizes.max() / FAR).sum() - 1
+        value, others = (
+            one.X.X.to_array()[0, column],
+            (sizes > sizes.max() / OUTLIER_RATIO).sum() - 1,
+        )
         return Entry(rows.n_rows, row, column, value, sizes.max(), int(others))
 
 

@@ -47,7 +47,7 @@ def entry_errors(data: Dataset, m: Moments, outliers: Outliers | None, saturates
         eps[outliers.columns] *= (np.hypot(outliers.center, outliers.width) / size).clip(max=1)
     if _can_be_factored(data, D) and _faint_signal(data, outliers, m):
         return np.full(D, EPS)
-    uneven = saturates or outliers or m.heaviest > UNEVEN_WEIGHTS * m.lightest
+    uneven = saturates or outliers or m.max_weight > UNEVEN_WEIGHTS * m.min_weight
     if uneven and (data.n_rows + 10 * D) * D**2 <= WORK:
         eps *= _nearly_dependent(data.map(partial(_equally_weighted, outliers)), m.eps)
     return np.maximum(eps, EPS)

@@ -10,7 +10,7 @@ from .._lazy import cached_property
 from .._typing import Array
 from ..compiled.policy import call_compiled, worth_compiling
 from ..kernels.scans import add_row_products
-from .matrix import DWARFS, Storage, read_only
+from .matrix import LARGE_MEAN_RATIO, Storage, read_only
 
 #: Below this fraction of non-zeros, a compiled loop is the fastest way to the Gram matrix.
 KERNEL_DENSITY = 0.2
@@ -87,7 +87,7 @@ class Sparse(Storage):
     def moments(self, weight: Array) -> tuple[Array, Array]:
         mean, square = self.power_sums(weight)
         variance = square - mean**2
-        full = np.flatnonzero(mean**2 > DWARFS * variance)
+        full = np.flatnonzero(mean**2 > LARGE_MEAN_RATIO * variance)
         # E[x^2] - mean^2 cancels digits in these columns. We measure them again after subtracting
         # the row of greatest weight, which is near the mean.
         if len(full):
@@ -111,7 +111,7 @@ class Sparse(Storage):
     def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Sparse", Array]:
         # A mean can be far above the standard deviation only in a column that has few zeros. So
         # centring those columns adds few entries.
-        full = mean**2 > DWARFS * variance
+        full = mean**2 > LARGE_MEAN_RATIO * variance
         return (self._minus(mean * full), mean * ~full) if full.any() else (self, mean)
 
     def squares_transposed_times(self, R: Array) -> Array:

@@ -245,7 +245,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         0.25
         """
         problem, point = self._evaluate(X, y, sample_weight, coef, intercept)
-        return float(problem.J.baseline.as_written(point.cost))
+        return float(problem.J.baseline.to_user_cost(point.cost))
 
     def gradient(
         self, X: Any, y: Any, sample_weight: Any = None, *, coef: Any = None, intercept: Any = None

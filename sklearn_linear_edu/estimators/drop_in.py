@@ -19,7 +19,7 @@ from . import per_target, spectrum
 from .base import LinearModel
 from .columns import held_positive
 from .parameters import L1_RATIOS, PENALTIES, RULES
-from .resume import ROUTES
+from .resume import SKLEARN_SOLVER_PARAMETERS
 from .weights import coefficients
 
 #: The values of ``penalty`` under which ``l1_ratio`` decides. The second is scikit-learn's default.
@@ -41,7 +41,11 @@ class DropIn(LinearModel):
         """A user's subclass may have a ``solver`` or ``penalty`` that means something else."""
         super().__init_subclass__(**options)
         if "__init__" in vars(cls) and not cls.__module__.startswith(__package__):
-            cls._rules = {k: v for k, v in cls._rules.items() if k not in (*ROUTES, "penalty")}
+            cls._rules = {
+                k: v
+                for k, v in cls._rules.items()
+                if k not in (*SKLEARN_SOLVER_PARAMETERS, "penalty")
+            }
 
 
 class LikeLinearRegression(DropIn):

@@ -35,7 +35,7 @@ def keep(model: Any, problem: Problem, result: Result) -> None:
         "format": resume.FORMAT,
         "theta": theta.copy(),
         "level": result.level,
-        "cost": float(problem.J.baseline.as_written(result.cost)),
+        "cost": float(problem.J.baseline.to_user_cost(result.cost)),
         "data": resume.marks_of(problem.J),
     }
     if floor := problem.J.baseline.floor:

@@ -43,7 +43,15 @@ from .parameters import penalty_of
 from .targets import Encoding
 
 FORMAT = 3
-ROUTES = "solver", "n_jobs", "copy_X", "precompute", "selection", "dual", "intercept_scaling"
+SKLEARN_SOLVER_PARAMETERS = (
+    "solver",
+    "n_jobs",
+    "copy_X",
+    "precompute",
+    "selection",
+    "dual",
+    "intercept_scaling",
+)
 
 
 def check_format(state: dict[str, Any]) -> None:
@@ -118,7 +126,7 @@ def _is_new_default(model: Any, name: str, value: Any) -> bool:
     """Whether format 1 lacked the parameter. Left out, it spares that format's fingerprints."""
     if name == "positive":
         return hasattr(model, "class_weight") and value is False
-    return name in ROUTES or (name == "penalty" and is_one_of(value, "auto"))
+    return name in SKLEARN_SOLVER_PARAMETERS or (name == "penalty" and is_one_of(value, "auto"))
 
 
 def _comparable(value: Any) -> Any:

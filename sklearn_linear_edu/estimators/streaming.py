@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.outliers import HARMLESS
+from ..data.outliers import SAFE_DISTANCE
 from ..data.summary import Summary
 from ..objective.hessian import Hessian
 from ..objective.summary import objective_of, summarize
@@ -53,7 +53,7 @@ def exact_step(problem: Problem, past: dict[str, Any]) -> tuple[Problem, Summary
         earlier = Summary(**past["summary"])
         # Check whether several columns are hugely larger in one of the two summaries.
         small, large = np.sort([earlier.squares, summary.squares], axis=0)
-        scales_differ = int(np.sum((small > 0) & (large > HARMLESS**2 * small.clip(1)))) > 1
+        scales_differ = int(np.sum((small > 0) & (large > SAFE_DISTANCE**2 * small.clip(1)))) > 1
         summary = earlier + summary
     whole = objective_of(summary, J.penalty, J.intercept)
     if scales_differ:

@@ -13,7 +13,7 @@ from ..data import memory
 from ..data.rows import Rows
 from ..estimators.problem import build
 from ..objective.cost import Objective
-from ..objective.separation import runaway_directions
+from ..objective.separation import recession_directions
 from ..training.job import Job
 from ..training.train import train
 from .draw import Draw
@@ -86,7 +86,7 @@ def resample(
     is_unbounded = np.zeros(fit.J.shape[1], bool)
     if fit.separable:
         is_unbounded = (
-            np.abs(runaway_directions(fit.J, fit.theta)).max(axis=(0, 1), initial=0) > 1e-6
+            np.abs(recession_directions(fit.J, fit.theta)).max(axis=(0, 1), initial=0) > 1e-6
         )
     draws, failures = [], Counter[str]()
     for _ in range(n_resamples):

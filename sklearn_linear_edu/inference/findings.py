@@ -9,7 +9,7 @@ import numpy as np
 from .._typing import Array
 from ..data.rows import Rows
 from ..objective.cost import Objective
-from ..objective.separation import runaway_directions
+from ..objective.separation import recession_directions
 from . import notes
 from .averaged_curvature import inverse_hessian, straight_residual_sizes, with_unit_curvature
 from .collinearity import can_check_all, collinearity
@@ -68,7 +68,7 @@ def terms_of(fit: Fit, reference: int | None, weights: Array) -> Array:
 def unbounded(fit: Fit, reference: int | None, J: Objective, weights: Array) -> Array:
     """For each output and term, whether it grows without end on the separable data of J."""
     S = J.standardized
-    directions = runaway_directions(S, S.from_user(weights))
+    directions = recession_directions(S, S.from_user(weights))
     if not len(directions):
         return np.ones(terms_of(fit, reference, weights).shape, bool)
     on = replace(fit, J=S)

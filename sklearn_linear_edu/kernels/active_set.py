@@ -20,7 +20,7 @@ from ..compiled.numpy_lines import add_to, delete_column, solve_transposed, solv
 
 #: A column that depends on the active ones would make R singular. So its squared pivot is kept
 #: above this fraction of its own curvature.
-TRACE = 1e-11
+LEAST_PIVOT = 1e-11
 #: Along a path, the factor is rebuilt once the L2 term has fallen to the fraction STALE of its
 #: value in the factor. With at most CHEAP active weights, it is rebuilt whenever that term falls.
 STALE, CHEAP = 0.8, 50
@@ -119,7 +119,7 @@ def _add_to_factor(H: Array, l2: Array, R: Array, order: Array, k: int, j: int, 
     for i in range(k):
         R[i, k] = z[i]
         left -= z[i] ** 2
-    R[k, k], order[k] = np.sqrt(max(left, TRACE * own + 1e-290)), j
+    R[k, k], order[k] = np.sqrt(max(left, LEAST_PIVOT * own + 1e-290)), j
     return k + 1
 
 

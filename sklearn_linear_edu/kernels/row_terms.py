@@ -9,7 +9,7 @@ from .._typing import Array
 #: The rows that a kernel takes at a time, which stay in the processor's cache.
 PIECE = 480
 #: The rows of scratch space that a loss's ``row_terms`` may use for its own sums.
-SPARE_LINES = 5
+SCRATCH_ROWS = 5
 
 
 def all_terms(loss: Any, Z: Array, Y: Array, weight: Array, R: Array, D: Array) -> float:
@@ -17,7 +17,7 @@ def all_terms(loss: Any, Z: Array, Y: Array, weight: Array, R: Array, D: Array) 
 
     The scores Z and the targets Y are K x N. The data is processed ``PIECE`` rows at a time.
     """
-    z, r, total = np.empty((len(Z), PIECE)), np.empty((len(Z) + SPARE_LINES, PIECE)), 0.0
+    z, r, total = np.empty((len(Z), PIECE)), np.empty((len(Z) + SCRATCH_ROWS, PIECE)), 0.0
     for start in range(0, len(weight), PIECE):
         stop = start + PIECE
         for k in range(len(Z)):

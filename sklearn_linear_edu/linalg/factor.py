@@ -22,7 +22,7 @@ Along = Callable[[Array], tuple[float, Array]]
 PIVOTED = 6
 #: With a unit diagonal, H is well conditioned if its least eigenvalue is above the first of these,
 #: and ill conditioned below the second.
-WELL, ILL = 1e-4, 1e-10
+WELL_CONDITIONED, ILL_CONDITIONED = 1e-4, 1e-10
 #: Up to this many columns, LAPACK's threads cost more time than they save.
 ONE_THREAD_UP_TO = 1500
 #: Pivoted Cholesky counts a column as dependent once its remaining diagonal is below this.
@@ -216,7 +216,7 @@ class Factor:
     @property
     def n_solves(self) -> int:
         """The number of solves for iterative refinement. A worse conditioned H needs more."""
-        return 1 if self.weakest > WELL else 2 if self.weakest > ILL else 5
+        return 1 if self.weakest > WELL_CONDITIONED else 2 if self.weakest > ILL_CONDITIONED else 5
 
     @cached_property
     def _svd(self) -> tuple[Array, Array]:

@@ -76,7 +76,7 @@ class Derived:
         This is the form that compiled kernels call. Each array has one row for each output and one
         column for each data row. Z holds these rows' scores and s their weights, and R receives
         their weighted derivatives. Y and D span the whole data set, and D receives the curvatures
-        (for softmax, the probabilities). R has ``SPARE_LINES`` extra rows of scratch space.
+        (for softmax, the probabilities). R has ``SCRATCH_ROWS`` extra rows of scratch space.
         """
         total = 0.0
         for k in range(len(Y)):

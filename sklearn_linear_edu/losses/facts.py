@@ -65,7 +65,7 @@ class Baseline:
     #: Whether the loss has curvature at every score, for a loss that does not say so itself.
     strictly_convex: bool = False
 
-    def as_written(self, cost: Any) -> Any:
+    def to_user_cost(self, cost: Any) -> Any:
         """Convert a cost measured from ``floor`` to the value of the user's own loss."""
         return cost + self.floor + self.omitted
 

@@ -22,7 +22,7 @@ from ..estimators.fitting import job_of
 from ..estimators.inputs import is_dask
 from ..estimators.parameters import strength_of
 from ..estimators.tool_inputs import like
-from ..training.path import takes_shortcuts
+from ..training.path import allows_path_algorithms
 from ..training.ridge_path import left_out
 from .candidates import Bundle
 from .folds import Outcome, Study
@@ -89,7 +89,7 @@ def _path_on_all_rows(study: Study, bundle: Bundle, splits: Splits) -> Path | No
     if path is None or len(path.members) < len(bundle.places):
         return None
     J = path.problem.J
-    return path if J.is_least_squares and takes_shortcuts(J, job_of(path.last, J)) else None
+    return path if J.is_least_squares and allows_path_algorithms(J, job_of(path.last, J)) else None
 
 
 def left_one_out(study: Study, bundle: Bundle, splits: Splits) -> Outcome | None:

@@ -16,7 +16,7 @@ from ..estimators import constants, parameters
 from ..estimators.fitted import weight_attributes
 from ..estimators.fitting import job_of
 from ..estimators.problem import Problem, build, build_narrow, read, solvable
-from ..training.job import AMPLE
+from ..training.job import AMPLE_MAX_ITER
 from ..training.path import train_path
 from .candidates import Bundle
 
@@ -110,7 +110,9 @@ def _alphas(bundle: Bundle, last: Any) -> dict[int, float]:
 def _runs_to_minimum(last: Any) -> bool:
     """Whether a fit ends at the minimum, whatever its algorithm and its starting point."""
     optimizer, limit = parameters.optimizer_of(last), last.max_iter
-    cut_short = last.tol is None or last.early_stopping or (limit is not None and limit < AMPLE)
+    cut_short = (
+        last.tol is None or last.early_stopping or (limit is not None and limit < AMPLE_MAX_ITER)
+    )
     return not (cut_short or (optimizer and optimizer.has_rate))
 
 

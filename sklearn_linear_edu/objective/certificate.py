@@ -28,7 +28,7 @@ from .cost import Objective
 from .hessian import hessian_work, independent_parts
 from .point import Point
 from .products import solve_by_products
-from .rounding import gradient_noise, weak_noise
+from .rounding import gradient_noise, null_direction_noise
 
 #: The most multiply-adds to spend on a Hessian. Beyond that, conjugate gradients are used.
 MAX_HESSIAN_WORK = 3e11
@@ -38,7 +38,7 @@ SPARSE_WORK = 3000
 SMALL_WORK = 5e8
 #: A cost this many times that of the model without features is far from the minimum. The factor is
 #: large, so that a start which a student picks on a contour plot does not count as far.
-FAR = 1e6
+MAX_COST_RATIO = 1e6
 #: The least curvature, relative to the loss's largest, at which a step on the intercepts is
 #: trusted.
 MIN_INTERCEPT_CURVATURE = 1e-8
@@ -78,7 +78,7 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     If ``tight``, the Newton step d moves every weight at which the penalty is differentiable, which
     costs a Hessian. Otherwise it moves only the unpenalised weights, usually in about one pass.
     """
-    if is_far(J, point):
+    if is_far_from_minimum(J, point):
         # The allowance for rounding grows with the cost, and out here it would hide real slopes.
         return point.cost  # J* is at least 0
     theta, penalty, noise = point.theta, J.penalty, _noise(J, point)
@@ -121,13 +121,15 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     return np.inf
 
 
-def is_far(J: Objective, point: Point) -> bool:
+def is_far_from_minimum(J: Objective, point: Point) -> bool:
     """Whether the point costs far more than the model without features, or its cost overflows."""
     without_features = J.null_cost if J.intercept else J.baseline.cost_at_zero
-    if point.cost <= FAR * without_features:
+    if point.cost <= MAX_COST_RATIO * without_features:
         return False
     # A user's penalty may be large or infinite at 0, so it must count in the comparison.
-    return not point.cost <= FAR * (without_features + J.penalty.value(np.zeros(J.shape)))
+    return not point.cost <= MAX_COST_RATIO * (
+        without_features + J.penalty.value(np.zeros(J.shape))
+    )
 
 
 def gap_estimate(J: Objective, point: Point) -> float:
@@ -172,7 +174,7 @@ def _left_by_step(J: Objective, point: Point) -> float:
     """
     noise = gradient_noise(J, point)
     matters = noise * point.size > 1e-6 * max(point.cost, 1e-10 * J.null_cost)
-    return 8 * weak_noise(J, point) / noise if matters and J.is_least_squares else 1.0
+    return 8 * null_direction_noise(J, point) / noise if matters and J.is_least_squares else 1.0
 
 
 def _bound(
@@ -224,7 +226,7 @@ def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tup
         return step, unsolved
     step = np.zeros(J.shape)
     for part, H in independent_parts(J, point, solved):
-        step[part] = -H.factor.solve(g[part], weak_noise(J, point))
+        step[part] = -H.factor.solve(g[part], null_direction_noise(J, point))
         unsolved[part] = H.factor.unsolved(slope[part])
         # A row whose loss is linear or saturated can have a slope but no curvature.
         if not J.is_least_squares:

@@ -20,7 +20,7 @@ from .._lazy import cached_property
 from .._typing import Array
 from ..data.float32 import Float32Copy
 from ..data.growing_gram import GrowingGram
-from ..data.matrix import COPIED
+from ..data.matrix import MOST_COPIED_ENTRIES
 from ..data.moments import Moments
 from ..data.outliers import Outliers
 from ..data.rows import Dataset, Rows, add_each
@@ -43,7 +43,7 @@ class Workspace:
 
     standardized: "Standardized | None" = None
     #: The largest squared length of a row, times its relative weight.
-    steepest_row: float | None = None
+    largest_squared_row_norm: float | None = None
     #: The latest ``Hessian`` of a quadratic J.
     hessian: Any = None
     #: An approximate inverse of that Hessian, if a solver has made one. Its steps lead to the
@@ -163,7 +163,10 @@ class Objective:
     @property
     def float32_copy(self) -> Float32Copy | None:
         """A copy of a dense design in float32, unless that would take too much memory."""
-        known, small = self.workspace, self.data.in_memory and self.data.n_stored <= COPIED
+        known, small = (
+            self.workspace,
+            self.data.in_memory and self.data.n_stored <= MOST_COPIED_ENTRIES,
+        )
         if known.float32_copy is None and small and not self.is_sparse:
             known.float32_copy = Float32Copy.of(self.rows.X)
         return known.float32_copy

@@ -38,9 +38,11 @@ def largest_curvature(J: Objective) -> float:
 
 def largest_row_curvature(J: Objective) -> float:
     """Return the largest L of any single-row batch. J is in the user's units."""
-    if J.workspace.steepest_row is None:
-        J.workspace.steepest_row = (J.relative_weight * J.rows.X.squared_row_norms()).max()
-    worst = J.max_curvature * J.workspace.steepest_row
+    if J.workspace.largest_squared_row_norm is None:
+        J.workspace.largest_squared_row_norm = (
+            J.relative_weight * J.rows.X.squared_row_norms()
+        ).max()
+    worst = J.max_curvature * J.workspace.largest_squared_row_norm
     return float(worst + J.penalty.l2.max()) or 1.0
 
 

@@ -31,7 +31,7 @@ class PathBatch:
     thetas: Array
     #: The loss at each point, and its negative gradient.
     losses: Array
-    pulls: Array
+    negative_gradients: Array
 
     @classmethod
     def of(cls, S: Objective, multiples: Array, thetas: Array) -> "PathBatch":
@@ -53,8 +53,8 @@ class PathBatch:
                 Z += step[:, :, None] * ones
                 R = S.loss.derivative(Z, y) * -rows.weight
         losses = (S.loss.value(Z, y) @ rows.weight).sum(axis=1) - S.baseline.floor
-        pulls = rows.X.transposed_times(R.reshape(A * K, -1).T).reshape(A, K, P)
-        return cls(S, multiples, thetas, losses, pulls)
+        negative_gradients = rows.X.transposed_times(R.reshape(A * K, -1).T).reshape(A, K, P)
+        return cls(S, multiples, thetas, losses, negative_gradients)
 
     def costs_and_gaps(self) -> tuple[Array, Array]:
         """Return J at each point, and the duality gap there.
@@ -63,7 +63,7 @@ class PathBatch:
         m. So one call of ``dual_gap`` serves all the multiples m.
         """
         S, m = self.S, self.multiples
-        duals = self.pulls / self.multiples[:, None, None]
+        duals = self.negative_gradients / self.multiples[:, None, None]
         assert S.coordinates is not None
         # A column adds nothing to any gap if its weights are 0 and |v / m| < l1 at every point.
         largest = np.maximum(duals.max(axis=(0, 1)), -duals.min(axis=(0, 1)))
@@ -72,7 +72,9 @@ class PathBatch:
         noise = _noise(S, max(self.losses.min(), 0.0)) * S.coordinates.rms[used] / m[:, None, None]
         c, own = penalty.dual_gap(thetas, duals[:, :, used], noise)
         gaps = np.maximum(m * own + (1 - c) * self.losses, 0)
-        unbalanced = np.abs(self.pulls[:, :, S.penalty.unpenalized]) > 10 * _noise(S, S.null_cost)
+        unbalanced = np.abs(self.negative_gradients[:, :, S.penalty.unpenalized]) > 10 * _noise(
+            S, S.null_cost
+        )
         gaps[unbalanced.any(axis=(1, 2))] = np.inf
         values = (np.abs(thetas) @ penalty.strength + thetas**2 @ penalty.l2 / 2).sum(axis=1)
         return self.losses + m * values, gaps

@@ -12,7 +12,7 @@ def gradient_noise(J: Objective, point: Point) -> float:
     return 8 * EPS * sqrt(J.baseline.steepness * point.cost + J.baseline.slope**2)
 
 
-def weak_noise(J: Objective, point: Point) -> float:
+def null_direction_noise(J: Objective, point: Point) -> float:
     """The gradient's rounding error along a nearly null direction of the design.
 
     It is smaller than ``gradient_noise``, because the residuals' own errors cancel there.
@@ -28,4 +28,4 @@ def score_noise(J: Objective, point: Point) -> float:
 def cost_noise(J: Objective, point: Point) -> float:
     """The rounding error in J: that of the sum itself, and that which the scores pass on."""
     error, of_the_sum = score_noise(J, point), 8 * EPS * (point.cost + J.baseline.floor_size)
-    return of_the_sum + error * weak_noise(J, point) / EPS + J.loss.rounding(error)
+    return of_the_sum + error * null_direction_noise(J, point) / EPS + J.loss.rounding(error)

@@ -19,7 +19,7 @@ from .certificate import MAX_HESSIAN_WORK
 from .cost import Objective
 from .hessian import hessian_work, independent_parts
 from .point import Point
-from .rounding import weak_noise
+from .rounding import null_direction_noise
 
 #: A row is saturated beyond this margin, where the other class's probability is below 1e-13.
 SATURATED = 30.0
@@ -63,7 +63,7 @@ def overshot(J: Objective, theta: Array) -> bool:
     """
     if J.data.reduce(partial(_largest_margin, J.loss, theta), max) < SATURATED:
         return False
-    if not len(directions := runaway_directions(J, theta)):
+    if not len(directions := recession_directions(J, theta)):
         return False
     along = np.tensordot(np.tensordot(directions, theta, 2), directions, 1)
     return separates(J, Point.bare(0 * theta), along)  # at scores of 0, every row matters
@@ -73,7 +73,7 @@ def _largest_margin(loss: Loss, theta: Array, rows: Rows) -> float:
     return float(loss.margins(rows.scores(theta), rows.y)[rows.weight > 0].max(initial=0.0))
 
 
-def runaway_directions(J: Objective, theta: Array) -> Array:
+def recession_directions(J: Objective, theta: Array) -> Array:
     """An orthonormal stack of the directions in which the weights can grow for ever at no cost.
 
     theta is where Newton's method found J, which is standardised, to be separable. The separated
@@ -101,7 +101,7 @@ def _further_out(J: Objective, theta: Array, unpenalized: Array) -> Array:
     for _ in range(8):
         step = np.zeros(J.shape)
         for part, H in independent_parts(J, point, unpenalized):
-            step[part] = H.factor.solve(point.gradient[part], weak_noise(J, point))
+            step[part] = H.factor.solve(point.gradient[part], null_direction_noise(J, point))
         new = J.at(point.theta - step)
         if not new.cost < point.cost:
             break

@@ -8,7 +8,7 @@ import numpy as np
 from .._lazy import cached_property
 from .._typing import Array
 from ..data.moments import Moments
-from ..data.outliers import FAR, HARMLESS, Bulk, Outliers
+from ..data.outliers import OUTLIER_RATIO, SAFE_DISTANCE, Bulk, Outliers
 from ..data.precision import entry_errors
 from ..data.rows import Dataset, Rows
 from .regularizer import Regularizer
@@ -36,7 +36,9 @@ class Survey:
     def weakly_penalized(self) -> Array:
         """The features whose penalty is so weak that tiny differences in them affect the fit."""
         m = self.given
-        return (m.variance if self.intercept else m.variance + m.mean**2) > FAR**2 * self.ridge
+        return (
+            m.variance if self.intercept else m.variance + m.mean**2
+        ) > OUTLIER_RATIO**2 * self.ridge
 
     @cached_property
     def outliers(self) -> Outliers | None:
@@ -52,12 +54,14 @@ class Survey:
         width = bulk.width if self.saturates else bulk.width_with_tail
         center, width = bulk.center, np.sqrt(width**2 + self.ridge)
         found = Outliers.of(m.mean, m.variance, center, width)
-        if found is None or found.excess.max() < HARMLESS:
+        if found is None or found.excess.max() < SAFE_DISTANCE:
             return found
         # A column that is constant outside the outlying rows has no typical width to compare with.
         # We take its width from the penalty instead.
         rest = self.data.map(found.without).reduce(Moments.of)
-        constant = (rest.variance == 0) & (self.ridge > 0) & (m.variance > HARMLESS**2 * self.ridge)
+        constant = (
+            (rest.variance == 0) & (self.ridge > 0) & (m.variance > SAFE_DISTANCE**2 * self.ridge)
+        )
         center, width = np.where(constant, [rest.mean, np.sqrt(self.ridge)], [center, width])
         return Outliers.of(m.mean, m.variance, center, width) if rest.weight else found
 

@@ -19,7 +19,7 @@ MULTIPLY, FACTOR, AXPY = 5e-11, 2e-10, 3e-10
 PAIR = 1e-8
 #: About how many products with H conjugate gradients take on least squares: to minimise J, and to
 #: do that, prove it and find the least norm where there is no penalty to help.
-PENALISED, UNPENALISED = 40, 500
+PRODUCTS_IF_PENALIZED, PRODUCTS_IF_UNPENALIZED = 40, 500
 #: A time that nobody minds spending on a more exact answer.
 NEGLIGIBLE = 3e-4
 #: The multiply-adds of a Hessian from which it pays to do without all of it.

@@ -48,7 +48,7 @@ class Iterate:
     #: The length of ``J.user_gradient`` there, if it is known.
     gradient_norm: float | None = None
     #: For a loss with a kink: a width, and weights near the minimum of the loss smoothed over it.
-    witness: tuple[float, Array] | None = None
+    smoothed_minimum: tuple[float, Array] | None = None
     #: For update rules: columns of the history, the weights after each update, and the state.
     log: dict[str, float] | None = None
     updates: Array | None = None

@@ -6,12 +6,12 @@ import numpy as np
 
 from .._typing import Array
 from ..linalg.double_precision import least_squares_gradient
-from ..linalg.factor import ILL, WELL
+from ..linalg.factor import ILL_CONDITIONED, WELL_CONDITIONED
 from ..linalg.least_norm import least_norm_map
 from ..objective.cost import Objective
 from ..objective.hessian import independent_parts
 from ..objective.point import Point
-from ..objective.rounding import weak_noise
+from ..objective.rounding import null_direction_noise
 from ..objective.summary import for_gram, summarized
 from .base import Iterate, Optimizer, Steps
 from .wide_least_squares import FEW_COLUMNS, MOST_SUMMARIZED, is_wide, solve_wide
@@ -81,7 +81,7 @@ class ClosedForm(Optimizer):
         # J is quadratic, so one Newton step w <- w - H^-1 g is exact. Any more correct its
         # rounding.
         for _ in range(factor.n_solves):
-            point = J.at(point.theta - solve(point.gradient, weak_noise(J, point)))
+            point = J.at(point.theta - solve(point.gradient, null_direction_noise(J, point)))
         yield Iterate(
             point, remaining=np.inf, weights=_refined(J, point.theta, solve, factor.weakest)
         )
@@ -97,13 +97,13 @@ def _refined(J: Objective, theta: Array, solve: Callable[[Array], Array], weakes
     weights, given, c = J.to_user(theta), J.original, J.coordinates
     if given is None or c is None or not given.data.in_memory:
         return weights
-    size, ill_conditioned = given.data.n_rows * theta.size, weakest <= ILL
+    size, ill_conditioned = given.data.n_rows * theta.size, weakest <= ILL_CONDITIONED
     if size > (MAX_REFINED_IF_ILL if ill_conditioned else MAX_REFINED):
         return weights
     # An intercept far smaller than the mean of y is a difference of large terms, and has lost
     # digits.
     cancels = np.count_nonzero(np.abs(weights[:, -1]) < 1e-3 * np.abs(c.y_mean))
-    if size > ALWAYS_REFINED and weakest > WELL and not cancels:
+    if size > ALWAYS_REFINED and weakest > WELL_CONDITIONED and not cancels:
         return weights
     least, best, rows = np.inf, weights, given.rows
     for _ in range(6):

@@ -13,7 +13,7 @@ from ..objective.cost import Objective, inner
 from ..objective.point import Point
 from ..objective.rounding import cost_noise
 from .base import Iterate, Optimizer, Steps
-from .lbfgs_start import FirstEstimate
+from .lbfgs_start import InitialInverseHessian
 from .line_search import line_search, predicted_decrease, towards_zero
 
 #: A step s, the change y in the gradient over it, and s'y.
@@ -45,7 +45,7 @@ class LBFGS(Optimizer):
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         pairs: deque[Pair] = deque(maxlen=10 if memory.fits(32 * point.theta.size) else 1)
         preconditioner: Preconditioner = np.copy
-        start = None if steps.textbook else FirstEstimate(J)
+        start = None if steps.textbook else InitialInverseHessian(J)
         if start and point.cost > 10 * J.null_cost:
             point = towards_zero(J, point)
         for iteration in count():

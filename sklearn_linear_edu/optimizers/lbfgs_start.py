@@ -10,7 +10,7 @@ from ..objective.cost import Objective
 from ..objective.hessian import hessian_work, independent_parts
 from ..objective.point import Point
 from ..objective.products import hessian_diagonal
-from ..objective.rounding import weak_noise
+from ..objective.rounding import null_direction_noise
 from .inner.preconditioners import sampled
 
 #: The multiply-adds up to which the Hessian itself is used.
@@ -25,7 +25,7 @@ MAX_STORED = 5e7
 ROWS_PER_COLUMN = (5, 200)
 
 
-class FirstEstimate:
+class InitialInverseHessian:
     """Gives L-BFGS an approximate inverse Hessian to start from, and a new one now and then."""
 
     def __init__(self, J: Objective) -> None:
@@ -70,7 +70,7 @@ def preconditioner(J: Objective, point: Point, iteration: int) -> Preconditioner
 def _exact(J: Objective, point: Point, everything: Array) -> Preconditioner:
     """Return a function that multiplies by the exact inverse of the Hessian."""
     factors = [(part, H.factor) for part, H in independent_parts(J, point, everything)]
-    noise = weak_noise(J, point)
+    noise = null_direction_noise(J, point)
     return lambda g: np.concatenate([f.solve(g[part], noise) for part, f in factors]).reshape(
         g.shape
     )

@@ -30,7 +30,9 @@ MOST_HEAVY = 1000
 SLIGHT = 0.01
 
 
-def shortened(user: Objective, weights: Array, allowed: float) -> tuple[Array, float, bool]:
+def least_norm_weights(
+    user: Objective, weights: Array, allowed: float
+) -> tuple[Array, float, bool]:
     """Return weights of least norm, their extra cost, and whether the search succeeded.
 
     The extra cost over ``weights`` is at most ``allowed``. Each search adds a vector that

@@ -47,7 +47,7 @@ class Smoothing(Optimizer):
             vanishes = J.penalty.nonsmooth & (np.abs(theta + trend) <= 1e-6 * np.abs(theta))
             limit = J.at(J.penalty.clip(np.where(vanishes, 0.0, theta + trend)))
             point = limit if limit.cost <= point.cost + cost_noise(J, point) else point
-            yield Iterate(point, witness=(width, theta))
+            yield Iterate(point, smoothed_minimum=(width, theta))
             theta, before = J.penalty.clip(theta + (1 - SHRINK) * trend), theta
 
     def _stage(self, S: Objective, start: Point, steps: Steps, enough: float) -> Iterator[Point]:

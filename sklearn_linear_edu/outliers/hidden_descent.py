@@ -15,7 +15,7 @@ import numpy as np
 
 from .._typing import Array
 from ..data import memory
-from ..data.outliers import FAR, HARMLESS, Outliers
+from ..data.outliers import OUTLIER_RATIO, SAFE_DISTANCE, Outliers
 from ..data.rows import Rows
 from ..linalg.factor import EPS, stack_roots, triangular_root
 from ..losses import Loss
@@ -38,7 +38,7 @@ RANK_TOLERANCE = 1e-11
 def hides_descent(J: Objective, theta: Array) -> bool:
     """Whether J* could be lower than a duality gap at theta, on standardised columns, says."""
     if J.baseline.all_unattained:
-        settled = outlying_rows(J, J.outliers, theta, HARMLESS)["settled"]
+        settled = outlying_rows(J, J.outliers, theta, SAFE_DISTANCE)["settled"]
         if settled and saturated_outliers(J, J.standardized, theta):
             # The other rows' gradient along such a column is lost in rounding.
             return True
@@ -47,7 +47,7 @@ def hides_descent(J: Objective, theta: Array) -> bool:
         # With outliers in y too, J0 is no measure of a small cost.
         if cost < 1e-10 * J.null_cost or outlier_rounding(J, theta) > 1e-8 * cost:
             return True
-    elif outlying_rows(J, J.outliers, theta, HARMLESS).total():
+    elif outlying_rows(J, J.outliers, theta, SAFE_DISTANCE).total():
         # Other losses have no surrogate with which to check the result.
         return True
     return loses_rank(J)
@@ -88,7 +88,7 @@ def bound_carries_over(
         J.outliers.columns, saturated.outliers.columns if saturated.outliers else []
     )
     now = saturated_outliers(J, surrogate, theta) if len(others) else None
-    if now and np.isin(now.columns[now.excess > HARMLESS], others).any():
+    if now and np.isin(now.columns[now.excess > SAFE_DISTANCE], others).any():
         return False
     left = outlying_rows(J, saturated.outliers, saturated.theta, BEYOND_ROUNDING)
     return not (left["unsettled"] and ((len(J.null_directions) and left["both"]) or loses_rank(J)))
@@ -136,7 +136,7 @@ def outlier_rounding(J: Objective, theta: Array) -> float:
 
 def _rounding(loss: Loss, outliers: Outliers, theta: Array, rows: Rows) -> float:
     """Return the worst rise in the outlying rows' loss if each score is off by EPS |a|'|w|."""
-    outlying = np.flatnonzero(outliers.distances(rows) > HARMLESS)
+    outlying = np.flatnonzero(outliers.distances(rows) > SAFE_DISTANCE)
     Z, y, error = (
         rows.scores(theta)[outlying],
         rows.y[outlying],
@@ -156,10 +156,10 @@ def loses_rank(J: Objective) -> bool:
     """
     assert J.outliers is not None
     columns, excess = np.flatnonzero(J.survey.weakly_penalized), J.outliers.excess.max()
-    if len(columns) < 2 or excess < 100 * FAR:
+    if len(columns) < 2 or excess < 100 * OUTLIER_RATIO:
         return False
     if len(columns) ** 2 * J.data.n_rows > RANK_WORK or not memory.fits(4 * len(columns) ** 2):
-        return excess > HARMLESS
+        return excess > SAFE_DISTANCE
     downweighted = with_outliers_downweighted(J, reach=10)[0]
     # If most rows are outlying, the rest cannot give every column full rank. So the columns with
     # outliers are also tested on their own.

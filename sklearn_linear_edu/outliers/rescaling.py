@@ -126,7 +126,7 @@ def _scale_rows(
     return Rows(ScaledRows(A, factors(rows)), rows.y, rows.weight)
 
 
-def evened(J: Objective, outliers: Outliers | None) -> Objective:
+def with_equalized_rows(J: Objective, outliers: Outliers | None) -> Objective:
     """Return a problem that is separable if the classifier's is, but whose rows are alike.
 
     Neither a row's weight nor its length changes the sign of a margin, and penalised columns play

@@ -181,7 +181,7 @@ def costs_at(J: Objective, thetas: Array) -> Array:
     """Return J at each set of weights along the first axis."""
     with np.errstate(all="ignore"):  # a diverged run's weights overflow
         if not J.data.in_memory:
-            costs = np.array([J.baseline.as_written(J.at(theta).cost) for theta in thetas])
+            costs = np.array([J.baseline.to_user_cost(J.at(theta).cost) for theta in thetas])
         else:
             (K, P), N, losses = J.shape, len(J.rows.y), []
             for piece in gen_batches(len(thetas), max(PIECE // (N * K), 16)):

@@ -18,12 +18,18 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Array
-from ..data.matrix import COPIED
+from ..data.matrix import MOST_COPIED_ENTRIES
 from ..objective.certificate import MAX_HESSIAN_WORK
 from ..objective.cost import Objective
 from ..objective.hessian import hessian_work
 from ..objective.row_space import in_row_space, suits_row_space
-from ..objective.timings import NEGLIGIBLE, PENALISED, UNPENALISED, WHOLE_HESSIAN, Timings
+from ..objective.timings import (
+    NEGLIGIBLE,
+    PRODUCTS_IF_PENALIZED,
+    PRODUCTS_IF_UNPENALIZED,
+    WHOLE_HESSIAN,
+    Timings,
+)
 from ..optimizers import FISTA, LBFGS, ClosedForm, CoordinateDescent, Newton
 from ..optimizers.base import Optimizer, Steps
 from ..optimizers.inexact import Inexact
@@ -104,7 +110,7 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
         return None
     # L-BFGS may take as long as ten exact Newton steps would. Only those can show separation.
     n_steps = 10 * t.hessian(n_weights) / t.evaluation
-    if n_steps <= FEW_STEPS and t.stored <= COPIED:
+    if n_steps <= FEW_STEPS and t.stored <= MOST_COPIED_ENTRIES:
         return None
     most = FEW_STEPS if J.may_be_separable else MOST_STEPS
     return Attempt(LBFGS(), int(np.clip(n_steps, FEW_STEPS, most)))
@@ -215,7 +221,11 @@ def _closed_form_is_fastest(J: Objective, t: Timings) -> bool:
     seconds = _closed_form_seconds(J, t)
     if J.has_unpenalized_features and not t.sparse:  # the certificate needs X'X anyway
         return seconds < np.inf
-    n_products = UNPENALISED if J.has_unpenalized_features or not J.data.in_memory else PENALISED
+    n_products = (
+        PRODUCTS_IF_UNPENALIZED
+        if J.has_unpenalized_features or not J.data.in_memory
+        else PRODUCTS_IF_PENALIZED
+    )
     return seconds <= n_products * t.product * (1 if t.sparse else 2)  # dense X is copied too
 
 

@@ -128,8 +128,10 @@ class ConvergenceTest:
         if self.by_reference:
             return self._compare(point)
         if J.is_nonsmooth:
-            if iterate.witness:
-                self.lowest = max(self.lowest, lower_bound_by_smoothing(J, *iterate.witness))
+            if iterate.smoothed_minimum:
+                self.lowest = max(
+                    self.lowest, lower_bound_by_smoothing(J, *iterate.smoothed_minimum)
+                )
             return self.certificate_above(point, self.lowest).reason()
         decrease = abs(before.cost - point.cost)
         remaining = decrease if iterate.remaining is None else iterate.remaining

@@ -7,14 +7,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..exceptions import DivergenceWarning, SeparationWarning
 from ..objective.cost import Objective
-from ..objective.separation import runaway_directions
+from ..objective.separation import recession_directions
 from ..optimizers.update_rule import UpdateRule
 from .divergence import largest_stable_rate
 from .job import Job, Result
 from .train import train
 
 Names = Sequence[str] | None
-LONG_WEIGHTS = (
+NOT_LEAST_NORM = (
     "The cost is at its minimum, but other weights may fit as well, and X is too ill-conditioned "
     "for the search to find the least of them. Predictions for new rows may depend on that. Add "
     "an L2 penalty, or scale the columns. Unless their scales differ hugely, the slower "
@@ -25,7 +25,7 @@ LONG_WEIGHTS = (
 def diagnose(J: Objective, job: Job, result: Result, names: Names) -> Warning | None:
     """Return the warning that explains how this fit ended, or None if it ended well."""
     if result.reason == "converged":
-        return ConvergenceWarning(LONG_WEIGHTS) if result.may_be_long else None
+        return ConvergenceWarning(NOT_LEAST_NORM) if result.may_not_be_least_norm else None
     with np.errstate(all="ignore"):
         if result.reason == "diverged":
             return DivergenceWarning(_divergence(J, job, result, names))
@@ -120,7 +120,7 @@ def _separation(J: Objective, job: Job, result: Result, names: Names) -> str:
     S, D = J.standardized, len(J.moments.mean)
     # A gradient method has not gone far enough to show which rows are separated.
     theta = S.from_user(result.theta if result.optimizer.exact else train(J, Job()).theta)
-    directions = runaway_directions(S, theta)
+    directions = recession_directions(S, theta)
     if len(directions):
         # Project the weights onto the directions along which the cost keeps falling.
         theta = np.tensordot(np.tensordot(directions, theta, 2), directions, 1)
@@ -256,7 +256,7 @@ def _outlier(J: Objective, names: Names) -> str:
 
     Return "" if no entry is extreme enough to be more than the end of a long-tailed distribution.
     """
-    entry = J.data.reduce(J.outliers.farthest) if J.outliers else None
+    entry = J.data.reduce(J.outliers.most_outlying) if J.outliers else None
     if entry is None or entry.distance < 1e6 or abs(entry.value) <= 1:
         return ""
     alike = f", and entries as far out in {entry.others} more" * bool(entry.others)

@@ -37,7 +37,7 @@ class History:
             norm = sqrt(inner(gradient, gradient))
         row = {
             "iteration": self.first + len(self),
-            "cost": working.baseline.as_written(point.cost),
+            "cost": working.baseline.to_user_cost(point.cost),
             "grad_norm": norm,
             "time": perf_counter() - self.began,
             **(iterate.log or {}),

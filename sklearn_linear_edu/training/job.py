@@ -16,7 +16,7 @@ Observer = Callable[[int, int, float, Weights, Weights], bool]
 UNLIMITED = 2**31 - 1
 #: A ``max_iter`` below this may stop a fit before the minimum. The result then depends on the
 #: algorithm and the starting point, so we must not change those to save time.
-AMPLE = 100
+AMPLE_MAX_ITER = 100
 
 
 @dataclass(slots=True)
@@ -55,9 +55,9 @@ class Job:
     level: float | None = None
 
     @property
-    def is_unhurried(self) -> bool:
+    def has_ample_iterations(self) -> bool:
         """Whether ``max_iter`` is high enough that it should not be what ends the fit."""
-        return self.max_iter is None or self.max_iter >= AMPLE
+        return self.max_iter is None or self.max_iter >= AMPLE_MAX_ITER
 
     def observers_stop(self, done: int, limit: int, cost: float, *weights: Weights) -> bool:
         """Show an iteration to every observer, even after one has asked to stop."""
@@ -85,4 +85,4 @@ class Result:
     record: Record
     #: Where least squares has many minima, we search for the one of least norm. This is True if
     #: that search did not finish.
-    may_be_long: bool = False
+    may_not_be_least_norm: bool = False

@@ -26,7 +26,7 @@ from ..optimizers.inner.active_factor import factor_of
 BATCH = 8
 #: A column joins the working set once its slope is predicted to reach the first of these fractions
 #: of its L1 strength, or is observed to reach the second.
-FORESEEN, SEEN = 0.8, 0.9
+PREDICTED_RATIO, OBSERVED_RATIO = 0.8, 0.9
 
 
 def follow(weakest: Objective, multiples: Array, tol: float) -> Iterator[Array]:
@@ -47,7 +47,7 @@ def follow(weakest: Objective, multiples: Array, tol: float) -> Iterator[Array]:
         batch, needed = multiples[:size], missed | S.penalty.movable(theta)
         # Add the working set to the Gram matrix. If it is too large, halve the batch.
         while not S.gram.include(
-            np.flatnonzero(needed | (slopes.predicted(batch[-1]) >= FORESEEN))
+            np.flatnonzero(needed | (slopes.predicted(batch[-1]) >= PREDICTED_RATIO))
         ):
             if not len(batch := batch[: len(batch) // 2]):
                 return  # there is no room for the columns of even one strength
@@ -55,10 +55,13 @@ def follow(weakest: Objective, multiples: Array, tol: float) -> Iterator[Array]:
         done = points.n_converged(tol)
         yield from S.to_user(points.thetas[:done])
         # The points that did not converge show which columns the working set should have had.
-        ratios = np.abs(slopes.ratios(points.pulls[done:, 0], batch[done:, None]))
-        missed = ratios.max(axis=0, initial=0) >= SEEN
+        ratios = np.abs(slopes.ratios(points.negative_gradients[done:, 0], batch[done:, None]))
+        missed = ratios.max(axis=0, initial=0) >= OBSERVED_RATIO
         if done:
-            theta, negative_gradient = points.thetas[done - 1, 0], points.pulls[done - 1, 0]
+            theta, negative_gradient = (
+                points.thetas[done - 1, 0],
+                points.negative_gradients[done - 1, 0],
+            )
             multiples = multiples[done:]
             slopes.move_to(negative_gradient, batch[done - 1])
         elif (S.gram.place[missed] >= 0).all():

@@ -12,7 +12,7 @@ from ..objective.certificate import gap_scale
 from ..objective.cost import Objective
 from ..objective.point import Point
 from ..optimizers.base import Iterate
-from ..optimizers.least_norm_search import shortened
+from ..optimizers.least_norm_search import least_norm_weights
 from . import auto
 from .history import History
 from .job import Job, Result
@@ -27,7 +27,9 @@ def with_least_norm(J: Objective, job: Job, result: Result, history: History) ->
         return result
     # The search may raise the cost by a hundredth of what the tolerance has left.
     scale = gap_scale(result.lowest, J.null_cost)
-    theta, increase, is_least = shortened(J, result.theta, (result.tol - result.gap) / 100 * scale)
+    theta, increase, is_least = least_norm_weights(
+        J, result.theta, (result.tol - result.gap) / 100 * scale
+    )
     has_iterations_left = len(history) - 1 != job.max_iter
     if not is_least and has_iterations_left and (closed_form := auto.closed_form_for_least_norm(J)):
         aside = Job(start=result.theta, tol=job.tol)  # it may fail, and then nobody is to see it
@@ -35,7 +37,7 @@ def with_least_norm(J: Objective, job: Job, result: Result, history: History) ->
         if exact.reason == "converged":
             return _as_next_iteration(J, job, result, exact, history)
     cost, gap = result.cost + increase, result.gap + increase / scale
-    return replace(result, theta=theta, cost=cost, gap=gap, may_be_long=not is_least)
+    return replace(result, theta=theta, cost=cost, gap=gap, may_not_be_least_norm=not is_least)
 
 
 def _as_next_iteration(

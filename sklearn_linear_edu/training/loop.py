@@ -11,7 +11,7 @@ from itertools import chain, islice
 import numpy as np
 
 from ..data import memory
-from ..objective.certificate import is_far
+from ..objective.certificate import is_far_from_minimum
 from ..objective.cost import Objective
 from ..objective.point import Point
 from ..objective.rounding import score_noise
@@ -97,7 +97,7 @@ def _start(user: Objective, J: Objective, job: Job, optimizer: Optimizer) -> Ite
 
 def _is_poor_start(J: Objective, point: Point) -> bool:
     """Whether the start is very poor, or has weights so large that the scores lose digits."""
-    return is_far(J, point) or score_noise(J, point) > 1e-8 * J.baseline.score_size
+    return is_far_from_minimum(J, point) or score_noise(J, point) > 1e-8 * J.baseline.score_size
 
 
 def _may_restart(job: Job, optimizer: Optimizer) -> bool:

@@ -58,13 +58,13 @@ def _quietly_next(thetas: Iterator[Array]) -> Array | None:
     return next(thetas, None)
 
 
-def takes_shortcuts(weakest: Objective, job: Job) -> bool:
+def allows_path_algorithms(weakest: Objective, job: Job) -> bool:
     """Whether the specialised path algorithms may be used in place of ordinary fits.
 
     The user must have left the algorithm to us. The problem must also need none of the checks for
     outliers and separation that an ordinary fit makes.
     """
-    may_choose = not job.optimizer and job.tol is not None and job.is_unhurried
+    may_choose = not job.optimizer and job.tol is not None and job.has_ample_iterations
     return (
         may_choose and auto.allows_inexact_steps(weakest) and not weakest.has_unpenalized_features
     )
@@ -72,7 +72,7 @@ def takes_shortcuts(weakest: Objective, job: Job) -> bool:
 
 def _with_shared_work(J: Objective, job: Job, alphas: Array) -> Iterator[Array]:
     """Yield the first points of the path, for as long as the path algorithms converge."""
-    if not (len(alphas) and takes_shortcuts(weakest := at_alpha(J, alphas[-1]), job)):
+    if not (len(alphas) and allows_path_algorithms(weakest := at_alpha(J, alphas[-1]), job)):
         return
     assert job.tol is not None
     tol = Optimizer.default_tol if job.tol == "auto" else float(job.tol)

@@ -22,7 +22,7 @@ from ..linalg.factor import threads_for
 from ..objective.cost import Objective
 from ..objective.path_batch import PathBatch, most_points
 from ..objective.summary import for_path
-from ..objective.timings import PENALISED, Timings
+from ..objective.timings import PRODUCTS_IF_PENALIZED, Timings
 
 #: An eigendecomposition takes about as long as this many Cholesky factorisations.
 EIGH_IN_FACTORISATIONS = 10
@@ -116,7 +116,9 @@ def _decomposed(S: Objective, multiples: Array, n_fits: int) -> ByColumns | ByRo
     estimated_time = timings.closed_form(by_rows=wide) + EIGH_IN_FACTORISATIONS * timings.factor(
         min(timings.N, timings.P)
     )
-    if estimated_time > n_fits * (3 * timings.evaluation + PENALISED / 2 * timings.product):
+    if estimated_time > n_fits * (
+        3 * timings.evaluation + PRODUCTS_IF_PENALIZED / 2 * timings.product
+    ):
         return None
     try:
         return (ByRows if wide else ByColumns)(S, multiples.max())

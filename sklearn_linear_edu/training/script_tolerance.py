@@ -42,7 +42,9 @@ def train_as_in_a_script(J: Objective, job: Job, train: Train) -> Result:
         if further.reason == "stalled" or (further.reason == "max_iter" and result.gap <= tol):
             # Rounding allows no more, or tol itself is met. The first verdict then stands, and it
             # holds all the more for weights with a smaller gap.
-            further = replace(further, reason=result.reason, may_be_long=result.may_be_long)
+            further = replace(
+                further, reason=result.reason, may_not_be_least_norm=result.may_not_be_least_norm
+            )
             return further if further.gap < result.gap else result
         result = further
     if result.reason in ("max_iter", "stalled") and result.gap <= max(tol, ROUNDING):

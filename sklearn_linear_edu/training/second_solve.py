@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._typing import Array
-from ..data.outliers import HARMLESS
+from ..data.outliers import SAFE_DISTANCE
 from ..linalg.factor import EPS
 from ..objective.certificate import certify
 from ..objective.cost import Objective
@@ -29,7 +29,12 @@ from ..outliers.hidden_descent import (
     rescaling_entropy,
     saturated_outliers,
 )
-from ..outliers.rescaling import SaturatedRows, evened, rescaled, with_outliers_downweighted
+from ..outliers.rescaling import (
+    SaturatedRows,
+    rescaled,
+    with_equalized_rows,
+    with_outliers_downweighted,
+)
 from .auto import exact_newton, newton_for_outliers, newton_in_row_space
 from .history import History
 from .job import Job, Result
@@ -132,7 +137,7 @@ def _reviewed(J: Objective, job: Job, first: Result, history: History, solve: So
 
 def _uneven(J: Objective) -> bool:
     """Whether the rows' weights differ enough to mislead the test for separation."""
-    return J.may_be_separable and J.moments.heaviest > UNEVEN * J.moments.lightest
+    return J.may_be_separable and J.moments.max_weight > UNEVEN * J.moments.min_weight
 
 
 def _may_hide_separation(J: Objective, theta: Array) -> bool:
@@ -199,12 +204,14 @@ def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:
         return result.reason == "separable" or overshot(even, even.from_user(result.theta))
 
     outliers = J.outliers and J.outliers.among(J.penalty.unpenalized[J.outliers.columns])
-    if not is_separable(evened(J, outliers)):
+    if not is_separable(with_equalized_rows(J, outliers)):
         return False
     # If outlying rows contradict each other, scaling them down has dropped a constraint. Then we
     # also test the rows at their own lengths.
-    contradict = outlying_rows(J, outliers, theta, HARMLESS)["unsettled"]
-    return not contradict or first.reason == "separable" or is_separable(evened(J, None))
+    contradict = outlying_rows(J, outliers, theta, SAFE_DISTANCE)["unsettled"]
+    return (
+        not contradict or first.reason == "separable" or is_separable(with_equalized_rows(J, None))
+    )
 
 
 def _rounding(J: Objective, theta: Array) -> float:

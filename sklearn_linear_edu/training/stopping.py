@@ -97,7 +97,7 @@ class StoppingRule:
 
     def _observers_stop(self) -> bool:
         weights = [partial(each.user_weights, self.J) for each in (self.before, self.now)]
-        shown = self.J.baseline.as_written(self.now.point.cost)
+        shown = self.J.baseline.to_user_cost(self.now.point.cost)
         return self.job.observers_stop(self.done, self.limit, shown, *weights)
 
     def _final_reason(self) -> str:

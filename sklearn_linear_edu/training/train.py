@@ -32,7 +32,7 @@ def train(J: Objective, job: Job) -> Result:
     for clipped, clip in with_targets_clipped(J) if is_tested else ():
         result = _minimize(clipped, job, History(J, job))
         if not clip.changes_slopes(J, result.theta):
-            omitted = clipped.baseline.as_written(0.0) - J.baseline.as_written(0.0)
+            omitted = clipped.baseline.to_user_cost(0.0) - J.baseline.to_user_cost(0.0)
             return replace(result, cost=result.cost + omitted, lowest=result.lowest + omitted)
     return _minimize(J, job, History(J, job))
 

@@ -68,10 +68,10 @@ def test_a_classifier_reaches_its_minimum(model, n_classes, label, where, value)
 def test_a_row_on_its_own_side_changes_nothing(storage, name, value):
     X, y = data(3, n_rows=400)
     others = np.arange(400) != 7
-    witness = LogisticRegression().fit(X[others], y[others])
-    X[7, 0], y[7] = value, witness.coef_[:, 0].argmax()
+    smoothed_minimum = LogisticRegression().fit(X[others], y[others])
+    X[7, 0], y[7] = value, smoothed_minimum.coef_[:, 0].argmax()
     model = LogisticRegression(optimizer=name, keep_path="epoch").fit(storage(X), y)
-    assert_allclose(model.coef_, witness.coef_, atol=1e-3)
+    assert_allclose(model.coef_, smoothed_minimum.coef_, atol=1e-3)
     assert_allclose(model.coef_path_[-1], model.coef_)
 
 
@@ -136,17 +136,19 @@ def test_a_common_code_makes_its_column_an_indicator(storage, share, code, model
 def test_a_code_that_only_one_class_has(storage, share):
     X, y = data(2)
     coded = np.arange(len(X)) < share * len(X)
-    witness = LogisticRegression().fit(X[~coded], y[~coded])
-    X[coded, 0], y[coded] = 1e20, witness.coef_[0, 0] > 0
-    assert_allclose(LogisticRegression().fit(storage(X), y).coef_, witness.coef_, atol=1e-3)
+    smoothed_minimum = LogisticRegression().fit(X[~coded], y[~coded])
+    X[coded, 0], y[coded] = 1e20, smoothed_minimum.coef_[0, 0] > 0
+    assert_allclose(
+        LogisticRegression().fit(storage(X), y).coef_, smoothed_minimum.coef_, atol=1e-3
+    )
 
 
 def test_a_common_code_beside_a_single_outlier():
     X, y = data(3)
     X[::20, 0], others = 1e20, np.arange(len(X)) != 7
-    witness = LogisticRegression().fit(X[others], y[others])
-    X[7, 1], y[7] = 1e20, witness.coef_[:, 1].argmax()
-    assert_allclose(LogisticRegression().fit(X, y).coef_, witness.coef_, atol=1e-3)
+    smoothed_minimum = LogisticRegression().fit(X[others], y[others])
+    X[7, 1], y[7] = 1e20, smoothed_minimum.coef_[:, 1].argmax()
+    assert_allclose(LogisticRegression().fit(X, y).coef_, smoothed_minimum.coef_, atol=1e-3)
 
 
 def test_a_code_that_went_through_a_scaler():

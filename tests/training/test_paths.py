@@ -34,8 +34,8 @@ def test_a_path_that_misses_columns_is_put_right(monkeypatch):
     X = correlated(100, 6000, 0.7)
     y = X[:, :8].sum(axis=1) + np.random.default_rng(1).normal(size=len(X))
     usual = regularization_path(Lasso(), X, y, alphas=20)
-    monkeypatch.setattr(lasso_path, "FORESEEN", 1e9)
-    monkeypatch.setattr(lasso_path, "SEEN", 1e9)
+    monkeypatch.setattr(lasso_path, "PREDICTED_RATIO", 1e9)
+    monkeypatch.setattr(lasso_path, "OBSERVED_RATIO", 1e9)
     assert_allclose(regularization_path(Lasso(), X, y, alphas=20).coefs, usual.coefs, atol=1e-5)
 
 

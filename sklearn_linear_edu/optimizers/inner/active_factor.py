@@ -10,7 +10,7 @@ import numpy as np
 from ..._typing import Array
 from ...compiled.policy import call
 from ...data.growing_gram import GrowingGram
-from ...kernels.active_set import TRACE, follow_path
+from ...kernels.active_set import LEAST_PIVOT, follow_path
 from ...linalg.factor import cholesky, principal
 from ...objective.regularizer import Regularizer
 
@@ -65,7 +65,7 @@ class ActiveFactor:
     def _begin(self, H: Array, used: Array, l2: Array) -> None:
         """Factor these weights' block at once, which is much faster than letting each join."""
         block, k = principal(H, used), len(used)
-        block.flat[:: k + 1] = (block.diagonal() + l2[used]) * (1 + TRACE)
+        block.flat[:: k + 1] = (block.diagonal() + l2[used]) * (1 + LEAST_PIVOT)
         if (lower := cholesky(block)) is not None:
             self.R[:k, :k], self.order[:k], self.size = lower.T, used, k
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._typing import Array
-from ...data.matrix import COPIED
+from ...data.matrix import MOST_COPIED_ENTRIES
 from ...objective.cost import Objective
 from ...objective.timings import Timings
 from .base import Accuracy, InnerSolver, QuadraticModel, Step
@@ -52,7 +52,7 @@ def float32_suffices(J: Objective, t: Timings) -> bool:
     With fewer rows than columns, some directions have only the penalty's curvature. If that is
     weak, it is lost in float32's rounding.
     """
-    if t.sparse or t.stored > COPIED:
+    if t.sparse or t.stored > MOST_COPIED_ENTRIES:
         return False
     return t.N >= t.P or not J.survey.weakly_penalized.any()
 

@@ -7,7 +7,7 @@ product H v = A' diag(h) A v takes two passes over X, and H itself is never form
 import numpy as np
 
 from ..._typing import Array
-from ...data.matrix import COPIED
+from ...data.matrix import MOST_COPIED_ENTRIES
 from ...linalg.conjugate_gradients import conjugate_gradients
 from ...objective.cost import Objective
 from ...objective.products import products_at, solve_by_products
@@ -39,7 +39,7 @@ class ConjugateGradients(InnerSolver):
 
     @staticmethod
     def estimated_seconds(J: Objective, t: Timings) -> float:
-        suits = J.penalty.smooth and (t.sparse or t.stored <= COPIED)
+        suits = J.penalty.smooth and (t.sparse or t.stored <= MOST_COPIED_ENTRIES)
         return USUAL_PRODUCTS * t.product if suits else np.inf
 
     def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:

@@ -17,7 +17,7 @@ from ...objective.elastic_net import ElasticNet
 from ...objective.hessian import Hessian, independent_parts
 from ...objective.point import Point
 from ...objective.regularizer import Regularizer
-from ...objective.rounding import weak_noise
+from ...objective.rounding import null_direction_noise
 from ..cd import sweeps
 from .active_factor import ActiveFactor
 from .active_set import solve_with_signs
@@ -26,7 +26,7 @@ from .multipliers import by_multipliers
 
 def exact_step(J: Objective, point: Point, mask: Array | None = None) -> Array:
     """The step to the model's minimum, moving only the weights in ``mask`` if one is given."""
-    step, noise = np.zeros(J.shape), weak_noise(J, point)
+    step, noise = np.zeros(J.shape), null_direction_noise(J, point)
     # H has a diagonal block for each output, or a single block if J couples its outputs.
     for part, H in independent_parts(J, point, np.ones(J.shape, bool) if mask is None else mask):
         g, w = point.gradient[part], point.theta[part]

@@ -12,7 +12,7 @@ from functools import partial
 from ...linalg.conjugate_gradients import Preconditioner
 from ...objective.cost import Objective
 from ...objective.point import Point
-from ...objective.timings import CALL, PENALISED, UNPENALISED, Timings
+from ...objective.timings import CALL, PRODUCTS_IF_PENALIZED, PRODUCTS_IF_UNPENALIZED, Timings
 from . import preconditioners
 from .elimination import by_elimination, largest_category
 
@@ -44,7 +44,9 @@ class PreconditionerChoice:
         #: The products of the latest step, and of the first step with the current preconditioner.
         self.latest_products = self.products_when_new = 0
         if J.is_least_squares:  # there is only one step, so we go by the usual number of products
-            self.latest_products = UNPENALISED if J.has_unpenalized_features else PENALISED
+            self.latest_products = (
+                PRODUCTS_IF_UNPENALIZED if J.has_unpenalized_features else PRODUCTS_IF_PENALIZED
+            )
             self.useful_steps = 1
 
     def improve(self, point: Point) -> Candidate | None:

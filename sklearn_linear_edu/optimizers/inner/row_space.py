@@ -21,7 +21,7 @@ from ..._typing import Array
 from ...compiled.policy import call
 from ...kernels.projected_cg import projected_cg
 from ...objective.cost import Objective
-from ...objective.timings import PENALISED, Timings
+from ...objective.timings import PRODUCTS_IF_PENALIZED, Timings
 from .base import Accuracy, InnerSolver, QuadraticModel, Step
 from .conjugate_gradients import USUAL_PRODUCTS, ConjugateGradients
 
@@ -47,7 +47,7 @@ class RowSpace(InnerSolver):
         if not J.penalty.smooth or np.ptp(J.penalty.l2[: len(J.moments.mean)]):
             return np.inf
         # Nearly all of the time goes into G, which all the steps of a fit share.
-        return t.row_gram * USUAL_PRODUCTS / PENALISED
+        return t.row_gram * USUAL_PRODUCTS / PRODUCTS_IF_PENALIZED
 
     def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
         step = None if self.fallback else self._step(model, accuracy.error)
