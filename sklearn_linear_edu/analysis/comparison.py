@@ -15,7 +15,7 @@ class Comparison(dict[str, Any]):
     settings : dict
         For each label, the swept parameters and their values, as text.
     resolved : dict
-        For each label, what "auto" came to in the settings in which the runs differ, as text.
+        For each label, the values that "auto" chose, as text, where they differ between runs.
     warnings : dict
         For each label, the list of the warnings that its fit gave.
 
@@ -35,18 +35,18 @@ class Comparison(dict[str, Any]):
         self.warnings: dict[str, list[Warning]] = {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A comparison that was saved by release 0.2.0 has no ``resolved``."""
+        """Load a pickled comparison, adding ``resolved`` if release 0.2.0 saved it without."""
         vars(self).update({"resolved": {label: {} for label in state["settings"]}} | state)
 
     def __missing__(self, key: str) -> Any:
-        """Find a run by its swept settings alone, since the rest is not known before the fit."""
+        """Find a run by its swept settings, since a label may also hold what "auto" chose."""
         for label in self:
             if label in self.settings and label_of(self.settings[label]) == key:
                 return self[label]
         raise KeyError(key)
 
     def swept(self) -> dict[str, list[str]]:
-        """Each swept parameter's value in each run. It is empty once another run has been added."""
+        """Return each swept parameter's value in each run, or {} if the user has added a run."""
         if not self or not self.keys() <= self.settings.keys():
             return {}
         rows = [self.settings[label] for label in self]
@@ -82,7 +82,7 @@ class Comparison(dict[str, Any]):
         return {**self._setting_columns(), **columns}
 
     def _cells(self) -> list[tuple[str, ...]]:
-        """The header and the rows. There are none once it holds something else than fits."""
+        """Return the header and rows as text, or [] if some value is not a fitted model."""
         try:
             columns = [[name, *map(_text, cells)] for name, cells in self.table().items()]
         except (TypeError, AttributeError):

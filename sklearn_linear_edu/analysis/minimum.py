@@ -1,4 +1,4 @@
-"""J*, the minimum of the cost that a fitted estimator descended."""
+"""Find J*, the minimum of a fitted estimator's cost J, to show how close each fit came."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from ..estimators.wrapped import Unwrapped
 from ..training.job import Job
 from ..training.train import train
 
-#: A bound this near to the minimum, relative to it, can stand for it in a figure.
+#: A lower bound within this relative distance of J* can be drawn as J* in a figure.
 NEAR = 1e-6
 _COST_PARAMETERS = (
     *("alpha", "C", "l1_ratio", "alpha_scale", "penalty_factor", "positive"),
@@ -19,7 +19,7 @@ _COST_PARAMETERS = (
 
 
 def by_cost(estimators: Sequence[Any]) -> list[list[int]]:
-    """The places of the fitted estimators, in groups that minimise one cost on the same data."""
+    """Group the estimators' indices by the cost that they minimise and the data they saw."""
     groups: list[list[int]] = []
     keys = [_cost_key(estimator) for estimator in estimators]
     for i, estimator in enumerate(estimators):
@@ -32,6 +32,7 @@ def by_cost(estimators: Sequence[Any]) -> list[list[int]]:
 
 
 def _cost_key(estimator: Any) -> Any:
+    """Return the class and the parameters that define the cost, in a form that == compares."""
     return type(estimator), [
         (name, type(value) if hasattr(value, "get_params") else np.asarray(value).tolist())
         for name, value in estimator.get_params().items()
@@ -47,22 +48,30 @@ def _same_data(a: Any, b: Any) -> bool:
 
 
 def final_cost(estimator: Any) -> float:
-    """The cost at which a fit ended. A rule that left the minimum again ends at its best weights."""
+    """Return the cost of the weights that a fit kept.
+
+    That is the last cost in the history, unless an update rule reached the minimum and moved away
+    again. Such a fit keeps its best weights.
+    """
     last = estimator.history_["cost"][-1].item()
     left_again = estimator.converged_ and "rule" in estimator._resume
     return estimator._resume.get("cost", last) if left_again else last
 
 
 def known_minima(estimators: Sequence[Any]) -> list[float]:
-    """For each, the best lower bound on J* that a fit of its cost has proved, or else NaN."""
+    """Return for each estimator the best lower bound on J* from any fit of its cost, or NaN."""
     minima = np.full(len(estimators), np.nan)
     for group in by_cost(estimators):
-        minima[group] = np.fmax.reduce([_proved(estimators[i]) for i in group])
+        minima[group] = np.fmax.reduce([_lower_bound(estimators[i]) for i in group])
     return minima.tolist()
 
 
-def _proved(estimator: Any) -> float:
-    """From gap_ = (J - J*) / J*. Near a perfect fit gap_ has another denominator, and J* is 0."""
+def _lower_bound(estimator: Any) -> float:
+    """Return the lower bound on J* that a fit's ``gap_`` gives, or NaN if it may be loose.
+
+    With costs measured above the loss's least value, (J - J*) / J* <= gap_, so J* >= J / (1 +
+    gap_). Near a perfect fit ``gap_`` has another denominator, and we take J* as 0.
+    """
     if "minimum" in estimator._resume:
         return estimator._resume["minimum"]
     if estimator.stop_reason_ != "converged" and not estimator.gap_ <= NEAR:
@@ -73,17 +82,20 @@ def _proved(estimator: Any) -> float:
 
 
 def note_minima(runs: Sequence[Unwrapped], X: Any, y: Any, sample_weight: Any) -> None:
-    """Leave J* with the runs, by one solve for each cost that none of them has minimised."""
+    """Store J* in each run's estimator, solving once for each cost that no run has minimised."""
     estimators = [run.estimator for run in runs]
     for group in by_cost(estimators):
-        arrived = [_proved(estimators[i]) for i in group if estimators[i].gap_ <= NEAR]
-        minimum = max(arrived) if arrived else solve(runs[group[0]], X, y, sample_weight)
+        bounds = [_lower_bound(estimators[i]) for i in group if estimators[i].gap_ <= NEAR]
+        minimum = max(bounds) if bounds else solve(runs[group[0]], X, y, sample_weight)
         for i in group:
             estimators[i]._resume["minimum"] = minimum
 
 
 def solve(run: Unwrapped, X: Any, y: Any, sample_weight: Any) -> float:
-    """J* from below. It is NaN where there is none, as on separable data, or none was proved."""
+    """Minimise the run's cost accurately, and return a lower bound on J*.
+
+    Returns NaN if there is no minimum, as on separable data, or if the bound is not tight.
+    """
     if run.estimator.stop_reason_ == "separable":
         return np.nan
     J = descended(run, X, y, sample_weight).J
@@ -92,7 +104,10 @@ def solve(run: Unwrapped, X: Any, y: Any, sample_weight: Any) -> float:
 
 
 def descended(run: Unwrapped, X: Any, y: Any, sample_weight: Any) -> Problem:
-    """The run's own cost: through its steps, and without the rows that early stopping held out."""
+    """Rebuild the problem that the run minimised.
+
+    X goes through the pipeline's earlier steps, and rows held out for early stopping are left out.
+    """
     seed = run.estimator._resume.get("split_seed")
     X = run.transform_beside(X, y, sample_weight)
     return problem_of(run.estimator, X, y, sample_weight, to_minimize=True, split_seed=seed)

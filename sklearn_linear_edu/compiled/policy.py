@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-#: "auto", "always" or "never".
+#: The environment variable that controls compiling. It may be "auto", "always" or "never".
 VARIABLE = "SKLEARN_LINEAR_EDU_COMPILE"
 #: The seconds that it takes to load Numba and a kernel from disk.
 LOAD_SECONDS = 0.5
@@ -41,7 +41,11 @@ def _setting() -> str:
 
 
 def worth_compiling(loop: object, seconds: float, foreseen: float = 0.0) -> bool:
-    """Whether to compile a loop that NumPy would take ``seconds`` over now, and more later."""
+    """Whether to run ``loop`` compiled, because NumPy's total time would reach LOAD_SECONDS.
+
+    ``seconds`` is NumPy's estimated time for this call, and is added to the loop's running total.
+    ``foreseen`` is the time of the calls expected later.
+    """
     _spent[loop] += seconds
     if _spent[loop] + foreseen >= LOAD_SECONDS:
         _spent[loop] = LOAD_SECONDS
@@ -51,7 +55,7 @@ def worth_compiling(loop: object, seconds: float, foreseen: float = 0.0) -> bool
 
 
 def in_kernels(twin: Callable[..., Any]) -> Callable[[F], F]:
-    """Mark a function of NumPy calls, in whose place a kernel is to call the loops of ``twin``."""
+    """Mark a NumPy function so that compiled code calls ``twin``, its loop version, instead."""
 
     def mark(function: F) -> F:
         vars(function)["in_kernels"] = twin
@@ -61,19 +65,20 @@ def in_kernels(twin: Callable[..., Any]) -> Callable[[F], F]:
 
 
 def call_compiled(function: Callable[..., Any], *args: Any) -> Any:
-    """``function(*args)`` in machine code. Losses, penalties and rules may be among ``args``."""
+    """Run ``function(*args)`` compiled. Losses, penalties and rules may be among ``args``."""
     return _kernels().call(function, *args)
 
 
 @cache
 def _kernels() -> Any:
+    """Import the compiler on first use, because importing Numba is slow."""
     from . import kernel
 
     return kernel
 
 
 def call(function: Callable[..., Any], *args: Any, seconds: float) -> Any:
-    """``function(*args)``: in machine code if that is faster and possible, or else as it is."""
+    """Run ``function(*args)``, compiled if possible and faster. Python would take ``seconds``."""
     if worth_compiling(function, seconds):
         with suppress(CannotCompile):
             return call_compiled(function, *args)

@@ -14,6 +14,7 @@ from .weights import coefficients, pack, survives_float32, unpack
 
 
 def keep(model: Any, problem: Problem, result: Result) -> None:
+    """Store a fit's result on the model, with what a later fit needs to continue from it."""
     if problem.dtype == np.float32 and not survives_float32(problem.J, result.theta):
         problem = replace(problem, dtype=np.float64)
     theta = problem.extend(result.theta)
@@ -45,6 +46,7 @@ def keep(model: Any, problem: Problem, result: Result) -> None:
 
 
 def weight_attributes(model: Any, problem: Problem, theta: Array) -> dict[str, Any]:
+    """Return ``coef_``, ``intercept_`` and any ``classes_`` for the weights theta of J."""
     return _attributes(model, problem, problem.extend(theta))
 
 
@@ -62,7 +64,10 @@ def theta_of(
     fitted: bool = True,
     suffix: str = "",
 ) -> Array:
-    """The given weights as J's theta. Those not given are the fitted ones, or else zero."""
+    """Pack ``coef`` and ``intercept`` into theta, the array of weights that the cost J takes.
+
+    One that is None is taken from the model if ``fitted`` and the model has it, and is otherwise 0.
+    """
     J, shape = problem.J, problem.shape
     coef = by_column(model, "coef" + suffix, coef)
     if fitted and hasattr(model, "coef_"):
@@ -76,7 +81,11 @@ def theta_of(
 
 
 def _kept_exactly(model: Any, problem: Problem) -> bool:
-    """Whether rounding to float32 can be undone: not if the user has since set the weights."""
+    """Whether the saved float64 weights still match ``coef_`` and ``intercept_``.
+
+    If so they can replace those attributes, which may be rounded to float32. They do not match if
+    the user has set the attributes since the fit.
+    """
     J, exact = problem.J, getattr(model, "_resume", {}).get("theta")
     if exact is None or exact.shape != problem.shape:
         return False
@@ -86,6 +95,7 @@ def _kept_exactly(model: Any, problem: Problem) -> bool:
 
 
 def check_same_classes(model: Any, classes: Array | None) -> None:
+    """Raise ``ValueError`` if the model was fitted on other classes than these."""
     known = getattr(model, "classes_", None)
     if classes is not None and known is not None and not np.array_equal(classes, known):
         raise ValueError(

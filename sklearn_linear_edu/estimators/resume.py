@@ -8,7 +8,8 @@ theta         the weights in float64, intercepts last
 seen          the total weight of the rows so far
 n_rows        their number
 floor         the mean of each row's least loss, if it is not 0
-cost          the cost at theta, which a rule that left the minimum had before its last epoch
+cost          the cost at theta. If a rule moved away from the minimum again, theta is its best
+              point, and this differs from the last cost in the history
 level         the cost that divergence is measured against
 data          a few numbers that tell one data set from another
 minimum       the least cost, if ``compare`` has looked for it
@@ -55,6 +56,7 @@ SKLEARN_SOLVER_PARAMETERS = (
 
 
 def check_format(state: dict[str, Any]) -> None:
+    """Raise ``ValueError`` if a newer release saved the model in a format that we cannot read."""
     if (number := state.get("_resume", {}).get("format", FORMAT)) > FORMAT:
         raise ValueError(
             f"This model was saved in format {number}, and this release of sklearn_linear_edu "
@@ -63,9 +65,10 @@ def check_format(state: dict[str, Any]) -> None:
 
 
 def marks_of(J: Objective) -> Array:
-    """Sums that change with nearly any change of the data, or of which y goes with which row.
+    """Return a few checksums that tell one data set from another.
 
-    They take no pass over X, only its columns' moments and a few of its rows.
+    Nearly any change of the data, or of which y goes with which row, changes them. They are cheap,
+    because they need only the columns' means and variances and a few rows of X.
     """
     m, D = J.moments, len(J.moments.mean)
     mix, rows = np.sqrt(np.arange(1.0, D + 1)), J.rows
@@ -78,7 +81,11 @@ def marks_of(J: Objective) -> Array:
 
 
 def fingerprint(model: Any, data: Dataset, encoding: Encoding) -> str | None:
-    """Equal for two fits if the data and the parameters are the same. See ``same_schedule`` too."""
+    """Hash the data and the parameters, so that a warm start can tell if either has changed.
+
+    Returns None without ``warm_start``, or if the data is not in memory. ``same_schedule`` compares
+    schedule functions in more detail.
+    """
     if not (model.warm_start and isinstance(data, Rows) and encoding.total):
         return None
     rows, digest = replace(encoding, y_range=None).apply(True, data), hashlib.sha256()
@@ -107,7 +114,10 @@ def schedule_marks(model: Any) -> dict[str, Array]:
 
 
 def same_schedule(model: Any, past: dict[str, Any]) -> bool:
-    """Whether the schedule has the values that were marked. Functions have no other equality."""
+    """Whether the schedule gives the values that ``schedule_marks`` saved.
+
+    Python cannot tell whether two functions are equal, so we compare some of their values.
+    """
     if "schedule" not in past:
         return True
     updates, factors = past["schedule"]
@@ -115,6 +125,7 @@ def same_schedule(model: Any, past: dict[str, Any]) -> bool:
 
 
 def _factors(schedule: Any, updates: Array) -> Array:
+    """Return the schedule's value at each of the updates, or NaN where it raises an error."""
     factors = np.full(len(updates), np.nan)
     for i, t in enumerate(updates):
         with suppress(LookupError, ArithmeticError, ValueError):  # it may end with the last update
@@ -123,19 +134,23 @@ def _factors(schedule: Any, updates: Array) -> Array:
 
 
 def _is_new_default(model: Any, name: str, value: Any) -> bool:
-    """Whether format 1 lacked the parameter. Left out, it spares that format's fingerprints."""
+    """Whether to leave out of the fingerprint a parameter that was added after format 1.
+
+    Hashing it would stop the fingerprints that were saved in that format from matching.
+    """
     if name == "positive":
         return hasattr(model, "class_weight") and value is False
     return name in SKLEARN_SOLVER_PARAMETERS or (name == "penalty" and is_one_of(value, "auto"))
 
 
 def _comparable(value: Any) -> Any:
+    """Return a form of a parameter's value whose hash stays the same from one fit to the next."""
     if isinstance(value, Optimizer):
         return value.name  # its parameters are listed beside it
     if isinstance(value, Loss | Penalty):
         return type(value).__qualname__
     if isinstance(value, np.random.RandomState):
-        return "RandomState"  # it moves on with every fit
+        return "RandomState"  # its state changes with every fit
     if not callable(value):
         return value
     code = getattr(getattr(value, "__code__", None), "co_code", b"")

@@ -104,14 +104,14 @@ def least_eigenvalue(lower: Array) -> float:
     return lapack.dpocon(lower.T, 1.0)[0]
 
 
-def right_svd(B: Array, quick: bool = True) -> tuple[Array, Array]:
+def right_svd(B: Array, divide_and_conquer: bool = True) -> tuple[Array, Array]:
     """The singular values of B, and its right singular vectors as rows.
 
-    With ``quick`` we first try divide and conquer, which is faster but fails on a few matrices.
+    With ``divide_and_conquer`` we first try that method, which is faster but occasionally fails.
     """
     if not B.size:
         return np.empty(0), B[:0]
-    if quick:
+    if divide_and_conquer:
         with suppress(np.linalg.LinAlgError):
             return svd(B, full_matrices=False)[1:]
     return svd(B, full_matrices=False, lapack_driver="gesvd")[1:]
@@ -222,7 +222,7 @@ class Factor:
     def _svd(self) -> tuple[Array, Array]:
         size = len(self.scale)
         with threads_for(size):
-            sigma, Vt = right_svd(self._root(), quick=size >= 300)
+            sigma, Vt = right_svd(self._root(), divide_and_conquer=size >= 300)
         kept = sigma > np.linalg.norm(Vt * (self._noise + 8 * EPS * np.sqrt(size)), axis=1)
         return sigma[kept], Vt[kept]
 

@@ -19,11 +19,12 @@ from .cost import Objective
 
 
 def has_separate_outputs(J: Objective) -> bool:
+    """Whether J is a sum of costs that have no weights in common."""
     return len(J.blocks) > 1
 
 
 def of_output(J: Objective, k: int) -> Objective:
-    """The cost of output k alone. J is in the user's units."""
+    """Return the cost of output k alone. J must be in the user's units."""
     data, m = J.data.map(partial(_one_target, k)), J.moments
     moments = replace(m, y_mean=m.y_mean[k : k + 1], y_variance=m.y_variance[k : k + 1])
     loss = J.loss.for_outputs(np.array([k]))
@@ -47,18 +48,22 @@ def costs_by_output(J: Objective, theta: Array) -> tuple[Array, Array]:
 
 
 def certify_each(costs: Array, excesses: Any, null_costs: Array, tol: float) -> list[Certificate]:
-    """Each output's certificate, from a bound on J - J* for each or one bound for all."""
+    """Return each output's certificate of convergence.
+
+    ``excesses`` bounds J - J*, the cost above its minimum. It holds one bound for each output, or
+    one for them all.
+    """
     outputs = zip(costs, np.broadcast_to(excesses, costs.shape), null_costs, strict=True)
     return [certify(cost, excess, null_cost, tol) for cost, excess, null_cost in outputs]
 
 
 def _losses(loss: Loss, theta: Array, constants: Array, rows: Rows) -> Array:
-    """The outputs' losses above their least values, at theta and at constant scores."""
+    """Return each output's loss above its least value, at theta and at the constant scores."""
     least, scores = loss.least(rows.y), (rows.scores(theta), constants + 0 * rows.y)
     return np.array([rows.weight @ (loss.value(Z, rows.y) - least) for Z in scores])
 
 
 def certify_worst(J: Objective, minimum: Array, theta: Array, tol: float) -> Certificate:
-    """The certificate of the output that is furthest from the weights at the ``minimum``."""
+    """Compare theta with the weights ``minimum``, and return the worst output's certificate."""
     lowest, (costs, null_costs) = costs_by_output(J, minimum)[0], costs_by_output(J, theta)
     return max(certify_each(costs, costs - lowest, null_costs, tol))

@@ -1,4 +1,7 @@
-"""The loss, its slopes and its curvatures in one loop over the scores, with no arrays between."""
+"""Compute the loss and its first two derivatives in one compiled loop over the rows.
+
+NumPy would make a temporary array for each step of the formulas, which one loop avoids.
+"""
 
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -16,7 +19,7 @@ from .point import LossAt
 
 
 class RowTerms(NamedTuple):
-    """The mean loss at some scores, and what a kernel has found on the way."""
+    """The mean loss at some scores, with its derivatives if the compiled loop computed them."""
 
     value: float
     scores: Array
@@ -25,8 +28,9 @@ class RowTerms(NamedTuple):
 
     @classmethod
     def of(cls, loss: Loss, rows: Rows, Z: Array) -> "RowTerms":
-        saved = 2e-5 + 3e-8 * Z.size
-        if worth_compiling((all_terms, type(loss)), saved, foreseen=10 * saved):
+        """Evaluate the loss at the scores Z, by the compiled loop if that is faster."""
+        seconds = 2e-5 + 3e-8 * Z.size
+        if worth_compiling((all_terms, type(loss)), seconds, foreseen=10 * seconds):
             given = for_kernel(Z.T, rows.y.T, rows.weight)
             R, D = np.empty(Z.shape[::-1]), np.empty(Z.shape[::-1])
             with suppress(CannotCompile):
@@ -35,6 +39,7 @@ class RowTerms(NamedTuple):
         return cls(mean_loss(loss, Z, rows.y, rows.weight), Z)
 
     def with_gradient(self, loss: Loss, rows: Rows) -> LossAt:
+        """Return the loss with its gradient in the weights, reusing the slopes if we have them."""
         if self.slopes is None:
             return LossAt(self.value, loss_gradient(loss, rows, self.scores), self.scores)
         gradient = rows.X.transposed_times(self.slopes)

@@ -1,4 +1,7 @@
-"""Update rules, which take steps, and solvers, which find the minimum their own way.
+"""The optimizers, which minimise a model's cost.
+
+An update rule, such as SGD or Adam, steps along gradients at a learning rate. A solver, such as
+Newton's method or coordinate descent, has a loop of its own.
 
 Pass one to an estimator by name, or as an object to set its constants.
 

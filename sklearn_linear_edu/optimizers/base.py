@@ -1,4 +1,4 @@
-"""What every optimizer is: a generator of iterates for a cost J."""
+"""The interface of an optimizer: given a cost J, it yields one iterate after another."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ Schedule = str | Callable[[int], float]
 
 @dataclass(frozen=True)
 class Steps:
-    """How the user asked steps to be taken. A solver ignores what it has no use for."""
+    """The user's settings for taking steps. An optimizer ignores those that it does not need."""
 
     learning_rate: float | str = "auto"
     schedule: Schedule = "auto"
@@ -23,12 +23,12 @@ class Steps:
     shuffle: bool = True
     seed: int = 0
     keep_updates: bool = False
-    #: Whether every iterate must be the textbook's: no restarts, and columns as they are.
+    #: Whether to run the method exactly as published, with no restarts and no rescaled columns.
     textbook: bool = False
     #: Whether the data is one chunk of a stream, and how many rows came before it.
     streaming: bool = False
     rows_seen: int = 0
-    #: The ``state`` of an update rule's last iterate, to go on from.
+    #: The ``state`` of an update rule's last iterate, from which this fit continues.
     resume: dict[str, Any] | None = None
     #: The number of epochs that the fit is sure to make, which may make a kernel worth compiling.
     sure_epochs: int = 1
@@ -39,17 +39,20 @@ class Iterate:
     """Where an optimizer stands after one iteration or epoch."""
 
     point: Point
-    #: A guess at J - J*. It tells when to check, and proves nothing.
+    #: An estimate of J - J*, the cost above its minimum. It is not a bound, so it only decides when
+    #: to run the convergence test.
     remaining: float | None = None
-    #: Whether to test for convergence here with no effort spared, as if the optimizer had ended.
+    #: Whether to run the full convergence test here, as if the optimizer had ended.
     test_strictly: bool = False
     #: The weights in the user's units, if known more accurately than ``point`` holds them.
     weights: Array | None = None
     #: The length of ``J.user_gradient`` there, if it is known.
     gradient_norm: float | None = None
-    #: For a loss with a kink: a width, and weights near the minimum of the loss smoothed over it.
+    #: For a non-smooth loss, the width over which it was smoothed, and weights near the minimum of
+    #: that smoothed loss.
     smoothed_minimum: tuple[float, Array] | None = None
-    #: For update rules: columns of the history, the weights after each update, and the state.
+    #: An update rule also reports its entries for the history, the weights after each update, and
+    #: the state that it needs to continue.
     log: dict[str, float] | None = None
     updates: Array | None = None
     state: dict[str, Any] | None = None
@@ -64,17 +67,19 @@ class Optimizer(Parameters):
     name: str
     default_max_iter = 1000
     default_tol = 1e-6
-    #: Whether a duality gap at its own iterates is tight. If not, a reference solve judges them.
+    #: Whether the duality gap at its iterates is close to their true error. If not, the convergence
+    #: test compares them with an accurate reference solution.
     certifiable = True
-    #: Whether the judge may form a Hessian for its proof. Not if a solver follows that does better.
+    #: Whether the convergence test may form a Hessian to tighten its bound. That would be wasted if
+    #: a more accurate solver runs next.
     worth_a_hessian = True
-    #: Whether it ends by itself, at the minimum to rounding.
+    #: Whether it stops by itself, at weights that are the minimum up to rounding error.
     exact = False
     #: Whether its steps may be taken as evidence that the classes are separable.
     shows_separation = True
     #: Whether it computes the answer outright, so that there is no descent to stop early.
     direct = False
-    #: Whether it has a use for ``learning_rate``.
+    #: Whether it uses ``learning_rate``.
     has_rate = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -91,9 +96,11 @@ class Optimizer(Parameters):
         return None
 
     def iteration_limit(self, J: Objective, steps: Steps) -> int:
+        """Return the most iterations to run if the user did not set ``max_iter``."""
         return self.default_max_iter
 
     def updates_per_iteration(self, J: Objective, steps: Steps) -> int:
+        """Return how many times one iteration changes the weights."""
         return 1
 
     def visits_rows(self, J: Objective, steps: Steps) -> bool:
@@ -101,20 +108,20 @@ class Optimizer(Parameters):
         return False
 
     def obstacle(self, J: Objective) -> str | None:
-        """Why it cannot minimise J, if it cannot."""
+        """Return the reason why this optimizer cannot minimise J, or None if it can."""
         return None
 
     def check_parameters(self) -> None:
         """Raise ``ValueError`` if one of its own parameters is out of range."""
 
     def prepare(self, J: Objective, steps: Steps) -> Objective:
-        """J in the coordinates that it works in."""
+        """Return J in the coordinates that this optimizer works in, such as rescaled columns."""
         return for_solver(J)
 
     def first_guess(self, J: Objective, theta: Array) -> Point:
-        """Where to start if the user did not say. theta is the usual start."""
+        """Return the starting point if the user gave none. theta holds the default weights."""
         return J.at(theta)
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        """Descend from ``point``, for ever or until no more progress is possible."""
+        """Yield iterates from ``point`` until the caller stops or no progress is possible."""
         raise NotImplementedError

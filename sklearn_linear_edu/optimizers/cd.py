@@ -22,9 +22,11 @@ from .line_search import line_search
 class CoordinateDescent(Optimizer):
     """Minimise along one weight at a time, which under L1 is a soft threshold.
 
-    As in glmnet (Friedman, Hastie and Tibshirani, 2010), the sweeps run on J's quadratic model,
-    which for least squares is J itself. With ``tol=None`` an iteration is one sweep, through the
-    columns in order and then the intercept. Otherwise it is a step of proximal Newton,
+    As in glmnet (Friedman, Hastie and Tibshirani, 2010), the sweeps run on the quadratic model
+    (the second-order Taylor expansion) of the cost J, which for least squares is J itself.
+
+    A sweep updates each weight once, in the order of the columns and then the intercept. With
+    ``tol=None`` an iteration is one sweep. Otherwise it is a step of the proximal Newton method,
     with as many sweeps as it takes to minimise the model.
 
     Examples
@@ -53,14 +55,15 @@ class CoordinateDescent(Optimizer):
             point = new
 
     def step(self, J: Objective, point: Point) -> Array:
-        """The step that one sweep makes on the quadratic model."""
+        """Return the change in the weights after one sweep on J's quadratic model at ``point``."""
         theta, everything = point.theta.copy(), np.ones(J.shape, bool)
         is_large = J.data.in_memory and hessian_work(J, everything) > WHOLE_HESSIAN
         if is_large and not J.penalty.non_separable:  # the same moves, without forming H
             weights: Any = np.nonzero(everything)
             return ColumnSweeps(J, point, weights, np.float64).run(point, times=1).step
         for part, H in independent_parts(J, point, everything):
-            # The anchors are curvature that is added to make softmax's H invertible.
+            # The anchors are extra curvature that makes softmax's Hessian invertible. Coordinate
+            # descent inverts no matrix, so we subtract them again.
             w, plain = theta[part], H.matrix - H.anchors.T @ H.anchors
             sweeps(J.penalty.take(part[1]), plain, point.gradient[part], w, times=1)
             theta[part] = w
@@ -70,18 +73,22 @@ class CoordinateDescent(Optimizer):
 def sweep(
     penalty: Any, terms: Any, H: Array, g: Array, w: Array, times: int, enough: float
 ) -> bool:
-    """Update w, and the model's slopes g, in place. This is the loop that gets compiled."""
+    """Run up to ``times`` sweeps on the quadratic model with Hessian H and gradient g at w.
+
+    Both w and g are updated in place. Returns True as soon as a sweep's progress, the sum of H_jj *
+    (change in w_j)^2, is at most ``enough``. This is the loop that gets compiled.
+    """
     for _ in range(times):
         progress = 0.0
         for j in range(len(w)):
             # Along w_j the model is a parabola, so its minimum is one proximal step of 1 / H_jj:
             # w_j = prox(w_j - g_j / H_jj, 1 / H_jj). For the lasso, prox is the soft threshold.
-            a, slope = 1e290, 0.0  # with no curvature, only the penalty has a say
+            a, slope = 1e290, 0.0  # with no curvature, w_j just minimises the penalty
             if H[j, j] > 1e-290:
                 a, slope = 1 / H[j, j], g[j]
             new = prox_one(penalty, terms, j, w[j] - a * slope, a)
             if new != w[j]:
-                add_to(g, new - w[j], H[j])  # g += (new - w[j]) * H[j], with no array between
+                add_to(g, new - w[j], H[j])  # g += (new - w[j]) * H[j], without a temporary array
                 progress += (new - w[j]) ** 2 / a
                 w[j] = new
         if progress <= enough:
@@ -92,11 +99,16 @@ def sweep(
 def sweeps(
     penalty: Regularizer, H: Array, g: Array, w: Array, times: int, enough: float = 0.0
 ) -> bool:
-    """So many sweeps, or True once one gains less than ``enough``. Tied weights move as a block."""
+    """Run ``sweep`` and return its result, compiling it if that is faster.
+
+    A non-separable penalty, such as the group lasso, cannot be minimised one weight at a time. For
+    it we take ``times`` proximal gradient steps on all the weights, and return False.
+    """
     if not penalty.non_separable:
         seconds = 4e-6 * times * len(w)
         return call(sweep, *penalty.for_one_weight, H, g, w, times, enough, seconds=seconds)
-    a = penalty.feasible_steps(1 / np.abs(H).sum(axis=1).clip(1e-290))  # diag(1 / a) is above H
+    # With 1 / a_j >= sum_k |H_jk|, diag(1 / a) - H is positive semidefinite, so no step overshoots.
+    a = penalty.feasible_steps(1 / np.abs(H).sum(axis=1).clip(1e-290))
     for _ in range(times):
         new = penalty.prox(w - a * g, a)
         g += H @ (new - w)
@@ -105,6 +117,6 @@ def sweeps(
 
 
 def _moves(J: Objective, before: Point, after: Point) -> Array:
-    """The weights after each coordinate's move."""
+    """Return the weights after each single coordinate's update, in the user's units."""
     done = np.tri(after.theta.size, dtype=bool).reshape(-1, *J.shape)
     return np.array([J.to_user(theta) for theta in np.where(done, after.theta, before.theta)])

@@ -1,4 +1,7 @@
-"""An update rule's epoch in a kernel, where that pays. It equals ``optimizers/epoch.py``."""
+"""Run an update rule's epoch as a compiled loop (a kernel) when that is faster.
+
+The result is the same as that of ``optimizers/epoch.py``, which is the version to read first.
+"""
 
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -24,7 +27,10 @@ def run_epoch(
     batches: Batches,
     path: Array,
 ) -> tuple[Array, State]:
-    """One of at least so many ``epochs``."""
+    """Run one epoch, and return the new weights and state.
+
+    The fit will run at least ``epochs`` epochs, which tells us whether compiling saves time.
+    """
     per_update = 4e-5 + 1e-4 * (J.data.n_stored < J.data.n_rows * J.shape[1]) + 1e-8 * theta.size
     seconds, loop = len(batches.rates) * per_update, ("epoch", type(rule), type(J.loss))
     if not J.penalty.non_separable and worth_compiling(
@@ -38,6 +44,7 @@ def run_epoch(
 def _compiled_epoch(
     rule: "UpdateRule", J: Objective, theta: Array, state: State, batches: Batches, path: Array
 ) -> tuple[Array, State]:
+    """Do what ``minibatch_epoch`` does, with one call of a kernel for each block of rows."""
     from ..kernels.lazy_sgd import lazy_loop
     from ..kernels.minibatch import loop
 
@@ -47,7 +54,7 @@ def _compiled_epoch(
         rows, now = kernel_rows(J, X, held), slice(done, done - (-len(order) // batches.size))
         part = order, batches.size, batches.rates[now], batches.first + done
         cost = J.loss, penalty, None if J.penalty.smooth else terms, J.penalty.l2
-        if not len(path) and _lazy_pays(rule, J, batches):
+        if not len(path) and _can_update_lazily(rule, J, batches):
             call_compiled(lazy_loop, *cost, rows, part, theta)
         else:
             work = np.zeros(J.shape), np.empty((4, len(theta))), path[now]
@@ -58,13 +65,17 @@ def _compiled_epoch(
 
 
 def kernel_rows(J: Objective, X: Any, held: Array | slice) -> tuple[Any, Array, Array, bool]:
-    """The rows as the kernels take them."""
+    """Return the kernels' tuple: X, the targets and weights of rows ``held``, and J.intercept."""
     y = np.ascontiguousarray(J.rows.y[held])
     return X, read_only(y), read_only(J.relative_weight[held]), J.intercept
 
 
-def _lazy_pays(rule: "UpdateRule", J: Objective, batches: Batches) -> bool:
-    """Whether plain steps touch few of the weights, and one positive factor decays them all."""
+def _can_update_lazily(rule: "UpdateRule", J: Objective, batches: Batches) -> bool:
+    """Whether it is valid, and faster, to put off a weight's updates until a row uses it.
+
+    That needs plain gradient steps, batches that touch few of the weights, and an L2 penalty that
+    shrinks every weight by the same positive factor, 1 - rate * l2.
+    """
     from .gradient_descent import GradientDescent
 
     plain = type(rule).step is GradientDescent.step and J.penalty.l1 is not None

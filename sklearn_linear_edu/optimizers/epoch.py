@@ -1,4 +1,4 @@
-"""One epoch of an update rule: minibatch gradient descent, around the rule's own ``step``."""
+"""One epoch (a pass over the rows) of minibatch gradient descent, with any rule's ``step``."""
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +12,10 @@ State = tuple[Array, ...]
 
 
 class Batches(NamedTuple):
-    """Rows in ``order``, ``size`` at a time. Updates have these rates, and count from ``first``."""
+    """The plan of an epoch, which visits the rows in ``order``, ``size`` at a time.
+
+    ``rates`` holds each update's learning rate, and ``first`` is the number of the first update.
+    """
 
     order: Array
     size: int
@@ -23,7 +26,10 @@ class Batches(NamedTuple):
 def minibatch_epoch(
     rule: "UpdateRule", J: Objective, theta: Array, state: State, batches: Batches, path: Array
 ) -> tuple[Array, State]:
-    """The new weights and state. ``path``, unless empty, gets the weights after each update."""
+    """Update the weights once for each batch, and return the new weights and state.
+
+    Unless ``path`` is empty, it is filled with the weights after each update.
+    """
     for i, a in enumerate(batches.rates):
         batch = batches.order[i * batches.size : (i + 1) * batches.size]
         g = J.batch_gradient(theta, batch)
@@ -35,7 +41,11 @@ def minibatch_epoch(
 def update(
     rule: "UpdateRule", J: Objective, theta: Array, g: Array, state: State, a: float, t: int
 ) -> tuple[Array, State]:
-    """w -= a * scale * direction, then the penalty's proximal step."""
+    """Make update number t, from the gradient g and the learning rate a.
+
+    The rule turns g into a direction and a scale. Then w = prox(w - a * scale * direction), where
+    prox is the penalty's proximal operator, such as the soft threshold for L1.
+    """
     step: Any = rule.step
     result = step(g, state, t, theta.copy()) if rule.takes_weights else step(g, state, t)
     if not (isinstance(result, tuple) and len(result) == 3 and len(result[2]) == len(state)):

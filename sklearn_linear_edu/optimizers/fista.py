@@ -10,7 +10,9 @@ from .ista import ISTA
 
 
 class FISTA(ISTA):
-    """ISTA from a point extrapolated along the last step (Beck and Teboulle, 2009).
+    """Fast ISTA, which adds Nesterov's momentum to ISTA (Beck and Teboulle, 2009).
+
+    Each step starts from a point v that is extrapolated from the weights w along their last step.
 
     Unless ``tol=None``, the extrapolation starts afresh whenever it leads uphill. That makes it
     converge linearly where the cost allows (O'Donoghue and Candes, 2015).
@@ -37,7 +39,8 @@ class FISTA(ISTA):
             yield Iterate(new)
             if not steps.textbook and _leads_uphill(point, ahead, new):
                 t = 1.0
-            # v = w + (t - 1) / t' (w - w_before)
+            # With t' = (1 + sqrt(1 + 4 t^2)) / 2, extrapolate to v = w + (t - 1) / t' (w -
+            # w_before).
             t, before = (1 + sqrt(1 + 4 * t * t)) / 2, t
             onwards = (before - 1) / t * (new.theta - point.theta)
             ahead = J.at(new.theta + onwards) if before > 1 else new
@@ -45,5 +48,5 @@ class FISTA(ISTA):
 
 
 def _leads_uphill(before: Point, ahead: Point, new: Point) -> bool:
-    """Whether the extrapolation opposes the proximal gradient step from its end."""
+    """Whether the move from ``before`` to ``new`` opposes the gradient step from ``ahead``."""
     return bool(((ahead.theta - new.theta) * (new.theta - before.theta)).sum() > 0)

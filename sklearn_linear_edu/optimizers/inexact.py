@@ -1,9 +1,10 @@
 """Inexact Newton steps, each only as accurate as it needs to be. "auto" tries these first.
 
 Far from the minimum the quadratic model is poor, so it would be a waste to minimise it exactly. The
-allowed error shrinks as the fit gets nearer, which keeps Newton's fast convergence (Dembo, Eisenstat
-and Steihaug, "Inexact Newton methods", 1982). These steps have no safeguards for hard data. They end
-where they seem to have arrived, or stop making progress, and safeguarded steps go on if need be.
+allowed error shrinks as the fit gets nearer, which keeps Newton's fast convergence (Dembo,
+Eisenstat and Steihaug, "Inexact Newton methods", 1982). These steps have no safeguards for hard
+data. They end where they seem to have arrived, or stop making progress, and safeguarded steps go on
+if need be.
 """
 
 import numpy as np

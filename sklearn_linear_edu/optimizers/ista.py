@@ -13,8 +13,10 @@ from .base import Iterate, Optimizer, Steps
 class ISTA(Optimizer):
     """A gradient step on the smooth part, then the proximal step (Daubechies et al., 2004).
 
-    A numeric ``learning_rate`` is used on the data as given. The automatic one is 1 / L, on
-    standardised columns unless ``tol=None``, and is halved wherever J turns out to curve more.
+    ISTA is the iterative shrinkage-thresholding algorithm. A numeric ``learning_rate`` is used on
+    the data as given. The automatic one is 1 / L, where L estimates the largest curvature of the
+    smooth part, on standardised columns unless ``tol=None``. That rate is halved whenever a step
+    meets more curvature than it allows for (backtracking).
 
     Examples
     --------
@@ -48,7 +50,7 @@ class ISTA(Optimizer):
     def proximal_step(
         self, J: Objective, point: Point, a: float, steps: Steps
     ) -> tuple[Point, float]:
-        """The next point, and the rate that reached it."""
+        """Return the next point and the rate used, halving an automatic rate a until it is safe."""
         while True:
             # w = prox(w - a g)
             rates = J.penalty.feasible_steps(a)

@@ -21,9 +21,11 @@ Pair = tuple[Array, Array, float]
 
 
 class LBFGS(Optimizer):
-    """Newton's method with H^-1 estimated from the last few steps (Nocedal, 1980).
+    """Limited-memory BFGS, a quasi-Newton method (Nocedal, 1980).
 
-    The estimate starts from the identity, or with a ``tol`` from a rough Hessian.
+    Newton's step is -H^-1 g, for the Hessian H and gradient g. L-BFGS estimates H^-1 from how the
+    gradient changed over the last few steps. The estimate starts from the identity if ``tol=None``,
+    and otherwise from a cheap approximation of the Hessian.
 
     Examples
     --------
@@ -58,19 +60,25 @@ class LBFGS(Optimizer):
             if new is point or predicted_decrease(J, point, step) <= 1e-4 * cost_noise(J, point):
                 return
             s, y = new.theta - point.theta, new.gradient - point.gradient
+            # Only a pair with s'y > 0 keeps the estimate of H positive definite.
             if (sy := inner(s, y)) > 0:
                 pairs.append((s, y, sy))
             point = new
 
 
 def two_loop(g: Array, pairs: Sequence[Pair], preconditioner: Preconditioner) -> Array:
-    """H^-1 g, for the matrix nearest the rough one that has H s = y for each pair."""
+    """Return the estimate of H^-1 g, by the two-loop recursion.
+
+    ``preconditioner`` multiplies by the initial estimate of H^-1. Each pair (s, y) then corrects
+    the estimate so that H s = y (Nocedal and Wright, "Numerical Optimization", 2006, algorithm
+    7.4).
+    """
     q, alphas = g.copy(), []
     for s, y, sy in reversed(pairs):
         alphas.append(inner(s, q) / sy)
         q -= alphas[-1] * y
     r = preconditioner(q)
-    if pairs:  # match the rough inverse's size to the latest curvature
+    if pairs:  # scale the initial estimate to match the curvature along the latest step
         _, y, sy = pairs[-1]
         r *= sy / max(inner(y, preconditioner(y)), 1e-300)
     for (s, y, sy), alpha in zip(pairs, reversed(alphas), strict=True):

@@ -1,9 +1,9 @@
 """How far to go along a direction.
 
-The usual rule is backtracking: try the whole step, and shorten it until J falls by a fraction of the
-decrease that the slope predicts. That is Armijo's condition (Nocedal and Wright, "Numerical
-Optimization", 2006, section 3.1). Where J is too far from a parabola for that, an exact search finds
-the length at which the slope along the line is 0.
+The usual rule is backtracking: try the whole step, and shorten it until J falls by a fraction of
+the decrease that the slope predicts. That is Armijo's condition (Nocedal and Wright, "Numerical
+Optimization", 2006, section 3.1). Where J is too far from a parabola for that, an exact search
+finds the length at which the slope along the line is 0.
 """
 
 from collections.abc import Callable

@@ -14,7 +14,7 @@ _CLASSES = [
 ]
 BY_NAME: dict[str, type[Optimizer]] = {cls.name: cls for cls in _CLASSES}
 
-#: What other libraries and courses call them.
+#: The names that other libraries and courses use. They serve only for hints in error messages.
 _ALIASES = {
     "cholesky": "closed_form",
     "svd": "closed_form",
@@ -30,10 +30,10 @@ _ALIASES = {
 
 
 def resolve(optimizer: Any) -> Optimizer:
-    """The object for an ``optimizer`` argument other than "auto"."""
+    """Return a new Optimizer for a name or an object. The caller deals with "auto"."""
     if isinstance(optimizer, Optimizer):
         optimizer.check_parameters()
-        return deepcopy(optimizer)  # a rule may keep notes in itself, and fits may share it
+        return deepcopy(optimizer)  # a rule may change its own attributes, so each fit gets a copy
     if isinstance(optimizer, type) and issubclass(optimizer, Optimizer):
         raise TypeError(f"optimizer must be an object, not a class: write {optimizer.__name__}().")
     names = ["auto", *sorted(BY_NAME)]

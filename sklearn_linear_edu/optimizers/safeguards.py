@@ -121,7 +121,7 @@ class Safeguarded(StepControl):
         return float(move / (TRUSTED_MOVE + 3 * score))
 
     def _damped_move(self, point: Point) -> Point:
-        """Follow the step with |g| / 100 more curvature, which is at most 100 long (Doikov, 2023)."""
+        """Take a step with |g| / 100 more curvature, so at most 100 long (Doikov, 2023)."""
         J = self.J
         l2 = J.penalty.l2 + _slope(J, point) / TRUSTED_MOVE
         damped = QuadraticModel(replace(J, penalty=replace(J.penalty, l2=l2)), point)
@@ -135,7 +135,8 @@ class Safeguarded(StepControl):
 
     def _only_rounding_is_left(self, before: Point) -> bool:
         J, decrease, previous = self.J, self.decrease, self.decrease_before
-        # Near the minimum each step squares the error, so a tiny step after a small one is the last.
+        # Near the minimum each step squares the error, so a tiny step after a small one is the
+        # last.
         is_squaring = decrease <= 1e-10 * before.cost and decrease <= 1e-4 * previous
         # While rows are still saturating, steps shrink by a steady factor, too little to show in J.
         is_saturating = not J.is_least_squares and 0.01 * previous < decrease < 0.95 * previous

@@ -17,12 +17,15 @@ from .saga_epochs import FastEpochs, Table
 class SAGA(Optimizer):
     """SGD that remembers each row's last gradient, to cancel its own noise (Defazio et al., 2014).
 
-    For row n, ``w = prox(w - a (g_n - memory_n + mean(memory)))``, and then ``memory_n = g_n``.
-    The noise dies out at the minimum, so a constant rate converges. The memory starts as the
-    gradients at the starting weights, and L2 is part of the proximal step.
+    Let g_n be the gradient of row n's loss, a the learning rate and prox the penalty's proximal
+    operator, which here includes L2. An update is ``w = prox(w - a (g_n - memory_n +
+    mean(memory)))``, and then ``memory_n = g_n``. The memory starts as the gradients at the
+    starting weights. At the minimum g_n - memory_n vanishes, so the noise dies out and a constant
+    rate converges.
 
-    Like SGD, it works on the data as given, and wants columns of similar size. With a ``tol``, or
-    on a very sparse matrix, an update touches only the weights of the row's non-zeros.
+    Like SGD, it works on the data as given, and converges faster if the columns have similar sizes.
+    With a ``tol``, or on a very sparse matrix, an update touches only the weights of the row's
+    non-zeros.
 
     Parameters
     ----------
@@ -57,7 +60,8 @@ class SAGA(Optimizer):
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         fast = None if J.penalty.non_separable else FastEpochs(J, steps.textbook)
         point = fast.start(J, point) if fast else point
-        # A curvature that varies is mostly well below its bound, which allows the longer step.
+        # The rate is 1 / (2 L) for least squares, where L bounds every row's curvature. Other
+        # losses mostly curve much less than their bound, so they can take 1 / L.
         safe = (0.5 if J.is_least_squares else 1.0) / largest_row_curvature(J)
         a = float(steps.learning_rate) if self.takes_rate(steps) else safe
         # A row's gradient is its derivative times the row, so only the derivative is remembered.
@@ -73,6 +77,7 @@ class SAGA(Optimizer):
                 yield Iterate(J.at(table.W))
 
     def epoch(self, J: Objective, table: Table, order: Array, rate: float) -> Table:
+        """Run the textbook's SAGA update once for each row in ``order``."""
         W, memory, mean, a = table.W, table.memory, table.mean, J.penalty.feasible_steps(rate)
         prox = J.penalty.prox_at(a)
         for n in order:

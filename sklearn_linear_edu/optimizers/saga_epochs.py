@@ -1,7 +1,8 @@
-"""SAGA at the cost of each row's non-zeros, and in a kernel where that pays.
+"""Faster forms of SAGA's epoch: lazy updates for sparse rows, and a compiled loop.
 
-A lazy update touches only the weights of the row's non-zeros. A feature present in one row out of
-m then takes m updates' worth of the mean and the penalty (Pedregosa et al., 2017).
+A lazy update touches only the weights of the row's non-zeros. A feature that appears in one row out
+of m is then updated m times less often. To make up for that, its mean gradient and its penalty are
+multiplied by m. This is Sparse Proximal SAGA (Pedregosa et al., 2017).
 """
 
 from contextlib import suppress
@@ -16,7 +17,7 @@ from ..objective.cost import Objective
 from ..objective.point import Point
 from .compiled_epoch import kernel_rows
 
-#: A matrix with a smaller share of entries is updated lazily even where the textbook is wanted.
+#: If less than this fraction of X is stored, updates are lazy even when ``textbook`` is true.
 VERY_SPARSE = 0.02
 
 
@@ -43,14 +44,17 @@ class FastEpochs:
         self.wait = N / np.maximum(self.present, 1)
 
     def start(self, J: Objective, point: Point) -> Point:
-        """No update reaches the weight of an empty column, so it starts at the penalty's minimum."""
+        """Start the weights of all-zero columns at the penalty's minimum.
+
+        No lazy update ever touches those weights, so they would otherwise never get there.
+        """
         if not (self.lazy and (point.theta[:, self.present == 0].any() or J.penalty.l1 is None)):
             return point
         least = J.penalty.prox(0 * point.theta, 1e100)
         return J.at(np.where(self.present > 0, point.theta, least))
 
     def epoch(self, J: Objective, table: Table, order: Array, rate: float) -> Table | None:
-        """The table after one epoch, or None if the textbook's loop has to run it."""
+        """Return the table after one epoch, or None if ``SAGA.epoch`` has to run it instead."""
         seconds = 5e-5 * len(order)
         if worth_compiling(("saga", type(J.loss)), seconds, foreseen=5 * seconds * self.lazy):
             with suppress(CannotCompile):
@@ -58,19 +62,21 @@ class FastEpochs:
         return self._lazy(J, table, order, rate) if self.lazy else None
 
     def _lazy(self, J: Objective, table: Table, order: Array, a: float) -> Table:
+        """Run a lazy epoch in NumPy at rate a, updating the table in place."""
         W, memory, mean = table.W, table.memory, table.mean
         for n in order:
             j, x = J.rows.X.X.row(n)
             j, x = np.append(j[x != 0], [-1] * J.intercept), np.append(x[x != 0], [1] * J.intercept)
             j, y = j.astype(int), J.rows.y[n : n + 1]
             derivative = J.relative_weight[n] * J.loss.derivative((W[:, j] @ x)[None], y)[0]
-            change, long = np.outer(derivative - memory[n], x), a * self.wait[j]
-            moved = J.penalty.take(j).prox(W[:, j] - a * change - long * mean[:, j], long)
-            W[:, j], memory[n] = moved / (1 + long * J.penalty.l2[j]), derivative
+            change, scaled_a = np.outer(derivative - memory[n], x), a * self.wait[j]
+            moved = J.penalty.take(j).prox(W[:, j] - a * change - scaled_a * mean[:, j], scaled_a)
+            W[:, j], memory[n] = moved / (1 + scaled_a * J.penalty.l2[j]), derivative
             mean[:, j] += change / len(order)
         return table
 
     def _compiled(self, J: Objective, table: Table, order: Array, a: float) -> Table:
+        """Run an epoch at rate a in the compiled loop of ``kernels/saga.py``."""
         from ..kernels.saga import epoch
 
         K, (penalty, terms) = J.shape[0], J.penalty.for_one_weight

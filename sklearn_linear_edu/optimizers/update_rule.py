@@ -26,15 +26,15 @@ class UpdateRule(Optimizer):
     To write your own, name its state and define ``step``. Batches, schedules, penalties, history
     and stopping then work as for the built-in rules. Store each constructor argument under its own
     name, and a search can tune it as ``optimizer__name``. A ``step`` of elementwise arithmetic on
-    numbers is compiled like ours. Each fit works on its own copy of the rule.
+    numbers is compiled as the built-in rules are. Each fit works on its own copy of the rule.
 
     Attributes
     ----------
     state : tuple of str
         The names of the arrays that the rule carries between updates. Each starts at 0.
     unit_rate : float or None
-        For a rule that divides by the gradient's size: a good rate on standardised data, which
-        ``learning_rate="auto"`` adapts to the data. With None it takes 1 / curvature.
+        A good rate on standardised data, for a rule that divides by the gradient's size.
+        ``learning_rate="auto"`` rescales it to the data, or uses 1 / curvature if it is None.
 
     Examples
     --------
@@ -106,6 +106,7 @@ class UpdateRule(Optimizer):
         return {name: np.zeros(J.shape) for name in self.state}
 
     def check_parameters(self) -> None:
+        """Check the ranges of a built-in rule's constants. A user's rule may have any values."""
         if not type(self).__module__.startswith(f"{__package__}."):
             return
         for name, value in self.get_params().items():
@@ -122,14 +123,16 @@ class UpdateRule(Optimizer):
         return J.n_weighted if size is None else min(int(size), J.n_weighted)
 
     def automatic_rate(self, J: Objective, batch_size: int, sizes: Array | None = None) -> float:
+        """Return the rate for ``learning_rate="auto"``. ``sizes`` is as from ``squared_sizes``."""
         if self.unit_rate is None:
             return 1 / batch_curvature(J, batch_size)
-        # Such a rule moves each weight by about the rate, whatever the gradient's size.
+        # A rule such as Adam moves each weight by about the rate, whatever the gradient's size. So
+        # the rate should be on the scale of a weight, which is (size of y) / (size of x).
         x_square, y_square = squared_sizes(J) if sizes is None else sizes
         return self.unit_rate * float(np.sqrt((y_square or 1.0) / x_square))
 
     def pace(self, J: Objective, steps: Steps, past: dict[str, Any] | None) -> Pace:
-        """The rate and batch size to start with, after the state ``past`` if there is one."""
+        """Return the first epoch's rate and batch size, continuing from ``past`` if it is given."""
         size = self.batch_size(J, steps)
         setting = (
             f"{steps.learning_rate} {'function' if callable(steps.schedule) else steps.schedule}"
@@ -143,27 +146,29 @@ class UpdateRule(Optimizer):
         elif self.unit_rate is None:  # a new chunk may be steeper than those before
             rate = min(self.automatic_rate(J, size), earlier.rate if earlier else np.inf)
         else:  # one chunk may be unlike the rest, so the sizes are averaged over all rows seen
-            share = J.n_weighted / (J.n_weighted + steps.rows_seen) if earlier else 1.0
-            sizes = share * squared_sizes(J) + (1 - share) * (earlier.sizes if earlier else sizes)
+            fraction = J.n_weighted / (J.n_weighted + steps.rows_seen) if earlier else 1.0
+            before = earlier.sizes if earlier else sizes
+            sizes = fraction * squared_sizes(J) + (1 - fraction) * before
             rate = self.automatic_rate(J, size, sizes)
             if has_separate_outputs(J) and not J.baseline.all_unattained:
                 squares = np.array([each.baseline.score_size**2 for each in each_output(J)])
                 if earlier and earlier.target_squares is not None:
-                    squares = share * squares + (1 - share) * earlier.target_squares
+                    squares = fraction * squares + (1 - fraction) * earlier.target_squares
         pace = earlier or Pace(rate, size, setting, sizes)
         return replace(pace, rate=rate, batch_size=size, sizes=sizes, target_squares=squares)
 
     def adapts(self, steps: Steps, steady: bool) -> bool:
-        """Whether the rate falls on a plateau: if asked, or if it must to converge.
+        """Whether to shrink the steps when the cost levels off.
 
-        ``steady`` is true for full batches of a loss whose curvature has a bound.
+        We do so if the user asked for it, or if the settings are automatic and a constant rate
+        might not converge. ``steady`` is true for full batches of a loss with bounded curvature.
         """
         automatic = steps.schedule == steps.learning_rate == "auto"
         settles = steady and self.stability() is not None
         return steps.schedule == "adaptive" or (automatic and not settles)
 
     def _begin(self, J: Objective, steps: Steps) -> tuple[dict[str, Any], Pace]:
-        """The state to go on from, unless it belongs to other weights, or else a fresh one."""
+        """Return the saved state if it fits this problem, or else a new one, and the pace."""
         past = steps.resume
         shapes = past and {name: array.shape for name, array in past["arrays"].items()}
         if past and shapes == dict.fromkeys(self.state, J.shape):
@@ -172,6 +177,7 @@ class UpdateRule(Optimizer):
         return fresh, self.pace(J, steps, None)
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+        """Run epochs for as long as the caller asks, and yield the result of each."""
         (past, pace), N = self._begin(J, steps), J.n_weighted
         state, t, seed = tuple(past["arrays"][name] for name in self.state), past["t"], past["seed"]
         all_auto = steps.learning_rate == steps.schedule == steps.batch_size == "auto"
@@ -189,7 +195,8 @@ class UpdateRule(Optimizer):
                     new, after, updates = self._epoch_by_target(
                         J, point, state, batches, steps, factors
                     )
-                # With no bound on the curvature, the automatic rate is only a guess.
+                # If the curvature has no bound, the automatic rate is only a guess. So an epoch
+                # that makes the cost explode is repeated at a quarter of the rate.
                 exploded = not new.cost <= 10 * max(point.cost, J.null_cost)
                 if bounded or self.takes_rate(steps) or not exploded or pace.factor < 1e-30:
                     break
@@ -205,7 +212,7 @@ class UpdateRule(Optimizer):
     def _epoch(
         self, J: Objective, point: Point, state: State, batches: Batches, steps: Steps
     ) -> tuple[Point, State, Array]:
-        """The next point and state, and the weights after each update if those are kept."""
+        """Run one epoch. Return the new point and state, and any recorded weights per update."""
         if len(batches.rates) == 1:
             g, rate = point.gradient.copy(), batches.rates[0]
             theta, state = update(self, J, point.theta, g, state, rate, batches.first)
@@ -223,10 +230,10 @@ class UpdateRule(Optimizer):
         steps: Steps,
         factors: Array,
     ) -> tuple[Point, State, Array]:
-        """The same with a factor on each target's rates.
+        """Run ``_epoch`` for each target k separately, with its rates times ``factors[k]``.
 
-        A rule such as Adam moves each weight by about the rate, whatever the gradient's size. A rate
-        that suits a target in dollars would then ruin the weights of one in percent.
+        A rule such as Adam moves each weight by about the rate, whatever the gradient's size. A
+        rate that suits a target in dollars would then ruin the weights of one in percent.
         """
         results = []
         for k, own in enumerate(each_output(J)):
@@ -240,7 +247,7 @@ class UpdateRule(Optimizer):
 
 
 def _order(J: Objective, pace: Pace, steps: Steps, seed: list[int]) -> Array:
-    """The rows in the order of their visits. A full batch needs none."""
+    """Return the rows of non-zero weight in the order to visit them. A full batch needs none."""
     if pace.batch_size >= J.n_weighted:
         return np.empty(0, int)
     order = np.flatnonzero(J.rows.weight)

@@ -25,7 +25,7 @@ def check_penalty(penalty: Penalty, shape: tuple[int, int]) -> None:
 
 def _check_elementwise(penalty: Penalty, name: str, w: Array) -> None:
     """Check that ``value`` and ``prox`` treat a weight the same in an array as on its own."""
-    advice = "If it ties weights together, or tells columns apart, set elementwise = False."
+    advice = "If it couples the weights, or tells columns apart, set elementwise = False."
     steps, one = np.linspace(0.2, 0.9, w.size).reshape(w.shape), (slice(0, 1), slice(0, 1))
     try:
         values, moved = penalty.value(w.copy()), penalty.prox(w.copy(), steps)

@@ -95,7 +95,7 @@ class ConvergenceTest:
         """The reason to stop at this iterate, if there is one."""
         self.n_seen += 1
         if not iterate.test_strictly:
-            reason = self._quick_verdict(iterate, before)
+            reason = self._cheap_test(iterate, before)
             if not reason or iterate.point.evaluated_by is self.J.evaluated_by:
                 return reason
         iterate.point = self.evaluated(iterate.point)
@@ -123,7 +123,7 @@ class ConvergenceTest:
             return reason
         return self._compare(point) or ("separable" if self.reference().separable else None)
 
-    def _quick_verdict(self, iterate: Iterate, before: Point) -> str | None:
+    def _cheap_test(self, iterate: Iterate, before: Point) -> str | None:
         J, point = self.J, iterate.point
         if self.by_reference:
             return self._compare(point)

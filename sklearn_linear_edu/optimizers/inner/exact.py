@@ -1,8 +1,8 @@
 """The exact minimum of the quadratic model, from its Hessian in float64.
 
 For a smooth penalty that is one linear solve. Otherwise, sweeps of coordinate descent get near the
-minimum. They slow down where columns are alike, so a method that solves linear systems finishes: the
-active-set method for L1, and the method of multipliers for any other penalty.
+minimum. They slow down where columns are alike, so a method that solves linear systems finishes:
+the active-set method for L1, and the method of multipliers for any other penalty.
 """
 
 from dataclasses import replace

@@ -27,7 +27,7 @@ from ..views import Curve, Predictions, Regions, View, view_of
 FOR_FRAMES, FOR_CONTOURS = 300_000, 100_000
 #: How many losses of single rows all the contours may evaluate: a few seconds' worth.
 FOR_LOSSES = 1e8
-#: The most frames, bars, predictions, points of a curve or a route, and rows of data to draw.
+#: The most frames, bars, predictions, points of a curve or a path, and rows of data to draw.
 FRAMES, BARS, PREDICTIONS, POINTS, ROWS = 80, 24, 120, 300, 1500
 
 
@@ -57,7 +57,7 @@ def record(
     count = np.clip(FOR_FRAMES // (len(runs) * (PREDICTIONS + 2 * BARS)), 8, FRAMES)
     moments = moments_of([clock for own in clocks for clock in own], int(count))
     minima, side = known_minima([run.estimator for run in runs]), _region_side(lands)
-    surfaces, routes = _surfaces(lands, store)
+    surfaces, tracks = _surfaces(lands, store)
     entries: list[Any] = [None] * len(runs)
     views = []
     for g, (group, land) in enumerate(zip(groups, lands, strict=True)):
@@ -74,7 +74,7 @@ def record(
                 "epochs": clock[kept].round(3).tolist(),
                 "fit": store([of_weights(theta) for theta in path[kept]]),
                 "weights": _weights(land, path[kept], store),
-                "route": _route(routes[g][k], kept, store) if surfaces[g] else None,
+                "route": _path(tracks[g][k], kept, store) if surfaces[g] else None,
                 "curves": _curves(run, minima[i], store),
             }
     return {
@@ -137,7 +137,7 @@ def _weights(land: Landscape, thetas: Array, store: Store) -> dict[str, Any]:
 
 
 def _surfaces(lands: list[Landscape], store: Store) -> tuple[list[Any], list[list[Array]]]:
-    """Each cost's contours, and its runs' routes. Costs of the same two weights share a window."""
+    """Each cost's contours, and its runs' paths. Costs of the same two weights share a window."""
     planes = [land.plane() for land in lands]
     keys = [
         p.names if land.n_weights <= 2 else g
@@ -165,9 +165,9 @@ def _surfaces(lands: list[Landscape], store: Store) -> tuple[list[Any], list[lis
     return surfaces, [[land.track(p, path) for path in land.drawn_paths()] for land, p in pairs]
 
 
-def _route(track: Array, frames: Array, store: Store) -> dict[str, Any]:
-    """The route's points, among them every frame's, and the point that each frame has reached."""
-    frames = frames.clip(max=len(track) - 1)  # a diverged route stops once it is out of view
+def _path(track: Array, frames: Array, store: Store) -> dict[str, Any]:
+    """The path's points, among them every frame's, and the point that each frame has reached."""
+    frames = frames.clip(max=len(track) - 1)  # a diverged path stops once it is out of view
     shown = np.union1d(thinned(len(track), POINTS), frames)
     u, v = track[shown].T
     return {"u": store(u), "v": store(v), "reached": np.searchsorted(shown, frames).tolist()}
@@ -187,8 +187,8 @@ def _view(view: Curve | Regions | Predictions, store: Store) -> tuple[dict[str, 
     if isinstance(view, Curve):
         return fixed | {"x": store(view.x)}, view.heights
     if isinstance(view, Predictions):
-        spread = np.linspace(0, len(view.x) - 1, min(len(view.x), PREDICTIONS)).round().astype(int)
-        shown = np.argsort(view.x, kind="stable")[spread]
+        picks = np.linspace(0, len(view.x) - 1, min(len(view.x), PREDICTIONS)).round().astype(int)
+        shown = np.argsort(view.x, kind="stable")[picks]
         fixed |= {"x": store(view.x[shown]), "diagonal": view.what == "prediction"}
         return fixed, lambda theta: view.heights(theta)[shown]
     # The scores on the grid are Q (R theta). Q is orthonormal, so float32 loses nothing in the sum.
