@@ -22,8 +22,8 @@ from ..compiled.numpy_lines import add_to, delete_column, solve_transposed, solv
 #: above this fraction of its own curvature.
 LEAST_PIVOT = 1e-11
 #: Along a path, the factor is rebuilt once the L2 term has fallen to the fraction STALE of its
-#: value in the factor. With at most CHEAP active weights, it is rebuilt whenever that term falls.
-STALE, CHEAP = 0.8, 50
+#: value in the factor. With at most SMALL_FACTOR active weights, it is rebuilt whenever that term falls.
+STALE, SMALL_FACTOR = 0.8, 50
 #: The method stops after this many rounds in a row that add no weight or barely move.
 MOST_STALLED_ROUNDS = 4
 
@@ -45,7 +45,7 @@ def follow_path(
             g[j] += (multiples[i] * terms[1][j] - l2[j]) * w[j]
             l1[j], l2[j] = multiples[i] * terms[0][j], multiples[i] * terms[1][j]
             has_l2 = has_l2 or (l2[j] > 0 and (l1[j] > 0 or terms[2][j]))
-        if has_l2 and multiples[i] < made_at * (STALE if k > CHEAP else 1.0):
+        if has_l2 and multiples[i] < made_at * (STALE if k > SMALL_FACTOR else 1.0):
             k, made_at = 0, multiples[i]
         k = minimize_model(H, g, w, (l1, l2, terms[2]), factor, k, noise, scratch)
         for j in range(len(w)):

@@ -18,7 +18,7 @@ from .inner.base import EARLY, Accuracy, InnerSolver, Step
 from .line_search import ARMIJO, Move, Search
 from .step_control import StepControl
 
-#: The largest and the smallest relative error that a step is asked for. float32 allows no less.
+#: The largest and the smallest relative error that a step is asked for.
 LOOSEST, FINEST = 0.3, 1e-4
 #: The relative gap that a small fit goes on to, because that takes only a step or two more. Without
 #: a penalty, users compare the weights' digits with a textbook's, so we go further still.
@@ -36,7 +36,7 @@ class Inexact(StepControl):
 
     def __init__(self, inner: InnerSolver, tol: float, polish: bool) -> None:
         super().__init__(inner)
-        self.tol, self.polish, self.is_exact, self.max_steps = tol, polish, False, MOST_STEPS
+        self.tol, self.polish, self.ends_at_minimum, self.max_steps = tol, polish, False, MOST_STEPS
 
     def prepare(self, J: Objective) -> Objective:
         if J.is_least_squares and not J.penalty.smooth:
@@ -63,23 +63,39 @@ class Inexact(StepControl):
         return step, Search(sufficient=0.3, extend=self.J.penalty.smooth, by_scores=True)
 
     def review(self, before: Point, step: Step, move: Move) -> Point:
-        J, point, decrease = self.J, move.point, self.decreases[-1]
-        # A step leaves the fraction error^2 of the gap. Even an exact one leaves a fraction that is
-        # about as large as the gap itself, which is Newton's quadratic convergence.
-        model_error = 0.0 if J.is_least_squares else min(10 * decrease, 1.0)
-        excess = self._gap_over_aim(point, decrease * max(step.error**2, model_error), step)
-        self.remaining = np.inf
-        if excess <= 1 and step.error and self.cheap_tests_left:
-            # The cheap test may just fail. Another step then takes less time than the strict test.
-            self.remaining = excess * self.tol / 2 * gap_scale(point.cost, J.null_cost)
-            excess, self.cheap_tests_left = 100.0, self.cheap_tests_left - 1
+        J, point, relative_decrease = self.J, move.point, self.decreases[-1]
+        # The gap before the step was about the predicted decrease. Two errors keep the step from
+        # closing it. One is the inner solver's: an error e in the step leaves e^2 of the gap. The
+        # other is the model's, which is Newton's quadratic convergence: it leaves a fraction that
+        # is about as large as the relative gap itself. The 10 is a safety margin.
+        left_by_model = 0.0 if J.is_least_squares else min(10 * relative_decrease, 1.0)
+        gap_left = relative_decrease * max(step.error**2, left_by_model)
+        gap_over_aim = self._gap_over_aim(point, gap_left, step)
+        self.remaining = np.inf  # this tells the training loop not to test yet
+        if gap_over_aim <= 1 and step.error > 0 and self.cheap_tests_left:
+            # We ask for the cheap convergence test, but do not finish. If it just fails, another
+            # step takes less time than the strict test would, and aims 100 times lower.
+            self.remaining = gap_over_aim * self.tol / 2 * gap_scale(point.cost, J.null_cost)
+            self.cheap_tests_left -= 1
+            gap_over_aim = 100.0
+        # Steps still improve the weights after their decrease is too small to show in J. So we go
+        # on until it is below J's rounding error by as much as one more step would gain.
         at_rounding = move.length == 0 or self.decrease <= cost_noise(J, point) * step.error**2
-        self.is_finished = excess <= 1 or at_rounding or self._is_too_slow()
-        # The next step need be no more accurate than its model, nor than it takes to arrive.
-        to_arrive = (0.1 / max(excess, 1.0)) ** 0.5 if J.penalty.smooth else 0.0
-        error = min(max((decrease * model_error) ** 0.25, to_arrive, FINEST), LOOSEST)
-        self.accuracy = Accuracy(error, self.accuracy.gap, decrease)
+        self.is_finished = gap_over_aim <= 1 or at_rounding or self._is_too_slow()
+        error = self._next_error(relative_decrease * left_by_model, gap_over_aim)
+        self.accuracy = Accuracy(error, self.accuracy.gap, relative_decrease)
         return point
+
+    def _next_error(self, next_gap: float, gap_over_aim: float) -> float:
+        """The relative error to allow in the next step. This is the method's "forcing term".
+
+        The distance from the minimum is about sqrt(next_gap). An error of the root of that distance
+        keeps the convergence superlinear. A larger error will do if the step still reaches the aim,
+        for which error^2 must be a little below 1 / gap_over_aim.
+        """
+        superlinear = next_gap**0.25
+        enough_to_arrive = (0.1 / max(gap_over_aim, 1.0)) ** 0.5 if self.J.penalty.smooth else 0.0
+        return min(max(superlinear, enough_to_arrive, FINEST), LOOSEST)
 
     def _gap_over_aim(self, point: Point, estimate: float, step: Step) -> float:
         """The relative gap divided by the one that we aim at, so that 1 or less means arrival.
@@ -89,14 +105,17 @@ class Inexact(StepControl):
         """
         J = self.J
         if J.has_unpenalized_features:  # their test needs a Hessian, so we overshoot to be sure
-            return estimate / (POLISHED_UNPENALIZED if self.polish else self.tol / 100 or 1e-300)
+            aim = POLISHED_UNPENALIZED if self.polish else self.tol / 100
+            return estimate / max(aim, 1e-300)
         aim = POLISHED if self.polish else self.tol
+        # After a step without any error, another inexact step could gain nothing more.
         if estimate > aim or step.error == 0:
-            return estimate / (aim or 1e-300)
+            return estimate / max(aim, 1e-300)
         allowed = self.tol / 2 * gap_scale(point.cost, J.null_cost)
-        return gap_estimate(J, point) / (allowed or 1e-300)
+        return gap_estimate(J, point) / max(allowed, 1e-300)
 
     def _is_too_slow(self) -> bool:
+        """Whether the last few steps have stopped shrinking, or all the steps are used up."""
         earlier, latest = self.decreases[:-PATIENCE], self.decreases[-PATIENCE:]
         is_stuck = len(earlier) > 1 and earlier[-1] / 3 < min(latest) and latest[-1] < EARLY
         return is_stuck or len(self.decreases) == self.max_steps

@@ -32,6 +32,7 @@ class Search:
     #: Whether to try longer steps if the whole one gains more than a parabola would.
     extend: bool = False
     #: Whether to try each length on the scores Z + length * U alone, which needs no pass over X.
+    #: That is also done whenever the inner solver has supplied U.
     by_scores: bool = False
     #: If this is above 0, the search is exact, and the step may be up to this many times as long.
     exact_up_to: float = 0.0
@@ -115,8 +116,8 @@ class _Line:
         if isinstance(trial.known, Point):
             return trial.known
         loss = trial.known.with_gradient(self.J.loss, self.J.rows)
-        # These scores are sums of steps, with their rounding errors. A copy of a point does not
-        # count as evaluated by J, so the convergence test will compute them afresh.
+        # These scores are sums of steps, with their rounding errors. ``replace`` makes a copy whose
+        # ``evaluated_by`` is unset, so the convergence test will compute the scores afresh.
         return replace(self.J.with_penalty(self._weights(trial.length), loss))
 
 
@@ -132,7 +133,7 @@ def _extended(line: _Line, best: _Trial, decrease: float) -> _Trial:
 
 
 def _exact_search(J: Objective, point: Point, step: Array, decrease: float, longest: float) -> Move:
-    """The lowest point on the line, found from slopes, which are more accurate than values of J."""
+    """Find nearly the lowest point on the line from slopes, which are more accurate than J."""
     line = J.data.map(partial(_scores_and_change, point.theta, step))
 
     def slope_at(length: float) -> float:
@@ -160,9 +161,11 @@ def zero_of_slope(
     low, high, length = 0.0, np.inf, 1.0
     while decrease > 0 and low < min(high * (1 - 1e-15), longest) and high > 1e-40:
         slope = slope_at(length)
+        # A very short step counts only once it has passed the minimum, lest we stop before a cliff.
         if -0.1 * decrease <= slope <= overshoot * decrease and (length >= 0.3 or slope > 0):
             return length
         low, high = (length, high) if slope < 0 else (low, length)
+        # Grow fourfold until the zero is bracketed, shrink sixteenfold until downhill, else bisect.
         length = 4 * low if high == np.inf else (low + high) / 2 if low else high / 16
     return low
 

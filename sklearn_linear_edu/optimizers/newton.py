@@ -40,9 +40,8 @@ class Newton(Optimizer):
     controls: tuple[StepControl, ...] = ()
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        controls = self.controls or [_exact_steps(J, steps)]
-        for control in controls:
-            self.exact = control.is_exact
+        for control in self.controls or [_exact_steps(J, steps)]:
+            self.exact = control.ends_at_minimum
             control.begin(J)
             while not control.is_finished:
                 # m(d) = g'd + d'H d / 2 + penalty(w + d)
@@ -55,14 +54,17 @@ class Newton(Optimizer):
                 point = control.review(point, step, move)
                 # The training loop tests each point. If the last point of a control fails the
                 # test, we get here again, and go on with the more careful steps of the next.
-                hands_over = control.is_finished and control is not controls[-1]
-                yield Iterate(point, control.remaining, test_strictly=hands_over)
+                hands_over = control.is_finished and control.has_successor
+                yield (iterate := Iterate(point, control.remaining, test_strictly=hands_over))
+                point = iterate.point  # the test may have evaluated it afresh
 
     def with_controls(self, *controls: StepControl, name: str | None = None) -> Self:
         """A copy that takes its steps in this way, and reports this name as ``optimizer_``."""
         newton = copy(self)
+        for control in controls[:-1]:
+            control.has_successor = True
         newton.controls, newton.name = controls, name or self.name
-        newton.exact = controls[0].is_exact
+        newton.exact = controls[0].ends_at_minimum
         newton.default_max_iter = sum(control.max_steps for control in controls)
         return newton
 

@@ -32,7 +32,7 @@ FIRST_FLOOR, NEGLIGIBLE_FLOOR = 0.1, 1e-9
 #: A step may move a score by this much, plus three times the largest score so far.
 TRUSTED_MOVE = 100.0
 #: A step whose entries are all below this is too short to need that check, which takes a pass.
-SHORT_STEP = 20.0
+SAFE_STEP = 20.0
 #: Under a penalty other than L1 and L2, we stop if so many steps have gained only such a fraction.
 SLOW_PROGRESS = (6, 1e-8), (30, 1e-3)
 
@@ -44,11 +44,16 @@ class Safeguarded(StepControl):
         super().__init__(inner)
         self.for_outliers = for_outliers
         if for_outliers:
-            self.is_exact, self.max_steps = True, 100
+            self.ends_at_minimum, self.max_steps = True, 100
 
     def prepare(self, J: Objective) -> Objective:
+        """On Dask, a small Hessian is fetched in the same pass over the data as the gradient."""
         J = super().prepare(J)
-        if J.data.in_memory or J.is_least_squares or not (J.strictly_convex and self.is_exact):
+        if (
+            J.data.in_memory
+            or J.is_least_squares
+            or not (J.strictly_convex and self.ends_at_minimum)
+        ):
             return J
         return replace(J, gathers_hessian=J.shape[0] * J.shape[1] <= MOST_GATHERED)
 
@@ -71,12 +76,12 @@ class Safeguarded(StepControl):
             # Beyond the whole step, only a smooth penalty or L1 has a slope that we can compute.
             may_extend = J.penalty.l1 is not None if self.for_outliers else J.penalty.smooth
             return step, Search(exact_up_to=1e40 if may_extend else 1.0)
-        excess = self._excess_length(point, step.direction)
-        self.was_limited = excess > 1
+        times_too_long = self._times_too_long(point, step.direction)
+        self.was_limited = times_too_long > 1
         # Longer steps would blur the direction along which separable classes run apart.
         extend = J.penalty.smooth and not (J.is_least_squares or J.may_be_separable)
         is_clear = self.decrease > 1e3 * cost_noise(J, point)
-        return Step(step.direction / max(excess, 1.0)), Search(extend=extend and is_clear)
+        return Step(step.direction / max(times_too_long, 1.0)), Search(extend=extend and is_clear)
 
     def review(self, before: Point, step: Step, move: Move) -> Point:
         self.remaining, point = self.decrease, move.point
@@ -89,10 +94,12 @@ class Safeguarded(StepControl):
             point = self._review_curved(before, move)
         self.decrease_before = self.decrease
         self.is_finished |= self._is_too_slow(point)
+        self.is_finished |= self.has_successor and len(self.costs) >= self.max_steps
         return point
 
     def _adjust_floor(self, before: Point, move: Move) -> None:
         """Lower the floor after a long step, and raise it after one that had to be cut short."""
+        # If J did not fall at all, the floor itself may hide the way down, so we all but remove it.
         is_stuck = not move.point.cost < before.cost - cost_noise(self.J, before)
         self.is_finished = is_stuck and self.floor < NEGLIGIBLE_FLOOR
         length = move.length
@@ -100,9 +107,11 @@ class Safeguarded(StepControl):
         self.floor = min(max(self.floor, 1e-12), 1.0)
 
     def _review_curved(self, before: Point, move: Move) -> Point:
+        """Review a step under a strictly convex loss, whose rows may still be saturated."""
         J, point = self.J, move.point
         if self.was_limited:
             point = min(point, self._damped_move(before), key=lambda each: each.cost)
+        # Convergence is quadratic, so about decrease^2 / J is left. The 1e3 is a safety margin.
         self.remaining *= min(1.0, 1e3 * self.decrease / (point.cost or 1.0))
         if point is before or self._only_rounding_is_left(before):
             # Before we end, we try the two ways down that a Hessian without curvature would miss.
@@ -113,9 +122,9 @@ class Safeguarded(StepControl):
                 self.is_finished, self.remaining = True, 0.0
         return point
 
-    def _excess_length(self, point: Point, step: Array) -> float:
+    def _times_too_long(self, point: Point, step: Array) -> float:
         """How many times further the step moves a score than the model can be trusted."""
-        if self.J.is_least_squares or np.abs(step).max() <= SHORT_STEP:
+        if self.J.is_least_squares or np.abs(step).max() <= SAFE_STEP:
             return 0.0
         score, move = self.J.over_scores(partial(_largest_scores, step), point, np.maximum)
         return float(move / (TRUSTED_MOVE + 3 * score))
@@ -140,7 +149,7 @@ class Safeguarded(StepControl):
         is_squaring = decrease <= 1e-10 * before.cost and decrease <= 1e-4 * previous
         # While rows are still saturating, steps shrink by a steady factor, too little to show in J.
         is_saturating = not J.is_least_squares and 0.01 * previous < decrease < 0.95 * previous
-        if is_squaring and J.penalty.smooth:
+        if is_squaring and J.penalty.smooth:  # under L1, the next step may still move a zero
             return True
         return decrease <= cost_noise(J, before) and not is_saturating
 

@@ -19,11 +19,13 @@ class StepControl:
 
     #: The J of the present run, which ``begin`` sets.
     J: Objective
+    #: Whether another control takes over from it, at the latest after ``max_steps`` steps.
+    has_successor = False
 
     def __init__(self, inner: InnerSolver) -> None:
         self.inner, self.max_steps = inner, inner.max_steps
         #: Whether its steps end at the minimum, to rounding.
-        self.is_exact = inner.can_be_exact
+        self.ends_at_minimum = inner.solves_to_rounding
 
     def prepare(self, J: Objective) -> Objective:
         """J in the coordinates that the steps are to be taken in."""

@@ -1,15 +1,20 @@
-"""The choice of algorithm. No other file makes it.
+"""The choice of algorithm, and of the inner solver for Newton's method.
 
 ``optimizer="auto"`` takes the first of these that applies:
 
-    problem                                            algorithm
-    least squares or ridge, if X'X or XX' is cheap     the closed form
-    a non-separable penalty on many weights            FISTA
-    a dense X that is too large to copy, under L2      L-BFGS
-    anything else                                      Newton's method
+    problem                                                          algorithm
+    least squares or ridge, if X'X or XX' is quick to factor         the closed form
+    a non-separable penalty on many weights                          FISTA
+    a strictly convex loss under L1 and L2, in memory, no outliers   inexact Newton steps
+    any other smooth cost whose Hessian is slow to form              L-BFGS
+    anything else                                                    exact Newton steps
 
-Newton's method uses the inner solver whose estimated time is lowest. If the first choice ends
-without a certificate of convergence, exact Newton steps go on from there.
+Inexact steps use the inner solver whose estimated time is lowest. They do not apply to a dense X
+under L2 that is too large to copy, which so goes to L-BFGS. Exact steps form all of the Hessian
+unless that is too much work.
+
+If the first choice ends without a certificate of convergence, exact Newton steps go on from there.
+``plan`` has the three exceptions to that.
 """
 
 from collections.abc import Callable, Iterator
@@ -68,10 +73,11 @@ class Attempt(NamedTuple):
 def plan(J: Objective, tol: float | str | None) -> Iterator[Attempt]:
     """What "auto" runs. Each attempt goes on from the last, until one of them converges."""
     if J.penalty.non_separable and J.shape[0] * J.shape[1] > TOO_MANY_WEIGHTS:
-        yield Attempt(_fista())
+        yield Attempt(_fista())  # Newton's method would take too long even as a second attempt
     elif tol is not None and J.baseline.all_unattained and J.outliers:
         yield _before_second_solve(J, tol)
     elif tol is not None and suits_row_space(J) and (first := _first_choice(J, tol, alone=True)):
+        # Wide X under L2 gets its exact steps in the space of the rows first, which is smaller.
         # On dense X, a Hessian for the strict test would take longer than all of the next attempt.
         first.optimizer.worth_a_hessian = J.is_sparse
         yield first
@@ -95,7 +101,8 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
     if J.penalty.non_separable:
         many = n_weights > MANY_WEIGHTS and not J.is_nonsmooth
         return Attempt(_fista(), MOST_STEPS) if many else None
-    if allows_inexact_steps(J) and (inexact := inexact_steps(J, tol)):
+    aim = Optimizer.default_tol if tol == "auto" else float(tol or 0.0)
+    if allows_inexact_steps(J) and (inexact := inexact_steps(J, aim, may_polish=tol == "auto")):
         controls = [inexact] if alone else [inexact, Safeguarded(_exact_solver(J))]
         # For least squares the quadratic model is J itself, so all the work is coordinate descent.
         name = "cd" if J.is_least_squares and not J.penalty.smooth else None
@@ -134,7 +141,9 @@ def allows_inexact_steps(J: Objective) -> bool:
     return J.data.in_memory and J.strictly_convex and J.penalty.l1 is not None and not J.outliers
 
 
-def inexact_steps(J: Objective, tol: float | str | None, on_path: bool = False) -> Inexact | None:
+def inexact_steps(
+    J: Objective, tol: float, may_polish: bool, on_path: bool = False
+) -> Inexact | None:
     """Inexact steps by the fastest inner solver, or None if none of them suits J."""
     t = Timings(J)
 
@@ -144,12 +153,10 @@ def inexact_steps(J: Objective, tol: float | str | None, on_path: bool = False) 
 
     if seconds(fastest := min(INNER_SOLVERS, key=seconds)) == np.inf:
         return None
-    if tol != "auto":
-        return Inexact(fastest(), float(tol or 0.0), polish=False)
-    # A fit goes beyond its tolerance if nobody would notice the time. Users read unpenalised
+    # A fit may go beyond its tolerance if nobody would notice the time. Users read unpenalised
     # weights more closely, so those get ten times as long.
-    polish = t.evaluation <= NEGLIGIBLE * (10 if J.has_unpenalized_features else 1)
-    return Inexact(fastest(), Optimizer.default_tol, polish)
+    is_brief = t.evaluation <= NEGLIGIBLE * (10 if J.has_unpenalized_features else 1)
+    return Inexact(fastest(), tol, polish=may_polish and is_brief)
 
 
 def exact_newton(J: Objective) -> Newton:
@@ -165,14 +172,14 @@ def newton_for_outliers(J: Objective) -> Newton:
     return newton
 
 
-class _InRowSpace(Safeguarded):
+class _OnRowSpaceCost(Safeguarded):
     def prepare(self, J: Objective) -> Objective:
         return in_row_space(J)
 
 
 def newton_in_row_space(for_outliers: bool = False) -> Newton:
     """Exact steps on J with one weight for each row, for wide X whose columns differ hugely."""
-    newton = Newton().with_controls(_InRowSpace(Cholesky(), for_outliers))
+    newton = Newton().with_controls(_OnRowSpaceCost(Cholesky(), for_outliers))
     newton.shows_separation = not for_outliers
     return newton
 
@@ -236,5 +243,6 @@ def closed_form_for_least_norm(J: Objective) -> ClosedForm | None:
 
 def _fista() -> FISTA:
     fista = FISTA()
-    fista.certifiable = True  # there is no faster solve to compare it with
+    # It finds its own rate, and there is no faster solve to compare it with.
+    fista.has_rate, fista.certifiable = False, True
     return fista

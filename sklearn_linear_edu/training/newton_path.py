@@ -1,8 +1,8 @@
 """A regularisation path by Newton's method, for any strictly convex loss under L1 and L2.
 
-Each point runs the same loop as a single fit. It is faster for three reasons: it starts on the line
-through the last two minima, its inner solver keeps the Hessian of the point before, and all points
-share one standardised copy of X (Friedman, Hastie and Tibshirani, 2010).
+Each point runs the loop of ``optimizers/newton.py``. It is faster for three reasons: it starts on the line
+through the last two minima, an inner solver that forms the Hessian keeps it from the point before,
+and all points share one standardised copy of X (Friedman, Hastie and Tibshirani, 2010).
 """
 
 from collections.abc import Iterator
@@ -23,10 +23,15 @@ from .convergence import ConvergenceTest
 from .script_tolerance import ROUNDING
 
 
-def follow(weakest: Objective, multiples: Array, start: Array, tol: float) -> Iterator[Array]:
-    """The weights at these falling multiples of the penalty, for as long as they converge."""
+def follow(
+    weakest: Objective, multiples: Array, start: Array, tol: float, may_polish: bool
+) -> Iterator[Array]:
+    """The weights at these falling multiples of the penalty, for as long as they converge.
+
+    With ``may_polish``, the points of a small problem go beyond ``tol``, as its single fits do.
+    """
     S, aim = weakest.standardized, _aim(weakest, tol)
-    control = inexact_steps(weakest, aim, on_path=True)
+    control = inexact_steps(weakest, aim, on_path=True, may_polish=may_polish)
     if control is None or aim < min(tol, ROUNDING):
         return
     newton, point = Newton().with_controls(control), S.at(S.from_user(start))

@@ -83,5 +83,9 @@ def _with_shared_work(J: Objective, job: Job, alphas: Array) -> Iterator[Array]:
         for theta in follow(weakest, multiples, tol):
             multiples = multiples[1:]
             yield theta
-    for found in newton_path.follow(weakest, multiples, theta, tol) if len(multiples) else ():
+    for found in (
+        newton_path.follow(weakest, multiples, theta, tol, job.tol == "auto")
+        if len(multiples)
+        else ()
+    ):
         yield center_intercepts(J, found)

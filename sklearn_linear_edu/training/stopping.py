@@ -129,7 +129,9 @@ class StoppingRule:
         """Return the last iterate, or the best one after divergence or under early stopping."""
         reason, test = self._final_reason(), self.test
         final = self.best if reason == "diverged" or self.job.patience else self.now
-        self.J.workspace.last = point = final.point
+        point = final.point
+        # The next fit of a path may start from this point's loss, if J has evaluated that itself.
+        self.J.workspace.last = point if point.evaluated_by is self.J.evaluated_by else None
         gap = tol = np.nan
         lowest = point.cost if reason == "separable" else 0.0
         if test and reason in ("converged", "max_iter", "stalled"):

@@ -149,3 +149,12 @@ def test_inference_says_why_it_is_not_valid():
         summary(median, X, Y, method="classical")
     with pytest.raises(ValueError, match="needs a likelihood"):
         posterior(median, X, Y)
+
+
+@pytest.mark.slow
+def test_a_non_smooth_loss_with_a_group_penalty_on_very_many_weights():
+    rng = np.random.default_rng(0)
+    wide = rng.normal(size=(30, 1600))
+    y, penalty = wide[:, 0] + wide[:, 1], GroupLasso(np.arange(1600) // 2)
+    model = GeneralizedRegressor(0.15, loss="quantile", penalty=penalty).fit(wide, y)
+    assert model.converged_ and np.abs(model.coef_).argmax() in (0, 1)

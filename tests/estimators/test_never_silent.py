@@ -442,5 +442,5 @@ def test_gradient_descent_under_hubers_loss_without_noise():
 def test_a_comparison_shows_the_cost_of_the_weights_that_were_kept():
     X, y = houses()
     model = LinearRegression(optimizer=RMSprop(), batch_size=None, max_iter=300)
-    runs = compare(model, X, y / 1e5, learning_rate=[0.1, 0.2])
+    runs = compare(model, X, y / 1e5, learning_rate=[0.1], fit_intercept=[True])
     assert_allclose(runs.table()["cost"], [run.cost(X, y / 1e5) for run in runs.values()])

@@ -112,7 +112,7 @@ def test_a_wrong_point_of_a_path_by_newtons_method_is_not_passed(monkeypatch):
     usual, honest, spoilt = regularization_path(model, X, y, alphas=12), Newton.iterate, []
 
     def spoiled(self, J, point, steps):
-        is_on_path = len(self.controls) == 1 and not self.controls[0].is_exact
+        is_on_path = len(self.controls) == 1 and not self.controls[0].ends_at_minimum
         for iterate in honest(self, J, point, steps):
             if is_on_path and np.count_nonzero(iterate.point.theta) > 5:
                 spoilt.append(iterate)

@@ -56,8 +56,8 @@ class Step(NamedTuple):
 class InnerSolver:
     """Minimises the quadratic models of one cost J. It may keep a Hessian from step to step."""
 
-    #: Whether, when it is asked for an exact step, that step takes in all of the Hessian.
-    can_be_exact = True
+    #: Whether its exact steps lead to the minimum to rounding, however ill conditioned H is.
+    solves_to_rounding = True
     #: Whether it forms the Hessian of all the weights.
     forms_hessian = False
     #: The most Newton steps to take with it, when they are exact.

@@ -29,7 +29,7 @@ EXACT_ERROR, MOST_EXACT_PRODUCTS = 1e-8, 2000
 class ConjugateGradients(InnerSolver):
     """For a smooth penalty and many weights."""
 
-    can_be_exact = False
+    solves_to_rounding = False
 
     def __init__(self) -> None:
         self.choice: PreconditionerChoice | None = None

@@ -11,7 +11,7 @@ from typing import cast
 import numpy as np
 
 from ..._typing import Array
-from ...kernels.active_set import CHEAP
+from ...kernels.active_set import SMALL_FACTOR
 from ...objective.cost import Objective
 from ...objective.elastic_net import ElasticNet
 from ...objective.hessian import Hessian, independent_parts
@@ -43,7 +43,7 @@ def _proximal_minimum(
 ) -> Array:
     """The w that minimises g'(w - start) + (w - start)' H (w - start) / 2 + penalty(w)."""
     if penalty.l1 is not None:
-        guess = _first_guess(H, g, start, penalty, noise) if len(start) > CHEAP else start
+        guess = _first_guess(H, g, start, penalty, noise) if len(start) > SMALL_FACTOR else start
         return _by_active_sets(H, g, start, guess, cast(ElasticNet, penalty), noise)
     w, slope = start.copy(), g.copy()
     sweeps(penalty, H.matrix, slope, w, times=5)

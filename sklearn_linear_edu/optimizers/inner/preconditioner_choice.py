@@ -88,7 +88,7 @@ def _candidates(J: Objective) -> list[Candidate]:
         seconds = t.row_gram + K * t.factor(N)
         # It leaves out how a softmax couples the classes, and it gives the intercept a penalty.
         exact = not (t.coupled or J.intercept)
-        others.append(Candidate(seconds / t.product, preconditioners.InRowSpace(J), exact))
+        others.append(Candidate(seconds / t.product, preconditioners.Woodbury(J), exact))
     elif t.coupled:
         n_rows = min(N, SAMPLE_ROWS + SAMPLE_ROWS_PER_COLUMN * P)
         seconds = t.evaluation + K * (t.gram(P, n_rows) / 2 + t.factor(P) + 40 * CALL)

@@ -141,7 +141,7 @@ def _repair_rare_columns(rows: Rows, curvatures: Array, grams: Array) -> None:
         diagonals[:, rare] += np.where(exact > 3 * diagonals[:, rare], exact, 0.0)
 
 
-class InRowSpace:
+class Woodbury:
     """Inverts each contrast's block of H through an N x N system, for wide data.
 
     With the rows' curvatures h, B = diag(sqrt(h)) A and L = diag(l2), Woodbury's identity gives

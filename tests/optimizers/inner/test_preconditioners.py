@@ -19,7 +19,7 @@ def test_each_exact_preconditioner_inverts_the_hessian(intercept):
     J, point, V = at_a_point(LogisticRegression(fit_intercept=intercept), X, classes(z, 2))
     assert largest_category(J) == range(4, 34)
     inverses = [preconditioners.whole(J, point), by_elimination(J, range(4, 34), point)]
-    for inverse in inverses + [preconditioners.InRowSpace(J)(point)] * (not intercept):
+    for inverse in inverses + [preconditioners.Woodbury(J)(point)] * (not intercept):
         assert_allclose(inverse(hessian_times(J, point, V)), V, atol=1e-3)
 
 
