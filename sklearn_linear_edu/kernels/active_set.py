@@ -22,7 +22,8 @@ from ..compiled.numpy_lines import add_to, delete_column, solve_transposed, solv
 #: above this fraction of its own curvature.
 LEAST_PIVOT = 1e-11
 #: Along a path, the factor is rebuilt once the L2 term has fallen to the fraction STALE of its
-#: value in the factor. With at most SMALL_FACTOR active weights, it is rebuilt whenever that term falls.
+#: value in the factor. With at most SMALL_FACTOR active weights, a new factor is cheap, so it is
+#: rebuilt whenever that term falls.
 STALE, SMALL_FACTOR = 0.8, 50
 #: The method stops after this many rounds in a row that add no weight or barely move.
 MOST_STALLED_ROUNDS = 4

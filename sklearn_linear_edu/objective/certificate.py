@@ -1,19 +1,29 @@
 """Bound how far a point's cost J is above the minimum J*, by a Fenchel duality gap.
 
-Each row's loss is convex, so it lies above its tangents. Any guess R at the derivatives that the
-rows have at the minimum (a dual point) therefore gives a lower bound on J*. The bound is finite
-only if the penalty has the slope v = -R' diag(s) A somewhere, where A is the design matrix and s
-holds the row weights. The code calls v ``dual``. See Boyd and Vandenberghe (2004), chapter 5.
+Let A be the design matrix, s the row weights, w the weights and z = A w the scores. Each row's loss
+is convex, so it lies above its tangents. Guess the derivative R_n that row n has at the minimum (a
+dual point), and replace its loss by the tangent of that slope. The mean loss becomes a constant
+minus v'w, with v = -R' diag(s) A, which the code calls ``dual``. The minimum of this simpler cost
+is a lower bound on J*. Subtracting it from J gives
+
+    J - J* <= sum_n s_n [loss_n - tangent_n](z_n) + [penalty(w) + penalty*(v) - v'w]
+
+Here penalty*(v), the largest value of v'u - penalty(u), is the convex conjugate. It is finite only
+if the penalty has the slope v somewhere. See Boyd and Vandenberghe (2004), chapter 5.
 
 An unpenalised weight needs v = 0, so the present derivatives will not do. We use those that a
-Newton step d on such weights would leave, to first order: R + H_n (A d)_n, where H_n is the Hessian
-of row n's loss. Then
+Newton step d on such weights would leave, to first order: R_n = loss'(z_n) + H_n u_n, where u = A d
+and H_n is the Hessian of row n's loss. The loss's ``tangent_gap`` is a factor t such that, at z_n,
+this tangent is at most t u_n' H_n u_n below the loss. For the squared loss t is 1/2. Summed over
+the rows, that is t d' H_loss d.
+
+If penalty*(v) is still infinite, we multiply R and v by a factor c < 1. The distance from a loss
+to its tangent is convex in the slope. At the slope 0 it is the loss itself, whose least value is 0.
+So at c R it is at most c times that at R, plus 1 - c times the loss:
 
     J - J* <= c t d' H_loss d + (1 - c) loss + [penalty(w) + penalty*(c v) - c v'w]
 
-Here * is the convex conjugate, c <= 1 shrinks v until penalty*(c v) is finite, and t is the loss's
-``tangent_gap``. If d moves every non-zero weight too, the bound is close to the Newton decrement,
-and so is tight.
+If d moves every non-zero weight too, the bound is close to the Newton decrement, and so is tight.
 """
 
 from functools import partial
@@ -39,8 +49,7 @@ SMALL_WORK = 5e8
 #: A cost this many times that of the model without features is far from the minimum. The factor is
 #: large, so that a start which a student picks on a contour plot does not count as far.
 MAX_COST_RATIO = 1e6
-#: The least curvature, relative to the loss's largest, at which a step on the intercepts is
-#: trusted.
+#: The least curvature, relative to the loss's largest, at which an intercept's step is trusted.
 MIN_INTERCEPT_CURVATURE = 1e-8
 
 
@@ -61,6 +70,9 @@ def certify(cost: float, excess: float, null_cost: float, tol: float) -> Certifi
     ``excess`` is an upper bound on J - J*, at a point where J is ``cost``. It is a duality gap,
     either at that point or at the end of another solve. ``null_cost`` is J0, the cost without
     features. It keeps the test meaningful for a perfect fit, whose J* is 0.
+
+    No float64 weights can avoid the cost of their own rounding. So a fit's convergence test takes
+    that cost off ``excess`` before it calls this, and ``excess`` may then be below 0.
     """
     excess = max(min(excess, cost), 0.0)  # J* is at least 0
     gap = excess / gap_scale(cost - excess, null_cost)
@@ -95,17 +107,21 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     solved = differentiable & (tight | penalty.unpenalized)
     for _ in range(10):
         step, unsolved = _newton_step(J, point, slope, solved)
-        # The dual point is infeasible if the step leaves a slope on an unpenalised weight.
-        infeasible = (
-            np.abs(unsolved[:, penalty.unpenalized]).max(initial=0) > 1e-6 * np.abs(unsolved).max()
-        )
+        # The dual point is infeasible if the step leaves a slope on an unpenalised weight. Rounding
+        # leaks a little of the other weights' unsolved slopes into theirs, so we ignore up to 1e-6
+        # of the largest, which is an empirical margin.
+        on_unpenalized = np.abs(unsolved[:, penalty.unpenalized]).max(initial=0)
+        infeasible = on_unpenalized > 1e-6 * np.abs(unsolved).max()
         if infeasible or not np.isfinite(step).all():
             return np.inf
         change, curvature, tangent_gap = _effect(J, point, step, solved)
         if tangent_gap == np.inf:  # the loss has no such slope, as a probability has none below 0
             return np.inf
-        balanced = penalty.l2 * (theta + step) + slope - unsolved
-        dual = np.where(solved, balanced, penalty.l2 * theta - point.gradient - change)
+        # v is minus the loss's gradient after the step, to first order. On the solved weights,
+        # Newton's equation makes that equal to the penalty's slope there, less what is unsolved.
+        # We use this form for them, because it is exactly 0 on an unpenalised weight.
+        solved_dual = penalty.l2 * (theta + step) + slope - unsolved
+        dual = np.where(solved, solved_dual, penalty.l2 * theta - point.gradient - change)
         # A weight that is only constrained to be positive needs v <= 0. If its v is above 0, we
         # include it in the Newton step and try again.
         violated = penalty.unpenalized & ~solved & (dual > noise)
@@ -113,10 +129,11 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
             if tight and curvature:
                 noise = noise * _left_by_step(J, point)
             # The bound ignores slopes below the rounding error. Under a weak L2 penalty those can
-            # still cause a long step, so we return at least that step's L2 term.
-            kept = penalty.smooth | (theta * (theta + step) > 0)
-            of_l2 = float((penalty.l2 * step**2).sum(where=kept)) / 2
-            return max(_bound(J, point, dual, tangent_gap * curvature, noise), of_l2)
+            # still cause a long step d, so we return at least its L2 term, sum_j l2_j d_j^2 / 2.
+            # Under a non-smooth penalty, a weight that would cross 0 stops there, and is left out.
+            goes_all_the_way = penalty.smooth | (theta * (theta + step) > 0)
+            l2_of_step = float((penalty.l2 * step**2).sum(where=goes_all_the_way)) / 2
+            return max(_bound(J, point, dual, tangent_gap * curvature, noise), l2_of_step)
         solved = solved | violated
     return np.inf
 
@@ -141,9 +158,14 @@ def lower_bound_by_smoothing(J: Objective, width: float, theta: Array) -> float:
     """Return a lower bound on J* for a non-smooth loss.
 
     theta should be near the minimum of the smoothed cost, whose duality gap gives a first bound.
-    The smoothed loss's tangent of slope r lies width * r^2 / 2 below that of the loss itself. So we
-    add that much, less an allowance for the difference between the dual point and the slopes at
-    theta.
+    The smoothed loss's tangent of slope r lies width * r^2 / 2 below that of the loss itself. So at
+    the dual point c R of the module's bound, with |.| the root mean square over the rows,
+
+        J* >= (smoothed cost - gap) + (c sqrt(width) |R|)^2 / 2
+
+    We do not have c and R here, but the gap bounds both. It includes (1 - c) loss, so
+    c >= 1 - gap / loss. It also includes the step's d' H_loss d, and no curvature exceeds
+    1 / width. So sqrt(width) R is within sqrt(gap) of sqrt(width) times the derivatives at theta.
     """
     S = J.smoothed(width)
     point = S.at(theta)
@@ -152,8 +174,9 @@ def lower_bound_by_smoothing(J: Objective, width: float, theta: Array) -> float:
     gap = min(point.cost, *(duality_gap(S, point, tight) for tight in ways))
     loss = point.cost - S.penalty.value(theta)
     squares = S.over_scores(partial(_squares, S.loss), point)
-    fraction = max(1 - gap / loss, 0.0) if loss > 0 else 0.0
-    return point.cost - gap + (fraction * max((width * squares) ** 0.5 - gap**0.5, 0.0)) ** 2 / 2
+    least_c = max(1 - gap / loss, 0.0) if loss > 0 else 0.0
+    least_norm = max((width * squares) ** 0.5 - gap**0.5, 0.0)  # of sqrt(width) R
+    return point.cost - gap + (least_c * least_norm) ** 2 / 2
 
 
 def _squares(loss: Loss, rows: Rows, Z: Array) -> float:
@@ -169,8 +192,10 @@ def _noise(J: Objective, point: Point) -> Array | float:
 def _left_by_step(J: Objective, point: Point) -> float:
     """Return the fraction of the gradient's rounding error to allow after a Newton step.
 
-    The step absorbs most of the residuals' errors. Where the weights are so large that their terms
-    cancel, allowing for the full error would hide a real decrease in J.
+    The bound ignores slopes up to ``gradient_noise``, which can hide that times sum_j |w_j| of the
+    gap. It matters only where the weights are so large that their terms cancel, which we take to be
+    from a millionth of J. Under least squares, the step absorbs most of the residuals' errors. So
+    there we allow only ``null_direction_noise``, with the margin of 8 that ``gradient_noise`` has.
     """
     noise = gradient_noise(J, point)
     matters = noise * point.size > 1e-6 * max(point.cost, 1e-10 * J.null_cost)
@@ -268,8 +293,10 @@ def _rounding(J: Objective, point: Point) -> float:
 def _is_real(J: Objective, point: Point, slope: float, column_noise: float) -> bool:
     """Whether a slope along a direction without curvature is more than rounding error.
 
-    A row of small weight gives a tiny slope, which still matters if it continues over a long
-    distance.
+    Rounding can make a slope of the columns' own error times the loss's typical derivative, plus
+    the error in the gradient. A larger slope counts if it is not tiny beside that derivative. A row
+    of small weight does give a tiny slope, which still counts if it would change J over a distance
+    as long as the weights. The factors 10 and 1e-9 are empirical margins.
     """
     size, distance = J.baseline.slope or 1.0, np.abs(point.theta).sum()
     if slope <= 10 * column_noise * size + gradient_noise(J, point):

@@ -39,7 +39,12 @@ T = TypeVar("T")
 
 @dataclass
 class Workspace:
-    """What follows from the data and the loss alone, so that fits at several alphas share it."""
+    """Results that fits on the same data and loss share, such as those at several alphas.
+
+    ``gram``, ``float32_copy`` and the rows' lengths hold for any penalty. The other fields, such as
+    ``standardized``, ``hessian``, ``inverse`` and ``last``, depend on the penalty of the fit that
+    stored them. Code that reads one must allow for the penalty having changed since.
+    """
 
     standardized: "Standardized | None" = None
     #: The largest squared length of a row, times its relative weight.
@@ -293,6 +298,8 @@ class Objective:
         if self.coordinates is not None:
             return self
         known = self.workspace.standardized
+        # The coordinates depend on each column's L2 strength, and on whether it has any penalty.
+        # One array holds both: subtracting the mask turns an unpenalised column's 0 into -1.
         cache_key = self.penalty.l2 - self.penalty.unpenalized
         if known is None or not np.array_equal(known.for_penalty, cache_key):
             c = self.coordinates_for(self.survey.moments if self.moments.single else self.moments)

@@ -25,6 +25,8 @@ from .point import Point, over_scores
 Part = tuple[Array, Array]
 #: The most weights in a subset for which an ill-conditioned Hessian is factored by an SVD.
 MAX_SVD_WEIGHTS = 200
+#: About how many dense multiply-adds take the time of one in a sparse product. It is empirical.
+SPARSE_SLOWDOWN = 100
 
 
 def _loss_root(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) -> Array:
@@ -163,5 +165,7 @@ def hessian_work(J: Objective, mask: Array) -> float:
     if not memory.fits(4.0 * max(sizes) ** 2):
         return np.inf
     density = 1.0 if together else J.data.n_stored / (J.data.n_rows * J.shape[1])
-    per_entry = J.data.n_rows * min(1.0, 100 * density**2) / 2
+    # A row adds to H_ij only if it stores both i and j, which has the chance density^2. A dense
+    # product is used if it is faster, and symmetry halves the work.
+    per_entry = J.data.n_rows * min(1.0, SPARSE_SLOWDOWN * density**2) / 2
     return sum(per_entry * size**2 + size**3 / 6 for size in sizes)

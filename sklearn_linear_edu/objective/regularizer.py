@@ -177,7 +177,12 @@ class Regularizer:
         return slope
 
     def step_to_cross(self, theta: Array) -> Array:
-        """For each column, a step over which ``prox`` moves weights by about their own size."""
+        """For each column, a step over which ``prox`` moves weights by about their own size.
+
+        A step a moves the weights w by a times the penalty's slope, which is about value / |w|. So
+        a = |w|^2 / value. If the value is 0 or infinite, the largest strength stands for the slope.
+        Dividing by unit^2 converts the step from the penalty's units to the column's.
+        """
         on = np.resize(self.strength > 0, theta.shape[-1])
         unit = np.where(on, np.resize(self.unit, len(on)), 1.0)
         squares, value = float((on * (unit * theta) ** 2).sum()), self.nonsmooth_value(theta)
@@ -196,6 +201,11 @@ class Regularizer:
         """J's subgradient of least size, given the smooth part's gradient. 0 only at a minimum.
 
         It is the limit of (w - prox(w - a g, a)) / a as the step a goes to 0.
+
+        We choose a so that it moves each weight by about 1e-7 of its size. That is seldom far
+        enough to cross a non-smooth point, and leaves 9 of float64's 16 digits in the difference.
+        ``size`` is |w|, or the largest weight's if w is 0. ``slope`` is a generous estimate of how
+        fast w moves: |g| plus the penalty's slope.
         """
         largest = np.abs(self.unit * theta).max(initial=0, where=self.strength > 0) or 1.0
         size = np.where(theta != 0, np.abs(theta), largest / self.unit.clip(1e-300))
@@ -228,7 +238,10 @@ class Regularizer:
     def _fenchel_gap(self, theta: Array, v: Array) -> float:
         """How far theta's penalty is above the tangent of slope v, or infinity if there is none.
 
-        The tangent touches at a u with u = prox(u + a v, a), which ever longer steps a find.
+        The tangent touches at a u with u = prox(u + a v, a), which ever longer steps a find. This
+        is the proximal point method for the minimum of penalty(u) - v'u. The steps stop growing at
+        1e12 times the first, beyond which u would be lost in the rounding of u + a v. That step is
+        repeated, since u must first arrive and then be seen to stay. Three times is empirical.
         """
         penalised = self.strength > 0
         a = self.feasible_steps(self.step_to_cross(theta))
@@ -238,8 +251,7 @@ class Regularizer:
         for longer in (1.0, 1e3, 1e6, 1e9, 1e12, 1e12, 1e12):
             moved = self.prox(u + longer * a * v, longer * a)
             error, u = np.abs(moved - u) / (longer * a), moved
-            # A very long step can hide an error by cancellation, so we check u at an ordinary step
-            # too.
+            # A very long step can hide an error by cancellation, so we also try an ordinary one.
             if (error <= 8 * EPS * largest_slope * self.unit).all():
                 drift = np.abs(self.unit * (self.prox(u + a * v, a) - u)).max()
                 if not drift <= 1e-9 * (

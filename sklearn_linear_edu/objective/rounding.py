@@ -1,4 +1,17 @@
-"""Estimates of the rounding errors in J and its gradient, below which no progress can be seen."""
+"""Estimates of the rounding errors in J and its gradient, below which no progress can be seen.
+
+A sum's rounding error is about EPS times the size of its terms. The gradient's terms are the rows'
+derivatives loss', whose size we estimate without a pass over the data. Three numbers from the model
+without features (``J.baseline``), whose cost is J0, serve for that:
+
+- ``slope`` is the root mean square of loss' in that model.
+- ``steepness`` is slope^2 / J0 = mean(loss'^2) / J0. We assume that this ratio holds elsewhere too,
+  so that loss' has the size sqrt(steepness * J). For the loss r^2 / 2 that is exact, with ratio 2.
+- ``floor_size`` is the mean absolute value of the rows' least losses. They are taken off J, but
+  their rounding errors stay in it.
+
+The factors of 8 are empirical margins.
+"""
 
 from math import sqrt
 
@@ -8,7 +21,11 @@ from .point import Point
 
 
 def gradient_noise(J: Objective, point: Point) -> float:
-    """The rounding error in the gradient along a column whose standard deviation is 1."""
+    """The rounding error in the gradient along a column whose standard deviation is 1.
+
+    Each loss' is a difference, such as prediction - y, whose error does not vanish with it. The
+    term slope^2 keeps the estimate at the size of what was subtracted, even in a perfect fit.
+    """
     return 8 * EPS * sqrt(J.baseline.steepness * point.cost + J.baseline.slope**2)
 
 
@@ -28,4 +45,5 @@ def score_noise(J: Objective, point: Point) -> float:
 def cost_noise(J: Objective, point: Point) -> float:
     """The rounding error in J: that of the sum itself, and that which the scores pass on."""
     error, of_the_sum = score_noise(J, point), 8 * EPS * (point.cost + J.baseline.floor_size)
+    # A score's error changes the loss by error * loss', and by ``rounding`` to second order.
     return of_the_sum + error * null_direction_noise(J, point) / EPS + J.loss.rounding(error)

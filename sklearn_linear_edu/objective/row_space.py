@@ -3,6 +3,10 @@
 Scale the penalised columns to a matrix B whose weights u have the penalty |u|^2 / 2. The best u
 lies in the span of B's rows (the representer theorem). With the QR factorisation B' = Q R, u = Q v
 gives the scores R'v and the penalty |v|^2 / 2. So the N columns of R' can replace all those of B.
+
+This file rewrites the problem once, and exact Newton steps then solve it, even if the columns'
+scales differ hugely. ``optimizers/inner/row_space.py`` uses the same theorem for speed. It leaves J
+as it is, and finds each inexact step by conjugate gradients on the N x N matrix B B'.
 """
 
 from dataclasses import dataclass, replace
@@ -84,7 +88,8 @@ def in_row_space(J: Objective) -> Objective:
         scale=np.ones(n + n_unpenalized - J.intercept),
         y_mean=c.y_mean,
         intercept=J.intercept,
-        rms=rms * c.rms.any(),  # stays 0 if ``rescaled`` has set it to 0
+        # ``rescaled`` in outliers/rescaling.py sets rms to 0, so that no slope passes for rounding.
+        rms=rms * c.rms.any(),
         noise=np.append(np.zeros(n), c.noise[unpenalized]),
         standard=c,
         out=out,

@@ -147,6 +147,8 @@ class _MaskedCurvature(Loss):
         return self.loss.null_directions(n_outputs)
 
     def hessian(self, z: Array, y: Array) -> RowHessians:
-        return (
-            self.loss.hessian(1e4 * (y - 1), y) if len(self.null_directions(2)) else RowHessians(y)
-        )
+        if not len(self.null_directions(2)):  # the outputs are independent
+            return RowHessians(y)
+        # A softmax gets the score 0 where y is 1, and -1e4 where y is 0. As exp(-1e4) rounds to 0,
+        # the masked classes have no probability or curvature, and the others have equal ones.
+        return self.loss.hessian(1e4 * (y - 1), y)

@@ -51,15 +51,19 @@ def _compiled_epoch(
     theta, state = np.array(theta, order="C"), tuple(np.array(s, order="C") for s in state)
     (penalty, terms), done = J.penalty.for_one_weight, 0
     for X, held, order in J.rows.X.X.by_rows(batches.order, batches.size):
-        rows, now = kernel_rows(J, X, held), slice(done, done - (-len(order) // batches.size))
+        # ``done`` counts the updates so far, and ``now`` selects those of this block of rows.
+        n_updates = (len(order) + batches.size - 1) // batches.size  # the last batch may be short
+        rows, now = kernel_rows(J, X, held), slice(done, done + n_updates)
         part = order, batches.size, batches.rates[now], batches.first + done
         cost = J.loss, penalty, None if J.penalty.smooth else terms, J.penalty.l2
         if not len(path) and _can_update_lazily(rule, J, batches):
             call_compiled(lazy_loop, *cost, rows, part, theta)
         else:
             work = np.zeros(J.shape), np.empty((4, len(theta))), path[now]
-            extra = (0.0,) * rule.takes_weights
-            call_compiled(loop, rule, *cost, rows, part, theta, state, work, extra)
+            # The compiler must know how many arguments ``rule.step`` takes, and a tuple's length is
+            # part of its type. The kernel puts the weight in this slot, if there is one.
+            weight_slot = (0.0,) * rule.takes_weights
+            call_compiled(loop, rule, *cost, rows, part, theta, state, work, weight_slot)
         done = now.stop
     return theta, state
 

@@ -70,6 +70,9 @@ class Span:
     """The span of the rows in the user's units: the vectors diag(variance) A'a, for any a.
 
     A is the standardised design, X is the data in the user's units, and s holds the row weights.
+    Leaving the centring aside, A = X / sd, where sd holds the columns' standard deviations. The
+    same scores then need the standardised weights theta = sd * w. The user's weights w lie in the
+    span of the rows if w = X'a = sd * A'a, that is, if theta = sd^2 * A'a.
     """
 
     def __init__(self, user: Objective, point: Point, allowed: float) -> None:
@@ -82,8 +85,7 @@ class Span:
         #: The inverse of H plus a tiny L2 term in the user's units, if the fit made one. As a
         #: preconditioner it keeps the steps within the span.
         self.inverse = J.workspace.inverse if user.penalty.unpenalized.all() else None
-        #: Each column's variance, or 0 if its weight is fixed: the intercept, and any with a
-        #: penalty.
+        #: Each column's variance, or 0 for the intercept and penalised weights, which stay fixed.
         self.variance = np.zeros(J.shape[1])
         self.variance[: len(scale)] = np.divide(1, scale, out=0 * scale, where=scale > 0) ** 2
         self.variance *= J.penalty.unpenalized

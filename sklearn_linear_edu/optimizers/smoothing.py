@@ -15,6 +15,9 @@ SHRINK = 0.1
 MIN_STAGE_ITERATIONS = 50
 #: The number of widths. The last is 1e-16 of the first, which is the limit of float64.
 N_STAGES = 17
+#: The least progress that keeps the first stage going, as a fraction of the change that smoothing
+#: makes to the cost. It is empirical.
+LEAST_PROGRESS = 0.003
 
 
 class Smoothing(Optimizer):
@@ -37,7 +40,10 @@ class Smoothing(Optimizer):
         theta, before = point.theta, None
         for width in SHRINK ** np.arange(N_STAGES) / J.baseline.steepness:
             S = J.smoothed(width)
-            enough = 0.003 * width**2 * J.baseline.steepness * J.baseline.slope**2
+            # Smoothing changes the cost by about width * slope^2, where slope is the loss's typical
+            # derivative. Stage k, from 0, is solved to a fraction of that. The fraction shrinks by
+            # width * steepness = SHRINK^k, since the extrapolation needs ever more accurate minima.
+            enough = LEAST_PROGRESS * width**2 * J.baseline.steepness * J.baseline.slope**2
             for found in self._stage(S, S.at(theta), steps, enough):
                 theta, point = found.theta, min(point, J.at(found.theta), key=lambda p: p.cost)
                 yield Iterate(point, remaining=np.inf)

@@ -132,7 +132,18 @@ class UpdateRule(Optimizer):
         return self.unit_rate * float(np.sqrt((y_square or 1.0) / x_square))
 
     def pace(self, J: Objective, steps: Steps, past: dict[str, Any] | None) -> Pace:
-        """Return the first epoch's rate and batch size, continuing from ``past`` if it is given."""
+        """Return the first epoch's rate and batch size, continuing from ``past`` if it is given.
+
+        ``past`` is the state that an earlier call saved. Its pace counts only if the user's rate
+        and schedule (``setting``) are unchanged. A resumed fit then keeps that pace as it is. A
+        stream of chunks keeps its cuts in the rate, but finds the rate itself again:
+
+        - A rate that the user gave is used as it is.
+        - A rate of 1 / curvature is the smallest that any chunk has needed.
+        - A rule such as Adam needs the mean squares of x and y (``sizes``), and of each separate
+          target (``squares``). They are running means, in which this chunk has the weight
+          ``fraction``, its part of all the rows seen.
+        """
         size = self.batch_size(J, steps)
         setting = (
             f"{steps.learning_rate} {'function' if callable(steps.schedule) else steps.schedule}"

@@ -1,8 +1,8 @@
 """A regularisation path by Newton's method, for any strictly convex loss under L1 and L2.
 
-Each point runs the loop of ``optimizers/newton.py``. It is faster for three reasons: it starts on the line
-through the last two minima, an inner solver that forms the Hessian keeps it from the point before,
-and all points share one standardised copy of X (Friedman, Hastie and Tibshirani, 2010).
+Each point runs the loop of ``optimizers/newton.py``. It is faster for three reasons: it starts on
+the line through the last two minima, an inner solver that forms the Hessian keeps it from the point
+before, and all points share one standardised copy of X (Friedman, Hastie and Tibshirani, 2010).
 """
 
 from collections.abc import Iterator

@@ -68,15 +68,22 @@ class Alternating:
     def _best_shifted(self, w: Array) -> Array:
         """Shift each column's K softmax weights by the constant that minimises the penalty.
 
-        The loss ignores such a shift. The best one is the median of the weights and of K + 1 points
-        around their mean (Li and Osher, 2009).
+        The loss ignores such a shift c. The penalty sum_k l1 |w_k - c| + l2 (w_k - c)^2 / 2 is
+        least either at one of the weights, or where its derivative is 0:
+
+            c = mean(w) + (j / K) (l1 / l2)
+
+        Here j is the number of weights above c minus the number below, so it is one of -K, -K + 2,
+        ..., K. The best c is the median of those K + 1 candidates and the K weights (Li and Osher,
+        2009).
         """
         if not len(self.J.null_directions):
             return w
         penalty, K = self.J.penalty, len(w)
-        reach = penalty.strength / np.maximum(penalty.l2, 1e-200 * penalty.strength + 1e-300)
-        points = w.mean(axis=0) + np.arange(-K, K + 1, 2)[:, None] / K * reach
-        shift = np.partition(np.vstack([w, points]), K, axis=0)[K]
+        # The floor keeps the ratio finite without an L2 term, where c is a median of the weights.
+        l1_over_l2 = penalty.strength / np.maximum(penalty.l2, 1e-200 * penalty.strength + 1e-300)
+        candidates = w.mean(axis=0) + np.arange(-K, K + 1, 2)[:, None] / K * l1_over_l2
+        shift = np.partition(np.vstack([w, candidates]), K, axis=0)[K]
         return w - shift * (penalty.nonsmooth & self.working.all(axis=0))
 
     def _with_these_signs(self, w: Array, g: Array) -> tuple[Array, Array]:

@@ -13,6 +13,8 @@ from ...objective.timings import Timings
 FLOAT32_ERROR = 1e-3
 #: A step that predicts a larger relative decrease than this is an early one, whose model is poor.
 EARLY = 0.01
+#: A step on a working set takes about as long as this many evaluations of J. It is empirical.
+EVALUATIONS_PER_WORKING_SET = 3
 
 
 class QuadraticModel(NamedTuple):
@@ -47,7 +49,9 @@ class Step(NamedTuple):
     """The d that minimises the model."""
 
     direction: Array
-    #: An estimate of its relative error. It is 0 if the step is exact to rounding.
+    #: An estimate of its relative error. A step that was asked to be exact reports 0, even if its
+    #: conjugate gradients or sweeps ran out of iterations. So 0 does not prove that it is exact,
+    #: and only the duality gap can show that a fit has converged.
     error: float = 0.0
     #: A d', the change in the scores, if the solver has found it on the way.
     scores: Array | None = None

@@ -15,7 +15,7 @@ from ...objective.timings import Timings
 from . import preconditioners
 from .base import FLOAT32_ERROR, Accuracy, InnerSolver, QuadraticModel, Step
 from .cholesky import without_null_part
-from .kept_hessian import SHORT_STEP
+from .kept_hessian import SHORT_STEP, hessian_drift
 from .preconditioner_choice import PreconditionerChoice
 
 #: The products in a typical step. A harder one gets a better preconditioner instead of many more.
@@ -54,7 +54,7 @@ class ConjugateGradients(InnerSolver):
         self.is_reusable = bool(new and new.exact and new.time > WORTH_REUSING)
         if choice.current and (reuse or (new and new.exact)):  # it is H^-1, or nearly
             step, n_products = choice.current(-point.gradient), 0
-            error = FLOAT32_ERROR + (3 * accuracy.last_decrease**0.5 if reuse else 0.0)
+            error = FLOAT32_ERROR + (hessian_drift(accuracy.last_decrease) if reuse else 0.0)
         else:
             step, n_products, error = _solve(model, choice, accuracy.error)
         choice.record(n_products, is_new=new is not None)

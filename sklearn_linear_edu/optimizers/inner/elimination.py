@@ -31,8 +31,11 @@ def largest_category(J: Objective, n_rows: int | None = None) -> range:
     A = J.rows.X
     if not (isinstance(A, Design) and isinstance(A.X, Sparse)):
         return range(0)
-    starts = A.X.rows[2][: n_rows and n_rows + 1]
-    columns = A.X.rows[1][: starts[-1]]
+    # In CSR form, row n has the entries from starts[n] to starts[n + 1], so n rows need n + 1.
+    _, columns, starts = A.X.rows
+    if n_rows is not None:
+        starts = starts[: n_rows + 1]
+    columns = columns[: starts[-1]]
     if not len(columns):
         return range(0)
     following = np.append(columns[1:], A.D)

@@ -3,6 +3,10 @@
 For a smooth penalty that is one linear solve. Otherwise, sweeps of coordinate descent get near the
 minimum. They slow down where columns are alike, so a method that solves linear systems finishes:
 the active-set method for L1, and the method of multipliers for any other penalty.
+
+The active-set method has two implementations. ``active_factor.py`` updates one Cholesky factor,
+which is fast but loses accuracy if H is nearly singular. ``active_set.py`` factors anew, by an SVD
+if need be, which is accurate but slow. So the first makes a guess, and the second finishes.
 """
 
 from dataclasses import replace
@@ -43,6 +47,7 @@ def _proximal_minimum(
 ) -> Array:
     """The w that minimises g'(w - start) + (w - start)' H (w - start) / 2 + penalty(w)."""
     if penalty.l1 is not None:
+        # Up to SMALL_FACTOR weights, factoring anew is so cheap that a guess would save no time.
         guess = _first_guess(H, g, start, penalty, noise) if len(start) > SMALL_FACTOR else start
         return _by_active_sets(H, g, start, guess, cast(ElasticNet, penalty), noise)
     w, slope = start.copy(), g.copy()

@@ -15,7 +15,14 @@ from ...objective.rounding import gradient_noise
 from ...objective.timings import EVALUATIONS, NEGLIGIBLE, Timings
 from ..cd import sweeps
 from .active_factor import ActiveFactor, factor_of
-from .base import FLOAT32_ERROR, Accuracy, InnerSolver, QuadraticModel, Step
+from .base import (
+    EVALUATIONS_PER_WORKING_SET,
+    FLOAT32_ERROR,
+    Accuracy,
+    InnerSolver,
+    QuadraticModel,
+    Step,
+)
 from .cholesky import float32_suffices
 from .exact import exact_step
 from .kept_hessian import KeptHessian
@@ -39,8 +46,11 @@ class GramDescent(InnerSolver):
     def estimated_seconds(J: Objective, t: Timings) -> float:
         if J.penalty.smooth:
             return np.inf
-        if J.is_least_squares:  # one step does the work of all the steps of another solver
-            return t.gram(t.P) * 3 / EVALUATIONS if t.gram_is_cheap() else np.inf
+        if J.is_least_squares:
+            # One step here does the work of a whole fit, or EVALUATIONS evaluations of J. We scale
+            # its time so that it ties with a step of ``WorkingSets`` when X'X takes just that long.
+            seconds = t.gram(t.P) * EVALUATIONS_PER_WORKING_SET / EVALUATIONS
+            return seconds if t.gram_is_cheap() else np.inf
         return t.hessian(t.K * t.P) if float32_suffices(J, t) else np.inf
 
     def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
@@ -68,7 +78,8 @@ def step_on_gram(model: QuadraticModel, gram: GrowingGram, error: float) -> Arra
     G, W = (each.take(columns, axis=1) for each in (point.gradient, point.theta))
     penalty = J.penalty if gram.in_order else J.penalty.take(columns)
     # A kept factor would be useless for another target's weights, or another alpha's L2 term.
-    factor = None if len(W) > 1 or penalty.l2 @ penalty.nonsmooth else factor_of(gram)
+    l2_on_nonsmooth = penalty.l2 @ penalty.nonsmooth  # a sum of terms >= 0, so 0 only if all are
+    factor = None if len(W) > 1 or l2_on_nonsmooth != 0 else factor_of(gram)
     _minimize(gram.gram, G, W, penalty, factor, gradient_noise(J, point), error)
     step = np.zeros_like(point.theta)
     step[:, columns] = W - point.theta[:, columns]

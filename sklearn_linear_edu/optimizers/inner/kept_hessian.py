@@ -39,7 +39,7 @@ class KeptHessian:
             not J.is_least_squares and (is_cheap or not still_serves)
         )
         if not self.is_fresh:
-            return min(FLOAT32_ERROR + max(3 * last**0.5, _rate(last, before)), 0.3)
+            return min(FLOAT32_ERROR + max(hessian_drift(last), _rate(last, before)), 0.3)
         everything, rows = np.ones((J.blocks.shape[1], J.shape[1]), bool), float32_rows(J)
         # Under the squared loss, every target has the same Hessian.
         blocks = J.blocks[:1] if J.is_least_squares else J.blocks
@@ -47,6 +47,16 @@ class KeptHessian:
         for H in self.blocks:
             H.flat[:: len(H) + 1] *= 1 + DAMPING
         return FLOAT32_ERROR
+
+
+def hessian_drift(relative_decrease: float) -> float:
+    """Estimate the relative change in H over a step that lowered J by this fraction.
+
+    Newton's step d lowers J by d'H d / 2, so its length goes as the root of the decrease. H changes
+    by a fraction of about that length, and a step from the old H has that relative error. The
+    factor 3 is an empirical margin.
+    """
+    return 3 * relative_decrease**0.5
 
 
 def _rate(last: float, before: float) -> float:

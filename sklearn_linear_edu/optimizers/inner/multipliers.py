@@ -7,8 +7,8 @@ the penalty's slope at the minimum, we replace the penalty by its Moreau envelop
 
 The envelope is smooth, with the gradient (w + t m - u) / t. So a semismooth Newton method minimises
 the sum, however ill-conditioned H is (Li, Sun and Toh, 2018). The envelope's gradient there becomes
-the next m. Over the rounds w and u approach each other, and the cost at u is at most (u - w)' H (u
-- w) / 2 above the minimum.
+the next m. Over the rounds w and u approach each other, and the cost at u is at most
+(u - w)' H (u - w) / 2 above the minimum.
 """
 
 from collections.abc import Callable
@@ -25,6 +25,8 @@ from ..line_search import zero_of_slope
 SHRINK = 0.03
 #: If H is singular the steps can diverge. We stop once the remaining error grows by this factor.
 RUNAWAY = 1e20
+#: We give up once more runs of Newton's method than this have missed their aim. It is empirical.
+MOST_MISSED_SOLVES = 4
 
 
 def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regularizer) -> Array:
@@ -42,14 +44,17 @@ def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regulari
         d, value = u - start, penalty.nonsmooth_value(u)
         return at_start - value - float(g @ d + d @ H @ d / 2), 10 * EPS * value
 
-    safe = 1 / np.abs(H).sum(axis=1).clip(1e-12 * H.max() + 1e-290)
+    # No eigenvalue of H exceeds its largest absolute row sum (Gershgorin). In the same way, a
+    # gradient step of 1 / (row sum) for each weight cannot overshoot. t starts at least that large.
+    stable_step = 1 / np.abs(H).sum(axis=1).clip(1e-12 * H.max() + 1e-290)
     u = best = w
     m = penalty.slope_near(w, slope(w))
     gained, noise = gain(w)
-    t = np.maximum(safe, penalty.step_to_cross(w) * (m != 0))
-    left, failures = np.inf, 0  # ``left`` estimates how far u is above the minimum
-    # The duality gap needs accurate gradients, so we go on well below the rounding error of the
-    # cost.
+    t = np.maximum(stable_step, penalty.step_to_cross(w) * (m != 0))
+    left, missed_solves = np.inf, 0  # ``left`` estimates how far u is above the minimum
+    # ``floor`` is the smallest ``left`` to aim at. The duality gap needs accurate gradients, so it
+    # is far below the cost's rounding error, ``noise``. But it stays above what rounding w itself
+    # costs, about sum_j H_jj (EPS w_j)^2. The factors 1e-7 and 1e3 are empirical margins.
     floor = 1e-7 * noise + 1e3 * EPS**2 * float(w**2 @ H.diagonal())
     for _ in range(20):
         # At t = |u / m| the envelope is quadratic all the way from 0 to u, which is smooth enough.
@@ -64,13 +69,16 @@ def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regulari
             apart = float((u - w) @ H @ (u - w)) / 2
             if unsolved <= max(1e-3 * apart, noise):
                 break
-            failures += 1
+            missed_solves += 1
         m = envelope.slope(w)
         before, left = left, apart + unsolved
         new_gain, new_noise = gain(u)
         if new_gain >= gained - new_noise:
             best, gained, noise = u, new_gain, new_noise
-        if left <= max(1e-5 * gained, floor) or before / 10 < left < noise or failures > 4:
+        converged = left <= max(1e-5 * gained, floor)
+        # Below the cost's rounding error, a round must cut ``left`` tenfold to earn another.
+        stalled = before / 10 < left < noise
+        if converged or stalled or missed_solves > MOST_MISSED_SOLVES:
             break
     return best
 

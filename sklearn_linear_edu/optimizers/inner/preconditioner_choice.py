@@ -71,7 +71,13 @@ class PreconditionerChoice:
         return int(min([MOST_PRODUCTS, *limits]))
 
     def _break_even(self, i: int) -> float:
-        """The number of products in one step from which candidate i saves time."""
+        """The number of products in one step from which candidate i saves time.
+
+        Its time is spread over the steps that it serves, and must be won back from the products
+        that it saves: all of them if it is exact, and as a guess half of them otherwise. If it is
+        already in use, computing it again only brings the count back to ``products_when_new``. So
+        only the products beyond that number can be saved.
+        """
         candidate, is_current = self.candidates[i], i == 0 and self.current is not None
         fraction_saved = 1.0 if candidate.exact else 0.5
         per_step = candidate.time / self.useful_steps

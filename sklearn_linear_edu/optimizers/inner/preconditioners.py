@@ -25,7 +25,10 @@ DAMPING = 2e-6
 def diagonal(J: Objective, point: Point) -> Array:
     """Approximate H's diagonal by giving every row the mean curvature, which needs no pass."""
     assert J.coordinates is not None
-    some = slice(None, None, J.data.n_rows // 2000 * 2 + 1)
+    # About 1,000 evenly spaced rows give the mean, or all rows if there are under 2,000. The stride
+    # is odd, so that rows which alternate between two kinds are both sampled.
+    stride = J.data.n_rows // 2000 * 2 + 1
+    some = slice(None, None, stride)
     weight, Z, y = (each[some] for each in (J.rows.weight, point.scores, J.rows.y))
     mean = weight @ J.loss.curvature(np.asfortranarray(Z), y) / (weight.sum() or 1.0)
     return ((mean + 1e-6 * mean.mean() + 1e-30) * J.coordinates.rms[:, None] ** 2).T + J.penalty.l2
@@ -79,6 +82,8 @@ def _contrasts(J: Objective, point: Point) -> Array:
     if not len(J.null_directions):
         return np.eye(J.shape[0])
     C = J.over_scores(partial(_mean_hessian, J.loss), point)
+    # The constant vector has the eigenvalue 0, but so may others. Subtracting 1 / K from every
+    # entry lowers its eigenvalue to -1 and changes no other, so it is sure to be sorted first.
     return np.linalg.eigh(C - 1 / len(C))[1][:, 1:]
 
 
@@ -150,8 +155,7 @@ class Woodbury:
     """
 
     def __init__(self, J: Objective) -> None:
-        # L must be invertible, so unpenalised weights such as the intercept get the weakest
-        # penalty.
+        # L must be invertible, so unpenalised weights such as the intercept get the weakest L2.
         l2, unpenalized = J.penalty.l2, J.penalty.unpenalized
         self.J, self.l2 = J, np.where(unpenalized, l2[~unpenalized].min(), l2)
 

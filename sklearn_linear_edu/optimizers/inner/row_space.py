@@ -96,22 +96,33 @@ class RowSpace(InnerSolver):
 def _solve(
     G: Array, h: Array, e: Array, coupled: bool, intercept: bool, error: float
 ) -> tuple[Array, Array, Array] | None:
-    """da, db, and the change in the scores. None if conjugate gradients would take too long."""
+    """Return da, db and the change in the scores, or None if conjugate gradients take too long.
+
+    They move a along m * residual, where m is the preconditioner, so that product must obey the
+    constraints. For the intercepts, we subtract from each output's residuals their mean over the
+    rows, weighted by m. For a softmax (``coupled``), we subtract each row's mean over the outputs.
+    """
     lengths = G.diagonal()
     # A saturated row has h = 0. It gets a curvature that is too small to change the step.
     h = np.maximum(h, 1e-6 / (lengths.max() + 1 / (h.max() + 1e-290)), order="C")
     m = h / (1 + h * lengths)  # the inverse of the system's diagonal, as a preconditioner
     if coupled:
-        fractions = m / m.sum(axis=0)
+        fractions = m / m.sum(axis=0)  # the weights in each row's mean over the outputs
+        # The two kinds of mean affect each other. Eliminating the rows' means leaves K equations
+        # S db = sum_n m_n * residual_n, where S is the Schur complement
+        #     S = sum_n diag(m_n) - m_n fractions_n'
         S = np.diag(m.sum(axis=1)) - m @ fractions.T
         # S ignores a shift of all intercepts, so we give that direction some curvature.
         inverse = np.linalg.inv(S + S.trace() / S.size)
-    else:
+    else:  # no row has a constraint, so ``fractions`` is empty and S is diagonal
         fractions, inverse = m[:0], np.diag(1 / m.sum(axis=1))
+    # The kernel allocates nothing. The rows of ``work`` are da, the change in the scores, the
+    # residual, the search direction p, m * residual, p G, and p (G + 1 / h).
     work, db = np.zeros((7, e.size)), np.zeros((2, len(e)))
-    np.divide(e, -h, out=work[2].reshape(e.shape))
+    da, score_change, residual = (row.reshape(e.shape) for row in work[:3])
+    np.divide(e, -h, out=residual)
     system = G, h.ravel(), 1 / h.ravel(), m.ravel()
     projection = m, fractions, intercept * inverse
     if not call(projected_cg, system, projection, e.ravel(), error, work, db, seconds=1e-3):
         return None
-    return work[0].reshape(e.shape), db[0, :, None], work[1].reshape(e.shape)
+    return da, db[0, :, None], score_change

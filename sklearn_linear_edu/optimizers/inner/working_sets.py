@@ -15,7 +15,7 @@ from ...objective.hessian import hessian_work
 from ...objective.point import Point
 from ...objective.timings import NEGLIGIBLE, Timings
 from .alternating import Alternating
-from .base import EARLY, Accuracy, InnerSolver, QuadraticModel, Step
+from .base import EARLY, EVALUATIONS_PER_WORKING_SET, Accuracy, InnerSolver, QuadraticModel, Step
 from .column_sweeps import MOST_SWEEPS, ColumnSweeps
 from .exact import exact_step
 from .gram_descent import step_on_gram, step_on_hessian
@@ -43,26 +43,35 @@ HESSIAN_WORK_PER_ENTRY = 1500
 
 
 class WorkingSets(InnerSolver):
+    """For a penalty that is not smooth, and too many weights to form all of the Hessian.
+
+    Unless the working set is empty, ``minimize`` takes the first of five ways that applies:
+
+    1. An exact step, if one is asked for.
+    2. For dense least squares, coordinate descent on the Gram matrix, which grows with the set.
+    3. For one output, sweeps over centred columns, until they prove slow.
+    4. Coordinate descent on the set's Hessian, if forming it takes less time than the last sweeps.
+    5. Sweeps over the set's columns, which conjugate gradients may help to finish.
+    """
+
     max_steps = 1000
 
     def __init__(self) -> None:
         #: The sweeps that the latest step on the columns took. It starts as a guess.
         self.n_sweeps = 20.0
+        #: Whether the centred sweeps have ever run out. It stays set for the rest of a path, whose
+        #: later points have weaker penalties and so are usually harder still.
         self.sweeps_are_slow = False
 
     @staticmethod
     def estimated_seconds(J: Objective, t: Timings) -> float:
-        return np.inf if J.penalty.smooth else 3 * t.evaluation
+        return np.inf if J.penalty.smooth else EVALUATIONS_PER_WORKING_SET * t.evaluation
 
     def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
         (J, point), t = model, Timings(model.J)
         if accuracy.is_exact:
             return Step(_exact_step(J, point))
-        # On wide data, a weak penalty would keep all the weights of a set as large as N in use.
-        first = FIRST_SPARSE if t.sparse else min(FIRST_DENSE, t.N // 4 + 1 if t.K == 1 else t.P)
-        working = working_set(
-            J, point, FIRST_DENSE if J.is_least_squares and not t.sparse else first
-        )
+        working = working_set(J, point, _first_set_size(J, t))
         columns, size = np.flatnonzero(working.any(axis=0)), int(np.count_nonzero(working))
         if not size:
             return Step(np.zeros(J.shape))
@@ -71,9 +80,11 @@ class WorkingSets(InnerSolver):
         if _suits_centered_sweeps(J, t) and not self.sweeps_are_slow:
             return self._by_centered_sweeps(model, columns, accuracy)
         sweep = t.column_sweep(len(columns), size)
-        if (hessian := t.hessian(size) / sweep) <= self.n_sweeps:
+        sweeps_per_hessian = t.hessian(size) / sweep
+        if sweeps_per_hessian <= self.n_sweeps:
             return step_on_hessian(model, working, accuracy.error)
-        most = int(min(5 * hessian, MOST_SWEEPS))
+        # The sweeps may take as long as five Hessians, which is an empirical limit.
+        most = int(min(5 * sweeps_per_hessian, MOST_SWEEPS))
         return Step(self._by_sweeps(model, working, accuracy, most, t.product / sweep), SWEEP_ERROR)
 
     def _by_centered_sweeps(
@@ -90,15 +101,18 @@ class WorkingSets(InnerSolver):
         lines, places, offset = rows.X.by_columns(columns, np.float64)
         intercept_slope = float(point.gradient[0, -1]) * J.intercept
         g = point.gradient[0, columns] + offset * intercept_slope
-        at = point.theta[0, columns], g, intercept_slope, J.intercept
-        terms, aims = J.penalty.take(columns).terms, (point.cost, accuracy.gap / 100, SLOW_SWEEPS)
-        moves, scores, shift, arrived = call(
-            minimize_on_columns, lines, places, h[None], at, terms, aims, seconds=4e-4 * len(g)
-        )
+        start = point.theta[0, columns], g, intercept_slope, J.intercept
+        terms = J.penalty.take(columns).terms
+        # The sweeps aim at a hundredth of the fit's gap, and give up after SLOW_SWEEPS.
+        stopping = point.cost, accuracy.gap / 100, SLOW_SWEEPS
+        problem = lines, places, h[None], start, terms, stopping
+        moves, scores, shift, arrived = call(minimize_on_columns, *problem, seconds=4e-4 * len(g))
         if not arrived:
             self.sweeps_are_slow, self.n_sweeps = True, SLOW_SWEEPS
         step = np.zeros(J.shape)
         step[0, columns] = moves
+        # ``scores`` is the lines times ``moves``, and ``shift`` is what every row's score gains
+        # besides: the intercept's step minus moves @ offset. Without an intercept, that step is 0.
         if J.intercept:
             step[0, -1] = shift + moves @ offset
         else:
@@ -138,9 +152,25 @@ def working_set(J: Objective, point: Point, least: int = FIRST_DENSE) -> Array:
     return in_use | (violation >= np.partition(violations, -room)[-room])
 
 
+def _first_set_size(J: Objective, t: Timings) -> int:
+    """The most zeros that a working set takes in while few weights are in use."""
+    if t.sparse:
+        return FIRST_SPARSE
+    if J.is_least_squares:
+        return FIRST_DENSE
+    # With one output and few rows, we take about N / 4. A weak penalty would keep all the weights
+    # of a set as large as N in use, and the next set would be twice as large.
+    return min(FIRST_DENSE, t.N // 4 + 1 if t.K == 1 else t.P)
+
+
 def _suits_centered_sweeps(J: Objective, t: Timings) -> bool:
+    """Whether sweeps over centred columns apply, and are likely to be the fastest way."""
+    # The kernel handles one output. Unpenalised features may be nearly collinear, with no penalty
+    # to add curvature or drop one of them, and coordinate descent is then very slow.
     if t.K > 1 or J.has_unpenalized_features:
         return False
+    # Under least squares the Hessian is the Gram matrix, which is faster to work on if X is dense
+    # or its rows have few entries. On tiny data the short rows save too little time to matter.
     short_rows = t.stored < SHORT_ROW * t.N and t.evaluation > 3 * NEGLIGIBLE
     return not J.is_least_squares or (t.sparse and not short_rows)
 
