@@ -28,6 +28,7 @@ nav:
   - Reliability: reliability.md
   - Architecture: architecture.md
   - API reference: api.md
+  - Changelog: CHANGELOG.md
 markdown_extensions:
   - attr_list
   - pymdownx.superfences

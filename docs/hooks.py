@@ -1,4 +1,4 @@
-"""MkDocs hooks: the README, source files, lessons and playgrounds as pages, and MathML."""
+"""MkDocs hooks: the README, changelog, source, lessons and playgrounds as pages, and MathML."""
 
 import html
 import re
@@ -29,8 +29,9 @@ def on_files(files, config):
     for build in runpy.run_path(str(ROOT / "examples/playgrounds.py"))["PLAYGROUNDS"]:
         path = f"playgrounds/{build.__name__}.html"
         files.append(File.generated(config, path, content=build().html))
-    home = re.sub(r"\]\((?!docs/|http|#)", "](../", (ROOT / "README.md").read_text())
-    files.append(File.generated(config, "index.md", content=home.replace("](docs/", "](")))
+    for source, page in {"README.md": "index.md", "CHANGELOG.md": "CHANGELOG.md"}.items():
+        text = re.sub(r"\]\((?!docs/|http|#|CHANGELOG)", "](../", (ROOT / source).read_text())
+        files.append(File.generated(config, page, content=text.replace("](docs/", "](")))
     pages = [LESSON_LINK.sub("", file.content_string) for file in files.documentation_pages()]
     for path in sorted({path for page in pages for path in SOURCE_LINK.findall(page)}):
         page = f"# {path}\n\n````python\n{(ROOT / path).read_text()}````\n"
