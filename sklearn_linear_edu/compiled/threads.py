@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
@@ -48,9 +48,13 @@ def over_rows(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T
                 result.set_exception(error)
 
     # Each thread gets a copy of the context, which holds NumPy's setting for overflow.
-    others = [Thread(target=copy_context().run, args=[work_through]) for _ in range(n_threads - 1)]
-    for thread in others:
-        thread.start()
+    others = []
+    # Python 3.12 starts no thread once the main one has ended. This thread then does all the work.
+    with suppress(RuntimeError):
+        for _ in range(n_threads - 1):
+            thread = Thread(target=copy_context().run, args=[work_through])
+            thread.start()
+            others.append(thread)
     work_through()
     for thread in others:
         thread.join()
