@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._typing import Array
+from ..losses import Loss
 from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
 from ..objective.point import Point
@@ -12,20 +13,26 @@ from ..objective.rounding import gradient_noise
 from ..objective.units import units_of
 from ..outliers.targets import without_outlying_targets
 from ..training.job import Job
+from ..training.scale import fitted_scale, with_scale
 from ..training.train import train
 
 
-def alpha_grid(J: Objective, count: int, further: float = 1.0) -> Array:
+def alpha_grid(
+    J: Objective, count: int, further: float = 1.0, to_estimate: Loss | None = None
+) -> Array:
     """Return ``count`` decreasing alphas, evenly spaced in log. J is the cost at alpha = 1.
 
     A search passes ``further`` > 1 to reach weaker penalties. If the penalty sets no weight to 0,
     the last alpha is divided by ``further``. For an elastic net, the grid goes on until the L2 part
-    is weak too.
+    is weak too. ``to_estimate`` is a loss whose scale is estimated anew at each alpha.
     """
     D, m = len(J.moments.mean), J.moments
     variance, penalized = m.variance + (not J.intercept) * m.mean**2, ~J.penalty.unpenalized[:D]
     if not (penalized := penalized & (variance > 0)).any():
         raise ValueError("No feature that varies is penalised, so alpha changes nothing.")
+    if to_estimate and J.penalty.strength.any():
+        # The first fit will have its penalised weights at 0, and so the scale of such a fit.
+        J = with_scale(J, to_estimate, fitted_scale(_held_at_zero(J), to_estimate))
     J = without_outlying_targets(J)
     # An L2 strength that equals the loss's curvature along a column about halves its weight.
     least, most = _curvature_range(J)
@@ -84,8 +91,17 @@ def _negative_gradient_at_zero(J: Objective) -> Array:
             np.abs(point.gradient[:, S.penalty.unpenalized]) <= 100 * gradient_noise(S, point)
         ).all():
             return _negative_gradient(S, point)
+    constrained = _held_at_zero(J)
+    # A non-smooth loss has many subgradients. Smoothing picks one whose intercept entry is 0.
+    if J.is_nonsmooth:
+        constrained = constrained.smoothed(1e-6 / J.baseline.steepness)
+    theta, S = train(constrained, Job()).theta, constrained.standardized
+    return _negative_gradient(S, S.at(S.from_user(theta)))
+
+
+def _held_at_zero(J: Objective) -> Objective:
+    """J with its penalised weights held at 0, by an L1 term that exceeds any slope of the loss."""
     held, m = J.penalty.strength > 0, J.moments
-    # We hold the penalised weights at 0 by an L1 term that exceeds any slope of the loss.
     slope = 1e3 * np.sqrt(
         J.baseline.steepness * J.baseline.cost_at_zero + J.baseline.slope**2 + 1e-200
     )
@@ -93,12 +109,7 @@ def _negative_gradient_at_zero(J: Objective) -> Array:
         held * slope * np.append(np.sqrt(m.variance + m.mean**2).clip(1e-100), [0.0] * J.intercept)
     )
     penalty = replace(ElasticNet.none(len(held)), strength=huge_l1, positive=J.penalty.positive)
-    constrained = replace(J, penalty=penalty)
-    # A non-smooth loss has many subgradients. Smoothing picks one whose intercept entry is 0.
-    if J.is_nonsmooth:
-        constrained = constrained.smoothed(1e-6 / J.baseline.steepness)
-    theta, S = train(constrained, Job()).theta, constrained.standardized
-    return _negative_gradient(S, S.at(S.from_user(theta)))
+    return replace(J, penalty=penalty)
 
 
 def _negative_gradient(S: Objective, point: Point) -> Array:

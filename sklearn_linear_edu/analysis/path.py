@@ -100,8 +100,9 @@ def regularization_path(
         if J.outliers:  # the knots are exact only to rounding, which may then hide the other rows
             thetas = _warm_fits(J, job, alphas, names)
     else:
-        alphas = alpha_grid(J, alphas) if count else _checked(alphas)
-        thetas = _warm_fits(J, job, alphas, names, loss_to_estimate(unit))
+        to_estimate = loss_to_estimate(unit)
+        alphas = alpha_grid(J, alphas, to_estimate=to_estimate) if count else _checked(alphas)
+        thetas = _warm_fits(J, job, alphas, names, to_estimate)
     fits = [weight_attributes(unit, problem, theta) for theta in thetas]
     coefs, intercepts = (np.array([fit[key] for fit in fits]) for key in ("coef_", "intercept_"))
     return RegularizationPath(alphas, coefs, intercepts, names, problem.encoding.classes)

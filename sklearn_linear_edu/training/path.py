@@ -36,7 +36,8 @@ def train_path(
     ``to_estimate`` is a loss whose scale, such as Huber's delta, is estimated anew at each alpha.
     """
     done, start, weakest = 0, None, at_alpha(J, alphas[-1])
-    shared = _with_shared_work(J, job, alphas[alphas > 0])
+    # The path algorithms assume that the loss is the same at every alpha.
+    shared = iter(()) if to_estimate else _with_shared_work(J, job, alphas[alphas > 0])
     while (theta := _quietly_next(shared)) is not None:
         done, start = done + 1, theta
         yield theta, None
