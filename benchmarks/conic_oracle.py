@@ -13,7 +13,7 @@ from scipy.special import entr, expit, xlogy
 
 from .oracle import LONG, Cost, orthonormal
 
-KINKED = ("quantile", "hinge")
+NON_SMOOTH = ("quantile", "hinge")
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class GeneralCost(Cost):
         W, b = np.atleast_2d(coef).astype(float), np.zeros(self.Y.shape[1]) + intercept
         found = [self.at(W, b)]
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            if self.groups is None and self.loss not in KINKED:
+            if self.groups is None and self.loss not in NON_SMOOTH:
                 found.append(self.polished(W, b))
             if affordable := np.prod(self.X.shape) <= 1e5:
                 found.append(self.conic_minimum())

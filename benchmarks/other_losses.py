@@ -14,11 +14,12 @@ import numpy as np
 from sklearn import linear_model, svm
 
 from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor
+from sklearn_linear_edu.losses import Huber
 from sklearn_linear_edu.penalties import GroupLasso
 
 ALPHA, GROUP = 0.01, 5
 SMOOTH = ["poisson", "squared_hinge", "huber", "group_lasso"]
-KINKED = ["quantile", "hinge"]
+NON_SMOOTH = ["quantile", "hinge"]
 
 SIX_SMALL_FITS = """
 from time import perf_counter
@@ -49,7 +50,8 @@ def problem(name: str, n: int, d: int, seed: int) -> tuple[Any, np.ndarray, np.n
     y = rng.poisson(np.exp(z)) * 1.0 if name == "poisson" else z + rng.standard_t(3, size=n)
     if name == "group_lasso":
         return GeneralizedRegressor(ALPHA, penalty=GroupLasso(np.arange(d) // GROUP)), X, y
-    return GeneralizedRegressor(ALPHA, loss=name, penalty="l2" if name == "poisson" else "l1"), X, y
+    loss = Huber(delta=1.0) if name == "huber" else name  # the peer does not estimate delta
+    return GeneralizedRegressor(ALPHA, loss=loss, penalty="l2" if name == "poisson" else "l1"), X, y
 
 
 def peer(name: str, n: int, d: int, tol: float, solver: str = "lbfgs") -> Any:
@@ -106,7 +108,7 @@ def six_small_fits() -> float:
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=[*SMOOTH, *KINKED])
+    parser.add_argument("names", nargs="*", default=[*SMOOTH, *NON_SMOOTH])
     parser.add_argument("--rows", type=int, default=100_000, help="a kinked loss gets a twentieth")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=7)
@@ -114,7 +116,7 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
     print("| cost | X | ours (s) | peer | peer (s) | speed-up |\n" + "|---" * 6 + "|")
     for name in args.names:
-        n = args.rows // (20 if name in KINKED else 1)
+        n = args.rows // (20 if name in NON_SMOOTH else 1)
         with warnings.catch_warnings(action="ignore"):
             print(race(name, n, 50, args.seed, args.repeats, args.poisson_solver), flush=True)
     print(f"\nSix small fits in a new process: {six_small_fits():.2f} s")

@@ -17,7 +17,7 @@ from sklearn_linear_edu import (
 from sklearn_linear_edu.penalties import GroupLasso
 
 from . import homework
-from .conic_oracle import KINKED, GeneralCost
+from .conic_oracle import NON_SMOOTH, GeneralCost
 from .oracle import Cost, cost_of
 
 #: For each size, its share of the problems and its shapes. The large ones reach the fast paths.
@@ -133,7 +133,7 @@ def general_case(seed: int, size: str | None = None) -> Case:
     regression, large = cost.loss == "squared", case.size == "large"
     names = ["huber", "quantile", "poisson", "proportion"] if regression else ["hinge"] * 2
     names += [cost.loss] if regression else [cost.loss, "squared_hinge", "squared_hinge"]
-    name, constant = str(rng.choice([n for n in names if not (large and n in KINKED)])), 1.0
+    name, constant = str(rng.choice([n for n in names if not (large and n in NON_SMOOTH)])), 1.0
     if name == "huber":
         constant = y.std() * 10 ** rng.uniform(-3, 1)
     elif name == "quantile":

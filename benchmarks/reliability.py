@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_linear_edu.exceptions import SeparationWarning
 
-from .conic_oracle import KINKED
+from .conic_oracle import NON_SMOOTH
 from .problems import SIZES, Case, general_case, hard_case
 
 RULES = ["gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"]
@@ -68,7 +68,7 @@ def at_minimum(case: Case, model: Any, minima: list[float]) -> bool:
     minima[0] = min(minima[0], value)
     # Even the best float64 weights carry their own rounding into the scores.
     terms = (abs(cost.X) @ np.abs(W).T + np.abs(b))[cost.ordinary]
-    rounding = (np.finfo(float).eps * terms.max()) ** (1 if cost.loss in KINKED else 2)
+    rounding = (np.finfo(float).eps * terms.max()) ** (1 if cost.loss in NON_SMOOTH else 2)
     to_float32 = 1e-6 * cost.null() * (W.dtype == np.float32)
     allowed = tol * max(minima[0], 1e-10 * cost.null()) + rounding + to_float32
     return bool(value - minima[0] <= allowed)

@@ -22,7 +22,7 @@ CASES = [
     (losses.Hinge(), 1.0 * rng.permutation(LABELS)),
     (losses.SquaredHinge(), 1.0 * rng.permutation(LABELS)),
 ]
-KINKED = [case for case in CASES if isinstance(case[0], losses.Quantile | losses.Hinge)]
+NON_SMOOTH = [case for case in CASES if isinstance(case[0], losses.Quantile | losses.Hinge)]
 every_loss = pytest.mark.parametrize(("loss", "y"), CASES, ids=lambda v: type(v).__name__)
 
 
@@ -45,7 +45,7 @@ def test_shortcuts_equal_what_is_derived_without_them(loss, y):
     assert loss.has_corner(y) == isinstance(loss, losses.Quantile | losses.Hinge)
 
 
-@pytest.mark.parametrize(("loss", "y"), KINKED)
+@pytest.mark.parametrize(("loss", "y"), NON_SMOOTH)
 def test_a_smoothed_kink_is_the_envelope_and_lies_below(loss, y):
     formula, found = loss.smoothed(0.8), Derived.smoothed(loss, 0.8)
     assert 10 < np.count_nonzero(formula.curvature(Z, y)) < 190
