@@ -7,14 +7,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
-from sklearn import ensemble
+from sklearn import ensemble, impute
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.feature_selection import RFE, SelectFromModel
-from sklearn.impute import IterativeImputer
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
@@ -39,6 +37,9 @@ from sklearn_linear_edu.export import to_sklearn
 from sklearn_linear_edu.losses import Logistic, Poisson, Softmax, Squared
 from sklearn_linear_edu.model_selection import PathSearchCV
 from sklearn_linear_edu.optimizers import Adam
+
+if VERSION < (1, 10):  # IterativeImputer is experimental there
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(90, 3)), columns=["a", "b", "c"])
@@ -195,7 +196,7 @@ def test_other_overrides_are_refused():
 
 HINGE = GeneralizedClassifier(0.1, loss="hinge")
 NESTED = [
-    (IterativeImputer(Ridge(), max_iter=1, tol=10), Y),
+    (impute.IterativeImputer(Ridge(), max_iter=1, tol=10), Y),
     (ensemble.BaggingClassifier(HINGE, 3, random_state=0), TWO),
     (ensemble.BaggingClassifier(LogisticRegression(multi_class="ovr"), 3, random_state=0), THREE),
     (ensemble.AdaBoostClassifier(HINGE, n_estimators=2), TWO),
@@ -210,7 +211,7 @@ NESTED = [
 
 @pytest.mark.parametrize("model, y", NESTED, ids=lambda each: type(each).__name__)
 def test_our_models_inside_scikit_learns(model, y):
-    rows = X.mask(X > 1.5) if isinstance(model, IterativeImputer) else X
+    rows = X.mask(X > 1.5) if isinstance(model, impute.IterativeImputer) else X
     model = clone(model).fit(rows, y)
     saved = pickle.dumps(to_sklearn(model))
     assert b"sklearn_linear_edu" not in saved
