@@ -47,6 +47,7 @@ with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # 1
     runs = compare(pipeline.set_params(model__max_iter=100), X, y, optimizer=rules)
 ax = plot_history(runs, "gap")
 ax.set(title="Logistic regression on the breast cancer data", ylim=(1e-6, 1))
+ax.figure.set_size_inches(9, 6.5)  # wide enough for each run's settings
 picture = Path("output/training_curves.png")
 picture.parent.mkdir(exist_ok=True)
 ax.figure.savefig(picture, dpi=120)

@@ -1,5 +1,6 @@
 """The look that the figures share. A user's text is always drawn as it is, never as TeX."""
 
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -57,19 +58,27 @@ def frame(ax: Axes, low: float, high: float) -> None:
 def legend(ax: Axes, artists: Iterable[Any], beside: bool = False) -> None:
     """A legend of the artists' labels, below the Axes or beside it, where it covers nothing."""
     artists, first = list(artists), ax.get_legend() is None
+    labels = [_wrapped(ax, artist.get_label()) for artist in artists]
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
     if not beside:
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.4}
         place["ncols"] = _columns(ax, [artist.get_label() for artist in artists])
     # The labels are set afterwards, since Matplotlib would drop those that start with "_".
     box = ax.legend(artists, ["-"] * len(artists), fontsize="small", frameon=False, **place)
-    for text, artist in zip(box.get_texts(), artists, strict=True):
-        text.set(text=artist.get_label(), **PLAIN)
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set(text=label, **PLAIN)
     for handle in box.legend_handles:
         if isinstance(handle, PathCollection):
             handle.set(sizes=[26], alpha=1.0)
     if first:
         _make_room(ax, box, beside)
+
+
+def _wrapped(ax: Axes, label: str) -> str:
+    """The label, broken between words if it would run past the edges of the figure."""
+    inches = 0.85 * ax.figure.bbox.width / ax.figure.dpi
+    most = max(int((inches - HANDLE) / CHARACTER), 20)
+    return label if len(label) <= most else textwrap.fill(label, most, break_long_words=False)
 
 
 def _columns(ax: Axes, labels: list[str]) -> int:

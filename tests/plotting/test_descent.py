@@ -277,3 +277,13 @@ def test_animated_fit_of_many_features():
     model = LogisticRegression(**STEPS).fit(X, classes)
     dots = animate_descent(model, X, classes).figure.axes[1].lines[-1]
     assert_allclose(dots.get_ydata(), np.sort(model.predict_proba(X)[np.arange(40), classes]))
+
+
+def test_long_labels_stay_inside_the_figure():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    model = LogisticRegression(max_iter=5, tol=None, random_state=0)
+    runs = compare(model, X, X[:, 0] > X[:, 1] ** 3, optimizer=["gd", "adam"])
+    ax = plot_history({f"{label}, {label}": run for label, run in runs.items()})
+    ax.figure.canvas.draw()
+    box = ax.get_legend().get_window_extent()
+    assert box.x0 >= 0 and box.x1 <= ax.figure.bbox.width
