@@ -121,7 +121,9 @@ def same_schedule(model: Any, past: dict[str, Any]) -> bool:
     if "schedule" not in past:
         return True
     updates, factors = past["schedule"]
-    return np.array_equal(_factors(model.schedule, updates), factors, equal_nan=True)
+    # On another machine, the same function may round its last digit differently.
+    now = _factors(model.schedule, updates)
+    return np.allclose(now, factors, rtol=1e-14, atol=0, equal_nan=True)
 
 
 def _factors(schedule: Any, updates: Array) -> Array:
@@ -154,4 +156,6 @@ def _comparable(value: Any) -> Any:
     if not callable(value):
         return value
     code = getattr(getattr(value, "__code__", None), "co_code", b"")
-    return getattr(value, "__qualname__", ""), value(1), code
+    # NumPy's functions have a __qualname__ only from version 2.2 on, where it equals their name.
+    name = value.__name__ if isinstance(value, np.ufunc) else getattr(value, "__qualname__", "")
+    return name, value(1), code
