@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear
 from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
@@ -358,7 +358,8 @@ def test_positive_weights_on_decaying_exponentials(end, noise):
     X = np.exp(-np.outer(np.linspace(0, end, 120), np.geomspace(0.1, 100, 200)))
     y = X[:, [30, 100, 160]] @ [1, 2, 0.5] + noise * np.random.default_rng(0).normal(size=120)
     model = LinearRegression(positive=True, fit_intercept=False).fit(X, y)
-    assert model.cost(X, y) == pytest.approx(nnls(X, y, maxiter=10**4)[1] ** 2 / 240, rel=1e-6)
+    reference = lsq_linear(X, y, bounds=(0, np.inf), method="bvls", tol=1e-15, max_iter=10**4)
+    assert model.cost(X, y) == pytest.approx(reference.cost / len(y), rel=1e-6)
 
 
 class NegativeBinomial(Loss):
