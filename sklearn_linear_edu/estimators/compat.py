@@ -1,6 +1,7 @@
 """What differs between the supported versions of scikit-learn."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import sklearn
@@ -20,6 +21,18 @@ else:
 
     def with_callbacks(method: Any) -> Any:
         return method
+
+
+def with_readable_names(X: Any) -> Any:
+    """X, or a stand-in from which scikit-learn can read X's shape and column names.
+
+    Before 1.9, scikit-learn asks a polars table for its names through ``__dataframe__``, a method
+    that polars 2 no longer has. It would then not notice columns that come in another order.
+    """
+    if VERSION >= (1, 9) or not type(X).__module__.startswith("polars.dataframe"):
+        return X
+    names = SimpleNamespace(column_names=lambda: X.columns)
+    return SimpleNamespace(shape=X.shape, __dataframe__=lambda: names)
 
 
 class L1SelectionMixin:
