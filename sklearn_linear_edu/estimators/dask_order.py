@@ -144,7 +144,11 @@ def _persisted(values: Any) -> dict[str, list[Any]]:
 def _may_be_two_runs(own: list[Any], other: list[Any]) -> bool:
     """Whether the blocks look like the same rows, and their indexes cannot vouch for the order."""
     if list(map(len, own)) != list(map(len, other)):
-        return False  # Two runs of one shuffle give blocks of the same lengths.
+        # Two runs of a merge give blocks of the same lengths. But set_index samples the rows to
+        # place the blocks' boundaries, and so its runs may agree only in their total.
+        has_key = own[0].index.name is not None and other[0].index.name is not None
+        is_same_total = sum(map(len, own)) == sum(map(len, other))
+        return has_key and is_same_total and _labels_repeat(own) and _labels_repeat(other)
     pairs = [(a.index, b.index) for a, b in zip(own, other, strict=True) if len(a) > 1]
     # Columns that were taken from one block in memory still share its index object.
     if all(a.is_(b) for a, b in pairs):
