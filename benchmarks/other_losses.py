@@ -109,7 +109,7 @@ def six_small_fits() -> float:
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[*SMOOTH, *NON_SMOOTH])
-    parser.add_argument("--rows", type=int, default=100_000, help="a kinked loss gets a twentieth")
+    parser.add_argument("--rows", type=int, default=100_000, help="non-smooth losses get 1/20")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--poisson-solver", default="lbfgs", help="or newton-cholesky")
