@@ -120,3 +120,18 @@ def test_a_search_takes_a_dask_y_only_as_an_array():
     with pytest.raises(TypeError, match="to_dask_array"):
         search.fit(TABLE[COLUMNS], y)
     assert search.fit(TABLE[COLUMNS], y.to_dask_array(lengths=True)).best_score_ > 0.999
+
+
+def test_rows_that_were_reordered_and_then_cut_into_other_blocks_are_refused():
+    frame = dd.from_pandas(TABLE, npartitions=4)
+    X = frame.sample(frac=1, random_state=0)[COLUMNS].repartition(npartitions=2)
+    with pytest.raises(ValueError, match="same row labels in different orders"):
+        LinearRegression().fit(X, frame.y)
+
+
+def test_a_y_in_memory_must_hold_the_persisted_values_and_not_only_their_name():
+    kept = shuffled("merged").persist()
+    y = kept.y.compute()
+    assert_true_weights(kept[COLUMNS], y.rename("target"))
+    with pytest.raises(ValueError, match="persisted or computed separately"):
+        LinearRegression().fit(kept[COLUMNS], pd.Series(y.to_numpy()[::-1], y.index, name="y"))

@@ -163,12 +163,20 @@ def _may_be_computed_apart(values: Any, blocks: list[Any]) -> bool:
     """Whether this pandas object looks like the rows of these blocks, but is not among them."""
     if not is_pandas(values) or len(values) != sum(map(len, blocks)):
         return False
-    among_them = _column_names(values) <= _column_names(blocks[0])
+    among_them = all(_is_stored(column, blocks) for column in _columns(values))
     return not among_them and _labels_repeat([values]) and _labels_repeat(blocks)
 
 
-def _column_names(values: Any) -> set[Any]:
-    return set(values.columns) if values.ndim == 2 else {values.name} - {None}
+def _columns(values: Any) -> list[Any]:
+    return [column for _, column in values.items()] if values.ndim == 2 else [values]
+
+
+def _is_stored(column: Any, blocks: list[Any]) -> bool:
+    """Whether some column of the blocks holds these same values, in the same order."""
+    from pandas import concat
+
+    stored = (concat(parts) for parts in zip(*map(_columns, blocks), strict=True))
+    return any(np.array_equal(column, each) for each in stored)
 
 
 def _counts_from_zero(index: Any) -> bool:
@@ -238,7 +246,8 @@ def _pairs_to_compare(labelled: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Comparing costs a pass over the data, so frames that share their order are left out."""
     for (first, a), (second, b) in combinations(labelled.items(), 2):
         if is_dask(a) and is_dask(b):
-            if _origin(a) != _origin(b):
+            # Frames with the same blocks have their indexes compared in each pass, block by block.
+            if _origin(a) != _origin(b) or a.divisions != b.divisions:
                 yield first, second
         elif is_dask(a) or is_dask(b):
             yield first, second
