@@ -21,7 +21,9 @@ from ..estimators.wrapped import Unwrapped, unwrap
 from ..exceptions import SeparationWarning
 from ..linalg.factor import EPS
 from ..losses.facts import Likelihood
+from ..objective.certificate import gap_scale
 from ..objective.cost import Objective
+from ..objective.outputs import each_output, has_separate_outputs
 from ..objective.rounding import cost_noise, score_noise
 from ..training.diagnosis import diagnose
 from ..training.job import Job
@@ -128,19 +130,8 @@ def examine(
     units, J, weights = Units.of(inner), problem.J.standardized, theta_of(estimator, problem)
     job = Job(classifies=problem.encoding.classes is not None)
     exact = train(problem.J, job)
-    with np.errstate(all="ignore"):
-        own, best = (J.at(J.from_user(theta)) for theta in (weights, exact.theta))
-        # J's coordinates leave constant columns out, and so the penalty on their weights.
-        own_cost = own.cost + problem.J.penalty.value(weights) - J.penalty.value(own.theta)
-        noise = 10 * cost_noise(J, best)
-    excess = own_cost - best.cost
-    gap = max(excess - noise, 0.0) / max(best.cost, 1e-10 * J.null_cost, 1e-300)
-    # J - J* = d^2 sigma^2 / (2 S) at d standard errors, and sigma^2 is about 2 J* (or 1).
-    fixed_scale = J.loss.likelihood is not None and not J.loss.likelihood.has_noise
-    # The scale of precision weights cancels against an estimated noise variance, if there is one.
-    scale_matters = weight_kind == "frequency" or (weight_kind == "precision" and fixed_scale)
-    rows = max(problem.encoding.total if scale_matters else 0, problem.J.n_weighted)
-    distance = float(np.sqrt(rows * gap * (2 * best.cost if fixed_scale else 1)))
+    own_cost, least_cost, noise = _costs(problem.J, weights, exact.theta)
+    gap, distance = _gap_and_distance(problem, weight_kind, weights, exact.theta)
     floor = J.baseline.floor
 
     if _cost_differs(estimator, problem.J, weights):
@@ -154,19 +145,57 @@ def examine(
         flaw = ConvergenceWarning(f"No minimum was found. {diagnose(problem.J, job, exact, names)}")
     elif estimator.early_stopping and distance > NEGLIGIBLE:
         cause = "early_stopping=True holds rows out and stops short"
-        flaw = ConvergenceWarning(_stopped_short(cause, own_cost + floor, best.cost + floor))
+        flaw = ConvergenceWarning(_stopped_short(cause, own_cost + floor, least_cost + floor))
     elif getattr(estimator, "stop_reason_", "converged") in ("converged", "separable"):
+        # The fit found a minimum. If its weights are not at one here, this must be other data.
         if not (distance <= NEGLIGIBLE or gap <= 2 * getattr(estimator, "gap_", 0.0)):
             raise ValueError(
                 _other_data(
-                    own_cost + floor, f"the minimum is {best.cost + floor:.8g}", bool(inner.steps)
+                    own_cost + floor, f"the minimum is {least_cost + floor:.8g}", bool(inner.steps)
                 )
             )
     elif not (distance <= NEGLIGIBLE and exact.reason == "converged"):
+        # The fit stopped for another reason, and we cannot show that it was near the minimum.
         cause = f"stop_reason_ is {estimator.stop_reason_!r}"
-        flaw = ConvergenceWarning(_stopped_short(cause, own_cost + floor, best.cost + floor))
-    minimum = weights if excess < -noise else exact.theta
+        flaw = ConvergenceWarning(_stopped_short(cause, own_cost + floor, least_cost + floor))
+    minimum = weights if own_cost < least_cost - noise else exact.theta
     return Fit(inner, units, problem, J, weights, minimum, distance, flaw, data, weight_kind)
+
+
+@np.errstate(all="ignore")
+def _costs(J: Objective, weights: Array, minimum: Array) -> tuple[float, float, float]:
+    """Return J at the model's weights, J at its minimum, and the rounding error in those."""
+    S = J.standardized
+    own, best = (S.at(S.from_user(theta)) for theta in (weights, minimum))
+    # S's coordinates leave constant columns out, and so the penalty on their weights.
+    own_cost = own.cost + J.penalty.value(weights) - S.penalty.value(own.theta)
+    return own_cost, best.cost, 10 * cost_noise(S, best)
+
+
+def _gap_and_distance(
+    problem: Problem, weight_kind: Any, weights: Array, minimum: Array
+) -> tuple[float, float]:
+    """Return the weights' relative gap, and their distance from the minimum in standard errors.
+
+    Of several targets we take the worst, because a sum would hide a target of small scale.
+    """
+    J, gaps, distances = problem.J, [], []
+    fixed_scale = J.loss.likelihood is not None and not J.loss.likelihood.has_noise
+    # The scale of precision weights cancels against an estimated noise variance, if there is one.
+    scale_matters = weight_kind == "frequency" or (weight_kind == "precision" and fixed_scale)
+    sample_size = max(problem.encoding.total if scale_matters else 0, J.n_weighted)
+    parts = [(J, weights, minimum)]
+    if has_separate_outputs(J):
+        parts = [(own, weights[[k]], minimum[[k]]) for k, own in enumerate(each_output(J))]
+    for part in parts:
+        own_cost, least_cost, noise = _costs(*part)
+        gaps.append(
+            max(own_cost - least_cost - noise, 0) / gap_scale(least_cost, part[0].null_cost)
+        )
+        # At a distance of d standard errors, J - J* = d^2 sigma^2 / (2 sample_size). The noise
+        # variance sigma^2 is about 2 J*, or is 1 if the likelihood fixes it.
+        distances.append(np.sqrt(sample_size * gaps[-1] * (2 * least_cost if fixed_scale else 1)))
+    return float(np.max(gaps)), float(np.max(distances))
 
 
 def _cost_differs(estimator: Any, J: Objective, weights: Array) -> bool:

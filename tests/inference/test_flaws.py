@@ -315,3 +315,13 @@ def test_a_frequency_weight_below_two_is_a_single_row():
             weight_kind="frequency",
             method="robust",
         )
+
+
+def test_other_data_is_noticed_in_a_small_target_beside_a_large_one():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    Y = (3 * X + rng.normal(size=(200, 2))) * [1e5, 1]
+    model = LinearRegression().fit(X, Y)
+    assert not summary(model, X, Y).problems
+    with pytest.raises(ValueError, match="not fitted on this data"):
+        summary(model, X, Y * [1, -1])
