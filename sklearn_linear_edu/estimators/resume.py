@@ -76,7 +76,7 @@ def marks_of(J: Objective) -> Array:
     if not (J.data.in_memory and J.coordinates is None):  # Dask's blocks, or a stream's summary
         return np.array([*marks, 0.0, 0.0])
     place, scores = np.arange(1.0, rows.n_rows + 1), rows.X.X.some_scores(rows.n_rows // 8 + 1, mix)
-    by_place = inner(rows.y[:, -1:].T, (place * rows.weight)[None])
+    by_place = np.einsum("n,nk", place * rows.weight, rows.y) @ np.sqrt(np.arange(J.shape[0]) + 1)
     return np.array([*marks, sum(n * abs(z) for n, z in enumerate(scores.tolist(), 1)), by_place])
 
 
@@ -130,7 +130,7 @@ def _factors(schedule: Any, updates: Array) -> Array:
     """Return the schedule's value at each of the updates, or NaN where it raises an error."""
     factors = np.full(len(updates), np.nan)
     for i, t in enumerate(updates):
-        with suppress(LookupError, ArithmeticError, ValueError):  # it may end with the last update
+        with suppress(Exception):  # it may make no sense after the fit's last update
             factors[i] = schedule(int(t))
     return factors
 

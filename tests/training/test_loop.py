@@ -254,3 +254,8 @@ def test_an_odd_first_chunk_does_not_fix_the_rate():
     for _ in range(30):
         model.partial_fit(X, Y)
     assert_allclose(model.coef_, LinearRegression().fit(X, Y).coef_, atol=0.1)
+
+
+def test_a_warm_start_takes_a_schedule_that_ends_with_the_fit():
+    model = Ridge(schedule=lambda t: (1 - t / 6) ** 0.9, warm_start=True, max_iter=5, tol=None)
+    assert model.fit(X, Y).n_iter_ == 5
