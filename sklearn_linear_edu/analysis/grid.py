@@ -23,8 +23,9 @@ def alpha_grid(
     """Return ``count`` decreasing alphas, evenly spaced in log. J is the cost at alpha = 1.
 
     A search passes ``further`` > 1 to reach weaker penalties. If the penalty sets no weight to 0,
-    the last alpha is divided by ``further``. For an elastic net, the grid goes on until the L2 part
-    is weak too. ``to_estimate`` is a loss whose scale is estimated anew at each alpha.
+    the last alpha is divided by ``further``. Under L1, the grid goes on until it reaches the
+    columns of small scale, and until any L2 part is weak too. ``to_estimate`` is a loss whose scale
+    is estimated anew at each alpha.
     """
     D, m = len(J.moments.mean), J.moments
     variance, penalized = m.variance + (not J.intercept) * m.mean**2, ~J.penalty.unpenalized[:D]
@@ -36,8 +37,11 @@ def alpha_grid(
     J = without_outlying_targets(J)
     # An L2 strength that equals the loss's curvature along a column about halves its weight.
     least, most = _curvature_range(J)
-    if largest := J.penalty.strength.any() and _zeroing_alpha(J):
+    negative_gradient = _negative_gradient_at_zero(J) if J.penalty.strength.any() else None
+    if negative_gradient is not None and (largest := _zeroing_alpha(J, negative_gradient)):
         weakest = largest / 1000
+        if further > 1:
+            weakest = min(weakest, _alpha_for_small_columns(J, negative_gradient, variance))
         if further > 1 and J.penalty.l2.any():  # L1 and L2 do not change alike with y's units
             halving = least * variance[penalized] / J.penalty.l2[:D][penalized]
             weakest = min(weakest, halving.min() / 20)  # that shrinks a weight by 5%
@@ -58,9 +62,21 @@ def _curvature_range(J: Objective) -> tuple[float, float]:
     return J.max_curvature, J.max_curvature
 
 
-def _zeroing_alpha(J: Objective) -> float | None:
+def _alpha_for_small_columns(J: Objective, negative_gradient: Array, variance: Array) -> float:
+    """An alpha that hardly shrinks any column which predicts y well, however small its scale.
+
+    By itself, a column leaves 0 at the alpha that equals its slope over its strength. We take a
+    hundredth of that, among the columns with at least a fifth of the best one's correlation.
+    """
+    (used,) = np.nonzero((J.penalty.strength[: len(variance)] > 0) & (variance > 0))
+    slope = np.abs(negative_gradient[:, used]).max(axis=0)
+    correlation = slope / np.sqrt(variance[used])  # up to a common factor
+    predicts = correlation > correlation.max(initial=0.0) / 5
+    return float((slope / J.penalty.strength[used])[predicts].min(initial=np.inf)) / 100
+
+
+def _zeroing_alpha(J: Objective, negative_gradient: Array) -> float | None:
     """The least alpha at which the penalty holds all its weights at 0, if there is one."""
-    negative_gradient = _negative_gradient_at_zero(J)
 
     def keeps_all_zero(alpha: float) -> bool:
         # 0 is the minimum if a proximal gradient step from there goes nowhere.

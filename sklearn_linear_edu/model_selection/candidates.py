@@ -7,6 +7,7 @@ from numbers import Number
 from typing import Any
 
 from ..analysis.grid import alpha_grid
+from ..estimators.constants import loss_to_estimate
 from ..estimators.parameters import is_given
 from ..estimators.problem import problem_of
 from ..estimators.tool_inputs import disposable
@@ -85,5 +86,5 @@ def strengths_from_data(model: Any, X: Any, y: Any, metadata: dict[str, Any]) ->
     data = given["X"], given["y"], given["sample_weight"]
     J = problem_of(last, *data, to_minimize=True, for_path=True).J
     # Where columns are nearly collinear, the best L2 penalty is far weaker than any column needs.
-    alphas = alpha_grid(J, N_ALPHAS, further=J.n_weighted)
+    alphas = alpha_grid(J, N_ALPHAS, further=J.n_weighted, to_estimate=loss_to_estimate(last))
     return {prefix(model) + name: (alphas if name == "alpha" else 1 / alphas).tolist()}

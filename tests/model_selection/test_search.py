@@ -93,9 +93,9 @@ def test_a_model_without_a_penalty_is_tried_once():
 
 
 def test_a_grid_that_ends_too_soon_is_named():
-    wide_apart = X * np.geomspace(1e6, 1, 10)[[1, 2, 5, 3, 0, 4, 6, 7, 8, 9]]
+    a, b = np.random.default_rng(0).normal(size=(2, 500))
     with pytest.warns(UserWarning, match="weakest penalty.*Scale the features"):
-        PathSearchCV(Lasso()).fit(wide_apart, Y)
+        PathSearchCV(Lasso()).fit(np.c_[a, a + 0.004 * b], a + b)  # b needs weights of 250
     assert PathSearchCV(Lasso()).fit(X, X @ np.arange(10)).best_index_ == 99  # all but exact
 
 
@@ -285,3 +285,17 @@ def test_memory_does_not_grow_with_the_folds(steps):
 
     peak(2)
     assert peak(20) < peak(4) + features.nbytes
+
+
+def test_one_huge_column_does_not_hide_the_others_from_a_lassos_grid():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4))
+    y = X @ [1, 2, 0, 0] + rng.normal(size=300)
+    found, scaled = (PathSearchCV(Lasso(), cv=3).fit(A, y) for A in (X * [1e4, 1, 1, 1], X))
+    assert found.best_score_ > scaled.best_score_ - 0.005
+
+
+def test_a_lassos_grid_reaches_columns_of_every_scale():
+    wide_apart = X * np.geomspace(1e6, 1, 10)[[1, 2, 5, 3, 0, 4, 6, 7, 8, 9]]
+    found, scaled = (PathSearchCV(Lasso()).fit(A, Y) for A in (wide_apart, X))
+    assert found.best_score_ > scaled.best_score_ - 0.01
