@@ -103,7 +103,8 @@ def _wanted(estimator: Any, hook: str, metadata: dict[str, Any]) -> dict[str, An
     if _routes_to_callbacks(estimator):
         names = estimator._skl_callbacks.get_metadata_routing().consumes(hook, names)
     elif any(isinstance(callback, ScoringMonitor) for callback in estimator._skl_callbacks):
-        # In scikit-learn 1.9, ``ScoringMonitor`` passes all metadata on to its scorer.
+        # In scikit-learn 1.9, ``ScoringMonitor`` passes all metadata on to its scorer, which
+        # refuses X_val. All callbacks get the same metadata, so then none of them sees it.
         names = [name for name in names if name == "sample_weight"]
     return {name: metadata[name] for name in names}
 
@@ -121,6 +122,6 @@ def check_requested(estimator: Any, method: str, metadata: dict[str, Any]) -> No
     if unknown:
         raise TypeError(
             f"{type(estimator).__name__}.{method}() got an unexpected keyword argument "
-            f"{min(unknown)!r}. Others reach only a callback that requests them, with "
+            f"{min(unknown)!r}. A further argument needs a callback that requests it, with "
             "enable_metadata_routing=True, on scikit-learn 1.10 or later."
         )

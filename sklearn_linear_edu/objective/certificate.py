@@ -94,6 +94,8 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
         # The allowance for rounding grows with the cost, and out here it would hide real slopes.
         return point.cost  # J* is at least 0
     theta, penalty, noise = point.theta, J.penalty, _noise(J, point)
+    # The point's gradient includes the L2 term, so the loss's negative gradient is l2 w - gradient.
+    # Three shortcuts come first: no step at all, a step of the intercepts, and a known inverse.
     if not (tight or J.has_unpenalized_features):
         slopes = point.gradient[:, -1].tolist() if J.intercept else [0.0]
         if max(map(abs, slopes)) <= (0.0 if J.coordinates is None else np.ravel(noise)[-1]):
@@ -104,27 +106,27 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
         # J is quadratic, so J - J* is exactly g' H^-1 g / 2.
         return float((H.factor.solve(point.gradient) * point.gradient).sum()) / 2
     differentiable, slope = penalty.with_known_slope(theta, point.gradient)
-    solved = differentiable & (tight | penalty.unpenalized)
-    for _ in range(10):
-        step, unsolved = _newton_step(J, point, slope, solved)
+    moved = differentiable & (tight | penalty.unpenalized)
+    for _ in range(10):  # a further round only adds violated sign constraints, and is rare
+        step, slope_left = _newton_step(J, point, slope, moved)
         # The dual point is infeasible if the step leaves a slope on an unpenalised weight. Rounding
-        # leaks a little of the other weights' unsolved slopes into theirs, so we ignore up to 1e-6
+        # leaks a little of the other weights' remaining slopes into theirs, so we ignore up to 1e-6
         # of the largest, which is an empirical margin.
-        on_unpenalized = np.abs(unsolved[:, penalty.unpenalized]).max(initial=0)
-        infeasible = on_unpenalized > 1e-6 * np.abs(unsolved).max()
+        on_unpenalized = np.abs(slope_left[:, penalty.unpenalized]).max(initial=0)
+        infeasible = on_unpenalized > 1e-6 * np.abs(slope_left).max()
         if infeasible or not np.isfinite(step).all():
             return np.inf
-        change, curvature, tangent_gap = _effect(J, point, step, solved)
+        change, curvature, tangent_gap = _effect(J, point, step, moved)
         if tangent_gap == np.inf:  # the loss has no such slope, as a probability has none below 0
             return np.inf
-        # v is minus the loss's gradient after the step, to first order. On the solved weights,
-        # Newton's equation makes that equal to the penalty's slope there, less what is unsolved.
+        # v is minus the loss's gradient after the step, to first order. On the moved weights,
+        # Newton's equation makes that equal to the penalty's slope there, less ``slope_left``.
         # We use this form for them, because it is exactly 0 on an unpenalised weight.
-        solved_dual = penalty.l2 * (theta + step) + slope - unsolved
-        dual = np.where(solved, solved_dual, penalty.l2 * theta - point.gradient - change)
+        moved_dual = penalty.l2 * (theta + step) + slope - slope_left
+        dual = np.where(moved, moved_dual, penalty.l2 * theta - point.gradient - change)
         # A weight that is only constrained to be positive needs v <= 0. If its v is above 0, we
         # include it in the Newton step and try again.
-        violated = penalty.unpenalized & ~solved & (dual > noise)
+        violated = penalty.unpenalized & ~moved & (dual > noise)
         if not violated.any():
             if tight and curvature:
                 noise = noise * _left_by_step(J, point)
@@ -134,7 +136,7 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
             goes_all_the_way = penalty.smooth | (theta * (theta + step) > 0)
             l2_of_step = float((penalty.l2 * step**2).sum(where=goes_all_the_way)) / 2
             return max(_bound(J, point, dual, tangent_gap * curvature, noise), l2_of_step)
-        solved = solved | violated
+        moved = moved | violated
     return np.inf
 
 
@@ -241,34 +243,34 @@ def _by_intercepts(J: Objective, point: Point, noise: Array | float) -> float | 
     return _bound(J, point, -slope, factor * max(-float(g @ step), 0.0), noise)
 
 
-def _newton_step(J: Objective, point: Point, slope: Array, solved: Array) -> tuple[Array, Array]:
-    """Return the Newton step on the ``solved`` weights, and the slope that it leaves.
+def _newton_step(J: Objective, point: Point, slope: Array, moved: Array) -> tuple[Array, Array]:
+    """Return the Newton step on the ``moved`` weights, and the slope that it leaves.
 
     ``slope`` is that of the non-smooth penalty. No step can cancel a slope in the null space of H.
     """
-    g, unsolved = point.gradient + slope, np.zeros(J.shape)
-    if (step := _step_by_products(J, point, g, solved)) is not None:
-        return step, unsolved
+    g, slope_left = point.gradient + slope, np.zeros(J.shape)
+    if (step := _step_by_products(J, point, g, moved)) is not None:
+        return step, slope_left
     step = np.zeros(J.shape)
-    for part, H in independent_parts(J, point, solved):
+    for part, H in independent_parts(J, point, moved):
         step[part] = -H.factor.solve(g[part], null_direction_noise(J, point))
-        unsolved[part] = H.factor.unsolved(slope[part])
+        slope_left[part] = H.factor.unsolved(slope[part])
         # A row whose loss is linear or saturated can have a slope but no curvature.
         if not J.is_least_squares:
             flat = H.factor.unsolved(point.gradient[part])
             if _is_real(J, point, np.abs(flat).max(), H.noise.max()):
-                unsolved[part] += flat
-    return step, unsolved
+                slope_left[part] += flat
+    return step, slope_left
 
 
-def _step_by_products(J: Objective, point: Point, g: Array, solved: Array) -> Array | None:
+def _step_by_products(J: Objective, point: Point, g: Array, moved: Array) -> Array | None:
     """Find the Newton step by conjugate gradients, if H is expensive to form.
 
     None tells the caller to form H. The step is infinite if they fail and H is too large to form.
     """
-    work, stored = hessian_work(J, solved), J.data.n_stored
+    work, stored = hessian_work(J, moved), J.data.n_stored
     if work > MAX_HESSIAN_WORK:
-        step, done = solve_by_products(J, point, -g, solved, 1e-6, 5000, _rounding(J, point))
+        step, done = solve_by_products(J, point, -g, moved, 1e-6, 5000, _rounding(J, point))
         return step if done else np.full(J.shape, np.inf)
     if (
         stored < J.data.n_rows * J.shape[1]
@@ -276,7 +278,7 @@ def _step_by_products(J: Objective, point: Point, g: Array, solved: Array) -> Ar
         and J.coordinates
     ):
         most = min(int(work / stored / 30), 2000)
-        step, done = solve_by_products(J, point, -g, solved, 0.0, most, _rounding(J, point))
+        step, done = solve_by_products(J, point, -g, moved, 0.0, most, _rounding(J, point))
         return step if done else None
     return None
 
@@ -307,7 +309,7 @@ def _is_real(J: Objective, point: Point, slope: float, column_noise: float) -> b
 _Linearized = tuple[Array, float, float]
 
 
-def _effect(J: Objective, point: Point, step: Array, solved: Array) -> _Linearized:
+def _effect(J: Objective, point: Point, step: Array, moved: Array) -> _Linearized:
     """Return ``_linearize`` over all the data, without a pass if the Hessian is known."""
     if not (np.abs(step) * J.max_curvature > _noise(J, point)).any():
         return np.zeros(J.shape), 0.0, 0.0
@@ -317,15 +319,15 @@ def _effect(J: Objective, point: Point, step: Array, solved: Array) -> _Lineariz
         if factor < np.inf:
             change = H @ step.ravel()
             return change.reshape(J.shape), float(change @ step.ravel()), factor
-    return J.over_scores(partial(_linearize, J.loss, step, solved), point, _combine)
+    return J.over_scores(partial(_linearize, J.loss, step, moved), point, _combine)
 
 
-def _linearize(loss: Loss, step: Array, solved: Array, rows: Rows, Z: Array) -> _Linearized:
+def _linearize(loss: Loss, step: Array, moved: Array, rows: Rows, Z: Array) -> _Linearized:
     """Return H_loss d, d' H_loss d and the tangent gap t, for the step d on these rows."""
     U = rows.scores(step)
     change = loss.hessian(Z, rows.y).times(U)
     factor, change = loss.tangent_gap(Z, rows.y, U, change), rows.weight[:, None] * change
-    product = np.zeros_like(step) if solved.all() else rows.X.transposed_times(change)
+    product = np.zeros_like(step) if moved.all() else rows.X.transposed_times(change)
     return product, max(float((change * U).sum()), 0.0), factor
 
 

@@ -21,7 +21,8 @@ from ...linalg.factor import EPS, Factor
 from ...objective.regularizer import Regularizer
 from ..line_search import zero_of_slope
 
-#: Each round multiplies t by this. A large t is smoother, and a small t closer to the penalty.
+#: Each round's t is this fraction of the last, or of the t that just smooths the penalty if that is
+#: larger. A large t is smoother, and a small t is closer to the penalty.
 SHRINK = 0.03
 #: If H is singular the steps can diverge. We stop once the remaining error grows by this factor.
 RUNAWAY = 1e20
@@ -30,8 +31,10 @@ MOST_MISSED_SOLVES = 4
 
 
 def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regularizer) -> Array:
-    """The minimum of g'(w - start) + (w - start)' H (w - start) / 2 + penalty(w), from w."""
+    """The minimum of g'(w - start) + (w - start)' H (w - start) / 2 + penalty(w), from w.
 
+    If 20 rounds do not reach it, we return the best point so far, and Newton's next step goes on.
+    """
     # A trace of extra curvature keeps the quadratic bounded below despite rounding.
     H = H + np.diag(1e-13 * H.diagonal())
     at_start = penalty.nonsmooth_value(start)
@@ -58,10 +61,10 @@ def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regulari
     floor = 1e-7 * noise + 1e3 * EPS**2 * float(w**2 @ H.diagonal())
     for _ in range(20):
         # At t = |u / m| the envelope is quadratic all the way from 0 to u, which is smooth enough.
-        smooth = np.divide(np.abs(u), np.abs(m), out=np.zeros_like(u), where=m != 0)
-        t = penalty.feasible_steps(SHRINK * np.maximum(t, smooth))
+        smoothing_t = np.divide(np.abs(u), np.abs(m), out=np.zeros_like(u), where=m != 0)
+        t = penalty.feasible_steps(SHRINK * np.maximum(t, smoothing_t))
         envelope = Envelope(penalty, t, m)
-        for _ in range(3):
+        for _ in range(3):  # Newton's method gets two more tries if it misses its aim
             w, unsolved = _newton(H, slope, envelope, w, max(1e-5 * gained, floor))
             if unsolved == np.inf or unsolved / RUNAWAY > max(left, floor):
                 return best
@@ -121,6 +124,7 @@ def _newton(
         along = partial(_slope_along, envelope, w, d, float(of_quadratic @ d), float(d @ H @ d))
         length = zero_of_slope(along, predicted, longest=1e3) if predicted > accuracy else 1.0
         w = w + length * d
+        # If no length lowers the cost, w is at the minimum as far as rounding lets us tell.
         if (predicted <= accuracy and d**2 @ added <= predicted / 2) or not length * predicted > 0:
             return w, 0.0
         if abs(predicted - before) <= 0.01 * predicted:  # only rounding is left
