@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+KERNELS = sklearn_linear_edu/kernels
+PRINT_SUFFIX = import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'))
 
 .PHONY: demo test lint docs bench
 
@@ -13,6 +15,7 @@ test: $(VENV)/has-test
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	PATH="$(BIN):$$PATH" cython-lint $(KERNELS)/*.pyx $(KERNELS)/*.pxi
 	$(BIN)/mypy
 
 docs: $(VENV)/has-docs
@@ -21,6 +24,7 @@ docs: $(VENV)/has-docs
 # adelie needs NumPy 1, and so an environment of its own.
 bench: export ADELIE_PYTHON = .venv-adelie/bin/python
 bench: $(VENV)/has-bench .venv-adelie/has-adelie
+	$(BIN)/python -m benchmarks.first_fit
 	$(BIN)/python -m benchmarks.everyday
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.tuning
@@ -34,6 +38,10 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 # Installs the package with one of its extras, and any versions that PINS asks for.
-$(VENV)/has-%: pyproject.toml | $(BIN)/python
+# That builds the kernels. The old ones go first, so that a failed build cannot leave them in use.
+# Until a build succeeds, each run tries again.
+$(VENV)/has-%: pyproject.toml setup.py $(wildcard $(KERNELS)/*.pyx $(KERNELS)/*.pxi) | $(BIN)/python
+	rm -f $(KERNELS)/compiled$$($(BIN)/python -c "$(PRINT_SUFFIX)")
 	$(BIN)/python -m pip install --quiet --editable ".[$*]" $(PINS)
-	touch $@
+	@$(BIN)/python -c "import sklearn_linear_edu.kernels.compiled" 2>/dev/null && touch $@ || \
+		echo "The kernels were not built, so fits will run in NumPy. They need a C compiler."

@@ -1,25 +1,28 @@
-import os
-
 import pytest
 import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded to be limited.
 from threadpoolctl import threadpool_limits
 
-from sklearn_linear_edu.compiled.policy import VARIABLE
+from sklearn_linear_edu.kernels import choice
 
-# Left to itself, a loop is compiled once earlier tests have spent enough time in it.
-os.environ.setdefault(VARIABLE, "always")
+#: The forms that this install can run. Tests that ask for neither run the first, as users do.
+FORMS = ["compiled", "numpy"] if choice.compiled else ["numpy"]
 
 
-@pytest.fixture(params=["always", "never"], ids=["compiled", "numpy"])
-def either_way(request, monkeypatch):
+def pytest_report_header():
+    return f"kernels: {'built' if choice.compiled else 'not built, so every fit runs in NumPy'}"
+
+
+@pytest.fixture(params=FORMS)
+def either_way(request):
     """Run a test with the kernels, and again without."""
-    monkeypatch.setenv(VARIABLE, request.param)
+    if request.param == "numpy":
+        request.getfixturevalue("in_numpy")
 
 
 @pytest.fixture
 def in_numpy(monkeypatch):
-    """For tests of many losses and penalties, each of which would wait for its own kernels."""
-    monkeypatch.setenv(VARIABLE, "never")
+    """Run a test as if the package had been installed without a compiler."""
+    monkeypatch.setattr(choice, "compiled", None)
 
 
 @pytest.fixture(scope="session", autouse=True)

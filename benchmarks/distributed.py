@@ -83,7 +83,7 @@ def main(argv: list[str] | None = None) -> LogisticRegression:
         client.gather(client.map(partial(write_block, folder, args.rows), range(args.blocks)))
         X, y = lazy(folder, args.rows, FEATURES), lazy(folder, args.rows, ["y"])[:, 0]
         print(f"X: {X.shape[0]:,} x {D}, {X.nbytes / 1e9:.2f} GB; workers: 2 x {args.memory}")
-        LogisticRegression().fit(X.blocks[:2], y.blocks[:2])  # the workers import and compile
+        LogisticRegression().fit(X.blocks[:2], y.blocks[:2])  # the workers import the package
         ours = LogisticRegression()
         line = "{}: {:.1f} s, {:.1f} passes, {:.0f} MB moved, gap {:.0e}".format
         print(line("ours", *measure(ours, X, y, folder), ours.gap_))

@@ -2,13 +2,10 @@
 
 import argparse
 import json
-import os
 import re
 from pathlib import Path
 
 import numpy as np
-
-from sklearn_linear_edu.compiled.policy import VARIABLE
 
 from .generated import generated
 from .speed import PEERS, race
@@ -39,7 +36,6 @@ def main(argv: list[str] | None = None) -> dict[str, float]:
     parser.add_argument("--seconds", type=float, default=1.0, help="the least time for each row")
     parser.add_argument("--output", type=Path, default=Path("output"))
     args = parser.parse_args(argv)
-    os.environ.setdefault(VARIABLE, "always")
     seeded = (generated(seed) for seed in range(args.first_seed, args.first_seed + 20))
     rows = {"held-out": HELD_OUT.values(), "tuned": TUNED.values(), "seeds": seeded}[args.part]
     tasks = {row.title: Task(row, 1.0) for row in rows if re.search(args.only, row.title)}

@@ -1,7 +1,6 @@
 """By how much a fit's time grows with ten times the rows, columns, classes or targets."""
 
 import argparse
-import os
 from functools import partial
 from timeit import repeat
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
-from sklearn_linear_edu.compiled.policy import VARIABLE
 
 from .datasets import Data, correlated
 from .generated import one_hot
@@ -73,7 +71,6 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--peers", action="store_true", help="race the steepest cases instead")
     args = parser.parse_args(argv)
-    os.environ.setdefault(VARIABLE, "always")
     if args.peers:
         against_peers(args.size, args.seed)
         return

@@ -1,12 +1,8 @@
 """The other losses and the group lasso, against the library that each is usually fitted with."""
 
 import argparse
-import os
-import subprocess
-import sys
 import warnings
 from collections.abc import Callable
-from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
@@ -20,22 +16,6 @@ from sklearn_linear_edu.penalties import GroupLasso
 ALPHA, GROUP = 0.01, 5
 SMOOTH = ["poisson", "squared_hinge", "huber", "group_lasso"]
 NON_SMOOTH = ["quantile", "hinge"]
-
-SIX_SMALL_FITS = """
-from time import perf_counter
-from sklearn.datasets import load_breast_cancer
-from sklearn.preprocessing import scale
-from sklearn_linear_edu import Lasso, LogisticRegression as Logistic, Ridge
-X, y = load_breast_cancer(return_X_y=True)
-X, began = scale(X), perf_counter()
-for model in (
-    Logistic(), Logistic(l1_ratio=1), Lasso(0.01), Ridge(),
-    Logistic(optimizer="adam", max_iter=20, tol=None),
-    Logistic(optimizer="sgd", max_iter=3, tol=None),
-):
-    model.fit(X, y)
-print(perf_counter() - began)
-"""
 
 
 def problem(name: str, n: int, d: int, seed: int) -> tuple[Any, np.ndarray, np.ndarray]:
@@ -99,13 +79,6 @@ def race(name: str, n: int, d: int, seed: int, repeats: int, solver: str) -> str
     return f"| {name} | {n:,} x {d} | {own:.3f} | {library} | {other:.3f} | {other / own:.1f} |"
 
 
-def six_small_fits() -> float:
-    """The seconds that they take in a new process, with no kernel on the disk."""
-    with TemporaryDirectory() as empty:
-        env = {**os.environ, "NUMBA_CACHE_DIR": empty, "SKLEARN_LINEAR_EDU_COMPILE": "auto"}
-        return float(subprocess.check_output([sys.executable, "-c", SIX_SMALL_FITS], env=env))
-
-
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[*SMOOTH, *NON_SMOOTH])
@@ -119,7 +92,6 @@ def main(argv: list[str] | None = None) -> None:
         n = args.rows // (20 if name in NON_SMOOTH else 1)
         with warnings.catch_warnings(action="ignore"):
             print(race(name, n, 50, args.seed, args.repeats, args.poisson_solver), flush=True)
-    print(f"\nSix small fits in a new process: {six_small_fits():.2f} s")
 
 
 if __name__ == "__main__":

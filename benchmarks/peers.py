@@ -22,10 +22,7 @@ SQUARE = 5000
 def _fit(model: Any, task: Task) -> Weights:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        model.fit(task.X, task.y)
-    if isinstance(model, MLPClassifier):
-        return model.coefs_[0].T, model.intercepts_[0]
-    return model.coef_, model.intercept_
+        return task.fit(model)
 
 
 def sklearn_logistic(

@@ -5,7 +5,6 @@ The peers and their tolerances are in peers.json, which ``--sweep`` finds again.
 
 import argparse
 import json
-import os
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
@@ -14,8 +13,6 @@ from time import perf_counter, sleep
 
 import matplotlib.pyplot as plt
 import numpy as np
-
-from sklearn_linear_edu.compiled.policy import VARIABLE
 
 from .sweep import GAP, Timed, sweep, timed, timed_peers
 from .workloads import WORKLOADS, Task, Weights
@@ -84,7 +81,6 @@ def main(argv: list[str] | None = None) -> dict[str, float]:
     args = parser.parse_args(argv)
     if unknown := set(args.rows) - set(WORKLOADS):
         parser.error(f"unknown rows: {sorted(unknown)}")
-    os.environ.setdefault(VARIABLE, "always")
     peers, ratios = json.loads(PEERS.read_text()), {}
     lines = [
         "| workload | fastest peer (tol) | ours | peer | speed-up | target | gap: ours, peer "

@@ -94,10 +94,13 @@ def _warm_up(task: Task) -> None:
         candidates(task)["skglm"](task, 1e-1)
 
 
-def sweep(task: Task, likely: str = "", patience: float = 300.0) -> tuple[str, float]:
+def sweep(
+    task: Task, likely: str = "", patience: float = 300.0, among: tuple[str, ...] = ("",)
+) -> tuple[str, float]:
     """Each peer runs in a process of its own, which is ended once it is slower than the best.
 
     If none reaches the gap in ``patience`` seconds, the one that came nearest stands for them.
+    Only peers whose names start with one of ``among`` take part.
     """
     if task.steps:
         return next(iter(candidates(task))), 0.0
@@ -105,7 +108,8 @@ def sweep(task: Task, likely: str = "", patience: float = 300.0) -> tuple[str, f
     _warm_up(task)
     best, nearest = (np.inf, likely, 0.0), (np.inf, likely, 0.0)
     context = multiprocessing.get_context("fork")
-    for name in sorted(timed_peers(task), key=lambda name: name != likely):
+    names = [name for name in timed_peers(task) if name.startswith(among)]
+    for name in sorted(names, key=lambda name: name != likely):
         ours, theirs = context.Pipe()
         process = context.Process(target=_tighten, args=(task, name, theirs))
         process.start()

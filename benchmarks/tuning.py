@@ -5,7 +5,6 @@ their default tolerances, which are looser than ours. The code was tuned on ``TU
 """
 
 import argparse
-import os
 import re
 import shutil
 import subprocess
@@ -24,7 +23,6 @@ import sklearn.linear_model as lm
 from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
 
 import sklearn_linear_edu as edu
-from sklearn_linear_edu.compiled.policy import VARIABLE
 from sklearn_linear_edu.model_selection import PathSearchCV
 
 from . import suite as s
@@ -161,7 +159,6 @@ def main(argv: list[str] | None = None) -> dict[str, float]:
     args = parser.parse_args(argv)
     if not (args.no_glmnet or shutil.which("Rscript")):
         parser.error("install Debian's r-cran-glmnet, or pass --no-glmnet")
-    os.environ.setdefault(VARIABLE, "always")
     print("| search | X | alphas | ours, s | faster peer | its s | speed-up |\n" + "|---" * 7 + "|")
     ratios = {}
     for row in HELD_OUT if args.part == "held-out" else TUNED:

@@ -126,7 +126,13 @@ class Task:
             model = edu.Ridge(self.summed_alpha, **options)
         else:
             model = edu.LinearRegression(**options)
+        return self.fit(model)
+
+    def fit(self, model: Any) -> Weights:
+        """Fit our model or a peer's to the data."""
         model.fit(self.X, self.y)
+        if hasattr(model, "coefs_"):  # MLPClassifier
+            return model.coefs_[0].T, model.intercepts_[0]
         return model.coef_, model.intercept_
 
     @cached_property

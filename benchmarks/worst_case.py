@@ -5,7 +5,6 @@ A problem is lost if some solver of scikit-learn's reaches our cost in a tenth o
 
 import argparse
 import multiprocessing
-import os
 import signal
 import warnings
 from collections.abc import Callable, Iterator
@@ -16,8 +15,6 @@ import numpy as np
 import scipy.sparse as sp
 import sklearn.linear_model as lm
 from sklearn.multiclass import OneVsRestClassifier
-
-from sklearn_linear_edu.compiled.policy import VARIABLE
 
 from .peers import MANY, SQUARE
 from .problems import Case, hard_case
@@ -106,7 +103,7 @@ def our_fit(case: Case, patience: float) -> tuple[float, float, float] | None:
     times: list[float] = []
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
-        peak = peak_megabytes(fit)  # which also loads the kernels
+        peak = peak_megabytes(fit)
         fit()
     except KeyboardInterrupt:
         if signal.getitimer(signal.ITIMER_REAL)[0]:  # a real Ctrl-C
@@ -125,7 +122,6 @@ def main(argv: list[str] | None = None) -> list[int]:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--patience", type=float, default=60.0, help="seconds for one of our fits")
     args = parser.parse_args(argv)
-    os.environ.setdefault(VARIABLE, "always")
     times, peaks, lost = [], [0.0], []
     for seed in range(args.first_seed, args.first_seed + args.problems):
         case = hard_case(seed, args.size)

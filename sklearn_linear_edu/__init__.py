@@ -7,9 +7,10 @@ Examples
 array([2.])
 """
 
-from .estimators.generalized import GeneralizedClassifier, GeneralizedRegressor
-from .estimators.logistic import LogisticRegression
-from .estimators.regression import ElasticNet, Lasso, LinearRegression, Ridge
+import lazy_loader
+
+# __init__.pyi says where each name is. It is imported on first use, so that a script starts fast.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
 __version__ = "0.2.0"
 __all__ = [

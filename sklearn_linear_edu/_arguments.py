@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
+
+#: The methods that define a loss, a penalty or an update rule.
+FORMULAS = "value", "derivative", "curvature", "hessian", "prox", "step"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,23 @@ class Parameters(BaseEstimator):
     It gives them scikit-learn's ``get_params`` and ``set_params``, so that they can be cloned and a
     grid search can vary their constructor's arguments.
     """
+
+    #: The functions in ``FORMULAS`` as they were when the class was defined.
+    _as_defined: ClassVar[dict[str, Any]] = {}
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls._as_defined = {name: getattr(cls, name) for name in FORMULAS if hasattr(cls, name)}
+
+    def is_patched(self) -> bool:
+        """Whether a formula has been replaced since, on the class or on this object.
+
+        A kernel or a shortcut that repeats the old formula must then not run in its place.
+        """
+        return any(
+            name in vars(self) or getattr(type(self), name) is not function
+            for name, function in self._as_defined.items()
+        )
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         try:

@@ -11,11 +11,11 @@ import pytest
 
 import sklearn_linear_edu
 from sklearn_linear_edu import losses, penalties
-from sklearn_linear_edu.estimators.parameters import LOSSES
+from sklearn_linear_edu.estimators.loss_names import LOSSES
 from sklearn_linear_edu.model_selection import machinery
 
 ROOT = Path(sklearn_linear_edu.__file__).parent
-ORDER = ["_typing", "_lazy", "_arguments", "exceptions", "compiled", "kernels", "linalg", "data"]
+ORDER = ["_typing", "_lazy", "_arguments", "exceptions", "kernels", "linalg", "data"]
 ORDER += ["losses", "penalties", "objective", "optimizers", "outliers", "training", "estimators"]
 ORDER += ["basis", "metrics", "analysis", "model_selection", "inference", "plotting"]
 ORDER += ["exercises", "export"]
@@ -135,7 +135,6 @@ def test_there_is_no_accelerate_folder():
 
 def test_each_library_stays_in_its_place():
     homes = {
-        "numba": {"compiled"},
         "matplotlib": {"plotting"},
         "plotly": {"plotting"},
         "sklearn.linear_model": {"export"},
@@ -162,7 +161,19 @@ def test_only_the_public_modules_export_names():
         assert all(getattr(module, each).__doc__ for each in module.__all__)
 
 
-def test_importing_loads_no_heavy_library():
-    code = "import sys, sklearn_linear_edu; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numba", "matplotlib", "dask"} & set(loaded)
+def loaded_by(code):
+    code += "; import sys; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+def test_importing_the_package_loads_nothing_else():
+    loaded = loaded_by("import sklearn_linear_edu")
+    assert not [name for name in loaded if name.startswith(("sklearn_linear_edu.", "scipy"))]
+
+
+def test_a_plain_fit_loads_no_heavy_library_no_tool_and_no_other_optimizer():
+    loaded = loaded_by("import sklearn_linear_edu as edu; edu.Ridge().fit([[0], [1]], [0, 1])")
+    unused = [*ORDER[ORDER.index("basis") :], "optimizers.update_rule", "optimizers.lbfgs"]
+    unused += ["losses.logistic", "estimators.generalized", "training.second_solve"]
+    assert f"{ROOT.name}.optimizers.closed_form" in loaded
+    assert not {"matplotlib", "dask", *(f"{ROOT.name}.{name}" for name in unused)} & loaded

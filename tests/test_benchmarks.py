@@ -7,8 +7,10 @@ from benchmarks import (
     datasets,
     distributed,
     everyday,
+    first_fit,
     growth,
     other_losses,
+    own_classes,
     reliability,
     scaling,
     speed,
@@ -51,6 +53,17 @@ def test_the_everyday_table(tmp_path):
     arguments = ["tuned", "--only", "Hitters|iris", "--seconds", "0", "--output", str(tmp_path)]
     assert list(everyday.main(arguments)) == ["Hitters, elastic net", "iris, softmax"]
     assert (tmp_path / "everyday-tuned.md").read_text().count("scikit-learn") == 2
+
+
+def test_the_table_of_first_fits(capsys):
+    assert list(first_fit.main(["tuned", "--only", "iris", "--repeats", "1"])) == ["iris, softmax"]
+    assert "| iris, softmax | scikit-learn" in capsys.readouterr().out
+
+
+def test_the_tables_of_own_classes(capsys):
+    own_classes.main(["--rows", "1000", "--repeats", "1"])
+    printed = capsys.readouterr().out
+    assert "\n| 32 | " in printed and "\n| 5,000 x 20 | " in printed
 
 
 def test_no_row_counts_for_more_than_ten():

@@ -1,11 +1,10 @@
 """A dense matrix of any order and dtype, in memory or mapped.
 
-It is copied whole only if it is small, or to put columns in row order for minibatches.
+It is copied whole only if it is small, or to lay it out for minibatches or coordinate descent.
 """
 
 from collections.abc import Iterator
-from functools import partial, reduce
-from typing import Any
+from functools import reduce
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,23 +13,19 @@ from sklearn.utils.extmath import row_norms
 
 from .._lazy import cached_property
 from .._typing import Array
-from ..compiled.policy import call_compiled, worth_compiling
-from ..compiled.threads import over_rows
-from ..kernels.scans import fill_scaled, power_sums
+from ..kernels.choice import fastest
+from ..kernels.lines import Lines
+from ..linalg.threads import over_rows
 from . import memory
-from .matrix import BLOCK, LARGE_MEAN_RATIO, MOST_COPIED_ENTRIES, Storage, read_only
+from .matrix import BLOCK, LARGE_MEAN_RATIO, MOST_COPIED_ENTRIES, Storage
 from .sparse import Sparse
 
-#: From this many entries on, a pass is limited by memory speed, and a kernel can beat BLAS.
-LARGE = 2**21
-#: From this many entries on, a kernel beats NumPy by making no temporary arrays.
-MEDIUM = 2**14
-#: About how much time a kernel saves on each entry that a pass reads.
-SECONDS_SAVED_PER_ENTRY = 3e-9
+#: From this many entries on, a few products with vectors are faster than one with a matrix.
+MEDIUM = 2**16
 #: Up to this many entries, a general product is faster than one that uses symmetry.
 SMALL_GRAM = 2**15
-#: The most columns for which the compiled Gram matrix is used in place of BLAS.
-WIDEST_KERNEL_GRAM = 256
+#: BLAS makes poor use of its threads for a Gram matrix of up to this many columns, so we use ours.
+WIDEST_THREADED_GRAM = 256
 #: The fractional part of the golden ratio, (sqrt(5) - 1) / 2.
 GOLDEN_RATIO_FRACTION = 0.6180339887498949
 
@@ -48,19 +43,13 @@ class Dense(Storage):
         self.array, self.shift, self.columns = array, shift, columns
         self.dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
         self.shape = array.shape if columns is None else (len(array), len(columns))
-        # Numba would read another byte order as if it were this machine's.
         whole = (
             array.flags.forc and array.flags.aligned and array.dtype.isnative and columns is None
         )
         #: Whether BLAS can take ``array`` as it is.
         self.plain = whole and shift is None and array.dtype == np.float64
         #: Whether a kernel can take ``array`` as it is.
-        self.readable = whole and array.dtype.char in "fd"
-
-    def compiles(self, loop: object, least: int = MEDIUM) -> bool:
-        """Whether to use the compiled ``loop`` for a pass. We expect a fit to make about ten."""
-        saved = SECONDS_SAVED_PER_ENTRY * self.n_stored
-        return self.n_stored >= least and worth_compiling(loop, saved, foreseen=10 * saved)
+        self.readable = whole and shift is None and array.dtype.char in "fd"
 
     @property
     def n_stored(self) -> int:
@@ -72,7 +61,7 @@ class Dense(Storage):
         BLAS copies X to multiply it by a matrix, which is slower than two or three products with
         vectors.
         """
-        return self.plain and 1 < n_vectors <= 3 and self.n_stored >= 4 * MEDIUM
+        return self.plain and 1 < n_vectors <= 3 and self.n_stored >= MEDIUM
 
     def times(self, W: Array) -> Array:
         if self._one_by_one(len(W)):
@@ -120,26 +109,16 @@ class Dense(Storage):
         return C
 
     def gram_and_cross(self, d: Array, Y: Array) -> tuple[Array, Array]:
-        width = self.shape[1] + Y.shape[1]  # BLAS gives a narrow product only one thread
-        suits_blas = width > 64 or (self.plain and self.array.flags.f_contiguous)
-        if width > WIDEST_KERNEL_GRAM or not self.compiles("gram", LARGE if suits_blas else BLOCK):
+        N, D = self.shape
+        if D > WIDEST_THREADED_GRAM:
             return super().gram_and_cross(d, Y)
-        from ..compiled.gram import bordered_gram
 
-        Y, d, zero = read_only(np.ascontiguousarray(Y)), read_only(d), np.zeros(self.shape[1])
+        def of_rows(rows: slice) -> tuple[Array, Array]:
+            return Storage.gram_and_cross(self.take_rows(rows), d[rows], Y[rows])
 
-        def part(r: slice) -> Array:
-            """Return [X, Y]' diag(d) [X, Y] over the rows r. Only its first D columns are used."""
-            if self.readable:
-                shift = zero if self.shift is None else self.shift
-                return bordered_gram(read_only(self.array[r]), shift, Y[r], d[r])
-            blocks = self.take_rows(r).blocks()
-            return np.sum(
-                [bordered_gram(read_only(B), zero, Y[r][b], d[r][b]) for b, B in blocks], 0
-            )
-
-        G, D = np.sum(over_rows(part, len(d), self.n_stored), axis=0), self.shape[1]
-        return G[:D, :D], G[D:, :D]
+        # An entry takes D / 2 multiply-adds, and about 8 of those take as long as reading it.
+        grams, crosses = zip(*over_rows(of_rows, N, self.n_stored * (1 + D // 16)), strict=True)
+        return reduce(np.add, grams), reduce(np.add, crosses)
 
     def take_rows(self, rows: Array | slice) -> "Dense":
         return Dense(self.array[rows], self.shift, self.columns)
@@ -163,27 +142,22 @@ class Dense(Storage):
     def moments(self, weight: Array) -> tuple[Array, Array]:
         # With d = x - anchor: mean = anchor + E[d], and variance = E[d^2] - E[d]^2. The anchor is
         # the row of greatest weight. It is near the mean, so the subtraction cancels few digits.
-        n, as_is = int(weight.argmax()), self.shift is None and self.columns is None
-        anchor = self.array[n].astype(np.float64) if as_is else self.row(n)[1]
-        if as_is and self.readable and self.compiles("moments"):
-            first, second = self._power_sums(anchor, weight)
-        elif as_is and self.n_stored <= BLOCK:
-            block = self.array - anchor
-            first = weight @ block
-            second = weight @ np.square(block, out=block)
-        else:
-            first = second = 0.0
-            for rows, block in self.blocks():
-                block = block - anchor
-                first, second = first + weight[rows] @ block, second + weight[rows] @ block**2
+        anchor, weight = self.row(int(weight.argmax()))[1].copy(), np.ascontiguousarray(weight)
+        first, second = self._power_sums(anchor, weight)
         return anchor + first, np.maximum(second - first**2, 0)
 
     def _power_sums(self, anchor: Array, weight: Array) -> Array:
-        """Return the weighted sums of X - anchor and of its square, using several threads."""
-        X, s, sums = read_only(self.array), read_only(weight), partial(call_compiled, power_sums)
-        if X.flags.c_contiguous:
-            return reduce(np.add, over_rows(lambda r: sums(X[r], anchor, s[r]), len(X), X.size))
-        return np.hstack(over_rows(lambda c: sums(X[:, c], anchor[c], s), X.shape[1], X.size))
+        """Return ``power_sums``. Each thread takes some rows, or some columns if X is stored so."""
+        X, sums = self.array, fastest(power_sums)
+        if not self.readable:
+            parts = [sums(np.ascontiguousarray(B), anchor, weight[r]) for r, B in self.blocks()]
+        elif X.flags.c_contiguous:
+            parts = over_rows(lambda r: sums(X[r], anchor, weight[r]), len(X), X.size)
+        else:
+            return np.hstack(
+                over_rows(lambda c: sums(X[:, c], anchor[c], weight), X.shape[1], X.size)
+            )
+        return reduce(np.add, parts)
 
     def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Dense", Array]:
         if not np.count_nonzero((mean**2 > LARGE_MEAN_RATIO * variance) & (variance > 0)):
@@ -197,14 +171,12 @@ class Dense(Storage):
 
     def write_scaled(self, offset: Array, scale: Array, out: Array) -> None:
         """Write (X - offset) * scale into the first columns of ``out``."""
-        if self.readable and self.compiles("scaled"):
-            shift = offset if self.shift is None else offset + self.shift
-            call_compiled(fill_scaled, read_only(self.array), shift, scale, out)
-        elif self.plain and self.n_stored <= BLOCK:
-            np.multiply(self.array - offset, scale, out=out[:, : self.shape[1]])
-        else:
-            for rows, block in self.blocks():
-                np.multiply(block - offset, scale, out=out[rows, : self.shape[1]])
+
+        def write(part: slice) -> None:
+            for rows, block in self.take_rows(part).blocks():
+                np.multiply(block - offset, scale, out=out[part][rows, : self.shape[1]])
+
+        over_rows(write, len(out), 2 * self.n_stored)  # it reads each entry, and writes it
 
     def squared_row_norms(self) -> Array:
         return np.concatenate([row_norms(block, squared=True) for _, block in self.blocks()])
@@ -237,9 +209,9 @@ class Dense(Storage):
     def row(self, n: int) -> tuple[Array, Array]:
         return np.arange(self.shape[1]), self.take_rows(slice(n, n + 1)).to_array()[0]
 
-    def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
+    def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Lines, Array | slice, Array]]:
         if self.plain and self.array.flags.c_contiguous:
-            yield read_only(self.array), slice(None), order
+            yield np.asarray(self.array), slice(None), order
             return
         if self.plain and not isinstance(self.array, np.memmap) and memory.fits(self.n_stored):
             yield self._in_row_order, slice(None), order
@@ -248,7 +220,7 @@ class Dense(Storage):
         for start in range(0, len(order), size):
             rows = order[start : start + size]
             block = np.ascontiguousarray(self.take_rows(rows).to_array())
-            yield read_only(block), rows, np.arange(len(rows))
+            yield block, rows, np.arange(len(rows))
 
     @cached_property
     def _in_row_order(self) -> Array:
@@ -259,7 +231,16 @@ class Dense(Storage):
         copy, D = np.empty(self.shape), self.shape[1]
         for rows in gen_batches(len(copy), max(BLOCK // (8 * D), 8)):
             copy[rows] = self.array[rows]
-        return read_only(copy)
+        return copy
 
     def contents(self) -> Iterator[Array]:
         return (self.array[rows] for rows in self.slices())
+
+
+def power_sums(X: Array, anchor: Array, weight: Array) -> Array:
+    """Return the weighted sums of each column of X - anchor, and of its square, as two rows."""
+    sums = np.zeros((2, X.shape[1]))
+    for rows, block in Dense(X).blocks():
+        block = np.subtract(block, anchor, order="C")
+        sums += weight[rows] @ block, weight[rows] @ block**2
+    return sums

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
+from ..kernels.lines import Lines, SparseLines
 from .dense import Dense
 from .matrix import BLOCK, MOST_COPIED_ENTRIES, Matrix, Storage
 from .sparse import Sparse
@@ -19,8 +20,8 @@ SHORT_ROW = 128
 class Design(Matrix):
     """X with its columns shifted and scaled, and a last column of ones if ``intercept``."""
 
-    #: The scaled columns of a sparse X in CSC form, kept after the first call of ``by_columns``.
-    _scaled_columns: tuple[Array, ...] = ()
+    #: The scaled columns of a sparse X, kept after the first call of ``by_columns``.
+    _scaled_columns: SparseLines | None = None
 
     def __init__(
         self, X: Storage, intercept: bool, offset: Array | None = None, scale: Array | None = None
@@ -58,12 +59,16 @@ class Design(Matrix):
         return W, b - np.einsum("kj,j", W, self.offset)
 
     def fold(self, product: Array, total: Array) -> Array:
-        # R'A = [(R'X - total offset') * scale, total]
         """Return R'A, given ``product`` = R'X and ``total``, the sums of R's columns."""
+        # R'A = [(R'X - total offset') * scale, total]
         result = np.empty_like(product, shape=(len(product), self.shape[1]))
-        if not self.as_given:
-            product = (product - total[:, None] * self.offset) * self.scale
-        result[:, : self.D] = product
+        features = result[:, : self.D]
+        if self.as_given:
+            features[:] = product
+        else:
+            np.multiply(total[:, None], -self.offset, out=features)
+            features += product
+            features *= self.scale
         result[:, self.D :] = total[:, None]
         return result
 
@@ -145,17 +150,16 @@ class Design(Matrix):
         # Every column has the same factor, as under a plain L2 penalty, so X needs no scaled copy.
         return factors[0] * X.row_products(self.offset) + d[self.D :].sum()
 
-    def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
+    def by_columns(self, columns: Array) -> tuple[Lines, Array, Array]:
         if isinstance(self.X, Dense) and len(columns) == self.shape[1]:
-            transposed = np.empty(self.shape[::-1], dtype)
+            transposed = np.empty(self.shape[::-1])
             self.X.write_scaled(self.offset, self.scale, transposed.T)
             transposed[self.D :] = 1.0
             return transposed, columns, np.zeros(len(columns))
         if not isinstance(self.X, Sparse):
-            return super().by_columns(columns, dtype)
-        self._scaled_columns = self._scaled_columns or self.X.scaled_columns(
-            self.scale, self.intercept
-        )
+            return super().by_columns(columns)
+        if self._scaled_columns is None:
+            self._scaled_columns = self.X.scaled_columns(self.scale, self.intercept)
         return self._scaled_columns, columns, np.append(self.offset * self.scale, 0.0)[columns]
 
     def squared_row_norms(self) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
+from ..kernels.lines import Lines
 
 #: The entries in a block of rows. They take 2 MB, which fits in the processor's cache.
 BLOCK = 2**18
@@ -77,6 +78,8 @@ class Matrix(ABC):
 
     def gram_and_cross(self, d: Array, Y: Array) -> tuple[Array, Array]:
         """X' diag(d) X and Y' diag(d) X."""
+        if len(d) and d.min() == d.max():  # equal weights need no weighted copy of Y
+            return self.gram(d), d[0] * self.transposed_times(Y)
         return self.gram(d), self.transposed_times(d[:, None] * Y)
 
     def squares_transposed_times(self, R: Array) -> Array:
@@ -84,14 +87,13 @@ class Matrix(ABC):
         zero = np.zeros((R.shape[1], self.shape[1]))
         return sum((R[rows].T @ block**2 for rows, block in self.blocks()), zero)
 
-    def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
-        """Lay these columns out for a kernel that reads one column at a time.
+    def by_columns(self, columns: Array) -> tuple[Lines, Array, Array]:
+        """Lay these columns out to be read one at a time.
 
         Return the columns, the index of each requested column among them, and an offset that the
-        kernel must subtract from each. Dense columns are copied to the rows of an array of this
-        dtype. Sparse columns come as the three arrays of the CSC format.
+        reader must subtract from each. Dense columns are copied to the rows of an array.
         """
-        transposed = np.empty((len(columns), self.shape[0]), dtype)
+        transposed = np.empty((len(columns), self.shape[0]))
         for rows, block in self.take_columns(columns).blocks():
             transposed[:, rows] = block.T
         return transposed, np.arange(len(columns)), np.zeros(len(columns))
@@ -166,7 +168,7 @@ class Storage(Matrix):
         return self.take_rows(slice(0, None, step)).to_array() @ w
 
     @abstractmethod
-    def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
+    def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Lines, Array | slice, Array]]:
         """Yield the rows in ``order`` for a kernel, in pieces that hold whole batches.
 
         A batch has ``multiple`` rows. Each piece is a matrix, the rows of X that it holds, and the
@@ -182,19 +184,3 @@ class Storage(Matrix):
     @abstractmethod
     def contents(self) -> Iterator[Array]:
         """Arrays that determine the matrix, to hash."""
-
-
-def read_only(array: Array) -> Array:
-    """Return a read-only view.
-
-    A kernel compiles separately for read-only and writable arrays. Making every input read-only
-    lets one version serve both memory maps and ordinary arrays.
-    """
-    view = np.asarray(array).view()
-    view.setflags(write=False)
-    return view
-
-
-def for_kernel(*arrays: Array) -> tuple[Array, ...]:
-    """Return each array as a C-contiguous, read-only view or copy."""
-    return tuple(map(read_only, map(np.ascontiguousarray, arrays)))

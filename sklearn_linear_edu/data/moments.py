@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._typing import Array
-from ..compiled.policy import call_compiled, worth_compiling
-from ..kernels.scans import all_moments
-from .dense import LARGE, Dense
-from .matrix import Storage, for_kernel, read_only
+from .dense import Dense
+from .matrix import Storage
 from .outliers import Bulk
 from .rows import Rows
 
@@ -23,7 +21,7 @@ class BadColumn(ValueError):
     """
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Moments:
     """The weighted moments of X and y over some rows, whose weights sum to ``weight``."""
 
@@ -49,20 +47,25 @@ class Moments:
     @classmethod
     def of(cls, rows: Rows, with_bulk: bool = False) -> "Moments":
         """Compute the moments of a block. Raise ``BadColumn`` for NaN, infinity or huge values."""
-        X, D = rows.X.X, rows.X.X.shape[1]
-        # Dask's blocks, which are those that ask for the bulk, always use NumPy. Their result must
-        # be the same to the last bit however they are laid out in memory.
-        found = None if with_bulk else _by_kernel(rows)
-        both, (total, min_weight, max_weight, largest) = found or _by_numpy(rows)
-        mean, variance, y_mean, y_variance = both[0][:D], both[1][:D], both[0][D:], both[1][D:]
-        # This one product is a fast test that every moment is finite and of moderate size.
-        if not np.vdot(both, both) < 1e278:
-            _check_range("X", mean, variance, X)
-            _check_range("y", y_mean, y_variance, Dense(rows.y))
+        X, y, total = rows.X.X, Dense(rows.y), float(rows.weight.sum())
+        weight = rows.weight / (total or 1.0)
+        with np.errstate(all="ignore"):
+            (mean, variance), (y_mean, y_variance) = X.moments(weight), y.moments(weight)
+        _check_range("X", mean, variance, X)
+        _check_range("y", y_mean, y_variance, y)
         bulk = Bulk.of(rows, np.flatnonzero(variance)) if with_bulk else None
-        eps, single = _precision(X), X.dtype == np.float32
-        rest = min_weight, max_weight, largest, rows.n_rows - int(np.count_nonzero(rows.weight))
-        return cls(total, mean, variance, y_mean, y_variance, eps, single, *rest, bulk)
+        return cls(
+            *(total, mean, variance, y_mean, y_variance),
+            eps=_precision(X),
+            single=X.dtype == np.float32,
+            min_weight=float(
+                rows.weight.min() or rows.weight.min(initial=np.inf, where=weight > 0)
+            ),
+            max_weight=float(rows.weight.max()),
+            y_largest=max(rows.y.max(), -rows.y.min()),
+            n_absent=rows.n_rows - int(np.count_nonzero(rows.weight)),
+            bulk=bulk,
+        )
 
     @property
     def are_indicators(self) -> Array:
@@ -96,39 +99,6 @@ class Moments:
         return Moments(
             total, *x, *y, eps, self.single, min_weight, max_weight, y_largest, n_absent, bulk
         )
-
-
-def _by_numpy(rows: Rows) -> tuple[Array, tuple[float, ...]]:
-    """Return the means and variances of [X, y] as two rows, and four more numbers.
-
-    Those are the total weight, the least positive and the greatest weight, and max |y|.
-    """
-    total = float(rows.weight.sum())
-    weight = rows.weight / (total or 1.0)
-    with np.errstate(all="ignore"):
-        both = np.concatenate([rows.X.X.moments(weight), Dense(rows.y).moments(weight)], axis=1)
-    min_weight = rows.weight.min() or rows.weight.min(initial=np.inf, where=weight > 0)
-    return both, (
-        total,
-        float(min_weight),
-        float(rows.weight.max()),
-        max(rows.y.max(), -rows.y.min()),
-    )
-
-
-def _by_kernel(rows: Rows) -> tuple[Array, tuple[float, ...]] | None:
-    """Do the same in one compiled call, or return None if X does not suit the kernel.
-
-    The kernel uses one thread, so it is for a dense X that is too small to gain from more.
-    """
-    X = rows.X.X
-    if not (isinstance(X, Dense) and X.readable and X.shift is None and X.n_stored < LARGE):
-        return None
-    seconds_saved = 1e-4 + 3e-9 * X.n_stored
-    if not worth_compiling("moments", seconds_saved, foreseen=10 * seconds_saved):
-        return None
-    found, rest = call_compiled(all_moments, read_only(X.array), *for_kernel(rows.y.T, rows.weight))
-    return found[:2], rest
 
 
 def _precision(X: Storage) -> Array:

@@ -44,7 +44,7 @@ def narrowed(X: Sparse, max_derivative: Array, l1: float) -> tuple[Sparse, Basis
 
     ``max_derivative`` bounds the absolute value of each row's weighted derivative of the loss.
     """
-    (values, columns, _), D = X.rows, X.shape[1]
+    values, columns, D = X.rows.values, X.rows.indices, X.shape[1]
     if not (len(values) and max(values.max(), -values.min()) < 1e100):
         return None
     if l1 and max_derivative.max() < np.inf:
@@ -73,7 +73,7 @@ def _merged(X: Sparse, alone: Array, leader: Array, coefficients: Array) -> Spar
     The first such entry of each row is replaced by the Euclidean norm of them all. ``leader`` and
     ``coefficients`` are filled in for those columns.
     """
-    values, columns, starts = X.rows
+    values, columns, starts = X.rows.values, X.rows.indices, X.rows.starts
     entries = np.flatnonzero(alone.take(columns))
     entries = entries[np.abs(values[entries]) > 1e-100]
     is_first = np.diff(np.searchsorted(starts, entries, side="right"), prepend=0) > 0

@@ -31,7 +31,7 @@ FEWEST_GAPS = 10
 EMPTY_STRETCH = 1e7
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Bulk:
     """The centre and width of each column's bulk. The width is infinite if none was found."""
 
@@ -117,7 +117,7 @@ def _long_tail(gaps: Array, usual: Array, n_gaps: Array) -> Array:
     return thins_out * gaps.sum(axis=1, where=connected)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Outliers:
     """The columns that have outliers, with the centre and width of the rest of their values."""
 
@@ -175,7 +175,7 @@ class Outliers:
         return Entry(rows.n_rows, row, column, value, sizes.max(), int(others))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     """The most outlying entry among ``n_rows`` rows.
 

@@ -15,9 +15,9 @@ import scipy.sparse as sp
 
 from .._lazy import cached_property
 from .._typing import Array
-from .compiled_sparse import as_sparse
 from .dense import Dense
 from .matrix import Storage
+from .sparse import as_sparse
 
 T = TypeVar("T")
 

@@ -1,9 +1,8 @@
 """A matrix with a factor on each row, without a copy."""
 
-from typing import Any
-
 from .._typing import Array
-from .matrix import Matrix, read_only
+from ..kernels.lines import Lines, SparseLines
+from .matrix import Matrix
 
 
 class ScaledRows(Matrix):
@@ -37,9 +36,9 @@ class ScaledRows(Matrix):
     def to_array(self) -> Array:
         return self.factor[:, None] * self.A.to_array()
 
-    def by_columns(self, columns: Array, dtype: Any) -> tuple[Any, Array, Array]:
-        stored, places, offset = self.A.by_columns(columns, dtype)
-        if not isinstance(stored, tuple):
-            return super().by_columns(columns, dtype)
-        data, rows, starts = stored
-        return (read_only(data * self.factor[rows]), rows, starts), places, offset
+    def by_columns(self, columns: Array) -> tuple[Lines, Array, Array]:
+        lines, places, offset = self.A.by_columns(columns)
+        if not isinstance(lines, SparseLines):
+            return lines * self.factor, places, offset
+        values = lines.values * self.factor[lines.indices]
+        return SparseLines(values, lines.indices, lines.starts, lines.length), places, offset

@@ -8,14 +8,25 @@ import scipy.sparse as sp
 
 from .._lazy import cached_property
 from .._typing import Array
-from ..compiled.policy import call_compiled, worth_compiling
-from ..kernels.scans import add_row_products
-from .matrix import LARGE_MEAN_RATIO, Storage, read_only
+from ..kernels.choice import fastest
+from ..kernels.lines import Lines, SparseLines
+from .matrix import LARGE_MEAN_RATIO, Storage
 
-#: Below this fraction of non-zeros, a compiled loop is the fastest way to the Gram matrix.
-KERNEL_DENSITY = 0.2
-#: From this fraction of non-zeros on, BLAS on dense blocks is faster than SciPy's sparse product.
-BLAS_DENSITY = 0.05
+#: From this fraction of non-zeros on, BLAS on dense blocks is the fastest way to the Gram matrix.
+BLAS_DENSITY = 0.2
+
+
+def as_sparse(X: Any) -> "Sparse":
+    """Wrap a matrix in any of SciPy's formats, adding up any duplicate entries."""
+    array = sp.csr_array(X, dtype=np.float64)
+    # Rows with unsorted columns, as tf-idf gives, need no copy if they have no duplicates. The
+    # conversion to CSC shows that several times faster than sorting does. The arrays then still
+    # belong to the user, and SciPy's abs, power and the like would sort them in place. So use
+    # ``with_values`` for such operations.
+    if not (array.has_canonical_format or array.tocsc().has_canonical_format):
+        array = array.copy()
+        array.sum_duplicates()
+    return Sparse(array, X.dtype)
 
 
 class Sparse(Storage):
@@ -25,10 +36,8 @@ class Sparse(Storage):
         self.array, self.shape, self.dtype = array, array.shape, np.dtype(dtype)
 
     @cached_property
-    def rows(self) -> tuple[Array, ...]:
-        """The CSR arrays (values, columns, starts), in the form that kernels read."""
-        X = self._csr
-        return _for_kernel(X.data[: X.nnz], X.indices[: X.nnz], X.indptr, self.shape)
+    def rows(self) -> SparseLines:
+        return SparseLines.of(self._csr)
 
     @cached_property
     def _csr(self) -> Any:
@@ -49,7 +58,9 @@ class Sparse(Storage):
     def with_values(self, values: Array) -> "Sparse":
         """Return a matrix with the same non-zero positions, and these values in CSR order."""
         X = self._csr
-        return Sparse(sp.csr_array((values, X.indices, X.indptr), shape=X.shape), self.dtype)
+        return Sparse(
+            sp.csr_array((values, X.indices[: X.nnz], X.indptr), shape=X.shape), self.dtype
+        )
 
     def times(self, W: Array) -> Array:
         return np.asfortranarray(self.array @ W.T)
@@ -59,17 +70,10 @@ class Sparse(Storage):
 
     def gram(self, d: Array, in_float32: bool = False) -> Array:
         N, D = self.shape
-        if self.n_stored < KERNEL_DENSITY * N * D and worth_compiling(
-            "sparse gram", 1e-7 * self.n_stored
-        ):
-            G = np.zeros((D, D))
-            call_compiled(add_row_products, self.rows, read_only(np.ascontiguousarray(d)), G)
-            return G
-        if self.n_stored >= BLAS_DENSITY * N * D:
-            parts = (B * np.sqrt(d[rows])[:, None] for rows, B in self.blocks(min_rows=256))
-            return sum((B.T @ B for B in parts), np.zeros((D, D)))
-        weighted = self.with_values(self.rows[0] * np.repeat(d, np.diff(self.rows[2])))
-        return (self._csc.T @ weighted.array).toarray()
+        if self.n_stored < BLAS_DENSITY * N * D:
+            return fastest(sparse_gram)(self.rows, np.ascontiguousarray(d, np.float64))
+        parts = (B * np.sqrt(d[rows])[:, None] for rows, B in self.blocks(min_rows=256))
+        return sum((B.T @ B for B in parts), np.zeros((D, D)))
 
     def take_rows(self, rows: Array | slice) -> "Sparse":
         return Sparse(self._csr[rows], self.dtype)
@@ -85,7 +89,7 @@ class Sparse(Storage):
         return self.array.toarray()
 
     def moments(self, weight: Array) -> tuple[Array, Array]:
-        mean, square = self.power_sums(weight)
+        mean, square = fastest(sparse_power_sums)(self.rows, np.ascontiguousarray(weight))
         variance = square - mean**2
         full = np.flatnonzero(mean**2 > LARGE_MEAN_RATIO * variance)
         # E[x^2] - mean^2 cancels digits in these columns. We measure them again after subtracting
@@ -97,11 +101,6 @@ class Sparse(Storage):
             first = X.T @ weight
             mean[full], variance[full] = anchor + first, X.multiply(X).T @ weight - first**2
         return mean, np.maximum(variance, 0)
-
-    def power_sums(self, weight: Array) -> Array:
-        """The weighted sums of each column's entries, and of their squares."""
-        R = weight[:, None]
-        return np.vstack([self.transposed_times(R), self.squares_transposed_times(R)])
 
     def _minus(self, row: Array) -> "Sparse":
         """Return the matrix with ``row`` subtracted from every row."""
@@ -115,13 +114,13 @@ class Sparse(Storage):
         return (self._minus(mean * full), mean * ~full) if full.any() else (self, mean)
 
     def squares_transposed_times(self, R: Array) -> Array:
-        return self.with_values(self.rows[0] ** 2).transposed_times(R)
+        return self.with_values(self.rows.values**2).transposed_times(R)
 
     def squared_row_norms(self) -> Array:
-        return self.with_values(self.rows[0] ** 2).times(np.ones((1, self.shape[1])))[:, 0]
+        return self.with_values(self.rows.values**2).times(np.ones((1, self.shape[1])))[:, 0]
 
     def count_nonzero(self, rows: Array) -> Array:
-        return self.with_values((self.rows[0] != 0) * 1.0).transposed_times(rows[:, None])[0]
+        return self.with_values((self.rows.values != 0) * 1.0).transposed_times(rows[:, None])[0]
 
     def draw(self, rows: Array, size: int) -> Array:
         X = self._csc if rows.all() else self._csc[np.flatnonzero(rows)]
@@ -138,31 +137,36 @@ class Sparse(Storage):
 
     @np.errstate(invalid="ignore")
     def with_zeros_in(self, columns: Array) -> "Sparse":
-        return self.with_values(self.rows[0] * ~np.isin(self.rows[1], columns))
+        return self.with_values(self.rows.values * ~np.isin(self.rows.indices, columns))
 
     def row(self, n: int) -> tuple[Array, Array]:
-        values, columns, starts = self.rows
-        return columns[starts[n] : starts[n + 1]], values[starts[n] : starts[n + 1]]
+        stored = slice(self.rows.starts[n], self.rows.starts[n + 1])
+        return self.rows.indices[stored], self.rows.values[stored]
 
     def some_scores(self, step: int, w: Array) -> Array:
         return np.array([x @ w[j] for j, x in map(self.row, range(0, self.shape[0], step))])
 
-    def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Any, Array | slice, Array]]:
+    def by_rows(self, order: Array, multiple: int) -> Iterator[tuple[Lines, Array | slice, Array]]:
         yield self.rows, slice(None), order
 
-    def scaled_columns(self, scale: Array, ones: bool) -> tuple[Array, ...]:
-        """Return [X * scale, 1] as CSC arrays for a kernel. The 1 is there only if ``ones``."""
-        X, N = self._csc, self.shape[0] * ones
-        data = np.append(X.data * np.repeat(scale, np.diff(X.indptr)), np.ones(N))
-        indices = np.append(X.indices, np.arange(N, dtype=X.indices.dtype))
-        return _for_kernel(data, indices, np.append(X.indptr, len(data)), self.shape)
+    def scaled_columns(self, scale: Array, with_ones: bool) -> SparseLines:
+        """Return the columns of X * scale, and one more, which is all ones or else empty."""
+        X, n_ones = self.array.tocsc(), self.shape[0] * with_ones
+        values = np.append(X.data * np.repeat(scale, np.diff(X.indptr)), np.ones(n_ones))
+        indices = np.append(X.indices, np.arange(n_ones, dtype=X.indices.dtype))
+        return SparseLines(values, indices, np.append(X.indptr, len(values)), self.shape[0])
 
     def contents(self) -> Iterator[Array]:
         yield from (self._csr.data, self._csr.indices, self._csr.indptr)
 
 
-def _for_kernel(data: Array, indices: Array, indptr: Array, shape: Any) -> tuple[Array, ...]:
-    """Convert the three arrays to fixed dtypes, so that kernels compile for few combinations."""
-    index = np.int32 if max(shape) < 2**31 else np.int64
-    parts = zip((data, indices, indptr), (np.float64, index, np.int64), strict=True)
-    return tuple(read_only(np.ascontiguousarray(part, dtype)) for part, dtype in parts)
+def sparse_power_sums(rows: SparseLines, weight: Array) -> Array:
+    """Return the weighted sums of each column's entries, and of their squares, as two rows."""
+    squares = SparseLines(rows.values**2, rows.indices, rows.starts, rows.length)
+    return np.array([weight @ rows.as_csr(), weight @ squares.as_csr()])
+
+
+def sparse_gram(rows: SparseLines, d: Array) -> Array:
+    """Return X' diag(d) X as a dense array."""
+    X = rows.as_csr()
+    return (X.T @ sp.diags_array(d) @ X).toarray(order="C")

@@ -18,8 +18,6 @@ from scipy.linalg import solve_triangular
 from sklearn.utils import gen_batches
 
 from .._typing import Array
-from ..compiled.policy import call_compiled
-from ..kernels.scans import sums_along
 from ..linalg.factor import (
     Along,
     cholesky,
@@ -30,9 +28,8 @@ from ..linalg.factor import (
     triangular_root,
     triangular_solve,
 )
-from .dense import Dense
 from .design import Design
-from .matrix import BLOCK, Matrix, read_only
+from .matrix import BLOCK, LARGE_MEAN_RATIO, Matrix
 from .moments import Moments
 from .rows import Rows
 
@@ -44,7 +41,7 @@ NEARLY_EXACT_FIT = 1e-4
 LEAST_CURVATURE = 1e-7
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Summary:
     """The mean of [X, y] and a root of its covariance, for rows whose weights sum to ``weight``."""
 
@@ -68,14 +65,16 @@ class Summary:
         X, offset = rows.X.X.centered(m.mean, m.variance, copy=False)
         if m.means_are_coarse:  # also subtract the mean that is left by their rounding errors
             (offset,) = X.transposed_times(rows.weight[:, None] / m.weight)
-        centered = Rows(Design(X, False, offset), rows.y - m.y_mean, rows.weight / m.weight)
-        varies = np.append(m.variance, m.y_variance) > 0
-        root = None
+        A, weight, root = Design(X, False, offset), rows.weight / m.weight, None
         if rows.n_rows * len(mean) ** 2 > QR_WORK:
-            root = _root_from_gram(centered, m, ridge + 0 * m.mean)
-        return cls(
-            m.weight, mean, (_root_from_qr(centered) if root is None else root) * varies, K, m.eps
-        )
+            # The centred columns are orthogonal to a constant, so a modest mean may stay in y.
+            is_modest = (m.y_mean**2 <= LARGE_MEAN_RATIO * m.y_variance).all()
+            y = rows.y if is_modest else rows.y - m.y_mean
+            root = _root_from_gram(Rows(A, y, weight), m, ridge + 0 * m.mean)
+        if root is None:
+            root = _root_from_qr(Rows(A, rows.y - m.y_mean, weight))
+        varies = np.append(m.variance, m.y_variance) > 0
+        return cls(m.weight, mean, root * varies, K, m.eps)
 
     def __add__(self, other: "Summary") -> "Summary":
         # Let the two sets have the means m1 and m2, the covariances C1 and C2, and the fractions a
@@ -135,7 +134,7 @@ def _root_from_qr(rows: Rows) -> Array:
 def _centered_products(X: Matrix, offset: Array, s: Array, y: Array) -> tuple[Array, Array]:
     """Return A' diag(s) A and y' diag(s) A for A = X - offset, where offset is X's mean or 0."""
     gram, cross = X.gram_and_cross(s, y)
-    # s'y is not exactly 0, because centring y leaves the rounding error of its mean.
+    # Even a centred y needs this term, because it keeps the rounding error of its mean.
     cross -= (s @ y)[:, None] * offset
     gram -= offset[:, None] * offset
     return gram, cross
@@ -190,12 +189,8 @@ def _correlation_root(C: Array, along: Along, ridge: Array) -> tuple[Array, Arra
 
 def _along(rows: Rows, varies: Array, sd: Array, v: Array) -> tuple[float, Array]:
     """Return v'C v and C v from the data, where C is the correlation matrix of ``varies``."""
-    w, X = np.zeros(rows.n_columns), rows.X.X
+    w = np.zeros(rows.n_columns)
     w[varies] = v / sd
-    if isinstance(X, Dense) and X.readable and X.compiles("along"):
-        mean = rows.X.offset if X.shift is None else rows.X.offset + X.shift
-        sums = call_compiled(sums_along, read_only(X.array), mean, w, read_only(rows.weight))
-        return sums[-1] - sums[-2] ** 2, sums[varies] / sd
     u = rows.X.times(w[None])[:, 0]
     u -= rows.weight @ u
     return rows.weight @ u**2, rows.X.transposed_times((rows.weight * u)[:, None])[0, varies] / sd

@@ -11,13 +11,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._arguments import Rule
+from .._arguments import Rule, is_one_of
 from .._typing import Array
 from ..data.rows import Dataset
 from ..losses import Loss
 from ..objective.cost import Objective
-from ..optimizers import ClosedForm, UpdateRule
-from ..optimizers.registry import BY_NAME
+from ..optimizers.registry import by_name
 from ..penalties import L1, Penalty
 from . import fitting, labels, parameters, resume
 from .compat import CallbackSupportMixin, check_requested, with_callbacks
@@ -168,8 +167,10 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def _can_stream(self) -> bool:
         """Return True if ``partial_fit`` is available, and otherwise raise the reason."""
         given = self.optimizer
-        cls = BY_NAME.get(given) if isinstance(given, str) else type(given)
-        if cls is None or issubclass(cls, UpdateRule | ClosedForm):
+        if is_one_of(given, "auto"):
+            return True
+        cls = by_name().get(given) if isinstance(given, str) else type(given)
+        if cls is None or getattr(cls, "streams", False):
             return True
         raise AttributeError(
             f'partial_fit needs an update rule, "closed_form" or "auto", not {given!r}.'
@@ -192,7 +193,9 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def _partial_fit(
         self, X: Any, y: Any, classes: Any, metadata: dict[str, Any]
     ) -> Warning | None:
-        return fitting.partial_fit(self, X, y, classes, metadata)
+        from .streaming import partial_fit
+
+        return partial_fit(self, X, y, classes, metadata)
 
     def _target_labels(self) -> Array | None:
         """The labels of the columns of the y that the model was fitted on, if it had any."""

@@ -20,7 +20,8 @@ from ..objective.units import Units, residuals_at, robust_scale, units_of
 from ..outliers.targets import without_outlying_targets
 from ..penalties.base import total
 from ..training.scale import fitted_scale, scale_without_features, with_scale
-from .parameters import UNIT_ALPHA, loss_named, penalty_of
+from .loss_names import loss_named
+from .parameters import UNIT_ALPHA, penalty_of
 from .problem import build
 from .targets import Encoding
 

@@ -1,4 +1,4 @@
-"""What ``fit`` and ``partial_fit`` do: read the data, build J and a job, train, keep the result."""
+"""What ``fit`` does: read the data, build J and a job, train, keep the result."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from .._typing import Array
 from ..data import memory
+from ..data.rows import Dataset
 from ..objective.certificate import certify
 from ..objective.cost import Objective
-from ..optimizers import ClosedForm, UpdateRule
-from ..training.diagnosis import diagnose, spoiled_stream
+from ..training.diagnosis import diagnose
 from ..training.job import UNLIMITED, Job, Record, Result
 from ..training.progress import ProgressBar
 from ..training.train import train
@@ -20,7 +19,7 @@ from .compat import Callbacks
 from .fitted import check_same_classes, keep, theta_of, weight_attributes
 from .labels import check_numbered_columns
 from .problem import COPIES, Problem, build, build_narrow, hold_out, read, solvable, validation_cost
-from .streaming import exact_step, kept_summary, rule_step
+from .targets import Encoding
 from .weights import coefficients
 
 
@@ -29,24 +28,18 @@ def fit(
 ) -> Warning | None:
     """Fit the model in place, and return the warning that the caller should issue, if any."""
     parameters.check_parameters(model)
-    sample_weight, val = metadata["sample_weight"], (metadata["X_val"], metadata["y_val"])
+    val = metadata["X_val"], metadata["y_val"]
     if (val[0] is None) != (val[1] is None):
         raise ValueError("X_val and y_val must be given together.")
     warm = model.warm_start and hasattr(model, "coef_")
-    data, held = read(model, X, y, sample_weight, reset=not warm), None
+    data, held = read(model, X, y, metadata["sample_weight"], reset=not warm), None
     past, kept = getattr(model, "_resume", {}) if warm else {}, {}
     if model.early_stopping and val[0] is None:
         kept["split_seed"] = past.get("split_seed") or 1 + parameters.draw_seed(model)
         data, held = hold_out(model, data, kept["split_seed"])
-    encoding, known = model._encode(data, None), getattr(model, "classes_", None)
-    # A model saved in format 1 does not list the classes of weight 0, so we reuse its classes.
-    if warm and known is not None and np.array_equal(encoding.weighted_classes, known):
-        encoding = model._encode(data, known)
-    encoding = solvable(model, encoding)
-    given = any(each is not None for each in (*init, *val))
-    # Columns may be dropped or merged only if no given weights, data or optimizer depend on them.
-    may_narrow = not (given or model.warm_start or parameters.optimizer_of(model))
     check_numbered_columns(X, coef_init=init[0])
+
+    encoding = _encoding(model, data, warm)
     # A warm start continues the previous run only if the data and the settings are unchanged.
     fingerprint = resume.fingerprint(model, data, encoding)
     continues = fingerprint is not None and fingerprint == past.get("fingerprint")
@@ -54,75 +47,60 @@ def fit(
     # A continued run keeps its constants, so that it goes on minimising the same cost.
     if not continues:
         encoding = model._set_constants(data, encoding)
+    # Columns may be dropped or merged only if no given weights, data or optimizer depend on them.
+    given = any(each is not None for each in (*init, *val))
+    may_narrow = not (given or model.warm_start or parameters.optimizer_of(model))
     problem = (may_narrow and build_narrow(model, data, encoding)) or build(model, data, encoding)
-    job = job_of(model, problem.J)
-    if validation := validation_cost(model, problem, held, *val):
-        job = replace(job, validation=validation)
-    if init[0] is not None or init[1] is not None:
-        job = replace(job, start=theta_of(model, problem, *init, fitted=warm, suffix="_init"))
-    elif warm:
-        check_same_classes(model, problem.encoding.classes)
-        job = replace(job, start=problem.with_classes_restored(theta_of(model, problem)))
-        if continues:
-            job = _continued(model, problem, job)
-    result = _train(model, problem, job, Callbacks(model, "fit", X, y, **metadata))
-    model._resume.update(
-        seen=problem.encoding.total,
-        n_rows=problem.J.n_weighted,
-        fingerprint=fingerprint or "",
-        **kept,
-    )
-    if fingerprint is not None:
-        model._resume.update(resume.schedule_marks(model))
-    if isinstance(job.optimizer, ClosedForm):
-        model._resume.update(kept_summary(problem))
-    model._keep_more(problem.J)
+
+    job = replace(job_of(model, problem.J), validation=validation_cost(model, problem, held, *val))
+    job = _with_start(model, problem, job, init, warm, continues)
+    result = train_and_keep(model, problem, job, Callbacks(model, "fit", X, y, **metadata))
+    _keep_for_later_fits(model, problem, job, fingerprint, kept)
     return diagnose(problem.J, job, result, getattr(model, "feature_names_in_", None))
 
 
-def partial_fit(
-    model: Any, X: Any, y: Any, classes: Array | None, metadata: dict[str, Any]
-) -> Warning | None:
-    """Update the model in place with one chunk, and return the warning to issue, if any."""
-    parameters.check_parameters(model)
-    if model.early_stopping:
-        raise ValueError("partial_fit makes one pass, so it cannot use early_stopping=True.")
-    fitted, past = hasattr(model, "coef_"), getattr(model, "_resume", {})
-    data = read(model, X, y, metadata["sample_weight"], reset=not fitted)
-    encoding = model._encode(data, classes)
-    if encoding.total == 0:  # the rows are as good as absent
-        model.__dict__.update({} if classes is None else {"classes_": classes})
-        return None
-    encoding, kept = model._set_stream_constants(data, encoding)
-    problem = build(model, data, encoding, past.get("seen", 0.0))
-    job = replace(
-        job_of(model, problem.J, streaming=True),
-        start=problem.with_classes_restored(theta_of(model, problem)) if fitted else None,
-    )
-    counts = {
-        "seen": past.get("seen", 0.0) + encoding.total,
-        "n_rows": past.get("n_rows", 0) + problem.J.n_weighted,
-    }
-    chunk, spoiled = problem.J, False
-    if isinstance(job.optimizer, ClosedForm):
-        problem, summary, spoiled = exact_step(problem, past)
-        counts["summary"] = dict(vars(summary))
-    else:
-        job = rule_step(_continued(model, problem, job) if past else job, past)
-    result = _train(model, problem, job, Callbacks(model, "partial_fit", X, y, **metadata))
-    model._resume.update(counts, **kept)
-    names = getattr(model, "feature_names_in_", None)
-    if not spoiled:
-        return diagnose(chunk, job, result, names)
-    model.stop_reason_, model.converged_, model.gap_ = "stalled", False, np.nan
-    return spoiled_stream(chunk, problem.J, names)
+def _encoding(model: Any, data: Dataset, warm: bool) -> Encoding:
+    """Return how y becomes J's targets, without the classes of weight 0."""
+    encoding, known = model._encode(data, None), getattr(model, "classes_", None)
+    # A model saved in format 1 does not list the classes of weight 0, so we reuse its classes.
+    if warm and known is not None and np.array_equal(encoding.weighted_classes, known):
+        encoding = model._encode(data, known)
+    return solvable(model, encoding)
+
+
+def _with_start(
+    model: Any, problem: Problem, job: Job, init: tuple[Any, Any], warm: bool, continues: bool
+) -> Job:
+    """Return the job, set to start from the weights that were given, or else the fitted ones."""
+    if init[0] is not None or init[1] is not None:
+        return replace(job, start=theta_of(model, problem, *init, fitted=warm, suffix="_init"))
+    if not warm:
+        return job
+    check_same_classes(model, problem.encoding.classes)
+    job = replace(job, start=problem.with_classes_restored(theta_of(model, problem)))
+    return continued(model, problem, job) if continues else job
+
+
+def _keep_for_later_fits(
+    model: Any, problem: Problem, job: Job, fingerprint: str | None, kept: dict[str, Any]
+) -> None:
+    """Store what a warm start or ``partial_fit`` needs to go on from this fit."""
+    counts = {"seen": problem.encoding.total, "n_rows": problem.J.n_weighted}
+    model._resume.update(counts, fingerprint=fingerprint or "", **kept)
+    if fingerprint is not None:
+        model._resume.update(resume.schedule_marks(model))
+    if job.optimizer and job.optimizer.direct and job.optimizer.streams:  # the closed form
+        from .streaming import kept_summary
+
+        model._resume.update(kept_summary(problem))
+    model._keep_more(problem.J)
 
 
 def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
     """Translate the model's parameters into a ``Job``, and check that its optimizer suits J."""
     optimizer = parameters.optimizer_of(model, streaming)
     steps = parameters.steps_of(model, optimizer, streaming)
-    if not isinstance(optimizer, UpdateRule):
+    if not (optimizer and optimizer.is_update_rule):
         memory.require(
             2 * COPIES * J.shape[0] * J.shape[1],
             f"A solver's working copies of {J.shape[0] * J.shape[1]:,} weights",
@@ -142,7 +120,7 @@ def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
     )
 
 
-def _continued(model: Any, problem: Problem, job: Job) -> Job:
+def continued(model: Any, problem: Problem, job: Job) -> Job:
     """Return the job, set to continue the last fit's history and its update rule's state."""
     same_rule = job.optimizer is not None and job.optimizer.name == model.optimizer_
     steps = replace(job.steps, resume=model._resume.get("rule") if same_rule else None)
@@ -156,7 +134,7 @@ def _continued(model: Any, problem: Problem, job: Job) -> Job:
     )
 
 
-def _train(model: Any, problem: Problem, job: Job, callbacks: Callbacks) -> Result:
+def train_and_keep(model: Any, problem: Problem, job: Job, callbacks: Callbacks) -> Result:
     """Run the job with its callbacks and progress bar, and store the result in the model."""
     observers = callbacks.observers(lambda theta: weight_attributes(model, problem, theta))
     bar = ProgressBar(type(model).__name__) if model.verbose else None

@@ -16,7 +16,8 @@ from .base import LinearModel
 from .classifier import Classifier
 from .docs import with_shared_docs
 from .fitted import theta_of
-from .parameters import L1_RATIOS, REGRESSION_LOSS, RULES, UNIT_ALPHA, loss_named
+from .loss_names import ANY_LOSS, REGRESSION_LOSS, loss_named
+from .parameters import L1_RATIOS, RULES, UNIT_ALPHA
 from .problem import build
 from .regression import Regressor
 from .targets import Encoding
@@ -30,7 +31,7 @@ class _Generalized(LinearModel):
     alpha_: float
     l1_ratio_: float
     loss_: Loss
-    _rules = RULES | {"alpha": RULES["alpha"] | one_of("auto")}
+    _rules = RULES | {"alpha": RULES["alpha"] | one_of("auto"), "loss": ANY_LOSS}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -38,9 +39,12 @@ class _Generalized(LinearModel):
             # Before format 3 nothing was estimated: alpha was a number, and "huber" had delta = 1.
             constants.set_unitless(self)
 
+    def _loss_named(self, loss: Any) -> Loss:
+        return loss_named(loss, self._rules["loss"])
+
     def _loss(self) -> Loss:
         """The loss as it is set now, with the fit's estimates in the place of "auto"."""
-        loss = loss_named(self.loss, self._rules["loss"])
+        loss = self._loss_named(self.loss)
         estimated = loss.needs_scale() and constants.is_current(self, "loss_")
         return loss.with_constants_of(self.loss_) if estimated else loss
 

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from .._typing import Array
 from ..data.rows import Rows, as_storage
+from ..kernels.lines import check_structure
 from .compat import with_readable_names
 from .tables import PLAIN, as_numbers, holds_dates, plain_array, plain_names
 
@@ -40,6 +41,8 @@ def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any
     """
     if isinstance(X, np.ndarray) and np.ma.is_masked(X):
         raise ValueError("X has masked (missing) values. Drop those rows, or fill them.")
+    if sp.issparse(X) and X.format in ("csr", "csc") and X.ndim == 2:
+        check_structure(len(X.data), X.indices, X.indptr, X.shape[1 if X.format == "csr" else 0])
     # A memory map may be larger than memory, so it keeps its dtype, and is converted in blocks.
     mapped = isinstance(X, np.memmap) and X.dtype.kind in "biuf"
     options = {"ensure_all_finite": False, **options}

@@ -1,8 +1,7 @@
 """Check the hyperparameters, and turn them into the objects that training takes."""
 
-import re
 from collections.abc import Collection
-from functools import cache, partial
+from functools import cache
 from inspect import signature
 from math import inf
 from numbers import Integral
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .. import losses
+from .. import optimizers
 from .._arguments import (
     FLAG,
     FRACTION,
@@ -24,25 +23,16 @@ from .._arguments import (
     number,
     one_of,
 )
-from ..losses import Loss
 from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
-from ..objective.non_separable import NonSeparable
 from ..objective.regularizer import Regularizer
-from ..optimizers import SAGA, Adagrad, ClosedForm, GradientDescent, UpdateRule
 from ..optimizers.base import Optimizer, Steps
-from ..optimizers.registry import BY_NAME, resolve
+from ..optimizers.registry import by_name, resolve
 from ..optimizers.schedules import SCHEDULES
 from ..penalties import L1, Penalty
 from ..penalties.checks import check_penalty
 from .columns import held_positive, penalty_by_column, penalty_factors
 
-#: Each loss by its name: "squared_hinge" for ``SquaredHinge``.
-LOSSES: dict[str, type[Loss]] = {
-    re.sub("(?<=.)(?=[A-Z])", "_", name).lower(): getattr(losses, name)
-    for name in losses.__all__
-    if name != "Loss"
-}
 #: What ``alpha="auto"`` is for a y without units. It is the default of scikit-learn's SGD models.
 UNIT_ALPHA = 1e-4
 #: The default ``alpha`` of ``LogisticRegression``. It equals 1, but is an object of its own, so the
@@ -54,8 +44,6 @@ RULES: dict[str, Rule] = {
     "alpha": NOT_NEGATIVE,
     "alpha_scale": one_of("mean", "sum"),
     "l1_ratio": number(lambda v: 0 <= v <= 1, "a number from 0 to 1"),
-    "loss": Rule(lambda v: isinstance(v, Loss), "a Loss object, such as Huber(),")
-    | one_of(*LOSSES),
     "penalty": Rule(lambda v: isinstance(v, Penalty), "a Penalty object, such as L1(),")
     | one_of(*PENALTIES),
     "positive": FLAG
@@ -84,23 +72,6 @@ RULES: dict[str, Rule] = {
 }
 
 
-def _takes_quantities(loss: Loss) -> bool:
-    """Whether the loss accepts a target that is not a class label, such as 0.5."""
-    try:
-        loss.check_targets(np.full((1, 1), 0.5))
-    except ValueError:
-        return False
-    return True
-
-
-#: A regressor's message lists only the losses that are meant for it.
-REGRESSION_LOSS = Rule(
-    RULES["loss"].allows,
-    "a Loss object, such as Huber(), or one of "
-    f"{[name for name, loss in LOSSES.items() if _takes_quantities(loss())]}",
-)
-
-
 @cache
 def defaults_of(cls: Any) -> dict[str, Any]:
     """Return the default parameters of this class, or of our class that it inherits from."""
@@ -126,11 +97,6 @@ def check_parameters(model: Any) -> None:
         resolve(model.optimizer)
 
 
-def loss_named(loss: Any, rule: Rule = RULES["loss"]) -> Loss:
-    rule.check("loss", loss)
-    return LOSSES[loss]() if isinstance(loss, str) else loss
-
-
 def with_objects(model: Any, params: dict[str, Any]) -> dict[str, Any]:
     """Prepare ``set_params``: turn a name into its object if a nested parameter needs that.
 
@@ -139,15 +105,20 @@ def with_objects(model: Any, params: dict[str, Any]) -> dict[str, Any]:
     reaches_in = any(key.startswith("penalty__") for key in params)
     if reaches_in and is_one_of(params.get("penalty", getattr(model, "penalty", 0)), *PENALTIES):
         raise ValueError("penalty__ parameters need a Penalty object, such as GroupLasso(groups).")
-    as_loss = partial(loss_named, rule=model._rules["loss"])
-    for name, as_object in (("optimizer", resolve), ("loss", as_loss)):
-        value = params.get(name, getattr(model, name, None))
-        nested = [key for key in params if key.startswith(f"{name}__")]
-        if nested and isinstance(value, str):
-            if value == "auto":
-                raise ValueError(f'{nested[0]} needs a named optimizer, but optimizer="auto".')
-            params = {**params, name: as_object(value)}
+    if nested := _nested_under_name(model, params, "optimizer"):
+        if (name := params.get("optimizer", model.optimizer)) == "auto":
+            raise ValueError(f'{nested} needs a named optimizer, but optimizer="auto".')
+        params = {**params, "optimizer": resolve(name)}
+    if hasattr(model, "loss") and _nested_under_name(model, params, "loss"):
+        params = {**params, "loss": model._loss_named(params.get("loss", model.loss))}
     return params
+
+
+def _nested_under_name(model: Any, params: dict[str, Any], parameter: str) -> str | None:
+    """Return a key such as "loss__delta", if that parameter is now, or is to be, only a name."""
+    value = params.get(parameter, getattr(model, parameter, None))
+    keys = (key for key in params if key.startswith(f"{parameter}__"))
+    return next(keys, None) if isinstance(value, str) else None
 
 
 def strength_of(model: Any, total_weight: float) -> float:
@@ -179,13 +150,13 @@ def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regul
     check_penalty(penalty, shape)
     penalty = penalty.prepared(n_features)
     parts = penalty, l1_ratio * each, (1 - l1_ratio) * each, positive, unit
-    if penalty.piecewise_linear or not each.any():
+    if penalty.is_l1() or not each.any():
         return ElasticNet(L1(), *parts[1:])
-    return (
-        Regularizer(*parts)
-        if penalty.elementwise
-        else NonSeparable.of(Regularizer(*parts), factor, strength)
-    )
+    if penalty.elementwise:
+        return Regularizer(*parts)
+    from ..objective.non_separable import NonSeparable
+
+    return NonSeparable.of(Regularizer(*parts), factor, strength)
 
 
 def optimizer_of(model: Any, streaming: bool = False) -> Optimizer | None:
@@ -193,10 +164,10 @@ def optimizer_of(model: Any, streaming: bool = False) -> Optimizer | None:
     if not is_one_of(model.optimizer, "auto"):
         return resolve(model.optimizer)
     if streaming:
-        return Adagrad()
+        return optimizers.Adagrad()
     settings = model.learning_rate, model.batch_size, model.schedule
     wants_steps = model.early_stopping or not all(is_one_of(value, "auto") for value in settings)
-    return GradientDescent() if wants_steps else None
+    return optimizers.GradientDescent() if wants_steps else None
 
 
 def draw_seed(model: Any) -> int:
@@ -207,7 +178,7 @@ def steps_of(model: Any, optimizer: Optimizer | None, streaming: bool = False) -
     """Return the step settings. Only an optimizer that shuffles draws from ``random_state``."""
     if optimizer is None:
         return Steps()
-    random = model.shuffle and isinstance(optimizer, UpdateRule | SAGA)
+    random = model.shuffle and isinstance(optimizer, optimizers.UpdateRule | optimizers.SAGA)
     return Steps(
         learning_rate=model.learning_rate,
         schedule=model.schedule,
@@ -236,9 +207,9 @@ def check_pair(
         return candidate.obstacle(J)
 
     if optimizer is not None and (why := obstacle(optimizer)):
-        able = ["auto", *(name for name, cls in sorted(BY_NAME.items()) if not obstacle(cls()))]
+        able = ["auto", *(name for name, cls in sorted(by_name().items()) if not obstacle(cls()))]
         if steps.streaming:
-            able = [name for name in able[1:] if issubclass(BY_NAME[name], UpdateRule | ClosedForm)]
+            able = [name for name in able[1:] if by_name()[name].streams]
         raise ValueError(
             f"optimizer={optimizer.name!r} {why}. These would work: {', '.join(able)}."
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._arguments import NOT_NEGATIVE, Rule
 from .._typing import Array
-from . import fitting, resume
+from . import resume
 from .inputs import is_dask, read_targets
 from .labels import check_outputs, target_labels
 from .parameters import check_parameters
@@ -50,7 +50,9 @@ def partial_fit(model: Any, X: Any, y: Any, metadata: dict[str, Any]) -> Warning
     parts = list(_parts(model, y))
     if hasattr(model, "coef_") and not all(part._resume for _, part in parts):
         raise ValueError("partial_fit cannot go on once other targets share an alpha than before.")
-    warnings = [fitting.partial_fit(p, X, _of_targets(y, t), None, metadata) for t, p in parts]
+    from . import streaming
+
+    warnings = [streaming.partial_fit(p, X, _of_targets(y, t), None, metadata) for t, p in parts]
     if hasattr(parts[0][1], "coef_"):
         _join(model, parts)
     return next(filter(None, warnings), None)

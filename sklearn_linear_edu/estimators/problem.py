@@ -32,7 +32,7 @@ NEGLIGIBLE_CLASS_MARGIN = 50.0
 COPIES = 6.0
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Problem:
     """J, with what it takes to give its weights back in the user's terms."""
 
@@ -206,7 +206,7 @@ def build_narrow(model: Any, data: Dataset, encoding: Encoding) -> Problem | Non
     explains which columns can go.
     """
     alpha, l1_ratio = model._alpha_and_l1_ratio()
-    alike = getattr(model, "penalty_factor", None) is None and model._penalty().piecewise_linear
+    alike = getattr(model, "penalty_factor", None) is None and model._penalty().is_l1()
     if not (isinstance(data, Rows) and isinstance(data.X, Sparse) and alike and alpha > 0):
         return None
     if model.positive is not False or encoding.total == 0 or encoding.one_class:
@@ -316,7 +316,8 @@ def problem_of(
 
     A J ``to_minimize`` leaves out the classes of weight 0, as ``fit`` does. A ``split_seed``
     leaves out the rows that early stopping held out with it. An unfitted model's "auto" constants
-    are estimated as in a fit or, ``for_path``, as they are where a path starts: without features.
+    are estimated as in a fit. ``for_path`` leaves out the fit that sets Huber's delta, because a
+    path sets that anew at each alpha.
     """
     check_parameters(model)
     if not (reset or hasattr(model, "coef_")):  # parameters may name columns, so a copy reads them

@@ -1,17 +1,62 @@
-"""How ``partial_fit`` handles one chunk. ``past`` is what the model kept from earlier chunks."""
+"""What ``partial_fit`` does with a chunk. ``past`` is what the model kept from earlier chunks."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .._typing import Array
 from ..data.outliers import SAFE_DISTANCE
 from ..data.summary import Summary
 from ..objective.hessian import Hessian
 from ..objective.summary import objective_of, summarize
+from ..optimizers import ClosedForm
 from ..outliers.hidden_descent import loses_rank
+from ..training.diagnosis import diagnose, spoiled_stream
 from ..training.job import Job
-from .problem import Problem
+from . import parameters
+from .compat import Callbacks
+from .fitted import theta_of
+from .fitting import continued, job_of, train_and_keep
+from .problem import Problem, build, read
+
+
+def partial_fit(
+    model: Any, X: Any, y: Any, classes: Array | None, metadata: dict[str, Any]
+) -> Warning | None:
+    """Update the model in place with one chunk, and return the warning to issue, if any."""
+    parameters.check_parameters(model)
+    if model.early_stopping:
+        raise ValueError("partial_fit makes one pass, so it cannot use early_stopping=True.")
+    fitted, past = hasattr(model, "coef_"), getattr(model, "_resume", {})
+    data = read(model, X, y, metadata["sample_weight"], reset=not fitted)
+    encoding = model._encode(data, classes)
+    if encoding.total == 0:  # the rows are as good as absent
+        model.__dict__.update({} if classes is None else {"classes_": classes})
+        return None
+    encoding, kept = model._set_stream_constants(data, encoding)
+    problem = build(model, data, encoding, past.get("seen", 0.0))
+    job = replace(
+        job_of(model, problem.J, streaming=True),
+        start=problem.with_classes_restored(theta_of(model, problem)) if fitted else None,
+    )
+    counts = {
+        "seen": past.get("seen", 0.0) + encoding.total,
+        "n_rows": past.get("n_rows", 0) + problem.J.n_weighted,
+    }
+    chunk, spoiled = problem.J, False
+    if isinstance(job.optimizer, ClosedForm):
+        problem, summary, spoiled = exact_step(problem, past)
+        counts["summary"] = dict(vars(summary))
+    else:
+        job = rule_step(continued(model, problem, job) if past else job, past)
+    result = train_and_keep(model, problem, job, Callbacks(model, "partial_fit", X, y, **metadata))
+    model._resume.update(counts, **kept)
+    names = getattr(model, "feature_names_in_", None)
+    if not spoiled:
+        return diagnose(chunk, job, result, names)
+    model.stop_reason_, model.converged_, model.gap_ = "stalled", False, np.nan
+    return spoiled_stream(chunk, problem.J, names)
 
 
 def rule_step(job: Job, past: dict[str, Any]) -> Job:

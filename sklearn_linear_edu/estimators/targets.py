@@ -14,7 +14,7 @@ from ..data.rows import Dataset, Rows, add_each
 from ..losses import Loss
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Encoding:
     """How the user's rows become the rows of the cost. For a regressor ``classes`` is None."""
 

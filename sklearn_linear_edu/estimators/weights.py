@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._typing import Array
-from ..data.rows import as_storage
+from ..data.dense import Dense
 from ..objective.cost import Objective
 
 
@@ -75,7 +75,9 @@ def survives_float32(J: Objective, theta: Array) -> bool:
 
 def linear_scores(X: Any, coef: Array, intercept: Any) -> Array:
     """X W' + b, summed in float64 and returned in the dtype of X and W."""
-    Z = as_storage(X).times(np.atleast_2d(coef).astype(np.float64)) + intercept
+    # A product adds up duplicate entries by itself, so a sparse X needs no search for them.
+    W = np.atleast_2d(coef).astype(np.float64)
+    Z = (X @ W.T if sp.issparse(X) else Dense(X).times(W)) + intercept
     dtype = np.result_type(X.dtype, coef.dtype, np.float32)
     Z = np.asarray(Z.clip(np.finfo(dtype).min, np.finfo(dtype).max, out=Z), dtype=dtype, order="C")
     return Z[:, 0] if coef.ndim == 1 else Z

@@ -10,9 +10,7 @@ from scipy.linalg import blas, lapack, svd
 
 from .._lazy import cached_property
 from .._typing import Array
-from ..compiled.numpy_lines import submatrix
-from ..compiled.policy import call
-from ..compiled.threads import one_thread
+from .threads import one_thread
 
 EPS = float(np.finfo(np.float64).eps)
 #: A function that returns v'H v and H v for a vector v. It works from the data, so it is more
@@ -51,13 +49,7 @@ def stack_roots(a: Array, b: Array) -> Array:
 
 def principal(H: Array, indices: Array) -> Array:
     """Return the principal submatrix H[indices][:, indices]."""
-    part = np.empty((len(indices), len(indices)))
-    call(_fill, H, indices, part, seconds=6e-9 * part.size)
-    return part
-
-
-def _fill(H: Array, indices: Array, part: Array) -> None:
-    submatrix(H, indices, part)
+    return H.take(indices, axis=0).take(indices, axis=1)
 
 
 def threads_for(size: int) -> AbstractContextManager[None]:

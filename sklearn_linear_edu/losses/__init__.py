@@ -6,28 +6,12 @@ its constants. To write your own, see ``Loss``.
 Examples
 --------
 >>> from sklearn_linear_edu import GeneralizedRegressor
+>>> from sklearn_linear_edu.losses import Huber
 >>> GeneralizedRegressor(loss=Huber(delta=2.0)).get_params()["loss__delta"]
 2.0
 """
 
-from .base import Loss
-from .hinge import Hinge
-from .huber import Huber
-from .logistic import Logistic
-from .poisson import Poisson
-from .quantile import Quantile
-from .softmax import Softmax
-from .squared import Squared
-from .squared_hinge import SquaredHinge
+import lazy_loader
 
-__all__ = [
-    "Hinge",
-    "Huber",
-    "Logistic",
-    "Loss",
-    "Poisson",
-    "Quantile",
-    "Softmax",
-    "Squared",
-    "SquaredHinge",
-]
+# The names are listed in __init__.pyi. Each is imported on first use, so that a script starts fast.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -87,7 +87,6 @@ class Loss(Derived, Parameters):
         ``derivative``. If a subclass overrides those, we restore the general form of each shortcut
         that the subclass does not define itself.
         """
-        super().__init_subclass__(**kwargs)
         order = cls.__mro__[: cls.__mro__.index(Loss)]
         everything = ["curvature", *(name for name in vars(Derived) if name[0] != "_")]
         for changed, shortcuts in (
@@ -99,3 +98,4 @@ class Loss(Derived, Parameters):
             for name in shortcuts if own != order else ():
                 if not any(name in vars(each) for each in own):
                     setattr(cls, name, getattr(Loss, name))
+        super().__init_subclass__(**kwargs)

@@ -61,32 +61,12 @@ class Derived:
         """Return each row's K x K matrix of second derivatives with respect to its scores."""
         return RowHessians(self.curvature(z, y))
 
-    def hessian_from(self, D: Array) -> RowHessians:
-        """Return the same Hessians from the array D that ``row_terms`` has filled."""
-        return RowHessians(D)
+    #: A loss whose value and derivatives share an expensive term may make this a method of z and y
+    #: that returns all three at once. ``hessian_from`` must turn the third into its Hessians.
+    all_terms: Any = None
 
-    def row_derivative(self, z: Array, y: Array, n: int) -> None:
-        """Replace row n's scores by its derivatives. For kernels."""
-        for k in range(len(z)):
-            z[k] = self.derivative(z[k], y[n, k])
-
-    def row_terms(self, Z: Array, Y: Array, s: Array, start: int, R: Array, D: Array) -> float:
-        """Return the weighted loss of the rows from ``start`` on, and store their derivatives.
-
-        This is the form that compiled kernels call. Each array has one row for each output and one
-        column for each data row. Z holds these rows' scores and s their weights, and R receives
-        their weighted derivatives. Y and D span the whole data set, and D receives the curvatures
-        (for softmax, the probabilities). R has ``SCRATCH_ROWS`` extra rows of scratch space.
-        """
-        total = 0.0
-        for k in range(len(Y)):
-            y, d = Y[k, start:], D[k, start:]
-            for n in range(len(s)):
-                z = Z[k, n]
-                value, slope = self.value(z, y[n]), self.derivative(z, y[n])
-                d[n], R[k, n] = self.curvature(z, y[n]), s[n] * slope
-                total += s[n] * value
-        return total
+    def hessian_from(self, curvatures: Array) -> RowHessians:
+        return RowHessians(curvatures)
 
     # Where the loss is least
 

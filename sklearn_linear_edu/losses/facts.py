@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,13 @@ class RowHessians:
 
     def __init__(self, diagonal: Array) -> None:
         self.diagonal = diagonal
+
+    def of_outputs(self, outputs: Array) -> "RowHessians":
+        """Return the Hessians of these consecutive outputs, which no other output is coupled to."""
+        return RowHessians(self.diagonal[:, outputs[0] : outputs[-1] + 1])
+
+    def astype(self, dtype: Any) -> "RowHessians":
+        return RowHessians(self.diagonal.astype(dtype, copy=False))
 
     def mean(self, weight: Array) -> Array:
         """Return sum_n s_n H_n, where s_n is row n's weight and H_n is its Hessian."""
@@ -35,7 +42,7 @@ class RowHessians:
         return np.sqrt(self.diagonal[rows])[:, :, None] * np.eye(self.diagonal.shape[1])
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Baseline:
     """The best model that uses no feature, and the typical sizes that tolerances are scaled by.
 
@@ -70,8 +77,7 @@ class Baseline:
         return cost + self.floor + self.omitted
 
 
-@dataclass(frozen=True)
-class Likelihood:
+class Likelihood(NamedTuple):
     """Says that the loss, plus ``constant(y)``, is minus the log of y's probability."""
 
     #: Whether that holds only once the loss is divided by a noise variance.

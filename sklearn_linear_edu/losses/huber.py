@@ -48,7 +48,7 @@ class Huber(OfResidual):
         return m * (np.abs(z - y) - m / 2)
 
     def derivative(self, z: Array, y: Array) -> Array:
-        return np.clip(z - y, -self.threshold, self.threshold)
+        return np.sign(z - y) * np.minimum(np.abs(z - y), self.threshold)
 
     def curvature(self, z: Array, y: Array) -> Array:
         return 1.0 * (np.abs(z - y) <= self.threshold)

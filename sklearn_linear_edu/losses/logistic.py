@@ -44,7 +44,7 @@ class Logistic(Canonical):
     def check_targets(self, y: Array) -> None:
         require(self, y, ~((y < 0) | (y > 1)), "from 0 to 1")
 
-    # Shortcuts
+    # Shortcuts. They repeat the formulas above, so to change those, write a subclass.
 
     curvature_bounds = 0.0, 0.25
     largest_slope = 1.0
@@ -54,6 +54,13 @@ class Logistic(Canonical):
         if n_classes == 2 or multi_class != "multinomial":
             return self
         return SoftmaxThenPredict(self) if self.overrides_predict() else Softmax()
+
+    def all_terms(self, z: Array, y: Array) -> tuple[Array, Array, Array]:
+        # The three formulas above, from one exponential. The more likely label, 0 or 1, differs
+        # from y by ``miss``, and the less likely one has the probability q.
+        e = np.exp(-np.abs(z))
+        miss, q = ~np.signbit(z) - y, e / (1 + e)
+        return miss * z + np.log1p(e), miss - np.copysign(q, z), q * (1 - q)
 
     def best_scores(self, y: Array) -> Array:
         return logit(np.maximum(np.minimum(y, 1 - 1e-15), 1e-15))

@@ -40,6 +40,10 @@ class Poisson(Canonical):
 
     likelihood = Likelihood(exponential="rate", constant=lambda y: gammaln(y + 1) - xlogy(y, y) + y)
 
+    def all_terms(self, z: Array, y: Array) -> tuple[Array, Array, Array]:
+        rate = np.exp(z)
+        return self.value(z, y), rate - y, rate
+
     def best_scores(self, y: Array) -> Array:
         return np.log(np.where(y > 0, y, 1e-14))
 

@@ -1,5 +1,7 @@
 """The softmax, or cross-entropy, loss."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import entr, log_softmax
 
@@ -51,9 +53,6 @@ class Softmax(Canonical):
     def hessian(self, z: Array, y: Array) -> RowHessians:
         return SoftmaxHessians(softmax(z))
 
-    def hessian_from(self, D: Array) -> RowHessians:
-        return SoftmaxHessians(D)
-
     def curvature(self, z: Array, y: Array) -> Array:
         return self.hessian(z, y).diagonal
 
@@ -67,6 +66,19 @@ class Softmax(Canonical):
     curvature_bounds = 0.0, 0.5
     largest_slope = 1.0
     likelihood = Likelihood(exponential="odds")
+
+    def all_terms(self, z: Array, y: Array) -> tuple[Array, Array, Array]:
+        # ``value``, ``derivative`` and the probabilities, from one exponential of each score.
+        z = z - z.max(axis=1, keepdims=True)
+        e = np.exp(z)
+        others = e * (1 - y)
+        own, of_others = (z * y).sum(axis=1, keepdims=True), others.sum(axis=1, keepdims=True)
+        rest = np.expm1(own) + of_others  # sum(e) - 1
+        inverse = 1 / (1 + rest)
+        return np.log1p(rest) - own, (others - y * of_others) * inverse, e * inverse
+
+    def hessian_from(self, curvatures: Array) -> RowHessians:
+        return SoftmaxHessians(curvatures)
 
     def n_outputs(self, n_classes: int) -> int:
         return n_classes
@@ -99,47 +111,6 @@ class Softmax(Canonical):
     def log_probabilities(self, z: Array) -> Array:
         return log_softmax(z, axis=1)
 
-    # The formulas again, as the loops that kernels need
-
-    def row_derivative(self, z: Array, y: Array, n: int) -> None:
-        top, total = -np.inf, 0.0
-        for k in range(len(z)):
-            top = max(top, z[k])
-        for k in range(len(z)):
-            z[k] = np.exp(z[k] - top)
-            total += z[k]
-        for k in range(len(z)):
-            z[k] = z[k] / total - y[n, k]
-
-    def row_terms(self, Z: Array, Y: Array, s: Array, start: int, R: Array, D: Array) -> float:
-        K, total = len(Y), 0.0
-        top, own, e_own, others, inverse_sum = R[K], R[K + 1], R[K + 2], R[K + 3], R[K + 4]
-        for n in range(len(s)):
-            top[n], own[n], e_own[n], others[n] = -np.inf, 0.0, 0.0, 0.0
-        for k in range(K):
-            for n in range(len(s)):
-                top[n] = np.maximum(top[n], Z[k, n])
-        for k in range(K):
-            y, e = Y[k, start:], D[k, start:]
-            for n in range(len(s)):
-                e[n] = np.exp(Z[k, n] - top[n])
-            for n in range(len(s)):
-                own[n] += y[n] * (Z[k, n] - top[n])
-                e_own[n] += y[n] * e[n]
-                others[n] += (1 - y[n]) * e[n]
-        for n in range(len(s)):
-            # ``rest`` is sum_l e^(z_l - top) - 1. If the true class has the top score, its term is
-            # exactly 1, so no subtraction is needed.
-            rest = others[n] if own[n] == 0 else e_own[n] + others[n] - 1
-            total += s[n] * (np.log1p(rest) - own[n])
-            inverse_sum[n] = 1 / (1 + rest)
-        for k in range(K):
-            y, p = Y[k, start:], D[k, start:]
-            for n in range(len(s)):
-                p[n] *= inverse_sum[n]
-                R[k, n] = s[n] * (-others[n] * inverse_sum[n] if y[n] else p[n])
-        return total
-
 
 class SoftmaxHessians(RowHessians):
     """Each row's Hessian of the softmax loss, H = diag(p) - p p', stored as the probabilities p."""
@@ -155,6 +126,12 @@ class SoftmaxHessians(RowHessians):
         # which does not cancel digits.
         p, likely = self.coupling, self.coupling > 0.75
         return p * np.where(likely, (p * ~likely).sum(axis=1, keepdims=True), 1 - p)
+
+    def of_outputs(self, outputs: Array) -> RowHessians:
+        return self
+
+    def astype(self, dtype: Any) -> RowHessians:
+        return SoftmaxHessians(self.coupling.astype(dtype, copy=False))
 
     def mean(self, weight: Array) -> Array:
         p = self.coupling

@@ -15,7 +15,7 @@ from .regularizer import Regularizer
 Change = Callable[[Array], Array]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Coordinates:
     """Column j becomes (x_j - mean_j) * scale_j, and the targets y - y_mean.
 
@@ -89,7 +89,7 @@ class Coordinates:
         centred.
         """
         scale, width, mean = self._back
-        shift = gradient[..., -1:] * mean
+        shift = np.multiply(gradient[..., -1:], mean, out=np.empty_like(gradient))
         return change(gradient + shift * scale) * width if change else gradient * width + shift
 
     @cached_property

@@ -37,7 +37,7 @@ from .survey import Survey
 T = TypeVar("T")
 
 
-@dataclass
+@dataclass(eq=False)
 class Workspace:
     """Results that fits on the same data and loss share, such as those at several alphas.
 
@@ -67,7 +67,7 @@ class Workspace:
     summary: tuple[Any, Array] | None = None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Standardized:
     """The standardised data, cached for all penalties that lead to the same coordinates."""
 
@@ -79,7 +79,7 @@ class Standardized:
     workspace: Workspace
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Objective:
     """J for one data set. If ``coordinates`` is set, ``original`` is J in the user's units."""
 
@@ -118,9 +118,7 @@ class Objective:
 
     def loss_of_scores(self, Z: Array) -> RowTerms:
         """The mean loss at these scores, for rows in memory."""
-        if self.strictly_convex and not self.is_least_squares:
-            return RowTerms.of(self.loss, self.rows, Z)  # it finds the derivatives on the way
-        return RowTerms(mean_loss(self.loss, Z, self.rows.y, self.rows.weight), Z)
+        return RowTerms.of(self.loss, self.rows, Z)
 
     def scores(self, theta: Array) -> Array:
         """Return the scores A theta'. For a lasso, the cached non-zero columns may suffice."""

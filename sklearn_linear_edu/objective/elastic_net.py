@@ -27,7 +27,7 @@ class ElasticNet(Regularizer):
         return self.strength
 
     def nonsmooth_value(self, theta: Array) -> float:
-        return 0.0 if self.smooth else sum((self.penalty.value(theta) @ self.l1).tolist())
+        return 0.0 if self.smooth else sum((np.abs(theta) @ self.l1).tolist())
 
     def nonsmooth_change(self, theta: Array, step: Array) -> float:
         return float(((np.abs(theta + step) - np.abs(theta)) @ self.l1).sum())
@@ -65,6 +65,11 @@ class ElasticNet(Regularizer):
         """The lower end of that interval, which is -infinity for a weight kept positive."""
         return np.where(self.positive, -np.inf, -self.l1) if self.bounded else -self.l1
 
+    @cached_property
+    def _dual_limit(self) -> Array:
+        """The largest feasible |v|. It is l1 for a pure L1 term, and infinite with an L2 term."""
+        return np.where((self.l2 == 0) & (self.l1 > 0), self.l1, np.inf)
+
     def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:
         if self.smooth:
             return gradient
@@ -79,9 +84,7 @@ class ElasticNet(Regularizer):
         size = (
             np.where(self.positive, dual, np.abs(dual)) if self.bounded else np.abs(dual)
         ) - noise
-        # A pure L1 term needs |c v| <= l1. With an L2 term, any v is feasible.
-        limit = np.where((self.l2 == 0) & (self.l1 > 0), self.l1, np.inf)
-        c = 1 / (size / limit).max(axis=(-2, -1), initial=1.0)
+        c = 1 / (size / self._dual_limit).max(axis=(-2, -1), initial=1.0)
         shrunk = c[..., None, None] * dual
         l1_part = self.balanced_at_zero(shrunk)
         gap = (self.l1 * np.abs(theta) - l1_part * theta).sum(axis=(-2, -1))

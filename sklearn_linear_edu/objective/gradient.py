@@ -16,9 +16,11 @@ def loss_gradient(loss: Loss, rows: Rows, Z: Array) -> Array:
 
 
 def mean_loss(loss: Loss, Z: Array, y: Array, weight: Array) -> float:
-    """The weighted sum of the rows' losses, in pieces that stay in the processor's cache."""
-    size = max(2**13 // Z.shape[1], 2048)
-    if len(Z) <= size:
-        return sum((weight @ loss.value(Z, y)).tolist())
-    pieces = (slice(n, n + size) for n in range(0, len(Z), size))
-    return sum(mean_loss(loss, Z[r], y[r], weight[r]) for r in pieces)
+    """Return the weighted sum of the rows' losses."""
+    return sum(sum((weight[r] @ loss.value(Z[r], y[r])).tolist()) for r in pieces(Z))
+
+
+def pieces(Z: Array, rows: slice = slice(None)) -> list[slice]:
+    """Cut these rows into pieces, so that a formula's temporary arrays stay in the cache."""
+    (start, stop, _), size = rows.indices(len(Z)), max(2**14 // Z.shape[1], 2048)
+    return [slice(n, min(n + size, stop)) for n in range(start, stop, size)]

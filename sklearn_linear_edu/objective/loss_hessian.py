@@ -13,12 +13,16 @@ from ..losses.facts import RowHessians
 
 
 def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) -> Array:
-    """Return the loss's Hessian over the weights in ``mask``.
+    """Return the loss's Hessian at the scores Z, over the weights in ``mask`` of these outputs."""
+    return hessian_from_rows(row_hessians(loss, outputs, rows, Z), mask, rows)
+
+
+def hessian_from_rows(h: RowHessians, mask: Array, rows: Rows) -> Array:
+    """Return the loss's Hessian over the weights in ``mask``, given the rows' own Hessians.
 
     The block for outputs k and l is A' diag(s H_kl) A, where s holds the row weights and H_kl each
     row's second derivative with respect to its scores k and l.
     """
-    h = row_hessians(loss, outputs, rows, Z)
     if h.coupling is None:
         if mask.shape == (1, np.count_nonzero(mask)):  # all the weights of one output
             return rows.X.gram(rows.weight * h.diagonal[:, 0])
@@ -34,13 +38,13 @@ def loss_hessian(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) 
     A = rows.X.take_columns(columns)
     # Estimate the time that one row adds to a sparse Gram matrix, in dense multiply-adds. The first
     # term is for its pairs of non-zeros, and the second for writing the result.
-    per_gram = 100 * (A.n_stored / len(Z)) ** 2 + 35 * len(columns) ** 2 / len(Z)
+    per_gram = 100 * (A.n_stored / rows.n_rows) ** 2 + 35 * len(columns) ** 2 / rows.n_rows
     if len(mask) ** 2 * per_gram < len(k) ** 2:
         return _by_pairs_of_classes(A, rows.weight, h, k, j)
     H = np.zeros((len(k), len(k)))
     p, own = np.sqrt(rows.weight) * h.coupling.T, rows.weight * h.diagonal.T
     size, same_output = max(2**18 // len(k), min(len(k), 1024)), k[:, None] == k
-    for part in (slice(n, n + size) for n in range(0, len(Z), size)):
+    for part in (slice(n, n + size) for n in range(0, rows.n_rows, size)):
         a = A.take_rows(part).to_array().T
         B, C = (a[j] * each[:, part].astype(a.dtype)[k] for each in (p, own))
         H += np.where(same_output, (C @ a.T)[:, j], -(B @ B.T))

@@ -10,12 +10,13 @@ import numpy as np
 from .._lazy import cached_property
 from .._typing import Array
 from ..data.rows import Dataset, Rows
+from ..losses import Loss
 from ..losses.facts import RowHessians
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Point:
     """Weights, with J there and the gradient of its smooth part: the loss and the L2 term."""
 
@@ -44,7 +45,7 @@ class Point:
         return cls(theta, np.nan, np.full_like(theta, np.nan))
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class LossAt:
     """What a pass over the data finds."""
 
@@ -62,6 +63,19 @@ def over_scores(data: Dataset, f: Callable[[Rows, Array], T], point: Point, comb
     if point.loss is not None and point.loss.scores is not None:
         return f(cast(Rows, data), point.loss.scores)
     return data.reduce(partial(_with_scores, f, point.theta), combine)
+
+
+def over_hessians(
+    data: Dataset, loss: Loss, f: Callable[[Rows, RowHessians], Array], point: Point
+) -> Array:
+    """Sum f(rows, their Hessians) over the blocks. Known Hessians are reused."""
+    if point.loss is not None and point.loss.curvatures is not None:
+        return f(cast(Rows, data), point.loss.curvatures)
+    return over_scores(data, partial(_with_hessians, loss, f), point, np.add)
+
+
+def _with_hessians(loss: Loss, f: Callable[[Rows, RowHessians], T], rows: Rows, Z: Array) -> T:
+    return f(rows, loss.hessian(Z, rows.y))
 
 
 def _with_scores(f: Callable[[Rows, Array], T], theta: Array, rows: Rows) -> T:

@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..compiled.lanes import aligned_zeros, padded
-from ..compiled.policy import call_compiled, worth_compiling
-from ..data.compiled_sparse import CompiledSparse
 from ..data.design import Design
+from ..data.matrix import Matrix
 from ..data.rows import Rows, add_each
 from ..data.sparse import Sparse
-from ..kernels.one_product import one_product
+from ..kernels import choice
 from ..linalg.conjugate_gradients import conjugate_gradients
 from ..losses import Loss
+from ..losses.facts import RowHessians
 from .cost import Objective
 from .point import Point
-from .timings import Timings
 
 
 def _loss_hessian_times(loss: Loss, V: Array, rows: Rows, Z: Array) -> Array:
@@ -92,24 +90,24 @@ def solve_by_products(
 
 def products_at(J: Objective, point: Point, dtype: Any) -> Products:
     """Return the fastest ``Products`` for J's data that is at least as accurate as dtype."""
-    if point.loss is None or (Z := point.loss.scores) is None:
+    if point.loss is None or point.loss.scores is None:
         return Products(J, point)
-    A = J.rows.X
+    A, H = J.rows.X, J.row_hessians(point)
     if dtype == np.float32 and J.float32_copy:
-        return KeptProducts(J, J.float32_copy, Z.astype(dtype))
-    if dtype == np.float32 and J.shape[0] > 1 and isinstance(A, Design) and isinstance(A.X, Sparse):
-        saved = 20 * Timings(J).product
-        if worth_compiling("products", saved, foreseen=5 * saved):
-            return SparseProducts(J, Z.astype(dtype))
-    compiled = isinstance(A, Design) and isinstance(A.X, CompiledSparse)
-    return (OneSparseProducts if compiled and J.shape[0] == 1 else KeptProducts)(J, A, Z)
+        return KeptProducts(J, J.float32_copy, H.astype(dtype), dtype)
+    if isinstance(A, Design) and isinstance(A.X, Sparse):
+        if J.shape[0] == 1:
+            return choice.fastest(KeptProducts, kernel=OneOutputProducts)(J, A, H)
+        if dtype == np.float32:
+            return choice.fastest(KeptProducts, kernel=ManyOutputsProducts)(J, A, H)
+    return KeptProducts(J, A, H)
 
 
 class KeptProducts(Products):
-    """Products that compute the rows' Hessians only once, in the dtype of the scores Z."""
+    """Products for rows in memory, whose own Hessians H are computed only once."""
 
-    def __init__(self, J: Objective, A: Any, Z: Array) -> None:
-        self.A, self.H, self.dtype = A, J.loss.hessian(Z, J.rows.y), Z.dtype
+    def __init__(self, J: Objective, A: Matrix, H: RowHessians, dtype: Any = np.float64) -> None:
+        self.A, self.H, self.dtype = A, H, dtype
         self.weight, self.l2 = self.inward(J.rows.weight[:, None]), self.inward(J.penalty.l2)
 
     def inward(self, V: Array) -> Array:
@@ -124,40 +122,42 @@ class KeptProducts(Products):
         return self.A.transposed_times(U) + self.l2 * V
 
 
-class OneSparseProducts(Products):
+class OneOutputProducts(Products):
     """Products for sparse data and one output, by a kernel that reads each row once."""
 
-    def __init__(self, J: Objective, A: Any, Z: Array) -> None:
-        self.design = A.X.rows, A.offset, A.scale, J.penalty.l2
-        self.h = J.rows.weight * J.loss.curvature(Z, J.rows.y)[:, 0]
+    def __init__(self, J: Objective, A: Design, H: RowHessians) -> None:
+        self.A, self.l2 = A, J.penalty.l2
+        self.h = J.rows.weight * H.diagonal[:, 0]
 
     def times(self, V: Array) -> Array:
-        return call_compiled(one_product, self.design, self.h, V[0].astype(np.float64))
+        v = np.ascontiguousarray(V[0], np.float64)
+        return choice.compiled.one_output_product(self.A, self.l2, self.h, v)
 
 
-class SparseProducts(Products):
-    """Products for sparse data and several outputs, by a kernel that reads each row once.
+class ManyOutputsProducts(Products):
+    """Products in float32 for sparse data and several outputs, by a kernel.
 
-    Vectors are transposed to P x K and padded, so that one SIMD instruction serves several outputs.
+    Vectors are transposed to P x K and padded with zeros, so that one of the processor's vector
+    instructions serves several outputs.
     """
 
-    def __init__(self, J: Objective, Z: Array) -> None:
-        A, weight, H = J.rows.X, J.rows.weight[:, None], J.loss.hessian(Z, J.rows.y)
-        d = self.inward((weight * (H.diagonal if H.coupling is None else H.coupling)).T)
-        q = d[:0] if H.coupling is None else self.inward(H.coupling.T)
-        self.K = J.shape[0]
-        self.design = A.X.rows, A.offset, A.scale, J.penalty.l2
-        self.hessians = d, q
-        self.work = [aligned_zeros(J.shape[1], d.shape[1], np.float32) for _ in range(2)]
+    def __init__(self, J: Objective, A: Design, H: RowHessians) -> None:
+        self.A, self.l2, self.K = A, J.penalty.l2, J.shape[0]
+        weight = J.rows.weight[:, None]
+        self.d = self.inward((weight * (H.diagonal if H.coupling is None else H.coupling)).T)
+        self.q = self.d[:0] if H.coupling is None else self.inward(H.coupling.T)
+        self.scratch, self.product = np.empty((2, J.shape[1], self.d.shape[1]), np.float32)
 
     def inward(self, V: Array) -> Array:
-        return padded(V.T, np.float32)
+        padding = -self.K % choice.compiled.OUTPUTS_PER_GROUP
+        padded = np.zeros((V.shape[1], self.K + padding), np.float32)
+        padded[:, : self.K] = V.T
+        return padded
 
     def outward(self, V: Array) -> Array:
         return V[:, : self.K].astype(np.float64).T
 
     def times(self, V: Array) -> Array:
-        from ..kernels.sparse_products import sparse_product
-
-        call_compiled(sparse_product, self.design, self.hessians, V, *self.work, (0,) * V.shape[1])
-        return self.work[1]
+        given = self.A, self.l2, self.d, self.q, V
+        choice.compiled.many_outputs_product(*given, self.scratch, self.product)
+        return self.product

@@ -17,7 +17,7 @@ from ..linalg.factor import EPS
 from ..penalties import Penalty
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Regularizer:
     """Each array has an entry for each column of the design. The intercept's strengths are 0."""
 
@@ -57,10 +57,10 @@ class Regularizer:
         """Each column's slope, if the penalty is a line on each side of 0."""
         return None
 
-    @property
-    def terms(self) -> tuple[Array, Array, Array]:
-        """All that a kernel needs of it, if ``l1`` is set."""
-        return self.strength, self.l2, self.positive
+    @cached_property
+    def has_l2_on_nonsmooth(self) -> bool:
+        """Whether some weight has both terms, as in an elastic net."""
+        return bool(np.count_nonzero(self.l2 * self.nonsmooth))
 
     # Its value and its proximal step
 
@@ -108,15 +108,21 @@ class Regularizer:
         h = 1e-7 * np.abs(v) + 1e-300
         return np.diag((1 - (self.prox(v + h, step) - self.prox(v, step)) / h).clip(0, 1) / step)
 
+    def prox_of_one(self, j: int, w: Any, step: float) -> Any:
+        """``prox`` for a single weight of column j, as coordinate descent needs it."""
+        strength, unit = self.strength[j], self.unit[j]
+        if strength > 0:
+            w = self._on_numbers.prox(unit * w, step * strength * unit**2) / unit
+        return 0.0 if self.positive[j] and w < 0 else w
+
     @cached_property
-    def for_one_weight(self) -> tuple[Penalty, tuple[Array, Array, Array]]:
-        """The penalty and its column terms, as ``prox_one`` takes them for a single weight."""
-        terms = self.strength, self.unit, self.positive
+    def _on_numbers(self) -> Penalty:
+        """The penalty, in a form whose ``prox`` can take a number in place of an array."""
         try:
             self.penalty.prox(np.float64(1.0), 1.0)  # type: ignore[arg-type]
         except (TypeError, IndexError, AttributeError):
-            return _OnArrays(self.penalty), terms
-        return self.penalty, terms
+            return _OnArrays(self.penalty)
+        return self.penalty
 
     # Other strengths and units
 

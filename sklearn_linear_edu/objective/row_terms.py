@@ -1,42 +1,46 @@
-"""Compute the loss and its first two derivatives in one compiled loop over the rows.
+"""The mean loss at some scores, with the rows' derivatives if they come at little extra cost."""
 
-NumPy would make a temporary array for each step of the formulas, which one loop avoids.
-"""
-
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import Array
-from ..compiled.policy import CannotCompile, call_compiled, worth_compiling
-from ..data.matrix import for_kernel
 from ..data.rows import Rows
-from ..kernels.row_terms import all_terms
+from ..linalg.threads import over_rows
 from ..losses import Loss
-from .gradient import loss_gradient, mean_loss
+from ..losses.facts import RowHessians
+from .gradient import loss_gradient, mean_loss, pieces
 from .point import LossAt
+
+#: The loss of one score takes about as long as reading this many entries of X.
+ENTRIES_PER_SCORE = 32
 
 
 class RowTerms(NamedTuple):
-    """The mean loss at some scores, with its derivatives if the compiled loop computed them."""
-
     value: float
     scores: Array
-    slopes: Any = None
-    curvatures: Any = None
+    #: The rows' weighted derivatives and their Hessians, if they were computed with the value.
+    slopes: Array | None = None
+    curvatures: RowHessians | None = None
 
     @classmethod
     def of(cls, loss: Loss, rows: Rows, Z: Array) -> "RowTerms":
-        """Evaluate the loss at the scores Z, by the compiled loop if that is faster."""
-        seconds = 2e-5 + 3e-8 * Z.size
-        if worth_compiling((all_terms, type(loss)), seconds, foreseen=10 * seconds):
-            given = for_kernel(Z.T, rows.y.T, rows.weight)
-            R, D = np.empty(Z.shape[::-1]), np.empty(Z.shape[::-1])
-            with suppress(CannotCompile):
-                value = call_compiled(all_terms, loss, *given, R, D)
-                return cls(value, Z, R.T, loss.hessian_from(D.T))
-        return cls(mean_loss(loss, Z, rows.y, rows.weight), Z)
+        """Evaluate the loss at the scores Z, and its derivatives too if it has ``all_terms``."""
+        if loss.all_terms is None or loss.is_patched():
+            return cls(mean_loss(loss, Z, rows.y, rows.weight), Z)
+        slopes, curvatures = np.empty_like(Z), np.empty_like(Z)
+
+        def fill(part: slice) -> float:
+            """Store the derivatives of these rows, and return their weighted loss."""
+            value = 0.0
+            for r in pieces(Z, part):
+                losses, derivatives, curvatures[r] = loss.all_terms(Z[r], rows.y[r])
+                value += sum((rows.weight[r] @ losses).tolist())
+                np.multiply(rows.weight[r, None], derivatives, out=slopes[r])
+            return value
+
+        value = sum(over_rows(fill, len(Z), ENTRIES_PER_SCORE * Z.size))
+        return cls(value, Z, slopes, loss.hessian_from(curvatures))
 
     def with_gradient(self, loss: Loss, rows: Rows) -> LossAt:
         """Return the loss with its gradient in the weights, reusing the slopes if we have them."""

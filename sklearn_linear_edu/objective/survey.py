@@ -14,7 +14,7 @@ from ..data.rows import Dataset, Rows
 from .regularizer import Regularizer
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survey:
     """Properties of the data in the user's units, each computed when it is first needed."""
 

@@ -13,7 +13,7 @@ from ..objective.summary import for_solver
 Schedule = str | Callable[[int], float]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Steps:
     """The user's settings for taking steps. An optimizer ignores those that it does not need."""
 
@@ -30,11 +30,9 @@ class Steps:
     rows_seen: int = 0
     #: The ``state`` of an update rule's last iterate, from which this fit continues.
     resume: dict[str, Any] | None = None
-    #: The number of epochs that the fit is sure to make, which may make a kernel worth compiling.
-    sure_epochs: int = 1
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Iterate:
     """Where an optimizer stands after one iteration or epoch."""
 
@@ -81,6 +79,8 @@ class Optimizer(Parameters):
     direct = False
     #: Whether it uses ``learning_rate``.
     has_rate = False
+    #: Whether it is an ``UpdateRule``, and whether ``partial_fit`` can use it.
+    is_update_rule = streams = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

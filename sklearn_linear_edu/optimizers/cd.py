@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..compiled.numpy_lines import add_to
-from ..compiled.policy import call
-from ..kernels.prox import prox_one
+from ..kernels.choice import fastest
 from ..objective.cost import Objective
 from ..objective.hessian import hessian_work, independent_parts
 from ..objective.point import Point
@@ -60,7 +58,7 @@ class CoordinateDescent(Optimizer):
         is_large = J.data.in_memory and hessian_work(J, everything) > WHOLE_HESSIAN
         if is_large and not J.penalty.non_separable:  # the same moves, without forming H
             weights: Any = np.nonzero(everything)
-            return ColumnSweeps(J, point, weights, np.float64).run(point, times=1).step
+            return ColumnSweeps(J, point, weights).run(point, times=1).step
         for part, H in independent_parts(J, point, everything):
             # The anchors are extra curvature that makes softmax's Hessian invertible. Coordinate
             # descent inverts no matrix, so we subtract them again.
@@ -70,13 +68,11 @@ class CoordinateDescent(Optimizer):
         return theta - point.theta
 
 
-def sweep(
-    penalty: Any, terms: Any, H: Array, g: Array, w: Array, times: int, enough: float
-) -> bool:
+def sweep(penalty: Regularizer, H: Array, g: Array, w: Array, times: int, enough: float) -> bool:
     """Run up to ``times`` sweeps on the quadratic model with Hessian H and gradient g at w.
 
     Both w and g are updated in place. Returns True as soon as a sweep's progress, the sum of H_jj *
-    (change in w_j)^2, is at most ``enough``. This is the loop that gets compiled.
+    (change in w_j)^2, is at most ``enough``.
     """
     for _ in range(times):
         progress = 0.0
@@ -86,9 +82,9 @@ def sweep(
             a, slope = 1e290, 0.0  # with no curvature, w_j just minimises the penalty
             if H[j, j] > 1e-290:
                 a, slope = 1 / H[j, j], g[j]
-            new = prox_one(penalty, terms, j, w[j] - a * slope, a)
+            new = penalty.prox_of_one(j, w[j] - a * slope, a)
             if new != w[j]:
-                add_to(g, new - w[j], H[j])  # g += (new - w[j]) * H[j], without a temporary array
+                g += (new - w[j]) * H[j]
                 progress += (new - w[j]) ** 2 / a
                 w[j] = new
         if progress <= enough:
@@ -99,14 +95,14 @@ def sweep(
 def sweeps(
     penalty: Regularizer, H: Array, g: Array, w: Array, times: int, enough: float = 0.0
 ) -> bool:
-    """Run ``sweep`` and return its result, compiling it if that is faster.
+    """Run ``sweep``, or its kernel, and return the result.
 
     A non-separable penalty, such as the group lasso, cannot be minimised one weight at a time. For
     it we take ``times`` proximal gradient steps on all the weights, and return False.
     """
     if not penalty.non_separable:
-        seconds = 4e-6 * times * len(w)
-        return call(sweep, *penalty.for_one_weight, H, g, w, times, enough, seconds=seconds)
+        H = H if H.strides[1] == H.itemsize else H.copy()  # the kernel reads whole rows
+        return fastest(sweep, penalty.penalty)(penalty, H, g, w, times, enough)
     # With 1 / a_j >= sum_k |H_jk|, diag(1 / a) - H is positive semidefinite, so no step overshoots.
     a = penalty.feasible_steps(1 / np.abs(H).sum(axis=1).clip(1e-290))
     for _ in range(times):

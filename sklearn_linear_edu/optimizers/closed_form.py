@@ -40,7 +40,7 @@ class ClosedForm(Optimizer):
 
     name = "closed_form"
     default_max_iter = 1
-    exact = direct = True
+    exact = direct = streams = True
     #: Whether "auto" chose it. ``partial_fit`` never continues such a fit, so no summary is kept.
     only_for_speed = False
 

@@ -7,7 +7,7 @@ finds the length at which the slope along the line is 0.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -23,8 +23,7 @@ from ..objective.rounding import cost_noise
 from ..objective.row_terms import RowTerms
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(NamedTuple):
     """The settings of a line search. The defaults give the textbook's backtracking."""
 
     #: The fraction of the predicted decrease that J must really fall by.

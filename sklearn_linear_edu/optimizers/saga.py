@@ -1,17 +1,22 @@
 """SAGA."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 
 import numpy as np
 
 from .. import _arguments
 from .._typing import Array
+from ..kernels.choice import fastest
 from ..objective.cost import Objective
 from ..objective.curvature import largest_row_curvature
 from ..objective.point import Point
 from .base import Iterate, Optimizer, Steps
-from .saga_epochs import FastEpochs, Table
+from .saga_epochs import Table, epoch_by_kernel, lazy_epoch, textbook_epoch
+
+#: If less than this fraction of X is stored, updates are lazy even with ``tol=None``.
+VERY_SPARSE = 0.02
 
 
 class SAGA(Optimizer):
@@ -58,8 +63,14 @@ class SAGA(Optimizer):
         return J
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        fast = None if J.penalty.non_separable else FastEpochs(J, steps.textbook)
-        point = fast.start(J, point) if fast else point
+        is_very_sparse = J.data.n_stored < VERY_SPARSE * J.data.n_rows * J.shape[1]
+        is_lazy = not J.penalty.non_separable and (is_very_sparse or not steps.textbook)
+        epoch: Callable[..., Table] = lazy_epoch if is_lazy else textbook_epoch
+        epoch = fastest(epoch, J.loss, J.penalty.penalty, kernel=epoch_by_kernel)
+        if is_lazy:
+            n_updates = _count_lazy_updates(J)
+            point = _lazy_start(J, point, n_updates)
+            epoch = partial(epoch, wait=J.n_weighted / n_updates.clip(1))
         # The rate is 1 / (2 L) for least squares, where L bounds every row's curvature. Other
         # losses mostly curve much less than their bound, so they can take 1 / L.
         safe = (0.5 if J.is_least_squares else 1.0) / largest_row_curvature(J)
@@ -72,18 +83,20 @@ class SAGA(Optimizer):
         for done in count(1):
             if steps.shuffle:
                 rng.shuffle(order)
-            table = (fast and fast.epoch(J, table, order, a)) or self.epoch(J, table, order, a)
+            table = epoch(J, table, order, a)
             if done >= self.warmup:
                 yield Iterate(J.at(table.W))
 
-    def epoch(self, J: Objective, table: Table, order: Array, rate: float) -> Table:
-        """Run the textbook's SAGA update once for each row in ``order``."""
-        W, memory, mean, a = table.W, table.memory, table.mean, J.penalty.feasible_steps(rate)
-        prox = J.penalty.prox_at(a)
-        for n in order:
-            x, y = J.rows.X.take_rows(slice(n, n + 1)).to_array(), J.rows.y[n : n + 1]
-            derivative = J.relative_weight[n] * J.loss.derivative(x @ W.T, y)[0]
-            change = np.outer(derivative - memory[n], x)  # g_n - memory_n
-            W = prox(W - a * (change + mean)) / (1 + a * J.penalty.l2)
-            memory[n], mean = derivative, mean + change / len(order)
-        return Table(W, memory, mean)
+
+def _count_lazy_updates(J: Objective) -> Array:
+    """For each column, the number of rows whose lazy updates touch its weight."""
+    counts = J.rows.X.X.count_nonzero(J.rows.weight > 0)
+    return np.append(counts, [J.n_weighted] * J.intercept)
+
+
+def _lazy_start(J: Objective, point: Point, n_updates: Array) -> Point:
+    """Put the weights that no lazy update will touch at the penalty's minimum."""
+    if J.penalty.l1 is not None and not point.theta[:, n_updates == 0].any():
+        return point
+    least = J.penalty.prox(0 * point.theta, 1e100)
+    return J.at(np.where(n_updates > 0, point.theta, least))

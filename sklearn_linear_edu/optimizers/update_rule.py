@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
+from ..kernels.choice import fastest
 from ..objective.cost import Objective
 from ..objective.curvature import batch_curvature, squared_sizes
 from ..objective.outputs import each_output, has_separate_outputs
 from ..objective.point import Point
 from .base import Iterate, Optimizer, Steps
-from .compiled_epoch import run_epoch
-from .epoch import Batches, State, update
+from .compiled_epoch import compiled_epoch
+from .epoch import Batches, State, minibatch_epoch, update
 from .schedules import Pace, schedule_factors
 
 
@@ -25,8 +26,8 @@ class UpdateRule(Optimizer):
 
     To write your own, name its state and define ``step``. Batches, schedules, penalties, history
     and stopping then work as for the built-in rules. Store each constructor argument under its own
-    name, and a search can tune it as ``optimizer__name``. A ``step`` of elementwise arithmetic on
-    numbers is compiled as the built-in rules are. Each fit works on its own copy of the rule.
+    name, and a search can tune it as ``optimizer__name``. Each fit works on its own copy of the
+    rule. Only the built-in rules have compiled loops, so on small batches yours will be slower.
 
     Attributes
     ----------
@@ -60,7 +61,7 @@ class UpdateRule(Optimizer):
     default_tol = 1e-3
     takes_weights = False
     certifiable = False
-    has_rate = True
+    has_rate = is_update_rule = streams = True
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -229,7 +230,8 @@ class UpdateRule(Optimizer):
             theta, state = update(self, J, point.theta, g, state, rate, batches.first)
             return J.at(theta), state, theta[None]
         updates = np.empty((len(batches.rates) * steps.keep_updates, *J.shape))
-        theta, state = run_epoch(steps.sure_epochs, self, J, point.theta, state, batches, updates)
+        epoch = fastest(minibatch_epoch, self, J.loss, J.penalty.penalty, kernel=compiled_epoch)
+        theta, state = epoch(self, J, point.theta, state, batches, updates)
         return J.at(theta), state, updates
 
     def _epoch_by_target(

@@ -24,7 +24,7 @@ from ..objective.cost import Objective
 REACH = 30.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Clip:
     """Clips each target to center +- reach, or to a ``fraction`` of that reach."""
 

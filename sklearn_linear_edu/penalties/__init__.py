@@ -6,12 +6,12 @@ Pass one to ``GeneralizedRegressor`` or ``GeneralizedClassifier`` as an object, 
 Examples
 --------
 >>> from sklearn_linear_edu import GeneralizedRegressor
+>>> from sklearn_linear_edu.penalties import GroupLasso
 >>> GeneralizedRegressor(penalty=GroupLasso([0, 0, 1])).get_params()["penalty__groups"]
 [0, 0, 1]
 """
 
-from .base import Penalty
-from .group_lasso import GroupLasso
-from .l1 import L1
+import lazy_loader
 
-__all__ = ["L1", "GroupLasso", "Penalty"]
+# The names are listed in __init__.pyi. Each is imported on first use, so that a script starts fast.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

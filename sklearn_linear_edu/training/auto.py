@@ -22,6 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import optimizers
 from .._typing import Array
 from ..data.matrix import MOST_COPIED_ENTRIES
 from ..objective.certificate import MAX_HESSIAN_WORK
@@ -35,7 +36,7 @@ from ..objective.timings import (
     WHOLE_HESSIAN,
     Timings,
 )
-from ..optimizers import FISTA, LBFGS, ClosedForm, CoordinateDescent, Newton
+from ..optimizers import Newton
 from ..optimizers.base import Optimizer, Steps
 from ..optimizers.inexact import Inexact
 from ..optimizers.inner.base import InnerSolver
@@ -45,7 +46,6 @@ from ..optimizers.inner.gram_descent import GramDescent
 from ..optimizers.inner.row_space import RowSpace
 from ..optimizers.inner.working_sets import WorkingSets
 from ..optimizers.safeguards import MOST_GATHERED, Safeguarded
-from . import lasso_path, ridge_path
 
 INNER_SOLVERS = Cholesky, ConjugateGradients, RowSpace, GramDescent, WorkingSets
 #: Under a non-separable penalty, Newton's method calls ``prox`` once for each weight. So FISTA goes
@@ -120,7 +120,7 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
     if n_steps <= FEW_STEPS and t.stored <= MOST_COPIED_ENTRIES:
         return None
     most = FEW_STEPS if J.may_be_separable else MOST_STEPS
-    return Attempt(LBFGS(), int(np.clip(n_steps, FEW_STEPS, most)))
+    return Attempt(optimizers.LBFGS(), int(np.clip(n_steps, FEW_STEPS, most)))
 
 
 def _before_second_solve(J: Objective, tol: float | str) -> Attempt:
@@ -198,7 +198,7 @@ def as_named(optimizer: Optimizer, steps: Steps) -> Optimizer:
 
     With a tolerance, "cd" is proximal Newton whose inner solver is coordinate descent.
     """
-    if type(optimizer) is CoordinateDescent and not steps.textbook:
+    if type(optimizer) is optimizers.CoordinateDescent and not steps.textbook:
         return Newton().with_controls(Safeguarded(WorkingSets()), name=optimizer.name)
     return optimizer
 
@@ -208,13 +208,15 @@ def as_named(optimizer: Optimizer, steps: Steps) -> Optimizer:
 
 def least_squares_path(J: Objective) -> Callable[[Objective, Array, float], Iterator[Array]] | None:
     """The algorithm for a whole path of ridge or lasso fits. Other paths go by Newton's method."""
+    from . import lasso_path, ridge_path
+
     if J.is_least_squares and J.penalty.smooth:
         return ridge_path.follow
     return lasso_path.follow if J.is_least_squares and J.shape[0] == 1 else None
 
 
-def _closed_form() -> ClosedForm:
-    closed_form = ClosedForm()
+def _closed_form() -> "optimizers.ClosedForm":
+    closed_form = optimizers.ClosedForm()
     closed_form.only_for_speed = True
     return closed_form
 
@@ -236,13 +238,13 @@ def _closed_form_is_fastest(J: Objective, t: Timings) -> bool:
     return seconds <= n_products * t.product * (1 if t.sparse else 2)  # dense X is copied too
 
 
-def closed_form_for_least_norm(J: Objective) -> ClosedForm | None:
+def closed_form_for_least_norm(J: Objective) -> Optimizer | None:
     """For least squares without a penalty, once the search for the least norm has failed."""
     return _closed_form() if _closed_form_seconds(J, Timings(J)) <= LEAST_NORM_SECONDS else None
 
 
-def _fista() -> FISTA:
-    fista = FISTA()
+def _fista() -> Optimizer:
+    fista = optimizers.FISTA()
     # It finds its own rate, and there is no faster solve to compare it with.
     fista.has_rate, fista.certifiable = False, True
     return fista

@@ -8,7 +8,7 @@ instead, which is one accurate solve by "auto".
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,8 +37,7 @@ FEW_PASSES = 300
 AFTER_ESTIMATE, AFTER_CHEAP, AFTER_TIGHT = 1.02, 1.05, 1.3
 
 
-@dataclass(frozen=True)
-class Reference:
+class Reference(NamedTuple):
     """What a separate, accurate solve found: a lower bound on J, and whether J has no minimum."""
 
     lowest: float

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .. import optimizers
 from ..exceptions import DivergenceWarning, SeparationWarning
 from ..objective.cost import Objective
 from ..objective.separation import recession_directions
-from ..optimizers.update_rule import UpdateRule
 from .divergence import largest_stable_rate
 from .job import Job, Result
 from .train import train
@@ -61,7 +61,7 @@ def spoiled_stream(chunk: Objective, whole: Objective, names: Names) -> Warning:
 
 def _progress(result: Result) -> tuple[str, str, int]:
     """Return the optimizer's name, the word for one of its steps, and the last step's number."""
-    rule = isinstance(result.optimizer, UpdateRule) or result.optimizer.name == "saga"
+    rule = isinstance(result.optimizer, optimizers.UpdateRule) or result.optimizer.name == "saga"
     name = (
         "Gradient descent"
         if result.optimizer.name == "gd"
@@ -104,7 +104,9 @@ def _divergence(J: Objective, job: Job, result: Result, names: Names) -> str:
 def _stable_meaning(J: Objective, job: Job, result: Result) -> str:
     """Describe ``largest_stable_rate`` for this fit: an estimate, exact, or a safe bound."""
     rule = result.optimizer
-    size = rule.batch_size(J, job.steps) if isinstance(rule, UpdateRule) else J.n_weighted
+    size = (
+        rule.batch_size(J, job.steps) if isinstance(rule, optimizers.UpdateRule) else J.n_weighted
+    )
     if size < J.n_weighted:
         return (
             f"a conservative estimate of the stable rate for batches of {size} (from their "
@@ -177,7 +179,9 @@ def _cause_and_remedy(J: Objective, job: Job, result: Result, names: Names) -> s
     """Return sentences that give the first cause of non-convergence that applies, and a remedy."""
     other = "" if job.optimizer is None else ', or use optimizer="auto"'
     # These optimizers work on the columns as given. Most others standardise the columns first.
-    as_given = isinstance(result.optimizer, UpdateRule) or result.optimizer.name == "saga"
+    as_given = (
+        isinstance(result.optimizer, optimizers.UpdateRule) or result.optimizer.name == "saga"
+    )
     scales = (
         _scaling_advice(J, names)
         if as_given or result.optimizer.takes_rate(job.steps) or J.outliers
@@ -200,7 +204,7 @@ def _cause_and_remedy(J: Objective, job: Job, result: Result, names: Names) -> s
         )
     if scales:
         return f"{scales} Or raise max_iter{other}."
-    if job.steps.schedule == "inverse_time" and isinstance(result.optimizer, UpdateRule):
+    if job.steps.schedule == "inverse_time" and isinstance(result.optimizer, optimizers.UpdateRule):
         return (
             ' Under schedule="inverse_time" the steps shrink fast. Raise learning_rate or '
             'max_iter, or use schedule="adaptive".'
@@ -225,7 +229,9 @@ def _levelled_off(J: Objective, job: Job, result: Result) -> bool:
     columns = result.record.columns
     if "learning_rate" not in columns or len(columns["cost"]) < 12:
         return False
-    if isinstance(result.optimizer, UpdateRule) and result.optimizer.adapts(job.steps, False):
+    if isinstance(result.optimizer, optimizers.UpdateRule) and result.optimizer.adapts(
+        job.steps, False
+    ):
         return False
     third, last = np.array_split(columns["cost"] - J.baseline.floor, 4)[2:]
     rates = columns["learning_rate"][-len(last) :]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from .. import optimizers
 from ..objective.cost import Objective
 from ..objective.curvature import batch_curvature
 from ..optimizers.base import Iterate, Optimizer, Steps
-from ..optimizers.update_rule import UpdateRule
 
 #: A cost this many times its starting level ends the run at once.
 EXPLODED = 1e12
@@ -21,7 +21,11 @@ def largest_stable_rate(J: Objective, optimizer: Optimizer, steps: Steps) -> flo
     stability = optimizer.stability()
     if stability is None or J.loss.curvature_bounds[1] == np.inf:
         return None
-    size = optimizer.batch_size(J, steps) if isinstance(optimizer, UpdateRule) else J.n_weighted
+    size = (
+        optimizer.batch_size(J, steps)
+        if isinstance(optimizer, optimizers.UpdateRule)
+        else J.n_weighted
+    )
     # Momentum raises the limit for full batches, but does not damp the noise of small ones.
     full = stability / batch_curvature(J, J.n_weighted)
     return full if size == J.n_weighted else min(full, 2 / batch_curvature(J, size))

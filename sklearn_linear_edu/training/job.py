@@ -19,7 +19,7 @@ UNLIMITED = 2**31 - 1
 AMPLE_MAX_ITER = 100
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Record:
     """The columns of the history, and the weights along the way if they were kept."""
 
@@ -27,7 +27,7 @@ class Record:
     path: Array | None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Job:
     """How to minimise a cost. Weights are in the user's units."""
 
@@ -64,7 +64,7 @@ class Job:
         return any([observe(done, limit, cost, *weights) for observe in self.observers])
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Result:
     """The weights that a fit ended on, their cost, and why it stopped."""
 

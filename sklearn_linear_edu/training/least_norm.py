@@ -12,7 +12,6 @@ from ..objective.certificate import gap_scale
 from ..objective.cost import Objective
 from ..objective.point import Point
 from ..optimizers.base import Iterate
-from ..optimizers.least_norm_search import least_norm_weights
 from . import auto
 from .history import History
 from .job import Job, Result
@@ -25,6 +24,8 @@ def with_least_norm(J: Objective, job: Job, result: Result, history: History) ->
         return result
     if result.reason != "converged":
         return result
+    from ..optimizers.least_norm_search import least_norm_weights
+
     # The search may raise the cost by a hundredth of what the tolerance has left.
     scale = gap_scale(result.lowest, J.null_cost)
     theta, increase, is_least = least_norm_weights(

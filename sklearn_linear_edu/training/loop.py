@@ -17,7 +17,6 @@ from ..objective.point import Point
 from ..objective.rounding import score_noise
 from ..optimizers.base import Iterate, Optimizer
 from ..optimizers.smoothing import Smoothing
-from ..optimizers.update_rule import UpdateRule
 from .convergence import Reference
 from .history import History
 from .job import UNLIMITED, Job, Result
@@ -35,7 +34,7 @@ def run(
 ) -> Result:
     """Run one optimizer for up to ``limit`` iterations, or up to its own limit if that is None."""
     # An update rule can follow a subgradient, but the solvers need a smoothed loss.
-    if user.is_nonsmooth and not isinstance(optimizer, UpdateRule):
+    if user.is_nonsmooth and not optimizer.is_update_rule:
         optimizer = Smoothing(optimizer)
     limit = optimizer.iteration_limit(user, job.steps) if limit is None else limit
     _check_path_size(user, job, optimizer, limit)
@@ -108,7 +107,7 @@ def _may_restart(job: Job, optimizer: Optimizer) -> bool:
 def _follows_textbook(job: Job, optimizer: Optimizer) -> bool:
     """Whether the user expects exactly the iterates that the textbook's formula gives."""
     steps = job.steps
-    return steps.textbook or isinstance(optimizer, UpdateRule) or optimizer.takes_rate(steps)
+    return steps.textbook or optimizer.is_update_rule or optimizer.takes_rate(steps)
 
 
 def _iterates(
@@ -119,11 +118,8 @@ def _iterates(
     With ``tol=None`` the user wants exactly ``max_iter`` of them, so if a solver finishes early we
     repeat its last one.
     """
-    all_wanted = job.tol is None and not job.patience
-    now, steps = start, job.steps
-    if isinstance(optimizer, UpdateRule):
-        steps = replace(steps, sure_epochs=limit if all_wanted else 1)
-    for now in optimizer.iterate(J, start.point, steps):
+    now = start
+    for now in optimizer.iterate(J, start.point, job.steps):
         yield now
     while job.tol is None and job.max_iter not in (None, UNLIMITED) and not optimizer.direct:
         yield now if now.updates is None else replace(now, updates=now.updates[-1:])

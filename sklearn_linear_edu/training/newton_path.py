@@ -31,6 +31,8 @@ def follow(
     With ``may_polish``, the points of a small problem go beyond ``tol``, as its single fits do.
     """
     S, aim = weakest.standardized, _aim(weakest, tol)
+    # Without an L2 term, a duality gap within tol already needs weights that are accurate to tol.
+    may_polish = may_polish and bool(weakest.penalty.l2.any())
     control = inexact_steps(weakest, aim, on_path=True, may_polish=may_polish)
     if control is None or aim < min(tol, ROUNDING):
         return

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from .. import optimizers
 from .._typing import Array
 from ..data.rows import Rows, add_each
 from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
 from ..objective.point import Point
-from ..optimizers import LBFGS
 from ..optimizers.base import Optimizer, Steps
 
 #: The rows in a block's sample, for each column.
@@ -59,7 +59,7 @@ def _fit_sample(J: Objective, theta: Array, rows: Rows) -> tuple[Array, float]:
     J = J.on(sample, penalty=replace(J.penalty, l2=J.penalty.l2 + 0.1 / size))
     point = J.at(theta)
     with np.errstate(all="ignore"):
-        for iterate in islice(LBFGS().iterate(J, point, Steps()), MOST_STEPS):
+        for iterate in islice(optimizers.LBFGS().iterate(J, point, Steps()), MOST_STEPS):
             point, decrease = iterate.point, point.cost - iterate.point.cost
             if decrease < 0.3 * theta.size / size:  # this is below the sample's own error
                 break

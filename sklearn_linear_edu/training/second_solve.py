@@ -6,7 +6,7 @@ the rounding error. So we compare a doubtful result with the minimum of a surrog
 evaluated on the data as given.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from ..objective.cost import Objective
 from ..objective.row_space import suits_row_space
 from ..objective.separation import overshot, saturated_and_flat
 from ..optimizers import CoordinateDescent, Newton
-from ..optimizers.base import Iterate, Optimizer
+from ..optimizers.base import Iterate
 from ..outliers.hidden_descent import (
     bound_carries_over,
     hides_descent,
@@ -35,28 +35,19 @@ from ..outliers.rescaling import (
     with_equalized_rows,
     with_outliers_downweighted,
 )
+from .audit import Solve
 from .auto import exact_newton, newton_for_outliers, newton_in_row_space
 from .history import History
 from .job import Job, Result
 
-#: A function that minimises a cost to a tolerance. An optimizer of None means "auto".
-Solve = Callable[[Objective, Optimizer | None, float], Result]
 #: Weights that differ by more than this factor can hide separated rows, or make some seem so.
 UNEVEN = 1e4
-#: Least squares skips the audit only if its cost is above this fraction of J0 ...
-MIN_RELATIVE_COST = 1e-4
-#: ... and the least eigenvalue of its Hessian, scaled to a unit diagonal, is above this.
-MIN_WEAKEST = 1e-7
 
 
-def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve) -> Result:
+def reviewed_if_doubtful(
+    J: Objective, job: Job, first: Result, history: History, solve: Solve
+) -> Result:
     """Return the first result, or one with a corrected stop reason and perhaps better weights."""
-    checkable = first.reason in ("converged", "separable", "stalled", "max_iter")
-    # A gradient method's result is compared with a reference solve, which has had its own audit.
-    if not checkable or job.tol is None or job.patience or first.optimizer.has_rate:
-        return first
-    if first.reason == "converged" and _is_well_conditioned(J, first):
-        return first
     if first.reason == "converged" and not (J.outliers and hides_descent(J, first.theta)):
         if _may_hide_separation(J, first.theta) and _separable(J, first, first.theta, solve):
             return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
@@ -72,25 +63,6 @@ def audit(J: Objective, job: Job, first: Result, history: History, solve: Solve)
             (J.baseline.all_unattained and _may_continue(job, history)) or J.outliers or _uneven(J)
         )
     return _reviewed(J, job, first, history, solve) if doubtful else first
-
-
-def _is_well_conditioned(J: Objective, first: Result) -> bool:
-    """Whether this is least squares with sizeable residuals and a well-conditioned Hessian.
-
-    Only indicator columns may be dependent. Outliers can hide nothing then, so we need not
-    search for them.
-    """
-    H, m = J.workspace.solved and J.workspace.solved.hessian, J.moments
-    if not (
-        H
-        and J.penalty.smooth
-        and H.mask.shape[1] == J.shape[1]
-        and H.mask[0, : len(m.mean)].all()
-        and first.cost > MIN_RELATIVE_COST * J.null_cost
-    ):
-        return False
-    dependent = H.factor.dependent[: len(m.mean)]
-    return H.factor.weakest > MIN_WEAKEST and m.are_indicators[dependent].all()
 
 
 def _without_surrogate(J: Objective, first: Result, solve: Solve) -> Result:

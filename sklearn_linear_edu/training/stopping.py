@@ -14,7 +14,6 @@ from ..linalg.factor import EPS
 from ..objective.cost import Objective
 from ..objective.rounding import cost_noise
 from ..optimizers.base import Iterate, Optimizer
-from ..optimizers.update_rule import UpdateRule
 from .convergence import ConvergenceTest, Reference
 from .divergence import EXPLODED, ended_worse
 from .history import History
@@ -47,7 +46,7 @@ class StoppingRule:
         # A user who gives a full-batch rule a ``max_iter`` expects the weights after that many
         # steps, and a cost within 0.1% of the minimum can still leave a weight inaccurate. So such
         # a run continues after it has met the tolerance.
-        full_batch = isinstance(optimizer, UpdateRule) and not optimizer.visits_rows(J, job.steps)
+        full_batch = optimizer.is_update_rule and not optimizer.visits_rows(J, job.steps)
         given = job.max_iter not in (None, UNLIMITED) and job.tol == "auto" and not job.patience
         self.runs_past_tolerance = full_batch and given
         #: For such a run, the verdict on the first iterate that met the tolerance.

@@ -8,19 +8,17 @@ import numpy as np
 from .._typing import Array
 from ..objective.cost import Objective
 from ..objective.outputs import certify_worst, has_separate_outputs
-from ..optimizers import LBFGS
 from ..optimizers.base import Optimizer
 from ..optimizers.smoothing import Smoothing
 from ..outliers.targets import with_targets_clipped
 from . import auto
+from .audit import audit
 from .convergence import ConvergenceTest, Reference
-from .each_output import with_each_output_converged
 from .history import History
 from .job import UNLIMITED, Job, Result
 from .least_norm import with_least_norm
 from .loop import run
 from .script_tolerance import train_as_in_a_script
-from .second_solve import audit
 
 
 def train(J: Objective, job: Job) -> Result:
@@ -49,6 +47,8 @@ def _minimize(J: Objective, job: Job, history: History) -> Result:
             result = run(J, job, optimizer, job.max_iter, history, cache(reference))
         result = audit(J, job, result, history, _solve_aside)
         if has_separate_outputs(J):
+            from .each_output import with_each_output_converged
+
             result = with_each_output_converged(J, job, result, history, train)
     # Softmax ignores a constant added to all intercepts, so we make them sum to 0. The textbook's
     # iterates stay as they are.
@@ -80,7 +80,7 @@ def _limit(J: Objective, job: Job, attempt: auto.Attempt, left: int) -> int:
     if job.tol is None and job.max_iter is not None:
         return left
     optimizer = Smoothing(attempt.optimizer) if J.is_nonsmooth else attempt.optimizer
-    if job.max_iter_counts_newton_steps and isinstance(attempt.optimizer, LBFGS):
+    if job.max_iter_counts_newton_steps and attempt.optimizer.name == "lbfgs":
         left //= 2  # the other half is for Newton's method, if L-BFGS does not arrive
     return min(optimizer.default_max_iter if attempt.limit is None else attempt.limit, left)
 

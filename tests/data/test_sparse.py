@@ -1,4 +1,4 @@
-"""Sparse storage and its kernels."""
+"""Sparse storage."""
 
 import numpy as np
 import pytest
@@ -7,32 +7,46 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks.generated import one_hot as random_one_hot
 from sklearn_linear_edu import ElasticNet, Lasso
-from sklearn_linear_edu.data.compiled_sparse import CompiledSparse, as_sparse
-from sklearn_linear_edu.data.sparse import Sparse
+from sklearn_linear_edu.data.design import Design
+from sklearn_linear_edu.data.sparse import as_sparse
 from sklearn_linear_edu.estimators.problem import problem_of
 from tests.support import large
 
 
 @pytest.mark.parametrize("n_outputs", [1, 3])
-def test_the_sparse_kernels_equal_scipy(n_outputs):
+def test_its_operations_equal_those_of_a_dense_array(n_outputs, either_way):
     rng = np.random.default_rng(0)
     A = rng.normal(size=(40, 30)) * (rng.random((40, 30)) < 0.2)
     A[[0, 7, -1]], A[:, [0, 9, -1]] = 0.0, 0.0
-    fast, plain = as_sparse(sp.csr_array(A)), Sparse(sp.csr_array(A))
+    X = as_sparse(sp.csr_array(A))
     W, R, columns = (
         rng.normal(size=(n_outputs, 30)),
         rng.normal(size=(40, n_outputs)),
         np.r_[0:30:3],
     )
-    assert isinstance(fast, CompiledSparse)
-    assert_allclose(fast.times(W), A @ W.T)
-    assert_allclose(fast.transposed_times(R), R.T @ A)
-    assert_allclose(fast.power_sums(R[:, 0]), [R[:, 0] @ A, R[:, 0] @ A**2])
-    assert_array_equal(fast.take_columns(columns).to_array(), A[:, columns])
+    assert_allclose(X.times(W), A @ W.T)
+    assert_allclose(X.transposed_times(R), R.T @ A)
+    assert_allclose(X.moments(np.full(40, 1 / 40)), [A.mean(axis=0), A.var(axis=0)])
+    assert_allclose(X.gram(R[:, 0] ** 2), A.T * R[:, 0] ** 2 @ A, atol=1e-12)
+    assert_array_equal(X.take_columns(columns).to_array(), A[:, columns])
     for ones in (False, True):
-        ours, theirs = (each.scaled_columns(W[0], ones) for each in (fast, plain))
-        for a, b in zip(ours, theirs, strict=True):
-            assert_array_equal(a, b)
+        lines = Design(X, ones, scale=W[0]).by_columns(columns)[0]
+        assert_array_equal(lines.as_csr().toarray().T, np.c_[A * W[0], np.full(40, ones)])
+
+
+@pytest.mark.parametrize("form", [sp.csr_array, sp.csc_matrix])
+@pytest.mark.parametrize(
+    ("array", "place", "value"),
+    [("indices", 2, 10**6), ("indices", 0, -1), ("indptr", 1, 10**6), ("indptr", -1, 10**6)],
+)
+def test_a_damaged_matrix_is_refused_before_anything_reads_it(form, array, place, value):
+    X, y = form(np.eye(6)), np.arange(6.0)
+    fitted = Lasso(0.1).fit(X, y)
+    getattr(X, array)[place] = value
+    with pytest.raises(ValueError, match="sparse matrix is damaged"):
+        Lasso(0.1).fit(X, y)
+    with pytest.raises(ValueError, match="sparse matrix is damaged"):
+        fitted.predict(X)
 
 
 def test_weights_of_the_wrong_width_are_refused():

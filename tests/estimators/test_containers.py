@@ -87,7 +87,7 @@ def test_a_large_memory_map_of_any_dtype_gives_the_native_fit(tmp_path, dtype, o
     mapped[:] = X
     steps = {"optimizer": "sgd", "max_iter": 1, "tol": None, "random_state": 0}
     for model, target in [(Lasso(0.01), y), (LogisticRegression(), y > 0), (Ridge(**steps), y)]:
-        expected = model.fit(X, target).coef_  # first, so that the native kernels are at hand
+        expected = model.fit(X, target).coef_
         assert_allclose(model.fit(mapped, target).coef_, expected, atol=1e-6)
         assert model.score(mapped, target) == pytest.approx(model.score(X, target), abs=1e-4)
 

@@ -24,7 +24,6 @@ from sklearn_linear_edu import (
 from sklearn_linear_edu.inference import posterior, summary
 from sklearn_linear_edu.penalties import GroupLasso
 
-pytestmark = pytest.mark.usefixtures("in_numpy")
 rng = np.random.default_rng(0)
 X = rng.normal(size=(90, 4)) * (rng.random((90, 4)) < 0.8)
 Z = X @ [0.8, -0.5, 0, 0.1]

@@ -11,7 +11,7 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wi
 from benchmarks.oracle import cost_of
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.exceptions import SeparationWarning
-from sklearn_linear_edu.optimizers.registry import BY_NAME
+from sklearn_linear_edu.optimizers.registry import by_name
 
 STORAGES = pytest.mark.parametrize("storage", [np.array, sp.csr_array])
 
@@ -90,7 +90,7 @@ def test_the_stop_minds_the_intercept(rng):
     assert model.intercept_[0] == pytest.approx(np.log(9), abs=5e-3)
 
 
-@pytest.mark.parametrize("name", ["auto", *sorted(BY_NAME.keys() - {"closed_form", "lars"})])
+@pytest.mark.parametrize("name", ["auto", *sorted(by_name().keys() - {"closed_form", "lars"})])
 def test_separation_is_named(name):
     complete = np.arange(1, 7)[:, None], [0, 0, 0, 1, 1, 1]
     quasi = [[1], [2], [3], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
@@ -158,7 +158,7 @@ def test_real_unscaled_tables(load):
     assert cost.at(model.coef_, model.intercept_) <= best * (1 + 1e-6)
 
 
-@pytest.mark.parametrize("name", ["auto", *BY_NAME])
+@pytest.mark.parametrize("name", ["auto", *by_name()])
 def test_exact_and_degenerate_fits_are_quiet(rng, name):
     X = rng.normal(size=(40, 3))
     for features, y in [

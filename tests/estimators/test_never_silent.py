@@ -64,7 +64,6 @@ def test_a_poisson_warm_start_ends_at_the_cold_fits_cost(optimizer, change):
     assert model.fit(X, y).cost(X, y) == pytest.approx(cold.cost(X, y), rel=2e-6)
 
 
-@pytest.mark.usefixtures("in_numpy")
 @pytest.mark.parametrize("optimizer", [*SOLVERS, "gd", "adam"])
 @pytest.mark.parametrize(
     "loss",
@@ -376,7 +375,6 @@ class NegativeBinomial(Loss):
         return np.exp(z)
 
 
-@pytest.mark.usefixtures("in_numpy")
 @pytest.mark.parametrize("mean", [5, 5e3, 1e5])
 def test_a_users_loss_with_a_log_link_takes_large_counts(mean):
     rng, X, _ = data(n_rows=2000)

@@ -65,7 +65,6 @@ RECORDED = [f"format_{number}" for number in range(1, FORMAT + 1)]
 RECORDED += [f"{name}_objects" for name in RECORDED[1:]]  # format 1 had no losses or searches
 
 
-@pytest.mark.usefixtures("in_numpy")
 @pytest.mark.parametrize("name", RECORDED)
 def test_the_models_of_every_format_load_whole(name):
     path = Path(__file__).parents[1] / "pickles" / f"{name}.pkl.gz"

@@ -18,8 +18,6 @@ from sklearn_linear_edu.model_selection import PathSearchCV
 from sklearn_linear_edu.penalties import GroupLasso, Penalty
 from sklearn_linear_edu.plotting import plot_validation_curve
 
-pytestmark = pytest.mark.usefixtures("in_numpy")
-
 
 class Expectile(Loss):
     def value(self, z, y):

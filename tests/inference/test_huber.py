@@ -11,8 +11,6 @@ from sklearn_linear_edu import GeneralizedRegressor, LinearRegression
 from sklearn_linear_edu.inference import summary
 from sklearn_linear_edu.losses import Huber, Loss
 
-pytestmark = pytest.mark.usefixtures("in_numpy")
-
 rng = np.random.default_rng(0)
 X = rng.normal(size=(400, 3))
 Y = X @ [1, -1, 0] + rng.standard_t(3, 400)

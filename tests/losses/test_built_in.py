@@ -9,7 +9,6 @@ from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, loss
 from sklearn_linear_edu.exceptions import SeparationWarning
 from sklearn_linear_edu.losses.derived import Derived
 
-pytestmark = pytest.mark.usefixtures("in_numpy")
 rng = np.random.default_rng(0)
 Z, X = 2 * rng.normal(size=(200, 1)), rng.normal(size=(200, 3))
 NUMBERS, COUNTS, LABELS = rng.normal(size=Z.shape), rng.poisson(2.0, Z.shape), X[:, :1] < Z
@@ -52,14 +51,6 @@ def test_a_smoothed_kink_is_the_envelope_and_lies_below(loss, y):
     for method in ("value", "derivative", "curvature"):
         assert_allclose(getattr(formula, method)(Z, y), getattr(found, method)(Z, y), atol=1e-5)
     assert (formula.value(Z, y) <= loss.value(Z, y)).all()
-
-
-def test_the_row_wise_softmax_equals_the_array_form():
-    z, y = 5 * X, np.eye(3)[COUNTS[:, 0] % 3]
-    rows = z.copy()
-    for n, row in enumerate(rows):
-        losses.Softmax().row_derivative(row, y, n)
-    assert_allclose(rows, losses.Softmax().derivative(z, y), atol=1e-15)
 
 
 @pytest.mark.filterwarnings("ignore::Warning:(skglm|numba)")

@@ -14,7 +14,6 @@ from sklearn_linear_edu.losses import Loss
 from sklearn_linear_edu.optimizers import UpdateRule
 from sklearn_linear_edu.penalties import Penalty
 
-pytestmark = pytest.mark.usefixtures("in_numpy")
 rng = np.random.default_rng(0)
 X = rng.normal(size=(120, 6))
 Z = X @ [0.8, -0.5, 0, 0, 0.3, 0]

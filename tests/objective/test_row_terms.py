@@ -1,4 +1,4 @@
-"""The kernel for the loss and its derivatives, against the formulas in NumPy."""
+"""The loss and its derivatives from one evaluation, against their separate formulas."""
 
 import numpy as np
 import pytest

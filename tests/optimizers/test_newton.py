@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from sklearn_linear_edu import GeneralizedRegressor
-from sklearn_linear_edu.compiled.policy import VARIABLE
 from tests.support import (
     SMALL_MODELS,
     UNSCALED_MODELS,
@@ -21,18 +20,16 @@ from tests.support import (
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
 @pytest.mark.parametrize("name", SMALL_MODELS)
 def test_a_small_fit_is_exact_and_its_history_is_true(
-    name, l1_ratio, intercept, no_fallback, monkeypatch
+    name, l1_ratio, intercept, no_fallback, either_way
 ):
     model, n_classes = SMALL_MODELS[name]
     model = clone(model).set_params(l1_ratio=l1_ratio, fit_intercept=intercept, keep_path="epoch")
     X, y, weight = small_data(300, n_classes)
     sure = clone(model).set_params(optimizer="newton").fit(X, y, weight)
-    for setting in ("always", "never"):
-        monkeypatch.setenv(VARIABLE, setting)
-        model.fit(X, y, weight)
-        assert model.converged_ and model.optimizer_ == "newton"
-        assert_allclose(model.cost(X, y, weight), sure.cost(X, y, weight), rtol=1e-13)
-        assert_history_is_true(model, X, y, weight)
+    model.fit(X, y, weight)
+    assert model.converged_ and model.optimizer_ == "newton"
+    assert_allclose(model.cost(X, y, weight), sure.cost(X, y, weight), rtol=1e-13)
+    assert_history_is_true(model, X, y, weight)
 
 
 @pytest.mark.parametrize("intercept", [True, False])

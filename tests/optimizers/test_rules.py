@@ -12,9 +12,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
 
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
-from sklearn_linear_edu.compiled.policy import VARIABLE
 from sklearn_linear_edu.optimizers import SGD, Adam, Momentum, UpdateRule
-from sklearn_linear_edu.optimizers.registry import BY_NAME
+from sklearn_linear_edu.optimizers.registry import by_name
 
 RULES = ["gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"]
 rng = np.random.default_rng(0)
@@ -111,10 +110,9 @@ class SignDescent(UpdateRule):
         return np.sign(M), 1.0, (M,)
 
 
-def test_the_two_loops_see_the_same_shuffled_rows(monkeypatch):
+def test_the_two_loops_see_the_same_shuffled_rows():
     fits = []
-    for rule, setting in ((Adam(), "always"), (MyAdam(), "never")):
-        monkeypatch.setenv(VARIABLE, setting)
+    for rule in (Adam(), MyAdam()):
         model = LogisticRegression(
             optimizer=rule, batch_size=4, max_iter=4, tol=None, random_state=1, keep_path="update"
         )
@@ -152,7 +150,7 @@ def test_the_full_batch_fixed_point_has_the_lassos_zeros(rule):
     assert_array_equal(model.coef_ == 0, exact.coef_ == 0)
 
 
-@pytest.mark.parametrize("name", BY_NAME)
+@pytest.mark.parametrize("name", by_name())
 def test_a_name_alone_converges_on_standardised_tables(name):
     jobs = [(LogisticRegression, load) for load in (load_iris, load_wine, load_breast_cancer)]
     jobs *= name not in ("closed_form", "lars")

@@ -11,7 +11,6 @@ from sklearn_linear_edu import GeneralizedRegressor
 from sklearn_linear_edu.analysis import check_gradient
 from sklearn_linear_edu.penalties import L1, GroupLasso, Penalty
 
-pytestmark = pytest.mark.usefixtures("in_numpy")
 rng = np.random.default_rng(0)
 X = rng.normal(size=(60, 5)) * [1, 3, 0.2, 1, 10]
 Y = X @ (rng.normal(size=(5, 2)) * [[1], [1], [0], [0], [0.1]]) + rng.normal(size=(60, 2))

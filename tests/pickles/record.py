@@ -16,7 +16,7 @@ from sklearn_linear_edu import losses, penalties
 from sklearn_linear_edu.basis import GaussianBasis, SigmoidBasis
 from sklearn_linear_edu.estimators.resume import FORMAT
 from sklearn_linear_edu.model_selection import PathSearchCV
-from sklearn_linear_edu.optimizers.registry import BY_NAME
+from sklearn_linear_edu.optimizers.registry import by_name
 
 
 def entries():
@@ -25,7 +25,7 @@ def entries():
     for basis in (GaussianBasis(3), SigmoidBasis(3)):
         yield {"model": basis.fit(X), "X": X, "transform": basis.transform(X)}
     for name in edu.__all__:
-        for optimizer in ["auto", "adam", *(cls() for cls in BY_NAME.values())]:
+        for optimizer in ["auto", "adam", *(cls() for cls in by_name().values())]:
             settings = {"max_iter": 2, "tol": None, "keep_path": "epoch", "random_state": 0}
             model = getattr(edu, name)(optimizer=optimizer, **settings)
             try:

@@ -43,9 +43,8 @@ def shaped(shape, n_classes):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_default_logistic_fit_runs_the_newton_loop(shape, l1_ratio, n_classes):
     X, y = shaped(shape, n_classes)
-    model = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)  # so that no compiler is traced
     with traced() as trace:
-        model.fit(X, y)
+        model = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
     assert NEWTON_LOOP in trace.functions and model.optimizer_ == "newton"
     assert trace.controls == ["Inexact"] and len(trace.solvers) == 1
     assert_at_minimum(model, X, y)
@@ -58,7 +57,7 @@ def test_a_default_lasso_runs_sweeps_of_coordinate_descent(shape, in_numpy):
     with traced() as trace:
         model = Lasso(0.05).fit(X, y)
     assert model.optimizer_ == "cd"
-    assert {name for _, name in trace.functions} & {"sweep", "centered_sweeps", "sweep_columns"}
+    assert {name for _, name in trace.functions} & {"sweep", "sweep_columns"}
     assert_at_minimum(model, X, y)
 
 
@@ -90,7 +89,7 @@ def copies(tmp_path_factory):
 @pytest.mark.parametrize("penalty", ["l2", "l1"])
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("name", ["FourMethods", "WholeClass"])
-def test_a_copy_of_logistic_is_fitted_as_ours_is(name, shape, penalty, n_classes, copies, in_numpy):
+def test_a_copy_of_logistic_is_fitted_as_ours_is(name, shape, penalty, n_classes, copies):
     X, y = shaped(shape, n_classes)
     # Only the whole class knows that its form for several classes is the softmax.
     scheme = "multinomial" if name == "WholeClass" else "ovr"

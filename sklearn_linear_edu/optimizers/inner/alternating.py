@@ -12,12 +12,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..._typing import Array
-from ...kernels.column_sweeps import stopping_fraction
 from ...linalg.conjugate_gradients import conjugate_gradients
 from ...objective.cost import Objective, inner
 from ...objective.point import Point
 from ...objective.products import hessian_diagonal, products_at
 from ...objective.timings import Timings
+from .column_sweeps import stopping_fraction
 from .preconditioners import diagonal
 
 #: The relative error at which a run of conjugate gradients ends.

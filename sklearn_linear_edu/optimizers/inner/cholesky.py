@@ -60,5 +60,5 @@ def float32_suffices(J: Objective, t: Timings) -> bool:
 def without_null_part(J: Objective, step: Array) -> Array:
     """Remove what the loss ignores, such as a constant added to all of a softmax's classes."""
     for direction in J.null_directions:
-        step -= direction[:, None] * (direction @ step)
+        step -= np.multiply(direction[:, None], direction @ step, out=np.empty_like(step))
     return step

@@ -1,21 +1,29 @@
-"""Coordinate descent on the quadratic model, reading the columns of X instead of a Hessian.
+"""Repeat the sweeps of ``column_model.py`` until the quadratic model is minimised.
 
-These are the "naive updates" of Friedman, Hastie and Tibshirani (2010).
+Slow progress usually comes from a few correlated columns with few entries. So each round is one
+sweep over all the weights, and then some over only those that gave the most decrease for each
+stored entry. If that is still slow, we add Nesterov's momentum between the rounds. The momentum
+restarts when the sweeps turn against it, or when their moves grow (O'Donoghue and Candes, 2015).
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._typing import Array
-from ...compiled.policy import call
-from ...kernels.column_sweeps import sweep_columns
+from ...kernels.choice import fastest
+from ...kernels.lines import count_stored
 from ...objective.cost import Objective
 from ...objective.hessian import Part
 from ...objective.point import Point
+from .column_model import ColumnModel, SweepState, column_moments, sweep_columns
 
 #: The most sweeps to spend on one quadratic model.
 MOST_SWEEPS = 2000
+#: The sweeps in a round, of which only the first visits every weight.
+ROUND = 5
+#: The first round with momentum, counted from 0. Most models need no more rounds than this.
+FIRST_WITH_MOMENTUM = 4
 
 
 class Swept(NamedTuple):
@@ -28,30 +36,105 @@ class Swept(NamedTuple):
 
 
 class ColumnSweeps:
-    """Sweeps over the weights in ``part``, in order, on J's quadratic model at a point."""
+    """Sweeps over the weights in ``part``, in order, on J's quadratic model at a point.
 
-    def __init__(self, J: Objective, point: Point, part: Part, dtype: Any) -> None:
-        rows, H, self.part = J.rows, J.row_hessians(point), part
-        self.columns, self.j = np.unique(part[1], return_inverse=True)
-        # Sparse columns stay uncentred, to keep them sparse. ``run`` corrects the intercept for
-        # that.
-        lines, places, self.offset = rows.X.by_columns(self.columns, dtype)
-        self.lines = lines, places[self.j], part[0].copy()
-        self.penalty = J.penalty.take(part[1])
+    If ``centered``, the part leaves out the intercepts, which move along with the other weights.
+    That needs outputs that the loss does not couple. ``least_h`` is a floor on the rows' weighted
+    curvatures, as a K x N array.
+    """
+
+    def __init__(
+        self,
+        J: Objective,
+        point: Point,
+        part: Part,
+        centered: bool = False,
+        least_h: Array | None = None,
+    ) -> None:
+        rows, H, self.part, self.centered = J.rows, J.row_hessians(point), part, centered
+        output_of, (used, index) = part[0].copy(), np.unique(part[1], return_inverse=True)
+        # A column of the design is its line minus its offset, which keeps a sparse line sparse.
+        columns, places, offset = rows.X.by_columns(used)
+        column_of, self.offset, penalty = places[index], offset[index], J.penalty.take(part[1])
         h = np.ascontiguousarray(rows.weight * H.diagonal.T)
+        h = h if least_h is None else np.maximum(h, least_h, out=h)
         q = h[:0] if H.coupling is None else np.ascontiguousarray(H.coupling.T)
-        self.curvatures = self.penalty.l2, rows.weight * q if len(q) else h, q, h
+        sums, squares = fastest(column_moments)(columns, column_of, output_of, h)
+        mass = h.sum(axis=1).clip(1e-300)
+        mean = sums / mass[output_of] * centered
+        curvature = np.maximum(squares - mean * sums, 0.0) + penalty.l2
+        d = rows.weight * q if len(q) else h
+        self.model = ColumnModel(
+            columns, column_of, output_of, penalty, d, q, curvature, mean, mass
+        )
+        #: The work of one visit to each weight.
+        self.entries = count_stored(columns, column_of) + 1.0
 
     def run(self, start: Point, times: int, tol: float = 0.0) -> Swept:
         """Sweep up to ``times`` times, from the weights and the model's gradient in ``start``."""
-        part, offset = self.part, self.offset
-        g = start.gradient[part] + start.gradient[part[0], -1] * offset[self.j]
-        w = start.theta[part]
-        model = g, w.copy(), *self.curvatures
-        aim = start.cost or 1.0, tol
-        arguments = *self.penalty.for_one_weight, self.lines, model, w, aim, times
-        work, arrived = call(sweep_columns, *arguments, seconds=2e-5 * min(times, 100) * len(w))
+        model, w, intercept_slope = self.model, start.theta[self.part], start.gradient[:, -1]
+        # Moving a weight along its line minus its mean also moves the intercept by this much.
+        with_weight = self.offset - model.mean
+        g = start.gradient[self.part] + with_weight * intercept_slope[model.output_of]
+        K, N = model.d.shape
+        V = np.zeros((K + (len(model.q) > 0), N))
+        state = SweepState(w.copy(), g, w, V, np.zeros(K), np.zeros(len(w)))
+        entries_read, arrived = self._in_rounds(state, times, start.cost or 1.0, tol)
         step = np.zeros_like(start.theta)
-        step[part] = w - model[1]
-        step[:, -1] += (step[:, self.columns] * offset).sum(axis=1)
-        return Swept(step, work, arrived)
+        step[self.part] = move = w - state.start
+        step[:, -1] += np.bincount(model.output_of, with_weight * move, K)
+        if self.centered:  # the intercepts' own Newton step
+            step[:, -1] -= intercept_slope / model.mass
+        return Swept(step, entries_read / max(self.entries.sum(), 1.0), arrived)
+
+    def _in_rounds(
+        self, state: SweepState, times: int, cost: float, tol: float
+    ) -> tuple[int, bool]:
+        """Update the state. Return the entries read, and whether the sweeps converged."""
+        sweep, entries = fastest(sweep_columns, self.model.penalty.penalty), self.entries
+        skip_none, momentum = np.full(len(entries), -1.0), _Momentum(state, self.model.curvature)
+        entries_read, enough, least, is_stable = 0, 0.0, np.inf, True
+        for number, done in enumerate(range(0, times, ROUND)):
+            if number >= FIRST_WITH_MOMENTUM - 2:  # the first two calls only record the weights
+                momentum.extrapolate(may_grow=number >= FIRST_WITH_MOMENTUM and is_stable)
+            entries_read += sweep(self.model, state, skip_none, 1)
+            progress = float(state.decrease.sum())
+            if number == 0:
+                enough = max(progress * stopping_fraction(progress, cost, tol), 1e-22 * cost)
+            if not progress > enough:
+                return entries_read, progress <= enough
+            least = min(least, progress)
+            is_stable, average = progress <= 2 * least, progress / entries.sum() * entries
+            entries_read += sweep(self.model, state, average, min(ROUND, times - done) - 1)
+        return entries_read, False
+
+
+class _Momentum:
+    """Nesterov's extrapolation of the weights, and of the arrays that are linear in them."""
+
+    def __init__(self, state: SweepState, curvature: Array) -> None:
+        self.arrays, self.curvature = (state.w, state.V, state.total), curvature
+        #: The arrays before the last extrapolation, and the weights just after it.
+        self.earlier, self.extrapolated = self.arrays, state.w
+        #: The rounds in a row in which the sweeps have gone on in the same direction.
+        self.streak = 0
+
+    def extrapolate(self, may_grow: bool) -> None:
+        w = self.arrays[0]
+        keeps_direction = self.curvature @ ((w - self.extrapolated) * (w - self.earlier[0])) > 0
+        self.streak = self.streak + 1 if may_grow and keeps_direction else 0
+        present = tuple(array.copy() for array in self.arrays)
+        if self.streak:
+            for array, earlier in zip(self.arrays, self.earlier, strict=True):
+                array += self.streak / (self.streak + 3) * (array - earlier)
+        self.earlier, self.extrapolated = present, w.copy()  # type: ignore[assignment]
+
+
+def stopping_fraction(gain: float, cost: float, tol: float) -> float:
+    """Return the fraction of the first sweep's decrease, ``gain``, at which sweeps may stop.
+
+    The model only approximates the cost, so we solve it loosely at first, and more accurately near
+    the minimum. The duality gap is about the square root of a sweep's relative decrease, so a
+    decrease of tol^2 times the cost is always small enough.
+    """
+    return min(max(gain / cost, 1e-6, tol**2 * cost / (gain + 1e-300)), 1e-2)

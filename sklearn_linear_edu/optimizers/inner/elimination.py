@@ -32,7 +32,7 @@ def largest_category(J: Objective, n_rows: int | None = None) -> range:
     if not (isinstance(A, Design) and isinstance(A.X, Sparse)):
         return range(0)
     # In CSR form, row n has the entries from starts[n] to starts[n + 1], so n rows need n + 1.
-    _, columns, starts = A.X.rows
+    columns, starts = A.X.rows.indices, A.X.rows.starts
     if n_rows is not None:
         starts = starts[: n_rows + 1]
     columns = columns[: starts[-1]]

@@ -15,7 +15,6 @@ from typing import cast
 import numpy as np
 
 from ..._typing import Array
-from ...kernels.active_set import SMALL_FACTOR
 from ...objective.cost import Objective
 from ...objective.elastic_net import ElasticNet
 from ...objective.hessian import Hessian, independent_parts
@@ -47,8 +46,9 @@ def _proximal_minimum(
 ) -> Array:
     """The w that minimises g'(w - start) + (w - start)' H (w - start) / 2 + penalty(w)."""
     if penalty.l1 is not None:
-        # Up to SMALL_FACTOR weights, factoring anew is so cheap that a guess would save no time.
-        guess = _first_guess(H, g, start, penalty, noise) if len(start) > SMALL_FACTOR else start
+        # With few weights, factoring anew is so cheap that a guess would save no time.
+        is_small = len(start) <= ActiveFactor.SMALL
+        guess = start if is_small else _first_guess(H, g, start, penalty, noise)
         return _by_active_sets(H, g, start, guess, cast(ElasticNet, penalty), noise)
     w, slope = start.copy(), g.copy()
     sweeps(penalty, H.matrix, slope, w, times=5)
@@ -61,7 +61,7 @@ def _first_guess(H: Hessian, g: Array, start: Array, penalty: Regularizer, noise
     That spares the exact method most of its factorisations, which on hard data are SVDs.
     """
     w, without_l2 = start.copy(), replace(penalty, l2=np.zeros(len(start)))  # H has the L2 term
-    ActiveFactor().minimize(np.ascontiguousarray(H.matrix), g.copy(), w, without_l2, noise)
+    ActiveFactor().minimize(H.matrix, g.copy(), w, without_l2, noise)
     step = w - start
     change = (g + H.times(step) / 2) @ step + penalty.nonsmooth_change(start, step)
     return w if change < 0 else start

@@ -62,8 +62,10 @@ class GramDescent(InnerSolver):
                 J.gram.include_all()
             return Step(step_on_gram(model, J.gram, error=0.0))
         error = self.hessian.update(model, accuracy)
-        penalty = J.penalty.take(np.tile(np.arange(J.shape[1]), J.blocks.shape[1]))
-        if self.hessian.is_fresh or penalty.l2.any():  # a factor includes the L2 term
+        penalty, n_coupled = J.penalty, J.blocks.shape[1]
+        if n_coupled > 1:  # the Hessian has each column once for each output
+            penalty = penalty.take(np.tile(np.arange(J.shape[1]), n_coupled))
+        if self.hessian.is_fresh or np.count_nonzero(penalty.l2):  # a factor includes the L2 term
             self.factors = [ActiveFactor() for _ in self.hessian.blocks]
         G, W = (each.reshape(len(J.blocks), 1, -1).copy() for each in (point.gradient, point.theta))
         noise = gradient_noise(J, point)
@@ -78,8 +80,7 @@ def step_on_gram(model: QuadraticModel, gram: GrowingGram, error: float) -> Arra
     G, W = (each.take(columns, axis=1) for each in (point.gradient, point.theta))
     penalty = J.penalty if gram.in_order else J.penalty.take(columns)
     # A kept factor would be useless for another target's weights, or another alpha's L2 term.
-    l2_on_nonsmooth = penalty.l2 @ penalty.nonsmooth  # a sum of terms >= 0, so 0 only if all are
-    factor = None if len(W) > 1 or l2_on_nonsmooth != 0 else factor_of(gram)
+    factor = None if len(W) > 1 or penalty.has_l2_on_nonsmooth else factor_of(gram)
     _minimize(gram.gram, G, W, penalty, factor, gradient_noise(J, point), error)
     step = np.zeros_like(point.theta)
     step[:, columns] = W - point.theta[:, columns]
@@ -121,11 +122,11 @@ def _minimize(
     is_small = Timings.factor(n) <= NEGLIGIBLE / 3
     n_sweeps = FEW_SWEEPS if is_small else int(Timings.factor(n) / Timings.sweep(n))
     for g, w in zip(G, W, strict=True):
-        slopes = penalty.smallest_subgradient(w, g)
-        if np.count_nonzero(slopes[w == 0]) > np.count_nonzero(w) / 8:
+        n_leaving_zero = np.count_nonzero((np.abs(g) > penalty.strength) & (w == 0))
+        if n_leaving_zero > np.count_nonzero(w) / 8:
             if with_l2 is None:
-                with_l2 = H[:n, :n].copy()
-                with_l2.flat[:: n + 1] += penalty.l2
+                with_l2 = H[:n, :n] + np.diag(penalty.l2) if penalty.l2.any() else H[:n, :n]
+            slopes = penalty.smallest_subgradient(w, g)
             enough = n * noise**2 + error**2 / 100 * float(slopes @ slopes)
             if sweeps(penalty, with_l2, g, w, n_sweeps, enough) and not is_small:
                 continue

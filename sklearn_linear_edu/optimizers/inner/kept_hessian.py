@@ -8,7 +8,7 @@ See Kelley, "Iterative Methods for Linear and Nonlinear Equations", 1995, sectio
 import numpy as np
 
 from ..._typing import Array
-from ...objective.loss_hessian import loss_hessian
+from ...objective.loss_hessian import hessian_from_rows
 from ...objective.timings import Timings
 from .base import FLOAT32_ERROR, Accuracy, QuadraticModel
 from .preconditioners import DAMPING, float32_rows
@@ -17,6 +17,11 @@ from .preconditioners import DAMPING, float32_rows
 SHORT_STEP = 4e-4
 #: An old Hessian serves as long as each step's decrease is at most this fraction of the last one's.
 CONTRACTION = 0.01
+#: A Hessian that takes at most this many evaluations of J is formed at every step.
+CHEAP = 0.5
+#: Under L1, one that takes at most this many is formed at each point of a path. The duality gap of
+#: L1 needs very accurate weights, and a new Hessian gets there about two steps sooner.
+CHEAP_ON_PATH = 5
 
 
 class KeptHessian:
@@ -27,23 +32,29 @@ class KeptHessian:
         #: Whether the latest call of ``update`` formed them.
         self.is_fresh = False
         self._decrease_before = np.inf
+        #: The time to form them, in evaluations of J.
+        self._evaluations: float | None = None
 
     def update(self, model: QuadraticModel, accuracy: Accuracy) -> float:
         """Form the Hessian anew unless the old one serves, and return the error of its steps."""
         (J, point), last, before = model, accuracy.last_decrease, self._decrease_before
-        t, self._decrease_before = Timings(J), last
-        is_cheap = t.hessian(point.theta.size) <= t.evaluation / 2
-        # The first step of a fit has no last one. If there is a Hessian, it is from the fit before.
-        still_serves = last == np.inf or last <= min(SHORT_STEP, CONTRACTION * before)
-        self.is_fresh = not self.blocks or (
-            not J.is_least_squares and (is_cheap or not still_serves)
-        )
+        self._decrease_before = last
+        if self._evaluations is None:
+            t = Timings(J)
+            self._evaluations = t.hessian(point.theta.size) / t.evaluation
+        if last == np.inf:  # a fit's first step, so any Hessian is from the last point of a path
+            still_serves = self._evaluations > CHEAP_ON_PATH or J.penalty.smooth
+        else:
+            still_serves = last <= min(SHORT_STEP, CONTRACTION * before)
+        is_outdated = self._evaluations <= CHEAP or not still_serves
+        self.is_fresh = not self.blocks or (is_outdated and not J.is_least_squares)
         if not self.is_fresh:
             return min(FLOAT32_ERROR + max(hessian_drift(last), _rate(last, before)), 0.3)
         everything, rows = np.ones((J.blocks.shape[1], J.shape[1]), bool), float32_rows(J)
         # Under the squared loss, every target has the same Hessian.
         blocks = J.blocks[:1] if J.is_least_squares else J.blocks
-        self.blocks = [loss_hessian(J.loss, own, everything, rows, point.scores) for own in blocks]
+        h = J.row_hessians(point)
+        self.blocks = [hessian_from_rows(h.of_outputs(own), everything, rows) for own in blocks]
         for H in self.blocks:
             H.flat[:: len(H) + 1] *= 1 + DAMPING
         return FLOAT32_ERROR

@@ -6,8 +6,8 @@ times here are counted in such products.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from ...linalg.conjugate_gradients import Preconditioner
 from ...objective.cost import Objective
@@ -24,8 +24,7 @@ MOST_PRODUCTS = 1000
 SAMPLE_ROWS, SAMPLE_ROWS_PER_COLUMN = 500, 4
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     """A way to compute a preconditioner, and the time that this takes."""
 
     time: float

@@ -13,10 +13,10 @@ from ..._typing import Array
 from ...data.rows import Rows
 from ...linalg.conjugate_gradients import Preconditioner
 from ...linalg.factor import cholesky, cholesky_solve
-from ...losses import Loss
+from ...losses.facts import RowHessians
 from ...objective.cost import Objective
-from ...objective.loss_hessian import loss_hessian
-from ...objective.point import Point, over_scores
+from ...objective.loss_hessian import hessian_from_rows
+from ...objective.point import Point, over_hessians
 
 #: The fraction of its diagonal that is added to a Hessian, to cover float32's rounding.
 DAMPING = 2e-6
@@ -31,7 +31,9 @@ def diagonal(J: Objective, point: Point) -> Array:
     some = slice(None, None, stride)
     weight, Z, y = (each[some] for each in (J.rows.weight, point.scores, J.rows.y))
     mean = weight @ J.loss.curvature(np.asfortranarray(Z), y) / (weight.sum() or 1.0)
-    return ((mean + 1e-6 * mean.mean() + 1e-30) * J.coordinates.rms[:, None] ** 2).T + J.penalty.l2
+    estimate = np.outer(J.coordinates.rms**2, mean + 1e-6 * mean.mean() + 1e-30).T
+    estimate += J.penalty.l2
+    return estimate
 
 
 def whole(J: Objective, point: Point) -> Preconditioner | None:
@@ -42,7 +44,8 @@ def whole(J: Objective, point: Point) -> Preconditioner | None:
     rows, everything = float32_rows(J), np.ones((J.blocks.shape[1], J.shape[1]), bool)
     l2 = np.concatenate([J.penalty.l2] * len(everything))
     blocks = J.blocks[:1] if J.is_least_squares else J.blocks
-    hessians = (loss_hessian(J.loss, outputs, everything, rows, point.scores) for outputs in blocks)
+    h = J.row_hessians(point)
+    hessians = (hessian_from_rows(h.of_outputs(own), everything, rows) for own in blocks)
     if not (lowers := cholesky_factors(_damped(H, l2) for H in hessians)):
         return None
     return lambda g: solve_each(lowers, g.reshape(len(J.blocks), -1)).reshape(g.shape)
@@ -81,20 +84,18 @@ def _contrasts(J: Objective, point: Point) -> Array:
     """
     if not len(J.null_directions):
         return np.eye(J.shape[0])
-    C = J.over_scores(partial(_mean_hessian, J.loss), point)
+    C = over_hessians(J.data, J.loss, _mean_hessian, point)
     # The constant vector has the eigenvalue 0, but so may others. Subtracting 1 / K from every
     # entry lowers its eigenvalue to -1 and changes no other, so it is sure to be sorted first.
     return np.linalg.eigh(C - 1 / len(C))[1][:, 1:]
 
 
-def _mean_hessian(loss: Loss, rows: Rows, Z: Array) -> Array:
-    """Return the weighted sum of the rows' K x K Hessians H_n."""
-    return loss.hessian(Z, rows.y).mean(rows.weight)
+def _mean_hessian(rows: Rows, H: RowHessians) -> Array:
+    return H.mean(rows.weight)
 
 
-def _row_curvatures(loss: Loss, U: Array, rows: Rows, Z: Array) -> Array:
+def _row_curvatures(U: Array, rows: Rows, H: RowHessians) -> Array:
     """Return each row's weighted curvature s_n u' H_n u, for each column u of U."""
-    H = loss.hessian(Z, rows.y)
     if H.coupling is None:
         return H.diagonal.T * rows.weight
     return (U.T**2 @ H.coupling.T - (U.T @ H.coupling.T) ** 2).clip(0) * rows.weight
@@ -107,18 +108,18 @@ def sampled(J: Objective, point: Point, n_rows: int) -> Preconditioner | None:
     could not be factored.
     """
     U = _contrasts(J, point)
-    sample = partial(_sample_grams, J.loss, U, n_rows / J.data.n_rows)
+    sample = partial(_sample_grams, U, n_rows / J.data.n_rows)
     data = float32_rows(J) if J.float32_copy else J.data
-    grams = over_scores(data, sample, point, np.add)
+    grams = over_hessians(data, J.loss, sample, point)
     if not (lowers := cholesky_factors(_damped(G, J.penalty.l2) for G in grams)):
         return None
     return lambda g: U @ solve_each(lowers, U.T @ g)
 
 
-def _sample_grams(loss: Loss, U: Array, fraction: float, rows: Rows, Z: Array) -> Array:
+def _sample_grams(U: Array, fraction: float, rows: Rows, H: RowHessians) -> Array:
     """Estimate sum_n s_n (u' H_n u) a_n a_n' for each column u of U, by importance sampling."""
     N, P = rows.n_rows, rows.n_columns
-    curvatures, uniform = _row_curvatures(loss, U, rows, Z), np.random.default_rng(0).random(N)
+    curvatures, uniform = _row_curvatures(U, rows, H), np.random.default_rng(0).random(N)
     grams = np.zeros((len(curvatures), P, P))
     for k, curvature in enumerate(curvatures):
         # Rows near the boundary or of rare classes have most of the curvature, so they are drawn
@@ -166,7 +167,7 @@ class Woodbury:
 
     def __call__(self, point: Point) -> Preconditioner | None:
         J, U, A = self.J, _contrasts(self.J, point), self.J.rows.X
-        roots = np.sqrt(J.over_scores(partial(_row_curvatures, J.loss, U), point))
+        roots = np.sqrt(_row_curvatures(U, J.rows, J.row_hessians(point)))
         lowers = cholesky_factors(r * self._kernel * r[:, None] + np.eye(len(r)) for r in roots)
         if not lowers:
             return None

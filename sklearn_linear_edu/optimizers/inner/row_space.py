@@ -18,8 +18,8 @@ does. Conjugate gradients stay within those constraints by a projection (Gould, 
 import numpy as np
 
 from ..._typing import Array
-from ...compiled.policy import call
-from ...kernels.projected_cg import projected_cg
+from ...kernels.choice import fastest
+from ...linalg.projected_cg import Constraints, projected_cg
 from ...objective.cost import Objective
 from ...objective.timings import PRODUCTS_IF_PENALIZED, Timings
 from .base import Accuracy, InnerSolver, QuadraticModel, Step
@@ -27,6 +27,8 @@ from .conjugate_gradients import USUAL_PRODUCTS, ConjugateGradients
 
 #: The most solves for one step. Each is ten times as accurate as the one before.
 MOST_CORRECTIONS = 5
+#: The most products with G in one solve. Beyond this many, another method is faster.
+MOST_PRODUCTS = 100
 
 
 class RowSpace(InnerSolver):
@@ -96,33 +98,10 @@ class RowSpace(InnerSolver):
 def _solve(
     G: Array, h: Array, e: Array, coupled: bool, intercept: bool, error: float
 ) -> tuple[Array, Array, Array] | None:
-    """Return da, db and the change in the scores, or None if conjugate gradients take too long.
-
-    They move a along m * residual, where m is the preconditioner, so that product must obey the
-    constraints. For the intercepts, we subtract from each output's residuals their mean over the
-    rows, weighted by m. For a softmax (``coupled``), we subtract each row's mean over the outputs.
-    """
-    lengths = G.diagonal()
+    """Return da, db and the change in the scores, or None if conjugate gradients take too long."""
+    lengths, e = G.diagonal(), np.ascontiguousarray(e)
     # A saturated row has h = 0. It gets a curvature that is too small to change the step.
     h = np.maximum(h, 1e-6 / (lengths.max() + 1 / (h.max() + 1e-290)), order="C")
     m = h / (1 + h * lengths)  # the inverse of the system's diagonal, as a preconditioner
-    if coupled:
-        fractions = m / m.sum(axis=0)  # the weights in each row's mean over the outputs
-        # The two kinds of mean affect each other. Eliminating the rows' means leaves K equations
-        # S db = sum_n m_n * residual_n, where S is the Schur complement
-        #     S = sum_n diag(m_n) - m_n fractions_n'
-        S = np.diag(m.sum(axis=1)) - m @ fractions.T
-        # S ignores a shift of all intercepts, so we give that direction some curvature.
-        inverse = np.linalg.inv(S + S.trace() / S.size)
-    else:  # no row has a constraint, so ``fractions`` is empty and S is diagonal
-        fractions, inverse = m[:0], np.diag(1 / m.sum(axis=1))
-    # The kernel allocates nothing. The rows of ``work`` are da, the change in the scores, the
-    # residual, the search direction p, m * residual, p G, and p (G + 1 / h).
-    work, db = np.zeros((7, e.size)), np.zeros((2, len(e)))
-    da, score_change, residual = (row.reshape(e.shape) for row in work[:3])
-    np.divide(e, -h, out=residual)
-    system = G, h.ravel(), 1 / h.ravel(), m.ravel()
-    projection = m, fractions, intercept * inverse
-    if not call(projected_cg, system, projection, e.ravel(), error, work, db, seconds=1e-3):
-        return None
-    return da, db[0, :, None], score_change
+    constraints = Constraints.of(m, coupled, intercept)
+    return fastest(projected_cg)(np.ascontiguousarray(G), h, e, constraints, error, MOST_PRODUCTS)

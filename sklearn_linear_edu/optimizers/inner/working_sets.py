@@ -8,8 +8,6 @@ either its columns, as in newGLMNET (Yuan, Ho and Lin, 2012), or its Hessian, wh
 import numpy as np
 
 from ..._typing import Array
-from ...compiled.policy import call
-from ...kernels.centered_sweeps import minimize_on_columns
 from ...objective.cost import Objective
 from ...objective.hessian import hessian_work
 from ...objective.point import Point
@@ -26,8 +24,9 @@ FIRST_DENSE, FIRST_SPARSE = 150, 1000
 MARGIN = 1.05
 #: About the relative error of a step from sweeps over the columns, and from a Gram matrix.
 SWEEP_ERROR, GRAM_ERROR = 1e-2, 1e-4
-#: One output's sweeps count as slow once they need this many. Other methods then take over.
-SLOW_SWEEPS = 100
+#: One output's sweeps count as slow once they need this many, most of which visit few weights.
+#: Other methods then take over.
+SLOW_SWEEPS = 250
 #: In an early step, a row's curvature is at least this fraction of its derivative's size. A row far
 #: on the wrong side has almost none, and would send the weights of its rare columns to infinity.
 CURVATURE_FLOOR = 0.1
@@ -91,33 +90,17 @@ class WorkingSets(InnerSolver):
         self, model: QuadraticModel, columns: Array, accuracy: Accuracy
     ) -> Step:
         """The step of one output, whose intercept moves along with each weight."""
-        (J, point), rows = model, model.J.rows
-        h = rows.weight * J.row_hessians(point).diagonal[:, 0]
+        (J, point), rows, least_h = model, model.J.rows, None
         if EARLY < accuracy.last_decrease < np.inf and not J.is_least_squares:
-            slopes = rows.weight * J.loss.derivative(point.scores, rows.y)[:, 0]
-            h = np.maximum(h, CURVATURE_FLOOR * np.abs(slopes))
+            slopes = rows.weight * J.loss.derivative(point.scores, rows.y).T
+            least_h = CURVATURE_FLOOR * np.abs(slopes)
         columns = columns[: len(columns) - J.intercept]
-        # Column j of the design is its line minus offset[j], which keeps a sparse line sparse.
-        lines, places, offset = rows.X.by_columns(columns, np.float64)
-        intercept_slope = float(point.gradient[0, -1]) * J.intercept
-        g = point.gradient[0, columns] + offset * intercept_slope
-        start = point.theta[0, columns], g, intercept_slope, J.intercept
-        terms = J.penalty.take(columns).terms
+        sweeps = ColumnSweeps(J, point, (0 * columns, columns), J.intercept, least_h)
         # The sweeps aim at a hundredth of the fit's gap, and give up after SLOW_SWEEPS.
-        stopping = point.cost, accuracy.gap / 100, SLOW_SWEEPS
-        problem = lines, places, h[None], start, terms, stopping
-        moves, scores, shift, arrived = call(minimize_on_columns, *problem, seconds=4e-4 * len(g))
-        if not arrived:
-            self.sweeps_are_slow, self.n_sweeps = True, SLOW_SWEEPS
-        step = np.zeros(J.shape)
-        step[0, columns] = moves
-        # ``scores`` is the lines times ``moves``, and ``shift`` is what every row's score gains
-        # besides: the intercept's step minus moves @ offset. Without an intercept, that step is 0.
-        if J.intercept:
-            step[0, -1] = shift + moves @ offset
-        else:
-            shift = -(moves @ offset)
-        return Step(step, SWEEP_ERROR, ((scores + shift) * (rows.weight > 0)).T)
+        swept = sweeps.run(point, SLOW_SWEEPS, accuracy.gap / 100)
+        if not swept.arrived:
+            self.sweeps_are_slow, self.n_sweeps = True, swept.work
+        return Step(swept.step, SWEEP_ERROR)
 
     def _by_sweeps(
         self, model: QuadraticModel, working: Array, accuracy: Accuracy, most: int, product: float
@@ -125,7 +108,7 @@ class WorkingSets(InnerSolver):
         """The step from at most ``most`` sweeps, where a product with H counts as ``product``."""
         J, point = model
         columns, outputs = np.nonzero(working.T)
-        sweeps, tol = ColumnSweeps(J, point, (outputs, columns), np.float32), accuracy.gap / 100
+        sweeps, tol = ColumnSweeps(J, point, (outputs, columns)), accuracy.gap / 100
         first = min(most, FIRST_SWEEPS) if product < CHEAP_PRODUCT else most
         step, work, arrived = sweeps.run(point, first, tol)
         # If the sweeps run out in one late step after another, they add up to a Hessian's time.
@@ -165,8 +148,9 @@ def _first_set_size(J: Objective, t: Timings) -> int:
 
 def _suits_centered_sweeps(J: Objective, t: Timings) -> bool:
     """Whether sweeps over centred columns apply, and are likely to be the fastest way."""
-    # The kernel handles one output. Unpenalised features may be nearly collinear, with no penalty
-    # to add curvature or drop one of them, and coordinate descent is then very slow.
+    # Centring needs outputs that the loss does not couple, and has been tuned only for one.
+    # Unpenalised features may be nearly collinear, with no penalty to add curvature or drop one
+    # of them, and coordinate descent is then very slow.
     if t.K > 1 or J.has_unpenalized_features:
         return False
     # Under least squares the Hessian is the Gram matrix, which is faster to work on if X is dense
@@ -181,9 +165,8 @@ def _exact_step(J: Objective, point: Point) -> Array:
     working = working_set(J, point)
     if _hessian_is_faster(J, working):
         return exact_step(J, point, working)
-    # The columns serve only for the curvature, so float32 will do, and halves their copy.
     columns, outputs = np.nonzero(working.T)
-    return ColumnSweeps(J, point, (outputs, columns), np.float32).run(point, MOST_SWEEPS).step
+    return ColumnSweeps(J, point, (outputs, columns)).run(point, MOST_SWEEPS).step
 
 
 def _hessian_is_faster(J: Objective, working: Array) -> bool:

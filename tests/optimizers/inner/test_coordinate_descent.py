@@ -48,8 +48,9 @@ def test_centered_sweeps_need_no_fallback_and_its_history_is_true(
     model, *kind = CASES[name]
     model, given = clone(model).set_params(fit_intercept=intercept, keep_path="epoch"), data(*kind)
     sure = clone(model).set_params(optimizer="cd", tol=1e-10).fit(*given)
-    for other in ("step_on_gram", "step_on_hessian", "ColumnSweeps"):
+    for other in ("step_on_gram", "step_on_hessian"):
         monkeypatch.delattr(working_sets, other)
+    monkeypatch.delattr(WorkingSets, "_by_sweeps")
     monkeypatch.delattr(GramDescent, "minimize")
     monkeypatch.setattr("sklearn_linear_edu.estimators.fitting.build_narrow", lambda *_: None)
     assert model.fit(*given).converged_ and np.count_nonzero(model.coef_) > 5
@@ -66,7 +67,7 @@ def test_other_steps_take_over_where_centered_sweeps_crawl(name, no_fallback, mo
     with traced() as trace:
         model = clone(model).fit(*given)
     assert model.converged_
-    assert {name for _, name in trace.functions} & {"step_on_hessian", "ColumnSweeps.run"}
+    assert {name for _, name in trace.functions} & {"step_on_hessian", "WorkingSets._by_sweeps"}
     assert_allclose(model.cost(*given), lowest, rtol=1e-6)
 
 

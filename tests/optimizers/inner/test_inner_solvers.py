@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 from benchmarks.datasets import correlated
 from sklearn_linear_edu import ElasticNet, LogisticRegression
-from sklearn_linear_edu.compiled.policy import VARIABLE
 from sklearn_linear_edu.estimators.problem import problem_of
+from sklearn_linear_edu.kernels import choice
 from sklearn_linear_edu.objective.products import hessian_times
 from sklearn_linear_edu.optimizers.inner import working_sets
 from sklearn_linear_edu.optimizers.inner.base import Accuracy, QuadraticModel
@@ -143,8 +143,8 @@ def test_an_accurate_step_equals_the_exact_one(starts, name, loss, intercept):
 @pytest.mark.parametrize("name", CASES)
 def test_a_step_is_the_same_with_and_without_kernels(name, loss, intercept, monkeypatch):
     (solver, storage, l1_ratio), steps = CASES[name], []
-    for setting in ("always", "never"):
-        monkeypatch.setenv(VARIABLE, setting)
+    for kernels in (choice.compiled, None):
+        monkeypatch.setattr(choice, "compiled", kernels)
         J = cost(storage, loss, l1_ratio, intercept)
         point = list(points(J))[1]
         steps.append(solver().minimize(QuadraticModel(J, point), ACCURATE).direction)

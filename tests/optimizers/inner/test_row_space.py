@@ -30,12 +30,11 @@ def data(n_classes):
 
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("name", MODELS)
-def test_it_needs_no_fallback_and_its_history_is_true(name, intercept, either_way, no_fallback):
+def test_it_needs_no_fallback_and_its_history_is_true(name, intercept, no_fallback):
     model, n_classes = MODELS[name]
     model = clone(model).set_params(fit_intercept=intercept, tol=1e-13, keep_path="epoch")
     X, y, weight = data(n_classes)
     sure = clone(model).set_params(optimizer="newton").fit(X, y, weight)
-    model.fit(X, y, weight)  # so that no compiler is traced
     with traced() as trace:
         model.fit(X, y, weight)
     assert trace.solvers == ["RowSpace"] and FALLBACK not in trace.functions

@@ -1,0 +1,13 @@
+from . import exceptions as exceptions
+from . import losses as losses
+from . import optimizers as optimizers
+from . import penalties as penalties
+from .estimators.generalized import GeneralizedClassifier as GeneralizedClassifier
+from .estimators.generalized import GeneralizedRegressor as GeneralizedRegressor
+from .estimators.logistic import LogisticRegression as LogisticRegression
+from .estimators.regression import ElasticNet as ElasticNet
+from .estimators.regression import Lasso as Lasso
+from .estimators.regression import LinearRegression as LinearRegression
+from .estimators.regression import Ridge as Ridge
+
+__version__: str

@@ -1,0 +1,43 @@
+"""The types of the kernels in compiled.pyx.
+
+A loss, a penalty or another object of a higher layer is ``Any`` here. A kernel only reads its
+attributes, so this layer does not import its class.
+"""
+
+from typing import Any
+
+from .._typing import Array
+from .lines import Lines, SparseLines
+
+OUTPUTS_PER_GROUP: int
+
+def sweep(penalty: Any, H: Array, g: Array, w: Array, times: int, enough: float) -> bool: ...
+def column_moments(columns: Lines, column_of: Array, output_of: Array, h: Array) -> Array: ...
+def sweep_columns(model: Any, state: Any, least_decrease: Array, times: int) -> int: ...
+def follow_path(
+    factor: Any, H: Array, g: Array, w: Array, penalty: Any, multiples: Array, noise: float
+) -> Array: ...
+def projected_cg(
+    G: Array, h: Array, e: Array, constraints: Any, error: float, most_products: int
+) -> tuple[Array, Array, Array] | None: ...
+def minibatch_updates(
+    rule: Any,
+    loss: Any,
+    penalty: Any,
+    rows: Any,
+    batches: Any,
+    theta: Array,
+    state: tuple[Array, ...],
+    path: Array,
+) -> None: ...
+def lazy_sgd_updates(loss: Any, penalty: Any, rows: Any, batches: Any, V: Array) -> None: ...
+def saga_updates(
+    loss: Any, penalty: Any, rows: Any, table: Any, a: float, wait: Array, lazy: bool, N: float
+) -> None: ...
+def power_sums(X: Array, anchor: Array, weight: Array) -> Array: ...
+def sparse_power_sums(rows: SparseLines, weight: Array) -> Array: ...
+def sparse_gram(rows: SparseLines, d: Array) -> Array: ...
+def one_output_product(design: Any, l2: Array, h: Array, v: Array) -> Array: ...
+def many_outputs_product(
+    design: Any, l2: Array, d: Array, q: Array, V: Array, W: Array, product: Array
+) -> None: ...

@@ -1,0 +1,159 @@
+# Coordinate descent on a quadratic model, from its Hessian or from the columns of X.
+
+def sweep(
+    penalty, const double[:, :] H, double[::1] g, double[::1] w, Py_ssize_t times, double enough
+):
+    """The kernel for ``sweep`` in optimizers/cd.py."""
+    cdef Py_ssize_t j, n = w.shape[0], work = 0
+    cdef Strengths terms = Strengths(penalty, n)
+    cdef double a, slope, new, progress
+    cdef bint has_converged = False
+    require(H.shape[0] == H.shape[1] == g.shape[0] == n, "a slope and a row of H for each weight")
+    require(n < 2 or H.strides[1] == sizeof(double), "H to be stored by rows")
+    with nogil:
+        while times > 0 and not has_converged:
+            progress = 0
+            for j in range(n):
+                a, slope = 1e290, 0.0
+                if H[j, j] > 1e-290:
+                    a, slope = 1 / H[j, j], g[j]
+                new = terms.prox(j, w[j] - a * slope, a)
+                if new != w[j]:
+                    axpy(n, new - w[j], &H[j, 0], &g[0])
+                    progress += (new - w[j]) * (new - w[j]) / a
+                    w[j] = new
+                allow_interrupt(&work, n + 50)
+            times, has_converged = times - 1, progress <= enough
+    return has_converged
+
+
+def column_moments(
+    columns,
+    const Py_ssize_t[::1] column_of,
+    const Py_ssize_t[::1] output_of,
+    const double[:, ::1] h,
+):
+    """The kernel for ``column_moments`` in optimizers/inner/column_model.py."""
+    cdef LineReader X = LineReader(columns)
+    cdef Py_ssize_t i, j, k, n, p, first, N = X.length, work = 0
+    cdef double hx, total, squares
+    cdef double[:, ::1] moments = np.empty((2, column_of.shape[0])), product = np.empty((1, N))
+    require_columns_and_outputs(X, column_of, output_of, h)
+    with nogil:
+        for i in range(column_of.shape[0]):
+            j, k, first = column_of[i], output_of[i], X.first(column_of[i])
+            if X.is_sparse:
+                total = squares = 0
+                for p in range(first, X.first(j + 1)):
+                    hx = h[k, X.indices[p]] * X.values[p]
+                    total, squares = total + hx, squares + hx * X.values[p]
+            else:
+                for n in range(N):
+                    product[0, n] = h[k, n] * X.values[first + n]
+                total, squares = X.dot(j, h, k), X.dot(j, product, 0)
+            moments[0, i], moments[1, i] = total, squares
+            allow_interrupt(&work, 3 * X.size(j) + 1)
+    return np.asarray(moments)
+
+
+cdef int require_columns_and_outputs(
+    LineReader X,
+    const Py_ssize_t[::1] column_of,
+    const Py_ssize_t[::1] output_of,
+    const double[:, ::1] h,
+) except -1:
+    require(column_of.shape[0] == output_of.shape[0], "a column and an output for each weight")
+    require(h.shape[1] == X.length, "a curvature for each row")
+    require_indices(column_of, X.count)
+    return require_indices(output_of, h.shape[0])
+
+
+def sweep_columns(model, state, const double[::1] least_decrease, Py_ssize_t times):
+    """The kernel for ``sweep_columns`` in optimizers/inner/column_model.py."""
+    cdef LineReader X = LineReader(model.columns)
+    cdef const Py_ssize_t[::1] column_of = model.column_of, output_of = model.output_of
+    cdef const double[:, ::1] d = model.d, q = model.q
+    cdef const double[::1] curvature = model.curvature, mean = model.mean, mass = model.mass
+    cdef const double[::1] g = state.g, start = state.start
+    cdef double[::1] w = state.w, total = state.total, decrease = state.decrease
+    cdef double[:, ::1] V = state.V, scratch = np.empty((1, X.length))
+    cdef Py_ssize_t i, j, k, _, n = column_of.shape[0], K = d.shape[0], entries_read = 0, work = 0
+    cdef Strengths terms = Strengths(model.penalty, n)
+    cdef bint coupled = q.shape[0] > 0
+    cdef double slope, a, new, move
+
+    require_columns_and_outputs(X, column_of, output_of, d)
+    require(
+        n == curvature.shape[0] == mean.shape[0] == g.shape[0] == start.shape[0] == w.shape[0]
+        and n == decrease.shape[0] == least_decrease.shape[0],
+        "one number for each weight",
+    )
+    require(mass.shape[0] == total.shape[0] == K, "one number for each output")
+    require(V.shape[0] == K + coupled and q.shape[0] == K * coupled, "a row for each output")
+    require(V.shape[1] == q.shape[1] == X.length, "a column of V and q for each row of X")
+    with nogil:
+        for _ in range(times):
+            for i in range(n):
+                if decrease[i] <= least_decrease[i]:
+                    continue
+                j, k = column_of[i], output_of[i]
+                slope = g[i] + terms.l2[i] * (w[i] - start[i]) - mean[i] * total[k]
+                slope += coupled_slope(X, j, V, q, k, scratch) if coupled else X.dot(j, V, k)
+                a = 1 / max(curvature[i], 1e-290)
+                new = terms.prox(i, w[i] - a * slope * (curvature[i] > 0), a)
+                move, w[i] = new - w[i], new
+                decrease[i] = curvature[i] * move * move
+                if move != 0:
+                    follow_move(X, j, move, d, k, V, coupled)
+                    total[k] += move * mean[i] * mass[k]
+                entries_read += X.size(j) + 1
+                allow_interrupt(&work, 2 * X.size(j) + 50)
+    return entries_read
+
+
+cdef inline double coupled_slope(
+    LineReader X,
+    Py_ssize_t j,
+    double[:, ::1] V,
+    const double[:, ::1] q,
+    Py_ssize_t k,
+    double[:, ::1] scratch,
+) noexcept nogil:
+    """Return x @ (V[k] - q[k] * V[-1]), for the column x."""
+    cdef Py_ssize_t n, p, last = V.shape[0] - 1
+    cdef double slope = 0
+    if X.is_sparse:
+        for p in range(X.first(j), X.first(j + 1)):
+            n = X.indices[p]
+            slope += X.values[p] * (V[k, n] - q[k, n] * V[last, n])
+        return slope
+    for n in range(X.length):
+        scratch[0, n] = V[k, n] - q[k, n] * V[last, n]
+    return X.dot(j, scratch, 0)
+
+
+cdef inline void follow_move(
+    LineReader X,
+    Py_ssize_t j,
+    double move,
+    const double[:, ::1] d,
+    Py_ssize_t k,
+    double[:, ::1] V,
+    bint coupled,
+) noexcept nogil:
+    """Add move * x * d[k] to V[k], and to V[-1] as well if the outputs are coupled."""
+    cdef Py_ssize_t n, p, first = X.first(j), last = V.shape[0] - 1
+    cdef double change
+    if X.is_sparse:
+        for p in range(first, X.first(j + 1)):
+            n = X.indices[p]
+            change = move * X.values[p] * d[k, n]
+            V[k, n] += change
+            if coupled:
+                V[last, n] += change
+    else:
+        for n in range(X.length):
+            change = move * X.values[first + n] * d[k, n]
+            V[k, n] += change
+            if coupled:
+                V[last, n] += change

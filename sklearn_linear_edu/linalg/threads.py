@@ -1,0 +1,90 @@
+"""Share the rows of a pass among threads."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
+from functools import cache
+from itertools import pairwise
+from threading import Lock, Thread
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+_limiting = Lock()
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def over_rows(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T]:
+    """``work`` on consecutive slices of the rows, with as many threads as BLAS may use.
+
+    That is the limit which joblib's workers and ``threadpool_limits`` set. The slices depend on
+    the data alone, so sums do not change with the number of threads. No thread outlives the
+    call, which makes it safe to fork.
+    """
+    n_slices = min(16, 2 * (n_entries // 2**21) or 1)
+    if n_slices == 1:
+        return [work(slice(n_rows))]
+    slices = [
+        slice(*ends) for ends in pairwise(n_rows * i // n_slices for i in range(n_slices + 1))
+    ]
+    n_threads = min((library["num_threads"] for library in _blas().info()), default=1)
+    if n_threads == 1:
+        return [work(rows) for rows in slices]
+    with one_thread():  # or each of our threads would start BLAS's own as well
+        return _in_threads(work, slices, n_threads)
+
+
+def _in_threads(work: Callable[[slice], T], slices: list[slice], n_threads: int) -> list[T]:
+    """Share the slices among this thread and new ones.
+
+    These are plain threads, because an executor refuses work once the main thread has ended.
+    """
+    results: list[Future[T]] = [Future() for _ in slices]
+    waiting = iter(list(zip(slices, results, strict=True)))  # each item goes to one thread only
+
+    def work_through() -> None:
+        for rows, result in waiting:
+            try:
+                result.set_result(work(rows))
+            except Exception as error:
+                result.set_exception(error)
+
+    others = []
+    try:
+        # Python 3.12 starts no thread once the main one has ended. This one then does all the work.
+        with suppress(RuntimeError):
+            for _ in range(n_threads - 1):
+                # A copy of the context passes on NumPy's setting for overflow.
+                thread = Thread(target=copy_context().run, args=[work_through])
+                thread.start()
+                others.append(thread)
+        work_through()
+    finally:
+        list(waiting)  # after Ctrl-C, this leaves the other threads no slice to start on
+        for thread in others:
+            thread.join()
+    return [result.result() for result in results]
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Hold BLAS to one thread, for a call of SciPy's LAPACK that is too short to gain from more.
+
+    NumPy and SciPy each bring a pool of threads, which spin for a while after a call and then
+    fight for the cores. The limit is the whole process's, so only one thread at a time may set it
+    and restore it. Another does not wait for that.
+    """
+    if not _limiting.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _limiting.release()

@@ -1,0 +1,9 @@
+from .base import Loss as Loss
+from .hinge import Hinge as Hinge
+from .huber import Huber as Huber
+from .logistic import Logistic as Logistic
+from .poisson import Poisson as Poisson
+from .quantile import Quantile as Quantile
+from .softmax import Softmax as Softmax
+from .squared import Squared as Squared
+from .squared_hinge import SquaredHinge as SquaredHinge

@@ -1,0 +1,17 @@
+from .adagrad import Adagrad as Adagrad
+from .adam import Adam as Adam
+from .base import Optimizer as Optimizer
+from .cd import CoordinateDescent as CoordinateDescent
+from .closed_form import ClosedForm as ClosedForm
+from .fista import FISTA as FISTA
+from .gradient_descent import SGD as SGD
+from .gradient_descent import GradientDescent as GradientDescent
+from .ista import ISTA as ISTA
+from .lars import LARS as LARS
+from .lbfgs import LBFGS as LBFGS
+from .momentum import Momentum as Momentum
+from .nesterov import Nesterov as Nesterov
+from .newton import Newton as Newton
+from .rmsprop import RMSprop as RMSprop
+from .saga import SAGA as SAGA
+from .update_rule import UpdateRule as UpdateRule

@@ -1,0 +1,94 @@
+"""A sweep of coordinate descent that reads the columns of X instead of a Hessian.
+
+These are the "naive updates" of Friedman, Hastie and Tibshirani (2010). Let u be the change in the
+rows' scores since the start, and h the rows' weighted curvatures. Along the weight of a column x,
+the quadratic model has
+
+    slope = g + x @ (h * u),    curvature = x @ (h * x)
+
+So we keep V = h * u up to date, and each visit to a weight reads only its own column.
+
+Under softmax, a row's Hessian is diag(d) - d q', where q holds the probabilities and d is q times
+the row's weight. V then has a row d_k * u_k for each output k, and their sum as its last row.
+
+The columns can also be centred, which makes the sweeps converge much faster if their means are not
+0. Subtracting a mean would fill in a sparse column, so we subtract mean * sum(V) from the slope
+instead. That is the same as moving the intercept along with each weight, so that it stays optimal.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._typing import Array
+from ...kernels.lines import Lines, line
+from ...objective.regularizer import Regularizer
+
+
+class ColumnModel(NamedTuple):
+    """The parts of the quadratic model that stay fixed, for n weights, K outputs and N rows."""
+
+    columns: Lines
+    #: For each weight, the index of its column in ``columns``, and its output.
+    column_of: Array
+    output_of: Array
+    penalty: Regularizer
+    #: Both are K x N. Unless the loss couples its outputs, d is h and q has no rows.
+    d: Array
+    q: Array
+    #: For each weight, the model's curvature, and the mean to subtract from its column.
+    curvature: Array
+    mean: Array
+    #: For each output, the sum of its row of d.
+    mass: Array
+
+
+class SweepState(NamedTuple):
+    """The weights where the sweeps began, the gradient there, and the arrays that they change."""
+
+    start: Array
+    g: Array
+    w: Array
+    V: Array
+    #: For each output, the sum of its row of V. It is needed, and kept, only for centred columns.
+    total: Array
+    #: For each weight, curvature * move^2 at its last visit. The model fell by at least half of it.
+    decrease: Array
+
+
+def sweep_columns(model: ColumnModel, state: SweepState, least_decrease: Array, times: int) -> int:
+    """Sweep ``times`` times, and return the number of entries read, plus one for each visit.
+
+    A sweep skips each weight whose last visit gave no more than its ``least_decrease``. No
+    decrease is negative, so with -1 there it skips none.
+    """
+    w, V, penalty, coupled, entries_read = state.w, state.V, model.penalty, len(model.q) > 0, 0
+    for _ in range(times):
+        for i in np.flatnonzero(~(state.decrease <= least_decrease)).tolist():
+            (rows, x), k = line(model.columns, model.column_of[i]), model.output_of[i]
+            slope = state.g[i] + penalty.l2[i] * (w[i] - state.start[i])
+            slope += x @ V[k, rows] - model.mean[i] * state.total[k]
+            if coupled:
+                slope -= x @ (model.q[k, rows] * V[-1, rows])
+            # w_i = prox(w_i - a * slope, a), with the step a = 1 / curvature.
+            a = 1 / max(model.curvature[i], 1e-290)
+            new = penalty.prox_of_one(i, w[i] - a * slope * (model.curvature[i] > 0), a)
+            move, w[i] = new - w[i], new
+            state.decrease[i] = model.curvature[i] * move**2
+            if move != 0:
+                change = move * x * model.d[k, rows]
+                V[k, rows] += change
+                if coupled:
+                    V[-1, rows] += change
+                state.total[k] += move * model.mean[i] * model.mass[k]
+            entries_read += len(x) + 1
+    return entries_read
+
+
+def column_moments(columns: Lines, column_of: Array, output_of: Array, h: Array) -> Array:
+    """Return x @ h and x^2 @ h as two rows, for each weight's column x and its output's h."""
+    moments = np.empty((2, len(column_of)))
+    for i, (j, k) in enumerate(zip(column_of, output_of, strict=True)):
+        rows, x = line(columns, j)
+        moments[:, i] = x @ h[k, rows], x**2 @ h[k, rows]
+    return moments

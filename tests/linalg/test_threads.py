@@ -1,0 +1,46 @@
+"""Fits in several threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event, Timer, active_count, current_thread, main_thread
+
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from threadpoolctl import threadpool_limits
+
+from sklearn_linear_edu import ElasticNet, LogisticRegression
+from sklearn_linear_edu.linalg.threads import _blas, over_rows
+from tests.support import large
+
+
+def test_fits_in_threads_equal_fits_alone():
+    X, z = large("c")
+    models = [
+        LogisticRegression(),
+        ElasticNet(0.01),
+        LogisticRegression(optimizer="sgd", max_iter=1, tol=None, random_state=0),
+    ]
+    with threadpool_limits(2), ThreadPoolExecutor(6) as pool:
+        alone = [clone(model).fit(X, z > 0).coef_ for model in models]
+        together = list(pool.map(lambda model: clone(model).fit(X, z > 0).coef_, models * 2))
+    for a, b in zip(alone * 2, together, strict=True):
+        assert_array_equal(a, b)
+
+
+def test_ctrl_c_leaves_no_thread_at_work():
+    begun, is_interrupted, before = [], Event(), active_count()
+
+    def work(rows):
+        begun.append(rows)
+        if current_thread() is main_thread():
+            Timer(0.1, is_interrupted.set).start()
+            raise KeyboardInterrupt
+        is_interrupted.wait()
+
+    with threadpool_limits(2), pytest.raises(KeyboardInterrupt):
+        over_rows(work, 16, 2**30)
+    assert len(begun) <= 2 and active_count() <= before + 1  # the timer may not have ended
+
+
+def test_threadpoolctl_finds_the_blas_that_sets_the_number_of_threads():
+    assert _blas().info()
