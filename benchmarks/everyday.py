@@ -8,15 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from .generated import generated
-from .speed import PEERS, race
+from .speed import BRIEF, PEERS, race
 from .suite import HELD_OUT, TUNED
 from .sweep import GAP, sweep, timed_peers
 from .workloads import Task
 
 #: No row counts for more than this in the mean.
 CAP = 10.0
-#: A row whose peer takes fewer seconds than this stays out of the mean, as nobody waits for it.
-BRIEF = 0.02
 #: The seconds that a peer gets to reach the gap, when looking for the fastest.
 PATIENCE = 12.0
 

@@ -19,9 +19,9 @@ from typing import Any
 
 import numpy as np
 
-from .everyday import BRIEF, PATIENCE, mean_speed_up
+from .everyday import PATIENCE, mean_speed_up
 from .peers import candidates
-from .speed import PEERS
+from .speed import BRIEF, PEERS
 from .suite import HELD_OUT, TUNED
 from .sweep import sweep
 from .workloads import Task, Workload

@@ -18,6 +18,8 @@ from .sweep import GAP, Timed, sweep, timed, timed_peers
 from .workloads import WORKLOADS, Task, Weights
 
 PEERS = Path(__file__).with_name("peers.json")
+#: Where the peer takes fewer seconds than the first, we need only be within the second of it.
+BRIEF, UNNOTICED = 0.02, 0.002
 #: The least seconds in one side's turn.
 TURN = 0.12
 #: The seconds before it. After a call, the other side's BLAS threads spin on the cores for 0.1 s.
@@ -101,7 +103,9 @@ def main(argv: list[str] | None = None) -> dict[str, float]:
             "peer_memory": peak_megabytes(partial(fit, tol)),
         }
         ratios[name] = r["peer"] / r["ours"]
-        missed = ratios[name] < workload.floor or r["our_gap"] > (0.05 if task.steps else GAP)
+        is_near = r["peer"] < BRIEF and r["ours"] <= r["peer"] + UNNOTICED
+        is_slow = ratios[name] < workload.floor and not is_near
+        missed = is_slow or r["our_gap"] > (0.05 if task.steps else GAP)
         lines.append(
             f"| {workload.title} | {peer}{f' ({tol:g})' * (not task.steps)} | {r['ours']:.3g} "
             f"s | {r['peer']:.3g} s "

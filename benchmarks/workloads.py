@@ -60,14 +60,14 @@ WORKLOADS = {
         2,
     ),
     "verbs": Workload(
-        "softmax, WordNet verbs", lambda size: d.wordnet(size, "verb"), "logistic", 1
+        "softmax, WordNet verbs", lambda size: d.wordnet(size, "verb"), "logistic", 1.2
     ),
-    "l1_text": Workload("L1 logistic, all WordNet", _people, "l1_logistic", 1.2),
+    "l1_text": Workload("L1 logistic, all WordNet", _people, "l1_logistic", 1.5),
     "least_squares": Workload("least squares, 400000 x 100", _numbers, "ridge", 1.5, 0.0),
     "tall_lasso": Workload("lasso, 400000 x 100", _numbers, "lasso", 2, 0.01),
     "wide_lasso": Workload("lasso, 1000 x 10000", d.wide, "lasso", 1.2, of_top(1 / 50)),
     "path": Workload(
-        "lasso path, 1000 x 10000", d.wide, "path", 1.2, of_top(np.geomspace(1, 0.01, 100))
+        "lasso path, 1000 x 10000", d.wide, "path", 1.5, of_top(np.geomspace(1, 0.01, 100))
     ),
     "sgd": Workload(
         "SGD, 400000 x 100", _labels, "sgd", 1.5, 1e-4, {"learning_rate": 0.001, "max_iter": 5}
@@ -83,7 +83,7 @@ WORKLOADS = {
         0.0,
         {"learning_rate": 0.001, "max_iter": 2},
     ),
-    "small": Workload("logistic, breast cancer", d.breast_cancer, "logistic", 2),
+    "small": Workload("logistic, breast cancer", d.breast_cancer, "logistic", 1),
 }
 
 

@@ -22,9 +22,6 @@ class RowHessians:
         """Return the Hessians of these consecutive outputs, which no other output is coupled to."""
         return RowHessians(self.diagonal[:, outputs[0] : outputs[-1] + 1])
 
-    def astype(self, dtype: Any) -> "RowHessians":
-        return RowHessians(self.diagonal.astype(dtype, copy=False))
-
     def mean(self, weight: Array) -> Array:
         """Return sum_n s_n H_n, where s_n is row n's weight and H_n is its Hessian."""
         return np.diag(weight @ self.diagonal)

@@ -1,7 +1,5 @@
 """The softmax, or cross-entropy, loss."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import entr, log_softmax
 
@@ -129,9 +127,6 @@ class SoftmaxHessians(RowHessians):
 
     def of_outputs(self, outputs: Array) -> RowHessians:
         return self
-
-    def astype(self, dtype: Any) -> RowHessians:
-        return SoftmaxHessians(self.coupling.astype(dtype, copy=False))
 
     def mean(self, weight: Array) -> Array:
         p = self.coupling

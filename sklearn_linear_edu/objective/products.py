@@ -94,7 +94,7 @@ def products_at(J: Objective, point: Point, dtype: Any) -> Products:
         return Products(J, point)
     A, H = J.rows.X, J.row_hessians(point)
     if dtype == np.float32 and J.float32_copy:
-        return KeptProducts(J, J.float32_copy, H.astype(dtype), dtype)
+        return KeptProducts(J, J.float32_copy, H, dtype)
     if isinstance(A, Design) and isinstance(A.X, Sparse):
         if J.shape[0] == 1:
             return choice.fastest(KeptProducts, kernel=OneOutputProducts)(J, A, H)
@@ -103,12 +103,21 @@ def products_at(J: Objective, point: Point, dtype: Any) -> Products:
     return KeptProducts(J, A, H)
 
 
+def _weighted_hessians(J: Objective, H: RowHessians) -> tuple[Array, Array | None]:
+    """Return d and q, such that row n's weight times its Hessian is diag(d_n) - d_n q_n'.
+
+    q is None unless the loss couples its outputs.
+    """
+    return J.rows.weight[:, None] * (H.diagonal if H.coupling is None else H.coupling), H.coupling
+
+
 class KeptProducts(Products):
     """Products for rows in memory, whose own Hessians H are computed only once."""
 
     def __init__(self, J: Objective, A: Matrix, H: RowHessians, dtype: Any = np.float64) -> None:
-        self.A, self.H, self.dtype = A, H, dtype
-        self.weight, self.l2 = self.inward(J.rows.weight[:, None]), self.inward(J.penalty.l2)
+        self.A, self.dtype, self.l2 = A, dtype, J.penalty.l2.astype(dtype)
+        d, q = _weighted_hessians(J, H)
+        self.d, self.q = d.astype(dtype), None if q is None else q.astype(dtype, copy=False)
 
     def inward(self, V: Array) -> Array:
         return np.ascontiguousarray(V, self.dtype)
@@ -117,8 +126,10 @@ class KeptProducts(Products):
         return np.asarray(V, np.float64)
 
     def times(self, V: Array) -> Array:
-        U = self.H.times(self.A.times(V))
-        U *= self.weight
+        U = self.A.times(V)
+        if self.q is not None:
+            U -= np.einsum("nk,nk->n", self.q, U)[:, None]
+        U *= self.d
         return self.A.transposed_times(U) + self.l2 * V
 
 
@@ -143,9 +154,9 @@ class ManyOutputsProducts(Products):
 
     def __init__(self, J: Objective, A: Design, H: RowHessians) -> None:
         self.A, self.l2, self.K = A, J.penalty.l2, J.shape[0]
-        weight = J.rows.weight[:, None]
-        self.d = self.inward((weight * (H.diagonal if H.coupling is None else H.coupling)).T)
-        self.q = self.d[:0] if H.coupling is None else self.inward(H.coupling.T)
+        d, q = _weighted_hessians(J, H)
+        self.d = self.inward(d.T)
+        self.q = self.d[:0] if q is None else self.inward(q.T)
         self.scratch, self.product = np.empty((2, J.shape[1], self.d.shape[1]), np.float32)
 
     def inward(self, V: Array) -> Array:

@@ -3,7 +3,7 @@
 They decide how fast a solver converges, but never where it ends.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..._lazy import cached_property
 from ..._typing import Array
 from ...data.rows import Rows
 from ...linalg.conjugate_gradients import Preconditioner
-from ...linalg.factor import cholesky, cholesky_solve
+from ...linalg.factor import cholesky, cholesky_solve, triangular_inverse
 from ...losses.facts import RowHessians
 from ...objective.cost import Objective
 from ...objective.loss_hessian import hessian_from_rows
@@ -20,6 +20,8 @@ from ...objective.point import Point, over_hessians
 
 #: The fraction of its diagonal that is added to a Hessian, to cover float32's rounding.
 DAMPING = 2e-6
+#: Factors of up to this size are inverted, so that one call of NumPy serves all the outputs.
+LARGEST_INVERTED = 150
 
 
 def diagonal(J: Objective, point: Point) -> Array:
@@ -76,6 +78,15 @@ def solve_each(lowers: list[Array], rows: Array) -> Array:
     return np.array([cholesky_solve(L, v) for L, v in zip(lowers, rows, strict=True)])
 
 
+def repeated_solver(lowers: list[Array]) -> Callable[[Array], Array]:
+    """Return ``solve_each`` for these factors, in the form that is fastest over many calls."""
+    if len(lowers) == 1 or len(lowers[0]) > LARGEST_INVERTED:
+        return partial(solve_each, lowers)
+    roots = np.array([triangular_inverse(L) for L in lowers])
+    inverses = roots.mT @ roots  # (L L')^-1 = (L^-1)' L^-1
+    return lambda rows: (inverses @ rows[:, :, None])[:, :, 0]
+
+
 def _contrasts(J: Objective, point: Point) -> Array:
     """Return contrasts: combinations of the outputs, as columns, that the loss hardly couples.
 
@@ -113,7 +124,8 @@ def sampled(J: Objective, point: Point, n_rows: int) -> Preconditioner | None:
     grams = over_hessians(data, J.loss, sample, point)
     if not (lowers := cholesky_factors(_damped(G, J.penalty.l2) for G in grams)):
         return None
-    return lambda g: U @ solve_each(lowers, U.T @ g)
+    solve = repeated_solver(lowers)
+    return lambda g: U @ solve(U.T @ g)
 
 
 def _sample_grams(U: Array, fraction: float, rows: Rows, H: RowHessians) -> Array:
@@ -171,10 +183,11 @@ class Woodbury:
         lowers = cholesky_factors(r * self._kernel * r[:, None] + np.eye(len(r)) for r in roots)
         if not lowers:
             return None
+        solve = repeated_solver(lowers)
 
         def inverse(g: Array) -> Array:
             V = U.T @ g / self.l2
-            R = roots * solve_each(lowers, roots * A.times(V).T)
+            R = roots * solve(roots * A.times(V).T)
             return U @ (V - A.transposed_times(R.T) / self.l2)
 
         return inverse
