@@ -280,9 +280,27 @@ class Factor:
         return self.scale * (along / self.sigma**2 @ self.basis)
 
     def unsolved(self, g: Array) -> Array:
-        """g - H H^+ g: the part of g along which H has no curvature."""
+        """g - H H^+ g: the part of g along which H has no curvature, or 0 if that is only rounding.
+
+        A real part can be tiny beside the rest of g. For example, the slope of an L1 penalty is
+        tiny for a column of huge scale. So we drop no more than rounding can explain.
+        """
         if not self.singular:
             return np.zeros_like(g)
         scaled = self.scale * g
         left = self._null_part(scaled)
-        return left / self.scale * (np.abs(left).max() > 1e-9 * np.abs(scaled).max())
+        rounding = min(self._null_part_error(scaled), 1e-9 * np.abs(scaled).max())
+        return left / self.scale * (np.abs(left).max() > rounding)
+
+    def _null_part_error(self, g: Array) -> float:
+        """Estimate the error in ``_null_part(g)`` that comes from inexact null vectors.
+
+        The error in a null vector lies mostly along the weakest other directions. It is the
+        columns' noise divided by their singular value, or by its square if H itself was factored.
+        """
+        if known := self.dependence:
+            amplified = cholesky_solve(known.lower, g[..., known.basic])
+        else:
+            amplified = g @ self.basis.T / self.sigma
+        noise = self._noise.max() + 8 * EPS * np.sqrt(len(self.scale))
+        return float(noise * (np.linalg.norm(amplified) + np.linalg.norm(g)))

@@ -90,3 +90,19 @@ def test_a_wrong_intercept_counts_in_full_on_a_summary(cls):
     with pytest.warns(ConvergenceWarning):
         model = cls(10.0, max_iter=0, tol=1e-6, optimizer="cd").fit(X, y, **start)
     assert model.gap_ >= 0.999 * (model.cost(X, y) / best.cost(X, y) - 1) > 1e-6
+
+
+@pytest.mark.parametrize("n_columns", [3, 9])
+@pytest.mark.parametrize("scale", [1e6, 1e10, 1e11])
+def test_weights_that_cancel_on_huge_columns_count_in_the_gap(n_columns, scale):
+    """On standardised columns, their penalty's slope is tiny beside that of the other weights."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(50, n_columns))
+    y = X[:, 1] + rng.normal(size=50)
+    X[:, 0] *= scale
+    X[:, -1] = -X[:, 0]
+    best = Lasso(0.1).fit(X, y)
+    theta = np.append(best.coef_, best.intercept_)[None]
+    theta[0, [0, n_columns - 1]] += 0.01  # which changes no score
+    J = problem_of(best, X, y).J.standardized
+    assert certificate.duality_gap(J, J.at(J.from_user(theta)), True) >= 0.99 * 0.1 * 0.02
