@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
+#: A pass that reads fewer entries than this takes a few milliseconds, and threads gain nothing.
+ENTRIES_FOR_THREADS = 2**23
 _limiting = Lock()
 
 
@@ -27,7 +29,7 @@ def over_rows(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T
     the data alone, so sums do not change with the number of threads. No thread outlives the
     call, which makes it safe to fork.
     """
-    n_slices = min(16, 2 * (n_entries // 2**21) or 1)
+    n_slices = min(16, 2 * (n_entries // ENTRIES_FOR_THREADS) or 1)
     if n_slices == 1:
         return [work(slice(n_rows))]
     slices = [

@@ -4,16 +4,38 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event, Timer, active_count, current_thread, main_thread
 
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from sklearn_linear_edu import ElasticNet, LogisticRegression
+from sklearn_linear_edu.linalg import threads
 from sklearn_linear_edu.linalg.threads import _blas, over_rows
 from tests.support import large
 
 
-def test_fits_in_threads_equal_fits_alone():
+@pytest.fixture
+def share_rows(monkeypatch):
+    """A function after whose call the passes over the tests' data are cut into slices."""
+    return lambda: monkeypatch.setattr(threads, "ENTRIES_FOR_THREADS", 2**19)
+
+
+@pytest.mark.parametrize("form", ["c", "fortran", "rare"])
+@pytest.mark.parametrize("model", [LogisticRegression(tol=1e-12), ElasticNet(0.01)], ids=str)
+def test_sharing_the_rows_among_threads_does_not_change_a_fit(model, form, share_rows):
+    X, z = large(form)
+    whole = clone(model).fit(X, z > 0).coef_
+    share_rows()
+    with threadpool_limits(1):
+        in_turn = clone(model).fit(X, z > 0).coef_
+    with threadpool_limits(2):
+        in_threads = clone(model).fit(X, z > 0).coef_
+    assert_allclose(in_turn, whole, atol=1e-6)
+    assert_allclose(in_threads, whole, atol=1e-6)
+
+
+def test_fits_in_threads_equal_fits_alone(share_rows):
+    share_rows()
     X, z = large("c")
     models = [
         LogisticRegression(),
