@@ -68,9 +68,8 @@ class GramDescent(InnerSolver):
         if self.hessian.is_fresh or np.count_nonzero(penalty.l2):  # a factor includes the L2 term
             self.factors = [ActiveFactor() for _ in self.hessian.blocks]
         G, W = (each.reshape(len(J.blocks), 1, -1).copy() for each in (point.gradient, point.theta))
-        noise = gradient_noise(J, point)
         for H, g, w, factor in zip(self.hessian.blocks, G, W, self.factors, strict=True):
-            _minimize(H, g, w, penalty, factor, noise, accuracy.error)
+            _minimize(model, H, g, w, penalty, factor, accuracy.error)
         return Step(W.reshape(J.shape) - point.theta, error)
 
 
@@ -81,7 +80,7 @@ def step_on_gram(model: QuadraticModel, gram: GrowingGram, error: float) -> Arra
     penalty = J.penalty if gram.in_order else J.penalty.take(columns)
     # A kept factor would be useless for another target's weights, or another alpha's L2 term.
     factor = None if len(W) > 1 or penalty.has_l2_on_nonsmooth else factor_of(gram)
-    _minimize(gram.gram, G, W, penalty, factor, gradient_noise(J, point), error)
+    _minimize(model, gram.gram, G, W, penalty, factor, error)
     step = np.zeros_like(point.theta)
     step[:, columns] = W - point.theta[:, columns]
     return step
@@ -98,18 +97,18 @@ def step_on_hessian(model: QuadraticModel, mask: Array, error: float) -> Step:
             H = loss_hessian(J.loss, outputs, mask[outputs], rows, point.scores)
             H.flat[:: len(H) + 1] *= 1 + DAMPING * (rows is not J.rows)
             g, w = point.gradient[part], point.theta[part]
-            _minimize(H, g[None], w[None], penalty, None, gradient_noise(J, point), error)
+            _minimize(model, H, g[None], w[None], penalty, None, error)
             step[part] = w - point.theta[part]
     return Step(step, FLOAT32_ERROR)
 
 
 def _minimize(
+    model: QuadraticModel,
     H: Array,
     G: Array,
     W: Array,
     penalty: Regularizer,
     factor: ActiveFactor | None,
-    noise: float,
     error: float,
 ) -> None:
     """Move each row of W to the minimum of the model whose gradient is that row of G.
@@ -118,16 +117,27 @@ def _minimize(
     weights are about to leave 0. They may take as long as a factorisation would. If they have not
     converged by then, the active-set method finishes exactly.
     """
-    n, with_l2 = W.shape[1], None
+    J, n, with_l2, noise = model.J, W.shape[1], None, gradient_noise(*model)
+    # Without an L2 term, a minimum needs no more non-zero weights than there are scores to fit.
+    most_active = n if penalty.has_l2_on_nonsmooth else min(n, J.data.n_rows * J.blocks.shape[1])
     is_small = Timings.factor(n) <= NEGLIGIBLE / 3
-    n_sweeps = FEW_SWEEPS if is_small else int(Timings.factor(n) / Timings.sweep(n))
+    sweeps_per_factor = Timings.factor(most_active) / Timings.sweep(most_active)
+    n_sweeps = FEW_SWEEPS if is_small else int(sweeps_per_factor)
     for g, w in zip(G, W, strict=True):
         n_leaving_zero = np.count_nonzero((np.abs(g) > penalty.strength) & (w == 0))
         if n_leaving_zero > np.count_nonzero(w) / 8:
             if with_l2 is None:
-                with_l2 = H[:n, :n] + np.diag(penalty.l2) if penalty.l2.any() else H[:n, :n]
+                with_l2 = _with_l2(H[:n, :n], penalty.l2)
             slopes = penalty.smallest_subgradient(w, g)
             enough = n * noise**2 + error**2 / 100 * float(slopes @ slopes)
             if sweeps(penalty, with_l2, g, w, n_sweeps, enough) and not is_small:
                 continue
         (factor or ActiveFactor()).minimize(H, g, w, penalty, noise)
+
+
+def _with_l2(H: Array, l2: Array) -> Array:
+    """Return H + diag(l2). A constant column's weight never moves, so its term needs no copy."""
+    if np.count_nonzero(l2 * H.diagonal()):
+        H = H.copy()
+        H.flat[:: len(H) + 1] += l2
+    return H
