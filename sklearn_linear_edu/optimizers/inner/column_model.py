@@ -85,6 +85,17 @@ def sweep_columns(model: ColumnModel, state: SweepState, least_decrease: Array, 
     return entries_read
 
 
+def model_value(model: ColumnModel, state: SweepState) -> float:
+    """Return how much the quadratic model, with the penalty, has changed since the start."""
+    move, K = state.w - state.start, len(model.d)
+    # u'H u = sum(d * u^2), where V = d * u. Softmax and centring each subtract a term from that.
+    curved = np.sum(state.V[:K] ** 2 / np.maximum(model.d, 1e-290))
+    if len(model.q):
+        curved -= np.sum(state.V[-1] ** 2 / np.maximum(model.d.sum(axis=0), 1e-290))
+    curved += model.penalty.l2 @ move**2 - np.sum(state.total**2 / model.mass)
+    return float(state.g @ move + curved / 2 + model.penalty.nonsmooth_change(state.start, move))
+
+
 def column_moments(columns: Lines, column_of: Array, output_of: Array, h: Array) -> Array:
     """Return x @ h and x^2 @ h as two rows, for each weight's column x and its output's h."""
     moments = np.empty((2, len(column_of)))

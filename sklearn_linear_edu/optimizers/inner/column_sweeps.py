@@ -3,7 +3,8 @@
 Slow progress usually comes from a few correlated columns with few entries. So each round is one
 sweep over all the weights, and then some over only those that gave the most decrease for each
 stored entry. If that is still slow, we add Nesterov's momentum between the rounds. The momentum
-restarts when the sweeps turn against it, or when their moves grow (O'Donoghue and Candes, 2015).
+restarts when the sweeps turn against it (O'Donoghue and Candes, 2015), and a round after which the
+model is higher than before is undone (Beck and Teboulle, 2009).
 """
 
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from ...kernels.lines import count_stored
 from ...objective.cost import Objective
 from ...objective.hessian import Part
 from ...objective.point import Point
-from .column_model import ColumnModel, SweepState, column_moments, sweep_columns
+from .column_model import ColumnModel, SweepState, column_moments, model_value, sweep_columns
 
 #: The most sweeps to spend on one quadratic model.
 MOST_SWEEPS = 2000
@@ -92,42 +93,56 @@ class ColumnSweeps:
     ) -> tuple[int, bool]:
         """Update the state. Return the entries read, and whether the sweeps converged."""
         sweep, entries = fastest(sweep_columns, self.model.penalty.penalty), self.entries
-        skip_none, momentum = np.full(len(entries), -1.0), _Momentum(state, self.model.curvature)
-        entries_read, enough, least, is_stable = 0, 0.0, np.inf, True
+        skip_none, momentum = np.full(len(entries), -1.0), _Momentum(self.model, state)
+        entries_read, enough = 0, 0.0
         for number, done in enumerate(range(0, times, ROUND)):
             if number >= FIRST_WITH_MOMENTUM - 2:  # the first two calls only record the weights
-                momentum.extrapolate(may_grow=number >= FIRST_WITH_MOMENTUM and is_stable)
+                momentum.extrapolate(may_grow=number >= FIRST_WITH_MOMENTUM)
             entries_read += sweep(self.model, state, skip_none, 1)
             progress = float(state.decrease.sum())
             if number == 0:
                 enough = max(progress * stopping_fraction(progress, cost, tol), 1e-22 * cost)
             if not progress > enough:
                 return entries_read, progress <= enough
-            least = min(least, progress)
-            is_stable, average = progress <= 2 * least, progress / entries.sum() * entries
+            average = progress / entries.sum() * entries
             entries_read += sweep(self.model, state, average, min(ROUND, times - done) - 1)
+            momentum.undo_if_higher()
         return entries_read, False
 
 
 class _Momentum:
     """Nesterov's extrapolation of the weights, and of the arrays that are linear in them."""
 
-    def __init__(self, state: SweepState, curvature: Array) -> None:
-        self.arrays, self.curvature = (state.w, state.V, state.total), curvature
+    def __init__(self, model: ColumnModel, state: SweepState) -> None:
+        self.model, self.state, self.arrays = model, state, (state.w, state.V, state.total)
         #: The arrays before the last extrapolation, and the weights just after it.
         self.earlier, self.extrapolated = self.arrays, state.w
         #: The rounds in a row in which the sweeps have gone on in the same direction.
         self.streak = 0
+        #: The model's value at ``earlier``. It is kept only while there is a streak.
+        self.value = 0.0
 
     def extrapolate(self, may_grow: bool) -> None:
-        w = self.arrays[0]
-        keeps_direction = self.curvature @ ((w - self.extrapolated) * (w - self.earlier[0])) > 0
+        w, curvature = self.state.w, self.model.curvature
+        keeps_direction = curvature @ ((w - self.extrapolated) * (w - self.earlier[0])) > 0
         self.streak = self.streak + 1 if may_grow and keeps_direction else 0
         present = tuple(array.copy() for array in self.arrays)
+        if self.streak == 1:
+            self.value = model_value(self.model, self.state)
         if self.streak:
             for array, earlier in zip(self.arrays, self.earlier, strict=True):
                 array += self.streak / (self.streak + 3) * (array - earlier)
         self.earlier, self.extrapolated = present, w.copy()  # type: ignore[assignment]
+
+    def undo_if_higher(self) -> None:
+        """Go back to before the extrapolation, if the sweeps since have not made up for it."""
+        if not self.streak:
+            return
+        before, self.value = self.value, model_value(self.model, self.state)
+        if not self.value <= before:
+            for array, earlier in zip(self.arrays, self.earlier, strict=True):
+                array[...] = earlier
+            self.streak = 0
 
 
 def stopping_fraction(gain: float, cost: float, tol: float) -> float:

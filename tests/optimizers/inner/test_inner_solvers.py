@@ -12,6 +12,8 @@ from sklearn_linear_edu.objective.products import hessian_times
 from sklearn_linear_edu.optimizers.inner import working_sets
 from sklearn_linear_edu.optimizers.inner.base import Accuracy, QuadraticModel
 from sklearn_linear_edu.optimizers.inner.cholesky import Cholesky
+from sklearn_linear_edu.optimizers.inner.column_model import model_value
+from sklearn_linear_edu.optimizers.inner.column_sweeps import ColumnSweeps
 from sklearn_linear_edu.optimizers.inner.conjugate_gradients import ConjugateGradients
 from sklearn_linear_edu.optimizers.inner.exact import exact_step
 from sklearn_linear_edu.optimizers.inner.gram_descent import GramDescent
@@ -149,3 +151,20 @@ def test_a_step_is_the_same_with_and_without_kernels(name, loss, intercept, monk
         point = list(points(J))[1]
         steps.append(solver().minimize(QuadraticModel(J, point), ACCURATE).direction)
     assert relative_error(J, point, *steps) <= 1e-3  # what float32 allows
+
+
+@pytest.mark.parametrize("centered", [True, False])
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("storage", ["tall", "sparse"])
+def test_the_sweeps_know_the_value_of_their_model(storage, loss, centered, monkeypatch):
+    J, states = cost(storage, loss, 0.5, True), []
+    centered &= loss != "softmax"  # centring needs outputs that the loss does not couple
+    point, part = list(points(J))[1], np.nonzero(np.ones((J.shape[0], J.shape[1] - centered)))
+    sweeps, in_rounds = ColumnSweeps(J, point, part, centered), ColumnSweeps._in_rounds
+    intercepts_alone = sweeps.run(point, 0).step
+    monkeypatch.setattr(
+        ColumnSweeps, "_in_rounds", lambda *given: states.append(given[1]) or in_rounds(*given)
+    )
+    step = sweeps.run(point, 3).step
+    expected = model_decrease(J, point, intercepts_alone) - model_decrease(J, point, step)
+    assert model_value(sweeps.model, states[0]) == pytest.approx(expected, rel=1e-9)
