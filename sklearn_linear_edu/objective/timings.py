@@ -53,7 +53,7 @@ class Timings:
         """The time for one step of conjugate gradients.
 
         A step multiplies by X and by X'. We count one reading of X, because the two products either
-        run in float32 or fraction one pass.
+        run in float32 or share one pass.
         """
         return 20 * CALL + self.reading + ELEMENT * self.K * (2 * self.N + 5 * self.P)
 
@@ -111,7 +111,7 @@ class Timings:
         root allows for that.
         """
         fraction = n_columns / self.P
-        per_column = (
-            self.stored * fraction**0.5 / n_columns * STORED if self.sparse else self.N * AXPY
-        )
-        return 2 * n_weights * per_column
+        entries = max(
+            self.stored * fraction**0.5 / n_columns, 1.0
+        )  # even empty ones take time
+        return 2 * n_weights * (entries * STORED if self.sparse else self.N * AXPY)

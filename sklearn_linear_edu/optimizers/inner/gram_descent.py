@@ -26,10 +26,12 @@ from .base import (
 from .cholesky import float32_suffices
 from .exact import exact_step
 from .kept_hessian import KeptHessian
-from .preconditioners import DAMPING, float32_rows
+from .preconditioners import DAMPING_UNDER_L1, float32_rows
 
 #: The sweeps that come before the active-set method, on a model so small that it needs no more.
 FEW_SWEEPS = 2
+#: Sweeps go first if the zeros that are about to move outnumber this fraction of the other weights.
+MANY_JOINING = 1 / 8
 
 
 class GramDescent(InnerSolver):
@@ -47,8 +49,8 @@ class GramDescent(InnerSolver):
         if J.penalty.smooth:
             return np.inf
         if J.is_least_squares:
-            # One step here does the work of a whole fit, or EVALUATIONS evaluations of J. We scale
-            # its time so that it ties with a step of ``WorkingSets`` when X'X takes just that long.
+            # One step here is a whole fit. Its time is scaled so that this solver wins over
+            # ``WorkingSets`` if X'X takes less time than EVALUATIONS evaluations of J.
             seconds = t.gram(t.P) * EVALUATIONS_PER_WORKING_SET / EVALUATIONS
             return seconds if t.gram_is_cheap() else np.inf
         return t.hessian(t.K * t.P) if float32_suffices(J, t) else np.inf
@@ -95,7 +97,7 @@ def step_on_hessian(model: QuadraticModel, mask: Array, error: float) -> Step:
         if len(k):
             part, penalty = (outputs[k], columns), J.penalty.take(columns)
             H = loss_hessian(J.loss, outputs, mask[outputs], rows, point.scores)
-            H.flat[:: len(H) + 1] *= 1 + DAMPING * (rows is not J.rows)
+            H.flat[:: len(H) + 1] *= 1 + DAMPING_UNDER_L1 * (rows is not J.rows)
             g, w = point.gradient[part], point.theta[part]
             _minimize(model, H, g[None], w[None], penalty, None, error)
             step[part] = w - point.theta[part]
@@ -114,8 +116,9 @@ def _minimize(
     """Move each row of W to the minimum of the model whose gradient is that row of G.
 
     The top left corner of H is the loss's Hessian. Sweeps of coordinate descent come first if many
-    weights are about to leave 0. They may take as long as a factorisation would. If they have not
-    converged by then, the active-set method finishes exactly.
+    weights are about to leave 0. They get about as many sweeps as would cost one factorisation, on
+    as many weights as can be non-zero. If they have not converged by then, or if the model is
+    small, the active-set method finishes exactly.
     """
     J, n, with_l2, noise = model.J, W.shape[1], None, gradient_noise(*model)
     # Without an L2 term, a minimum needs no more non-zero weights than there are scores to fit.
@@ -125,10 +128,11 @@ def _minimize(
     n_sweeps = FEW_SWEEPS if is_small else int(sweeps_per_factor)
     for g, w in zip(G, W, strict=True):
         n_leaving_zero = np.count_nonzero((np.abs(g) > penalty.strength) & (w == 0))
-        if n_leaving_zero > np.count_nonzero(w) / 8:
+        if n_leaving_zero > MANY_JOINING * np.count_nonzero(w):
             if with_l2 is None:
                 with_l2 = _with_l2(H[:n, :n], penalty.l2)
             slopes = penalty.smallest_subgradient(w, g)
+            # The sweeps aim at slopes of a tenth of the allowed error, or at their rounding.
             enough = n * noise**2 + error**2 / 100 * float(slopes @ slopes)
             if sweeps(penalty, with_l2, g, w, n_sweeps, enough) and not is_small:
                 continue
@@ -136,7 +140,7 @@ def _minimize(
 
 
 def _with_l2(H: Array, l2: Array) -> Array:
-    """Return H + diag(l2). A constant column's weight never moves, so its term needs no copy."""
+    """Return H + diag(l2), or H itself if only constant columns, which never move, have an l2."""
     if np.count_nonzero(l2 * H.diagonal()):
         H = H.copy()
         H.flat[:: len(H) + 1] += l2

@@ -48,7 +48,8 @@ class WorkingSets(InnerSolver):
 
     1. An exact step, if one is asked for.
     2. For dense least squares, coordinate descent on the Gram matrix, which grows with the set.
-    3. For one output, sweeps over centred columns, until they prove slow.
+    3. For one output, sweeps over centred columns, until they prove slow. Dense columns would have
+       to be copied for that, so they go on to the next way if it applies.
     4. Coordinate descent on the set's Hessian, if forming it takes less time than the last sweeps.
     5. Sweeps over the set's columns, which conjugate gradients may help to finish.
     """
@@ -76,11 +77,13 @@ class WorkingSets(InnerSolver):
             return Step(np.zeros(J.shape))
         if J.is_least_squares and not t.sparse and J.gram.include(columns):
             return Step(step_on_gram(model, J.gram, accuracy.error), GRAM_ERROR)
-        if _suits_centered_sweeps(J, t) and not self.sweeps_are_slow:
-            return self._by_centered_sweeps(model, columns, accuracy)
         sweep = t.column_sweep(len(columns), size)
         sweeps_per_hessian = t.hessian(size) / sweep
-        if sweeps_per_hessian <= self.n_sweeps:
+        hessian_is_quick = sweeps_per_hessian <= self.n_sweeps
+        may_center = _suits_centered_sweeps(J, t) and not self.sweeps_are_slow
+        if may_center and (t.sparse or not hessian_is_quick):
+            return self._by_centered_sweeps(model, columns, accuracy)
+        if hessian_is_quick:
             return step_on_hessian(model, working, accuracy.error)
         # The sweeps may take as long as five Hessians, which is an empirical limit.
         most = int(min(5 * sweeps_per_hessian, MOST_SWEEPS))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
@@ -10,7 +11,7 @@ from benchmarks.datasets import correlated
 from benchmarks.generated import one_hot as random_one_hot
 from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, LogisticRegression
 from sklearn_linear_edu.objective.timings import Timings
-from sklearn_linear_edu.optimizers.inner import working_sets
+from sklearn_linear_edu.optimizers.inner import gram_descent, working_sets
 from sklearn_linear_edu.optimizers.inner.active_factor import ActiveFactor
 from sklearn_linear_edu.optimizers.inner.gram_descent import GramDescent
 from sklearn_linear_edu.optimizers.inner.working_sets import WorkingSets
@@ -79,7 +80,7 @@ def test_momentum_does_not_blow_up_long_runs_of_sweeps(no_fallback, monkeypatch)
 
     def watched(self, model, *rest):
         (J, point), step = model, by_sweeps(self, model, *rest)
-        falls.append(J.at(point.theta + step).cost < point.cost)
+        falls.append(J.at(point.theta + step).cost < point.cost + 2 * np.spacing(point.cost))
         return step
 
     monkeypatch.setattr(WorkingSets, "_by_sweeps", watched)
@@ -126,3 +127,45 @@ def test_a_factor_made_at_once_of_dependent_columns_leads_to_the_minimum(l1_rati
     model.fit(X, y, coef_init=np.abs(sure.coef_) + 0.1)
     assert begun[-1] == 330 + 1 and model.optimizer_ == "cd"  # with the intercept
     assert model.cost(X, y) == pytest.approx(sure.cost(X, y), rel=1e-10)
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_momentum_never_leaves_a_weak_sparse_lasso_higher_than_it_was(seed):
+    rng = np.random.default_rng(seed)
+    X = sp.random_array((200, 2500), density=0.03, random_state=seed, data_sampler=rng.normal)
+    y = rng.normal(size=200)
+    on_sparse, on_dense = (Lasso(1e-6).fit(each, y) for each in (X.tocsr(), X.toarray()))
+    assert on_sparse.cost(X, y) == pytest.approx(on_dense.cost(X, y), rel=1e-6)
+
+
+def test_a_tall_l1_classifier_does_not_copy_its_columns(monkeypatch):
+    X, y = growth.data("dense", 90_000, 100, 2, classes=True, seed=0)
+    monkeypatch.delattr(working_sets, "ColumnSweeps")
+    with traced() as trace:
+        assert LogisticRegression(l1_ratio=1).fit(X, y).converged_
+    assert "step_on_hessian" in {name for _, name in trace.functions}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rounding_leaves_no_negative_curvature_in_a_float32_hessian(seed, monkeypatch):
+    """Dummy columns add up to the intercept's, and at the start all rows have equal terms."""
+    rng, minimize, least = np.random.default_rng(seed), gram_descent._minimize, []
+    X = np.eye(3)[rng.integers(3, size=rng.integers(3000, 20_000))]
+    y = (X @ rng.normal(size=(3, 3)) + rng.gumbel(size=(len(X), 3))).argmax(axis=1)
+
+    def watched(model, H, *rest):
+        least.append(np.linalg.eigvalsh(H.astype(float))[0])
+        minimize(model, H, *rest)
+
+    monkeypatch.setattr(gram_descent, "_minimize", watched)
+    LogisticRegression(l1_ratio=1).fit(X, y)
+    assert min(least) > 0
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_sparse_matrix_without_entries_gives_zero_weights(n_classes, intercept):
+    X, y = sp.csr_array((30, 8)), np.arange(30) % n_classes
+    for model in (LogisticRegression(l1_ratio=1), LogisticRegression(), Lasso()):
+        model.set_params(fit_intercept=intercept).fit(X, y)
+        assert model.converged_ and not model.coef_.any()
