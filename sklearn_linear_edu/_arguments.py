@@ -44,14 +44,26 @@ class Parameters(BaseEstimator):
         cls._as_defined = {name: getattr(cls, name) for name in FORMULAS if hasattr(cls, name)}
 
     def is_patched(self) -> bool:
-        """Whether a formula has been replaced since, on the class or on this object.
-
-        A kernel or a shortcut that repeats the old formula must then not run in its place.
-        """
+        """Whether a formula has been replaced since, on the class or on this object."""
         return any(
             name in vars(self) or getattr(type(self), name) is not function
             for name, function in self._as_defined.items()
         )
+
+    def refuse_patches(self, base: type) -> None:
+        """Raise an error if this is patched, and inherits from a built-in subclass of ``base``.
+
+        Such a class has shortcuts that repeat its formulas, and they would go on with the old ones.
+        """
+        if not self.is_patched():
+            return
+        for parent in type(self).__mro__[: type(self).__mro__.index(base)]:
+            if parent.__module__.startswith(f"{__package__}."):
+                raise ValueError(
+                    f"A method of {type(self).__name__} was replaced after the class was defined, "
+                    f"so the shortcuts of {parent.__name__} no longer match it. Write a subclass "
+                    "that overrides the method instead."
+                )
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         try:

@@ -37,4 +37,7 @@ REGRESSION_LOSS = Rule(
 
 def loss_named(loss: Any, rule: Rule = ANY_LOSS) -> Loss:
     rule.check("loss", loss)
-    return LOSSES[loss]() if isinstance(loss, str) else loss
+    if isinstance(loss, str):
+        return LOSSES[loss]()
+    loss.refuse_patches(Loss)  # before a copy with other constants can leave the patch behind
+    return loss

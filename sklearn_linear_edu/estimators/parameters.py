@@ -150,7 +150,7 @@ def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regul
     check_penalty(penalty, shape)
     penalty = penalty.prepared(n_features)
     parts = penalty, l1_ratio * each, (1 - l1_ratio) * each, positive, unit
-    if penalty.is_l1() or not each.any():
+    if penalty.piecewise_linear or not each.any():
         return ElasticNet(L1(), *parts[1:])
     if penalty.elementwise:
         return Regularizer(*parts)

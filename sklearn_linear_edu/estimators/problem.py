@@ -15,6 +15,7 @@ from ..data.moments import BadColumn, Moments
 from ..data.narrowing import Basis, narrowed
 from ..data.rows import Dataset, Rows
 from ..data.sparse import Sparse
+from ..losses import Loss
 from ..objective.baseline import baseline_of, check
 from ..objective.cost import Objective
 from ..training.diagnosis import column_name
@@ -178,6 +179,7 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
             "Input y contains only values too small to square in float64. Rescale them."
         )
     shape, loss = (len(moments.y_mean), len(moments.mean)), encoding.loss
+    loss.refuse_patches(Loss)
     penalty = penalty_of(model, shape, seen + encoding.total)
     if penalty.bounded and len(loss.null_directions(shape[0])):
         raise ValueError(
@@ -206,7 +208,7 @@ def build_narrow(model: Any, data: Dataset, encoding: Encoding) -> Problem | Non
     explains which columns can go.
     """
     alpha, l1_ratio = model._alpha_and_l1_ratio()
-    alike = getattr(model, "penalty_factor", None) is None and model._penalty().is_l1()
+    alike = getattr(model, "penalty_factor", None) is None and model._penalty().piecewise_linear
     if not (isinstance(data, Rows) and isinstance(data.X, Sparse) and alike and alpha > 0):
         return None
     if model.positive is not False or encoding.total == 0 or encoding.one_class:

@@ -18,10 +18,18 @@ def check_loss(loss: Loss, y: Array) -> None:
     """Raise ``ValueError`` unless the loss is convex and has the derivatives that it claims."""
     if type(loss).__module__.startswith(f"{__package__}."):
         return
+    from .softmax import Softmax
+
     name, distinct = type(loss).__name__, np.unique(y)
     targets = distinct[np.linspace(0, len(distinct) - 1, min(len(distinct), 7)).astype(int), None]
     with np.errstate(all="ignore"):
         zero, is_elementwise = np.zeros((1, len(OFFSETS))), len(loss.blocks(2)) > 1
+        if is_elementwise and isinstance(loss, Softmax):
+            raise ValueError(
+                f"{name} overrides the value or derivative of Softmax, which couples a row's "
+                "scores. A loss of your own must treat each score alone: subclass Logistic, and "
+                "each class is fitted against the rest."
+            )
         if is_elementwise:
             # A fit starts at scores near 0, and ends near the best score for each target. That is
             # y itself for a loss of the residual, but log y under a log link.

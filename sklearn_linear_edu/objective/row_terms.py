@@ -26,7 +26,7 @@ class RowTerms(NamedTuple):
     @classmethod
     def of(cls, loss: Loss, rows: Rows, Z: Array) -> "RowTerms":
         """Evaluate the loss at the scores Z, and its derivatives too if it has ``all_terms``."""
-        if loss.all_terms is None or loss.is_patched():
+        if loss.all_terms is None:
             return cls(mean_loss(loss, Z, rows.y, rows.weight), Z)
         slopes, curvatures = np.empty_like(Z), np.empty_like(Z)
 

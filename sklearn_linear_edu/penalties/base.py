@@ -52,9 +52,6 @@ class Penalty(Parameters):
     #: Whether it is |w|: a line on each side of 0, for which there are exact algorithms.
     piecewise_linear = False
 
-    def is_l1(self) -> bool:
-        return self.piecewise_linear and not self.is_patched()
-
     def prepared(self, n_features: int) -> "Penalty":
         """The same penalty, ready to be called many times on this many columns."""
         return self

@@ -10,6 +10,7 @@ from .base import Penalty, total
 
 def check_penalty(penalty: Penalty, shape: tuple[int, int]) -> None:
     """Raise ``ValueError`` unless the penalty is convex, and ``prox`` minimises what it should."""
+    penalty.refuse_patches(Penalty)
     if type(penalty).__module__.startswith(f"{__package__}."):
         return
     name, rng = type(penalty).__name__, np.random.default_rng(0)

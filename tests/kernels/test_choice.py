@@ -55,23 +55,6 @@ def test_a_patched_step_is_the_one_that_runs(monkeypatch):
     assert not Ridge(optimizer="adam", **STEPS).fit(X, Y).coef_.any()
 
 
-@pytest.mark.parametrize("optimizer", ["auto", "lbfgs"])
-def test_a_patched_loss_is_the_one_that_is_minimised(optimizer, monkeypatch):
-    expected = LogisticRegression(20.0).fit(X, Y > 0).coef_
-    for name in ("value", "derivative", "curvature"):
-        formula = getattr(losses.Logistic, name)
-        monkeypatch.setattr(losses.Logistic, name, lambda *given, f=formula: 5 * f(*given))
-    model = LogisticRegression(100.0, optimizer=optimizer, tol=None, max_iter=30)
-    assert_allclose(model.fit(X, Y > 0).coef_, expected, rtol=1e-5)
-
-
-def test_a_patched_penalty_is_the_one_that_is_minimised(monkeypatch):
-    expected, prox = Lasso(0.2).fit(X, Y).coef_, L1.prox
-    monkeypatch.setattr(L1, "value", lambda self, w: 2 * np.abs(w))
-    monkeypatch.setattr(L1, "prox", lambda self, w, step: prox(self, w, 2 * step))
-    assert_allclose(Lasso(0.1).fit(X, Y).coef_, expected, rtol=1e-5)
-
-
 def test_the_kernels_stand_in_for_every_built_in_loss_and_rule():
     rules = {n for n in optimizers.__all__ if getattr(optimizers, n).is_update_rule}
     assert set(choice.RULES) == rules - {"UpdateRule"}
@@ -102,7 +85,7 @@ for model in Lasso(0.05), LogisticRegression(optimizer="sgd", max_iter=3, tol=No
 @pytest.fixture
 def tells_at_once(monkeypatch):
     monkeypatch.setattr(choice, "_seconds_without_kernels", 0.0)
-    monkeypatch.setattr(choice, "PATIENCE", 1e-12)
+    monkeypatch.setattr(choice, "SECONDS_BEFORE_NOTICE", 1e-12)
 
 
 def test_missing_kernels_are_mentioned_once(in_numpy, tells_at_once, caplog):

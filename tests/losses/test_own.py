@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from benchmarks.conic_oracle import GeneralCost
 from benchmarks.homework import MyGroups, MyHinge, MyHuber, MyL1, MyLogistic, MyPoisson
-from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, losses
+from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, Ridge, losses
 from sklearn_linear_edu.exceptions import SeparationWarning
 from sklearn_linear_edu.inference import summary
 from sklearn_linear_edu.losses import Loss
@@ -171,3 +171,39 @@ def test_another_parabola_is_not_taken_for_least_squares(n, penalty):
     model = GeneralizedRegressor(0.5, loss=Twice(), penalty=penalty).fit(X, y)
     halved = GeneralizedRegressor(0.25, penalty=penalty).fit(X, y)
     assert_allclose(model.coef_, halved.coef_, atol=1e-5)
+
+
+@pytest.mark.parametrize("where", ["object", "class", "subclass"])
+@pytest.mark.parametrize("name", sorted(set(losses.__all__) - {"Loss"}))
+def test_a_built_in_loss_with_a_replaced_method_is_refused(name, where, monkeypatch):
+    cls = getattr(losses, name)
+    loss = type("Heir", (cls,), {})() if where == "subclass" else cls()
+    monkeypatch.setattr(loss if where == "object" else type(loss), "derivative", lambda *_: 0)
+    classifies = name in ("Logistic", "Softmax", "Hinge", "SquaredHinge")
+    model = (GeneralizedClassifier if classifies else GeneralizedRegressor)(loss=loss)
+    with pytest.raises(ValueError, match=f"shortcuts of {name} no longer match"):
+        model.fit(X, COUNTS.clip(0, 2))
+
+
+def test_a_replaced_method_is_refused_where_the_loss_is_no_parameter(monkeypatch):
+    monkeypatch.setattr(losses.Squared, "value", lambda self, z, y: np.abs(z - y))
+    with pytest.raises(ValueError, match="Write a subclass"):
+        Ridge().fit(X, Y)
+
+
+def test_a_method_may_be_replaced_in_a_loss_of_ones_own():
+    class Mine(Loss):
+        pass
+
+    Mine.value, Mine.derivative = (lambda _, z, y: (z - y) ** 2 / 2), (lambda _, z, y: z - y)
+    fitted = GeneralizedRegressor(loss=Mine(), penalty=None).fit(X, Y)
+    assert_allclose(fitted.coef_, Ridge(0).fit(X, Y).coef_, atol=1e-8)
+
+
+def test_a_new_formula_for_softmax_is_refused_with_the_reason():
+    class Smoothed(losses.Softmax):
+        def derivative(self, z, y):
+            return super().derivative(z, 0.9 * y + 0.1 / y.shape[1])
+
+    with pytest.raises(ValueError, match="couples a row's scores"):
+        GeneralizedClassifier(loss=Smoothed()).fit(X, COUNTS.clip(0, 2))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import lsq_linear
+from sklearn.base import clone
 from sklearn.linear_model import MultiTaskLasso
 
 from sklearn_linear_edu import GeneralizedRegressor
@@ -109,3 +110,12 @@ def test_weights_that_must_be_shares():
     w = cp.Variable(5, nonneg=True)
     cp.Problem(cp.Minimize(cp.sum_squares(X @ w - Y[:, 0])), [cp.sum(w) == 1]).solve(cp.CLARABEL)
     assert_allclose(model.coef_, w.value, atol=1e-5)
+
+
+@pytest.mark.parametrize("penalty", [L1(), GroupLasso([0, 0, 1, 1, 2])], ids=["L1", "groups"])
+@pytest.mark.parametrize("on_class", [True, False])
+def test_a_built_in_penalty_with_a_replaced_method_is_refused(penalty, on_class, monkeypatch):
+    penalty = clone(penalty)
+    monkeypatch.setattr(type(penalty) if on_class else penalty, "prox", lambda *_: 0)
+    with pytest.raises(ValueError, match="Write a subclass"):
+        GeneralizedRegressor(penalty=penalty).fit(X, Y)
