@@ -26,7 +26,7 @@ LOSSES = "Squared", "Logistic", "Softmax", "Poisson", "Huber", "Quantile", "Hing
 RULES = "GradientDescent", "SGD", "Momentum", "Nesterov", "Adagrad", "RMSprop", "Adam"
 BUILT_IN = frozenset([*LOSSES, *RULES, "L1"])
 #: Without the kernels, we say so once their NumPy forms have run for this many seconds in all.
-PATIENCE = 1.0
+SECONDS_BEFORE_NOTICE = 1.0
 MISSING_KERNELS = (
     "sklearn_linear_edu was installed without its compiled kernels, which makes this fit much "
     "slower, though no less accurate. To get them, install a C compiler and Python's headers. Then "
@@ -69,6 +69,6 @@ def _run_and_tell_once(numpy_form: Callable[..., Any], *arguments: Any, **named:
     result = numpy_form(*arguments, **named)
     before = _seconds_without_kernels
     _seconds_without_kernels += perf_counter() - began
-    if before < PATIENCE <= _seconds_without_kernels:
+    if before < SECONDS_BEFORE_NOTICE <= _seconds_without_kernels:
         logging.getLogger(_PACKAGE).warning(MISSING_KERNELS)
     return result

@@ -1,6 +1,6 @@
 """The types of the kernels in compiled.pyx.
 
-A loss, a penalty or another object of a higher layer is ``Any`` here. A kernel only reads its
+A loss, a penalty or another object of a higher layer is ``Any`` here. A kernel only uses its
 attributes, so this layer does not import its class.
 """
 

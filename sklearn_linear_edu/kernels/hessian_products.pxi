@@ -65,7 +65,7 @@ def many_outputs_product(
     cdef LineReader X = A.X
     cdef Py_ssize_t group, j, k, n, P = V.shape[0], K = V.shape[1], D = X.length, work = 0
     cdef float[::1] u = np.empty(K, np.float32), b = np.zeros(K, np.float32), total = b.copy()
-    cdef float scale, offset, strength, mixed
+    cdef float scale, offset, strength, q_dot_u
     require(K % LANES == 0, "whole groups of outputs")
     require(K == d.shape[1] == q.shape[1] == W.shape[1] == product.shape[1], "equal widths")
     require(P == W.shape[0] == product.shape[0] and q.shape[0] in (0, X.count), "equal lengths")
@@ -83,9 +83,9 @@ def many_outputs_product(
             for group in range(K // LANES):
                 k = group * LANES
                 group_scores(X, n, W, k, &b[k], &u[k])
-            mixed = group_dot(K, &q[n, 0], &u[0]) if q.shape[0] else 0.0
+            q_dot_u = group_dot(K, &q[n, 0], &u[0]) if q.shape[0] else 0.0
             for k in range(K):
-                u[k] = d[n, k] * (u[k] - mixed)
+                u[k] = d[n, k] * (u[k] - q_dot_u)
                 total[k] += u[k]
             for group in range(K // LANES):
                 k = group * LANES

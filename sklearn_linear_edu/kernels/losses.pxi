@@ -18,9 +18,9 @@ cdef class Squared(Loss):
 
 cdef class Logistic(Loss):
     cdef double derivative(self, double z, double y, Py_ssize_t k) noexcept nogil:
-        cdef double near = y > 0.5
-        cdef double sign = 2 * near - 1
-        return (near - y) - sign / (1 + exp(sign * z))
+        cdef double nearest_label = y > 0.5
+        cdef double sign = 2 * nearest_label - 1
+        return (nearest_label - y) - sign / (1 + exp(sign * z))
 
 
 cdef class Softmax(Loss):

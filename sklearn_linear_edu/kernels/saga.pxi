@@ -4,7 +4,8 @@ def saga_updates(loss, penalty, rows, table, double a, const double[::1] wait, b
     """The kernel for both epochs in optimizers/saga_epochs.py. It changes the table in place.
 
     Here the table's W and mean are transposed, so that a column's K numbers lie side by side. N is
-    the number of rows in the whole epoch.
+    the number of rows in the whole epoch, and a is the learning rate. ``wait`` has the mean number
+    of steps from one update of each column to the next.
     """
     cdef double[:, ::1] W = table.W, mean = table.mean, memory = table.memory
     cdef Py_ssize_t P = W.shape[0], K = W.shape[1], visit, j, k, n, p, work = 0

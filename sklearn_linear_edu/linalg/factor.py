@@ -157,10 +157,11 @@ def _root_of(H: Array) -> Array:
 class Factor:
     """A factorisation of H that can solve H x = g even if H is singular.
 
-    H is first scaled to a unit diagonal, so that the columns' units do not decide its rank. Then we
-    use the first of three methods that applies:
+    H is first scaled to a unit diagonal, so that the columns' units do not decide its rank.
+    (Without ``equilibrate``, all columns get the same scale.) Then we use the first of three
+    methods that applies:
 
-        1. Cholesky, if H is well conditioned. The factor is ``lower``.
+        1. Cholesky, unless H is ill conditioned. The factor is ``lower``.
         2. Pivoted Cholesky, if ``along`` shows that some columns depend exactly on the others.
         3. The SVD of ``root()``, which returns a B with B'B = H.
 
@@ -189,7 +190,7 @@ class Factor:
         self.lower = cholesky(scaled)
         if self.lower is not None:
             self.weakest = least_eigenvalue(self.lower) if root else DAMPING
-            if root is None or self.weakest > max(1e-10, 100 * noise.max() ** 2):
+            if root is None or self.weakest > max(ILL_CONDITIONED, 100 * noise.max() ** 2):
                 return
         self.lower, self._noise = None, noise
         self._root = (lambda: root() * scale) if root else partial(_root_of, scaled)
@@ -262,8 +263,9 @@ class Factor:
         )
 
     def solve(self, g: Array, noise: float = 0.0) -> Array:
-        """Return H^+ g, for a vector g or for each row of a matrix. H^+ is the pseudoinverse.
+        """Solve H x = g, for a vector g or for each row of a matrix.
 
+        If H is singular, x = H^+ g, where H^+ is the pseudoinverse in the scaled coordinates.
         Along nearly null directions, components of g below ``noise`` are dropped, because dividing
         by a tiny curvature would amplify what is only rounding error.
         """
@@ -275,15 +277,16 @@ class Factor:
             x[..., known.basic] = cholesky_solve(known.lower, g[..., known.basic])
             return self.scale * (x - self._null_part(x))
         # H = V diag(sigma^2) V', so H^+ g = V diag(1 / sigma^2) V' g.
-        along = g @ self.basis.T
-        along[(np.abs(along) < noise) & (self.sigma < 1e-5)] = 0.0
-        return self.scale * (along / self.sigma**2 @ self.basis)
+        components = g @ self.basis.T
+        components[(np.abs(components) < noise) & (self.sigma < 1e-5)] = 0.0
+        return self.scale * (components / self.sigma**2 @ self.basis)
 
     def unsolved(self, g: Array) -> Array:
         """g - H H^+ g: the part of g along which H has no curvature, or 0 if that is only rounding.
 
         A real part can be tiny beside the rest of g. For example, the slope of an L1 penalty is
-        tiny for a column of huge scale. So we drop no more than rounding can explain.
+        tiny for a column of huge scale. So we drop no more than rounding can explain, and never
+        more than a billionth of g, however weak H's other directions are.
         """
         if not self.singular:
             return np.zeros_like(g)
@@ -295,8 +298,8 @@ class Factor:
     def _null_part_error(self, g: Array) -> float:
         """Estimate the error in ``_null_part(g)`` that comes from inexact null vectors.
 
-        The error in a null vector lies mostly along the weakest other directions. It is the
-        columns' noise divided by their singular value, or by its square if H itself was factored.
+        Noise e in the columns tilts a null vector by e / sigma towards a direction whose singular
+        value is sigma, or by e / sigma^2 if H itself was factored.
         """
         if known := self.dependence:
             amplified = cholesky_solve(known.lower, g[..., known.basic])

@@ -14,6 +14,8 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 #: A pass that reads fewer entries than this takes a few milliseconds, and threads gain nothing.
 ENTRIES_FOR_THREADS = 2**23
+#: The most slices in a pass, and so the most threads that can share it.
+MOST_SLICES = 16
 _limiting = Lock()
 
 
@@ -23,13 +25,14 @@ def _blas() -> Any:
 
 
 def over_rows(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T]:
-    """``work`` on consecutive slices of the rows, with as many threads as BLAS may use.
+    """Run ``work`` on consecutive slices of the rows of X or X', in as many threads as BLAS may.
 
     That is the limit which joblib's workers and ``threadpool_limits`` set. The slices depend on
     the data alone, so sums do not change with the number of threads. No thread outlives the
     call, which makes it safe to fork.
     """
-    n_slices = min(16, 2 * (n_entries // ENTRIES_FOR_THREADS) or 1)
+    # An even number of slices gives two threads equal shares.
+    n_slices = min(MOST_SLICES, 2 * (n_entries // ENTRIES_FOR_THREADS) or 1)
     if n_slices == 1:
         return [work(slice(n_rows))]
     slices = [
@@ -76,7 +79,7 @@ def _in_threads(work: Callable[[slice], T], slices: list[slice], n_threads: int)
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Hold BLAS to one thread, for a call of SciPy's LAPACK that is too short to gain from more.
+    """Hold BLAS to one thread, while our own threads run or for a short call of SciPy's LAPACK.
 
     NumPy and SciPy each bring a pool of threads, which spin for a while after a call and then
     fight for the cores. The limit is the whole process's, so only one thread at a time may set it

@@ -168,14 +168,14 @@ class Derived:
         return CurvatureFloor(cast("Loss", self), fraction)
 
     def tangent_gap(self, z: Array, y: Array, u: Array, change: Array) -> float:
-        """Return a factor c that bounds each row's part of the duality gap, or else infinity.
+        """Return a factor t that bounds each row's part of the duality gap, or else infinity.
 
         u is a step in the scores, and ``change`` is the change in slope that it is predicted to
         make. Take the tangent to the loss whose slope is loss'(z) + change. The claim is that, at
-        z, this tangent lies at most c * u * change below the loss, in every row.
+        z, this tangent lies at most t * u * change below the loss, in every row.
 
         If the slope gains that much between z and z + 2 u, the tangent touches the loss in that
-        interval, and convexity gives c = 2.
+        interval, and convexity gives t = 2.
         """
         slope = self.derivative(z, y)
         gain = np.sign(u) * (self.derivative(z + 2 * u, y) - slope)

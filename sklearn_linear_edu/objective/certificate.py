@@ -42,7 +42,7 @@ from .rounding import gradient_noise, null_direction_noise
 
 #: The most multiply-adds to spend on a Hessian. Beyond that, conjugate gradients are used.
 MAX_HESSIAN_WORK = 3e11
-#: On sparse data, conjugate gradients go first if H takes this many for each entry of X.
+#: On sparse data, conjugate gradients go first if H takes this many multiply-adds for each entry.
 SPARSE_WORK = 3000
 #: A Hessian that takes fewer multiply-adds than this (a tenth of a second) is always formed.
 SMALL_WORK = 5e8
@@ -102,7 +102,7 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
             return _bound(J, point, penalty.l2 * theta - point.gradient, 0.0, noise)
         if (gap := _by_intercepts(J, point, noise)) is not None:
             return gap
-    if (H := J.workspace.hessian) and penalty.smooth and H.inverts(J):
+    if (H := J.workspace.hessian) and penalty.smooth and H.is_whole_hessian_of(J):
         # J is quadratic, so J - J* is exactly g' H^-1 g / 2.
         return float((H.factor.solve(point.gradient) * point.gradient).sum()) / 2
     differentiable, slope = penalty.with_known_slope(theta, point.gradient)
@@ -129,7 +129,7 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
         violated = penalty.unpenalized & ~moved & (dual > noise)
         if not violated.any():
             if tight and curvature:
-                noise = noise * _left_by_step(J, point)
+                noise = noise * _noise_fraction_after_step(J, point)
             # The bound ignores slopes below the rounding error. Under a weak L2 penalty those can
             # still cause a long step d, so we return at least its L2 term, sum_j l2_j d_j^2 / 2.
             # Under a non-smooth penalty, a weight that would cross 0 stops there, and is left out.
@@ -191,7 +191,7 @@ def _noise(J: Objective, point: Point) -> Array | float:
     return 0.0 if J.coordinates is None else gradient_noise(J, point) * J.coordinates.rms
 
 
-def _left_by_step(J: Objective, point: Point) -> float:
+def _noise_fraction_after_step(J: Objective, point: Point) -> float:
     """Return the fraction of the gradient's rounding error to allow after a Newton step.
 
     The bound ignores slopes up to ``gradient_noise``, which can hide that times sum_j |w_j| of the
@@ -205,13 +205,13 @@ def _left_by_step(J: Objective, point: Point) -> float:
 
 
 def _bound(
-    J: Objective, point: Point, dual: Array, of_the_step: float, noise: Array | float
+    J: Objective, point: Point, dual: Array, step_term: float, noise: Array | float
 ) -> float:
-    """Evaluate the module's bound for v = ``dual``. ``of_the_step`` is t d' H_loss d."""
+    """Evaluate the module's bound for v = ``dual``. ``step_term`` is t d' H_loss d."""
     c, gap = J.penalty.dual_gap(point.theta, dual, noise)
     if c < 1:
         gap += (1 - c) * J.loss_part(point)
-    return max(gap, 0.0) + c * of_the_step
+    return max(gap, 0.0) + c * step_term
 
 
 def _by_intercepts(J: Objective, point: Point, noise: Array | float) -> float | None:
@@ -258,7 +258,7 @@ def _newton_step(J: Objective, point: Point, slope: Array, moved: Array) -> tupl
         # A row whose loss is linear or saturated can have a slope but no curvature.
         if not J.is_least_squares:
             flat = H.factor.unsolved(point.gradient[part])
-            if _is_real(J, point, np.abs(flat).max(), H.noise.max()):
+            if _exceeds_rounding(J, point, np.abs(flat).max(), H.noise.max()):
                 slope_left[part] += flat
     return step, slope_left
 
@@ -270,7 +270,7 @@ def _step_by_products(J: Objective, point: Point, g: Array, moved: Array) -> Arr
     """
     work, stored = hessian_work(J, moved), J.data.n_stored
     if work > MAX_HESSIAN_WORK:
-        step, done = solve_by_products(J, point, -g, moved, 1e-6, 5000, _rounding(J, point))
+        step, done = solve_by_products(J, point, -g, moved, 1e-6, 5000, _residual_floor(J, point))
         return step if done else np.full(J.shape, np.inf)
     if (
         stored < J.data.n_rows * J.shape[1]
@@ -278,12 +278,12 @@ def _step_by_products(J: Objective, point: Point, g: Array, moved: Array) -> Arr
         and J.coordinates
     ):
         most = min(int(work / stored / 30), 2000)
-        step, done = solve_by_products(J, point, -g, moved, 0.0, most, _rounding(J, point))
+        step, done = solve_by_products(J, point, -g, moved, 0.0, most, _residual_floor(J, point))
         return step if done else None
     return None
 
 
-def _rounding(J: Objective, point: Point) -> float:
+def _residual_floor(J: Objective, point: Point) -> float:
     """Return the residual at which conjugate gradients may stop.
 
     A slope this small changes J by a millionth only along a direction in which the standardised
@@ -292,7 +292,7 @@ def _rounding(J: Objective, point: Point) -> float:
     return 1e-13 * (J.baseline.steepness * max(point.cost, 1e-10 * J.null_cost)) ** 0.5
 
 
-def _is_real(J: Objective, point: Point, slope: float, column_noise: float) -> bool:
+def _exceeds_rounding(J: Objective, point: Point, slope: float, column_noise: float) -> bool:
     """Whether a slope along a direction without curvature is more than rounding error.
 
     Rounding can make a slope of the columns' own error times the loss's typical derivative, plus
@@ -323,7 +323,10 @@ def _effect(J: Objective, point: Point, step: Array, moved: Array) -> _Linearize
 
 
 def _linearize(loss: Loss, step: Array, moved: Array, rows: Rows, Z: Array) -> _Linearized:
-    """Return H_loss d, d' H_loss d and the tangent gap t, for the step d on these rows."""
+    """Return H_loss d, d' H_loss d and the tangent gap t, for the step d on these rows.
+
+    The first is needed only for weights that the step holds fixed, so it is 0 if all are ``moved``.
+    """
     U = rows.scores(step)
     change = loss.hessian(Z, rows.y).times(U)
     factor, change = loss.tangent_gap(Z, rows.y, U, change), rows.weight[:, None] * change

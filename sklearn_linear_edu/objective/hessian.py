@@ -121,7 +121,7 @@ class Hessian:
         """The factorisation that solves H x = g. It uses ``root`` if H is ill-conditioned."""
         return Factor(self.matrix, lambda: self.root, self.noise, along=self._along)
 
-    def inverts(self, J: Objective) -> bool:
+    def is_whole_hessian_of(self, J: Objective) -> bool:
         """Whether it is the whole Hessian of this quadratic J, and is well conditioned."""
         whole = J.is_least_squares and len(self.mask) == 1 and np.array_equal(self.l2, J.penalty.l2)
         return whole and J.coordinates is not None and self.factor.lower is not None
