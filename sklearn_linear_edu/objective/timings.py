@@ -111,7 +111,5 @@ class Timings:
         root allows for that.
         """
         fraction = n_columns / self.P
-        entries = max(
-            self.stored * fraction**0.5 / n_columns, 1.0
-        )  # even empty ones take time
+        entries = max(self.stored * fraction**0.5 / n_columns, 1.0)  # even empty ones take time
         return 2 * n_weights * (entries * STORED if self.sparse else self.N * AXPY)

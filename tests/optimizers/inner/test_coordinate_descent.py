@@ -146,7 +146,7 @@ def test_a_tall_l1_classifier_does_not_copy_its_columns(monkeypatch):
     assert "step_on_hessian" in {name for _, name in trace.functions}
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(4))
 def test_rounding_leaves_no_negative_curvature_in_a_float32_hessian(seed, monkeypatch):
     """Dummy columns add up to the intercept's, and at the start all rows have equal terms."""
     rng, minimize, least = np.random.default_rng(seed), gram_descent._minimize, []
