@@ -153,3 +153,10 @@ def test_a_seed_gives_the_same_weights_dense_or_sparse(seed, name):
         not first.any()
         or (model.set_params(random_state=seed ^ 1).fit(X, y, weight).coef_ != first).any()
     )
+
+
+@pytest.mark.parametrize("seed, size", [(7001898, "small"), (7100126, "medium")])
+def test_l1_softmax_proves_its_minimum_where_one_column_is_hardly_penalised(seed, size):
+    case = hard_case(seed, size)
+    model = case.model.fit(case.X, case.y, sample_weight=case.cost.s)
+    assert model.converged_ and not np.median(model.coef_, axis=0).any()

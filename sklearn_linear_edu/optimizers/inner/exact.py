@@ -38,7 +38,20 @@ def exact_step(J: Objective, point: Point, mask: Array | None = None) -> Array:
             step[part] = -H.factor.solve(g, noise)
         else:
             step[part] = _proximal_minimum(H, g, w, J.penalty.take(part[1]), noise) - w
+    if len(J.null_directions) and J.penalty.l1 is not None:
+        _shift_to_medians(J.penalty, point.theta, step)
     return step
+
+
+def _shift_to_medians(penalty: Regularizer, theta: Array, step: Array) -> None:
+    """Extend the step so that each column's softmax weights have the least L1 penalty.
+
+    The loss ignores a shift of a column's K weights, and L1 is least where their median is 0. The
+    active-set method overlooks that for a column whose penalty is tiny beside the others'.
+    """
+    w, only_l1 = theta + step, penalty.nonsmooth & (penalty.l2 == 0)
+    overlooked = only_l1 & w.all(axis=0) & (np.sign(w).sum(axis=0) != 0)
+    step[:, overlooked] = (w - np.median(w, axis=0) - theta)[:, overlooked]
 
 
 def _proximal_minimum(
