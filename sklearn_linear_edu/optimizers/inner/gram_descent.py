@@ -26,7 +26,7 @@ from .base import (
 from .cholesky import float32_suffices
 from .exact import exact_step
 from .kept_hessian import KeptHessian
-from .preconditioners import DAMPING_UNDER_L1, float32_rows
+from .preconditioners import DAMPING, float32_rows
 
 #: The sweeps that come before the active-set method, on a model so small that it needs no more.
 FEW_SWEEPS = 2
@@ -71,7 +71,7 @@ class GramDescent(InnerSolver):
             self.factors = [ActiveFactor() for _ in self.hessian.blocks]
         G, W = (each.reshape(len(J.blocks), 1, -1).copy() for each in (point.gradient, point.theta))
         for H, g, w, factor in zip(self.hessian.blocks, G, W, self.factors, strict=True):
-            _minimize(model, H, g, w, penalty, factor, accuracy.error)
+            _minimize_despite_rounding(model, H, g, w, penalty, factor, accuracy.error)
         return Step(W.reshape(J.shape) - point.theta, error)
 
 
@@ -97,11 +97,35 @@ def step_on_hessian(model: QuadraticModel, mask: Array, error: float) -> Step:
         if len(k):
             part, penalty = (outputs[k], columns), J.penalty.take(columns)
             H = loss_hessian(J.loss, outputs, mask[outputs], rows, point.scores)
-            H.flat[:: len(H) + 1] *= 1 + DAMPING_UNDER_L1 * (rows is not J.rows)
+            H.flat[:: len(H) + 1] *= 1 + DAMPING * (rows is not J.rows)
             g, w = point.gradient[part], point.theta[part]
-            _minimize(model, H, g[None], w[None], penalty, None, error)
+            _minimize_despite_rounding(model, H, g[None], w[None], penalty, ActiveFactor(), error)
             step[part] = w - point.theta[part]
     return Step(step, FLOAT32_ERROR)
+
+
+def _minimize_despite_rounding(
+    model: QuadraticModel,
+    H: Array,
+    G: Array,
+    W: Array,
+    penalty: Regularizer,
+    factor: ActiveFactor,
+    error: float,
+) -> None:
+    """Run ``_minimize`` for one row of weights, on a Hessian that may have been summed in float32.
+
+    If many rows have equal terms, their rounding errors add up instead of cancelling. That can give
+    a singular H some negative curvature, along which the weights run away. We then add ten times
+    the usual damping to H, and start again. To add so much always would slow down collinear data.
+    """
+    start = W.copy()
+    _minimize(model, H, G.copy(), W, penalty, factor, error)
+    move = (W - start)[0]
+    if not 0 <= move @ H @ move < np.inf:
+        H.flat[:: len(H) + 1] *= 1 + 10 * DAMPING
+        W[:], factor.size = start, 0
+        _minimize(model, H, G, W, penalty, factor, error)
 
 
 def _minimize(

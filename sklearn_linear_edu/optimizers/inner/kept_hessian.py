@@ -11,7 +11,7 @@ from ..._typing import Array
 from ...objective.loss_hessian import hessian_from_rows
 from ...objective.timings import Timings
 from .base import FLOAT32_ERROR, Accuracy, QuadraticModel
-from .preconditioners import DAMPING, DAMPING_UNDER_L1, float32_rows
+from .preconditioners import DAMPING, float32_rows
 
 #: After a step whose relative decrease is below this, the Hessian has hardly changed.
 SHORT_STEP = 4e-4
@@ -56,7 +56,7 @@ class KeptHessian:
         h = J.row_hessians(point)
         self.blocks = [hessian_from_rows(h.of_outputs(own), everything, rows) for own in blocks]
         for H in self.blocks:
-            H.flat[:: len(H) + 1] *= 1 + (DAMPING if J.penalty.smooth else DAMPING_UNDER_L1)
+            H.flat[:: len(H) + 1] *= 1 + DAMPING
         return FLOAT32_ERROR
 
 

@@ -20,10 +20,6 @@ from ...objective.point import Point, over_hessians
 
 #: The fraction of its diagonal that is added to a Hessian, to cover float32's rounding.
 DAMPING = 2e-6
-#: The same for coordinate descent, which runs away along a direction of negative curvature, where a
-#: factorisation would only fail. This covers the worst case, a sum of equal terms, whose rounding
-#: errors do not cancel.
-DAMPING_UNDER_L1 = 2e-5
 #: Factors of up to this size are inverted, so that one call of NumPy serves all the outputs.
 LARGEST_INVERTED = 150
 

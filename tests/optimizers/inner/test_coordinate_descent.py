@@ -11,7 +11,7 @@ from benchmarks.datasets import correlated
 from benchmarks.generated import one_hot as random_one_hot
 from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, LogisticRegression
 from sklearn_linear_edu.objective.timings import Timings
-from sklearn_linear_edu.optimizers.inner import gram_descent, working_sets
+from sklearn_linear_edu.optimizers.inner import working_sets
 from sklearn_linear_edu.optimizers.inner.active_factor import ActiveFactor
 from sklearn_linear_edu.optimizers.inner.gram_descent import GramDescent
 from sklearn_linear_edu.optimizers.inner.working_sets import WorkingSets
@@ -146,20 +146,15 @@ def test_a_tall_l1_classifier_does_not_copy_its_columns(monkeypatch):
     assert "step_on_hessian" in {name for _, name in trace.functions}
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_rounding_leaves_no_negative_curvature_in_a_float32_hessian(seed, monkeypatch):
-    """Dummy columns add up to the intercept's, and at the start all rows have equal terms."""
-    rng, minimize, least = np.random.default_rng(seed), gram_descent._minimize, []
-    X = np.eye(3)[rng.integers(3, size=rng.integers(3000, 20_000))]
-    y = (X @ rng.normal(size=(3, 3)) + rng.gumbel(size=(len(X), 3))).argmax(axis=1)
-
-    def watched(model, H, *rest):
-        least.append(np.linalg.eigvalsh(H.astype(float))[0])
-        minimize(model, H, *rest)
-
-    monkeypatch.setattr(gram_descent, "_minimize", watched)
-    LogisticRegression(l1_ratio=1).fit(X, y)
-    assert min(least) > 0
+@pytest.mark.parametrize("n_classes", [3, 4])
+@pytest.mark.parametrize("n_rows", [1000, 7000, 10_000, 12_000])
+def test_negative_curvature_from_float32_ends_no_inexact_steps(n_rows, n_classes, no_fallback):
+    """A softmax's intercepts have a null direction, and at the start all rows have equal terms."""
+    for n_columns in (2, 5):
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(n_rows, n_columns))
+        Z = X @ rng.normal(size=(n_columns, n_classes)) + rng.gumbel(size=(n_rows, n_classes))
+        assert LogisticRegression(10, l1_ratio=1).fit(X, Z.argmax(axis=1)).converged_
 
 
 @pytest.mark.parametrize("intercept", [True, False])
