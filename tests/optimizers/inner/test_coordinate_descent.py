@@ -11,7 +11,7 @@ from benchmarks.datasets import correlated
 from benchmarks.generated import one_hot as random_one_hot
 from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, LogisticRegression
 from sklearn_linear_edu.objective.timings import Timings
-from sklearn_linear_edu.optimizers.inner import working_sets
+from sklearn_linear_edu.optimizers.inner import gram_descent, working_sets
 from sklearn_linear_edu.optimizers.inner.active_factor import ActiveFactor
 from sklearn_linear_edu.optimizers.inner.gram_descent import GramDescent
 from sklearn_linear_edu.optimizers.inner.working_sets import WorkingSets
@@ -148,8 +148,9 @@ def test_a_tall_l1_classifier_does_not_copy_its_columns(monkeypatch):
 
 @pytest.mark.parametrize("n_classes", [3, 4])
 @pytest.mark.parametrize("n_rows", [1000, 7000, 10_000, 12_000])
-def test_negative_curvature_from_float32_ends_no_inexact_steps(n_rows, n_classes, no_fallback):
+def test_negative_curvature_from_float32_ends_no_inexact_steps(n_rows, n_classes, monkeypatch):
     """A softmax's intercepts have a null direction, and at the start all rows have equal terms."""
+    monkeypatch.delattr(gram_descent, "exact_step")
     for n_columns in (2, 5):
         rng = np.random.default_rng(0)
         X = rng.normal(size=(n_rows, n_columns))
