@@ -289,7 +289,7 @@ def _scaling_advice(J: Objective, names: Names) -> str:
         return ""
     wide, narrow = varying[sd[varying].argmax()], varying[sd[varying].argmin()]
     off_center = varying[(np.abs(mean[varying]) / sd[varying]).argmax()]
-    name = {j: column_name(names, j) for j in (wide, narrow, off_center)}
+    name = {j: column_name(names, int(j)) for j in (wide, narrow, off_center)}
     ratio, offset = sd[wide] / sd[narrow], abs(mean[off_center]) / sd[off_center]
     size = max(sd[wide], 1 / sd[wide]) * J.intercept
     if ratio > 10:

@@ -137,13 +137,13 @@ def _minimize(
     """Alternate between the minimum for the present signs, and adding zeros to the active set."""
     l1, l2, sign = penalty.strength, penalty.l2, np.sign(w) * penalty.nonsmooth
     in_use = penalty.movable(w)
-    for i in np.flatnonzero(~in_use[factor.active])[::-1]:
+    for i in np.flatnonzero(~in_use[factor.active])[::-1].tolist():
         factor.remove(i)
     joining = np.setdiff1d(np.flatnonzero(in_use), factor.active)
     # ``room`` is the most weights that may join in one round.
     room, n_stalled, total_moved = 1 + factor.size // 16, 0, 0.0
     for _ in range(100 + 10 * len(w)):
-        for j in np.sort(joining):
+        for j in np.sort(joining).tolist():
             factor.add(H, j, l2[j])
         before, joined = w.copy(), factor.size
         _step_within_signs(factor, w, sign, (g + l1 * sign)[factor.active])

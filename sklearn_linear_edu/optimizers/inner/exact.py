@@ -74,9 +74,11 @@ def _first_guess(H: Hessian, g: Array, start: Array, penalty: Regularizer, noise
     That spares the exact method most of its factorisations, which on hard data are SVDs.
     """
     w, without_l2 = start.copy(), replace(penalty, l2=np.zeros(len(start)))  # H has the L2 term
-    ActiveFactor().minimize(H.matrix, g.copy(), w, without_l2, noise)
-    step = w - start
-    change = (g + H.times(step) / 2) @ step + penalty.nonsmooth_change(start, step)
+    # With far more weights in use than rows, the factor can overflow. Such a guess is dropped.
+    with np.errstate(over="ignore", invalid="ignore"):
+        ActiveFactor().minimize(H.matrix, g.copy(), w, without_l2, noise)
+        step = w - start
+        change = (g + H.times(step) / 2) @ step + penalty.nonsmooth_change(start, step)
     return w if change < 0 else start
 
 
