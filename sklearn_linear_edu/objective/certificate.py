@@ -105,6 +105,15 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     if (H := J.workspace.hessian) and penalty.smooth and H.is_whole_hessian_of(J):
         # J is quadratic, so J - J* is exactly g' H^-1 g / 2.
         return float((H.factor.solve(point.gradient) * point.gradient).sum()) / 2
+    return _by_newton_step(J, point, tight, noise)
+
+
+def _by_newton_step(J: Objective, point: Point, tight: bool, noise: Array | float) -> float:
+    """Return the bound for a Newton step d, or infinity if that gives no feasible dual point.
+
+    The step moves the unpenalised weights, and if ``tight`` all whose penalty is differentiable.
+    """
+    theta, penalty = point.theta, J.penalty
     differentiable, slope = penalty.with_known_slope(theta, point.gradient)
     moved = differentiable & (tight | penalty.unpenalized)
     for _ in range(10):  # a further round only adds violated sign constraints, and is rare

@@ -38,7 +38,7 @@ def exact_step(J: Objective, point: Point, mask: Array | None = None) -> Array:
             step[part] = -H.factor.solve(g, noise)
         else:
             step[part] = _proximal_minimum(H, g, w, J.penalty.take(part[1]), noise) - w
-    if len(J.null_directions) and J.penalty.l1 is not None:
+    if len(J.null_directions) and not J.penalty.smooth and J.penalty.l1 is not None:
         _shift_to_medians(J.penalty, point.theta, step)
     return step
 
