@@ -6,7 +6,7 @@ This solves the system that ``optimizers/inner/row_space.py`` derives,
 
 for K outputs and N rows. G is N x N, db is K x 1, and the other arrays are K x N. With an
 intercept, each row of da must sum to 0, and db is the Lagrange multiplier of that constraint. Under
-softmax, each column of da must sum to 0 as well.
+softmax, each column of da must sum to 0 as well, as each column of e does.
 """
 
 from typing import NamedTuple
@@ -59,7 +59,7 @@ def projected_cg(
     and U, the change in the scores, is summed along the way, because the loop stops by it.
     """
     (da, U, direction), db = np.zeros((3, *e.shape)), np.zeros((len(e), 1))
-    residual, size = -e / h, 1.0
+    residual, size = -e / h, np.float64(1.0)
     for _ in range(most_products):
         intercept_step = constraints.project(residual)
         db += intercept_step
@@ -69,7 +69,7 @@ def projected_cg(
         if np.vdot(h * residual, residual) <= -(error**2) * np.vdot(e, U):
             return da, db, U
         preconditioned = constraints.m * residual
-        size, previous = float(np.vdot(preconditioned, residual)), size
+        size, previous = np.vdot(preconditioned, residual), size
         direction = preconditioned + size / previous * direction
         change = direction @ G
         product = change + direction / h

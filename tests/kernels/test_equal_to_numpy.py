@@ -24,7 +24,7 @@ from sklearn_linear_edu.optimizers.inner.column_sweeps import ColumnSweeps
 from sklearn_linear_edu.penalties import L1
 
 compiled = pytest.importorskip("sklearn_linear_edu.kernels.compiled", reason="no C compiler")
-examples = settings(max_examples=40, deadline=None)
+examples = settings(max_examples=40, deadline=None, derandomize=True, database=None)
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 STORAGES = [np.ascontiguousarray, np.asfortranarray, np.float32, sp.csr_array]
 WITH_CONSTANTS = {"Quantile": losses.Quantile(0.3), "Huber": losses.Huber(0.4)}
@@ -148,7 +148,9 @@ def test_projected_cg(rng, n_outputs, coupled, intercept):
     A = matrix(rng, 3, density=1)
     G, shape = A @ A.T, (n_outputs, len(A))
     h, e = rng.uniform(0.01, 1, shape), rng.normal(size=shape)
-    constraints = Constraints.of(h / (1 + h * G.diagonal()), coupled and n_outputs > 1, intercept)
+    if coupled := coupled and n_outputs > 1:
+        e -= e.mean(axis=0)
+    constraints = Constraints.of(h / (1 + h * G.diagonal()), coupled, intercept)
 
     def solve(most_products):
         return choice.fastest(projected_cg)(G, h, e, constraints, 1e-9, most_products)
@@ -159,7 +161,7 @@ def test_projected_cg(rng, n_outputs, coupled, intercept):
 
 @pytest.mark.parametrize("rule", choice.RULES)
 @pytest.mark.parametrize("loss", choice.LOSSES)
-@settings(max_examples=4, deadline=None)
+@settings(examples, max_examples=4)
 @given(generators, st.sampled_from([np.array, sp.csr_array]), st.sampled_from([1, 3, 35]))
 def test_minibatch_updates(rule, loss, rng, storage, batch_size):
     rule = getattr(optimizers, rule)()
@@ -171,7 +173,7 @@ def test_minibatch_updates(rule, loss, rng, storage, batch_size):
 
 
 @pytest.mark.parametrize("loss", choice.LOSSES)
-@settings(max_examples=10, deadline=None)
+@settings(examples, max_examples=10)
 @given(generators, st.sampled_from([np.array, np.asfortranarray, sp.csr_array]))
 def test_lazy_sgd_updates(loss, rng, storage):
     X = storage(np.pad(matrix(rng, 20), [(0, 0), (0, 40)]))
@@ -181,7 +183,7 @@ def test_lazy_sgd_updates(loss, rng, storage):
 
 
 @pytest.mark.parametrize("loss", ["Squared", "Logistic", "Softmax", "Poisson", "Huber"])
-@settings(max_examples=15, deadline=None)
+@settings(examples, max_examples=15)
 @given(generators, st.sampled_from([np.array, np.asfortranarray, sp.csr_array]), st.booleans())
 def test_saga_updates(loss, rng, storage, is_very_sparse):
     X = np.pad(matrix(rng, 10), [(0, 0), (0, 700 * is_very_sparse)])  # which makes updates lazy
