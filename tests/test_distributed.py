@@ -21,6 +21,7 @@ from sklearn.model_selection import GridSearchCV
 
 from sklearn_linear_edu import (
     ElasticNet,
+    GeneralizedClassifier,
     GeneralizedRegressor,
     Lasso,
     LinearRegression,
@@ -175,6 +176,9 @@ def test_outliers_in_a_later_block():
         model = LogisticRegression().fit(blocks(far), blocks(LABELS))
         best = LogisticRegression().fit(far, LABELS).cost(far, LABELS)
         assert model.cost(far, LABELS) == pytest.approx(best, rel=1e-6)
+        svm = GeneralizedClassifier(0.01, loss="squared_hinge")
+        best = clone(svm).fit(far, LABELS).cost(far, LABELS)
+        assert svm.fit(blocks(far), blocks(LABELS)).cost(far, LABELS) == pytest.approx(best, 1e-6)
         far[300] = 1e20
         with pytest.warns(ConvergenceWarning, match="Row 300 holds"):
             Ridge().fit(blocks(far), blocks(Y))

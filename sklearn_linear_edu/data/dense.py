@@ -3,7 +3,7 @@
 It is copied whole only if it is small, or to lay it out for minibatches or coordinate descent.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
 
 import numpy as np
@@ -13,9 +13,9 @@ from sklearn.utils.extmath import row_norms
 
 from .._lazy import cached_property
 from .._typing import Array
-from ..kernels.choice import fastest
+from ..kernels.choice import kernel_or
 from ..kernels.lines import Lines
-from ..linalg.threads import over_rows
+from ..linalg.threads import in_threads
 from . import memory
 from .matrix import BLOCK, LARGE_MEAN_RATIO, MOST_COPIED_ENTRIES, Storage
 from .sparse import Sparse
@@ -117,7 +117,7 @@ class Dense(Storage):
             return Storage.gram_and_cross(self.take_rows(rows), d[rows], Y[rows])
 
         # An entry takes D / 2 multiply-adds, and about 8 of those take as long as reading it.
-        grams, crosses = zip(*over_rows(of_rows, N, self.n_stored * (1 + D // 16)), strict=True)
+        grams, crosses = zip(*in_threads(of_rows, N, self.n_stored * (1 + D // 16)), strict=True)
         return reduce(np.add, grams), reduce(np.add, crosses)
 
     def take_rows(self, rows: Array | slice) -> "Dense":
@@ -148,14 +148,14 @@ class Dense(Storage):
 
     def _power_sums(self, anchor: Array, weight: Array) -> Array:
         """Return ``power_sums``. Each thread takes some rows, or some columns if X is stored so."""
-        X, sums = self.array, fastest(power_sums)
+        X, sums = self.array, kernel_or(power_sums)
         if not self.readable:
             parts = [sums(np.ascontiguousarray(B), anchor, weight[r]) for r, B in self.blocks()]
         elif X.flags.c_contiguous:
-            parts = over_rows(lambda r: sums(X[r], anchor, weight[r]), len(X), X.size)
+            parts = in_threads(lambda r: sums(X[r], anchor, weight[r]), len(X), X.size)
         else:
             return np.hstack(
-                over_rows(lambda c: sums(X[:, c], anchor[c], weight), X.shape[1], X.size)
+                in_threads(lambda c: sums(X[:, c], anchor[c], weight), X.shape[1], X.size)
             )
         return reduce(np.add, parts)
 
@@ -176,7 +176,7 @@ class Dense(Storage):
             for rows, block in self.take_rows(part).blocks():
                 np.multiply(block - offset, scale, out=out[part][rows, : self.shape[1]])
 
-        over_rows(write, len(out), 2 * self.n_stored)  # it reads each entry, and writes it
+        in_threads(write, len(out), 2 * self.n_stored)  # it reads each entry, and writes it
 
     def squared_row_norms(self) -> Array:
         return np.concatenate([row_norms(block, squared=True) for _, block in self.blocks()])
@@ -205,6 +205,9 @@ class Dense(Storage):
         array = np.array(self.to_array(), np.result_type(self.dtype, np.float32))
         array[:, columns] *= 0
         return Dense(array)
+
+    def followed_by(self, blocks: Iterable[Array]) -> "Dense":
+        return Dense(np.vstack([self.to_array(), *blocks]))
 
     def row(self, n: int) -> tuple[Array, Array]:
         return np.arange(self.shape[1]), self.take_rows(slice(n, n + 1)).to_array()[0]

@@ -1,7 +1,7 @@
 """The operations that the algorithms need from an N x D matrix X, however it is stored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -142,6 +142,10 @@ class Storage(Matrix):
     @abstractmethod
     def with_zeros_in(self, columns: Array) -> "Storage":
         """A copy in which these columns are multiplied by 0, so a NaN in them still shows."""
+
+    @abstractmethod
+    def followed_by(self, blocks: Iterable[Array]) -> "Storage":
+        """A copy with these dense blocks of rows added at the end."""
 
     def sample_values(self, rows: Array, size: int) -> Array:
         """Sample each column as ``draw`` does, but also show the rare values.

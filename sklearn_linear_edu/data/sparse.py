@@ -1,6 +1,6 @@
 """A sparse matrix, whose operations take time in proportion to its non-zero entries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from .._lazy import cached_property
 from .._typing import Array
-from ..kernels.choice import fastest
+from ..kernels.choice import kernel_or
 from ..kernels.lines import Lines, SparseLines
 from .matrix import LARGE_MEAN_RATIO, Storage
 
@@ -71,7 +71,7 @@ class Sparse(Storage):
     def gram(self, d: Array, in_float32: bool = False) -> Array:
         N, D = self.shape
         if self.n_stored < BLAS_DENSITY * N * D:
-            return fastest(sparse_gram)(self.rows, np.ascontiguousarray(d, np.float64))
+            return kernel_or(sparse_gram)(self.rows, np.ascontiguousarray(d, np.float64))
         parts = (B * np.sqrt(d[rows])[:, None] for rows, B in self.blocks(min_rows=256))
         return sum((B.T @ B for B in parts), np.zeros((D, D)))
 
@@ -89,7 +89,7 @@ class Sparse(Storage):
         return self.array.toarray()
 
     def moments(self, weight: Array) -> tuple[Array, Array]:
-        mean, square = fastest(sparse_power_sums)(self.rows, np.ascontiguousarray(weight))
+        mean, square = kernel_or(sparse_power_sums)(self.rows, np.ascontiguousarray(weight))
         variance = square - mean**2
         full = np.flatnonzero(mean**2 > LARGE_MEAN_RATIO * variance)
         # E[x^2] - mean^2 cancels digits in these columns. We measure them again after subtracting
@@ -138,6 +138,9 @@ class Sparse(Storage):
     @np.errstate(invalid="ignore")
     def with_zeros_in(self, columns: Array) -> "Sparse":
         return self.with_values(self.rows.values * ~np.isin(self.rows.indices, columns))
+
+    def followed_by(self, blocks: Iterable[Array]) -> "Sparse":
+        return Sparse(sp.vstack([self._csr, *map(sp.csr_array, blocks)], format="csr"))
 
     def row(self, n: int) -> tuple[Array, Array]:
         stored = slice(self.rows.starts[n], self.rows.starts[n + 1])

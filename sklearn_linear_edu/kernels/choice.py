@@ -36,7 +36,9 @@ MISSING_KERNELS = (
 _seconds_without_kernels = 0.0
 
 
-def fastest(numpy_form: Form, *parts: Parameters, kernel: Callable[..., Any] | None = None) -> Form:
+def kernel_or(
+    numpy_form: Form, *parts: Parameters, kernel: Callable[..., Any] | None = None
+) -> Form:
     """Return the form of a loop that is to run. Both forms take the same arguments.
 
     ``parts`` are the loss, the penalty and the rule, as far as the loop calls them. ``kernel`` is

@@ -24,7 +24,7 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def over_rows(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T]:
+def in_threads(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T]:
     """Run ``work`` on consecutive slices of the rows of X or X', in as many threads as BLAS may.
 
     That is the limit which joblib's workers and ``threadpool_limits`` set. The slices depend on
@@ -42,10 +42,10 @@ def over_rows(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T
     if n_threads == 1:
         return [work(rows) for rows in slices]
     with one_thread():  # or each of our threads would start BLAS's own as well
-        return _in_threads(work, slices, n_threads)
+        return _share(work, slices, n_threads)
 
 
-def _in_threads(work: Callable[[slice], T], slices: list[slice], n_threads: int) -> list[T]:
+def _share(work: Callable[[slice], T], slices: list[slice], n_threads: int) -> list[T]:
     """Share the slices among this thread and new ones.
 
     These are plain threads, because an executor refuses work once the main thread has ended.

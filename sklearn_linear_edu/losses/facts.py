@@ -30,6 +30,12 @@ class RowHessians:
         """Each row's Hessian times its row of u."""
         return self.diagonal * u
 
+    def solve(self, change: Array) -> Array:
+        """Return a u for which ``times(u)`` is this change, in the rows that have curvature."""
+        return change / np.maximum(
+            self.diagonal if self.coupling is None else self.coupling, 1e-290
+        )
+
     def along(self, u: Array) -> Array:
         """u' H u for each row, as a sum of squares."""
         return (self.diagonal * u * u).sum(axis=1)

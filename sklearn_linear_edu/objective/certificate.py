@@ -34,6 +34,7 @@ import numpy as np
 from .._typing import Array
 from ..data.rows import Rows
 from ..losses import Loss
+from ..losses.facts import RowHessians
 from .cost import Objective
 from .hessian import hessian_work, independent_parts
 from .point import Point
@@ -223,33 +224,71 @@ def _bound(
     return max(gap, 0.0) + c * step_term
 
 
-def _by_intercepts(J: Objective, point: Point, noise: Array | float) -> float | None:
+def gap_at_dual_point(J: Objective, point: Point, R: Array) -> float:
+    """Return the bound for a solver's own guess R at the rows' derivatives, or infinity.
+
+    Newton's quadratic model predicts the derivatives at its minimum, and there the penalty balances
+    exactly those. So they are a feasible dual point. Under L1 or a weak L2, the true derivatives
+    are nearly feasible only after another step or two.
+    """
+    # The bound wants R as loss'(z) + H U, for a change U in the scores. A nearly saturated row may
+    # have a large U, which no tangent matches. Its derivative is tiny, so clipping U does no harm.
+    U = J.row_hessians(point).solve(R - J.row_derivatives(point)).clip(-0.2, 0.2)
+    gap = _by_intercepts(J, point, _noise(J, point), U)
+    return np.inf if gap is None or np.isnan(gap) else gap
+
+
+def _by_intercepts(
+    J: Objective, point: Point, noise: Array | float, U: Array | None = None
+) -> float | None:
     """Return the bound for a step d that moves only the intercepts, or None.
 
-    Such a step shifts all rows' scores equally, so it needs only a K x K Hessian. None means that
-    this shortcut does not apply.
+    Such a step shifts all rows' scores equally, so it needs only a K x K Hessian. U is a change in
+    the scores that is to come first. None means that this shortcut does not apply.
     """
     # The last column is all ones, except in a summary or where outlying rows were rescaled.
     has_ones = J.original and not J.summarized
     if not (has_ones and point.loss and point.loss.scores is not None):
         return None
     rows, H, g = J.rows, J.row_hessians(point), point.gradient[:, -1]
-    if len(J.null_directions):
-        curvature, basis = np.linalg.eigh(
-            H.mean(rows.weight) + J.null_directions.T @ J.null_directions
-        )
+    if U is not None:
+        g = g + rows.weight @ H.times(U)
+    if (step := _intercept_step(J, H, g) if J.intercept else 0 * g) is None:
+        return None
+    U = step[None] if U is None else U + step
+    change = H.times(U)
+    if (of_loss := _tangent_distance(J, point, U, change)) == np.inf:
+        return np.inf
+    dual = -point.loss.gradient - rows.X.transposed_times(rows.weight[:, None] * change)
+    dual[:, J.shape[1] - J.intercept :] = 0.0
+    c, of_penalty = J.penalty.dual_gap(point.theta, dual, noise)
+    of_loss = c * of_loss + (1 - c) * J.loss_part(point)
+    if of_loss > of_penalty and c < 1 and J.strictly_convex:
+        # Measured directly, the distance to the tangent of slope c R grows only as (1 - c)^2.
+        change = c * change - (1 - c) * J.row_derivatives(point)
+        of_loss = min(of_loss, _tangent_distance(J, point, H.solve(change), change))
+    return max(of_penalty, 0.0) + of_loss
+
+
+def _tangent_distance(J: Objective, point: Point, U: Array, change: Array) -> float:
+    """Bound the mean distance from the loss to its tangent of slope loss'(z) + change."""
+    factor = J.loss.tangent_gap(point.scores, J.rows.y, U, change)
+    return (
+        factor * max(float((J.rows.weight @ (change * U)).sum()), 0.0)
+        if factor < np.inf
+        else np.inf
+    )
+
+
+def _intercept_step(J: Objective, H: RowHessians, g: Array) -> Array | None:
+    """Return Newton's step for the intercepts' gradient g, or None if they lack curvature."""
+    if len(null := J.null_directions):
+        curvature, basis = np.linalg.eigh(H.mean(J.rows.weight) + null.T @ null)
     else:
-        curvature, basis = rows.weight @ H.diagonal, None
+        curvature, basis = J.rows.weight @ H.diagonal, None
     if not min(curvature.tolist()) > MIN_INTERCEPT_CURVATURE * J.max_curvature:
         return None
-    step = -g / curvature if basis is None else -basis @ (g @ basis / curvature)
-    change = H.times(step[None])
-    factor = J.loss.tangent_gap(point.scores, rows.y, step[None], change)
-    if factor == np.inf:
-        return np.inf
-    slope = point.loss.gradient + rows.X.transposed_times(rows.weight[:, None] * change)
-    slope[:, -1] = 0.0
-    return _bound(J, point, -slope, factor * max(-float(g @ step), 0.0), noise)
+    return -g / curvature if basis is None else -basis @ (g @ basis / curvature)
 
 
 def _newton_step(J: Objective, point: Point, slope: Array, moved: Array) -> tuple[Array, Array]:

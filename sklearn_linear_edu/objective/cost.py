@@ -152,6 +152,12 @@ class Objective:
         """Apply f to each block of rows and its scores at the point, and combine the results."""
         return over_scores(self.data, f, point, combine)
 
+    def row_derivatives(self, point: Point) -> Array:
+        """Return each row's derivatives with respect to its scores, for rows in memory."""
+        if point.loss and point.loss.derivatives is not None:
+            return point.loss.derivatives
+        return self.over_scores(lambda rows, Z: self.loss.derivative(Z, rows.y), point)
+
     def row_hessians(self, point: Point) -> RowHessians:
         """Return each row's second derivatives with respect to its scores, for rows in memory."""
         known = point.loss and point.loss.curvatures

@@ -56,6 +56,8 @@ class LossAt:
     hessian: tuple[Array, float] | None = None
     #: The rows' own Hessians, if they were computed in the same pass.
     curvatures: RowHessians | None = None
+    #: The rows' derivatives, likewise.
+    derivatives: Array | None = None
 
 
 def over_scores(data: Dataset, f: Callable[[Rows, Array], T], point: Point, combine: Any) -> T:

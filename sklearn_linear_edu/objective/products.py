@@ -97,9 +97,9 @@ def products_at(J: Objective, point: Point, dtype: Any) -> Products:
         return KeptProducts(J, J.float32_copy, H, dtype)
     if isinstance(A, Design) and isinstance(A.X, Sparse):
         if J.shape[0] == 1:
-            return choice.fastest(KeptProducts, kernel=OneOutputProducts)(J, A, H)
+            return choice.kernel_or(KeptProducts, kernel=OneOutputProducts)(J, A, H)
         if dtype == np.float32:
-            return choice.fastest(KeptProducts, kernel=ManyOutputsProducts)(J, A, H)
+            return choice.kernel_or(KeptProducts, kernel=ManyOutputsProducts)(J, A, H)
     return KeptProducts(J, A, H)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._typing import Array
 from ..data.rows import Rows
-from ..linalg.threads import over_rows
+from ..linalg.threads import in_threads
 from ..losses import Loss
 from ..losses.facts import RowHessians
 from .gradient import loss_gradient, mean_loss, pieces
@@ -19,7 +19,7 @@ ENTRIES_PER_SCORE = 32
 class RowTerms(NamedTuple):
     value: float
     scores: Array
-    #: The rows' weighted derivatives and their Hessians, if they were computed with the value.
+    #: The rows' derivatives and their Hessians, if they were computed with the value.
     slopes: Array | None = None
     curvatures: RowHessians | None = None
 
@@ -34,17 +34,16 @@ class RowTerms(NamedTuple):
             """Store the derivatives of these rows, and return their weighted loss."""
             value = 0.0
             for r in pieces(Z, part):
-                losses, derivatives, curvatures[r] = loss.all_terms(Z[r], rows.y[r])
+                losses, slopes[r], curvatures[r] = loss.all_terms(Z[r], rows.y[r])
                 value += sum((rows.weight[r] @ losses).tolist())
-                np.multiply(rows.weight[r, None], derivatives, out=slopes[r])
             return value
 
-        value = sum(over_rows(fill, len(Z), ENTRIES_PER_SCORE * Z.size))
+        value = sum(in_threads(fill, len(Z), ENTRIES_PER_SCORE * Z.size))
         return cls(value, Z, slopes, loss.hessian_from(curvatures))
 
     def with_gradient(self, loss: Loss, rows: Rows) -> LossAt:
         """Return the loss with its gradient in the weights, reusing the slopes if we have them."""
         if self.slopes is None:
             return LossAt(self.value, loss_gradient(loss, rows, self.scores), self.scores)
-        gradient = rows.X.transposed_times(self.slopes)
-        return LossAt(self.value, gradient, self.scores, curvatures=self.curvatures)
+        gradient = rows.X.transposed_times(rows.weight[:, None] * self.slopes)
+        return LossAt(self.value, gradient, self.scores, None, self.curvatures, self.slopes)

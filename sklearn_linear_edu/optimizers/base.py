@@ -42,6 +42,8 @@ class Iterate:
     remaining: float | None = None
     #: Whether to run the full convergence test here, as if the optimizer had ended.
     test_strictly: bool = False
+    #: A guess at the rows' derivatives at the minimum, if it is likely to prove convergence.
+    dual_point: Array | None = None
     #: The weights in the user's units, if known more accurately than ``point`` holds them.
     weights: Array | None = None
     #: The length of ``J.user_gradient`` there, if it is known.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..kernels.choice import fastest
+from ..kernels.choice import kernel_or
 from ..objective.cost import Objective
 from ..objective.hessian import hessian_work, independent_parts
 from ..objective.point import Point
@@ -102,7 +102,7 @@ def sweeps(
     """
     if not penalty.non_separable:
         H = H if H.strides[1] == H.itemsize else H.copy()  # the kernel reads whole rows
-        return fastest(sweep, penalty.penalty)(penalty, H, g, w, times, enough)
+        return kernel_or(sweep, penalty.penalty)(penalty, H, g, w, times, enough)
     # With 1 / a_j >= sum_k |H_jk|, diag(1 / a) - H is positive semidefinite, so no step overshoots.
     a = penalty.feasible_steps(1 / np.abs(H).sum(axis=1).clip(1e-290))
     for _ in range(times):

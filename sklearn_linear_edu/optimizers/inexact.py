@@ -9,6 +9,7 @@ if need be.
 
 import numpy as np
 
+from .._typing import Array
 from ..objective.certificate import gap_estimate, gap_scale
 from ..objective.cost import Objective
 from ..objective.point import Point
@@ -70,7 +71,10 @@ class Inexact(StepControl):
         # is about as large as the relative gap itself. The 10 is a safety margin.
         left_by_model = 0.0 if J.is_least_squares else min(10 * relative_decrease, 1.0)
         gap_left = relative_decrease * max(step.error**2, left_by_model)
-        gap_over_aim = self._gap_over_aim(point, gap_left, step)
+        self.dual_point = self._dual_point(before, step, move) if gap_left <= self.tol else None
+        # If that dual point fails the test, we go on and aim 100 times lower.
+        has_dual = self.dual_point is not None
+        gap_over_aim = 100.0 if has_dual else self._gap_over_aim(point, gap_left, step)
         self.remaining = np.inf  # this tells the training loop not to test yet
         if gap_over_aim <= 1 and step.error > 0 and self.cheap_tests_left:
             # We ask for the cheap convergence test, but do not finish. If it just fails, another
@@ -85,6 +89,16 @@ class Inexact(StepControl):
         error = self._next_error(relative_decrease * left_by_model, gap_over_aim)
         self.accuracy = Accuracy(error, self.accuracy.gap, relative_decrease)
         return point
+
+    def _dual_point(self, before: Point, step: Step, move: Move) -> Array | None:
+        """Return the rows' derivatives at the minimum of the model, if the step went there.
+
+        A fit that polishes needs no proof yet, and unpenalised features need a Hessian for theirs.
+        """
+        J = self.J
+        if step.curvatures is None or move.length != 1 or self.polish or J.has_unpenalized_features:
+            return None
+        return J.row_derivatives(before) + step.curvatures.times(move.point.scores - before.scores)
 
     def _next_error(self, next_gap: float, gap_over_aim: float) -> float:
         """The relative error to allow in the next step. This is the method's "forcing term".

@@ -55,7 +55,8 @@ class Newton(Optimizer):
                 # The training loop tests each point. If the last point of a control fails the
                 # test, we get here again, and go on with the more careful steps of the next.
                 hands_over = control.is_finished and control.has_successor
-                yield (iterate := Iterate(point, control.remaining, test_strictly=hands_over))
+                iterate = Iterate(point, control.remaining, hands_over, control.dual_point)
+                yield iterate
                 point = iterate.point  # the test may have evaluated it afresh
 
     def with_controls(self, *controls: StepControl, name: str | None = None) -> Self:

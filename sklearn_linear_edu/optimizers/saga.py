@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _arguments
 from .._typing import Array
-from ..kernels.choice import fastest
+from ..kernels.choice import kernel_or
 from ..objective.cost import Objective
 from ..objective.curvature import largest_row_curvature
 from ..objective.point import Point
@@ -66,7 +66,7 @@ class SAGA(Optimizer):
         is_very_sparse = J.data.n_stored < VERY_SPARSE * J.data.n_rows * J.shape[1]
         is_lazy = not J.penalty.non_separable and (is_very_sparse or not steps.textbook)
         epoch: Callable[..., Table] = lazy_epoch if is_lazy else textbook_epoch
-        epoch = fastest(epoch, J.loss, J.penalty.penalty, kernel=epoch_by_kernel)
+        epoch = kernel_or(epoch, J.loss, J.penalty.penalty, kernel=epoch_by_kernel)
         if is_lazy:
             n_updates = _count_lazy_updates(J)
             point = _lazy_start(J, point, n_updates)

@@ -6,6 +6,7 @@
 
 import numpy as np
 
+from .._typing import Array
 from ..objective.cost import Objective
 from ..objective.point import Point
 from ..objective.rounding import cost_noise
@@ -21,6 +22,8 @@ class StepControl:
     J: Objective
     #: Whether another control takes over from it, at the latest after ``max_steps`` steps.
     has_successor = False
+    #: The rows' derivatives that the latest model predicts, if they may prove convergence.
+    dual_point: Array | None = None
 
     def __init__(self, inner: InnerSolver) -> None:
         self.inner, self.max_steps = inner, inner.max_steps

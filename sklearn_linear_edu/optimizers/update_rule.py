@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from ..kernels.choice import fastest
+from ..kernels.choice import kernel_or
 from ..objective.cost import Objective
 from ..objective.curvature import batch_curvature, squared_sizes
 from ..objective.outputs import each_output, has_separate_outputs
@@ -230,7 +230,7 @@ class UpdateRule(Optimizer):
             theta, state = update(self, J, point.theta, g, state, rate, batches.first)
             return J.at(theta), state, theta[None]
         updates = np.empty((len(batches.rates) * steps.keep_updates, *J.shape))
-        epoch = fastest(minibatch_epoch, self, J.loss, J.penalty.penalty, kernel=compiled_epoch)
+        epoch = kernel_or(minibatch_epoch, self, J.loss, J.penalty.penalty, kernel=compiled_epoch)
         theta, state = epoch(self, J, point.theta, state, batches, updates)
         return J.at(theta), state, updates
 

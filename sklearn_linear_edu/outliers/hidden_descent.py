@@ -48,7 +48,7 @@ def hides_descent(J: Objective, theta: Array) -> bool:
         if cost < 1e-10 * J.null_cost or outlier_rounding(J, theta) > 1e-8 * cost:
             return True
     elif outlying_rows(J, J.outliers, theta, SAFE_DISTANCE).total():
-        # Other losses have no surrogate with which to check the result.
+        # For the other losses we have no finer test, so every such result is checked.
         return True
     return loses_rank(J)
 

@@ -18,6 +18,7 @@ from ..objective.certificate import (
     Certificate,
     certify,
     duality_gap,
+    gap_at_dual_point,
     gap_estimate,
     gap_scale,
     lower_bound_by_smoothing,
@@ -98,6 +99,8 @@ class ConvergenceTest:
             if not reason or iterate.point.evaluated_by is self.J.evaluated_by:
                 return reason
         iterate.point = self.evaluated(iterate.point)
+        if self._passes_at_dual_point(iterate):
+            return self.certificate(iterate.point).reason()
         return self.final_verdict(iterate.point, before)
 
     def evaluated(self, point: Point) -> Point:
@@ -137,9 +140,17 @@ class ConvergenceTest:
         has_levelled_off = self.optimizer.exact and remaining <= 1e-9 * J.null_cost
         if J.may_be_separable and has_levelled_off and self._shows_separation(point, before):
             return "separable"
+        if self._passes_at_dual_point(iterate):
+            return self.certificate(point).reason()
         if remaining == np.inf or self.n_seen < self.next_test:
             return None
         return self._test_if_likely(point, remaining)
+
+    def _passes_at_dual_point(self, iterate: Iterate) -> bool:
+        if iterate.dual_point is None:
+            return False
+        self.excess = gap_at_dual_point(self.J, iterate.point, iterate.dual_point)
+        return self.excess < np.inf and self.certificate(iterate.point).converged
 
     def _test_if_likely(self, point: Point, remaining: float) -> str | None:
         """Compute a duality gap if it is likely to succeed. ``remaining`` estimates J - J*."""

@@ -2,20 +2,22 @@
 
 A duality gap is valid only up to rounding, and a few outlying rows can push all the others below
 the rounding error. So we compare a doubtful result with the minimum of a surrogate from
-``outliers/rescaling.py``, in which those rows are scaled down. Both sets of weights are then
-evaluated on the data as given.
+``outliers/``, in which those rows are scaled down. Both sets of weights are then evaluated on the
+data as given.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import Array
 from ..data.outliers import SAFE_DISTANCE
 from ..linalg.factor import EPS
-from ..objective.certificate import certify
+from ..objective.certificate import Certificate, certify
 from ..objective.cost import Objective
+from ..objective.point import Point
 from ..objective.row_space import suits_row_space
 from ..objective.separation import overshot, saturated_and_flat
 from ..optimizers import CoordinateDescent, Newton
@@ -35,6 +37,7 @@ from ..outliers.rescaling import (
     with_equalized_rows,
     with_outliers_downweighted,
 )
+from ..outliers.winsorizing import Winsorizer
 from .audit import Solve
 from .auto import exact_newton, newton_for_outliers, newton_in_row_space
 from .history import History
@@ -50,10 +53,13 @@ def reviewed_if_doubtful(
     """Return the first result, or one with a corrected stop reason and perhaps better weights."""
     if first.reason == "converged" and not (J.outliers and hides_descent(J, first.theta)):
         if _may_hide_separation(J, first.theta) and _separable(J, first, first.theta, solve):
-            return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
+            return _as_separable(first)
         return first
     if not (J.is_least_squares or J.baseline.all_unattained):
-        return _without_surrogate(J, first, solve)
+        if J.may_be_separable and _separable(J, first, first.theta, solve):
+            return _as_separable(first)
+        doubtful = J.outliers or first.reason == "separable"
+        return _reviewed(J, job, first, history, solve) if doubtful else first
     # Penalised features may have saturated the rows that would rule out separation.
     if first.reason == "separable":
         doubtful = not J.penalty.unpenalized.all() or J.outliers or _uneven(J)
@@ -65,18 +71,6 @@ def reviewed_if_doubtful(
     return _reviewed(J, job, first, history, solve) if doubtful else first
 
 
-def _without_surrogate(J: Objective, first: Result, solve: Solve) -> Result:
-    """Audit a fit whose loss has no surrogate. A doubtful result is reported as "stalled"."""
-    if J.may_be_separable and _separable(J, first, first.theta, solve):
-        return replace(first, reason="separable", gap=np.nan, lowest=first.cost)
-    if first.reason == "separable" or (J.outliers and hides_descent(J, first.theta)):
-        gap = first.cost / (1e-10 * J.null_cost)
-        tol = first.optimizer.default_tol
-        reason = "stalled" if gap > tol or first.reason == "separable" else first.reason
-        return replace(first, reason=reason, gap=gap, tol=tol, lowest=0.0)
-    return first
-
-
 def _may_continue(job: Job, history: History) -> bool:
     """Whether a second solve may count as one more iteration of the chosen optimizer."""
     takes_newton_steps = job.optimizer is None or isinstance(
@@ -85,26 +79,51 @@ def _may_continue(job: Job, history: History) -> bool:
     return takes_newton_steps and len(history) - 1 != job.max_iter
 
 
+class _Opinion(NamedTuple):
+    """What a second solve has found: some candidates for the weights, and a lower bound on J*."""
+
+    surrogate: Objective
+    thetas: list[Array]
+    lowest: float
+
+
+def _as_separable(result: Result) -> Result:
+    return replace(result, reason="separable", gap=np.nan, lowest=result.cost)
+
+
 def _reviewed(J: Objective, job: Job, first: Result, history: History, solve: Solve) -> Result:
-    """Solve a second time, and let that solve's lower bound decide whether the fit converged."""
+    """Solve again, and let that solve's lower bound decide whether the fit has converged."""
     assert job.tol is not None
     tol = first.optimizer.default_tol if job.tol == "auto" else float(job.tol)
-    surrogate, theta, lowest = _second_opinion(J, first, tol, solve)
-    point, other = J.at(first.theta), J.at(theta)
-    best = other if other.cost < point.cost else point
-    if best is other and _may_continue(job, history):
-        point = other
+    own = best = J.at(first.theta)
+    may_continue, opinions = _may_continue(job, history), list[_Opinion]()
+    for opinion in _second_opinions(J, first, tol, solve):
+        opinions.append(opinion)
+        best = min(best, *map(J.at, opinion.thetas), key=lambda point: point.cost)
+        if _certificate(J, best, best, opinion, tol)[0].converged:
+            break
+    point = best if may_continue else own
+    if point is not own:
         history.add(J, Iterate(point))
     result = replace(first, theta=point.theta, cost=point.cost, record=history.record(), tol=tol)
     if J.may_be_separable and _separable(J, first, best.theta, solve):
-        return replace(result, reason="separable", gap=np.nan, lowest=best.cost)
-    # A lower bound above a cost that we have reached is wrong, so we fall back on J* >= 0.
+        return replace(_as_separable(result), lowest=best.cost)
+    no_bound = _Opinion(J, [], lowest=0.0)
+    certificate, lowest = min(_certificate(J, point, best, o, tol) for o in opinions or [no_bound])
+    missed = "max_iter" if len(history) - 1 == job.max_iter else "stalled"
+    return replace(result, reason=certificate.reason(missed), gap=certificate.gap, lowest=lowest)
+
+
+def _certificate(
+    J: Objective, point: Point, best: Point, opinion: _Opinion, tol: float
+) -> tuple[Certificate, float]:
+    """Return what the opinion shows about the point, and the lower bound on J* that it rests on."""
+    surrogate, lowest = opinion.surrogate, opinion.lowest
+    # A lower bound above the best cost that we have reached is wrong, so we fall back on J* >= 0.
     if lowest > best.cost * (1 + tol) + 1e-13 * surrogate.null_cost:
         lowest = 0.0
     cost = point.cost + outlier_rounding(J, point.theta) - _rounding(surrogate, point.theta)
-    certificate = certify(cost, cost - lowest, surrogate.null_cost, tol)
-    missed = "max_iter" if len(history) - 1 == job.max_iter else "stalled"
-    return replace(result, reason=certificate.reason(missed), gap=certificate.gap, lowest=lowest)
+    return certify(cost, cost - lowest, surrogate.null_cost, tol), lowest
 
 
 def _uneven(J: Objective) -> bool:
@@ -120,28 +139,41 @@ def _may_hide_separation(J: Objective, theta: Array) -> bool:
     return bool(J.outliers) or _uneven(J) or saturated_and_flat(S, S.from_user(theta))
 
 
-def _second_opinion(
-    J: Objective, first: Result, tol: float, solve: Solve
-) -> tuple[Objective, Array, float]:
-    """Solve a surrogate. Return it, the weights at its minimum, and a lower bound on J*."""
+def _second_opinions(J: Objective, first: Result, tol: float, solve: Solve) -> Iterator[_Opinion]:
+    """Solve the surrogate that is made for J's loss, if it has one, and then the general one."""
     if J.is_least_squares:
-        surrogate, fraction = with_outliers_downweighted(J, reach=1e6)
-        second = solve(surrogate, None, tol / 10)
-        # The surrogate's bound omits the cost of outlying rows that contradict each other. So we
-        # use the first solve's bound too, where it can be trusted.
-        sound = first.cost > 1e-10 * J.null_cost and not loses_rank(J)
-        return surrogate, second.theta, max(fraction * second.lowest, sound * first.lowest)
-    found, lowest = [], 0.0
+        yield _by_downweighting(J, first, tol, solve)
+    elif J.baseline.all_unattained:
+        yield _by_rescaling(J, first, tol, solve)
+    if J.outliers:
+        winsorizer = Winsorizer.of(J)
+        surrogate = winsorizer.surrogate(J)
+        second = solve(surrogate, exact_newton(surrogate), tol / 10)
+        thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
+        yield _Opinion(surrogate, thetas, second.lowest)
+
+
+def _by_downweighting(J: Objective, first: Result, tol: float, solve: Solve) -> _Opinion:
+    surrogate, fraction = with_outliers_downweighted(J, reach=1e6)
+    second = solve(surrogate, None, tol / 10)
+    # The surrogate's bound omits the cost of outlying rows that contradict each other. So we use
+    # the first solve's bound too, where it can be trusted.
+    sound = first.cost > 1e-10 * J.null_cost and not loses_rank(J)
+    return _Opinion(surrogate, [second.theta], max(fraction * second.lowest, sound * first.lowest))
+
+
+def _by_rescaling(J: Objective, first: Result, tol: float, solve: Solve) -> _Opinion:
+    thetas, lowest = [], 0.0
     for saturated in _guesses(J, first.theta):
         surrogate = rescaled(J, saturated)
         second = _solve_surrogate(surrogate, tol / 10, solve)
-        found.append(J.at(second.theta))
+        thetas.append(second.theta)
         if bound_carries_over(J, saturated, surrogate, second.theta):
             bound = second.lowest - rescaling_entropy(J, saturated, second.theta)
             lowest = max(lowest, bound)
             if bound >= (1 - tol) * second.cost:
                 break
-    return surrogate, min(found, key=lambda point: point.cost).theta, lowest
+    return _Opinion(surrogate, thetas, lowest)
 
 
 def _solve_surrogate(J: Objective, tol: float, solve: Solve) -> Result:

@@ -13,7 +13,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.oracle import cost_of
-from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu import (
+    GeneralizedClassifier,
+    GeneralizedRegressor,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    losses,
+)
 from sklearn_linear_edu.analysis import regularization_path
 from sklearn_linear_edu.basis import GaussianBasis
 from sklearn_linear_edu.exceptions import SeparationWarning
@@ -73,6 +81,34 @@ def test_a_row_on_its_own_side_changes_nothing(storage, name, value):
     model = LogisticRegression(optimizer=name, keep_path="epoch").fit(storage(X), y)
     assert_allclose(model.coef_, smoothed_minimum.coef_, atol=1e-3)
     assert_allclose(model.coef_path_[-1], model.coef_)
+
+
+@STORAGES
+@pytest.mark.parametrize("value", [1e12, 1e36])
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+@pytest.mark.parametrize("agrees", [True, False])
+def test_an_outlier_is_a_constraint_on_a_margin_classifier(storage, value, loss, agrees):
+    """On its own side the row changes nothing. On the other, it holds its column's weight at 0."""
+    X, y = data(2, n_rows=400)
+    others, model = np.arange(400) != 7, GeneralizedClassifier(1, loss=loss, alpha_scale="sum")
+    expected = clone(model).fit(X[others], y[others])
+    X[7, 0], y[7] = value, (expected.coef_[0, 0] > 0) == agrees
+    if not agrees:
+        expected.fit(X[others] * (np.arange(10) > 0), y[others])
+    assert_allclose(model.fit(storage(X), y).coef_, expected.coef_, atol=2e-3)
+    assert model.converged_
+
+
+@pytest.mark.parametrize("loss", [losses.Huber(1.0), losses.Quantile(0.7), "poisson"])
+def test_a_code_makes_its_column_an_indicator_under_any_loss(loss):
+    X, y = data(n_rows=300)
+    y, coded = np.random.default_rng(1).poisson(np.exp(y / 4)), np.arange(300) % 30 == 0
+    weight, indicator = 1 + np.arange(300) % 7, np.column_stack([coded, X[:, 1:]])
+    X[coded, 0] = 1e20
+    expected = GeneralizedRegressor(0, loss=loss).fit(indicator, y, sample_weight=weight)
+    model = clone(expected).fit(X, y, sample_weight=weight)
+    assert model.converged_
+    assert model.cost(X, y, weight) == pytest.approx(expected.cost(indicator, y, weight), rel=2e-6)
 
 
 @pytest.mark.parametrize("name", ["lbfgs", "fista", "saga", "adam"])

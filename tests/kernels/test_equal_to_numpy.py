@@ -153,7 +153,7 @@ def test_projected_cg(rng, n_outputs, coupled, intercept):
     constraints = Constraints.of(h / (1 + h * G.diagonal()), coupled, intercept)
 
     def solve(most_products):
-        return choice.fastest(projected_cg)(G, h, e, constraints, 1e-9, most_products)
+        return choice.kernel_or(projected_cg)(G, h, e, constraints, 1e-9, most_products)
 
     assert_same("projected_cg", lambda: np.hstack(solve(500)), tolerance=1e-7)
     assert both_forms("projected_cg", lambda: solve(1)) == (None, None)
@@ -205,7 +205,7 @@ def test_each_target_keeps_its_own_delta():
 def test_power_sums(rng, order, dtype):
     X = np.array(matrix(rng), dtype, order=order)
     anchor, weight = rng.normal(size=X.shape[1]), rng.random(len(X))
-    assert_same("power_sums", lambda: choice.fastest(dense.power_sums)(X, anchor, weight))
+    assert_same("power_sums", lambda: choice.kernel_or(dense.power_sums)(X, anchor, weight))
 
 
 @pytest.mark.parametrize("name", ["sparse_power_sums", "sparse_gram"])
@@ -216,7 +216,7 @@ def test_passes_over_sparse_rows(name, rng):
     in_no_order = rng.permutation(X.shape[1])[X.indices]
     rows, weight = SparseLines(X.data, in_no_order, X.indptr, X.shape[1]), rng.random(X.shape[0])
     before = deepcopy(rows)
-    assert_same(name, lambda: choice.fastest(getattr(sparse, name))(rows, weight))
+    assert_same(name, lambda: choice.kernel_or(getattr(sparse, name))(rows, weight))
     assert_array_equal([rows.values, rows.indices], [before.values, before.indices])
 
 

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from sklearn_linear_edu import ElasticNet, LogisticRegression
 from sklearn_linear_edu.linalg import threads
-from sklearn_linear_edu.linalg.threads import _blas, over_rows
+from sklearn_linear_edu.linalg.threads import _blas, in_threads
 from tests.support import large
 
 
@@ -60,7 +60,7 @@ def test_ctrl_c_leaves_no_thread_at_work():
         is_interrupted.wait()
 
     with threadpool_limits(2), pytest.raises(KeyboardInterrupt):
-        over_rows(work, 16, 2**30)
+        in_threads(work, 16, 2**30)
     assert len(begun) <= 2 and active_count() <= before + 1  # the timer may not have ended
 
 

@@ -18,7 +18,7 @@ from scipy.linalg import blas, qr_delete
 
 from ..._typing import Array
 from ...data.growing_gram import GrowingGram
-from ...kernels.choice import fastest
+from ...kernels.choice import kernel_or
 from ...linalg.factor import cholesky, cholesky_solve, principal
 from ...objective.regularizer import Regularizer
 
@@ -67,7 +67,7 @@ class ActiveFactor:
         if not self.size and np.count_nonzero(w) >= MANY:
             self._begin(H, np.flatnonzero(w), multiples[0] * penalty.l2)
         H, multiples = np.ascontiguousarray(H), np.ascontiguousarray(multiples)
-        return fastest(follow_path, penalty.penalty)(self, H, g, w, penalty, multiples, noise)
+        return kernel_or(follow_path, penalty.penalty)(self, H, g, w, penalty, multiples, noise)
 
     def _begin(self, H: Array, used: Array, l2: Array) -> None:
         """Factor these weights' block at once, which is much faster than letting each join."""

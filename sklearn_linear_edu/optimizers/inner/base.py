@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._typing import Array
+from ...losses.facts import RowHessians
 from ...objective.cost import Objective
 from ...objective.point import Point
 from ...objective.timings import Timings
@@ -55,6 +56,8 @@ class Step(NamedTuple):
     error: float = 0.0
     #: A d', the change in the scores, if the solver has found it on the way.
     scores: Array | None = None
+    #: The rows' Hessians that the model was built from, if d is its minimum to float32's rounding.
+    curvatures: RowHessians | None = None
 
 
 class InnerSolver:

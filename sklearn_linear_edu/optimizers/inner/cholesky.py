@@ -43,7 +43,8 @@ class Cholesky(InnerSolver):
             return Step(exact_step(J, point))
         # H d = -g
         step = -solve_each(self.factors, point.gradient.reshape(len(J.blocks), -1))
-        return Step(without_null_part(J, step.reshape(J.shape)), error)
+        step = without_null_part(J, step.reshape(J.shape))
+        return Step(step, error, curvatures=self.hessian.curvatures)
 
 
 def float32_suffices(J: Objective, t: Timings) -> bool:

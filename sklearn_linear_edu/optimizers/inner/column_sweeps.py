@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._typing import Array
-from ...kernels.choice import fastest
+from ...kernels.choice import kernel_or
 from ...kernels.lines import count_stored
 from ...objective.cost import Objective
 from ...objective.hessian import Part
@@ -60,7 +60,7 @@ class ColumnSweeps:
         h = np.ascontiguousarray(rows.weight * H.diagonal.T)
         h = h if least_h is None else np.maximum(h, least_h, out=h)
         q = h[:0] if H.coupling is None else np.ascontiguousarray(H.coupling.T)
-        sums, squares = fastest(column_moments)(columns, column_of, output_of, h)
+        sums, squares = kernel_or(column_moments)(columns, column_of, output_of, h)
         mass = h.sum(axis=1).clip(1e-300)
         mean = sums / mass[output_of] * centered
         curvature = np.maximum(squares - mean * sums, 0.0) + penalty.l2
@@ -92,7 +92,7 @@ class ColumnSweeps:
         self, state: SweepState, times: int, cost: float, tol: float
     ) -> tuple[int, bool]:
         """Update the state. Return the entries read, and whether the sweeps converged."""
-        sweep, entries = fastest(sweep_columns, self.model.penalty.penalty), self.entries
+        sweep, entries = kernel_or(sweep_columns, self.model.penalty.penalty), self.entries
         skip_none, momentum = np.full(len(entries), -1.0), _Momentum(self.model, state)
         entries_read, enough = 0, 0.0
         for number, done in enumerate(range(0, times, ROUND)):

@@ -72,7 +72,7 @@ class GramDescent(InnerSolver):
         G, W = (each.reshape(len(J.blocks), 1, -1).copy() for each in (point.gradient, point.theta))
         for H, g, w, factor in zip(self.hessian.blocks, G, W, self.factors, strict=True):
             _minimize_despite_rounding(model, H, g, w, penalty, factor, accuracy.error)
-        return Step(W.reshape(J.shape) - point.theta, error)
+        return Step(W.reshape(J.shape) - point.theta, error, curvatures=self.hessian.curvatures)
 
 
 def step_on_gram(model: QuadraticModel, gram: GrowingGram, error: float) -> Array:
@@ -101,7 +101,7 @@ def step_on_hessian(model: QuadraticModel, mask: Array, error: float) -> Step:
             g, w = point.gradient[part], point.theta[part]
             _minimize_despite_rounding(model, H, g[None], w[None], penalty, ActiveFactor(), error)
             step[part] = w - point.theta[part]
-    return Step(step, FLOAT32_ERROR)
+    return Step(step, FLOAT32_ERROR, curvatures=J.row_hessians(point))
 
 
 def _minimize_despite_rounding(

@@ -8,6 +8,7 @@ See Kelley, "Iterative Methods for Linear and Nonlinear Equations", 1995, sectio
 import numpy as np
 
 from ..._typing import Array
+from ...losses.facts import RowHessians
 from ...objective.loss_hessian import hessian_from_rows
 from ...objective.timings import Timings
 from .base import FLOAT32_ERROR, Accuracy, QuadraticModel
@@ -19,8 +20,8 @@ SHORT_STEP = 4e-4
 CONTRACTION = 0.01
 #: A Hessian that takes at most this many evaluations of J is formed at every step.
 CHEAP = 0.5
-#: Under L1, one that takes at most this many is formed at each point of a path. The duality gap of
-#: L1 needs very accurate weights, and a new Hessian gets there about two steps sooner.
+#: One that takes at most this many is formed at each point of a path, where one step with a new
+#: Hessian is often enough.
 CHEAP_ON_PATH = 5
 
 
@@ -29,6 +30,8 @@ class KeptHessian:
 
     def __init__(self) -> None:
         self.blocks: list[Array] = []
+        #: The rows' own Hessians that they were summed from.
+        self.curvatures: RowHessians | None = None
         #: Whether the latest call of ``update`` formed them.
         self.is_fresh = False
         self._decrease_before = np.inf
@@ -43,7 +46,7 @@ class KeptHessian:
             t = Timings(J)
             self._evaluations = t.hessian(point.theta.size) / t.evaluation
         if last == np.inf:  # a fit's first step, so any Hessian is from the last point of a path
-            still_serves = self._evaluations > CHEAP_ON_PATH or J.penalty.smooth
+            still_serves = self._evaluations > CHEAP_ON_PATH
         else:
             still_serves = last <= min(SHORT_STEP, CONTRACTION * before)
         is_outdated = self._evaluations <= CHEAP or not still_serves
@@ -53,7 +56,7 @@ class KeptHessian:
         everything, rows = np.ones((J.blocks.shape[1], J.shape[1]), bool), float32_rows(J)
         # Under the squared loss, every target has the same Hessian.
         blocks = J.blocks[:1] if J.is_least_squares else J.blocks
-        h = J.row_hessians(point)
+        h = self.curvatures = J.row_hessians(point)
         self.blocks = [hessian_from_rows(h.of_outputs(own), everything, rows) for own in blocks]
         for H in self.blocks:
             H.flat[:: len(H) + 1] *= 1 + DAMPING

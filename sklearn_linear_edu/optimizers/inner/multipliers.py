@@ -13,6 +13,7 @@ the next m. Over the rounds w and u approach each other, and the cost at u is at
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,60 +31,105 @@ RUNAWAY = 1e20
 MOST_MISSED_SOLVES = 4
 
 
+class _Model(NamedTuple):
+    """The cost g'(w - start) + (w - start)' H (w - start) / 2 + penalty(w)."""
+
+    H: Array
+    g: Array
+    start: Array
+    penalty: Regularizer
+
+    def slope(self, w: Array) -> Array:
+        """The gradient of the quadratic part."""
+        return self.g + self.H @ (w - self.start)
+
+    def candidate(self, u: Array) -> "_Candidate":
+        d, value = u - self.start, self.penalty.nonsmooth_value(u)
+        rise = float(self.g @ d + d @ self.H @ d / 2)
+        gain = self.penalty.nonsmooth_value(self.start) - value - rise
+        return _Candidate(u, gain, 10 * EPS * value)
+
+
+class _Candidate(NamedTuple):
+    """Some weights, how far their cost is below the start's, and the rounding error in that."""
+
+    weights: Array
+    gain: float
+    noise: float
+
+
+class _Round(NamedTuple):
+    """The minimum w of the quadratic plus one envelope, and the u that ``prox`` makes of it."""
+
+    w: Array
+    u: Array
+    #: An estimate of how far the cost at u is above the minimum.
+    left: float
+    #: How many runs of Newton's method missed their aim.
+    n_missed: int
+
+
 def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regularizer) -> Array:
     """The minimum of g'(w - start) + (w - start)' H (w - start) / 2 + penalty(w), from w.
 
     If 20 rounds do not reach it, we return the best point so far, and Newton's next step goes on.
     """
     # A trace of extra curvature keeps the quadratic bounded below despite rounding.
-    H = H + np.diag(1e-13 * H.diagonal())
-    at_start = penalty.nonsmooth_value(start)
-
-    def slope(w: Array) -> Array:
-        return g + H @ (w - start)
-
-    def gain(u: Array) -> tuple[float, float]:
-        """How far the cost at u is below that at the start, and the rounding error in that."""
-        d, value = u - start, penalty.nonsmooth_value(u)
-        return at_start - value - float(g @ d + d @ H @ d / 2), 10 * EPS * value
-
-    # No eigenvalue of H exceeds its largest absolute row sum (Gershgorin). In the same way, a
-    # gradient step of 1 / (row sum) for each weight cannot overshoot. t starts at least that large.
-    stable_step = 1 / np.abs(H).sum(axis=1).clip(1e-12 * H.max() + 1e-290)
-    u = best = w
-    m = penalty.slope_near(w, slope(w))
-    gained, noise = gain(w)
-    t = np.maximum(stable_step, penalty.step_to_cross(w) * (m != 0))
-    left, missed_solves = np.inf, 0  # ``left`` estimates how far u is above the minimum
-    # ``floor`` is the smallest ``left`` to aim at. The duality gap needs accurate gradients, so it
-    # is far below the cost's rounding error, ``noise``. But it stays above what rounding w itself
-    # costs, about sum_j H_jj (EPS w_j)^2. The factors 1e-7 and 1e3 are empirical margins.
-    floor = 1e-7 * noise + 1e3 * EPS**2 * float(w**2 @ H.diagonal())
+    model = _Model(H + np.diag(1e-13 * H.diagonal()), g, start, penalty)
+    best, last = model.candidate(w), _Round(w, w, left=np.inf, n_missed=0)
+    m = penalty.slope_near(w, model.slope(w))
+    t, floor, n_missed = _first_step_size(model, w, m), _least_aim(model, best), 0
     for _ in range(20):
         # At t = |u / m| the envelope is quadratic all the way from 0 to u, which is smooth enough.
-        smoothing_t = np.divide(np.abs(u), np.abs(m), out=np.zeros_like(u), where=m != 0)
+        smoothing_t = np.divide(np.abs(last.u), np.abs(m), out=np.zeros_like(w), where=m != 0)
         t = penalty.feasible_steps(SHRINK * np.maximum(t, smoothing_t))
         envelope = Envelope(penalty, t, m)
-        for _ in range(3):  # Newton's method gets two more tries if it misses its aim
-            w, unsolved = _newton(H, slope, envelope, w, max(1e-5 * gained, floor))
-            if unsolved == np.inf or unsolved / RUNAWAY > max(left, floor):
-                return best
-            u = envelope.prox(w + t * m)
-            apart = float((u - w) @ H @ (u - w)) / 2
-            if unsolved <= max(1e-3 * apart, noise):
-                break
-            missed_solves += 1
-        m = envelope.slope(w)
-        before, left = left, apart + unsolved
-        new_gain, new_noise = gain(u)
-        if new_gain >= gained - new_noise:
-            best, gained, noise = u, new_gain, new_noise
-        converged = left <= max(1e-5 * gained, floor)
-        # Below the cost's rounding error, a round must cut ``left`` tenfold to earn another.
-        stalled = before / 10 < left < noise
-        if converged or stalled or missed_solves > MOST_MISSED_SOLVES:
+        if not (new := _minimize_with(model, envelope, last, best, floor)):
             break
-    return best
+        m, n_missed = envelope.slope(new.w), n_missed + new.n_missed
+        if (found := model.candidate(new.u)).gain >= best.gain - found.noise:
+            best = found
+        converged = new.left <= max(1e-5 * best.gain, floor)
+        # Below the cost's rounding error, a round must cut ``left`` tenfold to earn another.
+        stalled = last.left / 10 < new.left < best.noise
+        if converged or stalled or n_missed > MOST_MISSED_SOLVES:
+            break
+        last = new
+    return best.weights
+
+
+def _first_step_size(model: _Model, w: Array, m: Array) -> Array:
+    # No eigenvalue of H exceeds its largest absolute row sum (Gershgorin). In the same way, a
+    # gradient step of 1 / (row sum) for each weight cannot overshoot. t starts at least that large.
+    stable_step = 1 / np.abs(model.H).sum(axis=1).clip(1e-12 * model.H.max() + 1e-290)
+    return np.maximum(stable_step, model.penalty.step_to_cross(w) * (m != 0))
+
+
+def _least_aim(model: _Model, first: _Candidate) -> float:
+    """Return the smallest distance from the minimum of the cost that is worth aiming at.
+
+    The duality gap needs accurate gradients, so this is far below the cost's rounding error. But it
+    stays above what rounding w itself costs, about sum_j H_jj (EPS w_j)^2. The factors 1e-7 and 1e3
+    are empirical margins.
+    """
+    return 1e-7 * first.noise + 1e3 * EPS**2 * float(first.weights**2 @ model.H.diagonal())
+
+
+def _minimize_with(
+    model: _Model, envelope: "Envelope", last: _Round, best: _Candidate, floor: float
+) -> _Round | None:
+    """Minimise the quadratic plus this envelope, or return None if the steps diverge."""
+    w, n_missed = last.w, 0
+    for _ in range(3):  # Newton's method gets two more tries if it misses its aim
+        w, unsolved = _newton(model.H, model.slope, envelope, w, max(1e-5 * best.gain, floor))
+        if unsolved == np.inf or unsolved / RUNAWAY > max(last.left, floor):
+            return None
+        u = envelope.prox(w + envelope.t * envelope.m)
+        apart = float((u - w) @ model.H @ (u - w)) / 2
+        if unsolved <= max(1e-3 * apart, best.noise):
+            break
+        n_missed += 1
+    return _Round(w, u, apart + unsolved, n_missed)
 
 
 class Envelope:

@@ -18,7 +18,7 @@ does. Conjugate gradients stay within those constraints by a projection (Gould, 
 import numpy as np
 
 from ..._typing import Array
-from ...kernels.choice import fastest
+from ...kernels.choice import kernel_or
 from ...linalg.projected_cg import Constraints, projected_cg
 from ...objective.cost import Objective
 from ...objective.timings import PRODUCTS_IF_PENALIZED, Timings
@@ -62,7 +62,7 @@ class RowSpace(InnerSolver):
         (J, point), rows = model, model.J.rows
         inverse_l2 = self._prepare(J)
         H, b = J.row_hessians(point), point.theta[:, -1:] * J.intercept
-        r = (J.loss.derivative(point.scores, rows.y) * rows.weight[:, None]).T
+        r = (J.row_derivatives(point) * rows.weight[:, None]).T
         U = self.a @ self.G + b - point.scores.T
         # Under softmax, h stands for the weighted probabilities.
         h = (H.diagonal if H.coupling is None else H.coupling).T * rows.weight
@@ -104,4 +104,4 @@ def _solve(
     h = np.maximum(h, 1e-6 / (lengths.max() + 1 / (h.max() + 1e-290)), order="C")
     m = h / (1 + h * lengths)  # the inverse of the system's diagonal, as a preconditioner
     constraints = Constraints.of(m, coupled, intercept)
-    return fastest(projected_cg)(np.ascontiguousarray(G), h, e, constraints, error, MOST_PRODUCTS)
+    return kernel_or(projected_cg)(np.ascontiguousarray(G), h, e, constraints, error, MOST_PRODUCTS)

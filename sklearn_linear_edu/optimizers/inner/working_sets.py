@@ -95,7 +95,7 @@ class WorkingSets(InnerSolver):
         """The step of one output, whose intercept moves along with each weight."""
         (J, point), rows, least_h = model, model.J.rows, None
         if EARLY < accuracy.last_decrease < np.inf and not J.is_least_squares:
-            slopes = rows.weight * J.loss.derivative(point.scores, rows.y).T
+            slopes = rows.weight * J.row_derivatives(point).T
             least_h = CURVATURE_FLOOR * np.abs(slopes)
         columns = columns[: len(columns) - J.intercept]
         sweeps = ColumnSweeps(J, point, (0 * columns, columns), J.intercept, least_h)

@@ -1,0 +1,110 @@
+"""A surrogate for J under any loss and penalty, in which outlying entries are moved inwards.
+
+Moving extreme values towards the centre is called winsorising. A row at the distance d from the
+others lets the weights along it move only by about 1 / d before its loss explodes, on one side or
+on both. So it acts as a constraint on the weights, and it is nearly the same constraint for any
+large d. We bring each such row in to a distance at which float64 can still see the other rows.
+
+Distances are measured in widths of a column's bulk, and J is in the user's units.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from .._typing import Array
+from ..data.design import Design
+from ..data.matrix import BLOCK
+from ..data.moments import Moments
+from ..data.outliers import OUTLIER_RATIO, Outliers
+from ..data.rows import Rows
+from ..objective.cost import Objective
+
+#: The distance to which a row with all the weight would be moved. The minimum of J then changes by
+#: about 1 / REACH, and the other rows' gradient stays well above the rounding error.
+REACH = 2e7
+#: Each correction of a score cancels up to 16 digits, so this many reach float64's largest outlier.
+MOST_CORRECTIONS = 10
+
+
+@dataclass(frozen=True)
+class Winsorizer:
+    """Moves the rows that hold these outliers in to the distance ``reach``."""
+
+    outliers: Outliers
+    reach: float
+
+    @classmethod
+    def of(cls, J: Objective) -> "Winsorizer":
+        assert J.outliers is not None
+        # Light rows must stay further out to constrain the weights as before. All get one reach, so
+        # that equal entries, such as a code for "missing", stay equal.
+        heaviest = J.data.reduce(partial(_heaviest_beyond_reach, J.outliers), max)
+        return cls(J.outliers, REACH / np.sqrt(heaviest or 1.0))
+
+    def surrogate(self, J: Objective) -> Objective:
+        data = J.data.map(self._winsorize)
+        moments = data.reduce(partial(Moments.of, with_bulk=not data.in_memory))
+        moments = replace(moments, eps=J.moments.eps, single=J.moments.single)
+        # If those rows have outlying targets too, J0 is so large that any fit would look perfect.
+        # So we shrink it by the ratio of y's variance without them to that with them.
+        near = J.data.map(self._without_far_rows).reduce(Moments.of).y_variance.sum()
+        null_cost = J.null_cost * (near / max(near, J.moments.y_variance.sum()) if near else 1.0)
+        return J.on(data, moments=moments, baseline=replace(J.baseline, cost=null_cost))
+
+    def _without_far_rows(self, rows: Rows) -> Rows:
+        return Rows(rows.X, rows.y, rows.weight * (self._shrinkage(rows) == 1))
+
+    def _shrinkage(self, rows: Rows) -> Array:
+        """Return the factor, at most 1, that brings each row within reach."""
+        return self.reach / self.outliers.distances(rows).clip(self.reach)
+
+    def _moved_in(self, factors: Array, X: Array) -> Array:
+        """Return dense rows, with each outlying entry's distance multiplied by its row's factor."""
+        columns, center = self.outliers.columns, self.outliers.center
+        X, offset = X.copy(), X[:, columns] - center
+        is_outlying = np.abs(offset) > OUTLIER_RATIO * self.outliers.width
+        X[:, columns] = np.where(is_outlying, center + factors[:, None] * offset, X[:, columns])
+        return X
+
+    def _winsorize(self, rows: Rows) -> Rows:
+        """Return the rows with the outlying ones moved in. Those come last."""
+        if not rows.n_columns:  # a pass over y alone has left X out
+            return rows
+        X, factors = rows.X.X, self._shrinkage(rows)
+        near, far = np.flatnonzero(factors == 1), np.flatnonzero(factors < 1)
+        blocks = (self._moved_in(factors[far][r], B) for r, B in X.take_rows(far).blocks())
+        order = np.append(near, far)
+        design = Design(X.take_rows(near).followed_by(blocks), rows.X.intercept)
+        return Rows(design, rows.y[order], rows.weight[order])
+
+    def carried_back(self, J: Objective, theta: Array) -> Array:
+        """Adjust the surrogate's weights theta, so that they cost about as little on J itself.
+
+        The outlying rows are further out in J, which magnifies their scores. Where that raises a
+        row's loss, we make the smallest change in the weights that restores the surrogate's score.
+        """
+        A, moved_in, y = map(np.concatenate, zip(*J.data.reduce(self._far_rows), strict=True))
+        wanted, theta = moved_in @ theta.T, theta.copy()
+        lengths, must_match = np.linalg.norm(A, axis=1), np.zeros(wanted.shape, bool)
+        directions = A / lengths[:, None]
+        for _ in range(MOST_CORRECTIONS):
+            Z = A @ theta.T
+            must_match |= ~(J.loss.value(Z, y) <= J.loss.value(wanted, y))
+            for w, rows, errors in zip(theta, must_match.T, (wanted - Z).T / lengths, strict=True):
+                movable = J.penalty.movable(w)
+                w[movable] += np.linalg.lstsq(directions[rows][:, movable], errors[rows])[0]
+        return J.penalty.clip(theta)
+
+    def _far_rows(self, rows: Rows) -> list[tuple[Array, Array, Array]]:
+        """Return the design's furthest rows as they are, the same moved in, and their targets."""
+        factors = self._shrinkage(rows)
+        furthest = np.argsort(factors)[: max(BLOCK // rows.n_columns, 1)]
+        far = furthest[factors[furthest] < 1]
+        A = rows.X.take_rows(far).to_array()
+        return [(A, self._moved_in(factors[far], A), rows.y[far])]
+
+
+def _heaviest_beyond_reach(outliers: Outliers, rows: Rows) -> float:
+    return float(rows.weight.max(initial=0.0, where=outliers.distances(rows) > REACH))
