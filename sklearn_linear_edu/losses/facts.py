@@ -31,7 +31,10 @@ class RowHessians:
         return self.diagonal * u
 
     def solve(self, change: Array) -> Array:
-        """Return a u for which ``times(u)`` is this change, in the rows that have curvature."""
+        """Return a u for which ``times(u)`` is this change, in the rows that have curvature.
+
+        Under softmax, each row of the change must sum to 0. Then u = change / p solves it.
+        """
         return change / np.maximum(
             self.diagonal if self.coupling is None else self.coupling, 1e-290
         )

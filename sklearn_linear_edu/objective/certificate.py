@@ -52,6 +52,8 @@ SMALL_WORK = 5e8
 MAX_COST_RATIO = 1e6
 #: The least curvature, relative to the loss's largest, at which an intercept's step is trusted.
 MIN_INTERCEPT_CURVATURE = 1e-8
+#: A change in a score up to this size is one that every built-in ``tangent_gap`` accepts.
+LARGEST_SCORE_CHANGE = 0.2
 
 
 class Certificate(NamedTuple):
@@ -227,13 +229,16 @@ def _bound(
 def gap_at_dual_point(J: Objective, point: Point, R: Array) -> float:
     """Return the bound for a solver's own guess R at the rows' derivatives, or infinity.
 
-    Newton's quadratic model predicts the derivatives at its minimum, and there the penalty balances
-    exactly those. So they are a feasible dual point. Under L1 or a weak L2, the true derivatives
-    are nearly feasible only after another step or two.
+    Newton's quadratic model predicts the derivatives R at its minimum. There v = -R' diag(s) A is a
+    slope of the penalty, so penalty*(v) is finite. Under L1 or a weak L2, the true derivatives come
+    as close to that only after another step or two.
     """
-    # The bound wants R as loss'(z) + H U, for a change U in the scores. A nearly saturated row may
-    # have a large U, which no tangent matches. Its derivative is tiny, so clipping U does no harm.
-    U = J.row_hessians(point).solve(R - J.row_derivatives(point)).clip(-0.2, 0.2)
+    if J.has_unpenalized_features:  # their v must be 0, which takes a Newton step on all of them
+        return np.inf
+    # We write R as loss'(z) + H U, for a change U in the scores. Any U gives a valid bound, because
+    # v is computed from it, so clipping U can only make the bound looser.
+    U = J.row_hessians(point).solve(R - J.row_derivatives(point))
+    U = U.clip(-LARGEST_SCORE_CHANGE, LARGEST_SCORE_CHANGE)
     gap = _by_intercepts(J, point, _noise(J, point), U)
     return np.inf if gap is None or np.isnan(gap) else gap
 
@@ -243,8 +248,9 @@ def _by_intercepts(
 ) -> float | None:
     """Return the bound for a step d that moves only the intercepts, or None.
 
-    Such a step shifts all rows' scores equally, so it needs only a K x K Hessian. U is a change in
-    the scores that is to come first. None means that this shortcut does not apply.
+    Such a step shifts all rows' scores equally, so it needs only a K x K Hessian. If U is given, the
+    scores move by U first, and the step cancels the slope that then remains. None means that this
+    shortcut does not apply.
     """
     # The last column is all ones, except in a summary or where outlying rows were rescaled.
     has_ones = J.original and not J.summarized
@@ -257,17 +263,18 @@ def _by_intercepts(
         return None
     U = step[None] if U is None else U + step
     change = H.times(U)
-    if (of_loss := _tangent_distance(J, point, U, change)) == np.inf:
+    if (loss_gap := _tangent_distance(J, point, U, change)) == np.inf:
         return np.inf
     dual = -point.loss.gradient - rows.X.transposed_times(rows.weight[:, None] * change)
     dual[:, J.shape[1] - J.intercept :] = 0.0
-    c, of_penalty = J.penalty.dual_gap(point.theta, dual, noise)
-    of_loss = c * of_loss + (1 - c) * J.loss_part(point)
-    if of_loss > of_penalty and c < 1 and J.strictly_convex:
+    c, penalty_gap = J.penalty.dual_gap(point.theta, dual, noise)
+    loss_gap = c * loss_gap + (1 - c) * J.loss_part(point)
+    if loss_gap > penalty_gap and c < 1 and J.strictly_convex:
         # Measured directly, the distance to the tangent of slope c R grows only as (1 - c)^2.
+        # c R - loss'(z) = c * change - (1 - c) loss'(z)
         change = c * change - (1 - c) * J.row_derivatives(point)
-        of_loss = min(of_loss, _tangent_distance(J, point, H.solve(change), change))
-    return max(of_penalty, 0.0) + of_loss
+        loss_gap = min(loss_gap, _tangent_distance(J, point, H.solve(change), change))
+    return max(penalty_gap, 0.0) + loss_gap
 
 
 def _tangent_distance(J: Objective, point: Point, U: Array, change: Array) -> float:

@@ -93,7 +93,8 @@ class Inexact(StepControl):
     def _dual_point(self, before: Point, step: Step, move: Move) -> Array | None:
         """Return the rows' derivatives at the minimum of the model, if the step went there.
 
-        A fit that polishes needs no proof yet, and unpenalised features need a Hessian for theirs.
+        Return None if the fit is to go on past ``tol``, or if J has unpenalised features, for which
+        such a dual point gives no bound.
         """
         J = self.J
         if step.curvatures is None or move.length != 1 or self.polish or J.has_unpenalized_features:

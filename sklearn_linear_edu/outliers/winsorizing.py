@@ -5,6 +5,10 @@ others lets the weights along it move only by about 1 / d before its loss explod
 on both. So it acts as a constraint on the weights, and it is nearly the same constraint for any
 large d. We bring each such row in to a distance at which float64 can still see the other rows.
 
+That holds for rows that are moved in by the same factor. Two rows at very different distances in
+one column are two separate constraints, which moving both to one distance would merge. The
+surrogate then still suggests weights, but its minimum says nothing about J's.
+
 Distances are measured in widths of a column's bulk, and J is in the user's units.
 """
 
@@ -21,10 +25,13 @@ from ..data.outliers import OUTLIER_RATIO, Outliers
 from ..data.rows import Rows
 from ..objective.cost import Objective
 
-#: The distance to which a row with all the weight would be moved. The minimum of J then changes by
-#: about 1 / REACH, and the other rows' gradient stays well above the rounding error.
+#: A row of weight s is moved to the distance REACH / sqrt(s), where it adds REACH widths to its
+#: column's standard deviation. The minimum of J then changes by about 1 / REACH, and the other
+#: rows' gradient stays well above the rounding error.
 REACH = 2e7
-#: Each correction of a score cancels up to 16 digits, so this many reach float64's largest outlier.
+#: Rows up to this many times as distant as the nearest outlying one are moved by the same factor.
+SIMILAR = 30
+#: Each correction of a score gains about 16 digits, and no entry is above 1e140, so 10 suffice.
 MOST_CORRECTIONS = 10
 
 
@@ -34,38 +41,60 @@ class Winsorizer:
 
     outliers: Outliers
     reach: float
+    #: The distance of the nearest row that is beyond ``reach``.
+    nearest: float
 
     @classmethod
     def of(cls, J: Objective) -> "Winsorizer":
         assert J.outliers is not None
-        # Light rows must stay further out to constrain the weights as before. All get one reach, so
-        # that equal entries, such as a code for "missing", stay equal.
+        # Light rows must stay further out to constrain the weights as before.
         heaviest = J.data.reduce(partial(_heaviest_beyond_reach, J.outliers), max)
-        return cls(J.outliers, REACH / np.sqrt(heaviest or 1.0))
+        reach = REACH / np.sqrt(heaviest or 1.0)
+        return cls(J.outliers, reach, J.data.reduce(partial(_nearest, J.outliers, reach), min))
+
+    def keeps_minimum(self, J: Objective) -> bool:
+        """Whether the outlying entries of each column are all moved by the same factor."""
+        negated_least, greatest = J.data.reduce(self._range_of_factors, np.maximum)
+        return bool((greatest <= -negated_least).all())
+
+    def _range_of_factors(self, rows: Rows) -> Array:
+        """Return minus the least, and the greatest, factor of each column's outlying entries."""
+        ends, factors = np.full((2, len(self.outliers.columns)), -np.inf), self._shrinkage(rows)
+        chosen = np.flatnonzero(self.outliers.distances(rows) > OUTLIER_RATIO)
+        for part, X in rows.X.X.take_rows(chosen).take_columns(self.outliers.columns).blocks():
+            signed = np.multiply.outer([-1, 1], factors[chosen[part]])[:, :, None]
+            ends = np.maximum(ends, np.where(self._is_outlying(X), signed, -np.inf).max(axis=1))
+        return ends
+
+    def _is_outlying(self, entries: Array) -> Array:
+        return np.abs(entries - self.outliers.center) > OUTLIER_RATIO * self.outliers.width
 
     def surrogate(self, J: Objective) -> Objective:
         data = J.data.map(self._winsorize)
         moments = data.reduce(partial(Moments.of, with_bulk=not data.in_memory))
         moments = replace(moments, eps=J.moments.eps, single=J.moments.single)
-        # If those rows have outlying targets too, J0 is so large that any fit would look perfect.
-        # So we shrink it by the ratio of y's variance without them to that with them.
-        near = J.data.map(self._without_far_rows).reduce(Moments.of).y_variance.sum()
-        null_cost = J.null_cost * (near / max(near, J.moments.y_variance.sum()) if near else 1.0)
+        # If the outlying rows have outlying targets too, J0 is so large that any fit would look
+        # perfect. So we shrink it by the ratio of y's variance without them to that with them.
+        variance = J.data.map(self._without_moved_rows).reduce(Moments.of).y_variance.sum()
+        ratio = variance / max(variance, J.moments.y_variance.sum()) if variance else 1.0
+        null_cost = ratio * J.null_cost
         return J.on(data, moments=moments, baseline=replace(J.baseline, cost=null_cost))
 
-    def _without_far_rows(self, rows: Rows) -> Rows:
+    def _without_moved_rows(self, rows: Rows) -> Rows:
         return Rows(rows.X, rows.y, rows.weight * (self._shrinkage(rows) == 1))
 
     def _shrinkage(self, rows: Rows) -> Array:
         """Return the factor, at most 1, that brings each row within reach."""
-        return self.reach / self.outliers.distances(rows).clip(self.reach)
+        distances = self.outliers.distances(rows).clip(self.reach)
+        is_similar = (self.reach < distances) & (distances < SIMILAR * self.nearest)
+        return self.reach / np.where(is_similar, self.nearest, distances)
 
     def _moved_in(self, factors: Array, X: Array) -> Array:
         """Return dense rows, with each outlying entry's distance multiplied by its row's factor."""
         columns, center = self.outliers.columns, self.outliers.center
-        X, offset = X.copy(), X[:, columns] - center
-        is_outlying = np.abs(offset) > OUTLIER_RATIO * self.outliers.width
-        X[:, columns] = np.where(is_outlying, center + factors[:, None] * offset, X[:, columns])
+        X, entries = X.copy(), X[:, columns]
+        moved = center + factors[:, None] * (entries - center)
+        X[:, columns] = np.where(self._is_outlying(entries), moved, entries)
         return X
 
     def _winsorize(self, rows: Rows) -> Rows:
@@ -85,19 +114,21 @@ class Winsorizer:
         The outlying rows are further out in J, which magnifies their scores. Where that raises a
         row's loss, we make the smallest change in the weights that restores the surrogate's score.
         """
-        A, moved_in, y = map(np.concatenate, zip(*J.data.reduce(self._far_rows), strict=True))
+        A, moved_in, y = map(np.concatenate, zip(*J.data.reduce(self._furthest_rows), strict=True))
         wanted, theta = moved_in @ theta.T, theta.copy()
         lengths, must_match = np.linalg.norm(A, axis=1), np.zeros(wanted.shape, bool)
         directions = A / lengths[:, None]
         for _ in range(MOST_CORRECTIONS):
             Z = A @ theta.T
             must_match |= ~(J.loss.value(Z, y) <= J.loss.value(wanted, y))
-            for w, rows, errors in zip(theta, must_match.T, (wanted - Z).T / lengths, strict=True):
-                movable = J.penalty.movable(w)
-                w[movable] += np.linalg.lstsq(directions[rows][:, movable], errors[rows])[0]
+            # For each output, solve A d = wanted - Z on those rows, for the d of least norm.
+            for k, errors in enumerate((wanted - Z).T / lengths):
+                matched, movable = must_match[:, k], J.penalty.movable(theta[k])
+                system = directions[matched][:, movable]
+                theta[k, movable] += np.linalg.lstsq(system, errors[matched])[0]
         return J.penalty.clip(theta)
 
-    def _far_rows(self, rows: Rows) -> list[tuple[Array, Array, Array]]:
+    def _furthest_rows(self, rows: Rows) -> list[tuple[Array, Array, Array]]:
         """Return the design's furthest rows as they are, the same moved in, and their targets."""
         factors = self._shrinkage(rows)
         furthest = np.argsort(factors)[: max(BLOCK // rows.n_columns, 1)]
@@ -108,3 +139,8 @@ class Winsorizer:
 
 def _heaviest_beyond_reach(outliers: Outliers, rows: Rows) -> float:
     return float(rows.weight.max(initial=0.0, where=outliers.distances(rows) > REACH))
+
+
+def _nearest(outliers: Outliers, beyond: float, rows: Rows) -> float:
+    distances = outliers.distances(rows)
+    return float(distances.min(initial=np.inf, where=distances > beyond))

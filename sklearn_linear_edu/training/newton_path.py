@@ -1,7 +1,7 @@
 """A regularisation path by Newton's method, for any strictly convex loss under L1 and L2.
 
 Each point runs the loop of ``optimizers/newton.py``. It is faster for three reasons: it starts on
-the line through the last two minima, an inner solver that forms the Hessian keeps it from the point
+the line through the last two minima, a Hessian that is slow to form is kept from the point
 before, and all points share one standardised copy of X (Friedman, Hastie and Tibshirani, 2010).
 """
 

@@ -150,7 +150,10 @@ def _second_opinions(J: Objective, first: Result, tol: float, solve: Solve) -> I
         surrogate = winsorizer.surrogate(J)
         second = solve(surrogate, exact_newton(surrogate), tol / 10)
         thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
-        yield _Opinion(surrogate, thetas, second.lowest)
+        is_sound = winsorizer.keeps_minimum(J) and not (
+            surrogate.outliers and loses_rank(surrogate)
+        )
+        yield _Opinion(surrogate, thetas, second.lowest if is_sound else 0.0)
 
 
 def _by_downweighting(J: Objective, first: Result, tol: float, solve: Solve) -> _Opinion:

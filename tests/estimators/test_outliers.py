@@ -111,6 +111,30 @@ def test_a_code_makes_its_column_an_indicator_under_any_loss(loss):
     assert model.cost(X, y, weight) == pytest.approx(expected.cost(indicator, y, weight), rel=2e-6)
 
 
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_outliers_of_very_different_sizes_in_one_column_give_no_silent_miss(loss):
+    """A weight of 1e-18 satisfies the two largest rows, and leaves the third's score as it is."""
+    X, y = data(2, n_rows=400)
+    X[:3], y[:3] = 0.0, [1, 1, 0]
+    X[:3, 0] = 1e37, 1e20, 1e10
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model = GeneralizedClassifier(0.01, loss=loss).fit(X, y)
+    better = model.coef_.copy()
+    better[0, 0] = 1e-18
+    assert caught or model.cost(X, y) <= model.cost(X, y, coef=better) * (1 + 1e-6)
+
+
+def test_codes_in_two_columns_make_both_indicators():
+    X, y = data(n_rows=300)
+    coded = np.column_stack([np.arange(300) % 30 == 0, np.arange(300) % 20 == 0])
+    indicators = np.column_stack([coded, X[:, 2:]])
+    X[:, :2] = np.where(coded, 1e20, X[:, :2])
+    expected = GeneralizedRegressor(0, loss=losses.Huber(1.0)).fit(indicators, y)
+    model = clone(expected).fit(X, y)
+    assert model.cost(X, y) == pytest.approx(expected.cost(indicators, y), rel=2e-6)
+
+
 @pytest.mark.parametrize("name", ["lbfgs", "fista", "saga", "adam"])
 def test_other_optimizers_name_the_entry(name):
     X, y = data(3, n_rows=400)

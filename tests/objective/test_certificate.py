@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks.datasets import correlated
 from benchmarks.oracle import cost_of
-from sklearn_linear_edu import ElasticNet, Lasso, Ridge
+from sklearn_linear_edu import ElasticNet, Lasso, LogisticRegression, Ridge
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.objective import certificate
 from sklearn_linear_edu.training.job import Job
@@ -106,3 +106,27 @@ def test_weights_that_cancel_on_huge_columns_count_in_the_gap(n_columns, scale):
     theta[0, [0, n_columns - 1]] += 0.01  # which changes no score
     J = problem_of(best, X, y).J.standardized
     assert certificate.duality_gap(J, J.at(J.from_user(theta)), True) >= 0.99 * 0.1 * 0.02
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+def test_any_guess_at_the_dual_point_gives_a_bound(n_classes, l1_ratio):
+    rng, X = np.random.default_rng(0), correlated(200, 6, 0.5, 0)
+    y = (X[:, :n_classes] + rng.gumbel(size=(200, n_classes))).argmax(axis=1)
+    model = LogisticRegression(3.0, l1_ratio=l1_ratio, tol=1e-12).fit(X, y)
+    J = problem_of(model, X, y).J.standardized
+    best = J.at(J.from_user(np.c_[model.coef_, model.intercept_]))
+    point = J.at(best.theta + 1e-3 * rng.normal(size=J.shape) * (best.theta != 0))
+    excess, exact = point.cost - best.cost, J.row_derivatives(best)
+    assert excess <= certificate.gap_at_dual_point(J, point, exact) <= 5 * excess
+    for size in 1e-6, 1e-3, 1.0:
+        error = J.row_hessians(point).times(size * rng.normal(size=exact.shape))
+        assert certificate.gap_at_dual_point(J, point, exact + error) >= excess
+
+
+def test_a_dual_point_proves_nothing_for_unpenalized_features():
+    X = correlated(200, 3, 0.5, 0)
+    y = X[:, 0] > np.random.default_rng(0).logistic(size=200)
+    J = problem_of(LogisticRegression(0), X, y).J.standardized
+    point = J.at(np.zeros(J.shape))
+    assert certificate.gap_at_dual_point(J, point, J.row_derivatives(point)) == np.inf

@@ -56,7 +56,7 @@ class Step(NamedTuple):
     error: float = 0.0
     #: A d', the change in the scores, if the solver has found it on the way.
     scores: Array | None = None
-    #: The rows' Hessians that the model was built from, if d is its minimum to float32's rounding.
+    #: The rows' Hessians in the model. Set only if d minimises it to the accuracy of float32.
     curvatures: RowHessians | None = None
 
 

@@ -46,15 +46,15 @@ class _Model(NamedTuple):
     def candidate(self, u: Array) -> "_Candidate":
         d, value = u - self.start, self.penalty.nonsmooth_value(u)
         rise = float(self.g @ d + d @ self.H @ d / 2)
-        gain = self.penalty.nonsmooth_value(self.start) - value - rise
-        return _Candidate(u, gain, 10 * EPS * value)
+        decrease = self.penalty.nonsmooth_value(self.start) - value - rise
+        return _Candidate(u, decrease, 10 * EPS * value)
 
 
 class _Candidate(NamedTuple):
     """Some weights, how far their cost is below the start's, and the rounding error in that."""
 
     weights: Array
-    gain: float
+    decrease: float
     noise: float
 
 
@@ -64,7 +64,7 @@ class _Round(NamedTuple):
     w: Array
     u: Array
     #: An estimate of how far the cost at u is above the minimum.
-    left: float
+    excess: float
     #: How many runs of Newton's method missed their aim.
     n_missed: int
 
@@ -76,9 +76,9 @@ def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regulari
     """
     # A trace of extra curvature keeps the quadratic bounded below despite rounding.
     model = _Model(H + np.diag(1e-13 * H.diagonal()), g, start, penalty)
-    best, last = model.candidate(w), _Round(w, w, left=np.inf, n_missed=0)
+    best, last = model.candidate(w), _Round(w, w, excess=np.inf, n_missed=0)
     m = penalty.slope_near(w, model.slope(w))
-    t, floor, n_missed = _first_step_size(model, w, m), _least_aim(model, best), 0
+    t, floor, n_missed = _first_step_size(model, w, m), _smallest_tolerance(model, best), 0
     for _ in range(20):
         # At t = |u / m| the envelope is quadratic all the way from 0 to u, which is smooth enough.
         smoothing_t = np.divide(np.abs(last.u), np.abs(m), out=np.zeros_like(w), where=m != 0)
@@ -87,11 +87,11 @@ def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regulari
         if not (new := _minimize_with(model, envelope, last, best, floor)):
             break
         m, n_missed = envelope.slope(new.w), n_missed + new.n_missed
-        if (found := model.candidate(new.u)).gain >= best.gain - found.noise:
+        if (found := model.candidate(new.u)).decrease >= best.decrease - found.noise:
             best = found
-        converged = new.left <= max(1e-5 * best.gain, floor)
-        # Below the cost's rounding error, a round must cut ``left`` tenfold to earn another.
-        stalled = last.left / 10 < new.left < best.noise
+        converged = new.excess <= max(1e-5 * best.decrease, floor)
+        # Below the cost's rounding error, a round must cut ``excess`` tenfold to earn another.
+        stalled = last.excess / 10 < new.excess < best.noise
         if converged or stalled or n_missed > MOST_MISSED_SOLVES:
             break
         last = new
@@ -105,7 +105,7 @@ def _first_step_size(model: _Model, w: Array, m: Array) -> Array:
     return np.maximum(stable_step, model.penalty.step_to_cross(w) * (m != 0))
 
 
-def _least_aim(model: _Model, first: _Candidate) -> float:
+def _smallest_tolerance(model: _Model, first: _Candidate) -> float:
     """Return the smallest distance from the minimum of the cost that is worth aiming at.
 
     The duality gap needs accurate gradients, so this is far below the cost's rounding error. But it
@@ -121,15 +121,15 @@ def _minimize_with(
     """Minimise the quadratic plus this envelope, or return None if the steps diverge."""
     w, n_missed = last.w, 0
     for _ in range(3):  # Newton's method gets two more tries if it misses its aim
-        w, unsolved = _newton(model.H, model.slope, envelope, w, max(1e-5 * best.gain, floor))
-        if unsolved == np.inf or unsolved / RUNAWAY > max(last.left, floor):
+        w, unsolved = _newton(model.H, model.slope, envelope, w, max(1e-5 * best.decrease, floor))
+        if unsolved == np.inf or unsolved / RUNAWAY > max(last.excess, floor):
             return None
         u = envelope.prox(w + envelope.t * envelope.m)
-        apart = float((u - w) @ model.H @ (u - w)) / 2
-        if unsolved <= max(1e-3 * apart, best.noise):
+        distance = float((u - w) @ model.H @ (u - w)) / 2
+        if unsolved <= max(1e-3 * distance, best.noise):
             break
         n_missed += 1
-    return _Round(w, u, apart + unsolved, n_missed)
+    return _Round(w, u, distance + unsolved, n_missed)
 
 
 class Envelope:
