@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 from copy import deepcopy
+from itertools import product
 from pathlib import Path
 
 import joblib
@@ -17,6 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_linear_edu import Lasso, LogisticRegression, Ridge
 from sklearn_linear_edu.estimators.resume import FORMAT
+from sklearn_linear_edu.losses import Quantile
 from sklearn_linear_edu.optimizers import Adam
 
 X = np.random.default_rng(0).normal(size=(60, 3))
@@ -84,7 +86,26 @@ def test_the_models_of_every_format_load_whole(name):
             again = deepcopy(model).fit(X, entry["y"])
             assert_allclose(again.coef_, entry["warm_started"], atol=1e-9)
         if "carried_on" in entry:
-            assert_allclose(model.partial_fit(X, entry["y"]).coef_, entry["carried_on"], atol=1e-9)
+            found = [deepcopy(model).partial_fit(X, y).coef_ for y in on_either_side(entry)]
+            nearest = entry["carried_on"].clip(np.min(found, axis=0), np.max(found, axis=0))
+            assert_allclose(nearest, entry["carried_on"], atol=1e-9)
+
+
+def on_either_side(entry):
+    """Yield y, with the rows that lie on the quantile loss's corner moved to each side of it.
+
+    The last bit of such a row's score decides its subgradient, and differs between processors.
+    The recorded step must lie between the steps from these targets.
+    """
+    model, y = entry["model"], entry["y"]
+    if not isinstance(getattr(model, "loss_", None), Quantile):
+        yield y
+        return
+    on_corner = np.abs(model.predict(entry["X"]) - y) < 1e-12
+    for sides in product([-1e-11, 1e-11], repeat=on_corner.sum()):
+        moved = y.copy()
+        moved[on_corner] += sides
+        yield moved
 
 
 SAVE_RESULTS = """
