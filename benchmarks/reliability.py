@@ -22,6 +22,8 @@ from .problems import SIZES, Case, general_case, hard_case
 
 RULES = ["gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"]
 SOLVERS = ["closed_form", "newton", "lbfgs", "ista", "fista", "cd", "lars", "saga"]
+#: These take only the hinge and quantile losses.
+FOR_TWO_LINES = ["dual_cd", "interior_point"]
 #: Those that have a fast path of their own, and no matrix as large as all the weights squared.
 ON_LARGE = {"auto", "lbfgs", "cd", "saga", "sgd", "adam"}
 #: The iterations that a first-order method gets.
@@ -94,7 +96,7 @@ def table(title: str, columns: dict[str, list[str | None]]) -> str:
 def main(argv: list[str] | None = None) -> int:
     """Print the tables, and return the number of faults."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("optimizers", nargs="*", default=["auto", *SOLVERS, *RULES])
+    parser.add_argument("optimizers", nargs="*", default=["auto", *SOLVERS, *FOR_TWO_LINES, *RULES])
     parser.add_argument("--problems", type=int, default=3000)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--size", choices=list(SIZES), help="default: a mix of all")

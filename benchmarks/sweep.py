@@ -11,7 +11,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -72,13 +72,13 @@ def timed_peers(task: Task) -> dict[str, Timed]:
     return peers
 
 
-def _tighten(task: Task, name: str, pipe: Any) -> None:
+def _tighten(peer: Timed, gap_of: Callable[[Weights], float], pipe: Any) -> None:
     """Send (tolerance, seconds, gap) for ever tighter tolerances."""
     os.setpgrp()  # so that ending it ends adelie's process too
-    peer, step = timed_peers(task)[name], 0
+    step = 0
     while step < len(TOLERANCES):
         seconds, weights = peer(TOLERANCES[step])
-        gap = (task.cost(weights) / task.minimum - 1).max()
+        gap = gap_of(weights)
         if gap <= GAP or (step == 0 and seconds < 0.5):  # again, now that it is warm
             again = min(int(0.3 / seconds) + (seconds < 2), 15 if gap <= GAP else 2)
             seconds = min([seconds, *(peer(TOLERANCES[step])[0] for _ in range(again))])
@@ -86,7 +86,7 @@ def _tighten(task: Task, name: str, pipe: Any) -> None:
         step += 1 if gap < 1e-4 else 2
 
 
-def _warm_up(task: Task) -> None:
+def warm_up(task: Task) -> None:
     """Import the peers and compile skglm here, so that no forked process has to."""
     for library in {"celer", "glum"} & candidates(task).keys():
         import_module(library)
@@ -94,10 +94,43 @@ def _warm_up(task: Task) -> None:
         candidates(task)["skglm"](task, 1e-1)
 
 
+class Finding(NamedTuple):
+    """A peer's time at a tolerance, and the relative gap that it then leaves."""
+
+    seconds: float = np.inf
+    tol: float = 0.0
+    gap: float = np.inf
+
+
+def tightened(
+    peer: Timed, gap_of: Callable[[Weights], float], to_beat: float, patience: float
+) -> Finding:
+    """Tighten the peer's tolerance until it reaches the gap, or is clearly slower than ``to_beat``.
+
+    It runs in a process of its own, so that it can be ended. Return its run of the least gap.
+    """
+    context, nearest, began = multiprocessing.get_context("fork"), Finding(), perf_counter()
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_tighten, args=(peer, gap_of, theirs))
+    process.start()
+    theirs.close()
+    to_start = 6.0 if isinstance(peer, Adelie) else 0.5
+    with suppress(EOFError):  # it has tried every tolerance, or failed
+        while ours.poll(min(2.5 * to_beat, patience) + 0.5 + to_start):
+            tol, seconds, gap = ours.recv()
+            nearest, to_start = Finding(seconds, tol, gap) if gap < nearest.gap else nearest, 0.0
+            if gap <= GAP or seconds > 1.5 * to_beat or perf_counter() - began > patience:
+                break
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.join()
+    return nearest
+
+
 def sweep(
     task: Task, likely: str = "", patience: float = 300.0, among: tuple[str, ...] = ("",)
 ) -> tuple[str, float]:
-    """Each peer runs in a process of its own, which is ended once it is slower than the best.
+    """Return the fastest peer's name and tolerance.
 
     If none reaches the gap in ``patience`` seconds, the one that came nearest stands for them.
     Only peers whose names start with one of ``among`` take part.
@@ -105,30 +138,16 @@ def sweep(
     if task.steps:
         return next(iter(candidates(task))), 0.0
     task.minimum  # noqa: B018 - computed once, here
-    _warm_up(task)
-    best, nearest = (np.inf, likely, 0.0), (np.inf, likely, 0.0)
-    context = multiprocessing.get_context("fork")
-    names = [name for name in timed_peers(task) if name.startswith(among)]
-    for name in sorted(names, key=lambda name: name != likely):
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_tighten, args=(task, name, theirs))
-        process.start()
-        theirs.close()
-        verdict, to_start = "too slow", 6.0 if name == "adelie" else 0.5
-        began = perf_counter()
-        while ours.poll(min(2.5 * best[0], patience) + 0.5 + to_start):
-            try:
-                tol, seconds, gap = ours.recv()
-            except EOFError:
-                verdict = "never reached the gap"
-                break
-            verdict, to_start = f"{seconds:.3g} s at tol {tol:g}, gap {gap:.0e}", 0.0
-            nearest = min(nearest, (gap, name, tol))
-            if gap <= GAP:
-                best = min(best, (seconds, name, tol))
-            if gap <= GAP or seconds > 1.5 * best[0] or perf_counter() - began > patience:
-                break
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        print(f"    {name}: {verdict}", flush=True)
+    warm_up(task)
+
+    def gap_of(weights: Weights) -> float:
+        return (task.cost(weights) / task.minimum - 1).max()
+
+    best, nearest, peers = (np.inf, likely, 0.0), (np.inf, likely, 0.0), timed_peers(task)
+    for name in sorted((n for n in peers if n.startswith(among)), key=lambda n: n != likely):
+        seconds, tol, gap = tightened(peers[name], gap_of, best[0], patience)
+        nearest = min(nearest, (gap, name, tol))
+        if gap <= GAP:
+            best = min(best, (seconds, name, tol))
+        print(f"    {name}: {seconds:.3g} s at tol {tol:g}, gap {gap:.0e}", flush=True)
     return best[1:] if best[0] < np.inf else nearest[1:]

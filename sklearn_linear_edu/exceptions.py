@@ -1,5 +1,7 @@
 """The warnings that a fit can give, beyond scikit-learn's ``ConvergenceWarning``."""
 
+from collections.abc import Sequence
+
 from sklearn.exceptions import ConvergenceWarning
 
 __all__ = ["DivergenceWarning", "SeparationWarning"]
@@ -18,8 +20,16 @@ class DivergenceWarning(ConvergenceWarning):
 class SeparationWarning(ConvergenceWarning):
     """Unpenalised features separate the classes, so no finite weights minimise the cost.
 
+    Attributes
+    ----------
+    columns : sequence of str or int
+        In the warning of a single fit, all the columns whose weights grow for ever: their names, or
+        else their positions. The message lists the first 30.
+
     Examples
     --------
     >>> issubclass(SeparationWarning, ConvergenceWarning)
     True
     """
+
+    columns: Sequence[str | int] = ()

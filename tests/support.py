@@ -12,9 +12,14 @@ from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.datasets import correlated
 from benchmarks.oracle import cost_of
+from benchmarks.reliability import FOR_TWO_LINES
 from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, LogisticRegression, Ridge
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.optimizers import Newton
+from sklearn_linear_edu.optimizers.registry import by_name
+
+#: The names of the optimizers that take a smooth loss.
+FOR_SMOOTH_LOSSES = [name for name in by_name() if name not in FOR_TWO_LINES]
 
 
 def classes(z, count):

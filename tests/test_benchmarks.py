@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import (
+    cliffs,
     datasets,
     distributed,
     everyday,
@@ -84,6 +85,14 @@ def test_reliability_of_the_other_losses():
 def test_the_other_losses_table(capsys):
     other_losses.main(["poisson", "--rows", "400", "--repeats", "1"])
     assert "| poisson | 400 x 50 |" in capsys.readouterr().out
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_the_table_of_every_loss_and_penalty(capsys):
+    found = cliffs.main(["--only", "^(squared_hinge, l2|hinge, group), small 500 "])
+    assert [each.peer.startswith("LinearSVC") for each in found.values()] == [False, True]
+    assert all(each.seconds < np.inf for each in found.values())
+    assert "| squared_hinge, l2 |" in capsys.readouterr().out
 
 
 def test_scaling(capsys):

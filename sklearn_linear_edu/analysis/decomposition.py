@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing, check_array, check_random_state, indexable
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 
 from .._arguments import count
 from .._typing import Array
@@ -22,6 +22,7 @@ from ..estimators.labels import column_labels
 from ..estimators.row_labels import check_rows_match, is_pandas
 from ..estimators.tables import holds_dates
 from ..estimators.tool_inputs import disposable
+from ..training.progress import ProgressBar, in_parallel
 from .clones import seeded, unfitted
 
 Sampler = Callable[[np.random.Generator], tuple[Any, Any]]
@@ -138,9 +139,9 @@ def bias_variance(
     )
     if not isinstance(random_state, np.random.Generator):
         random_state = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
-    rounds = Parallel(n_jobs=n_jobs)(
-        delayed(_round)(model, X, y, sampler, truth, rng) for rng in random_state.spawn(n_rounds)
-    )
+    tasks = (delayed(_round)(model, X, y, sampler, truth, r) for r in random_state.spawn(n_rounds))
+    with ProgressBar("bias and variance", n_rounds) as bar:
+        rounds = list(bar.counting(in_parallel(tasks, n_jobs=n_jobs)))
     predictions, noises = (np.array(part) for part in zip(*rounds, strict=True))
     scored = (~np.isnan(predictions)).sum(axis=0) >= 2  # a variance takes two predictions
     if not scored.any():

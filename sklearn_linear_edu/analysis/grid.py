@@ -13,8 +13,13 @@ from ..objective.rounding import gradient_noise
 from ..objective.units import units_of
 from ..outliers.targets import without_outlying_targets
 from ..training.job import Job
+from ..training.path import at_alpha
 from ..training.scale import fitted_scale, with_scale
 from ..training.train import train
+
+#: The grid of a wide classifier ends where the training loss is this fraction of that without
+#: features, as glmnet's does.
+LOSS_ALL_BUT_GONE = 1e-3
 
 
 def alpha_grid(
@@ -45,12 +50,32 @@ def alpha_grid(
         if further > 1 and J.penalty.l2.any():  # L1 and L2 do not change alike with y's units
             halving = least * variance[penalized] / J.penalty.l2[:D][penalized]
             weakest = min(weakest, halving.min() / 20)  # that shrinks a weight by 5%
-        return np.geomspace(largest, weakest, count)
+        return np.geomspace(largest, _weakest_that_matters(J, largest, weakest), count)
     # The grid runs from an alpha that shrinks even the column of largest variance to nearly 0, down
     # to one that hardly affects the column of smallest variance.
     per_column = variance[penalized] / (J.penalty.l2 + J.penalty.strength)[:D][penalized]
-    ends = 1e3 * most * per_column.max(), 1e-3 * least * per_column.min() / further
-    return np.geomspace(*ends, count)
+    largest, weakest = 1e3 * most * per_column.max(), 1e-3 * least * per_column.min() / further
+    return np.geomspace(largest, _weakest_that_matters(J, largest, weakest), count)
+
+
+def _weakest_that_matters(J: Objective, largest: float, weakest: float) -> float:
+    """Return the alpha at which a classifier has all but no loss left, or else ``weakest``.
+
+    Beyond it, a weaker penalty only scales up weights that already separate the classes. Random
+    labels are usually separable with under two rows for each column (Cover, 1965), so only then do
+    we look, by one fit for each tenfold step.
+    """
+    if not (J.baseline.all_unattained and J.n_weighted < 2 * J.shape[1]):
+        return weakest
+    alpha, start, enough = largest, None, LOSS_ALL_BUT_GONE * J.null_cost
+    while (alpha := alpha / 10) > weakest:
+        start = train(at_alpha(J, alpha), Job(start=start, tol=1e-2)).theta
+        if (loss := J.loss_part(J.at(start))) < enough:
+            if alpha == largest / 10:  # unpenalised columns separate the classes at any alpha
+                break
+            # On separable classes, the loss falls about in proportion to alpha.
+            return alpha * min(enough / max(loss, 1e-300), 10)
+    return weakest
 
 
 def _curvature_range(J: Objective) -> tuple[float, float]:

@@ -19,6 +19,7 @@ from ..objective.cost import Objective
 from ..optimizers.lars import LARS, knots
 from ..training.job import Job
 from ..training.path import at_alpha, train_path
+from ..training.progress import ProgressBar
 from .grid import alpha_grid
 
 
@@ -122,7 +123,8 @@ def _checked(alphas: Any) -> Array:
 def _warm_fits(
     J: Objective, job: Job, alphas: Array, names: Any, to_estimate: Loss | None = None
 ) -> list[Array]:
-    fits = list(train_path(J, job, alphas, names, to_estimate))
+    with ProgressBar("regularization_path", len(alphas)) as bar:
+        fits = list(bar.counting(train_path(J, job, alphas, names, to_estimate)))
     problems = [
         (alpha, warning) for alpha, (_, warning) in zip(alphas, fits, strict=True) if warning
     ]

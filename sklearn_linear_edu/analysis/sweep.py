@@ -4,7 +4,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import product
-from time import perf_counter
 from typing import Any, cast
 
 import numpy as np
@@ -20,8 +19,6 @@ from .comparison import Comparison, label_of
 from .minimum import note_minima
 from .resolved import differing, settings_used
 
-#: A sweep shows its progress once it has run for this many seconds.
-PATIENCE = 2.0
 #: Each parameter's values, by their texts. A lone value, which all runs share, has no text.
 Choices = dict[str, dict[str | None, Any]]
 
@@ -89,21 +86,18 @@ def fit_all(model: Any, X: Any, y: Any, choices: Choices, arguments: dict[str, A
     if (arguments["X_val"] is None) != (arguments["y_val"] is None):
         raise ValueError("X_val and y_val must be given together.")
     runs = _unfitted_runs(model, choices)
-    bar, began = ProgressBar("compare"), perf_counter()
-    for done, (label, run) in enumerate(runs.items(), start=1):
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            try:
-                _fit(run, X, y, **arguments)
-            except Exception as error:
-                error.add_note(f"This happened in the run {label!r}.")
-                raise
-        runs.warnings[label] = [cast(Warning, each.message) for each in caught or ()]
-        if perf_counter() - began > PATIENCE:
-            bar.show(done, len(runs))
+    with ProgressBar("compare", len(runs)) as bar:
+        for done, (label, run) in enumerate(runs.items(), start=1):
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                try:
+                    _fit(run, X, y, **arguments)
+                except Exception as error:
+                    error.add_note(f"This happened in the run {label!r}.")
+                    raise
+            runs.warnings[label] = [cast(Warning, each.message) for each in caught or ()]
+            bar.show(done)
     with warnings.catch_warnings(action="ignore"):  # the steps have given theirs once
         note_minima([unwrap(run) for run in runs.values()], X, y, arguments["sample_weight"])
-    if bar.line:
-        bar.close()
     return _fully_labelled(runs)
 
 

@@ -3,6 +3,7 @@
 With the column of ones, the intercept is one more weight, so optimizers need no special case.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,16 @@ class Design(Matrix):
     def transposed_times(self, R: Array) -> Array:
         return self.fold(self.X.transposed_times(R), R.sum(axis=0))
 
+    def multiplier(self, W: Array) -> Callable[[Array | slice], Array]:
+        if not isinstance(X := self.X, Sparse):
+            return super().multiplier(W)
+        W, b = self.to_raw_weights(W)
+        by_columns = np.ascontiguousarray(W.T)  # the layout that SciPy's product reads
+        return lambda rows: X.take_rows(rows).array @ by_columns + b
+
+    def combined_rows(self, S: Any) -> Array:
+        return self.fold(self.X.combined_rows(S), S.sum(axis=1))
+
     def squares_transposed_times(self, R: Array) -> Array:
         # (x - offset)^2 = x^2 - 2 offset x + offset^2
         total, sums = R.sum(axis=0)[:, None], self.X.transposed_times(R)
@@ -145,6 +156,14 @@ class Design(Matrix):
 
     def row_gram(self, d: Array) -> Array:
         X, factors = self.X, d[: self.D] * self.scale**2
+        if isinstance(X, Sparse):
+            # For rows x and u, and F = diag(factors): (x - offset)'F (u - offset) = x'F u - half(x)
+            # - half(u), where half(x) = (x - offset / 2)'F offset.
+            G, shift = X.row_gram(factors), factors * self.offset
+            half = X.times(shift[None])[:, 0] - (shift @ self.offset + d[self.D :].sum()) / 2
+            G -= half
+            G -= half[:, None]
+            return G
         if not (isinstance(X, Dense) and X.plain and np.ptp(factors) <= 1e-14 * factors.max()):
             return super().row_gram(d)
         # Every column has the same factor, as under a plain L2 penalty, so X needs no scaled copy.
@@ -161,6 +180,12 @@ class Design(Matrix):
         if self._scaled_columns is None:
             self._scaled_columns = self.X.scaled_columns(self.scale, self.intercept)
         return self._scaled_columns, columns, np.append(self.offset * self.scale, 0.0)[columns]
+
+    def scaled_rows(self, factors: Array) -> tuple[Lines, Array]:
+        if not isinstance(self.X, Sparse):
+            return super().scaled_rows(factors)
+        rows = self.X.rows_with_column(self.scale * factors[: self.D], factors[self.D :])
+        return rows, np.append(self.offset * self.scale, [0.0] * self.intercept)
 
     def squared_row_norms(self) -> Array:
         """Return |a_n|^2 for each row a_n. The design must be neither shifted nor scaled."""

@@ -1,7 +1,7 @@
 """The operations that the algorithms need from an N x D matrix X, however it is stored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -87,6 +87,15 @@ class Matrix(ABC):
         zero = np.zeros((R.shape[1], self.shape[1]))
         return sum((R[rows].T @ block**2 for rows, block in self.blocks()), zero)
 
+    def multiplier(self, W: Array) -> Callable[[Array | slice], Array]:
+        """Return a function that gives X[rows] W', for many calls with one large W."""
+        return lambda rows: self.take_rows(rows).to_array() @ W.T
+
+    def combined_rows(self, S: Any) -> Array:
+        """Return S X as a dense array, for a sparse CSC array S with a column for each row."""
+        zero = np.zeros((S.shape[0], self.shape[1]))
+        return sum((S[:, rows] @ block for rows, block in self.blocks(S.shape[0])), zero)
+
     def by_columns(self, columns: Array) -> tuple[Lines, Array, Array]:
         """Lay these columns out to be read one at a time.
 
@@ -97,6 +106,13 @@ class Matrix(ABC):
         for rows, block in self.take_columns(columns).blocks():
             transposed[:, rows] = block.T
         return transposed, np.arange(len(columns)), np.zeros(len(columns))
+
+    def scaled_rows(self, factors: Array) -> tuple[Lines, Array]:
+        """Copy the rows, to be read one at a time, with each column multiplied by its factor.
+
+        Also return an offset that was left in each column, before its factor, to keep it sparse.
+        """
+        return np.multiply(self.to_array(), factors, order="C"), np.zeros(len(factors))
 
 
 class Storage(Matrix):

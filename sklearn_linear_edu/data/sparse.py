@@ -68,12 +68,22 @@ class Sparse(Storage):
     def transposed_times(self, R: Array) -> Array:
         return (self._transpose @ R).T
 
+    def combined_rows(self, S: Any) -> Array:
+        return (S @ self.array).toarray()
+
     def gram(self, d: Array, in_float32: bool = False) -> Array:
         N, D = self.shape
         if self.n_stored < BLAS_DENSITY * N * D:
             return kernel_or(sparse_gram)(self.rows, np.ascontiguousarray(d, np.float64))
         parts = (B * np.sqrt(d[rows])[:, None] for rows, B in self.blocks(min_rows=256))
         return sum((B.T @ B for B in parts), np.zeros((D, D)))
+
+    def row_gram(self, d: Array) -> Array:
+        return self._transposed.gram(d)
+
+    @cached_property
+    def _transposed(self) -> "Sparse":
+        return Sparse(self._csc.T)
 
     def take_rows(self, rows: Array | slice) -> "Sparse":
         return Sparse(self._csr[rows], self.dtype)
@@ -158,6 +168,14 @@ class Sparse(Storage):
         values = np.append(X.data * np.repeat(scale, np.diff(X.indptr)), np.ones(n_ones))
         indices = np.append(X.indices, np.arange(n_ones, dtype=X.indices.dtype))
         return SparseLines(values, indices, np.append(X.indptr, len(values)), self.shape[0])
+
+    def rows_with_column(self, scale: Array, last: Array) -> SparseLines:
+        """Return the rows of X * scale, each followed by the entry in ``last`` if it has one."""
+        rows, (N, D) = self.rows, self.shape
+        ends = np.repeat(rows.starts[1:], len(last))
+        values = np.insert(rows.values * scale[rows.indices], ends, np.tile(last, N))
+        starts = rows.starts + len(last) * np.arange(N + 1)
+        return SparseLines(values, np.insert(rows.indices, ends, D), starts, D + len(last))
 
     def contents(self) -> Iterator[Array]:
         yield from (self._csr.data, self._csr.indices, self._csr.indptr)

@@ -53,7 +53,8 @@ fit_intercept : bool, default=True
     Whether to fit the intercept, which is never penalised.
 optimizer : str or optimizer object, default="auto"
     An update rule ("gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"), a solver
-    ("closed_form", "newton", "lbfgs", "ista", "fista", "cd", "lars", "saga"), or an object from
+    ("closed_form", "newton", "lbfgs", "ista", "fista", "cd", "lars", "saga", and for the hinge and
+    quantile losses "dual_cd" and "interior_point"), or an object from
     ``sklearn_linear_edu.optimizers``. It changes the algorithm, never the cost. "auto" takes the
     fastest algorithm, or "gd" if ``learning_rate``, ``batch_size``, ``schedule`` or
     ``early_stopping`` is set.
@@ -95,7 +96,8 @@ keep_path : {"epoch", "update"} or None, default=None
     Keep the weights after each epoch or update, in ``coef_path_`` and ``intercept_path_``. For
     "cd" with ``tol=None``, an update is one coordinate's move.
 verbose : int, default=0
-    1 shows a progress bar with the cost.
+    1 shows a progress bar with the cost. With 0, one appears only after three seconds, and only in
+    a terminal or a live notebook.
 """
 
 _ATTRIBUTES = """

@@ -12,7 +12,7 @@ from ..objective.certificate import certify
 from ..objective.cost import Objective
 from ..training.diagnosis import diagnose
 from ..training.job import UNLIMITED, Job, Record, Result
-from ..training.progress import ProgressBar
+from ..training.progress import FitProgress
 from ..training.train import train
 from . import parameters, resume
 from .compat import Callbacks
@@ -137,7 +137,6 @@ def continued(model: Any, problem: Problem, job: Job) -> Job:
 def train_and_keep(model: Any, problem: Problem, job: Job, callbacks: Callbacks) -> Result:
     """Run the job with its callbacks and progress bar, and store the result in the model."""
     observers = callbacks.observers(lambda theta: weight_attributes(model, problem, theta))
-    bar = ProgressBar(type(model).__name__) if model.verbose else None
     if problem.encoding.one_class and problem.J.intercept and not job.steps.streaming:
         result = train(
             problem.J, replace(job, start=problem.one_class_weights(), max_iter=0, tol=None)
@@ -146,10 +145,9 @@ def train_and_keep(model: Any, problem: Problem, job: Job, callbacks: Callbacks)
         certificate = certify(result.cost, 0.0, problem.J.null_cost, tol=0.0)
         result = replace(result, reason=certificate.reason(), gap=certificate.gap)
     else:
-        observers = (*observers, bar) if bar else observers
-        result = train(problem.J, replace(job, observers=observers) if observers else job)
-    if bar:
-        bar.close(result.reason)
+        with FitProgress(type(model).__name__, 0, model.verbose) as bar:
+            result = train(problem.J, replace(job, observers=(*observers, bar)))
+            bar.end(result.reason)
     keep(model, problem, result)
     callbacks.finish()
     return result

@@ -148,12 +148,15 @@ def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regul
     each, positive = np.zeros(len(unit)), np.zeros(len(unit), bool)
     each[:n_features], positive[:n_features] = strength * factor, held_positive(model, n_features)
     check_penalty(penalty, shape)
-    penalty = penalty.prepared(n_features)
     parts = penalty, l1_ratio * each, (1 - l1_ratio) * each, positive, unit
     if penalty.piecewise_linear or not each.any():
         return ElasticNet(L1(), *parts[1:])
     if penalty.elementwise:
         return Regularizer(*parts)
+    if (labels := penalty.column_groups(n_features)) is not None:
+        from ..objective.group_norms import GroupNorms
+
+        return GroupNorms.of(Regularizer(*parts), factor, strength, labels)
     from ..objective.non_separable import NonSeparable
 
     return NonSeparable.of(Regularizer(*parts), factor, strength)

@@ -12,6 +12,7 @@ from . import resume
 from .inputs import is_dask, read_targets
 from .labels import check_outputs, target_labels
 from .parameters import check_parameters
+from .ridge_targets import fit_together
 
 ALPHAS = Rule(
     lambda v: np.ndim(v) == 1 and len(v) and all(map(NOT_NEGATIVE.allows, v)), "one for each target"
@@ -36,12 +37,15 @@ def only_alpha(alpha: Any) -> float:
 
 
 def fit(model: Any, X: Any, y: Any, init: Any, metadata: dict[str, Any]) -> Warning | None:
-    parts, warnings = [], []
-    for targets, part in _parts(model, y):
+    is_plain = init[0] is None and init[1] is None and metadata["X_val"] is None
+    parts, warnings = list(_parts(model, y)), []
+    if is_plain and fit_together(model, parts, X, y, metadata):
+        _join(model, parts)
+        return None
+    for targets, part in parts:
         own = metadata | {"y_val": _of_targets(metadata["y_val"], targets)}
         start = [_rows(model, each, targets) for each in init]
         warnings.append(part._fit(X, _of_targets(y, targets), start, own))
-        parts.append((targets, part))
     _join(model, parts)
     return next(filter(None, warnings), None)
 

@@ -12,6 +12,7 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.linalg import solve_triangular
 
 from .._typing import Array
@@ -163,14 +164,17 @@ def _repeated(total: float, class_weight: Array | None, rows: Rows) -> Array:
     return rows.weight * class_weight[code] / total
 
 
-def _of_groups(gradients: Any, groups: Array, size: int, rows: Rows) -> Array:
+def _of_groups(fit: Fit, block: Block, groups: Array) -> Array:
     """sum_g t_g t_g', where t_g is the weighted sum of u_n over the rows of group g."""
-    memory.require(
-        2.0 * groups.max() * size, f"The gradients of {groups.max():,} groups", "Use fewer columns."
-    )
-    totals = np.zeros((groups.max() + 1, size))
-    for part, U in gradients(rows):
-        np.add.at(totals, groups[part], rows.weight[part, None] * U)
+    rows, n_groups = fit.J.rows, groups.max() + 1
+    size = n_groups * (2.0 * len(block.root) + rows.n_columns)
+    memory.require(size, f"The gradients of {n_groups:,} groups", "Use fewer columns.")
+    slopes = rows.weight[:, None] * fit.J.loss.derivative(rows.scores(fit.theta), rows.y)
+    totals = np.zeros((n_groups, len(block.root)))
+    for k, output in enumerate(block.outputs):
+        # Row g of this sparse matrix holds the slopes of the rows in group g.
+        by_group = sp.csc_array((slopes[:, output], (groups, np.arange(len(groups)))))
+        totals += rows.X.combined_rows(by_group) @ block.root[:, k].T
     return totals.T @ totals
 
 
@@ -180,11 +184,10 @@ def gradient_root(fit: Fit, block: Block, draw: Draw) -> Array:
     The sandwich covariance is H^-1 M H^-1. With M summed over rows that is White's estimate, or
     HC0, and with M summed over groups it is Liang and Zeger's.
     """
-    gradients = partial(_gradients, fit.J.loss, fit.theta, block)
     if draw.groups is not None:
-        meat = _of_groups(gradients, draw.groups, len(block.root), fit.J.rows)
-        meat *= draw.correction(block.df)
+        meat = _of_groups(fit, block, draw.groups) * draw.correction(block.df)
     else:
+        gradients = partial(_gradients, fit.J.loss, fit.theta, block)
         meat = fit.J.data.reduce(partial(_of_rows, gradients, squared_weights(fit, draw)))
     values, vectors = np.linalg.eigh(fit.total**2 * meat)
     return (vectors * np.sqrt(values.clip(min=0))).T

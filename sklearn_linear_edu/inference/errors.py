@@ -15,6 +15,7 @@ from ..estimators.problem import build
 from ..objective.cost import Objective
 from ..objective.separation import recession_directions
 from ..training.job import Job
+from ..training.progress import ProgressBar
 from ..training.train import train
 from .draw import Draw
 from .fit import Fit, constant_columns
@@ -89,20 +90,22 @@ def resample(
             np.abs(recession_directions(fit.J, fit.theta)).max(axis=(0, 1), initial=0) > 1e-6
         )
     draws, failures = [], Counter[str]()
-    for _ in range(n_resamples):
-        counts = draw.weights_again(weight, random)
-        again = replace(encoding, total=float(counts @ class_weight))
-        J = build(estimator, Rows(rows.X, rows.y, counts), again).J
-        if obstacle := _obstacle(fit, J, is_unbounded):
-            failures[obstacle] += 1
-            continue
-        result = train(J, Job(start=None if J.may_be_separable else fit.minimum))
-        if result.reason == "converged" or (
-            result.reason == "separable" and harmless(J, result.theta)
-        ):
-            draws.append(terms(result.theta))
-        else:
-            failures["were separable" if result.reason == "separable" else "did not converge"] += 1
+    with ProgressBar("bootstrap", n_resamples) as bar:
+        for _ in bar.counting(range(n_resamples)):
+            counts = draw.weights_again(weight, random)
+            again = replace(encoding, total=float(counts @ class_weight))
+            J = build(estimator, Rows(rows.X, rows.y, counts), again).J
+            if obstacle := _obstacle(fit, J, is_unbounded):
+                failures[obstacle] += 1
+                continue
+            result = train(J, Job(start=None if J.may_be_separable else fit.minimum))
+            if result.reason == "converged" or (
+                result.reason == "separable" and harmless(J, result.theta)
+            ):
+                draws.append(terms(result.theta))
+            else:
+                is_separable = result.reason == "separable"
+                failures["were separable" if is_separable else "did not converge"] += 1
     return np.reshape(draws, (-1, *terms(fit.minimum).shape)), failures
 
 

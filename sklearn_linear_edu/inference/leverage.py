@@ -26,11 +26,17 @@ def within_one_group(fit: Fit, block: Block, groups: Array) -> Array:
     # This gives B_n, whose B_n' B_n add up to the identity. Row n's leverage is |B_n|^2.
     model = fit.J.loss, fit.theta, block.outputs, block.root
     whitened = _along(model, rows, fit.total * rows.weight)
-    leverage = np.concatenate([(whitened(part) ** 2).sum(axis=(1, 2)) for part in rows.X.slices()])
+    leverage = np.concatenate(
+        [np.einsum("nkr,nkr->n", B, B) for B in map(whitened, rows.X.slices())]
+    )
     found = [np.empty((0, n))]
     for group in np.flatnonzero(np.bincount(groups, leverage) > 1 - 1e-6):
         own = np.flatnonzero(groups == group)
         parts = (whitened(own[part]).reshape(-1, n) for part in gen_batches(len(own), 4096))
+        if len(own) * len(block.outputs) < n:  # the small matrix B B' may rule the group out
+            B = whitened(own).reshape(-1, n)
+            if np.linalg.eigvalsh(B @ B.T)[-1] < 1 - 1e-6:
+                continue
         singular_values, directions = right_svd(triangular_root(parts, n))
         found.append(directions[singular_values > 1 - 1e-7])
     return np.tensordot(np.vstack(found), block.root, axes=1)
@@ -70,9 +76,11 @@ def _along(model: Any, rows: Rows, weight: Array) -> Callable[[Any], Array]:
     loss, theta, outputs, directions = model
     h = row_hessians(loss, outputs, rows, rows.scores(theta))
 
+    scores_of = rows.X.multiplier(directions.transpose(1, 0, 2).reshape(-1, rows.n_columns))
+
     def along(part: Any) -> Array:
-        A = rows.X.take_rows(part).to_array()
-        scores = np.einsum("nj,rkj->nkr", A, directions, optimize=True)
-        return np.sqrt(weight[part])[:, None, None] * h.root(part) @ scores
+        root = np.sqrt(weight[part])[:, None, None] * h.root(part)
+        scores = scores_of(part).reshape(len(root), len(outputs), -1)
+        return root * scores if len(outputs) == 1 else root @ scores
 
     return along

@@ -37,13 +37,17 @@ _seconds_without_kernels = 0.0
 
 
 def kernel_or(
-    numpy_form: Form, *parts: Parameters, kernel: Callable[..., Any] | None = None
+    numpy_form: Form,
+    *parts: Parameters,
+    kernel: Callable[..., Any] | None = None,
+    is_slow: bool = False,
 ) -> Form:
     """Return the form of a loop that is to run. Both forms take the same arguments.
 
     ``parts`` are the loss, the penalty and the rule, as far as the loop calls them. ``kernel`` is
     Python code that prepares the arguments for a kernel and calls it. Without that, we return the
-    kernel that has the NumPy form's name.
+    kernel that has the NumPy form's name. ``is_slow`` marks a loop without ``parts`` whose NumPy
+    form is far slower.
     """
     if not all(map(is_built_in, parts)):
         return numpy_form
@@ -51,7 +55,7 @@ def kernel_or(
         return cast(Form, kernel or getattr(compiled, numpy_form.__name__))
     # A loop that calls a loss or a penalty visits single rows or weights many times, which makes
     # its NumPy form tens of times slower. The other forms lose too little to mention.
-    return cast(Form, partial(_run_and_tell_once, numpy_form)) if parts else numpy_form
+    return cast(Form, partial(_run_and_tell_once, numpy_form)) if parts or is_slow else numpy_form
 
 
 def is_built_in(part: Parameters) -> bool:

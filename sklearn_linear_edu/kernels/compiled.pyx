@@ -28,6 +28,8 @@ include "rules.pxi"
 
 # Optimizers
 include "sweeps.pxi"
+include "block_sweeps.pxi"
+include "dual_sweep.pxi"
 include "active_set.pxi"
 include "projected_cg.pxi"
 include "minibatch.pxi"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils.extmath import row_norms
 
 from .._typing import Array
 
@@ -63,6 +64,11 @@ def count_stored(lines: Lines, chosen: Array) -> Array:
     if isinstance(lines, SparseLines):
         return lines.starts[chosen + 1] - lines.starts[chosen]
     return np.full(len(chosen), lines.shape[1])
+
+
+def squared_lengths(lines: Lines) -> Array:
+    """Return the sum of the squares in each line."""
+    return row_norms(lines.as_csr() if isinstance(lines, SparseLines) else lines, squared=True)
 
 
 def check_structure(n_values: int, indices: Array, starts: Array, length: int) -> None:

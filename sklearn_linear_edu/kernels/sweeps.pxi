@@ -68,46 +68,81 @@ cdef int require_columns_and_outputs(
     return require_indices(output_of, h.shape[0])
 
 
+@cython.final
+cdef class ColumnReader:
+    """A ``ColumnModel`` and a ``SweepState`` of optimizers/inner/column_model.py, checked."""
+
+    cdef LineReader X
+    cdef const Py_ssize_t[::1] column_of, output_of
+    cdef const double[:, ::1] d, q
+    cdef const double[::1] l2, curvature, mean, mass, g, start
+    cdef double[::1] w, total, decrease
+    cdef double[:, ::1] V, scratch
+    cdef Py_ssize_t n
+    cdef bint coupled
+
+    def __init__(self, model, state):
+        self.X, self.l2 = LineReader(model.columns), model.penalty.l2
+        self.column_of, self.output_of = model.column_of, model.output_of
+        self.d, self.q = model.d, model.q
+        self.curvature, self.mean, self.mass = model.curvature, model.mean, model.mass
+        self.g, self.start, self.w = state.g, state.start, state.w
+        self.total, self.decrease = state.total, state.decrease
+        self.V, self.scratch = state.V, np.empty((1, self.X.length))
+        self.n, self.coupled = self.column_of.shape[0], self.q.shape[0] > 0
+        cdef Py_ssize_t K = self.d.shape[0]
+        require_columns_and_outputs(self.X, self.column_of, self.output_of, self.d)
+        require(
+            self.n == self.curvature.shape[0] == self.mean.shape[0] == self.g.shape[0]
+            and self.n == self.start.shape[0] == self.w.shape[0] == self.decrease.shape[0]
+            and self.n == self.l2.shape[0],
+            "one number for each weight",
+        )
+        require(self.mass.shape[0] == self.total.shape[0] == K, "one number for each output")
+        require(
+            self.V.shape[0] == K + self.coupled and self.q.shape[0] == K * self.coupled,
+            "a row for each output",
+        )
+        require(
+            self.V.shape[1] == self.q.shape[1] == self.X.length,
+            "a column of V and q for each row of X",
+        )
+
+    cdef inline double slope_along(self, Py_ssize_t i) noexcept nogil:
+        cdef Py_ssize_t j = self.column_of[i], k = self.output_of[i]
+        cdef double slope = self.g[i] + self.l2[i] * (self.w[i] - self.start[i])
+        slope -= self.mean[i] * self.total[k]
+        if self.coupled:
+            return slope + coupled_slope(self.X, j, self.V, self.q, k, self.scratch)
+        return slope + self.X.dot(j, self.V, k)
+
+    cdef inline Py_ssize_t set_weight(self, Py_ssize_t i, double new) noexcept nogil:
+        cdef Py_ssize_t j = self.column_of[i], k = self.output_of[i]
+        cdef double move = new - self.w[i]
+        self.w[i], self.decrease[i] = new, self.curvature[i] * move * move
+        if move != 0:
+            follow_move(self.X, j, move, self.d, k, self.V, self.coupled)
+            self.total[k] += move * self.mean[i] * self.mass[k]
+        return self.X.size(j)
+
+
 def sweep_columns(model, state, const double[::1] least_decrease, Py_ssize_t times):
     """The kernel for ``sweep_columns`` in optimizers/inner/column_model.py."""
-    cdef LineReader X = LineReader(model.columns)
-    cdef const Py_ssize_t[::1] column_of = model.column_of, output_of = model.output_of
-    cdef const double[:, ::1] d = model.d, q = model.q
-    cdef const double[::1] curvature = model.curvature, mean = model.mean, mass = model.mass
-    cdef const double[::1] g = state.g, start = state.start
-    cdef double[::1] w = state.w, total = state.total, decrease = state.decrease
-    cdef double[:, ::1] V = state.V, scratch = np.empty((1, X.length))
-    cdef Py_ssize_t i, j, k, _, n = column_of.shape[0], K = d.shape[0], entries_read = 0, work = 0
-    cdef Strengths terms = Strengths(model.penalty, n)
-    cdef bint coupled = q.shape[0] > 0
-    cdef double slope, a, new, move
-
-    require_columns_and_outputs(X, column_of, output_of, d)
-    require(
-        n == curvature.shape[0] == mean.shape[0] == g.shape[0] == start.shape[0] == w.shape[0]
-        and n == decrease.shape[0] == least_decrease.shape[0],
-        "one number for each weight",
-    )
-    require(mass.shape[0] == total.shape[0] == K, "one number for each output")
-    require(V.shape[0] == K + coupled and q.shape[0] == K * coupled, "a row for each output")
-    require(V.shape[1] == q.shape[1] == X.length, "a column of V and q for each row of X")
+    cdef ColumnReader m = ColumnReader(model, state)
+    cdef Strengths terms = Strengths(model.penalty, m.n)
+    cdef Py_ssize_t i, _, entries, entries_read = 0, work = 0
+    cdef double a, new
+    require(least_decrease.shape[0] == m.n, "one number for each weight")
     with nogil:
         for _ in range(times):
-            for i in range(n):
-                if decrease[i] <= least_decrease[i]:
+            for i in range(m.n):
+                if m.decrease[i] <= least_decrease[i]:
                     continue
-                j, k = column_of[i], output_of[i]
-                slope = g[i] + terms.l2[i] * (w[i] - start[i]) - mean[i] * total[k]
-                slope += coupled_slope(X, j, V, q, k, scratch) if coupled else X.dot(j, V, k)
-                a = 1 / max(curvature[i], 1e-290)
-                new = terms.prox(i, w[i] - a * slope * (curvature[i] > 0), a)
-                move, w[i] = new - w[i], new
-                decrease[i] = curvature[i] * move * move
-                if move != 0:
-                    follow_move(X, j, move, d, k, V, coupled)
-                    total[k] += move * mean[i] * mass[k]
-                entries_read += X.size(j) + 1
-                allow_interrupt(&work, 2 * X.size(j) + 50)
+                a = 1 / max(m.curvature[i], 1e-290)
+                new = terms.prox(i, m.w[i] - a * m.slope_along(i) * (m.curvature[i] > 0), a)
+                entries = m.set_weight(i, new)
+                entries_read += entries + 1
+                allow_interrupt(&work, 2 * entries + 50)
     return entries_read
 
 

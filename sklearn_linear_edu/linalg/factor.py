@@ -167,8 +167,8 @@ class Factor:
 
     The SVD needs B because forming H squares the singular values, and loses the small ones to
     rounding. A direction counts as null if its singular value is below ``noise``, the relative
-    rounding error of its columns. With no ``root``, we add a little to the diagonal instead, which
-    is fast and accurate enough for a trial step.
+    rounding error of its columns. With no ``root``, we add ``damping`` to the diagonal instead,
+    which is fast and accurate enough for a trial step.
     """
 
     dependence: Dependence | None = None
@@ -180,16 +180,17 @@ class Factor:
         noise: Array,
         equilibrate: bool = True,
         along: Along | None = None,
+        damping: float = DAMPING,
     ) -> None:
         diagonal = H.diagonal() if equilibrate else np.full(len(H), H.diagonal().max())
         self.scale = scale = np.where(diagonal > 1e-290, diagonal, 1.0) ** -0.5
         scaled = H * scale
         scaled *= scale[:, None]
         if root is None:
-            scaled.flat[:: len(H) + 1] += DAMPING
+            scaled.flat[:: len(H) + 1] += damping
         self.lower = cholesky(scaled)
         if self.lower is not None:
-            self.weakest = least_eigenvalue(self.lower) if root else DAMPING
+            self.weakest = least_eigenvalue(self.lower) if root else damping
             if root is None or self.weakest > max(ILL_CONDITIONED, 100 * noise.max() ** 2):
                 return
         self.lower, self._noise = None, noise

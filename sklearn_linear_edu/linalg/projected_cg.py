@@ -59,7 +59,8 @@ def projected_cg(
     and U, the change in the scores, is summed along the way, because the loop stops by it.
     """
     (da, U, direction), db = np.zeros((3, *e.shape)), np.zeros((len(e), 1))
-    residual, size = -e / h, np.float64(1.0)
+    residual = -e / h
+    size: np.floating = np.float64(1.0)
     for _ in range(most_products):
         intercept_step = constraints.project(residual)
         db += intercept_step

@@ -12,7 +12,7 @@ from sklearn.metrics import r2_score
 
 from .._typing import Array
 from ..linalg.factor import EPS
-from .facts import Baseline, Likelihood, RowHessians
+from .facts import Baseline, Likelihood, LinearPieces, RowHessians
 
 if TYPE_CHECKING:
     from .base import Loss
@@ -141,6 +141,19 @@ class Derived:
                     return False
         return True
 
+    def linear_pieces(self, y: Array) -> LinearPieces | None:
+        """Return the two lines that make up the loss, or None if it has any other shape.
+
+        A convex function whose slope is the same at two scores is a line between them. So on each
+        side of the best score, we compare the slope very near to it with the slope very far away.
+        """
+        corner = self.best_scores(y)
+        near = 4 * EPS * np.abs(corner) + 1e-18
+        with np.errstate(all="ignore"):
+            low, high = (1.0 * self.derivative(corner + side * near, y) for side in (-1, 1))
+            far = [self.derivative(corner + side * LARGEST_SCORE, y) for side in (-1, 1)]
+        return LinearPieces(corner, low, high) if np.array_equal([low, high], far) else None
+
     def remembering_best_scores(self) -> "Loss":
         """Return a copy that searches for the best scores of each y only once."""
         if type(self).best_scores is not Derived.best_scores:  # it has a formula for them
@@ -254,12 +267,15 @@ def _descend_from_zero(loss: Derived, y: Array) -> Array:
     than over one.
     """
     first = loss.derivative(np.zeros_like(y), y)
+    downhill, enough = -np.sign(first), 1e-14 * np.abs(first)
     n_tries = int(np.clip(500 // len(y), 1, 255))
 
     def n_falling(distances: Array) -> Array:
         """At how many of each row's rising distances the loss still falls."""
-        slope = loss.derivative(-np.sign(first) * distances, y + 0 * distances) * np.sign(first)
-        falling = ~(slope <= 1e-14 * abs(first))  # NaN is no sign of an end
+        slope = loss.derivative(downhill * distances, y if n_tries == 1 else y + 0 * distances)
+        falling = ~(-downhill * slope <= enough)  # NaN is no sign of an end
+        if n_tries == 1:
+            return falling
         return np.logical_and.accumulate(falling, axis=1).sum(axis=1, keepdims=True)
 
     outer, doublings = np.ones_like(y), 2.0 ** np.arange(min(n_tries, 8))
@@ -272,9 +288,11 @@ def _descend_from_zero(loss: Derived, y: Array) -> Array:
                 )
             outer = outer * 2.0**count
         inner, places = np.where(outer > 1, outer / 2, 0.0), np.arange(1, n_tries + 1)
+        width = outer - inner
         for _ in range(int(np.ceil(64 / np.log2(n_tries + 1)))):
-            width = (outer - inner) / (n_tries + 1)
-            count = n_falling(inner + width * places)
-            outer = np.where(count < n_tries, inner + width * (count + 1), outer)
-            inner = inner + width * count
-    return -np.sign(first) * outer
+            width /= n_tries + 1
+            inner += width * n_falling(inner + width * places)
+        # The bracket may be narrower than float64 can show, so its far end can be the next number.
+        outer = inner + width
+        outer = np.where(n_falling(outer) > 0, np.nextafter(outer, np.inf), outer)
+    return downhill * outer

@@ -48,6 +48,17 @@ class RowHessians:
         return np.sqrt(self.diagonal[rows])[:, :, None] * np.eye(self.diagonal.shape[1])
 
 
+class LinearPieces(NamedTuple):
+    """A loss made of two lines: its least value plus max(low * r, high * r), for r = z - corner.
+
+    The slopes satisfy low <= 0 <= high. Each field has an entry for each target.
+    """
+
+    corner: Array
+    low: Array
+    high: Array
+
+
 @dataclass(slots=True, eq=False)
 class Baseline:
     """The best model that uses no feature, and the typical sizes that tolerances are scaled by.

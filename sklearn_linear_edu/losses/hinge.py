@@ -4,6 +4,7 @@ import numpy as np
 
 from .._typing import Array
 from .base import Loss
+from .facts import LinearPieces
 from .families import OfMargin
 
 
@@ -28,6 +29,14 @@ class Hinge(OfMargin):
         return np.zeros_like(z)
 
     # Shortcuts
+
+    largest_slope = 1.0
+
+    def has_corner(self, y: Array) -> bool:
+        return True
+
+    def linear_pieces(self, y: Array) -> LinearPieces:
+        return LinearPieces(corner=2 * y - 1, low=-y, high=1 - y)
 
     def smoothed(self, width: float) -> Loss:
         return SmoothedHinge(width)

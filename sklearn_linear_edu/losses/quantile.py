@@ -5,6 +5,7 @@ from sklearn.metrics import d2_pinball_score
 
 from .._typing import Array
 from .base import Loss
+from .facts import LinearPieces
 from .families import OfResidual, require_between
 
 
@@ -43,6 +44,15 @@ class Quantile(OfResidual):
         return d2_pinball_score(y, predicted, sample_weight=weight, alpha=self.quantile)
 
     # Shortcuts
+
+    largest_slope = 1.0
+
+    def has_corner(self, y: Array) -> bool:
+        return True
+
+    def linear_pieces(self, y: Array) -> LinearPieces:
+        low = np.full(y.shape, -self.quantile, float)
+        return LinearPieces(corner=y, low=low, high=low + 1)
 
     def smoothed(self, width: float) -> Loss:
         return SmoothedQuantile(self.quantile, width)

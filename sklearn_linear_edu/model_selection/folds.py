@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from .._typing import Array
+from ..training.progress import advance
 from .candidates import Bundle
 from .last_step import arguments, configured, fits_our_way, last_step, prefix, with_last_step
 from .machinery import fit_and_score, take_metadata, take_rows
@@ -152,4 +153,5 @@ class _Shared:
 
     def _outcome(self, members: list[int], scores: Any, fit_time: float, *rest: Any) -> Outcome:
         places, n = [self.bundle.places[i] for i in members], len(members)
+        advance(n)
         return Outcome(places, self.fold.index, scores, fit_time / n, self._lap() / n, *rest)

@@ -9,10 +9,11 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
 from sklearn.utils import indexable
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 
 from ..estimators.inputs import is_dask
 from ..estimators.row_labels import check_rows_match
+from ..training.progress import ProgressBar, in_parallel
 from . import results
 from .between_folds import left_one_out, summarized
 from .candidates import N_ALPHAS, bundles, has_strength, strength_key, strengths_from_data
@@ -189,8 +190,12 @@ class PathSearchCV(GridSearchCV):
                 for i in np.setdiff1d(range(len(own)), done.splits if done else []).tolist():
                     yield delayed(evaluate)(short, bundle, Fold(i, len(own), *own[i]))
 
-        for each in Parallel(n_jobs=self.n_jobs, pre_dispatch=self.pre_dispatch)(tasks()):
-            outcomes.extend(each)
+        with ProgressBar(type(self).__name__, shape[0] * shape[1], self.verbose) as bar:
+            n_done = 0
+            for each in in_parallel(tasks(), n_jobs=self.n_jobs, pre_dispatch=self.pre_dispatch):
+                outcomes.extend(each)
+                bar.show(n_done := n_done + sum(len(outcome.places) for outcome in each))
+            bar.show(bar.total)
         found = results.as_one_fit(outcomes, shape, self.error_score)
         if warning := results.misses(outcomes, groups, len(splits)):
             warnings.warn(warning, stacklevel=3)

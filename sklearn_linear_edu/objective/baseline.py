@@ -121,9 +121,11 @@ def _best_constant(
     model = partial(_at_constant, loss)
     for remaining in reversed(range(60)):
         value, slope, curvature, square = data.reduce_targets(partial(model, b), add_each)
-        if not remaining or (slope**2 <= 1e-4 * curvature * (value - floor).clip(0)).all():
-            break
         low, high = np.where(slope > 0, [low, b], [b, high])
+        # The slope never vanishes at a corner, but there the bracket limits what is left to gain.
+        gain = np.fmin(slope**2 / curvature, np.abs(slope) * (high - low))
+        if not remaining or (gain <= 1e-4 * (value - floor).clip(0)).all():
+            break
         b = b - slope / curvature
         b = np.where((low <= b) & (b <= high), b, (low + high) / 2)
     return b, float((value - floor).sum()), float(square.sum())

@@ -96,7 +96,7 @@ def duality_gap(J: Objective, point: Point, tight: bool) -> float:
     if is_far_from_minimum(J, point):
         # The allowance for rounding grows with the cost, and out here it would hide real slopes.
         return point.cost  # J* is at least 0
-    theta, penalty, noise = point.theta, J.penalty, _noise(J, point)
+    theta, penalty, noise = point.theta, J.penalty, noise_by_column(J, point)
     # The point's gradient includes the L2 term, so the loss's negative gradient is l2 w - gradient.
     # Three shortcuts come first: no step at all, a step of the intercepts, and a known inverse.
     if not (tight or J.has_unpenalized_features):
@@ -120,7 +120,7 @@ def _by_newton_step(J: Objective, point: Point, tight: bool, noise: Array | floa
     differentiable, slope = penalty.with_known_slope(theta, point.gradient)
     moved = differentiable & (tight | penalty.unpenalized)
     for _ in range(10):  # a further round only adds violated sign constraints, and is rare
-        step, slope_left = _newton_step(J, point, slope, moved)
+        step, slope_left, bend = _newton_step(J, point, slope, moved)
         # The dual point is infeasible if the step leaves a slope on an unpenalised weight. Rounding
         # leaks a little of the other weights' remaining slopes into theirs, so we ignore up to 1e-6
         # of the largest, which is an empirical margin.
@@ -134,7 +134,7 @@ def _by_newton_step(J: Objective, point: Point, tight: bool, noise: Array | floa
         # v is minus the loss's gradient after the step, to first order. On the moved weights,
         # Newton's equation makes that equal to the penalty's slope there, less ``slope_left``.
         # We use this form for them, because it is exactly 0 on an unpenalised weight.
-        moved_dual = penalty.l2 * (theta + step) + slope - slope_left
+        moved_dual = penalty.l2 * (theta + step) + slope + bend - slope_left
         dual = np.where(moved, moved_dual, penalty.l2 * theta - point.gradient - change)
         # A weight that is only constrained to be positive needs v <= 0. If its v is above 0, we
         # include it in the Newton step and try again.
@@ -165,40 +165,12 @@ def is_far_from_minimum(J: Objective, point: Point) -> bool:
 
 def gap_estimate(J: Objective, point: Point) -> float:
     """Estimate the gap without reading the data, assuming optimal unpenalised weights."""
-    return _bound(J, point, J.penalty.l2 * point.theta - point.gradient, 0.0, _noise(J, point))
+    return _bound(
+        J, point, J.penalty.l2 * point.theta - point.gradient, 0.0, noise_by_column(J, point)
+    )
 
 
-def lower_bound_by_smoothing(J: Objective, width: float, theta: Array) -> float:
-    """Return a lower bound on J* for a non-smooth loss.
-
-    theta should be near the minimum of the smoothed cost, whose duality gap gives a first bound.
-    The smoothed loss's tangent of slope r lies width * r^2 / 2 below that of the loss itself. So at
-    the dual point c R of the module's bound, with |.| the root mean square over the rows,
-
-        J* >= (smoothed cost - gap) + (c sqrt(width) |R|)^2 / 2
-
-    We do not have c and R here, but the gap bounds both. It includes (1 - c) loss, so
-    c >= 1 - gap / loss. It also includes the step's d' H_loss d, and no curvature exceeds
-    1 / width. So sqrt(width) R is within sqrt(gap) of sqrt(width) times the derivatives at theta.
-    """
-    S = J.smoothed(width)
-    point = S.at(theta)
-    affordable = hessian_work(S, S.penalty.movable(theta)) <= MAX_HESSIAN_WORK
-    ways = (False, True) if affordable and S.coordinates is not None else (False,)
-    gap = min(point.cost, *(duality_gap(S, point, tight) for tight in ways))
-    loss = point.cost - S.penalty.value(theta)
-    squares = S.over_scores(partial(_squares, S.loss), point)
-    least_c = max(1 - gap / loss, 0.0) if loss > 0 else 0.0
-    least_norm = max((width * squares) ** 0.5 - gap**0.5, 0.0)  # of sqrt(width) R
-    return point.cost - gap + (least_c * least_norm) ** 2 / 2
-
-
-def _squares(loss: Loss, rows: Rows, Z: Array) -> float:
-    """Return the weighted sum of the squared derivatives of the rows' losses."""
-    return float((rows.weight @ loss.derivative(Z, rows.y) ** 2).sum())
-
-
-def _noise(J: Objective, point: Point) -> Array | float:
+def noise_by_column(J: Objective, point: Point) -> Array | float:
     """Return the rounding error in each column's gradient, or 0 if J is not standardised."""
     return 0.0 if J.coordinates is None else gradient_noise(J, point) * J.coordinates.rms
 
@@ -239,7 +211,7 @@ def gap_at_dual_point(J: Objective, point: Point, R: Array) -> float:
     # v is computed from it, so clipping U can only make the bound looser.
     U = J.row_hessians(point).solve(R - J.row_derivatives(point))
     U = U.clip(-LARGEST_SCORE_CHANGE, LARGEST_SCORE_CHANGE)
-    gap = _by_intercepts(J, point, _noise(J, point), U)
+    gap = _by_intercepts(J, point, noise_by_column(J, point), U)
     return np.inf if gap is None or np.isnan(gap) else gap
 
 
@@ -248,9 +220,9 @@ def _by_intercepts(
 ) -> float | None:
     """Return the bound for a step d that moves only the intercepts, or None.
 
-    Such a step shifts all rows' scores equally, so it needs only a K x K Hessian. If U is given, the
-    scores move by U first, and the step cancels the slope that then remains. None means that this
-    shortcut does not apply.
+    Such a step shifts all rows' scores equally, so it needs only a K x K Hessian. If U is given,
+    the scores move by U first, and the step cancels the slope that then remains. None means that
+    this shortcut does not apply.
     """
     # The last column is all ones, except in a summary or where outlying rows were rescaled.
     has_ones = J.original and not J.summarized
@@ -298,24 +270,32 @@ def _intercept_step(J: Objective, H: RowHessians, g: Array) -> Array | None:
     return -g / curvature if basis is None else -basis @ (g @ basis / curvature)
 
 
-def _newton_step(J: Objective, point: Point, slope: Array, moved: Array) -> tuple[Array, Array]:
-    """Return the Newton step on the ``moved`` weights, and the slope that it leaves.
+class _NewtonStep(NamedTuple):
+    step: Array
+    #: The part of the slope in the null space of H, which no step can cancel.
+    slope_left: Array
+    #: The change in the non-smooth penalty's own slope over the step, to first order.
+    bend: Array
 
-    ``slope`` is that of the non-smooth penalty. No step can cancel a slope in the null space of H.
-    """
-    g, slope_left = point.gradient + slope, np.zeros(J.shape)
+
+def _newton_step(J: Objective, point: Point, slope: Array, moved: Array) -> _NewtonStep:
+    """Return the Newton step on the ``moved`` weights, given the non-smooth penalty's ``slope``."""
+    g, (slope_left, bend) = point.gradient + slope, np.zeros((2, *J.shape))
     if (step := _step_by_products(J, point, g, moved)) is not None:
-        return step, slope_left
+        return _NewtonStep(step, slope_left, bend)
     step = np.zeros(J.shape)
     for part, H in independent_parts(J, point, moved):
-        step[part] = -H.factor.solve(g[part], null_direction_noise(J, point))
-        slope_left[part] = H.factor.unsolved(slope[part])
+        C = J.penalty.take(part[1]).curvature_root(point.theta[part])
+        factor = H.factor if C is None else H.factor_with(C)
+        step[part] = -factor.solve(g[part], null_direction_noise(J, point))
+        slope_left[part] = factor.unsolved(slope[part])
+        bend[part] = 0.0 if C is None else C @ step[part] @ C
         # A row whose loss is linear or saturated can have a slope but no curvature.
         if not J.is_least_squares:
-            flat = H.factor.unsolved(point.gradient[part])
+            flat = factor.unsolved(point.gradient[part])
             if _exceeds_rounding(J, point, np.abs(flat).max(), H.noise.max()):
                 slope_left[part] += flat
-    return step, slope_left
+    return _NewtonStep(step, slope_left, bend)
 
 
 def _step_by_products(J: Objective, point: Point, g: Array, moved: Array) -> Array | None:
@@ -366,7 +346,7 @@ _Linearized = tuple[Array, float, float]
 
 def _effect(J: Objective, point: Point, step: Array, moved: Array) -> _Linearized:
     """Return ``_linearize`` over all the data, without a pass if the Hessian is known."""
-    if not (np.abs(step) * J.max_curvature > _noise(J, point)).any():
+    if not (np.abs(step) * J.max_curvature > noise_by_column(J, point)).any():
         return np.zeros(J.shape), 0.0, 0.0
     if point.loss and point.loss.hessian:
         H, longest_row = point.loss.hessian

@@ -25,7 +25,7 @@ from ..data.moments import Moments
 from ..data.outliers import Outliers
 from ..data.rows import Dataset, Rows, add_each
 from ..losses import Loss
-from ..losses.facts import Baseline, RowHessians
+from ..losses.facts import Baseline, LinearPieces, RowHessians
 from .coordinates import Coordinates
 from .gradient import loss_gradient, mean_loss
 from .loss_hessian import loss_hessian
@@ -245,6 +245,12 @@ class Objective:
     def is_nonsmooth(self) -> bool:
         """Whether the loss has a point without a derivative, as the quantile loss does."""
         return self.baseline.is_nonsmooth
+
+    @cached_property
+    def linear_pieces(self) -> LinearPieces | None:
+        """The two lines of each row's loss, if it has that shape and the rows are in memory."""
+        applies = self.is_nonsmooth and self.data.in_memory
+        return self.loss.linear_pieces(self.rows.y) if applies else None
 
     @cached_property
     def has_unpenalized_features(self) -> bool:

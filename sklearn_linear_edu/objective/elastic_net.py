@@ -16,6 +16,8 @@ class ElasticNet(Regularizer):
     A change of units only changes the strengths, so ``unit`` stays 1.
     """
 
+    has_formulas = True
+
     @classmethod
     def none(cls, n_columns: int) -> Self:
         """Return a penalty that is 0 everywhere."""

@@ -17,6 +17,7 @@ from ..data import memory
 from ..data.rows import Dataset, Rows, add_each
 from ..linalg.factor import Factor, principal, stack_roots, triangular_root
 from ..losses import Loss
+from ..losses.facts import RowHessians
 from .cost import Objective
 from .loss_hessian import loss_hessian, row_hessians
 from .point import Point, over_scores
@@ -121,6 +122,10 @@ class Hessian:
         """The factorisation that solves H x = g. It uses ``root`` if H is ill-conditioned."""
         return Factor(self.matrix, lambda: self.root, self.noise, along=self._along)
 
+    def factor_with(self, C: Array) -> Factor:
+        """The factorisation of H + C'C."""
+        return Factor(self.matrix + C.T @ C, lambda: np.vstack([self.root, C]), self.noise)
+
     def is_whole_hessian_of(self, J: Objective) -> bool:
         """Whether it is the whole Hessian of this quadratic J, and is well conditioned."""
         whole = J.is_least_squares and len(self.mask) == 1 and np.array_equal(self.l2, J.penalty.l2)
@@ -169,3 +174,26 @@ def hessian_work(J: Objective, mask: Array) -> float:
     # product is used if it is faster, and symmetry halves the work.
     per_entry = J.data.n_rows * min(1.0, SPARSE_SLOWDOWN * density**2) / 2
     return sum(per_entry * size**2 + size**3 / 6 for size in sizes)
+
+
+class GivenCurvature(Loss):
+    """Stands in for a loss, to form a Hessian in which y holds each score's curvature.
+
+    If the loss couples its outputs, each entry of y must be 0 or 1.
+    """
+
+    def __init__(self, loss: Loss) -> None:
+        self.loss = loss
+
+    def blocks(self, n_outputs: int) -> Array:
+        return self.loss.blocks(n_outputs)
+
+    def null_directions(self, n_outputs: int) -> Array:
+        return self.loss.null_directions(n_outputs)
+
+    def hessian(self, z: Array, y: Array) -> RowHessians:
+        if not len(self.null_directions(2)):  # the outputs are independent
+            return RowHessians(y)
+        # A softmax gets the score 0 where y is 1, and -1e4 where y is 0. As exp(-1e4) rounds to 0,
+        # the masked classes have no probability or curvature, and the others have equal ones.
+        return self.loss.hessian(1e4 * (y - 1), y)

@@ -1,4 +1,4 @@
-"""The term lambda * penalty(f * W) for a non-separable penalty, such as the group lasso.
+"""The term lambda * penalty(f * W) for a user's non-separable penalty.
 
 W holds the weights and f the columns' penalty factors. The penalty's ``prox`` takes one step size
 for all of W. In standardised units that is a different step size for each column, so an optimizer
@@ -43,7 +43,7 @@ class NonSeparable(Regularizer):
         """Convert the columns' step sizes to one that the penalty's own ``prox`` accepts."""
         steps = np.reshape(step, (-1, len(self.unit))).min(axis=0) if np.ndim(step) else step
         own = np.where(self.strength > 0, steps * self.unit**2, 1e300)
-        return self.penalty.shared_step(own[: self.n_features])
+        return own[: self.n_features].min()
 
     def feasible_steps(self, step: Any) -> Any:
         shared = np.ones(len(self.unit))
@@ -91,17 +91,9 @@ class NonSeparable(Regularizer):
         return u
 
     def envelope_hessian(self, v: Array, step: Array) -> Array:
-        """Return the Jacobian of (v - prox(v)) / step, by formula or by finite differences."""
-        own_step, D, P = self._shared(step) * self.strength.max(), self.n_features, len(self.unit)
+        """Return the Jacobian of (v - prox(v)) / step, by finite differences."""
+        own_step = self._shared(step) * self.strength.max()
         seen, unit = self._seen(v), np.resize(self.unit, len(v))
-        # The constraint ``positive`` sets these weights to 0.
-        cut = (seen < 0) & self.positive[:D]
-        if (known := self.penalty.shrinkage(seen * ~cut, own_step)) is not None:
-            known = np.where(np.logical_or.outer(*[cut.ravel()] * 2), np.eye(cut.size), known)
-            moves, on = np.zeros((len(v), len(v))), np.arange(len(v)) % P < D
-            moves[np.ix_(on, on)] = known
-            on = np.resize(self.strength > 0, len(v))
-            return moves * np.outer(on * unit / (step * unit**2), on * unit)
         u, moves = self._prox(own_step, v), np.eye(len(v))
         h = 1e-7 * np.abs(v) + 1e-10 * np.abs(seen).max() / unit + 1e-300
         for j in np.flatnonzero(u):  # a weight that prox holds at 0 moves no other

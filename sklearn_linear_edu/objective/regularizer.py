@@ -31,6 +31,10 @@ class Regularizer:
 
     #: Whether one weight's penalty depends on another.
     non_separable = False
+    #: Whether it is a sum of the norms of groups of weights, as in ``group_norms.py``.
+    has_groups = False
+    #: Whether its slopes and its part of the duality gap have formulas, and need no search.
+    has_formulas = False
 
     @cached_property
     def nonsmooth(self) -> Array:
@@ -219,6 +223,21 @@ class Regularizer:
         a = self.feasible_steps(1e-7 * size / slope.clip(1e-150))
         found = (theta - self.prox(theta - a * gradient, a)) / a
         return np.where(self.nonsmooth & ((theta == 0) | (self.strength > 0)), found, gradient)
+
+    def violations(self, theta: Array, gradient: Array) -> Array:
+        """How far each weight is from the condition for a minimum, by which to rank them."""
+        return np.abs(self.smallest_subgradient(theta, gradient))
+
+    def slope_ratios(self, size: Array) -> Array:
+        """For each column, divide the size of its slopes by the strength of L1 on it."""
+        return size.max(axis=0) / np.where(self.strength > 0, self.strength, np.inf)
+
+    def curvature_root(self, w: Array) -> Array | None:
+        """Return a C such that C'C is the Hessian of ``nonsmooth_value`` at the flat weights w.
+
+        They must all be ``movable``. None means that the Hessian is 0, or is not known.
+        """
+        return None
 
     # Its part of the duality gap
 

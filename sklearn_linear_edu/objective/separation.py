@@ -12,17 +12,20 @@ import numpy as np
 from .._typing import Array
 from ..data import memory
 from ..data.rows import Rows
+from ..linalg.conjugate_gradients import conjugate_gradients
 from ..linalg.factor import EPS, right_svd
 from ..losses import Loss
-from ..losses.facts import RowHessians
 from .certificate import MAX_HESSIAN_WORK
 from .cost import Objective
-from .hessian import hessian_work, independent_parts
+from .hessian import GivenCurvature, hessian_work, independent_parts
 from .point import Point
+from .products import hessian_times
 from .rounding import null_direction_noise
 
 #: A row is saturated beyond this margin, where the other class's probability is below 1e-13.
 SATURATED = 30.0
+#: Up to this many unpenalised weights, a message may take the time for an SVD of their Hessian.
+MOST_FACTORED = 100
 
 
 def _margin_changes(loss: Loss, step: Array, rows: Rows, Z: Array) -> Array:
@@ -65,7 +68,7 @@ def overshot(J: Objective, theta: Array) -> bool:
         return False
     if not len(directions := recession_directions(J, theta)):
         return False
-    along = np.tensordot(np.tensordot(directions, theta, 2), directions, 1)
+    along = _projected(theta, directions)
     return separates(J, Point.bare(0 * theta), along)  # at scores of 0, every row matters
 
 
@@ -86,13 +89,40 @@ def recession_directions(J: Objective, theta: Array) -> Array:
     ):
         return np.empty((0, *J.shape))
     theta = _further_out(J, theta, unpenalized)
-    # A row's loss counts as vanished below this fraction of J0.
-    vanished = 1e-8 + 1e-4 / J.data.n_rows
     unconstrained, collinear = (
-        _moving_no_row(J, theta, unpenalized, fraction) for fraction in (vanished, 0.0)
+        _moving_no_row(J, theta, unpenalized, fraction) for fraction in (_vanished(J), 0.0)
     )
     sigma, Vt = right_svd(unconstrained - unconstrained @ collinear.T @ collinear)
     return Vt[sigma > 0.5].reshape(-1, *J.shape)
+
+
+def receding_part(J: Objective, theta: Array) -> Array:
+    """Return theta's component along the directions of recession, or theta if we find none."""
+    unpenalized = np.broadcast_to(J.penalty.unpenalized, J.shape)
+    if unpenalized.sum() > MOST_FACTORED:
+        # Subtracting the least weights that give the remaining rows their scores leaves a direction
+        # that moves none of them. Conjugate gradients find those weights without a Hessian.
+        masked, theta = _on_remaining_rows(J, theta, _vanished(J)), theta * unpenalized
+        times = partial(hessian_times, masked, Point.bare(0 * theta))
+        least = conjugate_gradients(times, times(theta), lambda r: r * unpenalized, 1e-5, 300)
+        return theta - least.x
+    directions = recession_directions(J, theta)
+    return _projected(theta, directions) if len(directions) else theta
+
+
+def _projected(theta: Array, directions: Array) -> Array:
+    return np.tensordot(np.tensordot(directions, theta, 2), directions, 1)
+
+
+def _vanished(J: Objective) -> float:
+    """The fraction of J0 below which a row's loss counts as vanished."""
+    return 1e-8 + 1e-4 / J.data.n_rows
+
+
+def _on_remaining_rows(J: Objective, theta: Array, vanished: float) -> Objective:
+    """A cost whose Hessian leaves out the margins with a loss below ``vanished`` * J0."""
+    data = J.data.map(partial(_mark_remaining, J.loss, theta, vanished * J.null_cost))
+    return J.on(data, loss=GivenCurvature(J.loss))
 
 
 def _further_out(J: Objective, theta: Array, unpenalized: Array) -> Array:
@@ -115,9 +145,7 @@ def _moving_no_row(J: Objective, theta: Array, unpenalized: Array, vanished: flo
     It is the Hessian's null space, once the margins whose loss is below ``vanished`` * J0 are left
     out.
     """
-    data = J.data.map(partial(_mark_remaining, J.loss, theta, vanished * J.null_cost))
-    found = [np.empty((0, theta.size))]
-    masked = J.on(data, loss=_MaskedCurvature(J.loss))
+    found, masked = [np.empty((0, theta.size))], _on_remaining_rows(J, theta, vanished)
     for part, H in independent_parts(masked, Point.bare(theta), unpenalized):
         if H.factor.singular:
             flat = H.factor.null_basis
@@ -132,23 +160,3 @@ def _mark_remaining(loss: Loss, theta: Array, vanished: float, rows: Rows) -> Ro
     margins, weight = loss.margins(rows.scores(theta), rows.y), rows.weight[:, None]
     gone = (margins > 3) & (weight * np.exp(-margins.clip(0)) < vanished)
     return Rows(rows.X, 1.0 * ~gone, 1.0 * (rows.weight > 0))
-
-
-class _MaskedCurvature(Loss):
-    """A loss's Hessian, with the same curvature wherever y is 1 and none where it is 0."""
-
-    def __init__(self, loss: Loss) -> None:
-        self.loss = loss
-
-    def blocks(self, n_outputs: int) -> Array:
-        return self.loss.blocks(n_outputs)
-
-    def null_directions(self, n_outputs: int) -> Array:
-        return self.loss.null_directions(n_outputs)
-
-    def hessian(self, z: Array, y: Array) -> RowHessians:
-        if not len(self.null_directions(2)):  # the outputs are independent
-            return RowHessians(y)
-        # A softmax gets the score 0 where y is 1, and -1e4 where y is 0. As exp(-1e4) rounds to 0,
-        # the masked classes have no probability or curvature, and the others have equal ones.
-        return self.loss.hessian(1e4 * (y - 1), y)

@@ -3,9 +3,11 @@ from .adam import Adam as Adam
 from .base import Optimizer as Optimizer
 from .cd import CoordinateDescent as CoordinateDescent
 from .closed_form import ClosedForm as ClosedForm
+from .dual_cd import DualCoordinateDescent as DualCoordinateDescent
 from .fista import FISTA as FISTA
 from .gradient_descent import SGD as SGD
 from .gradient_descent import GradientDescent as GradientDescent
+from .interior_point import InteriorPoint as InteriorPoint
 from .ista import ISTA as ISTA
 from .lars import LARS as LARS
 from .lbfgs import LBFGS as LBFGS

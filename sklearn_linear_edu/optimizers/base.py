@@ -51,6 +51,8 @@ class Iterate:
     #: For a non-smooth loss, the width over which it was smoothed, and weights near the minimum of
     #: that smoothed loss.
     smoothed_minimum: tuple[float, Array] | None = None
+    #: For a loss made of two lines, a guess at each row's slope at the minimum.
+    slopes: Array | None = None
     #: An update rule also reports its entries for the history, the weights after each update, and
     #: the state that it needs to continue.
     log: dict[str, float] | None = None
@@ -81,6 +83,8 @@ class Optimizer(Parameters):
     direct = False
     #: Whether it uses ``learning_rate``.
     has_rate = False
+    #: Whether a non-smooth loss must be smoothed for it.
+    needs_smoothing = True
     #: Whether it is an ``UpdateRule``, and whether ``partial_fit`` can use it.
     is_update_rule = streams = False
 

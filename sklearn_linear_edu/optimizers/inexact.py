@@ -17,7 +17,7 @@ from ..objective.rounding import cost_noise
 from ..objective.summary import for_gram
 from .inner.base import EARLY, Accuracy, InnerSolver, Step
 from .line_search import ARMIJO, Move, Search
-from .step_control import StepControl
+from .step_control import WithCurvatureFloor
 
 #: The largest and the smallest relative error that a step is asked for.
 LOOSEST, FINEST = 0.3, 1e-4
@@ -32,11 +32,18 @@ MOST_STEPS = 100
 CHEAP_TESTS = 2
 
 
-class Inexact(StepControl):
-    """Steps towards the relative gap ``tol``, or if ``polish`` is set, to nearly the last digit."""
+class Inexact(WithCurvatureFloor):
+    """Steps towards the relative gap ``tol``, or if ``polish`` is set, to nearly the last digit.
 
-    def __init__(self, inner: InnerSolver, tol: float, polish: bool) -> None:
+    With ``offers_dual_point``, the convergence test can succeed a step or two earlier. The weights
+    are then only as accurate as ``tol`` requires.
+    """
+
+    def __init__(
+        self, inner: InnerSolver, tol: float, polish: bool, offers_dual_point: bool
+    ) -> None:
         super().__init__(inner)
+        self.offers_dual_point = offers_dual_point
         self.tol, self.polish, self.ends_at_minimum, self.max_steps = tol, polish, False, MOST_STEPS
 
     def prepare(self, J: Objective) -> Objective:
@@ -70,6 +77,9 @@ class Inexact(StepControl):
         # other is the model's, which is Newton's quadratic convergence: it leaves a fraction that
         # is about as large as the relative gap itself. The 10 is a safety margin.
         left_by_model = 0.0 if J.is_least_squares else min(10 * relative_decrease, 1.0)
+        if self.floor:  # it is a third error, as it makes the model differ from J's own
+            left_by_model = max(left_by_model, self.floor**2 if move.length == 1 else 1.0)
+            self.adjust_floor(before, move)
         gap_left = relative_decrease * max(step.error**2, left_by_model)
         self.dual_point = self._dual_point(before, step, move) if gap_left <= self.tol else None
         # If that dual point fails the test, we go on and aim 100 times lower.
@@ -91,13 +101,11 @@ class Inexact(StepControl):
         return point
 
     def _dual_point(self, before: Point, step: Step, move: Move) -> Array | None:
-        """Return the rows' derivatives at the minimum of the model, if the step went there.
-
-        Return None if the fit is to go on past ``tol``, or if J has unpenalised features, for which
-        such a dual point gives no bound.
-        """
+        """Return the rows' derivatives at the minimum of the model, if the step went there."""
         J = self.J
-        if step.curvatures is None or move.length != 1 or self.polish or J.has_unpenalized_features:
+        # Such a dual point gives no bound if J has unpenalised features.
+        is_wanted = self.offers_dual_point and not J.has_unpenalized_features
+        if step.curvatures is None or move.length != 1 or not is_wanted:
             return None
         return J.row_derivatives(before) + step.curvatures.times(move.point.scores - before.scores)
 

@@ -3,7 +3,7 @@
 Newton's step is only as good as the Hessian, which can mislead in three ways.
 
 1. A loss such as Huber's has no curvature far from the fit, so the step can be unbounded. We give
-   each row a floor on its curvature, and lower the floor as the steps succeed.
+   each row a floor on its curvature, as ``step_control.py`` explains.
 2. A saturated row of a classifier has a slope but almost no curvature. We limit how far a step may
    move the scores, and try a step with a larger L2 term too (Levenberg-Marquardt damping).
 3. The loss of an outlying row is nearly flat on one side and very steep on the other. The step's
@@ -22,13 +22,12 @@ from ..objective.point import Point
 from ..objective.rounding import cost_noise, gradient_noise
 from .inner.base import InnerSolver, QuadraticModel, Step
 from .line_search import Move, Search, line_search, towards_zero
-from .step_control import StepControl
+from .step_control import WithCurvatureFloor
 
 #: The most weights whose Hessian a block of Dask data sends back with every gradient.
 MOST_GATHERED = 400
-#: The first floor on the curvature, and the one below which a lower floor would change nothing.
-#: ``losses/curvature_floor.py`` says what they are fractions of.
-FIRST_FLOOR, NEGLIGIBLE_FLOOR = 0.1, 1e-9
+#: The floor on the curvature below which a lower one would change nothing.
+NEGLIGIBLE_FLOOR = 1e-9
 #: A step may move a score by this much, plus three times the largest score so far.
 TRUSTED_MOVE = 100.0
 #: A step whose entries are all below this is too short to need that check, which takes a pass.
@@ -37,7 +36,7 @@ SAFE_STEP = 20.0
 SLOW_PROGRESS = (6, 1e-8), (30, 1e-3)
 
 
-class Safeguarded(StepControl):
+class Safeguarded(WithCurvatureFloor):
     """``for_outliers`` asks for an exact line search even where the loss has curvature."""
 
     def __init__(self, inner: InnerSolver, for_outliers: bool = False) -> None:
@@ -59,15 +58,8 @@ class Safeguarded(StepControl):
 
     def begin(self, J: Objective) -> None:
         super().begin(J)
-        self.floor = 0.0 if J.strictly_convex else FIRST_FLOOR
         self.decrease_before, self.was_limited = 0.0, False
         self.costs: list[float] = []
-
-    def quadratic_model(self, point: Point) -> QuadraticModel:
-        J = self.J
-        if self.floor:
-            J = replace(J, loss=J.loss.with_curvature_floor(self.floor))
-        return QuadraticModel(J, point)
 
     def plan_search(self, point: Point, step: Step) -> tuple[Step, Search]:
         super().plan_search(point, step)
@@ -86,7 +78,8 @@ class Safeguarded(StepControl):
     def review(self, before: Point, step: Step, move: Move) -> Point:
         self.remaining, point = self.decrease, move.point
         if self.floor:
-            self._adjust_floor(before, move)
+            self.is_finished = self.is_stuck(before, move) and self.floor < NEGLIGIBLE_FLOOR
+            self.adjust_floor(before, move)
         elif self.for_outliers:
             self.remaining = max(self.decrease, before.cost - point.cost)
             self.is_finished = np.array_equal(point.theta, before.theta)
@@ -96,15 +89,6 @@ class Safeguarded(StepControl):
         self.is_finished |= self._is_too_slow(point)
         self.is_finished |= self.has_successor and len(self.costs) >= self.max_steps
         return point
-
-    def _adjust_floor(self, before: Point, move: Move) -> None:
-        """Lower the floor after a long step, and raise it after one that had to be cut short."""
-        # If J did not fall at all, the floor itself may hide the way down, so we all but remove it.
-        is_stuck = not move.point.cost < before.cost - cost_noise(self.J, before)
-        self.is_finished = is_stuck and self.floor < NEGLIGIBLE_FLOOR
-        length = move.length
-        self.floor *= 1e-5 if is_stuck else 0.1 if length > 0.5 else 1.0 if length > 0.1 else 10.0
-        self.floor = min(max(self.floor, 1e-12), 1.0)
 
     def _review_curved(self, before: Point, move: Move) -> Point:
         """Review a step under a strictly convex loss, whose rows may still be saturated."""

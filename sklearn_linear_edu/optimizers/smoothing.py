@@ -68,3 +68,7 @@ class Smoothing(Optimizer):
             costs.append(iterate.point.cost)
             if len(costs) > MIN_STAGE_ITERATIONS and costs[len(costs) // 2] - costs[-1] <= enough:
                 return
+
+
+def smoothed_if_needed(J: Objective, optimizer: Optimizer) -> Optimizer:
+    return Smoothing(optimizer) if J.is_nonsmooth and optimizer.needs_smoothing else optimizer

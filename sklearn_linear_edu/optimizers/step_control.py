@@ -4,6 +4,8 @@
 (``inexact.py``) or safer (``safeguards.py``), without changing the loop in ``newton.py``.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._typing import Array
@@ -13,6 +15,9 @@ from ..objective.rounding import cost_noise
 from ..objective.summary import for_solver
 from .inner.base import Accuracy, InnerSolver, QuadraticModel, Step
 from .line_search import ARMIJO, Move, Search, predicted_decrease
+
+#: The first floor on the curvature. ``losses/curvature_floor.py`` says what it is a fraction of.
+FIRST_FLOOR = 0.1
 
 
 class StepControl:
@@ -53,3 +58,31 @@ class StepControl:
         self.remaining = self.decrease
         self.is_finished = move.length == 0 or self.decrease <= cost_noise(self.J, before)
         return move.point
+
+
+class WithCurvatureFloor(StepControl):
+    """Gives a loss that is not strictly convex a floor on its curvature, so that steps are finite.
+
+    A loss such as Huber's has no curvature far from the fit. A subclass calls ``adjust_floor``
+    after each step, which lowers the floor as the steps succeed.
+    """
+
+    def begin(self, J: Objective) -> None:
+        super().begin(J)
+        self.floor = 0.0 if J.strictly_convex else FIRST_FLOOR
+
+    def quadratic_model(self, point: Point) -> QuadraticModel:
+        J = self.J
+        if self.floor:
+            J = replace(J, loss=J.loss.with_curvature_floor(self.floor))
+        return QuadraticModel(J, point)
+
+    def is_stuck(self, before: Point, move: Move) -> bool:
+        return not move.point.cost < before.cost - cost_noise(self.J, before)
+
+    def adjust_floor(self, before: Point, move: Move) -> None:
+        """Lower the floor after a long step, and raise it after one that had to be cut short."""
+        factor = 0.1 if move.length > 0.5 else 1.0 if move.length > 0.1 else 10.0
+        # If J did not fall at all, the floor itself may hide the way down, so we all but remove it.
+        self.floor *= 1e-5 if self.is_stuck(before, move) else factor
+        self.floor = min(max(self.floor, 1e-12), 1.0)

@@ -62,6 +62,7 @@ class UpdateRule(Optimizer):
     takes_weights = False
     certifiable = False
     has_rate = is_update_rule = streams = True
+    needs_smoothing = False  # a rule can follow a subgradient
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

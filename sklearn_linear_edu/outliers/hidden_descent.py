@@ -4,9 +4,9 @@ Centring and scaling a column by its outliers can push the other rows' gradient 
 error. J may then still decrease in a direction that the solver cannot see. In this module J is in
 the user's units and has outliers.
 
-A "surrogate" is a version of J in which the outlying rows are scaled down (``rescaling.py``) or moved
-in (``winsorizing.py``). The first of those files also defines a classifier's "rival" classes, and
-when they are "settled".
+A "surrogate" is a version of J in which the outlying rows are scaled down (``rescaling.py``) or
+moved in (``winsorizing.py``). The first of those files also defines a classifier's "rival" classes,
+and when they are "settled".
 """
 
 from collections import Counter

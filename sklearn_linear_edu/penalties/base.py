@@ -52,19 +52,8 @@ class Penalty(Parameters):
     #: Whether it is |w|: a line on each side of 0, for which there are exact algorithms.
     piecewise_linear = False
 
-    def prepared(self, n_features: int) -> "Penalty":
-        """The same penalty, ready to be called many times on this many columns."""
-        return self
-
-    def shared_step(self, steps: Array) -> Array:
-        """Given the longest step that each column allows, return a step that ``prox`` can use.
-
-        Columns that the penalty couples must use the same step, so they get the shortest of theirs.
-        """
-        return steps.min()
-
-    def shrinkage(self, w: Array, step: Any) -> Array | None:
-        """The Jacobian of w - prox(w) over the flattened weights, if it has a formula."""
+    def column_groups(self, n_columns: int) -> Array | None:
+        """Return each column's group as an integer, if the penalty is the group lasso's."""
         return None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -72,7 +61,7 @@ class Penalty(Parameters):
         super().__init_subclass__(**kwargs)
         order = cls.__mro__[: cls.__mro__.index(Penalty)]
         author = next((each for each in order if {"value", "prox"} & vars(each).keys()), cls)
-        for name in ("piecewise_linear", "prepared", "shared_step", "shrinkage"):
+        for name in ("piecewise_linear", "column_groups"):
             if not any(name in vars(each) for each in order[: order.index(author) + 1]):
                 setattr(cls, name, getattr(Penalty, name))
 

@@ -43,32 +43,13 @@ class GroupLasso(Penalty):
         left = np.maximum(norms[group] - step * np.sqrt(sizes)[group], 0)
         return w * (left / np.where(left > 0, norms[group], 1.0)) + 0.0
 
-    # Shortcuts
-
-    def prepared(self, n_features: int) -> Penalty:
-        return GroupLasso(self._numbers(n_features))
-
-    def shared_step(self, steps: Array) -> Array:
-        # Groups do not affect each other, so each group takes the shortest step of its own columns.
-        group, least = self._numbers(len(steps)), np.full(len(steps), np.inf)
-        np.minimum.at(least, group, steps)
-        return least[group]
-
-    def shrinkage(self, w: Array, step: Any) -> Array:
-        # Let f = step sqrt(n_g) / |W_g| and e = W_g / |W_g|. A group with f < 1 loses a fixed
-        # length along e, which has the Jacobian f (I - e e'). Any other group loses all of W_g,
-        # which has the Jacobian I.
-        group, sizes, norms = self._measure(w)
-        fraction = np.tile(step * np.sqrt(sizes)[group] / norms[group].clip(1e-300), len(w))
-        e = (w / norms[group].clip(1e-300)).ravel() * (fraction < 1)
-        group = np.tile(group, len(w))
-        along = np.outer(e, e) * np.equal.outer(group, group)
-        return np.minimum(fraction, 1)[:, None] * (np.eye(w.size) - along)
-
     def _measure(self, w: Array) -> tuple[Array, Array, Array]:
         """Each column's group, and each group's number of columns and norm."""
         group, squares = self._numbers(w.shape[-1]), (np.atleast_2d(w) ** 2).sum(axis=0)
         return group, np.bincount(group), np.sqrt(np.bincount(group, squares))
+
+    def column_groups(self, n_columns: int) -> Array:
+        return self._numbers(n_columns)
 
     def _numbers(self, n_columns: int) -> Array:
         """Return each column's group as an integer, whatever labels the user gave."""

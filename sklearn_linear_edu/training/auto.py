@@ -3,9 +3,11 @@
 ``optimizer="auto"`` takes the first of these that applies:
 
     problem                                                          algorithm
+    the hinge or quantile loss with L2, on wide or large sparse X    dual coordinate descent
+    those losses otherwise, under a built-in penalty, in memory      the interior-point method
     least squares or ridge, if X'X or XX' is quick to factor         the closed form
-    a non-separable penalty on many weights                          FISTA
-    a strictly convex loss under L1 and L2, in memory, no outliers   inexact Newton steps
+    a user's non-separable penalty on many weights                   FISTA
+    a smooth loss under a built-in penalty, in memory, no outliers   inexact Newton steps
     any other smooth cost whose Hessian is slow to form              L-BFGS
     anything else                                                    exact Newton steps
 
@@ -14,7 +16,7 @@ under L2 that is too large to copy, which so goes to L-BFGS. Exact steps form al
 unless that is too much work.
 
 If the first choice ends without a certificate of convergence, exact Newton steps go on from there.
-``plan`` has the three exceptions to that.
+``plan`` has the exceptions to that.
 """
 
 from collections.abc import Callable, Iterator
@@ -43,13 +45,14 @@ from ..optimizers.inner.base import InnerSolver
 from ..optimizers.inner.cholesky import Cholesky
 from ..optimizers.inner.conjugate_gradients import ConjugateGradients
 from ..optimizers.inner.gram_descent import GramDescent
+from ..optimizers.inner.group_descent import GroupDescent
 from ..optimizers.inner.row_space import RowSpace
 from ..optimizers.inner.working_sets import WorkingSets
 from ..optimizers.safeguards import MOST_GATHERED, Safeguarded
 
-INNER_SOLVERS = Cholesky, ConjugateGradients, RowSpace, GramDescent, WorkingSets
-#: Under a non-separable penalty, Newton's method calls ``prox`` once for each weight. So FISTA goes
-#: first from the first of these numbers of weights, and runs alone from the second.
+INNER_SOLVERS = Cholesky, ConjugateGradients, RowSpace, GramDescent, WorkingSets, GroupDescent
+#: Under a user's non-separable penalty, Newton's method calls ``prox`` once for each weight. So
+#: FISTA goes first from the first of these numbers of weights, and runs alone from the second.
 MANY_WEIGHTS, TOO_MANY_WEIGHTS = 200, 1500
 #: The least and the most iterations that L-BFGS or FISTA gets before Newton's method takes over.
 FEW_STEPS, MOST_STEPS = 50, 500
@@ -57,6 +60,8 @@ FEW_STEPS, MOST_STEPS = 50, 500
 STEPS_WITH_OUTLIERS = 30
 #: The most seconds for a closed form that only finds the least norm. A singular X takes far longer.
 LEAST_NORM_SECONDS = 2.0
+#: An interior-point step is slow if it takes this many evaluations of J. It is empirical.
+SLOW_STEP = 8
 #: Along a path, a Hessian that is kept serves about this many times as many steps.
 PATH_REUSE = 4
 
@@ -72,7 +77,7 @@ class Attempt(NamedTuple):
 
 def plan(J: Objective, tol: float | str | None) -> Iterator[Attempt]:
     """What "auto" runs. Each attempt goes on from the last, until one of them converges."""
-    if J.penalty.non_separable and J.shape[0] * J.shape[1] > TOO_MANY_WEIGHTS:
+    if _is_opaque(J) and J.shape[0] * J.shape[1] > TOO_MANY_WEIGHTS:
         yield Attempt(_fista())  # Newton's method would take too long even as a second attempt
     elif tol is not None and J.baseline.all_unattained and J.outliers:
         yield _before_second_solve(J, tol)
@@ -82,6 +87,9 @@ def plan(J: Objective, tol: float | str | None) -> Iterator[Attempt]:
         first.optimizer.worth_a_hessian = J.is_sparse
         yield first
         yield Attempt(newton_in_row_space(), in_row_space=True)
+        yield Attempt(exact_newton(J))
+    elif tol is not None and J.is_nonsmooth and not optimizers.InteriorPoint().obstacle(J):
+        yield from _for_linear_pieces(J)
         yield Attempt(exact_newton(J))
     else:
         if first := _first_choice(J, tol, alone=tol is None):
@@ -98,7 +106,7 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
     t, n_weights = Timings(J), J.shape[0] * J.shape[1]
     if J.is_least_squares and J.penalty.smooth and _closed_form_is_fastest(J, t):
         return Attempt(_closed_form(), limit=1)
-    if J.penalty.non_separable:
+    if _is_opaque(J):
         many = n_weights > MANY_WEIGHTS and not J.is_nonsmooth
         return Attempt(_fista(), MOST_STEPS) if many else None
     aim = Optimizer.default_tol if tol == "auto" else float(tol or 0.0)
@@ -110,7 +118,7 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
     if not J.data.in_memory and n_weights <= MOST_GATHERED:  # Newton makes the fewest passes
         return None
     if not J.penalty.smooth:
-        solvers = [WorkingSets()] if alone else [WorkingSets(), _exact_solver(J)]
+        solvers = [_on_working_sets(J)] if alone else [_on_working_sets(J), _exact_solver(J)]
         distinct = {type(solver): solver for solver in solvers}.values()
         return Attempt(Newton().with_controls(*map(Safeguarded, distinct)))
     if J.is_nonsmooth:
@@ -121,6 +129,19 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
         return None
     most = FEW_STEPS if J.may_be_separable else MOST_STEPS
     return Attempt(optimizers.LBFGS(), int(np.clip(n_steps, FEW_STEPS, most)))
+
+
+def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
+    """For the hinge and quantile losses, the solvers that need no smoothing."""
+    t, dual_cd = Timings(J), optimizers.DualCoordinateDescent()
+    step = min(t.gram(t.P) + t.factor(t.P), t.row_gram + t.factor(t.N)) * t.K
+    is_slow = t.N < t.P or step > SLOW_STEP * t.evaluation
+    # Under L1, the sweeps of dense rows would mostly read columns whose weights are 0.
+    if is_slow and (t.sparse or J.penalty.smooth) and not dual_cd.obstacle(J):
+        # It may take about as long as the interior-point method would.
+        yield Attempt(dual_cd, int(np.clip(4 * step / t.evaluation, FEW_STEPS, 10 * MOST_STEPS)))
+    if step < np.inf:
+        yield Attempt(optimizers.InteriorPoint())
 
 
 def _before_second_solve(J: Objective, tol: float | str) -> Attempt:
@@ -137,8 +158,8 @@ def _before_second_solve(J: Objective, tol: float | str) -> Attempt:
 
 
 def allows_inexact_steps(J: Objective) -> bool:
-    """Whether J is in memory, with a strictly convex loss, only L1 and L2, and no outliers."""
-    return J.data.in_memory and J.strictly_convex and J.penalty.l1 is not None and not J.outliers
+    """Whether J is in memory, with a smooth loss, a built-in penalty, and no outliers."""
+    return J.data.in_memory and not J.is_nonsmooth and J.penalty.has_formulas and not J.outliers
 
 
 def inexact_steps(
@@ -156,7 +177,11 @@ def inexact_steps(
     # A fit may go beyond its tolerance if nobody would notice the time. Users read unpenalised
     # weights more closely, so those get ten times as long.
     is_brief = t.evaluation <= NEGLIGIBLE * (10 if J.has_unpenalized_features else 1)
-    return Inexact(fastest(), tol, polish=may_polish and is_brief)
+    polish = may_polish and is_brief
+    if polish and on_path and not J.penalty.l2.any():
+        # Without an L2 term, the plain duality gap already needs weights that are accurate to tol.
+        return Inexact(fastest(), tol, polish=False, offers_dual_point=False)
+    return Inexact(fastest(), tol, polish, offers_dual_point=not polish)
 
 
 def exact_newton(J: Objective) -> Newton:
@@ -190,16 +215,27 @@ def _exact_solver(J: Objective, most_work: float = MAX_HESSIAN_WORK) -> InnerSol
     if J.penalty.smooth:
         return Cholesky() if work <= most_work else ConjugateGradients()
     is_small = work <= min(most_work, WHOLE_HESSIAN)
-    return GramDescent() if is_small or J.penalty.non_separable else WorkingSets()
+    if J.penalty.non_separable:
+        return GramDescent() if _is_opaque(J) else GroupDescent()
+    return GramDescent() if is_small else WorkingSets()
 
 
-def as_named(optimizer: Optimizer, steps: Steps) -> Optimizer:
+def _on_working_sets(J: Objective) -> InnerSolver:
+    return GroupDescent() if J.penalty.has_groups else WorkingSets()
+
+
+def _is_opaque(J: Objective) -> bool:
+    """Whether the penalty is non-separable, and we know no more of it than its value and prox."""
+    return J.penalty.non_separable and not J.penalty.has_groups
+
+
+def as_named(J: Objective, optimizer: Optimizer, steps: Steps) -> Optimizer:
     """What runs for an optimizer that the user named.
 
     With a tolerance, "cd" is proximal Newton whose inner solver is coordinate descent.
     """
     if type(optimizer) is optimizers.CoordinateDescent and not steps.textbook:
-        return Newton().with_controls(Safeguarded(WorkingSets()), name=optimizer.name)
+        return Newton().with_controls(Safeguarded(_on_working_sets(J)), name=optimizer.name)
     return optimizer
 
 
@@ -212,7 +248,8 @@ def least_squares_path(J: Objective) -> Callable[[Objective, Array, float], Iter
 
     if J.is_least_squares and J.penalty.smooth:
         return ridge_path.follow
-    return lasso_path.follow if J.is_least_squares and J.shape[0] == 1 else None
+    is_lasso = J.is_least_squares and J.shape[0] == 1 and J.penalty.l1 is not None
+    return lasso_path.follow if is_lasso else None
 
 
 def _closed_form() -> "optimizers.ClosedForm":

@@ -21,7 +21,6 @@ from ..objective.certificate import (
     gap_at_dual_point,
     gap_estimate,
     gap_scale,
-    lower_bound_by_smoothing,
 )
 from ..objective.cost import Objective
 from ..objective.hessian import hessian_work
@@ -74,6 +73,8 @@ class ConvergenceTest:
         self.n_seen = self.next_test = 0
         #: For a non-smooth loss, the best lower bound on J* so far.
         self.lowest = 0.0
+        #: The latest guess at the rows' slopes, if no bound has been computed from it yet.
+        self.unused_slopes: Array | None = None
 
     def certificate(self, point: Point) -> Certificate:
         """What the latest bound shows about this point."""
@@ -111,6 +112,7 @@ class ConvergenceTest:
         """The verdict where the optimizer has ended, with no effort spared."""
         J, reason = self.J, None
         if J.is_nonsmooth and not self.by_reference:
+            self._use_slopes(point)
             reason = self.certificate_above(point, self.lowest).reason()
         elif not self.by_reference:
             if J.may_be_separable and self._shows_separation(point, before):
@@ -130,11 +132,7 @@ class ConvergenceTest:
         if self.by_reference:
             return self._compare(point)
         if J.is_nonsmooth:
-            if iterate.smoothed_minimum:
-                self.lowest = max(
-                    self.lowest, lower_bound_by_smoothing(J, *iterate.smoothed_minimum)
-                )
-            return self.certificate_above(point, self.lowest).reason()
+            return self._test_nonsmooth(iterate)
         decrease = abs(before.cost - point.cost)
         remaining = decrease if iterate.remaining is None else iterate.remaining
         has_levelled_off = self.optimizer.exact and remaining <= 1e-9 * J.null_cost
@@ -145,6 +143,26 @@ class ConvergenceTest:
         if remaining == np.inf or self.n_seen < self.next_test:
             return None
         return self._test_if_likely(point, remaining)
+
+    def _test_nonsmooth(self, iterate: Iterate) -> str | None:
+        """Raise the lower bound on J* if the iterate gives the means, and test against it."""
+        from ..objective.nonsmooth_bounds import lower_bound_by_smoothing
+
+        J, point, self.unused_slopes = self.J, iterate.point, iterate.slopes
+        if iterate.smoothed_minimum:
+            self.lowest = max(self.lowest, lower_bound_by_smoothing(J, *iterate.smoothed_minimum))
+        # An exact solver gains these further digits in only an iteration or two.
+        aim = self.tol * (1e-4 if self.may_polish and self.optimizer.exact else 1.0)
+        if (iterate.remaining or 0.0) <= aim * gap_scale(point.cost, J.null_cost):
+            self._use_slopes(point)
+        return self.certificate_above(point, self.lowest).reason()
+
+    def _use_slopes(self, point: Point) -> None:
+        from ..objective.nonsmooth_bounds import lower_bound_at_slopes
+
+        if self.unused_slopes is not None:
+            found = lower_bound_at_slopes(self.J, self.evaluated(point), self.unused_slopes)
+            self.lowest, self.unused_slopes = max(self.lowest, found), None
 
     def _passes_at_dual_point(self, iterate: Iterate) -> bool:
         if iterate.dual_point is None:

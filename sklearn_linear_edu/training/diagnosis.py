@@ -8,12 +8,14 @@ from sklearn.exceptions import ConvergenceWarning
 from .. import optimizers
 from ..exceptions import DivergenceWarning, SeparationWarning
 from ..objective.cost import Objective
-from ..objective.separation import recession_directions
+from ..objective.separation import receding_part
 from .divergence import largest_stable_rate
 from .job import Job, Result
 from .train import train
 
 Names = Sequence[str] | None
+#: The most columns to list in the text of a warning.
+MOST_LISTED = 30
 NOT_LEAST_NORM = (
     "The cost is at its minimum, but other weights may fit as well, and X is too ill-conditioned "
     "for the search to find the least of them. Predictions for new rows may depend on that. Add "
@@ -30,7 +32,7 @@ def diagnose(J: Objective, job: Job, result: Result, names: Names) -> Warning | 
         if result.reason == "diverged":
             return DivergenceWarning(_divergence(J, job, result, names))
         if result.reason == "separable":
-            return SeparationWarning(_separation(J, job, result, names))
+            return _separation(J, job, result, names)
         if result.reason in ("max_iter", "stalled") and job.tol is not None:
             return ConvergenceWarning(_not_converged(J, job, result, names))
     return None
@@ -117,26 +119,35 @@ def _stable_meaning(J: Objective, job: Job, result: Result) -> str:
     return "the rate up to which steps are sure to be stable on this data (a higher one may work)"
 
 
-def _separation(J: Objective, job: Job, result: Result, names: Names) -> str:
-    """Write the message for separable data, naming the columns whose weights grow for ever."""
-    S, D = J.standardized, len(J.moments.mean)
+def _separating_columns(J: Objective, result: Result) -> list[int]:
+    """Return the columns whose weights grow for ever, the fastest first."""
+    S, m, D = J.standardized, J.moments, len(J.moments.mean)
     # A gradient method has not gone far enough to show which rows are separated.
-    theta = S.from_user(result.theta if result.optimizer.exact else train(J, Job()).theta)
-    directions = recession_directions(S, theta)
-    if len(directions):
-        # Project the weights onto the directions along which the cost keeps falling.
-        theta = np.tensordot(np.tensordot(directions, theta, 2), directions, 1)
-    growth = np.abs(theta[:, :D]).max(axis=0) * J.penalty.unpenalized[:D]
-    involved = np.argsort(-growth)[: np.count_nonzero(growth > 0.05 * growth.max())]
-    listed = ", ".join(column_name(names, int(j)) for j in involved[:3])
-    if len(involved) == 1:
+    is_far_enough = result.optimizer.exact or isinstance(result.optimizer, optimizers.Newton)
+    theta = S.from_user(result.theta if is_far_enough else train(J, Job()).theta)
+    direction = S.to_user(receding_part(S, theta))
+    # We compare the columns by how far they move a score. A rare category's standard deviation is
+    # small, but its column still takes the value 1.
+    size = np.where(m.are_indicators, 1.0, 2 * np.sqrt(m.variance + (not J.intercept) * m.mean**2))
+    growth = np.abs(direction[:, :D]).max(axis=0) * size * J.penalty.unpenalized[:D]
+    return np.argsort(-growth)[: np.count_nonzero(growth > 0.02 * growth.max())].tolist()
+
+
+def _separation(J: Objective, job: Job, result: Result, names: Names) -> SeparationWarning:
+    """Return the warning for separable data, which names the columns."""
+    columns = _separating_columns(J, result)
+    warning = SeparationWarning(_separation_message(job, columns, names))
+    warning.columns = [j if names is None else str(names[j]) for j in columns]
+    return warning
+
+
+def _separation_message(job: Job, columns: list[int], names: Names) -> str:
+    listed = ", ".join(column_name(names, j) for j in columns[:MOST_LISTED])
+    if len(columns) > MOST_LISTED:
+        listed += f" and {len(columns) - MOST_LISTED:,} more"
+    which = f"the weights of columns {listed} grow"
+    if len(columns) == 1:
         which = f"the weight of column {listed} grows"
-    elif len(involved) <= 3:
-        which = f"the weights of columns {listed} grow"
-    else:
-        which = (
-            f"the weights grow (most of all that of column {column_name(names, int(involved[0]))})"
-        )
     if not job.classifies:
         return (
             "The unpenalised features separate some rows whose targets no finite score predicts, "

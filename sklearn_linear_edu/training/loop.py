@@ -16,7 +16,7 @@ from ..objective.cost import Objective
 from ..objective.point import Point
 from ..objective.rounding import score_noise
 from ..optimizers.base import Iterate, Optimizer
-from ..optimizers.smoothing import Smoothing
+from ..optimizers.smoothing import smoothed_if_needed
 from .convergence import Reference
 from .history import History
 from .job import UNLIMITED, Job, Result
@@ -33,9 +33,7 @@ def run(
     reference: Callable[[], Reference] | None = None,
 ) -> Result:
     """Run one optimizer for up to ``limit`` iterations, or up to its own limit if that is None."""
-    # An update rule can follow a subgradient, but the solvers need a smoothed loss.
-    if user.is_nonsmooth and not optimizer.is_update_rule:
-        optimizer = Smoothing(optimizer)
+    optimizer = smoothed_if_needed(user, optimizer)
     limit = optimizer.iteration_limit(user, job.steps) if limit is None else limit
     _check_path_size(user, job, optimizer, limit)
 

@@ -1,4 +1,4 @@
-"""A regularisation path by Newton's method, for any strictly convex loss under L1 and L2.
+"""A regularisation path by Newton's method, for any smooth loss under a built-in penalty.
 
 Each point runs the loop of ``optimizers/newton.py``. It is faster for three reasons: it starts on
 the line through the last two minima, a Hessian that is slow to form is kept from the point
@@ -31,8 +31,6 @@ def follow(
     With ``may_polish``, the points of a small problem go beyond ``tol``, as its single fits do.
     """
     S, aim = weakest.standardized, _aim(weakest, tol)
-    # Without an L2 term, a duality gap within tol already needs weights that are accurate to tol.
-    may_polish = may_polish and bool(weakest.penalty.l2.any())
     control = inexact_steps(weakest, aim, on_path=True, may_polish=may_polish)
     if control is None or aim < min(tol, ROUNDING):
         return

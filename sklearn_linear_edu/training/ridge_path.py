@@ -9,7 +9,8 @@ does this for tall data. ``ByRows`` solves the dual problem, which is smaller fo
 same decomposition gives the leave-one-out residuals without any refitting.
 
 See Rifkin and Lippert (2007), "Notes on Regularized Least Squares". Throughout, S is the cost on
-standardised columns under the weakest penalty, and ``multiples`` holds the values of m.
+standardised columns under the weakest penalty, and ``multiples`` holds the values of m. For
+``weights`` it may have a second axis, which gives each target its own m.
 """
 
 from collections.abc import Iterator
@@ -54,10 +55,10 @@ class ByColumns:
 
     def _inverse(self, multiples: Array) -> Array:
         """Return the diagonal 1 / (1 + (m - a) e), with one row for each multiple m."""
-        return 1 / (1 + (multiples[:, None] - self.anchor) * self.eigenvalues)
+        return 1 / (1 + (multiples[..., None] - self.anchor) * self.eigenvalues)
 
     def weights(self, multiples: Array) -> Array:
-        found = self._inverse(multiples)[:, None] * self.right_side
+        found = self._inverse(multiples.reshape(len(multiples), -1)) * self.right_side
         return (found.reshape(-1, len(self.B)) @ self.B.T).reshape(found.shape)
 
     def residuals_and_slack(self, multiples: Array) -> tuple[Array, Array]:
@@ -91,7 +92,7 @@ class ByRows:
         self.y = (S.rows.y.T * self.root) @ self.U
 
     def _duals(self, multiples: Array) -> Array:
-        return (self.y / (self.values + multiples[:, None, None])) @ self.U.T
+        return (self.y / (self.values + multiples.reshape(len(multiples), -1, 1))) @ self.U.T
 
     def weights(self, multiples: Array) -> Array:
         R = (self._duals(multiples) * self.root).reshape(-1, len(self.root))
@@ -145,6 +146,20 @@ def follow(weakest: Objective, multiples: Array, tol: float) -> Iterator[Array]:
         yield from S.to_user(batch.thetas[:done])
         if done < len(batch.thetas):
             return
+
+
+def with_own_multiples(weakest: Objective, multiples: Array) -> PathBatch | None:
+    """Fit each target at its own multiple, and return the targets as the points of a batch.
+
+    Return None if separate fits would be faster.
+    """
+    S = for_path(weakest, 1)
+    if not (form := _decomposed(S, multiples, len(np.unique(multiples)))):
+        return None
+    point = S.at(form.weights(multiples[None])[0])
+    assert point.loss is not None
+    losses = S.rows.weight @ S.loss.value(point.scores, S.rows.y)
+    return PathBatch(S, multiples, point.theta[:, None], losses, -point.loss.gradient[:, None])
 
 
 def left_out(weakest: Objective, multiples: Array) -> tuple[Array, Array] | None:

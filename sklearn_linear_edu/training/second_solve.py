@@ -148,7 +148,7 @@ def _second_opinions(J: Objective, first: Result, tol: float, solve: Solve) -> I
     if J.outliers:
         winsorizer = Winsorizer.of(J)
         surrogate = winsorizer.surrogate(J)
-        second = solve(surrogate, exact_newton(surrogate), tol / 10)
+        second = solve(surrogate, None if J.is_nonsmooth else exact_newton(surrogate), tol / 10)
         thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
         is_sound = winsorizer.keeps_minimum(J) and not (
             surrogate.outliers and loses_rank(surrogate)

@@ -9,7 +9,7 @@ from .._typing import Array
 from ..objective.cost import Objective
 from ..objective.outputs import certify_worst, has_separate_outputs
 from ..optimizers.base import Optimizer
-from ..optimizers.smoothing import Smoothing
+from ..optimizers.smoothing import smoothed_if_needed
 from ..outliers.targets import with_targets_clipped
 from . import auto
 from .audit import audit
@@ -41,7 +41,7 @@ def _minimize(J: Objective, job: Job, history: History) -> Result:
             result = _run_auto(J, job, history)
         else:
             optimizer, reference = (
-                auto.as_named(job.optimizer, job.steps),
+                auto.as_named(J, job.optimizer, job.steps),
                 partial(_reference, J, job),
             )
             result = run(J, job, optimizer, job.max_iter, history, cache(reference))
@@ -79,7 +79,7 @@ def _limit(J: Objective, job: Job, attempt: auto.Attempt, left: int) -> int:
     """The most iterations for this attempt, if the user's ``max_iter`` has so many left."""
     if job.tol is None and job.max_iter is not None:
         return left
-    optimizer = Smoothing(attempt.optimizer) if J.is_nonsmooth else attempt.optimizer
+    optimizer = smoothed_if_needed(J, attempt.optimizer)
     if job.max_iter_counts_newton_steps and attempt.optimizer.name == "lbfgs":
         left //= 2  # the other half is for Newton's method, if L-BFGS does not arrive
     return min(optimizer.default_max_iter if attempt.limit is None else attempt.limit, left)

@@ -1,15 +1,18 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.analysis import check_gradient, compare, regularization_path
+from tests.support import text
 
 X, Y = load_diabetes(return_X_y=True)
 
@@ -20,6 +23,15 @@ def test_lars_gives_the_published_order_on_diabetes():
     events = [int(changes[i, j] * (j + 1)) for i, j in zip(*np.nonzero(changes), strict=True)]
     assert events == [3, 9, 4, 7, 2, 10, 5, 8, 6, 1, -7, 7]
     assert_allclose(path.coefs[-1], LinearRegression().fit(X, Y).coef_, rtol=1e-9)
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_the_grid_for_separable_classes_ends_where_the_loss_is_all_but_gone(n_classes):
+    (A, _), y = text(100, 2000), np.arange(100) % n_classes
+    A = sp.hstack([A, sp.eye_array(100)], format="csr")  # no two rows are equal
+    weakest = regularization_path(LogisticRegression(), A, y, alphas=3).alphas[-1]
+    loss = log_loss(y, LogisticRegression(weakest).fit(A, y).predict_proba(A))
+    assert 3e-4 < loss / np.log(n_classes) < 3e-3
 
 
 @pytest.mark.parametrize("positive", [False, True])

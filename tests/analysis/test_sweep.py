@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, StandardScaler
 
 from sklearn_linear_edu import Lasso, LinearRegression, Ridge
-from sklearn_linear_edu.analysis import compare, sweep
+from sklearn_linear_edu.analysis import compare
 from sklearn_linear_edu.analysis.minimum import by_cost, known_minima
 from sklearn_linear_edu.exceptions import DivergenceWarning
 from sklearn_linear_edu.optimizers import Momentum
@@ -78,13 +78,6 @@ def test_weights_count_as_repeated_rows():
     weight = rng.integers(0, 3, 40)
     run = compare(Ridge(), X, y, sample_weight=weight)["Ridge"]
     assert_allclose(run.coef_, Ridge().fit(X.repeat(weight, axis=0), y.repeat(weight)).coef_)
-
-
-@pytest.mark.parametrize(("patience", "shown"), [(0, True), (1e9, False)])
-def test_progress_shows_only_on_long_sweeps(patience, shown, monkeypatch, capsys):
-    monkeypatch.setattr(sweep, "PATIENCE", patience)
-    compare(Ridge(), X, y, alpha=[1, 2])
-    assert ("2/2" in capsys.readouterr().err) == shown
 
 
 @pytest.mark.parametrize(

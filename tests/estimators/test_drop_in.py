@@ -19,6 +19,7 @@ import sklearn_linear_edu as edu
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.inference import summary
 from sklearn_linear_edu.model_selection import PathSearchCV, one_standard_error
+from tests.support import traced
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(120, 5)) * [1, 10, 0.1, 1, 3] + 2
@@ -190,6 +191,21 @@ def test_an_alpha_for_each_target(intercept):
     assert ours.converged_ and ours.history_["cost"][-1] == pytest.approx(total)
     assert ours.cost(X, TARGETS, weight) == pytest.approx(total)
     assert np.abs(ours.gradient(X, TARGETS, weight)[0]).max() < 1e-8
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("shape", [(200, 30), (30, 200)])
+def test_many_alphas_share_one_decomposition(shape, intercept):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(2, size=shape), rng.normal(1, size=(shape[0], 40))
+    alphas, weight = rng.permutation(np.geomspace(0.1, 100, 20).repeat(2)), np.arange(len(X)) % 3
+    with traced() as trace:
+        ours = Ridge(alphas, fit_intercept=intercept).fit(X, Y, weight)
+    theirs = linear_model.Ridge(alphas, fit_intercept=intercept).fit(X, Y, weight)
+    assert ("training/ridge_path.py", "with_own_multiples") in trace.functions
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-9)
+    assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-8)
+    assert ours.converged_ and ours.history_["cost"][-1] == pytest.approx(ours.cost(X, Y, weight))
 
 
 def test_such_a_ridge_streams_and_starts_warm():

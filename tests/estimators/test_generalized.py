@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV
 
 from benchmarks.homework import MyL1, MyPoisson
 from benchmarks.problems import general_case
-from benchmarks.reliability import FAULTS, RULES, SOLVERS, outcome
+from benchmarks.reliability import FAULTS, FOR_TWO_LINES, RULES, SOLVERS, outcome
 from sklearn_linear_edu import (
     ElasticNet,
     GeneralizedClassifier,
@@ -67,11 +67,12 @@ def test_every_storage_gives_the_same_cost(model, y):
 @every_pair
 def test_every_optimizer_arrives_or_lists_those_that_would(model, y):
     expected, tol = clone(model).fit(X, y).cost(X, y), 1e-3
-    for name in SOLVERS + RULES:
+    for name in SOLVERS + FOR_TWO_LINES + RULES:
         try:
             found = clone(model).set_params(optimizer=name, tol=tol).fit(X, y).cost(X, y)
         except ValueError as error:
-            assert name in ("closed_form", "lars", "lbfgs") and "would work: auto" in str(error)
+            assert name in ("closed_form", "lars", "lbfgs", *FOR_TWO_LINES)
+            assert "would work: auto" in str(error)
         else:
             assert found == pytest.approx(expected, abs=3 * tol)
 

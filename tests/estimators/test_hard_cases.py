@@ -11,7 +11,7 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wi
 from benchmarks.oracle import cost_of
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.exceptions import SeparationWarning
-from sklearn_linear_edu.optimizers.registry import by_name
+from tests.support import FOR_SMOOTH_LOSSES
 
 STORAGES = pytest.mark.parametrize("storage", [np.array, sp.csr_array])
 
@@ -90,7 +90,9 @@ def test_the_stop_minds_the_intercept(rng):
     assert model.intercept_[0] == pytest.approx(np.log(9), abs=5e-3)
 
 
-@pytest.mark.parametrize("name", ["auto", *sorted(by_name().keys() - {"closed_form", "lars"})])
+@pytest.mark.parametrize(
+    "name", ["auto", *sorted(set(FOR_SMOOTH_LOSSES) - {"closed_form", "lars"})]
+)
 def test_separation_is_named(name):
     complete = np.arange(1, 7)[:, None], [0, 0, 0, 1, 1, 1]
     quasi = [[1], [2], [3], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
@@ -110,6 +112,20 @@ def test_a_rare_level_that_separates_is_the_column_named(rng, name, levels):
     X = np.column_stack([x, np.eye(5)[level][:, :levels]])
     with pytest.warns(SeparationWarning, match="the weight of column 1 grows"):
         LogisticRegression(0, optimizer=name).fit(X, y)
+
+
+@STORAGES
+@pytest.mark.parametrize(("n_levels", "n_pure"), [(20, 6), (150, 8), (150, 40)])
+def test_every_level_that_separates_is_named(rng, storage, n_levels, n_pure):
+    level = np.repeat(np.arange(n_levels), rng.integers(3, 25, n_levels))
+    pure, y = rng.choice(n_levels, n_pure, replace=False), np.arange(len(level)) % 2
+    y = np.where(np.isin(level, pure), level % 2, y)
+    with pytest.warns(SeparationWarning) as caught:
+        LogisticRegression(0, fit_intercept=False).fit(storage(np.eye(n_levels)[level]), y)
+    warning = caught[0].message
+    assert sorted(warning.columns) == sorted(pure)
+    assert ", ".join(map(str, warning.columns[:30])) in str(warning)
+    assert ("and 10 more" in str(warning)) == (n_pure == 40)
 
 
 @pytest.mark.parametrize("outlier", [1e3, 1e6, 999_999_999])
@@ -158,7 +174,7 @@ def test_real_unscaled_tables(load):
     assert cost.at(model.coef_, model.intercept_) <= best * (1 + 1e-6)
 
 
-@pytest.mark.parametrize("name", ["auto", *by_name()])
+@pytest.mark.parametrize("name", ["auto", *FOR_SMOOTH_LOSSES])
 def test_exact_and_degenerate_fits_are_quiet(rng, name):
     X = rng.normal(size=(40, 3))
     for features, y in [

@@ -12,7 +12,7 @@ from sklearn_linear_edu import (
     LogisticRegression,
     Ridge,
 )
-from sklearn_linear_edu.optimizers.registry import by_name
+from tests.support import FOR_SMOOTH_LOSSES
 
 MINIBATCH = {"sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam", "saga"}
 REFUSED = {
@@ -27,7 +27,7 @@ QUICK |= {(LogisticRegression, name) for name in ("newton", "lbfgs", "cd")}
 
 
 def pairs():
-    for name in ["auto", *by_name()]:
+    for name in ["auto", *FOR_SMOOTH_LOSSES]:
         for cls in (cls for cls in ESTIMATORS if name not in REFUSED.get(cls, ())):
             marks = () if name == "auto" or (cls, name) in QUICK else pytest.mark.slow
             yield pytest.param(cls, name, marks=marks, id=f"{cls.__name__}-{name}")

@@ -7,17 +7,20 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from sklearn_linear_edu import Lasso
+from sklearn_linear_edu import GeneralizedRegressor, Lasso
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.kernels.lines import SparseLines
 from sklearn_linear_edu.objective.elastic_net import ElasticNet
 from sklearn_linear_edu.optimizers import Adam
 from sklearn_linear_edu.optimizers.compiled_epoch import kernel_rows
+from sklearn_linear_edu.optimizers.dual_cd import Dual
 from sklearn_linear_edu.optimizers.epoch import Batches
 from sklearn_linear_edu.optimizers.inner.active_factor import ActiveFactor
+from sklearn_linear_edu.optimizers.inner.block_sweeps import Blocks
 from sklearn_linear_edu.optimizers.inner.column_model import SweepState
 from sklearn_linear_edu.optimizers.inner.column_sweeps import ColumnSweeps
 from sklearn_linear_edu.optimizers.saga_epochs import Table
+from sklearn_linear_edu.penalties import GroupLasso
 
 compiled = pytest.importorskip("sklearn_linear_edu.kernels.compiled", reason="no C compiler")
 N, P = 6, 4
@@ -26,6 +29,8 @@ J = problem_of(Lasso(0.1), sp.csr_array(X), X[:, 0]).J
 ROWS = next(kernel_rows(J, np.arange(N), 1))
 BATCHES = Batches(ROWS.order, 2, np.full(3, 0.1), 1)
 MODEL = ColumnSweeps(J, J.at(np.zeros((1, P))), np.nonzero(np.ones((1, P)))).model
+GROUPED = problem_of(GeneralizedRegressor(penalty=GroupLasso([0, 0, 1])), X, X[:, 0]).J.penalty
+BY_GROUPS = Blocks.of(GROUPED.group), MODEL._replace(penalty=GROUPED)
 
 
 def sweep_state():
@@ -37,10 +42,13 @@ def valid_arguments(name):
     factor.R, factor.order = np.zeros((P, P)), np.arange(P)
     table, d = Table(np.zeros((P, 1)), np.zeros((N, 1)), np.zeros((P, 1))), np.ones((N, 8), "f")
     state, path = (theta.copy(), theta.copy()), np.zeros((3, 1, P))
+    dual = Dual(X, *np.ones((4, N)), None, None, 0.0, np.zeros((2, P - 1)))
     return {
         "sweep": [J.penalty, np.eye(P), np.ones(P), np.ones(P), 1, 0.0],
         "column_moments": [MODEL.columns, MODEL.column_of, MODEL.output_of, MODEL.d],
         "sweep_columns": [MODEL, sweep_state(), np.zeros(P), 1],
+        "sweep_blocks": [*BY_GROUPS, sweep_state(), np.zeros(P), 1],
+        "dual_sweep": [dual, np.arange(N), np.zeros(N), np.zeros(P - 1)],
         "follow_path": [factor, np.eye(P), np.ones(P), np.ones(P), J.penalty, np.ones(1), 0.0],
         "minibatch_updates": [Adam(), J.loss, J.penalty, ROWS, BATCHES, theta, state, path],
         "lazy_sgd_updates": [J.loss, J.penalty, ROWS, BATCHES, theta],
@@ -73,7 +81,7 @@ def spoiled(value):
     [
         *("sweep", "column_moments", "sweep_columns", "follow_path", "minibatch_updates"),
         *("lazy_sgd_updates", "saga_updates", "power_sums", "sparse_power_sums", "sparse_gram"),
-        *("one_output_product", "many_outputs_product"),
+        *("one_output_product", "many_outputs_product", "sweep_blocks", "dual_sweep"),
     ],
 )
 def test_a_wrong_shape_dtype_or_index_is_refused(name):
@@ -82,7 +90,8 @@ def test_a_wrong_shape_dtype_or_index_is_refused(name):
     for i, argument in enumerate(arguments):
         for bad in spoiled(argument):
             # An epoch may visit fewer rows than there are.
-            if hasattr(bad, "held") and len(bad.order) < N:
+            is_order = name == "dual_sweep" and i == 1
+            if len(bad if is_order else bad.order if hasattr(bad, "held") else range(N)) < N:
                 continue
             with pytest.raises((ValueError, IndexError, TypeError)):
                 kernel(*arguments[:i], bad, *arguments[i + 1 :])
@@ -112,6 +121,7 @@ no_path = np.zeros((0, *theta.shape))
 for kernel, *arguments in [
     (compiled.sweep, J.penalty, np.eye(P), np.ones(P), np.ones(P), 2**60, -1.0),
     (compiled.sweep_columns, MODEL, sweep_state(), np.full(P, -1.0), 2**60),
+    (compiled.sweep_blocks, *BY_GROUPS, sweep_state(), np.full(P, -1.0), 2**60),
     (compiled.column_moments, rows.X, visits, visits, rows.X),
     (compiled.minibatch_updates, Adam(), J.loss, wide, rows, batches, theta, state, no_path),
     (compiled.lazy_sgd_updates, J.loss, wide, rows, batches, theta),
@@ -127,4 +137,4 @@ for kernel, *arguments in [
 
 def test_ctrl_c_stops_a_kernel_in_the_middle():
     command = [sys.executable, "-c", INTERRUPTED_CALLS, __file__]
-    assert len(subprocess.check_output(command, timeout=120).split()) == 6
+    assert len(subprocess.check_output(command, timeout=120).split()) == 7

@@ -21,7 +21,7 @@ from sklearn_linear_edu.objective.products import products_at
 from sklearn_linear_edu.optimizers import cd
 from sklearn_linear_edu.optimizers.inner.active_factor import ActiveFactor
 from sklearn_linear_edu.optimizers.inner.column_sweeps import ColumnSweeps
-from sklearn_linear_edu.penalties import L1
+from sklearn_linear_edu.penalties import L1, GroupLasso
 
 compiled = pytest.importorskip("sklearn_linear_edu.kernels.compiled", reason="no C compiler")
 examples = settings(max_examples=40, deadline=None, derandomize=True, database=None)
@@ -119,6 +119,39 @@ def test_sweeps_over_columns(kernel, loss, rng, storage, times):
         return ColumnSweeps(J, point, np.nonzero(mask), centered).run(point, times).step
 
     assert_same(kernel, compute)
+
+
+@pytest.mark.parametrize("loss", ["Squared", "Logistic", "Softmax"])
+@examples
+@given(generators, st.sampled_from(STORAGES), st.sampled_from([1, 4]))
+def test_sweep_blocks(loss, rng, storage, times):
+    X = storage(matrix(rng, 10))
+    groups, factor = rng.integers(4, size=X.shape[1]), rng.uniform(0.5, 2, X.shape[1])
+    model, data = problem(rng, loss, X, penalty=GroupLasso(groups), penalty_factor=factor)
+    J = problem_of(model, *data).J.standardized
+    point = J.at(J.penalty.clip(0.3 * rng.normal(size=J.shape)))
+    outputs, columns = np.nonzero(np.ones(J.shape))
+    order = np.argsort(J.penalty.group[columns], kind="stable")
+
+    def compute():
+        return ColumnSweeps(J, point, (outputs[order], columns[order])).run(point, times).step
+
+    assert_same("sweep_blocks", compute, tolerance=1e-8)
+
+
+@pytest.mark.parametrize("loss", ["Hinge", "Quantile"])
+@examples
+@given(generators, st.sampled_from(STORAGES), st.sampled_from([0.0, 0.5]))
+def test_dual_sweep(loss, rng, storage, l1_ratio):
+    X = storage(matrix(rng, 10, density=0.6))
+    model, data = problem(rng, loss, X, optimizer="dual_cd", l1_ratio=l1_ratio)
+    model.set_params(tol=None, max_iter=3, random_state=0)
+
+    def compute():
+        fitted = deepcopy(model).fit(*data)
+        return np.append(fitted.coef_, fitted.intercept_)
+
+    assert_same("dual_sweep", compute, tolerance=1e-6 if X.dtype == np.float32 else 1e-10)
 
 
 @examples

@@ -41,13 +41,13 @@ def test_the_rows_terms_equal_the_written_formulas(name, size):
     loss, y, weight = J.loss, J.rows.y, J.rows.weight
     terms = RowTerms.of(loss, J.rows, Z)
     assert_allclose(terms.value, (weight @ loss.value(Z, y)).sum(), rtol=1e-13)
-    assert_allclose(terms.slopes, weight[:, None] * loss.derivative(Z, y), rtol=1e-12, atol=1e-17)
+    assert_allclose(terms.slopes, loss.derivative(Z, y), rtol=1e-12, atol=1e-17)
     assert_allclose(terms.curvatures.diagonal, loss.curvature(Z, y), rtol=1e-12)
 
 
 def test_a_tiny_softmax_loss_keeps_its_digits():
     J = at_random_weights("softmax", 100, 1)[0]
     Z = 200 * J.rows.y
-    terms, weight = RowTerms.of(J.loss, J.rows, Z), J.rows.weight[:, None]
+    terms = RowTerms.of(J.loss, J.rows, Z)
     assert_allclose(terms.value, 3 * np.exp(-200.0), rtol=1e-13)
-    assert_allclose(terms.slopes, weight * J.loss.derivative(Z, J.rows.y), rtol=1e-13)
+    assert_allclose(terms.slopes, J.loss.derivative(Z, J.rows.y), rtol=1e-13)

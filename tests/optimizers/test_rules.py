@@ -13,7 +13,7 @@ from sklearn.preprocessing import scale
 
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.optimizers import SGD, Adam, Momentum, UpdateRule
-from sklearn_linear_edu.optimizers.registry import by_name
+from tests.support import FOR_SMOOTH_LOSSES
 
 RULES = ["gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"]
 rng = np.random.default_rng(0)
@@ -150,7 +150,7 @@ def test_the_full_batch_fixed_point_has_the_lassos_zeros(rule):
     assert_array_equal(model.coef_ == 0, exact.coef_ == 0)
 
 
-@pytest.mark.parametrize("name", by_name())
+@pytest.mark.parametrize("name", FOR_SMOOTH_LOSSES)
 def test_a_name_alone_converges_on_standardised_tables(name):
     jobs = [(LogisticRegression, load) for load in (load_iris, load_wine, load_breast_cancer)]
     jobs *= name not in ("closed_form", "lars")

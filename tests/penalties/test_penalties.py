@@ -10,6 +10,7 @@ from sklearn.linear_model import MultiTaskLasso
 
 from sklearn_linear_edu import GeneralizedRegressor
 from sklearn_linear_edu.analysis import check_gradient
+from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.penalties import L1, GroupLasso, Penalty
 
 rng = np.random.default_rng(0)
@@ -56,22 +57,27 @@ def test_one_column_in_each_group_is_the_multi_task_lasso():
 
 
 def test_the_group_lassos_jacobian_matches_differences():
-    penalty, w = GroupLasso([0, 1, 0, 2, 1]), rng.normal(size=(2, 5)) * [1, 2, 1, 0.01, 2]
+    groups, w = GroupLasso([0, 1, 0, 2, 1]), rng.normal(size=(2, 5)) * [1, 2, 1, 0.01, 2]
+    J = problem_of(GeneralizedRegressor(1.0, penalty=groups, fit_intercept=False), X, Y).J
     moves = 1e-6 * np.eye(10).reshape(10, 2, 5)
-    slopes = [(penalty.prox(w + d, 0.5) - penalty.prox(w - d, 0.5)).ravel() / 2e-6 for d in moves]
-    assert_allclose(penalty.shrinkage(w, 0.5), np.eye(10) - slopes, atol=1e-8)
+    slopes = [(groups.prox(w + d, 0.5) - groups.prox(w - d, 0.5)).ravel() / 2e-6 for d in moves]
+    flat = J.penalty.take(np.tile(np.arange(5), 2))
+    found = flat.envelope_hessian(w.ravel(), np.full(10, 0.5))
+    assert_allclose(0.5 * found, np.eye(10) - slopes, atol=1e-8)
 
 
-def test_a_subclass_of_l1_has_its_own_prox_called():
-    class Double(L1):
+@pytest.mark.parametrize(("base", "arguments"), [(L1, ()), (GroupLasso, ([0, 0, 1, 1, 2],))])
+def test_a_subclass_has_its_own_prox_called(base, arguments):
+    class Double(base):
         def value(self, w):
-            return 2 * np.abs(w)
+            return 2 * super().value(w)
 
         def prox(self, w, step):
             return super().prox(w, 2 * step)
 
-    doubled = GeneralizedRegressor(0.2, penalty=Double()).fit(X, Y)
-    assert_allclose(doubled.coef_, GeneralizedRegressor(0.4, penalty="l1").fit(X, Y).coef_, 1e-6)
+    doubled = GeneralizedRegressor(0.2, penalty=Double(*arguments)).fit(X, Y)
+    expected = GeneralizedRegressor(0.4, penalty=base(*arguments)).fit(X, Y)
+    assert_allclose(doubled.coef_, expected.coef_, 1e-6)
 
 
 @pytest.mark.parametrize(

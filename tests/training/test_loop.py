@@ -212,16 +212,6 @@ def test_an_interrupt_leaves_the_model_as_it_was():
     assert all(value is before[key] for key, value in vars(model).items())
 
 
-def test_the_progress_bar_shows_the_cost(capsys):
-    model = Ridge(optimizer="gd", verbose=1).fit(X, Y)
-    assert f"cost {model.history_['cost'][-1]:.6g}" in capsys.readouterr().err
-
-
-def test_a_converged_fit_ends_on_a_full_bar(capsys):
-    count = Ridge(optimizer="gd", verbose=1).fit(X, Y).history_["iteration"][-1]
-    assert f"[{'#' * 20}] {count}/{count} " in capsys.readouterr().err.split("\r")[-1]
-
-
 def test_early_stopping_does_not_hide_divergence():
     with pytest.warns(DivergenceWarning):
         LinearRegression(learning_rate=2.5, early_stopping=True, random_state=0).fit(X, Y)

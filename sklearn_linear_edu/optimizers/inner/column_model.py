@@ -62,27 +62,36 @@ def sweep_columns(model: ColumnModel, state: SweepState, least_decrease: Array, 
     A sweep skips each weight whose last visit gave no more than its ``least_decrease``. No
     decrease is negative, so with -1 there it skips none.
     """
-    w, V, penalty, coupled, entries_read = state.w, state.V, model.penalty, len(model.q) > 0, 0
+    w, entries_read = state.w, 0
     for _ in range(times):
         for i in np.flatnonzero(~(state.decrease <= least_decrease)).tolist():
-            (rows, x), k = line(model.columns, model.column_of[i]), model.output_of[i]
-            slope = state.g[i] + penalty.l2[i] * (w[i] - state.start[i])
-            slope += x @ V[k, rows] - model.mean[i] * state.total[k]
-            if coupled:
-                slope -= x @ (model.q[k, rows] * V[-1, rows])
             # w_i = prox(w_i - a * slope, a), with the step a = 1 / curvature.
-            a = 1 / max(model.curvature[i], 1e-290)
-            new = penalty.prox_of_one(i, w[i] - a * slope * (model.curvature[i] > 0), a)
-            move, w[i] = new - w[i], new
-            state.decrease[i] = model.curvature[i] * move**2
-            if move != 0:
-                change = move * x * model.d[k, rows]
-                V[k, rows] += change
-                if coupled:
-                    V[-1, rows] += change
-                state.total[k] += move * model.mean[i] * model.mass[k]
-            entries_read += len(x) + 1
+            a, slope = 1 / max(model.curvature[i], 1e-290), slope_along(model, state, i)
+            new = model.penalty.prox_of_one(i, w[i] - a * slope * (model.curvature[i] > 0), a)
+            entries_read += set_weight(model, state, i, new) + 1
     return entries_read
+
+
+def slope_along(model: ColumnModel, state: SweepState, i: int) -> float:
+    """Return the derivative of the model's smooth part along weight i."""
+    (rows, x), k, V = line(model.columns, model.column_of[i]), model.output_of[i], state.V
+    slope = state.g[i] + model.penalty.l2[i] * (state.w[i] - state.start[i])
+    slope += x @ V[k, rows] - model.mean[i] * state.total[k]
+    return slope - x @ (model.q[k, rows] * V[-1, rows]) if len(model.q) else slope
+
+
+def set_weight(model: ColumnModel, state: SweepState, i: int, new: float) -> int:
+    """Move weight i, keep the state up to date, and return the number of entries in its column."""
+    (rows, x), k = line(model.columns, model.column_of[i]), model.output_of[i]
+    move, state.w[i] = new - state.w[i], new
+    state.decrease[i] = model.curvature[i] * move**2
+    if move != 0:
+        change = move * x * model.d[k, rows]
+        state.V[k, rows] += change
+        if len(model.q):
+            state.V[-1, rows] += change
+        state.total[k] += move * model.mean[i] * model.mass[k]
+    return len(x)
 
 
 def model_value(model: ColumnModel, state: SweepState) -> float:

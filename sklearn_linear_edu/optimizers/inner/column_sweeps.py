@@ -7,10 +7,13 @@ restarts when the sweeps turn against it (O'Donoghue and Candes, 2015), and a ro
 model is higher than before is undone (Beck and Teboulle, 2009).
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._lazy import cached_property
 from ..._typing import Array
 from ...kernels.choice import kernel_or
 from ...kernels.lines import count_stored
@@ -25,6 +28,8 @@ MOST_SWEEPS = 2000
 ROUND = 5
 #: The first round with momentum, counted from 0. Most models need no more rounds than this.
 FIRST_WITH_MOMENTUM = 4
+#: The Python code of a round takes about as long as the kernel takes to read this many entries.
+ENTRIES_PER_ROUND = 100_000
 
 
 class Swept(NamedTuple):
@@ -41,7 +46,7 @@ class ColumnSweeps:
 
     If ``centered``, the part leaves out the intercepts, which move along with the other weights.
     That needs outputs that the loss does not couple. ``least_h`` is a floor on the rows' weighted
-    curvatures, as a K x N array.
+    curvatures, as a K x N array. Under the group lasso, the part must be sorted by group.
     """
 
     def __init__(
@@ -71,6 +76,16 @@ class ColumnSweeps:
         #: The work of one visit to each weight.
         self.entries = count_stored(columns, column_of) + 1.0
 
+    @cached_property
+    def _sweep(self) -> Callable[[ColumnModel, SweepState, Array, int], int]:
+        """The function that sweeps: over single weights, or over the groups of a group lasso."""
+        penalty: Any = self.model.penalty
+        if not penalty.has_groups:
+            return kernel_or(sweep_columns, penalty.penalty)
+        from .block_sweeps import Blocks, sweep_blocks
+
+        return partial(kernel_or(sweep_blocks, is_slow=True), Blocks.of(penalty.group))
+
     def run(self, start: Point, times: int, tol: float = 0.0) -> Swept:
         """Sweep up to ``times`` times, from the weights and the model's gradient in ``start``."""
         model, w, intercept_slope = self.model, start.theta[self.part], start.gradient[:, -1]
@@ -92,13 +107,13 @@ class ColumnSweeps:
         self, state: SweepState, times: int, cost: float, tol: float
     ) -> tuple[int, bool]:
         """Update the state. Return the entries read, and whether the sweeps converged."""
-        sweep, entries = kernel_or(sweep_columns, self.model.penalty.penalty), self.entries
+        sweep, entries = self._sweep, self.entries
         skip_none, momentum = np.full(len(entries), -1.0), _Momentum(self.model, state)
         entries_read, enough = 0, 0.0
         for number, done in enumerate(range(0, times, ROUND)):
             if number >= FIRST_WITH_MOMENTUM - 2:  # the first two calls only record the weights
                 momentum.extrapolate(may_grow=number >= FIRST_WITH_MOMENTUM)
-            entries_read += sweep(self.model, state, skip_none, 1)
+            entries_read += sweep(self.model, state, skip_none, 1) + ENTRIES_PER_ROUND
             progress = float(state.decrease.sum())
             if number == 0:
                 enough = max(progress * stopping_fraction(progress, cost, tol), 1e-22 * cost)

@@ -46,7 +46,7 @@ class GramDescent(InnerSolver):
 
     @staticmethod
     def estimated_seconds(J: Objective, t: Timings) -> float:
-        if J.penalty.smooth:
+        if J.penalty.smooth or J.penalty.has_groups:
             return np.inf
         if J.is_least_squares:
             # One step here is a whole fit. Its time is scaled so that this solver wins over

@@ -59,7 +59,9 @@ class PreconditionerChoice:
         return None
 
     def record(self, n_products: int, is_new: bool) -> None:
-        self.latest_products = n_products
+        # A step that ran out of products has left its work to the next, so their counts add up.
+        goes_on = n_products >= MOST_PRODUCTS and not is_new
+        self.latest_products = n_products + goes_on * self.latest_products
         if is_new:
             self.products_when_new = n_products
 

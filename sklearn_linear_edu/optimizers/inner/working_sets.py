@@ -65,7 +65,8 @@ class WorkingSets(InnerSolver):
 
     @staticmethod
     def estimated_seconds(J: Objective, t: Timings) -> float:
-        return np.inf if J.penalty.smooth else EVALUATIONS_PER_WORKING_SET * t.evaluation
+        applies = not (J.penalty.smooth or J.penalty.has_groups)
+        return EVALUATIONS_PER_WORKING_SET * t.evaluation if applies else np.inf
 
     def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
         (J, point), t = model, Timings(model.J)
@@ -101,8 +102,8 @@ class WorkingSets(InnerSolver):
         sweeps = ColumnSweeps(J, point, (0 * columns, columns), J.intercept, least_h)
         # The sweeps aim at a hundredth of the fit's gap, and give up after SLOW_SWEEPS.
         swept = sweeps.run(point, SLOW_SWEEPS, accuracy.gap / 100)
-        if not swept.arrived:
-            self.sweeps_are_slow, self.n_sweeps = True, swept.work
+        self.sweeps_are_slow |= not swept.arrived
+        self.n_sweeps = swept.work
         return Step(swept.step, SWEEP_ERROR)
 
     def _by_sweeps(
@@ -130,8 +131,7 @@ class WorkingSets(InnerSolver):
 def working_set(J: Objective, point: Point, least: int = FIRST_DENSE) -> Array:
     """A mask of the weights in use, and of as many zeros again, but at least ``least`` of them."""
     in_use = J.penalty.movable(point.theta)
-    slopes = J.penalty.smallest_subgradient(point.theta, MARGIN * point.gradient)
-    violation = np.abs(slopes) * ~in_use
+    violation = J.penalty.violations(point.theta, MARGIN * point.gradient) * ~in_use
     violations, room = violation[violation > 0], max(least, int(np.count_nonzero(in_use)))
     if len(violations) <= room:
         return in_use | (violation > 0)
@@ -166,13 +166,13 @@ def _exact_step(J: Objective, point: Point) -> Array:
     if J.penalty.non_separable:  # such a penalty cannot be split into some weights and the rest
         return exact_step(J, point)
     working = working_set(J, point)
-    if _hessian_is_faster(J, working):
+    if hessian_is_faster(J, working):
         return exact_step(J, point, working)
     columns, outputs = np.nonzero(working.T)
     return ColumnSweeps(J, point, (outputs, columns)).run(point, MOST_SWEEPS).step
 
 
-def _hessian_is_faster(J: Objective, working: Array) -> bool:
+def hessian_is_faster(J: Objective, working: Array) -> bool:
     """With the working set's Hessian, a sweep reads no data and a linear solve can finish."""
     work = hessian_work(J, working)
     if not J.data.in_memory or (work <= SMALL_HESSIAN and J.data.n_stored < FEW_ENTRIES):

@@ -49,6 +49,7 @@ def test_centered_sweeps_need_no_fallback_and_its_history_is_true(
     model, *kind = CASES[name]
     model, given = clone(model).set_params(fit_intercept=intercept, keep_path="epoch"), data(*kind)
     sure = clone(model).set_params(optimizer="cd", tol=1e-10).fit(*given)
+    monkeypatch.setattr(Timings, "hessian", lambda *_: np.inf)  # or a small Hessian would be chosen
     for other in ("step_on_gram", "step_on_hessian"):
         monkeypatch.delattr(working_sets, other)
     monkeypatch.delattr(WorkingSets, "_by_sweeps")

@@ -5,7 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from benchmarks.datasets import correlated
-from sklearn_linear_edu import ElasticNet, LogisticRegression
+from sklearn_linear_edu import (
+    ElasticNet,
+    GeneralizedClassifier,
+    GeneralizedRegressor,
+    LogisticRegression,
+)
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.kernels import choice
 from sklearn_linear_edu.objective.products import hessian_times
@@ -17,9 +22,11 @@ from sklearn_linear_edu.optimizers.inner.column_sweeps import ColumnSweeps
 from sklearn_linear_edu.optimizers.inner.conjugate_gradients import ConjugateGradients
 from sklearn_linear_edu.optimizers.inner.exact import exact_step
 from sklearn_linear_edu.optimizers.inner.gram_descent import GramDescent
+from sklearn_linear_edu.optimizers.inner.group_descent import GroupDescent
 from sklearn_linear_edu.optimizers.inner.row_space import RowSpace
 from sklearn_linear_edu.optimizers.inner.working_sets import WorkingSets
 from sklearn_linear_edu.optimizers.line_search import predicted_decrease
+from sklearn_linear_edu.penalties import GroupLasso
 from sklearn_linear_edu.training import auto
 from tests.support import classes, one_hot
 
@@ -41,7 +48,7 @@ LOSSES = {"squared": 0, "logistic": 2, "one against the rest": 3, "softmax": 3}
 ACCURATE = Accuracy(error=1e-4, last_decrease=5e-3)
 
 
-def cost(storage, loss, l1_ratio, intercept):
+def cost(storage, loss, l1_ratio, intercept, group_size=None):
     """J for columns whose means are not 0, where a third of the rows have a weight of 0."""
     rng = np.random.default_rng(0)
     if storage == "sparse":
@@ -54,6 +61,12 @@ def cost(storage, loss, l1_ratio, intercept):
     if LOSSES[loss]:
         scheme = "multinomial" if loss == "softmax" else "ovr"
         model, y = LogisticRegression(multi_class=scheme, **settings), classes(z, LOSSES[loss])
+    if group_size:
+        groups = GroupLasso(np.arange(X.shape[1]) // group_size)
+        general = (
+            GeneralizedClassifier(multi_class=scheme) if LOSSES[loss] else GeneralizedRegressor()
+        )
+        model = general.set_params(alpha=0.02, penalty=groups)
     model.set_params(fit_intercept=intercept)
     return problem_of(model, X, y, rng.integers(3, size=len(y))).J.standardized
 
@@ -90,7 +103,22 @@ def model_decrease(J, point, step):
 
 
 def test_no_inner_solver_is_left_out():
-    assert {solver for solver, *_ in CASES.values()} == set(auto.INNER_SOLVERS)
+    assert {GroupDescent, *(solver for solver, *_ in CASES.values())} == set(auto.INNER_SOLVERS)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("storage", ["tall", "wide", "sparse"])
+def test_group_descent_gains_nearly_what_the_exact_step_does(storage, loss, intercept):
+    J = cost(storage, loss, 1, intercept, group_size=2)
+    for point in points(J):
+        each = working_sets.FIRST_SPARSE if J.is_sparse else working_sets.FIRST_DENSE
+        least = J.shape[0] * each
+        exact = exact_step(J, point, working_sets.working_set(J, point, least))
+        step = GroupDescent().minimize(QuadraticModel(J, point), ACCURATE._replace(gap=1e-12))
+        gains = [model_decrease(J, point, each) for each in (step.direction, exact)]
+        # Far from the minimum the sweeps stop early, but must gain most of what there is.
+        assert 0.9 * gains[1] <= gains[0] <= 1.0001 * gains[1]
 
 
 @pytest.mark.parametrize("intercept", [True, False])

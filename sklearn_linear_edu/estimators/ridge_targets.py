@@ -1,0 +1,63 @@
+"""Fit the targets of a ridge, each at its own alpha, from one eigendecomposition of X'X."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+from ..objective.certificate import certify
+from ..objective.outputs import costs_by_output
+from .fitting import job_of
+from .inputs import is_dask
+from .problem import problem_of
+
+#: With fewer distinct alphas than this, separate fits take no longer.
+FEWEST_ALPHAS = 4
+
+Parts = list[tuple[Array, Any]]
+
+
+def fit_together(model: Any, parts: Parts, X: Any, y: Any, metadata: dict[str, Any]) -> bool:
+    """Fit the parts and return True, or return False if they must be fitted one by one.
+
+    ``parts`` holds the targets of each distinct alpha, weakest first, each with its own model.
+    """
+    is_watched = model.verbose or model.keep_path or getattr(model, "_skl_callbacks", None)
+    if len(parts) < FEWEST_ALPHAS or is_watched or model.warm_start or is_dask(X):
+        return False
+    from ..training.path import allows_path_algorithms
+    from ..training.ridge_path import EXACT, with_own_multiples
+
+    weakest = copy(model)
+    weakest.alpha = parts[0][1].alpha
+    problem = problem_of(weakest, X, y, metadata["sample_weight"], reset=True)
+    J, job = problem.J, job_of(weakest, problem.J)
+    is_usual = job.tol == "auto" and problem.dtype == np.float64 and J.penalty.smooth
+    if not (is_usual and allows_path_algorithms(J, job)):
+        return False
+    batch = with_own_multiples(J, np.asarray(model.alpha, float) / weakest.alpha)
+    # An ordinary fit at the weakest alpha gives all the attributes that do not depend on alpha.
+    if batch is None or weakest._fit(X, y, (None, None), metadata):
+        return False
+    theta, (costs, excesses) = batch.S.to_user(batch.thetas[:, 0]), batch.costs_and_gaps()
+    at_start, null_costs = costs_by_output(J, J.intercept_only())
+    certificates = [certify(*each, EXACT) for each in zip(costs, excesses, null_costs, strict=True)]
+    if not all(each.converged for each in certificates):
+        return False
+    decay = batch.multiples[:, None] * J.penalty.l2 * theta
+    first, last = J.loss_at(J.intercept_only()).gradient, J.loss_at(theta).gradient + decay
+    for targets, part in parts:
+        part.__dict__.update(vars(weakest), alpha=part.alpha)
+        part.coef_, intercept = problem.unpack(problem.extend(theta[targets]), np.float64)
+        part.intercept_ = intercept if model.fit_intercept else weakest.intercept_
+        part.gap_, part.n_iter_ = max(certificates[k].gap for k in targets), 1
+        part.optimizer_, cost = "closed_form", float(costs[targets].sum())
+        part.history_ = {
+            "iteration": np.arange(2),
+            "cost": np.array([at_start[targets].sum(), cost]),
+            "grad_norm": np.array([np.linalg.norm(each[targets]) for each in (first, last)]),
+            "time": weakest.history_["time"][[0, -1]] / len(parts),
+        }
+        part._resume = weakest._resume | {"theta": theta[targets], "cost": cost}
+    return True

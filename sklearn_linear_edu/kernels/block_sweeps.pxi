@@ -1,0 +1,86 @@
+# Block coordinate descent for the group lasso, as in optimizers/inner/block_sweeps.py.
+
+cdef double OVERSHOOT = 1.5
+cdef int MOST_NORM_STEPS = 50
+
+
+def sweep_blocks(blocks, model, state, const double[::1] least_decrease, Py_ssize_t times):
+    """The kernel for ``sweep_blocks``."""
+    cdef ColumnReader m = ColumnReader(model, state)
+    cdef BlockMover mover = BlockMover(m, model.penalty)
+    cdef const Py_ssize_t[::1] starts = blocks.starts
+    cdef double[::1] factors = blocks.factors
+    cdef Py_ssize_t g, i, _, entries, entries_read = 0, work = 0
+    cdef double decrease, least, met
+    cdef bint must_move
+    require(least_decrease.shape[0] == m.n, "one number for each weight")
+    require(starts.shape[0] == factors.shape[0] + 1, "a factor for each block")
+    require_indices(starts, m.n + 1)
+    require((np.diff(blocks.starts) > 0).all(), "a weight in each block")
+    with nogil:
+        for _ in range(times):
+            for g in range(factors.shape[0]):
+                decrease = least = 0
+                for i in range(starts[g], starts[g + 1]):
+                    decrease, least = decrease + m.decrease[i], least + least_decrease[i]
+                must_move = not decrease <= least
+                while must_move:
+                    entries = 0
+                    met = mover.move(starts[g], starts[g + 1], factors[g], &entries)
+                    must_move, entries_read = met > OVERSHOOT * factors[g], entries_read + entries
+                    factors[g] = max(factors[g], met)
+                    allow_interrupt(&work, 3 * entries + 50)
+    return entries_read
+
+
+@cython.final
+cdef class BlockMover:
+    """``_move_block`` and ``block_minimum``, with room for their arrays."""
+
+    cdef ColumnReader m
+    cdef const double[::1] unit, radius
+    cdef const unsigned char[::1] positive
+    cdef double[::1] slopes, e, b
+
+    def __init__(self, ColumnReader m, penalty):
+        self.m = m
+        self.unit, self.radius, self.positive = penalty.unit, penalty.radius, penalty.positive
+        self.slopes, self.e, self.b = np.empty((3, m.n))
+        require(
+            m.n == self.unit.shape[0] == self.radius.shape[0] == self.positive.shape[0],
+            "a strength for each weight",
+        )
+
+    cdef double move(
+        self, Py_ssize_t first, Py_ssize_t end, double factor, Py_ssize_t* entries
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double curvature, new, off_diagonal = 0, diagonal = 0, radius = self.radius[first], t
+        for i in range(first, end):
+            curvature, self.slopes[i] = factor * self.m.curvature[i], self.m.slope_along(i)
+            self.e[i] = curvature / (self.unit[i] * self.unit[i])
+            self.b[i] = (curvature * self.m.w[i] - self.slopes[i] * (curvature > 0)) / self.unit[i]
+            if self.positive[i]:
+                self.b[i] = max(self.b[i], 0.0)
+        t = self.norm(first, end, radius) if radius else 1.0
+        for i in range(first, end):
+            new = t * self.b[i] / max(self.e[i] * t + radius, 1e-290) / self.unit[i] + 0.0
+            if new != self.m.w[i] and i > first:
+                off_diagonal += 2 * (new - self.m.w[i]) * (self.m.slope_along(i) - self.slopes[i])
+            entries[0] += self.m.set_weight(i, new) + 1
+            diagonal += self.m.decrease[i]
+        return min(1 + off_diagonal / max(diagonal, 1e-290), <double> (end - first))
+
+    cdef double norm(self, Py_ssize_t first, Py_ssize_t end, double radius) noexcept nogil:
+        cdef Py_ssize_t i, _
+        cdef double t = 0, inverse, s, square, slope
+        for _ in range(MOST_NORM_STEPS):
+            square = slope = 0
+            for i in range(first, end):
+                inverse = 1 / (self.e[i] * t + radius)
+                s = self.b[i] * inverse
+                square, slope = square + s * s, slope + s * s * self.e[i] * inverse
+            if not square > 1 + 1e-14:
+                break
+            t += square * (sqrt(square) - 1) / slope
+        return t

@@ -1,0 +1,157 @@
+"""The group lasso as a term of J: sum_g radius_g |unit * W_g|, with formulas for everything.
+
+W_g holds the weights of group g's columns, for all outputs, and |.| is the Euclidean norm. A
+group's radius is lambda times the root of its number of columns. ``unit`` holds each column's
+penalty factor, divided by any scale that the column was given. At W_g = 0 the slopes fill a ball of
+that radius, which takes the place of L1's interval [-l1, l1].
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from .._lazy import cached_property
+from .._typing import Array
+from .regularizer import Regularizer
+
+
+@dataclass(frozen=True, eq=False)
+class GroupNorms(Regularizer):
+    """``Regularizer`` documents the methods."""
+
+    #: Each column's group, and the root of that group's number of columns.
+    label: Array
+    root_size: Array
+
+    non_separable = has_groups = has_formulas = True
+
+    @classmethod
+    def of(cls, plain: Regularizer, factor: Array, strength: float, labels: Array) -> Self:
+        """Build the term from a separable one, the penalty factors, lambda, and the groups."""
+        on, labels = plain.strength > 0, np.resize(labels, len(plain.l2))
+        unit = np.where(on, np.resize(factor, len(on)), 1.0)
+        root_size = np.sqrt(np.bincount(labels[: len(factor)]))[labels]
+        return cls(plain.penalty, strength * on, plain.l2, plain.positive, unit, labels, root_size)
+
+    @cached_property
+    def group(self) -> Array:
+        """Each column's group. A column without a penalty is in a group by itself."""
+        own_groups = self.label.max(initial=0) + np.cumsum(self.strength == 0)
+        return np.where(self.strength > 0, self.label, own_groups)
+
+    @cached_property
+    def radius(self) -> Array:
+        """The radius of each column's group."""
+        return self.strength * self.root_size
+
+    def _sums(self, values: Array) -> Array:
+        """Return, for each column, the sum of the values over its whole group and all outputs."""
+        return np.bincount(self.group, values.reshape(-1, len(self.unit)).sum(axis=0))[self.group]
+
+    def _norms(self, values: Array) -> Array:
+        return np.sqrt(self._sums(values * values))
+
+    @cached_property
+    def _radius_per_column(self) -> Array:
+        """The radius over the group's number of columns, so that a sum counts each group once."""
+        return self.radius / np.bincount(self.group)[self.group]
+
+    def take(self, columns: Array) -> Self:
+        parts = self.strength, self.l2, self.positive, self.unit, self.label, self.root_size
+        return type(self)(self.penalty, *(part[columns] for part in parts))
+
+    # Its value and its proximal step
+
+    def nonsmooth_value(self, theta: Array) -> float:
+        return float(self._radius_per_column @ self._norms(self.unit * theta))
+
+    def nonsmooth_change(self, theta: Array, step: Array) -> float:
+        # |x + d| - |x| = (2 x + d)'d / (|x + d| + |x|), which keeps its digits for a tiny d.
+        x, d = self.unit * theta, self.unit * step
+        both = (self._norms(x + d) + self._norms(x)).clip(1e-300)
+        return float(self._radius_per_column @ (self._sums((2 * x + d) * d) / both))
+
+    def clip(self, theta: Array) -> Array:
+        return self._at_least_0(theta)
+
+    def _shared(self, step: Any) -> Array:
+        """Return, for each column, the shortest step of its group, as a step in unit * W."""
+        own = np.min(np.atleast_2d(step), axis=0) * self.unit**2
+        shortest = np.full(self.group.max() + 1, np.inf)
+        np.minimum.at(shortest, self.group, own)
+        return shortest[self.group]
+
+    def feasible_steps(self, step: Any) -> Any:
+        # The formula for ``prox`` needs one step size for each group.
+        return np.where(self.strength > 0, self._shared(step) / self.unit**2, step)
+
+    def prox(self, theta: Array, step: Array | float) -> Array:
+        return self.prox_at(step)(theta)
+
+    def prox_at(self, step: Array | float) -> Callable[[Array], Array]:
+        return partial(self._shortened, self._shared(step) * self.radius)
+
+    def _shortened(self, by: Array, theta: Array) -> Array:
+        """Shorten each group by this length, and stop at 0. That is block soft thresholding."""
+        theta = self._at_least_0(theta)
+        norms = self._norms(self.unit * theta).clip(1e-300)
+        return theta * (np.maximum(norms - by, 0) / norms) + 0.0
+
+    def envelope_hessian(self, v: Array, step: Array) -> Array:
+        # A group that is shortened by the fraction f < 1 of its length has the Jacobian
+        # f (I - e e') for v - prox(v). A weight that prox sets to 0 has the Jacobian 1.
+        allowed = self._at_least_0(v)
+        fraction = self._shared(step) * self.radius / self._norms(self.unit * allowed).clip(1e-300)
+        is_zeroed = (fraction >= 1) | (allowed != v)
+        across = self._across(np.where(is_zeroed, 0.0, v))
+        jacobian = np.where(is_zeroed, 1.0, fraction)[:, None] * across
+        return jacobian * np.outer(1 / (step * self.unit), self.unit)
+
+    # Its slopes
+
+    def _directions(self, theta: Array) -> Array:
+        """Return e = unit * W_g / |unit * W_g|, or 0 for a group at 0."""
+        return self.unit * theta / self._norms(self.unit * theta).clip(1e-300)
+
+    def _across(self, w: Array) -> Array:
+        """Return I - e e' for each group of the flat weights w, as one matrix."""
+        e = self._directions(w)
+        return np.eye(len(w)) - np.outer(e, e) * np.equal.outer(self.group, self.group)
+
+    def curvature_root(self, w: Array) -> Array:
+        # The Hessian of |x| is (I - e e') / |x|, and I - e e' is its own square.
+        curvature = self.radius / self._norms(self.unit * w).clip(1e-300)
+        return np.sqrt(curvature)[:, None] * self._across(w) * self.unit
+
+    def movable(self, theta: Array) -> Array:
+        in_use = (self._sums(np.abs(theta)) > 0) | ~self.nonsmooth
+        return in_use & ~(self.positive & (theta == 0))
+
+    def with_known_slope(self, theta: Array, gradient: Array) -> tuple[Array, Array]:
+        return self.movable(theta), self.radius * self.unit * self._directions(theta)
+
+    def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:
+        slope = gradient + self.radius * self.unit * self._directions(theta)
+        slope = np.where(self.positive & (theta == 0), np.minimum(slope, 0), slope)
+        # For a group at 0, the penalty cancels as much of the gradient as fits into its ball.
+        cancelled = np.minimum(self.radius / self._norms(slope / self.unit).clip(1e-300), 1.0)
+        return slope * (1 - cancelled * (self._sums(np.abs(theta)) == 0))
+
+    def violations(self, theta: Array, gradient: Array) -> Array:
+        whole = self._norms(self.smallest_subgradient(theta, gradient)) / self.root_size
+        return np.broadcast_to(whole, theta.shape)
+
+    def slope_ratios(self, size: Array) -> Array:
+        """Return the norm of these slopes over the radius, for each column's group."""
+        return self._norms(size / self.unit) / np.where(self.radius > 0, self.radius, np.inf)
+
+    def dual_gap(self, theta: Array, dual: Array, noise: Array | float) -> tuple[float, float]:
+        # The conjugate is 0 while each group's v lies within its ball, and infinite otherwise.
+        on = self.strength > 0
+        size = (np.where(self.positive, dual, np.abs(dual)) - noise).clip(0)
+        c = 1 / self.slope_ratios(size).max(initial=1.0)
+        gap = self.nonsmooth_value(theta) - c * float((dual * theta).sum(where=on))
+        return c, max(gap, 0.0) + self._l2_gap(theta, c * dual, noise)

@@ -1,0 +1,98 @@
+"""The proximal Newton step for the group lasso, by block coordinate descent on a working set.
+
+The working set is chosen as in ``working_sets.py``, but holds whole groups. The sweeps of
+``block_sweeps.py`` read its columns. On tall data it is faster to form the set's Hessian H = L L'
+first, and sweep over the short columns of L', which give the same quadratic model.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ..._typing import Array
+from ...data.dense import Dense
+from ...data.rows import Rows
+from ...linalg import factor
+from ...losses import Squared
+from ...objective.cost import Objective
+from ...objective.hessian import Part
+from ...objective.loss_hessian import loss_hessian
+from ...objective.point import Point
+from ...objective.timings import Timings
+from . import preconditioners
+from .base import EVALUATIONS_PER_WORKING_SET, Accuracy, InnerSolver, QuadraticModel, Step
+from .column_sweeps import MOST_SWEEPS, ColumnSweeps, Swept
+from .exact import exact_step
+from .working_sets import FIRST_DENSE, FIRST_SPARSE, SWEEP_ERROR, hessian_is_faster, working_set
+
+#: A sweep over groups takes about this many times as long as one over single weights.
+READINGS_PER_SWEEP = 2
+
+
+class GroupDescent(InnerSolver):
+    """For a penalty that is a sum of the norms of groups of weights."""
+
+    max_steps = 1000
+
+    def __init__(self) -> None:
+        #: The sweeps that the latest step took. It starts as a guess.
+        self.n_sweeps = 20.0
+
+    @staticmethod
+    def estimated_seconds(J: Objective, t: Timings) -> float:
+        return EVALUATIONS_PER_WORKING_SET * t.evaluation if J.penalty.has_groups else np.inf
+
+    def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
+        (J, point), t = model, Timings(model.J)
+        working = working_set(J, point, t.K * (FIRST_SPARSE if t.sparse else FIRST_DENSE))
+        if not working.any():
+            return Step(np.zeros(J.shape))
+        if accuracy.is_exact and hessian_is_faster(J, working):
+            return Step(exact_step(J, point, working))
+        n_columns, size = int(working.any(axis=0).sum()), int(working.sum())
+        saved_per_sweep = t.column_sweep(n_columns, size) * (1 + t.coupled) - t.sweep(size)
+        swept, tol = None, accuracy.gap / 100
+        if t.hessian(size) < READINGS_PER_SWEEP * self.n_sweeps * saved_per_sweep:
+            in_float64 = accuracy.is_exact or J.is_least_squares
+            swept = _on_hessian(
+                model, J.rows if in_float64 else preconditioners.float32_rows(J), working, tol
+            )
+        swept = swept or _on_columns(J, point, working, tol)
+        self.n_sweeps = swept.work
+        return Step(swept.step, 0.0 if accuracy.is_exact else SWEEP_ERROR)
+
+
+def _by_group(J: Objective, mask: Array) -> Part:
+    """Return the outputs and the columns of the weights in the mask, sorted by group."""
+    penalty: Any = J.penalty
+    outputs, columns = np.nonzero(mask)
+    order = np.argsort(penalty.group[columns], kind="stable")
+    return outputs[order], columns[order]
+
+
+def _on_columns(J: Objective, point: Point, working: Array, tol: float) -> Swept:
+    # Centring moves the intercepts along with the other weights. It needs a column of ones, and
+    # outputs that the loss does not couple.
+    centered = J.intercept and bool(J.original) and not (J.summarized or len(J.null_directions))
+    swept = working & (np.arange(J.shape[1]) < J.shape[1] - centered)
+    return ColumnSweeps(J, point, _by_group(J, swept), centered).run(point, MOST_SWEEPS, tol)
+
+
+def _on_hessian(model: QuadraticModel, rows: Rows, working: Array, tol: float) -> Swept | None:
+    """Sweep over the columns of L', or return None if rounding leaves H without such a factor."""
+    J, point = model
+    blocks = [k for k in J.loss.blocks(J.shape[0]) if working[k].any()]
+    H = block_diag(*(loss_hessian(J.loss, k, working[k], rows, point.scores) for k in blocks))
+    damping = factor.DAMPING if rows is J.rows else preconditioners.DAMPING
+    H.flat[:: len(H) + 1] += damping * H.diagonal() + 1e-290
+    if (lower := factor.cholesky(H)) is None:
+        return None
+    # Least squares on the rows of L' has the Hessian L L'. We give it J's own gradient.
+    root = Rows(Dense(lower.T), np.zeros((len(H), 1)), np.ones(len(H)))
+    flat = J.on(root, loss=Squared(), penalty=J.penalty.take(np.nonzero(working)[1]))
+    start = Point(point.theta[working][None], point.cost, point.gradient[working][None])
+    part = _by_group(flat, np.ones(start.theta.shape, bool))
+    swept, step = ColumnSweeps(flat, start, part).run(start, MOST_SWEEPS, tol), np.zeros(J.shape)
+    step[working] = swept.step[0]
+    return swept._replace(step=step)

@@ -1,0 +1,72 @@
+"""The linear system in a step of the interior-point method, solved on its smaller side.
+
+For the change dw in the weights and dR in the rows' slopes, with h > 0, it reads
+
+    A'dR + D dw = g,      A dw - dR / h = e
+
+D is diag(d), with d >= 0. Under the group lasso its inverse is diag(1 / d) + U'U instead, where U
+has one row for each group.
+
+Eliminating dR leaves one unknown for each column, and eliminating dw leaves one for each row.
+"""
+
+import numpy as np
+
+from ..._typing import Array
+from ...data.matrix import Matrix
+from ...linalg.factor import Factor
+
+#: What is added to the unit diagonal. In the last steps h spans twenty orders of magnitude, and any
+#: more than rounding calls for would keep them from converging.
+DAMPING = 1e-13
+
+
+class NewtonSystem:
+    """Factors the system once, to solve it for several right-hand sides."""
+
+    def __init__(self, A: Matrix, h: Array, d: Array, U: Array | None = None) -> None:
+        self.A, self.h, self.U, unpenalized = A, h, U, np.flatnonzero(d == 0)
+        self.by_rows = A.shape[0] + len(unpenalized) < A.shape[1]
+        if not self.by_rows:
+            matrix = A.gram(h)
+            if U is not None:  # the formula of Sherman and Morrison gives D, one group at a time
+                V = U * d / np.sqrt(1 + U**2 @ d)[:, None]
+                matrix -= V.T @ V
+            self.factor = _factor(matrix, d)
+            return
+        self.inverse_d, self.unpenalized = 1 / np.where(d > 0, d, np.inf), unpenalized
+        matrix = A.row_gram(self.inverse_d)
+        if U is not None:
+            Z = A.times(U)
+            matrix += Z @ Z.T
+        self.factor = _factor(matrix, 1 / h)
+        # A weight with d = 0 cannot be eliminated. With F for the columns of such weights and M for
+        # the matrix just factored, their own small system has the matrix F' M^-1 F.
+        self.F = A.take_columns(unpenalized).to_array()
+        if len(unpenalized):
+            self.solved_F = self.factor.solve(self.F.T)
+            self.small_factor = _factor(self.solved_F @ self.F, d[unpenalized])
+
+    def solve(self, g: Array, e: Array) -> tuple[Array, Array]:
+        """Return dw and dR."""
+        A, h = self.A, self.h
+        if not self.by_rows:
+            # (A' diag(h) A + D) dw = g + A'(h e)
+            dw = self.factor.solve(g + A.transposed_times((h * e)[:, None])[0])
+            return dw, h * (A.times(dw[None])[:, 0] - e)
+        # (A D^-1 A' + diag(1 / h)) dR = A D^-1 g - e + F dw_F
+        dR, dw_F = self.factor.solve(A.times(self._over_D(g)[None])[:, 0] - e), np.empty(0)
+        if len(self.unpenalized):
+            dw_F = self.small_factor.solve(g[self.unpenalized] - dR @ self.F)  # from F'dR = g_F
+            dR += dw_F @ self.solved_F
+        dw = self._over_D(g - A.transposed_times(dR[:, None])[0])
+        dw[self.unpenalized] = dw_F
+        return dw, dR
+
+    def _over_D(self, g: Array) -> Array:
+        return g * self.inverse_d + (0.0 if self.U is None else self.U @ g @ self.U)
+
+
+def _factor(matrix: Array, diagonal: Array) -> Factor:
+    matrix.flat[:: len(matrix) + 1] += diagonal
+    return Factor(matrix, None, np.zeros(len(matrix)), damping=DAMPING)

@@ -1,0 +1,147 @@
+"""The variables of the interior-point method, and Newton's step on them.
+
+``interior_point.py`` has the notation. An L1 term l1 |w_j| is made of two lines, like a row's loss.
+So it counts as one more row, whose residual is w_j.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._typing import Array
+from ..piecewise_linear import PiecewiseProblem
+from .newton_system import NewtonSystem
+
+
+class Variables(NamedTuple):
+    """A point, or a step. ``parts`` has the rows p and q, and ``room`` has b and a to match."""
+
+    w: Array
+    parts: Array
+    room: Array
+    #: The further primal and dual variables of ``group_terms.py``.
+    heights: Array = np.empty(0)
+    group_slopes: Array = np.empty(0)
+
+    @property
+    def p(self) -> Array:
+        return self.parts[0]
+
+    @property
+    def q(self) -> Array:
+        return self.parts[1]
+
+    @property
+    def a(self) -> Array:
+        return self.room[1]
+
+
+class Terms:
+    """All the terms of the cost that are made of two lines: the N rows, and then the L1 terms."""
+
+    def __init__(self, problem: PiecewiseProblem) -> None:
+        self.problem, self.N, penalty = problem, len(problem.corner), problem.penalty
+        self.l2 = penalty.l2
+        #: The columns with an L1 term or a sign constraint.
+        self.columns = np.flatnonzero(penalty.nonsmooth & (not penalty.has_groups))
+        l1 = below = penalty.strength[self.columns]
+        if penalty.bounded:
+            # A slope below 0 that is steeper than the loss can ever be keeps a weight positive.
+            width = (problem.high - problem.low)[:, None]
+            steepest = np.sqrt(width.sum() * problem.A.squares_transposed_times(width)[0].clip(0))
+            below = l1 + 2 * (steepest * penalty.positive)[self.columns]
+        self.low, self.high = np.append(problem.low, -below), np.append(problem.high, l1)
+        self.width = self.high - self.low
+        self.n_products = 2 * len(self.width)
+        #: The typical size of a residual at the start.
+        self.size = np.average(np.abs(problem.corner), weights=self.width[: self.N]) or 1.0
+        #: Whether the primal and the dual variables must move by the same fraction of their step.
+        self.moves_together = bool(self.l2.any())
+
+    def residuals(self, w: Array) -> Array:
+        return np.concatenate([self.problem.residuals(w), w[self.columns]])
+
+    def slopes(self, now: Variables) -> Array:
+        return self.low + now.a
+
+    def gap(self, now: Variables) -> float:
+        return float(np.einsum("ij,ij", now.parts, now.room))
+
+    def cost(self, now: Variables) -> float:
+        losses = self.high @ now.p - self.low @ now.q
+        return float(losses + self.l2 @ now.w**2 / 2)
+
+    def start(self) -> Variables:
+        """Return weights of 0, with each slope in the middle of its interval.
+
+        p and q get a margin that makes all the products p b and q a similar in size.
+        """
+        w = np.zeros(len(self.l2))
+        r, margin = self.residuals(w), self.size * self.width.mean() / self.width
+        return Variables(w, np.maximum([r, -r], 0) + margin, np.tile(self.width / 2, (2, 1)))
+
+    def linearized(self, now: Variables) -> "NewtonStep":
+        return NewtonStep(self, now)
+
+    def overshoots(self, now: Variables, step: Variables) -> Array:
+        """How many times as far as the boundary the step takes the primal and dual variables."""
+        return -np.array([(step.parts / now.parts).min(), (step.room / now.room).min()])
+
+    def moved(self, now: Variables, step: Variables, fraction: float) -> Variables:
+        """Take the step, or if that is shorter, this fraction of the way to the boundary."""
+        primal, dual = fraction / np.maximum(self.overshoots(now, step), fraction)
+        if self.moves_together:
+            primal = dual = min(primal, dual)
+        lengths = primal, primal, dual, primal, dual
+        return Variables(*(x + a * dx for x, a, dx in zip(now, lengths, step, strict=True)))
+
+    def weights(self, now: Variables) -> Array:
+        """Return the weights, with exact zeros.
+
+        At the solution, either w_j = 0 or its slope is at an end of its interval. The iterates
+        reach neither exactly, so we set w_j to 0 if that is the nearer, relative to its scale.
+        """
+        w, N = now.w.copy(), self.N
+        room = now.room[:, N:].min(axis=0) / self.width[N:]
+        w[self.columns[now.parts[:, N:].sum(axis=0) < room * self.size]] = 0.0
+        return self.problem.penalty.clip(w)
+
+
+class NewtonStep:
+    """Newton's step on the equations of the central path, for any mu.
+
+    Let t be the wanted change in a product. To first order, b dp - p dR = t_p and
+    a dq + q dR = t_q. With dr = dp - dq, that gives
+
+        dr - dR / h = e,    where 1 / h = p / b + q / a  and  e = t_p / b - t_q / a
+    """
+
+    def __init__(self, terms: Terms, now: Variables) -> None:
+        self.terms, self.now, N = terms, now, terms.N
+        self.ratios, R = now.parts / now.room, terms.slopes(now)
+        self.h = 1 / (self.ratios[0] + self.ratios[1])
+        #: By how much the point misses A'R + l2 w = 0, and r = p - q.
+        self.gradient = terms.problem.A.transposed_times(R[:N, None])[0] + terms.l2 * now.w
+        self.gradient[terms.columns] += R[N:]
+        self.drift = now.p - now.q - terms.residuals(now.w)
+        self.system = self.factored_system()
+
+    def factored_system(self) -> NewtonSystem:
+        terms, diagonal = self.terms, self.terms.l2.copy()
+        diagonal[terms.columns] += self.h[terms.N :]
+        return NewtonSystem(terms.problem.A, self.h[: terms.N], diagonal)
+
+    def towards(self, mu: float, predictor: Variables | None = None) -> Variables:
+        return self.solve(mu, predictor, -self.gradient)
+
+    def solve(self, mu: float, predictor: Variables | None, g: Array) -> Variables:
+        """Return the step that makes the products mu, and changes A'R + l2 w by g."""
+        N, columns, now = self.terms.N, self.terms.columns, self.now
+        wanted = mu if predictor is None else mu - predictor.parts * predictor.room
+        t_over_room = wanted / now.room - now.parts
+        e = t_over_room[0] - t_over_room[1] + self.drift
+        g[columns] += self.h[N:] * e[N:]
+        dw, dR = self.system.solve(g, e[:N])
+        dR = np.concatenate([dR, self.h[N:] * (dw[columns] - e[N:])])
+        room = np.array([-dR, dR])
+        return Variables(dw, t_over_room - self.ratios * room, room)

@@ -1,0 +1,89 @@
+"""A primal-dual interior-point method, for a loss made of two lines.
+
+``piecewise_linear.py`` has the notation. We split each residual into a positive and a negative
+part, r = p - q, and call the distances of its slope from the two ends a = R - low and b = high - R.
+The solution is then the point with p, q, a, b >= 0 at which
+
+    A'R + l2 w = 0,      p b = 0,      q a = 0
+
+The last two say that a residual above 0 has the slope ``high``, and one below 0 the slope ``low``.
+Newton's method would get stuck wherever a factor reaches 0. So we ask for p b = q a = mu > 0
+instead, and take Newton steps on these equations while mu falls to 0. The solutions for all mu form
+the central path, and the sum of the products is the duality gap. This is the predictor-corrector
+method of Mehrotra (1992), as Portnoy and Koenker (1997) use it for quantile regression.
+"""
+
+from collections.abc import Iterator
+
+from ..objective.cost import Objective
+from .base import Steps
+from .interior.group_terms import GroupTerms
+from .interior.setting_aside import solve_by_parts
+from .interior.terms import Terms
+from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
+
+#: A step goes this fraction of the way to where some p, q, a or b would reach 0.
+FRACTION_TO_BOUNDARY = 0.995
+#: The method usually needs 10 to 30 steps, whatever the data. It gives up after this many.
+MOST_STEPS = 80
+#: At this duality gap, relative to the cost, only rounding error is left.
+SMALLEST_GAP = 1e-13
+
+
+class InteriorPoint(PiecewiseLinearSolver):
+    """Follow the central path of the linear or quadratic program (Portnoy and Koenker, 1997).
+
+    It takes the hinge or the quantile loss, under L1, L2, both or neither, or for one output
+    the group lasso. Each of its 10 to 30 iterations factors a matrix as large as the number of
+    columns or of rows, whichever is less. On large data an iteration is a whole solve, without the
+    rows that are far from the fit or the columns that L1 is likely to leave out. Every fit starts
+    in the middle of the feasible region, so a warm start saves nothing.
+
+    Examples
+    --------
+    >>> from sklearn_linear_edu import GeneralizedRegressor
+    >>> median = GeneralizedRegressor(0, loss="quantile", optimizer=InteriorPoint())
+    >>> median.fit([[0], [1], [2], [3], [4]], [1, 3, 50, 7, 9]).coef_.round(6)
+    array([2.])
+    """
+
+    name = "interior_point"
+    default_max_iter = MOST_STEPS + 1
+    exact = True
+
+    def obstacle(self, J: Objective) -> str | None:
+        takes_groups = J.penalty.has_groups and J.shape[0] == 1 and not J.penalty.bounded
+        if J.penalty.l1 is None and not takes_groups:
+            return super().obstacle(J) or (
+                "takes only L1 and L2, or the group lasso for one output without positive=True"
+            )
+        return super().obstacle(J)
+
+    def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
+        if steps.textbook:
+            return central_path(problem)
+        return solve_by_parts(problem, central_path)
+
+
+def central_path(
+    problem: PiecewiseProblem, relative_gap: float = SMALLEST_GAP
+) -> Iterator[Solution]:
+    """Yield the solution after each step, until the duality gap is this fraction of the cost."""
+    terms = GroupTerms(problem) if problem.penalty.has_groups else Terms(problem)
+    now = terms.start()
+    gap = first_gap = least_gap = terms.gap(now)
+    for _ in range(MOST_STEPS):
+        newton_step = terms.linearized(now)
+        # The predictor aims at mu = 0. The more it achieves, the lower the mu that we settle for.
+        predictor = newton_step.towards(0.0)
+        fraction_left = terms.gap(terms.moved(now, predictor, 1.0)) / gap
+        mu = fraction_left**3 * gap / terms.n_products
+        # The corrector also allows for the predictor's second-order term, which Newton leaves out.
+        now = terms.moved(now, newton_step.towards(mu, predictor), FRACTION_TO_BOUNDARY)
+        gap = terms.gap(now)
+        if not 0 < gap < 10 * least_gap:  # rounding has spoiled the step
+            return
+        least_gap = min(least_gap, gap)
+        yield Solution(terms.weights(now), terms.slopes(now)[: terms.N], gap)
+        if gap <= relative_gap * max(terms.cost(now), 1e-10 * first_gap):
+            return

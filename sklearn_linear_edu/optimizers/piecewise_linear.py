@@ -1,0 +1,101 @@
+"""What the solvers for a loss made of two lines share. The hinge and quantile losses are such.
+
+With the residual r = z - corner, the loss is max(low r, high r). That is the largest value of R r
+over all slopes R from low to high. So minimising J is a saddle-point problem:
+
+    min over w,  max over R of   sum_n R_n r_n + penalty(w)
+
+Here each slope includes its row's weight. The slopes are the dual variables. At the solution, a
+row with r > 0 has the slope ``high``, one with r < 0 has ``low``, and only a row on its corner has
+a slope in between. These solvers find w and R together, and R then proves how near w is.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._typing import Array
+from ..data.matrix import Matrix
+from ..objective.cost import Objective
+from ..objective.point import Point
+from ..objective.regularizer import Regularizer
+from .base import Iterate, Optimizer, Steps
+
+
+class PiecewiseProblem(NamedTuple):
+    """Minimise sum_n max(low_n r_n, high_n r_n) + penalty(w), where r = A w - corner."""
+
+    A: Matrix
+    corner: Array
+    low: Array
+    high: Array
+    penalty: Regularizer
+
+    def residuals(self, w: Array) -> Array:
+        return self.A.times(w[None])[:, 0] - self.corner
+
+    def losses(self, r: Array) -> Array:
+        return np.maximum(self.low * r, self.high * r)
+
+    def take_rows(self, rows: Array) -> "PiecewiseProblem":
+        parts = self.corner[rows], self.low[rows], self.high[rows]
+        return PiecewiseProblem(self.A.take_rows(rows), *parts, self.penalty)
+
+
+class Solution(NamedTuple):
+    """Weights, slopes, and the solver's own estimate of the duality gap between them."""
+
+    w: Array
+    R: Array
+    gap: float
+
+
+class PiecewiseLinearSolver(Optimizer):
+    """Solves each output's ``PiecewiseProblem``, all in step. It ignores starting weights."""
+
+    needs_smoothing = False
+
+    def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
+        """Yield a solution after each iteration. Every row of the problem has low < high."""
+        raise NotImplementedError
+
+    def obstacle(self, J: Objective) -> str | None:
+        if not J.data.in_memory:
+            return "keeps a slope for each row, and so needs the rows in memory"
+        if J.linear_pieces is None:
+            return "needs a loss made of two lines, such as the hinge or the quantile loss"
+        return None
+
+    def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
+        K, weight = J.shape[0], J.rows.weight.clip(1e-300)
+        theta, slopes, gaps = np.zeros(J.shape), np.zeros(J.rows.y.shape), np.zeros(K)
+        runs = {k: self._solve_output(J, k, steps) for k in range(K)}
+        while True:
+            for k, run in list(runs.items()):
+                if found := next(run, None):
+                    theta[k], slopes[:, k], gaps[k] = found.w, found.R / weight, found.gap
+                else:
+                    del runs[k]
+            if not runs:
+                yield Iterate(point, remaining=0.0, slopes=slopes)  # asks for a last test
+                return
+            # The cost does not fall at every iteration, so we report the best weights so far.
+            new = J.at(theta)
+            point = new if steps.textbook or new.cost <= point.cost else point
+            yield Iterate(point, remaining=float(gaps.sum()), slopes=slopes)
+
+    def _solve_output(self, J: Objective, k: int, steps: Steps) -> Iterator[Solution]:
+        assert J.linear_pieces is not None
+        corner, low, high = (np.ascontiguousarray(each[:, k]) for each in J.linear_pieces)
+        problem = PiecewiseProblem(
+            J.rows.X, corner, J.rows.weight * low, J.rows.weight * high, J.penalty
+        )
+        # A row of weight 0 has no interval of slopes to choose from, and is left out.
+        present, R = np.flatnonzero(problem.low < problem.high), np.zeros(len(corner))
+        if len(present) == len(corner):
+            yield from self.solve(problem, steps)
+            return
+        for found in self.solve(problem.take_rows(present), steps):
+            R[present] = found.R
+            yield Solution(found.w, R, found.gap)

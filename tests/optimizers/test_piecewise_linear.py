@@ -1,0 +1,204 @@
+"""Dual coordinate descent and the interior-point method, against independent solvers."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import QuantileRegressor
+from sklearn.svm import SVC
+
+from benchmarks.conic_oracle import GeneralCost
+from benchmarks.datasets import correlated
+from benchmarks.problems import general_case
+from benchmarks.reliability import FAULTS, FOR_TWO_LINES, outcome
+from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, Ridge
+from sklearn_linear_edu.losses import Loss, Quantile
+from sklearn_linear_edu.penalties import GroupLasso
+from tests.support import text, traced
+
+# CVXPY says so if it misses a tolerance of 1e-11. The comparisons below need less.
+pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+ALPHA = 0.05
+L1_RATIOS = {"l2": 0.0, "elasticnet": 0.5, "l1": 1.0, "group": 1.0}
+
+
+def data(n, d, loss, seed=0):
+    rng = np.random.default_rng(seed)
+    X = (correlated(n, d, 0.5, seed) + 1) * (rng.random((n, d)) < 0.7)
+    z = X[:, 0] - X[:, 2] + rng.logistic(size=n)
+    return X, z if loss == "quantile" else 1 * (z > np.median(z))
+
+
+def model_of(loss, penalty, n_columns, **settings):
+    penalty = GroupLasso(np.arange(n_columns) // 3) if penalty == "group" else penalty
+    settings = {"alpha": ALPHA, "penalty": penalty, "l1_ratio": 0.5, "random_state": 0} | settings
+    if loss == "hinge":
+        return GeneralizedClassifier(loss="hinge", **settings)
+    return GeneralizedRegressor(loss=Quantile(0.8), **settings)
+
+
+def assert_at_conic_minimum(model, loss, penalty, X, y, weight):
+    """The model's ``gap_`` is a true bound on its distance from the minimum that CVXPY finds."""
+    D = X.shape[1]
+    strength = model.alpha * (np.ones(D) if model.penalty_factor is None else model.penalty_factor)
+    cost = GeneralCost(
+        X=X,
+        Y=1.0 * y[:, None],
+        s=1.0 * weight,
+        loss=loss,
+        l1=strength * L1_RATIOS[penalty],
+        l2=strength * (1 - L1_RATIOS[penalty]),
+        intercept=model.fit_intercept,
+        positive=model.positive,
+        constant=0.8,
+        groups=np.arange(D) // 3 if penalty == "group" else None,
+    )
+    gap = cost.at(model.coef_, model.intercept_) / cost.conic_minimum() - 1
+    assert model.converged_ and -1e-6 <= gap <= model.gap_ + 1e-9 <= 1.01e-6
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+@pytest.mark.parametrize("shape", [(90, 6), (20, 45)])
+@pytest.mark.parametrize("loss", ["hinge", "quantile"])
+@pytest.mark.parametrize(
+    ("name", "penalty"),
+    [("dual_cd", "l2"), ("dual_cd", "elasticnet"), *(("interior_point", p) for p in L1_RATIOS)],
+)
+def test_each_solver_reaches_the_minimum(name, penalty, loss, shape, storage, intercept):
+    (X, y), weight = data(*shape, loss), np.arange(shape[0]) % 4
+    model = model_of(loss, penalty, shape[1], optimizer=name, fit_intercept=intercept)
+    assert model.fit(storage(X), y, weight).optimizer_ == name
+    assert_at_conic_minimum(model, loss, penalty, X, y, weight)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "quantile"])
+@pytest.mark.parametrize("name", FOR_TWO_LINES)
+def test_weights_held_positive(name, loss):
+    X, y = data(80, 6, loss)
+    model = model_of(loss, "elasticnet", 6, optimizer=name, positive=True).fit(X, y)
+    assert model.coef_.min() == 0
+    assert_at_conic_minimum(model, loss, "elasticnet", X, y, np.ones(80))
+
+
+@pytest.mark.parametrize("shape", [(90, 6), (20, 45)])
+@pytest.mark.parametrize("penalty", ["l2", "l1"])
+def test_an_unpenalised_column(penalty, shape):
+    X, y = data(*shape, "quantile")
+    factor = np.r_[0, np.linspace(0.5, 2, shape[1] - 1)]
+    model = model_of("quantile", penalty, shape[1], penalty_factor=factor).fit(X, y)
+    assert model.optimizer_ == "interior_point"
+    assert_at_conic_minimum(model, "quantile", penalty, X, y, np.ones(shape[0]))
+
+
+@pytest.mark.parametrize("sort", [False, True])
+@pytest.mark.parametrize("loss", ["hinge", "quantile"])
+def test_setting_rows_aside_changes_nothing(loss, sort):
+    X, y = data(9000, 4, loss)
+    X[:, 3] = np.arange(9000) % 1500 == 0  # a rare category, which the sample may lack
+    X, y = (X[np.argsort(y)], np.sort(y)) if sort else (X, y)
+    with traced() as trace:
+        model = model_of(loss, "l1", 4, alpha=1e-5).fit(X, y)
+    assert ("interior/setting_aside.py", "_merged") in trace.functions
+    whole = clone(model).set_params(optimizer="interior_point", tol=None, max_iter=60).fit(X, y)
+    assert model.converged_ and model.cost(X, y) == pytest.approx(whole.cost(X, y), rel=1e-9)
+
+
+@pytest.mark.parametrize("penalty", ["l1", "group"])
+def test_setting_columns_aside_changes_nothing(penalty):
+    X, y = data(110, 600, "quantile")
+    with traced() as trace:
+        model = model_of("quantile", penalty, 600).fit(X, y)
+    assert ("interior/setting_aside.py", "_on_some_columns") in trace.functions
+    assert_at_conic_minimum(model, "quantile", penalty, X, y, np.ones(110))
+
+
+def test_l1_gives_the_exact_zeros_of_a_linear_program():
+    X, y = data(200, 12, "quantile")
+    ours, theirs = model_of("quantile", "l1", 12).fit(X, y), QuantileRegressor(quantile=0.8)
+    theirs.set_params(alpha=ALPHA).fit(X, y)
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-7)
+    assert 0 < np.count_nonzero(ours.coef_) < 12
+    assert_array_equal(ours.coef_ == 0, theirs.coef_ == 0)
+
+
+def test_an_svm_on_text_runs_dual_cd_and_leaves_the_intercept_unpenalised():
+    X, z = text()
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    y = z > np.quantile(z, 0.85)
+    ours = GeneralizedClassifier(ALPHA, loss="hinge").fit(X, y)
+    theirs = SVC(kernel="linear", C=1 / (len(y) * ALPHA), tol=1e-9).fit(X, y)
+    at_theirs = ours.cost(X, y, coef=theirs.coef_.toarray(), intercept=theirs.intercept_)
+    assert ours.optimizer_ == "dual_cd" and ours.cost(X, y) == pytest.approx(at_theirs, rel=2e-6)
+
+
+def test_without_a_tolerance_an_iteration_is_the_textbooks_sweep():
+    X, y = data(12, 3, "hinge")
+    sign, C, a, w = 2 * y - 1, 1 / (12 * ALPHA), np.zeros(12), np.zeros(3)
+    for n in list(range(12)) * 3:
+        new = np.clip(a[n] - (sign[n] * X[n] @ w - 1) / max(X[n] @ X[n], 1e-300), 0, C)
+        w, a[n] = w + (new - a[n]) * sign[n] * X[n], new
+    settings = {"tol": None, "max_iter": 3, "shuffle": False, "fit_intercept": False}
+    model = model_of("hinge", "l2", 3, optimizer="dual_cd", **settings).fit(X, y)
+    assert_allclose(model.coef_[0], w, rtol=1e-10)
+
+
+@pytest.mark.parametrize("name", FOR_TWO_LINES)
+def test_several_targets_are_fitted_as_each_is_alone(name):
+    X, y = data(60, 5, "quantile")
+    Y, model = np.c_[y, 3 * X[:, 1] - y], model_of("quantile", "l2", 5, optimizer=name)
+    alone = sum(clone(model).fit(X, each).cost(X, each) for each in Y.T)
+    assert model.fit(X, Y).cost(X, Y) == pytest.approx(alone, rel=2e-6)
+
+
+@pytest.mark.parametrize(("name", "max_iter"), [("interior_point", 5), ("dual_cd", 2)])
+def test_an_unfinished_fit_reports_a_useful_gap(name, max_iter):
+    X, y = data(200, 5, "hinge")
+    with pytest.warns(ConvergenceWarning):
+        model = model_of("hinge", "l2", 5, optimizer=name, max_iter=max_iter).fit(X, y)
+    lowest = model_of("hinge", "l2", 5).fit(X, y).cost(X, y)
+    assert model.cost(X, y) / lowest - 1 <= model.gap_ < 0.5
+
+
+@pytest.mark.parametrize("name", FOR_TWO_LINES)
+def test_constant_columns_leave_only_the_intercept(name):
+    model = model_of("hinge", "l2", 2, optimizer=name).fit(np.ones((30, 2)), np.arange(30) < 20)
+    assert model.converged_ and model.intercept_ == pytest.approx(1, abs=1e-4)
+
+
+class Absolute(Loss):
+    def value(self, z, y):
+        return np.abs(z - y) / 2
+
+    def derivative(self, z, y):
+        return np.sign(z - y) / 2
+
+
+def test_a_users_loss_of_two_lines_gets_the_same_solver():
+    X, y = data(60, 5, "quantile")
+    theirs, ours = (GeneralizedRegressor(ALPHA, loss=f).fit(X, y) for f in (Absolute(), "quantile"))
+    assert theirs.optimizer_ == ours.optimizer_ == "interior_point"
+    assert_allclose(theirs.coef_, ours.coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (Ridge(optimizer="interior_point"), "needs a loss made of two lines"),
+        (model_of("quantile", "l1", 3, optimizer="dual_cd"), "needs an L2 term"),
+        (model_of("quantile", "group", 3, optimizer="interior_point", positive=True), "takes only"),
+    ],
+)
+def test_a_cost_that_the_solver_cannot_take_is_refused(model, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(*data(20, 3, "quantile"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FOR_TWO_LINES)
+def test_on_hard_problems_a_fit_is_right_or_warns(name):
+    cases = (general_case(seed, "small") for seed in range(100, 220))
+    found = [outcome(case, name, []) for case in cases if case.cost.loss in ("hinge", "quantile")]
+    assert "minimum" in found and not set(found) & set(FAULTS)
