@@ -154,6 +154,8 @@ def _pyqreg(cell: Cell, tol: float) -> Weights:
     from pyqreg import QuantReg
 
     model = QuantReg(cell.y, cell.X_with_ones)
-    fit = model.fit_preproc_ipm if cell.n_rows >= 20_000 else model.fit_ipm
-    w = fit(QUANTILE, eps=tol)
+    if cell.shape == "tall":
+        w = model.fit_preproc_ipm(QUANTILE, np.random.default_rng(0), eps=tol)
+    else:
+        w = model.fit_ipm(QUANTILE, eps=tol)
     return w[:-1], w[-1]

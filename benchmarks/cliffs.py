@@ -38,7 +38,7 @@ class Result(NamedTuple):
 
 def _fit_repeatedly(cell: Cell, pipe: Any) -> None:
     times: list[float] = []
-    while sum(times) < 0.15 or (len(times) < 2 and sum(times) < 2):
+    while sum(times[1:]) < 0.3 and sum(times) < 2:  # the first fit also imports
         began = perf_counter()
         model = cell.ours().fit(cell.X, cell.y)
         times.append(perf_counter() - began)

@@ -110,6 +110,11 @@ class GroupNorms(Regularizer):
         jacobian = np.where(is_zeroed, 1.0, fraction)[:, None] * across
         return jacobian * np.outer(1 / (step * self.unit), self.unit)
 
+    def as_ridge(self, at_most: float) -> Array:
+        # Where J <= at_most, |x| <= at_most / radius, and so radius |x| >= radius^2 |x|^2 /
+        # at_most.
+        return self.l2 + (self.radius * self.unit) ** 2 / max(at_most, 1e-290)
+
     # Its slopes
 
     def _directions(self, theta: Array) -> Array:
