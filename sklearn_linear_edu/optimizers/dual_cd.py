@@ -1,20 +1,22 @@
 """Dual coordinate descent, the method of liblinear's support vector machine.
 
-``piecewise_linear.py`` has the notation. We scale the columns of A to a matrix B whose weights u
-have the penalty |u|^2 / 2. For given slopes R, the best weights are then u = -B'R, and what is
-left is the dual problem:
+``piecewise_linear.py`` has the notation. Take an L2 penalty first. We scale the columns of A to a
+matrix B whose weights u have the penalty |u|^2 / 2. For given slopes R, the best weights are then
+u = -B'R, and what is left is the dual problem:
 
     max over low <= R <= high of   -|B'R|^2 / 2 - corner'R
 
 Along one slope R_n this is a parabola, whose derivative is the residual r_n and whose curvature
 is -|b_n|^2. So its maximum has a formula, and finding it reads only the row b_n.
 
-With an L1 term as well, u is the soft threshold of v = -B'R. The same update then falls short of
-the maximum, but still rises towards it (Shalev-Shwartz and Zhang, 2014).
+A weight with no L2 term, such as the intercept, has no best value for given slopes. So each sweep
+lends it one, (w - w_old)^2 / (2 step), which vanishes at convergence. After the sweep, the weights
+take a proximal gradient step, which also applies any L1 or group penalty:
 
-An unpenalised intercept c adds the constraint sum(R) = 0, which changing one slope alone would
-break. So each sweep adds a penalty on (c - c_old)^2, where c_old is the intercept after the sweep
-before. At convergence c = c_old, so the solution is unchanged. This is the method of multipliers.
+    w = prox(w_old - step (A'R + l2 w_old), step)
+
+This is the alternating direction method of multipliers (Boyd et al., 2011), with one sweep in place
+of an exact solve. With step = 1 / l2 nothing is lent, and w = -A'R / l2 is the u from above.
 """
 
 from collections.abc import Iterator
@@ -27,27 +29,27 @@ from ..kernels.choice import kernel_or
 from ..kernels.lines import Lines, line, squared_lengths
 from ..objective.cost import Objective
 from .base import Steps
+from .dual_steps import WeightSteps
 from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
 
-#: The intercept's squared entry in B, as a fraction of a typical row's squared length. A larger
-#: entry lets the intercept move faster, and the slopes more slowly. It is empirical.
-INTERCEPT_FRACTION = 0.03
-#: An iteration sweeps over the active rows until it has visited this many times all the rows ...
-VISITS_PER_ROW = 6
+#: An iteration sweeps until it has read this many times as many entries as A has ...
+READINGS = 6
 #: ... but at most this many times.
-MOST_SWEEPS = 100
+MOST_SWEEPS = 40
+#: An iteration reads the columns in use and as many others again, but at least this many others.
+FEWEST_OTHERS = 100
 
 
 class DualCoordinateDescent(PiecewiseLinearSolver):
     """Maximise the dual of the cost along one row's slope at a time (Hsieh et al., 2008).
 
-    It takes the hinge or the quantile loss under L2 or the elastic net. It forms no matrix, and so
-    suits text and other wide data. It is slow where the penalty is weak and rows far outnumber
-    columns.
+    It takes the hinge or the quantile loss, under L1, L2, both or neither, or for one output the
+    group lasso. It forms no matrix, and so suits text and other wide data. Under L1 alone, or with
+    no penalty, it soon gets near the minimum but is slow to reach it.
 
     With ``tol=None`` an iteration is one sweep over the rows. Otherwise it is several, which pass
-    over the rows whose slopes are likely to stay where they are. Every fit starts from slopes of 0,
-    so a warm start saves nothing.
+    over the rows whose slopes, and the columns whose zeros, are likely to stay as they are. Every
+    fit starts from slopes of 0, so a warm start saves nothing.
 
     Examples
     --------
@@ -60,84 +62,132 @@ class DualCoordinateDescent(PiecewiseLinearSolver):
     name = "dual_cd"
 
     def obstacle(self, J: Objective) -> str | None:
-        has_l2 = J.penalty.l1 is not None and J.penalty.l2[: J.shape[1] - J.intercept].all()
-        return super().obstacle(J) or (None if has_l2 else "needs an L2 term on every feature")
+        takes_penalty = J.penalty.l1 is not None or (J.penalty.has_groups and J.shape[0] == 1)
+        refusal = "takes only L1 and L2, or the group lasso for one output"
+        return super().obstacle(J) or (None if takes_penalty else refusal)
 
     def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
-        dual, rng = _dual_of(problem), np.random.default_rng(steps.seed)
-        R, v = np.zeros(len(problem.low)), np.zeros(len(dual.scale))
-        sweep = kernel_or(dual_sweep, is_slow=True)
-        active, n_sweeps = np.arange(len(R)), 1
-        while True:
-            for _ in range(n_sweeps):
-                sweep(dual, rng.permutation(active) if steps.shuffle else active, R, v)
-                # The multiplier's update: the intercept's penalty is centred on its new value.
-                v[-1] -= dual.intercept_entry * R.sum()
-            w = dual.scale * dual.weights(v)
-            w[-1] += dual.offset @ w
-            r = problem.residuals(w)
-            yield Solution(w, R, float((problem.losses(r) - R * r).sum()))
-            if not steps.textbook:
-                active = _active_rows(problem, R, r)
-                n_sweeps = min(VISITS_PER_ROW * len(R) // len(active), MOST_SWEEPS)
+        rng = np.random.default_rng(steps.seed) if steps.shuffle else None
+        method = _one_sweep_at_a_time if steps.textbook else with_shrinking
+        return method(problem, rng)
 
 
 class Dual(NamedTuple):
-    """The parts of the dual problem that stay fixed."""
+    """The parts of the dual problem that stay fixed while its columns and their steps do."""
 
+    problem: PiecewiseProblem
+    #: Each weight's step. B is A with each column multiplied by the root of that.
+    step: Array
     #: The rows of B, and 1 / |b_n|^2 for each.
     rows: Lines
-    step_sizes: Array
-    corner: Array
-    low: Array
-    high: Array
-    #: The weights on A are scale * u. Sparse columns of B keep their means, which are ``offset``.
-    scale: Array
+    inverse_lengths: Array
+    #: A has centred columns, but sparse ones keep their means in B. These are those means.
     offset: Array
-    #: The value in the intercept's column of B, or 0 if there is no intercept.
-    intercept_entry: float
-    #: A weight is 0 while its v lies between these two rows. They are empty under L2 alone.
-    thresholds: Array
 
-    def weights(self, v: Array, columns: Array | slice = slice(None)) -> Array:
-        """Return u, on these columns."""
-        own = v[columns]
-        return own - own.clip(*self.thresholds[:, columns]) if self.thresholds.size else own
+    @classmethod
+    def of(cls, problem: PiecewiseProblem, step: Array) -> "Dual":
+        rows, offset = problem.A.scaled_rows(np.sqrt(step))
+        return cls(problem, step, rows, 1 / squared_lengths(rows).clip(1e-290), offset)
 
 
-def dual_sweep(dual: Dual, order: Array, R: Array, v: Array) -> None:
-    """Update the slopes of the rows in ``order``, and keep v in step with them."""
+def dual_sweep(dual: Dual, order: Array, R: Array, u: Array) -> None:
+    """Update the slopes of the rows in ``order``, and keep u in step with them."""
+    _, corner, low, high, _ = dual.problem
     for n in order.tolist():
         columns, b = line(dual.rows, n)
-        r = b @ dual.weights(v, columns) - dual.corner[n]
+        r = b @ u[columns] - corner[n]
         # R_n = clip(R_n + r_n / |b_n|^2, low_n, high_n)
-        new = min(max(R[n] + r * dual.step_sizes[n], dual.low[n]), dual.high[n])
-        v[columns] -= (new - R[n]) * b
+        new = min(max(R[n] + r * dual.inverse_lengths[n], low[n]), high[n])
+        u[columns] -= (new - R[n]) * b
         R[n] = new
 
 
-def _dual_of(problem: PiecewiseProblem) -> Dual:
-    A, l2 = problem.A, problem.penalty.l2
-    scale = 1 / np.sqrt(np.where(l2 > 0, l2, np.inf))
-    if has_intercept := l2[-1] == 0:
-        mean_square = A.squares_transposed_times(np.full((A.shape[0], 1), 1 / A.shape[0]))[0]
-        scale[-1] = np.sqrt(INTERCEPT_FRACTION * (mean_square @ scale**2 or 1.0))
-    rows, offset = A.scaled_rows(scale)
-    step_sizes = 1 / squared_lengths(rows).clip(1e-290)
-    pieces = problem.corner, problem.low, problem.high
-    l1 = problem.penalty.strength * scale
-    ends = [] if problem.penalty.smooth else [np.where(problem.penalty.positive, -np.inf, -l1), l1]
-    thresholds = np.reshape(ends, (-1, len(scale)))
-    return Dual(rows, step_sizes, *pieces, scale, offset, scale[-1] * has_intercept, thresholds)
+def _sweeps(dual: Dual, orders: list[Array], R: Array, last_two: Array, gradient: Array) -> Array:
+    """Sweep in each of these orders, and after each sweep step the weights. R changes in place.
+
+    ``last_two`` holds the previous weights and the present ones, and so does the result.
+    ``gradient`` is A'R at the start.
+    """
+    penalty, step, scale = dual.problem.penalty, dual.step, np.sqrt(dual.step)
+    sweep, prox = kernel_or(dual_sweep, is_slow=True), penalty.prox_at(step)
+    lent = 1 - step * penalty.l2  # the fraction of each weight's L2 term that is lent
+    # The intercept makes up for the means that B keeps. Without an intercept they are 0.
+    previous, w = last_two.copy()
+    previous[-1], w[-1] = last_two[:, -1] - last_two @ dual.offset
+    gradient = gradient + dual.offset * R.sum()
+    for order in orders:
+        # The sweep starts from where the weights would be if they repeated their last move.
+        start = (w + lent * (w - previous)) / scale
+        sweep(dual, order, R, u := start.copy())
+        gradient += (start - u) / scale
+        previous, w = w, prox(lent * w - step * gradient)
+    last_two = np.array([previous, w])
+    last_two[:, -1] += last_two @ dual.offset
+    return last_two
 
 
-def _active_rows(problem: PiecewiseProblem, R: Array, r: Array) -> Array:
+def _one_sweep_at_a_time(
+    problem: PiecewiseProblem, rng: np.random.Generator | None
+) -> Iterator[Solution]:
+    N, P = problem.A.shape
+    dual = Dual.of(problem, WeightSteps(problem).of_textbook())
+    R, last_two, gradient = np.zeros(N), np.zeros((2, P)), np.zeros(P)
+    while True:
+        last_two = _sweeps(dual, _orders(np.arange(N), 1, rng), R, last_two, gradient)
+        w, gradient = last_two[1], problem.gradient(R)
+        yield Solution(w, R, problem.gap(w, problem.residuals(w), R, gradient))
+
+
+def with_shrinking(
+    problem: PiecewiseProblem, rng: np.random.Generator | None
+) -> Iterator[Solution]:
+    """Yield a solution after each round of sweeps over the rows and columns that may change."""
+    (N, P), weight_steps = problem.A.shape, WeightSteps(problem)
+    R, last_two, gradient = np.zeros(N), np.zeros((2, P)), np.zeros(P)
+    r, rows, dual = -problem.corner, np.arange(N), None
+    columns = _active_columns(problem, last_two[1], problem.gradient(problem.slopes_at(r)))
+    while True:
+        part = problem.take_columns(columns)
+        step = weight_steps.on(columns)
+        if dual is None or len(columns) < P or not np.array_equal(step, dual.step):
+            dual = Dual.of(part, step)
+        fraction_read = max(part.A.n_stored, 1) / max(problem.A.n_stored, 1) * len(rows) / N
+        orders = _orders(rows, min(int(READINGS / fraction_read), MOST_SWEEPS), rng)
+        old_R, old_w, old_r = R.copy(), last_two[1, columns], r
+        found = _sweeps(dual, orders, R, last_two[:, columns], gradient[columns])
+        last_two = np.zeros((2, P))
+        last_two[:, columns] = found
+        w, gradient = last_two[1], problem.gradient(R)
+        r = problem.residuals(w)
+        yield Solution(w, R, problem.gap(w, r, R, gradient))
+        weight_steps.balance(
+            weights_moved=float(((w[columns] - old_w) ** 2 / step).sum()),
+            slopes_moved=float(((R - old_R) ** 2 / dual.inverse_lengths).sum()),
+        )
+        rows, columns = _active_rows(problem, R, r, old_r), _active_columns(problem, w, gradient)
+
+
+def _orders(rows: Array, n_sweeps: int, rng: np.random.Generator | None) -> list[Array]:
+    return [rng.permutation(rows) if rng else rows for _ in range(n_sweeps)]
+
+
+def _active_rows(problem: PiecewiseProblem, R: Array, r: Array, old_r: Array) -> Array:
     """Return the rows whose slopes may still move. Leaving out the others is called shrinking.
 
-    A row is settled if r > 0 and R = high, or r <= 0 and R = low. We skip a settled row if its |r|
-    exceeds that of every row that is not settled.
+    A row is settled if its slope is the loss's own at r. We skip a settled row if its |r| exceeds
+    that of every row that is not settled, and also the largest change in r in the last iteration.
     """
-    is_settled = np.where(r > 0, problem.high == R, problem.low == R)
-    largest_miss = np.abs(r).max(initial=0.0, where=~is_settled)
-    is_active = np.abs(r) <= largest_miss
+    largest_miss = np.abs(r).max(initial=0.0, where=problem.slopes_at(r) != R)
+    is_active = np.abs(r) <= max(largest_miss, np.abs(r - old_r).max())
     return np.flatnonzero(is_active) if is_active.any() else np.arange(len(r))
+
+
+def _active_columns(problem: PiecewiseProblem, w: Array, gradient: Array) -> Array:
+    """Return the columns whose weights are in use, and the others that are nearest to it."""
+    penalty = problem.penalty
+    if not penalty.strength.any():
+        return np.arange(len(w))
+    kept = penalty.movable(w) | (penalty.strength == 0)
+    n_others = max(FEWEST_OTHERS, np.count_nonzero(w))
+    kept[np.argsort(-problem.slope_ratios(gradient) * ~kept)[:n_others]] = True
+    return np.flatnonzero(kept | penalty.movable(1.0 * kept))  # a group joins as a whole

@@ -38,6 +38,32 @@ class PiecewiseProblem(NamedTuple):
     def losses(self, r: Array) -> Array:
         return np.maximum(self.low * r, self.high * r)
 
+    def cost(self, w: Array) -> float:
+        return float(self.losses(self.residuals(w)).sum()) + self.penalty.value(w[None])
+
+    def slopes_at(self, r: Array) -> Array:
+        """Return each loss's slope at these residuals. On the corner, that is taken as ``low``."""
+        return np.where(r > 0, self.high, self.low)
+
+    def gradient(self, R: Array) -> Array:
+        """Return A'R, the losses' gradient if the rows have these slopes."""
+        return self.A.transposed_times(R[:, None])[0]
+
+    def slope_ratios(self, gradient: Array) -> Array:
+        """Divide the gradient by the penalty's strength. Up to 1, a weight of 0 stays at 0."""
+        size = np.where(self.penalty.positive, -gradient, np.abs(gradient)).clip(0)
+        return self.penalty.slope_ratios(size[None])
+
+    def gap(self, w: Array, r: Array, R: Array, gradient: Array) -> float:
+        """Estimate the duality gap. It is a bound only if unpenalised weights have gradient 0."""
+        c, of_penalty = self.penalty.dual_gap(w[None], -gradient[None], 0.0)
+        return float((self.losses(r) - c * R * r).sum() + np.sum(of_penalty))
+
+    def take_columns(self, columns: Array) -> "PiecewiseProblem":
+        if len(columns) == self.A.shape[1]:
+            return self
+        return self._replace(A=self.A.take_columns(columns), penalty=self.penalty.take(columns))
+
     def take_rows(self, rows: Array) -> "PiecewiseProblem":
         parts = self.corner[rows], self.low[rows], self.high[rows]
         return PiecewiseProblem(self.A.take_rows(rows), *parts, self.penalty)

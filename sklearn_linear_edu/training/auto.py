@@ -3,7 +3,7 @@
 ``optimizer="auto"`` takes the first of these that applies:
 
     problem                                                          algorithm
-    the hinge or quantile loss with L2, on wide or large sparse X    dual coordinate descent
+    hinge or quantile, with L2 or groups, on wide or large sparse X  dual coordinate descent
     those losses otherwise, under a built-in penalty, in memory      the interior-point method
     least squares or ridge, if X'X or XX' is quick to factor         the closed form
     a user's non-separable penalty on many weights                   FISTA
@@ -88,7 +88,7 @@ def plan(J: Objective, tol: float | str | None) -> Iterator[Attempt]:
         yield first
         yield Attempt(newton_in_row_space(), in_row_space=True)
         yield Attempt(exact_newton(J))
-    elif tol is not None and J.is_nonsmooth and not optimizers.InteriorPoint().obstacle(J):
+    elif tol is not None and J.is_nonsmooth and not optimizers.DualCoordinateDescent().obstacle(J):
         yield from _for_linear_pieces(J)
         yield Attempt(exact_newton(J))
     else:
@@ -133,15 +133,19 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
 
 def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
     """For the hinge and quantile losses, the solvers that need no smoothing."""
-    t, dual_cd = Timings(J), optimizers.DualCoordinateDescent()
+    t, interior_point = Timings(J), optimizers.InteriorPoint()
     step = min(t.gram(t.P) + t.factor(t.P), t.row_gram + t.factor(t.N)) * t.K
+    if interior_point.obstacle(J):
+        step = np.inf
     is_slow = t.N < t.P or step > SLOW_STEP * t.evaluation
-    # Under L1, the sweeps of dense rows would mostly read columns whose weights are 0.
-    if is_slow and (t.sparse or J.penalty.smooth) and not dual_cd.obstacle(J):
+    # Under L1 alone, or no penalty, the cost is a linear program, which sweeps are slow to finish.
+    is_curved = (J.penalty.l2 > 0) | ((J.penalty.strength > 0) & J.penalty.has_groups)
+    if step == np.inf or (is_slow and is_curved.mean() >= 1 / 2):
         # It may take about as long as the interior-point method would.
-        yield Attempt(dual_cd, int(np.clip(4 * step / t.evaluation, FEW_STEPS, 10 * MOST_STEPS)))
+        limit = np.clip(4 * step / t.evaluation, FEW_STEPS, 10 * MOST_STEPS)
+        yield Attempt(optimizers.DualCoordinateDescent(), int(limit))
     if step < np.inf:
-        yield Attempt(optimizers.InteriorPoint())
+        yield Attempt(interior_point)
 
 
 def _before_second_solve(J: Objective, tol: float | str) -> Attempt:

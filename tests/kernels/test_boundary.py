@@ -19,6 +19,7 @@ from sklearn_linear_edu.optimizers.inner.active_factor import ActiveFactor
 from sklearn_linear_edu.optimizers.inner.block_sweeps import Blocks
 from sklearn_linear_edu.optimizers.inner.column_model import SweepState
 from sklearn_linear_edu.optimizers.inner.column_sweeps import ColumnSweeps
+from sklearn_linear_edu.optimizers.piecewise_linear import PiecewiseProblem
 from sklearn_linear_edu.optimizers.saga_epochs import Table
 from sklearn_linear_edu.penalties import GroupLasso
 
@@ -42,7 +43,7 @@ def valid_arguments(name):
     factor.R, factor.order = np.zeros((P, P)), np.arange(P)
     table, d = Table(np.zeros((P, 1)), np.zeros((N, 1)), np.zeros((P, 1))), np.ones((N, 8), "f")
     state, path = (theta.copy(), theta.copy()), np.zeros((3, 1, P))
-    dual = Dual(X, *np.ones((4, N)), None, None, 0.0, np.zeros((2, P - 1)))
+    dual = Dual(PiecewiseProblem(None, *np.ones((3, N)), None), None, X, np.ones(N), None)
     return {
         "sweep": [J.penalty, np.eye(P), np.ones(P), np.ones(P), 1, 0.0],
         "column_moments": [MODEL.columns, MODEL.column_of, MODEL.output_of, MODEL.d],

@@ -15,7 +15,7 @@ from benchmarks.problems import general_case
 from benchmarks.reliability import FAULTS, FOR_TWO_LINES, outcome
 from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, Ridge
 from sklearn_linear_edu.losses import Loss, Quantile
-from sklearn_linear_edu.penalties import GroupLasso
+from sklearn_linear_edu.penalties import GroupLasso, Penalty
 from tests.support import text, traced
 
 # CVXPY says so if it misses a tolerance of 1e-11. The comparisons below need less.
@@ -63,13 +63,13 @@ def assert_at_conic_minimum(model, loss, penalty, X, y, weight):
 @pytest.mark.parametrize("storage", [np.array, sp.csr_array])
 @pytest.mark.parametrize("shape", [(90, 6), (20, 45)])
 @pytest.mark.parametrize("loss", ["hinge", "quantile"])
-@pytest.mark.parametrize(
-    ("name", "penalty"),
-    [("dual_cd", "l2"), ("dual_cd", "elasticnet"), *(("interior_point", p) for p in L1_RATIOS)],
-)
+@pytest.mark.parametrize("penalty", L1_RATIOS)
+@pytest.mark.parametrize("name", FOR_TWO_LINES)
 def test_each_solver_reaches_the_minimum(name, penalty, loss, shape, storage, intercept):
     (X, y), weight = data(*shape, loss), np.arange(shape[0]) % 4
     model = model_of(loss, penalty, shape[1], optimizer=name, fit_intercept=intercept)
+    if (name, penalty) == ("dual_cd", "l1"):  # sweeps are slow to finish a linear program
+        model.set_params(max_iter=5000)
     assert model.fit(storage(X), y, weight).optimizer_ == name
     assert_at_conic_minimum(model, loss, penalty, X, y, weight)
 
@@ -85,11 +85,11 @@ def test_weights_held_positive(name, loss):
 
 @pytest.mark.parametrize("shape", [(90, 6), (20, 45)])
 @pytest.mark.parametrize("penalty", ["l2", "l1"])
-def test_an_unpenalised_column(penalty, shape):
+@pytest.mark.parametrize("name", FOR_TWO_LINES)
+def test_an_unpenalised_column(name, penalty, shape):
     X, y = data(*shape, "quantile")
     factor = np.r_[0, np.linspace(0.5, 2, shape[1] - 1)]
-    model = model_of("quantile", penalty, shape[1], penalty_factor=factor).fit(X, y)
-    assert model.optimizer_ == "interior_point"
+    model = model_of("quantile", penalty, shape[1], penalty_factor=factor, optimizer=name).fit(X, y)
     assert_at_conic_minimum(model, "quantile", penalty, X, y, np.ones(shape[0]))
 
 
@@ -110,7 +110,7 @@ def test_setting_rows_aside_changes_nothing(loss, sort):
 def test_setting_columns_aside_changes_nothing(penalty):
     X, y = data(110, 600, "quantile")
     with traced() as trace:
-        model = model_of("quantile", penalty, 600).fit(X, y)
+        model = model_of("quantile", penalty, 600, optimizer="interior_point").fit(X, y)
     assert ("interior/setting_aside.py", "_on_some_columns") in trace.functions
     assert_at_conic_minimum(model, "quantile", penalty, X, y, np.ones(110))
 
@@ -132,6 +132,27 @@ def test_an_svm_on_text_runs_dual_cd_and_leaves_the_intercept_unpenalised():
     theirs = SVC(kernel="linear", C=1 / (len(y) * ALPHA), tol=1e-9).fit(X, y)
     at_theirs = ours.cost(X, y, coef=theirs.coef_.toarray(), intercept=theirs.intercept_)
     assert ours.optimizer_ == "dual_cd" and ours.cost(X, y) == pytest.approx(at_theirs, rel=2e-6)
+
+
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.parametrize("loss", ["hinge", "quantile"])
+def test_the_group_lasso_on_text_needs_few_sweeps_despite_its_empty_columns(loss, positive):
+    X, z = text(120, 900)
+    y = z if loss == "quantile" else 1 * (z > np.median(z))
+    assert not X.sum(axis=0).all()
+    with traced() as trace:
+        model = model_of(loss, "group", 900, alpha=2e-3, positive=positive).fit(X, y)
+    assert model.optimizer_ == "dual_cd" and model.n_iter_ < 100 and model.coef_.any()
+    assert not any(file.endswith("second_solve.py") for file, _ in trace.functions)
+    assert_at_conic_minimum(model, loss, "group", X.toarray(), y, np.ones(120))
+
+
+@pytest.mark.parametrize("penalty", L1_RATIOS)
+def test_single_sweeps_converge_under_each_penalty(penalty):
+    X, y = data(30, 6, "quantile")
+    model = model_of("quantile", penalty, 6, optimizer="dual_cd", tol=None, max_iter=1500).fit(X, y)
+    lowest = model_of("quantile", penalty, 6).fit(X, y).cost(X, y)
+    assert model.cost(X, y) == pytest.approx(lowest, rel=1e-4)
 
 
 def test_without_a_tolerance_an_iteration_is_the_textbooks_sweep():
@@ -176,6 +197,14 @@ class Absolute(Loss):
         return np.sign(z - y) / 2
 
 
+class OwnL1(Penalty):
+    def value(self, w):
+        return np.abs(w)
+
+    def prox(self, w, step):
+        return np.sign(w) * np.maximum(np.abs(w) - step, 0)
+
+
 def test_a_users_loss_of_two_lines_gets_the_same_solver():
     X, y = data(60, 5, "quantile")
     theirs, ours = (GeneralizedRegressor(ALPHA, loss=f).fit(X, y) for f in (Absolute(), "quantile"))
@@ -187,7 +216,7 @@ def test_a_users_loss_of_two_lines_gets_the_same_solver():
     ("model", "message"),
     [
         (Ridge(optimizer="interior_point"), "needs a loss made of two lines"),
-        (model_of("quantile", "l1", 3, optimizer="dual_cd"), "needs an L2 term"),
+        (GeneralizedRegressor(loss="quantile", penalty=OwnL1(), optimizer="dual_cd"), "takes only"),
         (model_of("quantile", "group", 3, optimizer="interior_point", positive=True), "takes only"),
     ],
 )

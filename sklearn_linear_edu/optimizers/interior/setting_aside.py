@@ -6,17 +6,20 @@ row. If they all stay on their sides, the solution of this smaller problem solve
 not, we bring back those that crossed over, and solve again (Portnoy and Koenker, 1997).
 
 Columns. Under L1, the weight of a column x stays at 0 if |x'R| is at most its strength. We solve on
-a few columns, bring back those for which that fails, and solve again. In linear programming this is
-called column generation. The group lasso has the same condition for the norm over each group.
+the columns that a rough solution uses, bring back those for which that condition fails, and solve
+again. In linear programming this is called column generation. The group lasso has the same
+condition for the norm over each group.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
 
 from ..._typing import Array
 from ...data.dense import Dense
+from ..dual_cd import with_shrinking
 from ..piecewise_linear import PiecewiseProblem, Solution
 
 #: We keep this many times (N P)^(2/3) rows, in the sample and near its fit. The power is Portnoy
@@ -30,11 +33,12 @@ FEWEST_ROWS = 4000
 ROUGH_GAP = 1e-3
 #: The relative gap for a solve that may be the last.
 FINAL_GAP = 1e-11
-#: The first solve has only the columns without an L1 term. This many join the second, and each
-#: later one may take in twice as many as it already has.
-FIRST_COLUMNS = 100
+#: The most iterations of dual coordinate descent that choose the first columns.
+MOST_ROUGH_ITERATIONS = 15
+#: The most columns that join at once are as many as are already kept, but at least this many.
+FEWEST_JOINING = 100
 #: A column joins if |x'R| is above this fraction of its strength, since R will still change.
-NEARLY = 0.7
+NEARLY = 0.9
 
 Solver = Callable[..., Iterator[Solution]]
 
@@ -46,35 +50,40 @@ def solve_by_parts(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solutio
     A smaller problem's solution claims a gap of 0 if it passes the check, and else an infinite one.
     """
     n_with_l1 = int(np.count_nonzero(problem.penalty.strength))
-    is_slow = min(problem.A.shape[0], n_with_l1) > FIRST_COLUMNS and n_with_l1 > 4 * FIRST_COLUMNS
+    is_slow = min(problem.A.shape[0], n_with_l1) > FEWEST_JOINING and n_with_l1 > 4 * FEWEST_JOINING
     yield from (_on_some_columns if is_slow else _on_near_rows)(problem, solve)
     yield from solve(problem)
 
 
 def _on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
-    A, penalty, w = problem.A, problem.penalty, np.zeros(problem.A.shape[1])
-    kept, aim = penalty.strength == 0, ROUGH_GAP
-    kept[-1] = True  # without an intercept, the first problem still needs a column
-    kept |= penalty.movable(1.0 * kept)
-    while 2 * len(columns := np.flatnonzero(kept)) < len(kept):
-        part = A.take_columns(columns)
-        if part.n_stored == A.shape[0] * len(columns):  # else each product would gather them anew
-            part = Dense(part.to_array())
-        narrow = problem._replace(A=part, penalty=penalty.take(columns))
-        if not (found := _last(solve(narrow, aim))):
-            return
-        v = -A.transposed_times(found.R[:, None])
-        ratio = penalty.slope_ratios(np.where(penalty.positive, v, np.abs(v))) * ~kept
-        w[columns], n_missing = found.w, np.count_nonzero(ratio > 1)
-        is_last = not n_missing and aim == FINAL_GAP
-        yield Solution(w, found.R, 0.0 if is_last else np.inf)
-        if is_last:
-            return
-        joining = np.argsort(-ratio)[: max(FIRST_COLUMNS, 2 * len(columns))]
+    penalty, found = problem.penalty, _rough_solution(problem)
+    kept = penalty.movable(found.w) | (penalty.strength == 0)
+    kept[-1] = True  # without an intercept, the problem still needs a column
+    ratio = problem.slope_ratios(problem.gradient(found.R)) * ~kept
+    while True:
+        joining = np.argsort(-ratio)[: max(FEWEST_JOINING, np.count_nonzero(kept))]
         kept[joining[ratio[joining] > NEARLY]] = True
         kept |= penalty.movable(1.0 * kept)  # a group joins as a whole
-        # While many columns are missing, a rough solution is enough to show which they are.
-        aim = ROUGH_GAP if n_missing > len(columns) / 4 else FINAL_GAP
+        if 2 * len(columns := np.flatnonzero(kept)) >= len(kept):
+            return
+        narrow = problem.take_columns(columns)
+        if narrow.A.n_stored == np.prod(narrow.A.shape):  # else each product would gather them anew
+            narrow = narrow._replace(A=Dense(narrow.A.to_array()))
+        if not (last := _last(solve(narrow, FINAL_GAP))):
+            return
+        w, ratio = np.zeros(len(kept)), problem.slope_ratios(problem.gradient(last.R)) * ~kept
+        w[columns], is_complete = last.w, ratio.max() <= 1
+        yield Solution(w, last.R, 0.0 if is_complete else np.inf)
+        if is_complete:
+            return
+
+
+def _rough_solution(problem: PiecewiseProblem) -> Solution:
+    """Dual coordinate descent soon shows which columns matter, though it is slow to finish."""
+    for found in islice(with_shrinking(problem, np.random.default_rng(0)), MOST_ROUGH_ITERATIONS):
+        if found.gap <= ROUGH_GAP * problem.cost(found.w):
+            break
+    return found
 
 
 def _on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
@@ -88,7 +97,7 @@ def _on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution
         kept[np.argpartition(np.abs(r), size)[:size]] = True
         if 2 * np.count_nonzero(kept) > N:
             return
-        R = np.where(r > 0, problem.high, problem.low) * ~kept
+        R = problem.slopes_at(r) * ~kept
         if not (found := _last(solve(_merged(problem, kept, R), FINAL_GAP))):
             return
         r = problem.residuals(found.w)
@@ -120,7 +129,7 @@ def _merged(problem: PiecewiseProblem, kept: Array, R: Array) -> PiecewiseProble
     """
     near, total = problem.take_rows(np.flatnonzero(kept)), np.abs(R).sum() or 1.0
     A = np.empty((len(near.corner) + 1, near.A.shape[1]), order="F")
-    A[:-1], A[-1] = near.A.to_array(), problem.A.transposed_times(R[:, None]) / total
+    A[:-1], A[-1] = near.A.to_array(), problem.gradient(R) / total
     corner = np.append(near.corner, R @ problem.corner / total)
     return PiecewiseProblem(
         Dense(A), corner, np.append(near.low, 0.0), np.append(near.high, total), problem.penalty

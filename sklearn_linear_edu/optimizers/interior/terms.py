@@ -121,7 +121,7 @@ class NewtonStep:
         self.ratios, R = now.parts / now.room, terms.slopes(now)
         self.h = 1 / (self.ratios[0] + self.ratios[1])
         #: By how much the point misses A'R + l2 w = 0, and r = p - q.
-        self.gradient = terms.problem.A.transposed_times(R[:N, None])[0] + terms.l2 * now.w
+        self.gradient = terms.problem.gradient(R[:N]) + terms.l2 * now.w
         self.gradient[terms.columns] += R[N:]
         self.drift = now.p - now.q - terms.residuals(now.w)
         self.system = self.factored_system()
