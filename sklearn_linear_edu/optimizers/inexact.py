@@ -47,8 +47,8 @@ class Inexact(WithCurvatureFloor):
         self.tol, self.polish, self.ends_at_minimum, self.max_steps = tol, polish, False, MOST_STEPS
 
     def prepare(self, J: Objective) -> Objective:
-        if J.is_least_squares and not J.penalty.smooth:
-            # A summary costs as much as the Gram matrix, so it helps only a solver that forms that.
+        if J.is_least_squares and not (J.penalty.smooth or J.penalty.has_groups):
+            # A summary costs as much as the Gram matrix, of which the lasso may need only a part.
             return for_gram(J) if self.inner.forms_hessian else J.standardized
         return super().prepare(J)
 
