@@ -47,6 +47,10 @@ class GroupNorms(Regularizer):
         """The radius of each column's group."""
         return self.strength * self.root_size
 
+    @property
+    def curved(self) -> Array:
+        return (self.l2 > 0) | (self.radius > self.strength)  # a group of one column is L1
+
     def _sums(self, values: Array) -> Array:
         """Return, for each column, the sum of the values over its whole group and all outputs."""
         return np.bincount(self.group, values.reshape(-1, len(self.unit)).sum(axis=0))[self.group]
@@ -111,8 +115,8 @@ class GroupNorms(Regularizer):
         return jacobian * np.outer(1 / (step * self.unit), self.unit)
 
     def as_ridge(self, at_most: float) -> Array:
-        # Where J <= at_most, |x| <= at_most / radius, and so radius |x| >= radius^2 |x|^2 /
-        # at_most.
+        # Let x = unit * W_g. Since radius |x| <= J <= at_most, we have
+        # radius |x| >= (radius |x|)^2 / at_most.
         return self.l2 + (self.radius * self.unit) ** 2 / max(at_most, 1e-290)
 
     # Its slopes
@@ -134,6 +138,9 @@ class GroupNorms(Regularizer):
     def movable(self, theta: Array) -> Array:
         in_use = (self._sums(np.abs(theta)) > 0) | ~self.nonsmooth
         return in_use & ~(self.positive & (theta == 0))
+
+    def whole_groups(self, chosen: Array) -> Array:
+        return self._sums(chosen) > 0
 
     def with_known_slope(self, theta: Array, gradient: Array) -> tuple[Array, Array]:
         return self.movable(theta), self.radius * self.unit * self._directions(theta)

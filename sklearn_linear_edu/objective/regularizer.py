@@ -57,6 +57,11 @@ class Regularizer:
         return self.strength + self.l2 == 0
 
     @property
+    def curved(self) -> Array:
+        """The columns whose penalty is known not to be made of straight lines."""
+        return self.l2 > 0
+
+    @property
     def l1(self) -> Array | None:
         """Each column's slope, if the penalty is a line on each side of 0."""
         return None
@@ -168,6 +173,10 @@ class Regularizer:
     def movable(self, theta: Array) -> Array:
         """Mark the weights that are non-zero or whose penalty is smooth: the active set."""
         return (theta != 0) | ~self.nonsmooth
+
+    def whole_groups(self, chosen: Array) -> Array:
+        """Extend a mask over the columns to all those whose weights share a term with them."""
+        return chosen
 
     def with_known_slope(self, theta: Array, gradient: Array) -> tuple[Array, Array]:
         """Return the active set, and a subgradient of ``nonsmooth_value`` at theta."""

@@ -45,6 +45,31 @@ def separates(J: Objective, point: Point, step: Array) -> bool:
     return bool(np.any((rise >= 0.5) & (drop <= rounding)))
 
 
+def one_column_separates(J: Objective) -> bool:
+    """Whether some unpenalised feature is 0 outside one class, or 0 throughout one.
+
+    A word that only spam contains is such a feature. If its values all have one sign, its weight
+    alone is a separating direction. This is far quicker to find than a direction of Newton's.
+    """
+    user = J.original or J
+    rows, D = user.rows, len(user.moments.mean)
+    # For each output, the columns' sums of squares over the rows with y = 1, and over the others.
+    inside, outside = (
+        rows.X.squares_transposed_times(rows.weight[:, None] * y) for y in (rows.y, 1 - rows.y)
+    )
+    sums = rows.X.transposed_times(rows.weight[:, None] * (2 * rows.y - 1))
+    is_allowed = user.penalty.unpenalized & ~(user.penalty.positive & (sums < 0))
+    is_candidate = is_allowed & ((inside == 0) != (outside == 0))
+    # Of the candidates we try the one with the largest mean, relative to its root mean square.
+    size = is_candidate * sums**2 / (inside + outside).clip(1e-290)
+    k, j = np.unravel_index(size[:, :D].argmax(), (len(size), D))
+    if size[k, j] == 0:
+        return False
+    step = np.zeros(user.shape)
+    step[k, j] = 1 / sums[k, j]
+    return separates(user, Point.bare(0 * step), step)  # at scores of 0, every row matters
+
+
 def saturated_and_flat(J: Objective, theta: Array) -> bool:
     """Whether some rows are saturated and the Hessian is nearly singular.
 

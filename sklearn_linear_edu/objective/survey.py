@@ -8,7 +8,7 @@ import numpy as np
 from .._lazy import cached_property
 from .._typing import Array
 from ..data.moments import Moments
-from ..data.outliers import OUTLIER_RATIO, SAFE_DISTANCE, Bulk, Outliers
+from ..data.outliers import FEWEST_GAPS, OUTLIER_RATIO, SAFE_DISTANCE, Bulk, Outliers
 from ..data.precision import entry_errors
 from ..data.rows import Dataset, Rows
 from .regularizer import Regularizer
@@ -53,6 +53,10 @@ class Survey:
         # the tail's rows, and then only the tiny values decide whether the classes are separable.
         width = bulk.width if self.saturates else bulk.width_with_tail
         center, width = bulk.center, np.sqrt(width**2 + self.ridge)
+        # Among thousands of rare words, some have two nearly equal values by chance. Those are no
+        # bulk, and the zeros that fill the rest of such a column are no outliers.
+        is_rare = (bulk.count < FEWEST_GAPS) & (10 * np.abs(m.mean) < np.abs(center))
+        width = np.where(is_rare & (np.abs(center) < SAFE_DISTANCE * width), np.inf, width)
         found = Outliers.of(m.mean, m.variance, center, width)
         if found is None or found.excess.max() < SAFE_DISTANCE:
             return found

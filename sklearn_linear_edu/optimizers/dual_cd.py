@@ -1,7 +1,7 @@
 """Dual coordinate descent, the method of liblinear's support vector machine.
 
-``piecewise_linear.py`` has the notation. Take an L2 penalty first. We scale the columns of A to a
-matrix B whose weights u have the penalty |u|^2 / 2. For given slopes R, the best weights are then
+``piecewise_linear.py`` has the notation. Take an L2 penalty first. With B = A / sqrt(l2), the
+weights u = sqrt(l2) w have the penalty |u|^2 / 2. For given slopes R, the best weights are then
 u = -B'R, and what is left is the dual problem:
 
     max over low <= R <= high of   -|B'R|^2 / 2 - corner'R
@@ -9,14 +9,17 @@ u = -B'R, and what is left is the dual problem:
 Along one slope R_n this is a parabola, whose derivative is the residual r_n and whose curvature
 is -|b_n|^2. So its maximum has a formula, and finding it reads only the row b_n.
 
-A weight with no L2 term, such as the intercept, has no best value for given slopes. So each sweep
-lends it one, (w - w_old)^2 / (2 step), which vanishes at convergence. After the sweep, the weights
-take a proximal gradient step, which also applies any L1 or group penalty:
+A weight with no L2 term, such as the intercept, has no best value for given slopes, and a weak L2
+term makes the sweeps slow. So each weight gets a step of at most 1 / l2, and B = A sqrt(step). A
+proximal term (1 / step - l2) (w - w_old)^2 / 2 makes up the difference. It keeps w near its last
+value, and is 0 at convergence. After each sweep, the weights take a proximal gradient step, which
+also applies any L1 or group penalty:
 
     w = prox(w_old - step (A'R + l2 w_old), step)
 
-This is the alternating direction method of multipliers (Boyd et al., 2011), with one sweep in place
-of an exact solve. With step = 1 / l2 nothing is lent, and w = -A'R / l2 is the u from above.
+The next sweep starts from an extrapolation of the last two w. This is the alternating direction
+method of multipliers (Boyd et al., 2011), with one sweep in place of an exact solve. With L2 alone
+and step = 1 / l2, it gives w = -A'R / l2, and so is the plain method from above.
 """
 
 from collections.abc import Iterator
@@ -47,9 +50,10 @@ class DualCoordinateDescent(PiecewiseLinearSolver):
     group lasso. It forms no matrix, and so suits text and other wide data. Under L1 alone, or with
     no penalty, it soon gets near the minimum but is slow to reach it.
 
-    With ``tol=None`` an iteration is one sweep over the rows. Otherwise it is several, which pass
-    over the rows whose slopes, and the columns whose zeros, are likely to stay as they are. Every
-    fit starts from slopes of 0, so a warm start saves nothing.
+    With ``tol=None`` an iteration is one sweep over the rows. A weak L2 penalty then needs very
+    many. Otherwise an iteration is several sweeps, which skip the rows whose slopes are unlikely to
+    change, and the columns whose weights are likely to stay 0. Every fit starts from slopes of 0,
+    so a warm start saves nothing.
 
     Examples
     --------
@@ -90,6 +94,13 @@ class Dual(NamedTuple):
         return cls(problem, step, rows, 1 / squared_lengths(rows).clip(1e-290), offset)
 
 
+class LastTwo(NamedTuple):
+    """The weights before the latest sweep, and after it."""
+
+    previous: Array
+    w: Array
+
+
 def dual_sweep(dual: Dual, order: Array, R: Array, u: Array) -> None:
     """Update the slopes of the rows in ``order``, and keep u in step with them."""
     _, corner, low, high, _ = dual.problem
@@ -102,39 +113,43 @@ def dual_sweep(dual: Dual, order: Array, R: Array, u: Array) -> None:
         R[n] = new
 
 
-def _sweeps(dual: Dual, orders: list[Array], R: Array, last_two: Array, gradient: Array) -> Array:
-    """Sweep in each of these orders, and after each sweep step the weights. R changes in place.
+def _sweeps(dual: Dual, orders: list[Array], R: Array, gradient: Array, start: LastTwo) -> LastTwo:
+    """Sweep in each of these orders, and step the weights after each sweep. R changes in place.
 
-    ``last_two`` holds the previous weights and the present ones, and so does the result.
     ``gradient`` is A'R at the start.
     """
     penalty, step, scale = dual.problem.penalty, dual.step, np.sqrt(dual.step)
     sweep, prox = kernel_or(dual_sweep, is_slow=True), penalty.prox_at(step)
-    lent = 1 - step * penalty.l2  # the fraction of each weight's L2 term that is lent
-    # The intercept makes up for the means that B keeps. Without an intercept they are 0.
-    previous, w = last_two.copy()
-    previous[-1], w[-1] = last_two[:, -1] - last_two @ dual.offset
+    proximal_fraction = 1 - step * penalty.l2
+    previous, w = (_centered(each, -dual.offset) for each in start)
     gradient = gradient + dual.offset * R.sum()
     for order in orders:
-        # The sweep starts from where the weights would be if they repeated their last move.
-        start = (w + lent * (w - previous)) / scale
-        sweep(dual, order, R, u := start.copy())
-        gradient += (start - u) / scale
-        previous, w = w, prox(lent * w - step * gradient)
-    last_two = np.array([previous, w])
-    last_two[:, -1] += last_two @ dual.offset
-    return last_two
+        u = (w + proximal_fraction * (w - previous)) / scale
+        u_before = u.copy()
+        sweep(dual, order, R, u)
+        # The sweep changed u by -B'(change in R), so this updates A'R without another product.
+        gradient += (u_before - u) / scale
+        previous, w = w, prox(proximal_fraction * w - step * gradient)
+    return LastTwo(_centered(previous, dual.offset), _centered(w, dual.offset))
+
+
+def _centered(w: Array, mean: Array) -> Array:
+    """Return the weights on X - mean that give the same scores as w does on X.
+
+    X w + b = (X - mean) w + (b + mean'w), so only the intercept b changes.
+    """
+    return np.append(w[:-1], w[-1] + mean @ w)
 
 
 def _one_sweep_at_a_time(
     problem: PiecewiseProblem, rng: np.random.Generator | None
 ) -> Iterator[Solution]:
     N, P = problem.A.shape
-    dual = Dual.of(problem, WeightSteps(problem).of_textbook())
-    R, last_two, gradient = np.zeros(N), np.zeros((2, P)), np.zeros(P)
+    dual = Dual.of(problem, WeightSteps(problem).textbook_steps())
+    R, gradient, last_two = np.zeros(N), np.zeros(P), LastTwo(np.zeros(P), np.zeros(P))
     while True:
-        last_two = _sweeps(dual, _orders(np.arange(N), 1, rng), R, last_two, gradient)
-        w, gradient = last_two[1], problem.gradient(R)
+        last_two = _sweeps(dual, _orders(np.arange(N), 1, rng), R, gradient, last_two)
+        w, gradient = last_two.w, problem.gradient(R)
         yield Solution(w, R, problem.gap(w, problem.residuals(w), R, gradient))
 
 
@@ -143,25 +158,22 @@ def with_shrinking(
 ) -> Iterator[Solution]:
     """Yield a solution after each round of sweeps over the rows and columns that may change."""
     (N, P), weight_steps = problem.A.shape, WeightSteps(problem)
-    R, last_two, gradient = np.zeros(N), np.zeros((2, P)), np.zeros(P)
+    R, gradient, previous, w = np.zeros(N), np.zeros(P), np.zeros(P), np.zeros(P)
     r, rows, dual = -problem.corner, np.arange(N), None
-    columns = _active_columns(problem, last_two[1], problem.gradient(problem.slopes_at(r)))
+    columns = _active_columns(problem, w, problem.gradient(problem.slopes_at(r)))
     while True:
-        part = problem.take_columns(columns)
-        step = weight_steps.on(columns)
+        part, step = problem.take_columns(columns), weight_steps.for_columns(columns)
         if dual is None or len(columns) < P or not np.array_equal(step, dual.step):
             dual = Dual.of(part, step)
         fraction_read = max(part.A.n_stored, 1) / max(problem.A.n_stored, 1) * len(rows) / N
         orders = _orders(rows, min(int(READINGS / fraction_read), MOST_SWEEPS), rng)
-        old_R, old_w, old_r = R.copy(), last_two[1, columns], r
-        found = _sweeps(dual, orders, R, last_two[:, columns], gradient[columns])
-        last_two = np.zeros((2, P))
-        last_two[:, columns] = found
-        w, gradient = last_two[1], problem.gradient(R)
-        r = problem.residuals(w)
+        old_R, old_r, start = R.copy(), r, LastTwo(previous[columns], w[columns])
+        previous, w = np.zeros(P), np.zeros(P)
+        previous[columns], w[columns] = _sweeps(dual, orders, R, gradient[columns], start)
+        r, gradient = problem.residuals(w), problem.gradient(R)
         yield Solution(w, R, problem.gap(w, r, R, gradient))
         weight_steps.balance(
-            weights_moved=float(((w[columns] - old_w) ** 2 / step).sum()),
+            weights_moved=float(((w[columns] - start.w) ** 2 / step).sum()),
             slopes_moved=float(((R - old_R) ** 2 / dual.inverse_lengths).sum()),
         )
         rows, columns = _active_rows(problem, R, r, old_r), _active_columns(problem, w, gradient)
@@ -183,11 +195,11 @@ def _active_rows(problem: PiecewiseProblem, R: Array, r: Array, old_r: Array) ->
 
 
 def _active_columns(problem: PiecewiseProblem, w: Array, gradient: Array) -> Array:
-    """Return the columns whose weights are in use, and the others that are nearest to it."""
+    """Return the columns with non-zero weights, and those with the largest gradient ratios."""
     penalty = problem.penalty
     if not penalty.strength.any():
         return np.arange(len(w))
-    kept = penalty.movable(w) | (penalty.strength == 0)
+    kept = penalty.whole_groups(w != 0) | (penalty.strength == 0)
     n_others = max(FEWEST_OTHERS, np.count_nonzero(w))
-    kept[np.argsort(-problem.slope_ratios(gradient) * ~kept)[:n_others]] = True
-    return np.flatnonzero(kept | penalty.movable(1.0 * kept))  # a group joins as a whole
+    kept[np.argsort(-problem.gradient_ratios(gradient) * ~kept)[:n_others]] = True
+    return np.flatnonzero(penalty.whole_groups(kept))

@@ -15,12 +15,17 @@ UNPENALIZED_FRACTION = 0.03
 #: At the start, a slope that crosses its whole interval changes its row's residual by about this
 #: many times the residual's size. It is empirical.
 FIRST_REACH = 3.0
-#: The most that one iteration changes the steps by.
+#: Under L2 alone, a column starts with the step 1 / l2 unless its mean square over l2 is this many
+#: times the median column's. It is empirical.
+TEXTBOOK_MARGIN = 4.0
+#: The most that one iteration changes the steps by. It is empirical.
 LARGEST_CHANGE = 3.0
+#: After this many changes they fade, because steps that keep changing can prevent convergence.
+FULL_CHANGES = 16
 
 
 class WeightSteps:
-    """A column's step is ``size`` over its mean square, or 1 / l2 if that is shorter."""
+    """A column's step is ``base_step`` over its mean square, or 1 / l2 if that is shorter."""
 
     def __init__(self, problem: PiecewiseProblem) -> None:
         self.problem, self.n_changes, N = problem, 0, len(problem.corner)
@@ -28,43 +33,49 @@ class WeightSteps:
         # A column of zeros could take any step, and must not shorten that of its group.
         self.squares = squares.clip(1e-30)
         #: It is 0 until the first columns are known.
-        self.size = 0.0
+        self.base_step = 0.0
 
-    def on(self, columns: Array) -> Array:
+    def for_columns(self, columns: Array) -> Array:
         """Return the steps for an iteration that reads only these columns."""
-        self.size = self.size or self._first_size(len(columns))
+        self.base_step = self.base_step or self._first_base_step(len(columns))
         l2 = self.problem.penalty.l2[columns]
-        return self._completed(1 / np.maximum(self.squares[columns] / self.size, l2), columns)
+        return self._adjusted(1 / np.maximum(self.squares[columns] / self.base_step, l2), columns)
 
-    def of_textbook(self) -> Array:
+    def textbook_steps(self) -> Array:
         """Return steps of 1 / l2 wherever there is an L2 term, as the textbook's method has."""
         l2, P = self.problem.penalty.l2, len(self.squares)
-        step = 1 / np.where(l2 > 0, l2, self.squares / self._first_size(P))
-        return self._completed(step, np.arange(P))
+        step = 1 / np.where(l2 > 0, l2, self.squares / self._first_base_step(P))
+        return self._adjusted(step, np.arange(P))
 
     def balance(self, weights_moved: float, slopes_moved: float) -> None:
         """Change the steps so that these squared distances become more alike.
 
-        This is the update of the primal weight in Applegate et al. (2021). The changes fade with
-        time, because steps that keep changing can prevent convergence.
+        The first is |change in u|^2, which a longer step makes smaller, and the second is the sum
+        of (|b_n| change in R_n)^2, which it makes larger. So multiplying the steps by the root of
+        their ratio would make them equal. As in Applegate et al. (2021), we go half of the way.
         """
         self.n_changes += 1
         if weights_moved > 0 and slopes_moved > 0:
-            change = (weights_moved / slopes_moved) ** min(1 / 4, 4 / self.n_changes)
-            self.size *= float(np.clip(change, 1 / LARGEST_CHANGE, LARGEST_CHANGE))
+            power = min(1, FULL_CHANGES / self.n_changes) / 4
+            change = (weights_moved / slopes_moved) ** power
+            self.base_step *= float(np.clip(change, 1 / LARGEST_CHANGE, LARGEST_CHANGE))
 
-    def _first_size(self, n_columns: int) -> float:
+    def _first_base_step(self, n_columns: int) -> float:
         problem, l2 = self.problem, self.problem.penalty.l2
         residual, width = np.abs(problem.corner).mean() or 1.0, (problem.high - problem.low).mean()
-        size = FIRST_REACH * residual / (width * n_columns)
+        # A slope that moves by width changes its residual by |b_n|^2 width, and |b_n|^2 is about
+        # n_columns * base_step.
+        base_step = FIRST_REACH * residual / (width * n_columns)
         if problem.penalty.smooth and l2.any():
-            # Under L2 alone most columns start with the textbook's step, which suits wide data.
-            size = max(size, 4 * np.median(self.squares[l2 > 0] / l2[l2 > 0]))
-        return float(size)
+            # Under L2 alone the textbook's step, 1 / l2, is the best on wide data.
+            textbook = np.median(self.squares[l2 > 0] / l2[l2 > 0])
+            base_step = max(base_step, TEXTBOOK_MARGIN * textbook)
+        return float(base_step)
 
-    def _completed(self, step: Array, columns: Array) -> Array:
+    def _adjusted(self, step: Array, columns: Array) -> Array:
         """Lengthen the unpenalised weights' steps if need be, and give each group a single step."""
         penalty, squares = self.problem.penalty.take(columns), self.squares[columns]
-        free = penalty.unpenalized
-        each = UNPENALIZED_FRACTION * (squares * step)[~free].sum() / max(free.sum(), 1)
-        return penalty.feasible_steps(np.maximum(step, free * each / squares))
+        unpenalized = penalty.unpenalized
+        squared_length = (squares * step)[~unpenalized].sum()
+        least_square = UNPENALIZED_FRACTION * squared_length / max(unpenalized.sum(), 1)
+        return penalty.feasible_steps(np.maximum(step, unpenalized * least_square / squares))

@@ -1,7 +1,8 @@
 """What the solvers for a loss made of two lines share. The hinge and quantile losses are such.
 
-With the residual r = z - corner, the loss is max(low r, high r). That is the largest value of R r
-over all slopes R from low to high. So minimising J is a saddle-point problem:
+A is X with a column of ones, and z = A w holds the scores. With the residual r = z - corner, the
+loss is max(low r, high r). That is the largest value of R r over all slopes R from low to high. So
+minimising J is a saddle-point problem:
 
     min over w,  max over R of   sum_n R_n r_n + penalty(w)
 
@@ -49,13 +50,14 @@ class PiecewiseProblem(NamedTuple):
         """Return A'R, the losses' gradient if the rows have these slopes."""
         return self.A.transposed_times(R[:, None])[0]
 
-    def slope_ratios(self, gradient: Array) -> Array:
-        """Divide the gradient by the penalty's strength. Up to 1, a weight of 0 stays at 0."""
+    def gradient_ratios(self, gradient: Array) -> Array:
+        """Divide the gradient by the penalty's strength. A weight stays 0 if that is at most 1."""
         size = np.where(self.penalty.positive, -gradient, np.abs(gradient)).clip(0)
         return self.penalty.slope_ratios(size[None])
 
     def gap(self, w: Array, r: Array, R: Array, gradient: Array) -> float:
         """Estimate the duality gap. It is a bound only if unpenalised weights have gradient 0."""
+        # The factor c <= 1 scales R down until it is a feasible point of the dual problem.
         c, of_penalty = self.penalty.dual_gap(w[None], -gradient[None], 0.0)
         return float((self.losses(r) - c * R * r).sum() + np.sum(of_penalty))
 

@@ -5,6 +5,7 @@
     problem                                                          algorithm
     hinge or quantile, with L2 or groups, on wide or large sparse X  dual coordinate descent
     those losses otherwise, under a built-in penalty, in memory      the interior-point method
+    those losses where that method cannot run                        dual coordinate descent
     least squares or ridge, if X'X or XX' is quick to factor         the closed form
     a user's non-separable penalty on many weights                   FISTA
     a smooth loss under a built-in penalty, in memory, no outliers   inexact Newton steps
@@ -133,18 +134,18 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
 
 def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
     """For the hinge and quantile losses, the solvers that need no smoothing."""
-    t, interior_point = Timings(J), optimizers.InteriorPoint()
-    step = min(t.gram(t.P) + t.factor(t.P), t.row_gram + t.factor(t.N)) * t.K
-    if interior_point.obstacle(J):
-        step = np.inf
-    is_slow = t.N < t.P or step > SLOW_STEP * t.evaluation
+    t, penalty, interior_point = Timings(J), J.penalty, optimizers.InteriorPoint()
+    # The seconds for one step that factors a matrix, as the attempt after the sweeps would.
+    seconds = min(t.gram(t.P) + t.factor(t.P), t.row_gram + t.factor(t.N)) * t.K
+    can_use_interior_point = seconds < np.inf and not interior_point.obstacle(J)
+    is_slow = t.N < t.P or seconds > SLOW_STEP * t.evaluation
     # Under L1 alone, or no penalty, the cost is a linear program, which sweeps are slow to finish.
-    is_curved = (J.penalty.l2 > 0) | ((J.penalty.strength > 0) & J.penalty.has_groups)
-    if step == np.inf or (is_slow and is_curved.mean() >= 1 / 2):
-        # It may take about as long as the interior-point method would.
-        limit = np.clip(4 * step / t.evaluation, FEW_STEPS, 10 * MOST_STEPS)
+    is_mostly_curved = penalty.curved.mean() >= 1 / 2
+    if (is_slow and is_mostly_curved) or not can_use_interior_point:
+        # The sweeps may take about as long as the next attempt would.
+        limit = np.clip(4 * seconds / t.evaluation, FEW_STEPS, 10 * MOST_STEPS)
         yield Attempt(optimizers.DualCoordinateDescent(), int(limit))
-    if step < np.inf:
+    if can_use_interior_point:
         yield Attempt(interior_point)
 
 

@@ -26,13 +26,15 @@ from ..objective.cost import Objective
 from ..objective.hessian import hessian_work
 from ..objective.point import Point
 from ..objective.rounding import score_noise
-from ..objective.separation import separates
+from ..objective.separation import one_column_separates, separates
 from ..optimizers.base import Iterate, Optimizer
 
 #: The multiply-adds of a Hessian that takes only a millisecond or two.
 SMALL_HESSIAN = 5e7
 #: The multiply-adds, for each entry of X, of a Hessian that takes as long as a few passes.
 FEW_PASSES = 300
+#: A step that lowers J by less than this fraction of J0 shows that the cost has levelled off.
+LEVELLED_OFF = 1e-7
 #: After a failed estimate, cheap test or tight test, the iterations must grow by this factor.
 AFTER_ESTIMATE, AFTER_CHEAP, AFTER_TIGHT = 1.02, 1.05, 1.3
 
@@ -228,7 +230,12 @@ class ConvergenceTest:
         )
 
     def _shows_separation(self, point: Point, before: Point) -> bool:
-        directions = point.theta - before.theta, point.theta
-        return self.optimizer.shows_separation and any(
-            separates(self.J, point, direction) for direction in directions
-        )
+        J, directions = self.J, (point.theta - before.theta, point.theta)
+        if not self.optimizer.shows_separation:
+            return False
+        if any(separates(J, point, direction) for direction in directions):
+            return True
+        # Exact steps would line up with a separating direction, but on many columns they are slow.
+        has_levelled_off = 0 <= before.cost - point.cost <= LEVELLED_OFF * J.null_cost
+        is_large = J.data.in_memory and not self._hessian_is_small(point)
+        return has_levelled_off and is_large and one_column_separates(J)

@@ -17,6 +17,7 @@ from ..data.outliers import SAFE_DISTANCE
 from ..linalg.factor import EPS
 from ..objective.certificate import Certificate, certify
 from ..objective.cost import Objective
+from ..objective.hessian import hessian_work
 from ..objective.point import Point
 from ..objective.row_space import suits_row_space
 from ..objective.separation import overshot, saturated_and_flat
@@ -40,6 +41,7 @@ from ..outliers.rescaling import (
 from ..outliers.winsorizing import Winsorizer
 from .audit import Solve
 from .auto import exact_newton, newton_for_outliers, newton_in_row_space
+from .convergence import SMALL_HESSIAN
 from .history import History
 from .job import Job, Result
 
@@ -207,7 +209,9 @@ def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:
     """Whether the classes are separable, tested on rows of equal weight and similar length."""
 
     def is_separable(even: Objective) -> bool:
-        result = solve(even, exact_newton(even), 1e-6)
+        is_large = hessian_work(even, np.ones(even.shape, bool)) > SMALL_HESSIAN
+        # Exact steps are the surest, but on a large singular Hessian each of them takes an SVD.
+        result = solve(even, None if is_large else exact_newton(even), 1e-6)
         return result.reason == "separable" or overshot(even, even.from_user(result.theta))
 
     outliers = J.outliers and J.outliers.among(J.penalty.unpenalized[J.outliers.columns])

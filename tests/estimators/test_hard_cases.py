@@ -8,10 +8,13 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 
+from benchmarks import cliff_cases
 from benchmarks.oracle import cost_of
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.exceptions import SeparationWarning
-from tests.support import FOR_SMOOTH_LOSSES
+from sklearn_linear_edu.objective.separation import one_column_separates
+from tests.support import FOR_SMOOTH_LOSSES, traced
 
 STORAGES = pytest.mark.parametrize("storage", [np.array, sp.csr_array])
 
@@ -214,3 +217,39 @@ def test_a_category_with_one_row_of_a_rare_class_is_separable(n_classes, value, 
     y[:20], X[:, 3] = n_classes - 1, value * (np.arange(3000) == 0)
     with pytest.warns(SeparationWarning, match="column 3"):
         LogisticRegression(0).fit(X, y)
+
+
+def test_texts_with_contradicting_copies_are_found_separable_without_a_factorisation():
+    X = cliff_cases.features("text", 1000, 2000, 1)
+    y = cliff_cases.targets(X, "logistic", 1)
+    X, y = sp.vstack([X, X[:5]]), np.r_[y, 1 - y[:5]]
+    with traced() as trace, pytest.warns(SeparationWarning):
+        model = LogisticRegression(0).fit(X, y)
+    assert ("linalg/factor.py", "right_svd") not in trace.functions
+    assert_allclose(model.predict_proba(X.tocsr()[:5]), 0.5, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("column", "positive", "separates"),
+    [
+        ([0, 0, 0, 0, 1, 2], False, True),
+        ([0, 0, 0, 0, 1, 2], True, True),
+        ([3, 0, 0, 0, 0, 0], False, True),
+        ([3, 0, 0, 0, 0, 0], True, False),
+        ([0, 0, 0, 0, -1, 2], False, False),
+        ([1e-3, 0, 0, 0, 1, 2], False, False),
+    ],
+)
+def test_whether_one_column_separates(column, positive, separates):
+    X, y = np.c_[[1.0, 2, 3, 1, 2, 3], column], [0, 0, 0, 1, 1, 1]
+    J = problem_of(LogisticRegression(0, positive=positive), X, y).J
+    assert one_column_separates(J.standardized) == separates
+
+
+@pytest.mark.parametrize(("difference", "has_outliers"), [(1e-6, False), (1e-12, True)])
+def test_zeros_beside_two_close_values_are_outliers_only_if_they_hide_the_difference(
+    difference, has_outliers, rng
+):
+    X = np.c_[rng.normal(size=50), np.r_[0.3, 0.3 + difference, np.zeros(48)]]
+    J = problem_of(LogisticRegression(0), sp.csr_array(X), np.arange(50) % 2).J
+    assert bool(J.outliers) == has_outliers

@@ -147,6 +147,21 @@ def test_the_group_lasso_on_text_needs_few_sweeps_despite_its_empty_columns(loss
     assert_at_conic_minimum(model, loss, "group", X.toarray(), y, np.ones(120))
 
 
+def test_a_large_group_joins_the_sweeps_whole_when_weights_are_held_positive():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=40)
+    X = (rng.normal(size=(40, 300)) - y[:, None]) * np.where(np.arange(300) == 150, -1, 1)
+    model = model_of("quantile", GroupLasso([0] * 300), 300, alpha=1e-3, positive=True)
+    assert model.set_params(optimizer="dual_cd").fit(X, y).converged_ and model.coef_[150] > 0
+
+
+def test_groups_of_one_column_are_solved_as_l1_is():
+    X, y = data(20, 45, "hinge")
+    groups, l1 = (model_of("hinge", p, 45).fit(X, y) for p in (GroupLasso(range(45)), "l1"))
+    assert groups.optimizer_ == l1.optimizer_ == "interior_point"
+    assert_allclose(groups.coef_, l1.coef_, atol=1e-4)
+
+
 @pytest.mark.parametrize("penalty", L1_RATIOS)
 def test_single_sweeps_converge_under_each_penalty(penalty):
     X, y = data(30, 6, "quantile")

@@ -35,8 +35,10 @@ ROUGH_GAP = 1e-3
 FINAL_GAP = 1e-11
 #: The most iterations of dual coordinate descent that choose the first columns.
 MOST_ROUGH_ITERATIONS = 15
-#: The most columns that join at once are as many as are already kept, but at least this many.
-FEWEST_JOINING = 100
+#: Columns are set aside only if there are more than this many rows, and this many L1 terms.
+MANY_ROWS, MANY_COLUMNS = 100, 400
+#: A round may add this many columns, or as many as are already kept if that is more.
+MOST_JOINING = 100
 #: A column joins if |x'R| is above this fraction of its strength, since R will still change.
 NEARLY = 0.9
 
@@ -50,7 +52,7 @@ def solve_by_parts(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solutio
     A smaller problem's solution claims a gap of 0 if it passes the check, and else an infinite one.
     """
     n_with_l1 = int(np.count_nonzero(problem.penalty.strength))
-    is_slow = min(problem.A.shape[0], n_with_l1) > FEWEST_JOINING and n_with_l1 > 4 * FEWEST_JOINING
+    is_slow = problem.A.shape[0] > MANY_ROWS and n_with_l1 > MANY_COLUMNS
     yield from (_on_some_columns if is_slow else _on_near_rows)(problem, solve)
     yield from solve(problem)
 
@@ -59,11 +61,11 @@ def _on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solut
     penalty, found = problem.penalty, _rough_solution(problem)
     kept = penalty.movable(found.w) | (penalty.strength == 0)
     kept[-1] = True  # without an intercept, the problem still needs a column
-    ratio = problem.slope_ratios(problem.gradient(found.R)) * ~kept
+    ratio = problem.gradient_ratios(problem.gradient(found.R)) * ~kept
     while True:
-        joining = np.argsort(-ratio)[: max(FEWEST_JOINING, np.count_nonzero(kept))]
+        joining = np.argsort(-ratio)[: max(MOST_JOINING, np.count_nonzero(kept))]
         kept[joining[ratio[joining] > NEARLY]] = True
-        kept |= penalty.movable(1.0 * kept)  # a group joins as a whole
+        kept = penalty.whole_groups(kept)
         if 2 * len(columns := np.flatnonzero(kept)) >= len(kept):
             return
         narrow = problem.take_columns(columns)
@@ -71,7 +73,7 @@ def _on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solut
             narrow = narrow._replace(A=Dense(narrow.A.to_array()))
         if not (last := _last(solve(narrow, FINAL_GAP))):
             return
-        w, ratio = np.zeros(len(kept)), problem.slope_ratios(problem.gradient(last.R)) * ~kept
+        w, ratio = np.zeros(len(kept)), problem.gradient_ratios(problem.gradient(last.R)) * ~kept
         w[columns], is_complete = last.w, ratio.max() <= 1
         yield Solution(w, last.R, 0.0 if is_complete else np.inf)
         if is_complete:
