@@ -26,6 +26,8 @@ LOOSEST, FINEST = 0.3, 1e-4
 POLISHED, POLISHED_UNPENALIZED = 1e-17, 1e-20
 #: We give up after this many late steps that have not cut the predicted decrease to a third.
 PATIENCE = 5
+#: A step of less than this length shows that its model has missed some curvature.
+CUT_SHORT = 0.1
 #: The most inexact steps in a fit.
 MOST_STEPS = 100
 #: How often to ask for the cheap convergence test before the strict one, which may form a Hessian.
@@ -59,11 +61,16 @@ class Inexact(WithCurvatureFloor):
         self.accuracy = Accuracy(error, gap=0.0 if self.polish else self.tol)
         #: Each step's predicted decrease, as a fraction of J.
         self.decreases: list[float] = []
+        self.last_length = 1.0
         self.cheap_tests_left = 0 if self.polish or J.has_unpenalized_features else CHEAP_TESTS
 
     def plan_search(self, point: Point, step: Step) -> tuple[Step, Search]:
         super().plan_search(point, step)
         self.decreases.append(max(self.decrease, 0.0) / gap_scale(point.cost, self.J.null_cost))
+        if self.floor and self.last_length < CUT_SHORT:
+            # Backtracking stops short of where a row's loss starts to curve, so the next model
+            # would miss that row again. An exact search goes just past that place.
+            return step, Search(exact_up_to=1.0)
         if self.decreases[-1] <= EARLY or self.J.is_least_squares:
             return step, ARMIJO
         # An early step overshoots on a rare class, and falls short as a classifier grows confident.
@@ -72,6 +79,7 @@ class Inexact(WithCurvatureFloor):
 
     def review(self, before: Point, step: Step, move: Move) -> Point:
         J, point, relative_decrease = self.J, move.point, self.decreases[-1]
+        self.last_length = move.length
         # The gap before the step was about the predicted decrease. Two errors keep the step from
         # closing it. One is the inner solver's: an error e in the step leaves e^2 of the gap. The
         # other is the model's, which is Newton's quadratic convergence: it leaves a fraction that
