@@ -108,7 +108,8 @@ def entry(result: Result, logistic: Result) -> str:
     """Our milliseconds, and the speed-up. A miss is in bold."""
     if result.seconds == np.inf:
         return "**stopped**"
-    text, ratio = f"{1e3 * result.seconds:,.0f}", result.peer_seconds / result.seconds
+    ms, ratio = 1e3 * result.seconds, result.peer_seconds / result.seconds
+    text = f"{ms:.1f}" if ms < 10 else f"{ms:,.0f}"
     if result.peer:
         text += f" ({ratio:.1f})" if ratio <= CLEAR_LEAD else f" (>{CLEAR_LEAD:.0f})"
     is_miss = (

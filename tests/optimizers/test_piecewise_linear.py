@@ -15,6 +15,7 @@ from benchmarks.problems import general_case
 from benchmarks.reliability import FAULTS, FOR_TWO_LINES, outcome
 from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, Ridge
 from sklearn_linear_edu.losses import Loss, Quantile
+from sklearn_linear_edu.optimizers import interior_point
 from sklearn_linear_edu.penalties import GroupLasso, Penalty
 from tests.support import text, traced
 
@@ -113,6 +114,19 @@ def test_setting_columns_aside_changes_nothing(penalty):
         model = model_of("quantile", penalty, 600, optimizer="interior_point").fit(X, y)
     assert ("interior/setting_aside.py", "_on_some_columns") in trace.functions
     assert_at_conic_minimum(model, "quantile", penalty, X, y, np.ones(110))
+
+
+def test_empty_columns_are_set_aside_too(monkeypatch):
+    (X, y), shapes = data(110, 1000, "quantile"), []
+    X[:, ::4] = 0
+
+    def recording(problem, *gap, solve=interior_point.central_path):
+        shapes.append(problem.A.shape)
+        return solve(problem, *gap)
+
+    monkeypatch.setattr(interior_point, "central_path", recording)
+    assert model_of("quantile", "l1", 1000).fit(X, y).converged_
+    assert max(n_columns for _, n_columns in shapes) < 250
 
 
 def test_l1_gives_the_exact_zeros_of_a_linear_program():

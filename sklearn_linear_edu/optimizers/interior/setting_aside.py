@@ -59,7 +59,9 @@ def solve_by_parts(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solutio
 
 def _on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
     penalty, found = problem.penalty, _rough_solution(problem)
-    kept = penalty.movable(found.w) | (penalty.strength == 0)
+    # A column of zeros has lost its L1 term in standardising, but its weight is 0 all the same.
+    is_used = problem.A.squares_transposed_times(np.ones((len(found.R), 1)))[0] > 0
+    kept = is_used & (penalty.movable(found.w) | (penalty.strength == 0))
     kept[-1] = True  # without an intercept, the problem still needs a column
     ratio = problem.gradient_ratios(problem.gradient(found.R)) * ~kept
     while True:
