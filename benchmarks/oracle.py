@@ -220,9 +220,14 @@ class Cost:
         # A far row hides the others unless it is scaled down, and then its own ordinary entries are
         # lost. Either way constraints go missing, so a true direction must show in both.
         views = [self.ordinary[present]] + [slice(None)] * bool(self.far)
-        return all(
-            self._has_direction(orthonormal(A, rows), self.Y[present], slack) for rows in views
-        )
+        if not all(self._has_direction(orthonormal(A, r), self.Y[present], slack) for r in views):
+            return False
+        if not self.positive:
+            return True
+        # A weight held positive can grow in only one direction, which needs the columns as given.
+        A = A / np.abs(A).max(axis=0).clip(1e-300)
+        lowest = np.append([-1.0] * self.intercept, np.zeros(len(free)))
+        return self._has_direction(A, self.Y[present], slack, lowest)
 
     def contrasts(self, Y: np.ndarray) -> list[np.ndarray]:
         """The margins, as weights on each row's scores. None, if the loss always has a minimum."""
@@ -230,14 +235,15 @@ class Cost:
             return []
         return [(2 * Y - 1) * e if self.loss == "logistic" else Y - e for e in np.eye(Y.shape[1])]
 
-    def _has_direction(self, A: np.ndarray, Y: np.ndarray, slack: float) -> bool:
+    def _has_direction(self, A: np.ndarray, Y: np.ndarray, slack: float, lowest: Any = -1) -> bool:
+        bounds = [(low, 1) for low in np.broadcast_to(lowest, (Y.shape[1], A.shape[1])).flat]
         A = (A / np.abs(A).max(axis=1, keepdims=True, initial=0.0).clip(1)).astype(float)
         M = np.vstack([(c[:, :, None] * A[:, None]).reshape(len(A), -1) for c in self.contrasts(Y)])
         M, held = M[M.any(axis=1)], np.arange(0, M.any(axis=1).sum(), len(M) // 1500 + 1)
         least = 1e-5 + 1000 * slack
         while M.size:  # on many rows, a constraint is added only once it is broken
             program = -M.sum(0), -M[held], np.full(len(held), slack)
-            tries = (linprog(*program, bounds=(-1, 1), **way) for way in LINEAR_SOLVERS)
+            tries = (linprog(*program, bounds=bounds, **way) for way in LINEAR_SOLVERS)
             best = next(each for each in tries if each.x is not None)
             broken = np.setdiff1d(np.flatnonzero(M @ best.x < -1e-9 - slack), held)
             if -best.fun <= least or not len(broken):

@@ -91,10 +91,15 @@ def overshot(J: Objective, theta: Array) -> bool:
     """
     if J.data.reduce(partial(_largest_margin, J.loss, theta), max) < SATURATED:
         return False
-    if not len(directions := recession_directions(J, theta)):
-        return False
-    along = _projected(theta, directions)
-    return separates(J, Point.bare(0 * theta), along)  # at scores of 0, every row matters
+    origin, K = Point.bare(0 * theta), len(theta)  # at scores of 0, every row matters
+    # Under softmax, one class's weights may separate it from all the rest. Moving them alone leaves
+    # the other margins exactly as they are, which a projection does only up to rounding.
+    against_rest = theta - (theta.sum(axis=0) - theta) / max(K - 1, 1)
+    one_class_moves = (only[:, None] * against_rest for only in np.eye(K))
+    if len(J.null_directions) and any(separates(J, origin, move) for move in one_class_moves):
+        return True
+    directions = recession_directions(J, theta)
+    return len(directions) > 0 and separates(J, origin, _projected(theta, directions))
 
 
 def _largest_margin(loss: Loss, theta: Array, rows: Rows) -> float:

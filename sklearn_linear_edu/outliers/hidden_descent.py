@@ -23,6 +23,7 @@ from ..losses import Loss
 from ..objective.cost import Objective
 from ..objective.hessian import hessian_work, independent_parts
 from ..objective.point import Point
+from ..objective.rounding import gradient_noise
 from .rescaling import SaturatedRows, rivals, with_outliers_downweighted
 
 #: The distance of a row, in typical widths of a column, beyond which float64 cannot keep the row
@@ -32,6 +33,9 @@ BEYOND_ROUNDING = 1e12
 RANK_WORK = 3e10
 #: A weight counts as unconstrained if its diagonal entry in the inverse Hessian is above this.
 MAX_INVERSE_CURVATURE = 1e6
+#: The largest fraction of J that rounding may hide. It is a pessimistic estimate that is compared
+#: with this, so it need be no smaller than the default tolerance.
+MOST_HIDDEN = 1e-6
 #: For columns of unit length, singular values below this count as 0.
 RANK_TOLERANCE = 1e-11
 
@@ -48,10 +52,25 @@ def hides_descent(J: Objective, theta: Array) -> bool:
         # With outliers in y too, J0 is no measure of a small cost.
         if cost < 1e-10 * J.null_cost or outlier_rounding(J, theta) > 1e-8 * cost:
             return True
+        if rounding_hides_penalty(J, theta):
+            return True
     elif outlying_rows(J, J.outliers, theta, SAFE_DISTANCE).total():
         # For the other losses we have no finer test, so every such result is checked.
         return True
     return loses_rank(J)
+
+
+def rounding_hides_penalty(J: Objective, theta: Array) -> bool:
+    """Whether the slopes that a duality gap ignores as rounding could matter under L1.
+
+    Scaling a column down by its outlier scales its weight up, and the penalty's slope down. The
+    ignored slopes can then hide their own size times sum_j |w_j| of the gap.
+    """
+    if J.penalty.smooth:
+        return False
+    S = J.standardized
+    point = S.at(S.from_user(theta))
+    return gradient_noise(S, point) * point.size > MOST_HIDDEN * point.cost
 
 
 def saturated_outliers(J: Objective, S: Objective, theta: Array) -> Outliers | None:

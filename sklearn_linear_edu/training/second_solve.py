@@ -30,6 +30,7 @@ from ..outliers.hidden_descent import (
     outlier_rounding,
     outlying_rows,
     rescaling_entropy,
+    rounding_hides_penalty,
     saturated_outliers,
 )
 from ..outliers.rescaling import (
@@ -163,7 +164,8 @@ def _by_downweighting(J: Objective, first: Result, tol: float, solve: Solve) -> 
     second = solve(surrogate, None, tol / 10)
     # The surrogate's bound omits the cost of outlying rows that contradict each other. So we use
     # the first solve's bound too, where it can be trusted.
-    sound = first.cost > 1e-10 * J.null_cost and not loses_rank(J)
+    is_blind = loses_rank(J) or rounding_hides_penalty(J, first.theta)
+    sound = first.cost > 1e-10 * J.null_cost and not is_blind
     return _Opinion(surrogate, [second.theta], max(fraction * second.lowest, sound * first.lowest))
 
 

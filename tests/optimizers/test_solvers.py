@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
-from benchmarks.problems import hard_case
+from benchmarks.problems import general_case, hard_case
 from benchmarks.reliability import FAULTS, RULES, SOLVERS, outcome
 from sklearn_linear_edu import ElasticNet, LinearRegression, LogisticRegression
 from sklearn_linear_edu.linalg import factor
@@ -38,10 +38,19 @@ def test_on_hard_problems_a_fit_is_right_or_warns(seed, name):
         pytest.param(23143, id="rows that penalised features saturate"),
         pytest.param(322935, id="a light row far on the wrong side, with no curvature"),
         pytest.param(401476, id="a float32 direction that saturated rows leave faint"),
+        pytest.param(10002739, id="an outlier that brings L1's slope near the gradient's rounding"),
     ],
 )
 def test_a_subtle_problem(seed):
     assert outcome(hard_case(seed, "small"), "auto", []) == "minimum"
+
+
+def test_a_lone_row_of_a_class_on_nearly_collinear_columns_is_separable():
+    assert outcome(hard_case(10400921, "small"), "auto", []) == "separable"
+
+
+def test_weights_held_positive_can_give_a_count_of_0_a_minimum():
+    assert outcome(general_case(10300081, "small"), "auto", []) == "minimum"
 
 
 def test_a_fit_outlives_an_svd_that_does_not_converge(monkeypatch):
