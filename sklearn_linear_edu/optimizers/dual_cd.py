@@ -30,7 +30,6 @@ import numpy as np
 from .._typing import Array
 from ..kernels.choice import kernel_or
 from ..kernels.lines import Lines, line, squared_lengths
-from ..objective.cost import Objective
 from .base import Steps
 from .dual_steps import WeightSteps
 from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
@@ -46,9 +45,9 @@ FEWEST_OTHERS = 100
 class DualCoordinateDescent(PiecewiseLinearSolver):
     """Maximise the dual of the cost along one row's slope at a time (Hsieh et al., 2008).
 
-    It takes the hinge or the quantile loss, under L1, L2, both or neither, or for one output the
-    group lasso. It forms no matrix, and so suits text and other wide data. Under L1 alone, or with
-    no penalty, it soon gets near the minimum but is slow to reach it.
+    It takes the hinge or the quantile loss, under any built-in penalty. It forms no matrix, and so
+    suits text and other wide data. Under L1 alone, or with no penalty, it soon gets near the
+    minimum but is slow to reach it.
 
     With ``tol=None`` an iteration is one sweep over the rows. A weak L2 penalty then needs very
     many. Otherwise an iteration is several sweeps, which skip the rows whose slopes are unlikely to
@@ -64,11 +63,6 @@ class DualCoordinateDescent(PiecewiseLinearSolver):
     """
 
     name = "dual_cd"
-
-    def obstacle(self, J: Objective) -> str | None:
-        takes_penalty = J.penalty.l1 is not None or (J.penalty.has_groups and J.shape[0] == 1)
-        refusal = "takes only L1 and L2, or the group lasso for one output"
-        return super().obstacle(J) or (None if takes_penalty else refusal)
 
     def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
         rng = np.random.default_rng(steps.seed) if steps.shuffle else None

@@ -33,11 +33,11 @@ SMALLEST_GAP = 1e-13
 class InteriorPoint(PiecewiseLinearSolver):
     """Follow the central path of the linear or quadratic program (Portnoy and Koenker, 1997).
 
-    It takes the hinge or the quantile loss, under L1, L2, both or neither, or for one output
-    the group lasso. Each of its 10 to 30 iterations factors a matrix as large as the number of
-    columns or of rows, whichever is less. On large data an iteration is a whole solve, without the
-    rows that are far from the fit or the columns that L1 is likely to leave out. Every fit starts
-    in the middle of the feasible region, so a warm start saves nothing.
+    It takes the hinge or the quantile loss, under any built-in penalty but the group lasso with
+    ``positive``. Each of its 10 to 30 iterations factors a matrix as large as the number of columns
+    or of rows, whichever is less. On large data an iteration is a whole solve, without the rows
+    that are far from the fit or the columns that L1 is likely to leave out. Every fit starts in the
+    middle of the feasible region, so a warm start saves nothing.
 
     Examples
     --------
@@ -52,11 +52,8 @@ class InteriorPoint(PiecewiseLinearSolver):
     exact = True
 
     def obstacle(self, J: Objective) -> str | None:
-        takes_groups = J.penalty.has_groups and J.shape[0] == 1 and not J.penalty.bounded
-        if J.penalty.l1 is None and not takes_groups:
-            return super().obstacle(J) or (
-                "takes only L1 and L2, or the group lasso for one output without positive=True"
-            )
+        if J.penalty.has_groups and J.penalty.bounded:
+            return super().obstacle(J) or "takes only a group lasso without positive=True"
         return super().obstacle(J)
 
     def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:

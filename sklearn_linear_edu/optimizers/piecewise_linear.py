@@ -15,9 +15,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._typing import Array
+from ..data import memory
+from ..data.design import Design
 from ..data.matrix import Matrix
+from ..data.sparse import Sparse
+from ..kernels.lines import SparseLines
 from ..objective.cost import Objective
 from ..objective.point import Point
 from ..objective.regularizer import Regularizer
@@ -93,18 +98,24 @@ class PiecewiseLinearSolver(Optimizer):
             return "keeps a slope for each row, and so needs the rows in memory"
         if J.linear_pieces is None:
             return "needs a loss made of two lines, such as the hinge or the quantile loss"
+        if not J.penalty.has_formulas:
+            return "takes only the built-in penalties"
+        if n_tied_outputs(J) > 1 and not memory.fits(4.0 * J.shape[0] * J.data.n_stored):
+            return "needs a copy of X for each output of the group lasso, and they would not fit"
         return None
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        K, weight = J.shape[0], J.rows.weight.clip(1e-300)
-        theta, slopes, gaps = np.zeros(J.shape), np.zeros(J.rows.y.shape), np.zeros(K)
-        runs = {k: self._solve_output(J, k, steps) for k in range(K)}
+        weight = J.rows.weight.clip(1e-300)[:, None]
+        parts = np.arange(J.shape[0]).reshape(-1, n_tied_outputs(J))
+        theta, slopes, gaps = np.zeros(J.shape), np.zeros(J.rows.y.shape), np.zeros(len(parts))
+        runs = {i: self._solve_outputs(J, outputs, steps) for i, outputs in enumerate(parts)}
         while True:
-            for k, run in list(runs.items()):
+            for i, run in list(runs.items()):
                 if found := next(run, None):
-                    theta[k], slopes[:, k], gaps[k] = found.w, found.R / weight, found.gap
+                    theta[parts[i]], slopes[:, parts[i]] = found.w, found.R.T / weight
+                    gaps[i] = found.gap
                 else:
-                    del runs[k]
+                    del runs[i]
             if not runs:
                 yield Iterate(point, remaining=0.0, slopes=slopes)  # asks for a last test
                 return
@@ -113,17 +124,33 @@ class PiecewiseLinearSolver(Optimizer):
             point = new if steps.textbook or new.cost <= point.cost else point
             yield Iterate(point, remaining=float(gaps.sum()), slopes=slopes)
 
-    def _solve_output(self, J: Objective, k: int, steps: Steps) -> Iterator[Solution]:
+    def _solve_outputs(self, J: Objective, outputs: Array, steps: Steps) -> Iterator[Solution]:
+        """Solve these outputs as one problem. A solution's w and R have a row for each of them."""
         assert J.linear_pieces is not None
-        corner, low, high = (np.ascontiguousarray(each[:, k]) for each in J.linear_pieces)
-        problem = PiecewiseProblem(
-            J.rows.X, corner, J.rows.weight * low, J.rows.weight * high, J.penalty
-        )
+        K, P = len(outputs), J.shape[1]
+        corner, low, high = (each[:, outputs].T.ravel() for each in J.linear_pieces)
+        weight, (A, offset) = np.tile(J.rows.weight, K), _block_diagonal(J.rows.X, K)
+        penalty = J.penalty.take(np.tile(np.arange(P), K))
+        problem = PiecewiseProblem(A, corner, weight * low, weight * high, penalty)
         # A row of weight 0 has no interval of slopes to choose from, and is left out.
         present, R = np.flatnonzero(problem.low < problem.high), np.zeros(len(corner))
-        if len(present) == len(corner):
-            yield from self.solve(problem, steps)
-            return
-        for found in self.solve(problem.take_rows(present), steps):
-            R[present] = found.R
-            yield Solution(found.w, R, found.gap)
+        if len(present) < len(corner):
+            problem = problem.take_rows(present)
+        for found in self.solve(problem, steps):
+            W, R[present] = found.w.reshape(K, P).copy(), found.R
+            W[:, -1] += W @ offset  # the intercepts make up for the means that the copies kept
+            yield Solution(W, R.reshape(K, -1), found.gap)
+
+
+def n_tied_outputs(J: Objective) -> int:
+    """The number of outputs that must be solved together. A group's norm spans all of them."""
+    return J.shape[0] if J.penalty.has_groups else 1
+
+
+def _block_diagonal(A: Matrix, n_copies: int) -> tuple[Matrix, Array]:
+    """Return copies of A along a diagonal, and the means left in their columns to stay sparse."""
+    if n_copies == 1:
+        return A, np.zeros(A.shape[1])
+    rows, offset = A.scaled_rows(np.ones(A.shape[1]))
+    block = rows.as_csr() if isinstance(rows, SparseLines) else sp.csr_array(rows)
+    return Design(Sparse(sp.block_diag([block] * n_copies, "csr")), intercept=False), offset

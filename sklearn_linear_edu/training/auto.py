@@ -136,11 +136,13 @@ def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
     """For the hinge and quantile losses, the solvers that need no smoothing."""
     t, penalty, interior_point = Timings(J), J.penalty, optimizers.InteriorPoint()
     # The seconds for one step that factors a matrix, as the attempt after the sweeps would.
-    seconds = min(t.gram(t.P) + t.factor(t.P), t.row_gram + t.factor(t.N)) * t.K
+    tied = t.K if penalty.has_groups else 1  # the outputs that share one matrix
+    by_columns = t.K * (t.gram(t.P) + t.factor(tied * t.P) / tied)
+    seconds = min(by_columns, t.K * (t.row_gram + t.factor(tied * t.N) / tied))
     can_use_interior_point = seconds < np.inf and not interior_point.obstacle(J)
     is_slow = t.N < t.P or seconds > SLOW_STEP * t.evaluation
     # Under L1 alone, or no penalty, the cost is a linear program, which sweeps are slow to finish.
-    is_mostly_curved = penalty.curved.mean() >= 1 / 2
+    is_mostly_curved = tied > 1 or penalty.curved.mean() >= 1 / 2
     if (is_slow and is_mostly_curved) or not can_use_interior_point:
         # The sweeps may take about as long as the next attempt would.
         limit = np.clip(4 * seconds / t.evaluation, FEW_STEPS, 10 * MOST_STEPS)

@@ -46,7 +46,7 @@ def assert_at_conic_minimum(model, loss, penalty, X, y, weight):
     strength = model.alpha * (np.ones(D) if model.penalty_factor is None else model.penalty_factor)
     cost = GeneralCost(
         X=X,
-        Y=1.0 * y[:, None],
+        Y=1.0 * y.reshape(len(y), -1),
         s=1.0 * weight,
         loss=loss,
         l1=strength * L1_RATIOS[penalty],
@@ -201,6 +201,23 @@ def test_several_targets_are_fitted_as_each_is_alone(name):
     Y, model = np.c_[y, 3 * X[:, 1] - y], model_of("quantile", "l2", 5, optimizer=name)
     alone = sum(clone(model).fit(X, each).cost(X, each) for each in Y.T)
     assert model.fit(X, Y).cost(X, Y) == pytest.approx(alone, rel=2e-6)
+
+
+@pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+@pytest.mark.parametrize("shape", [(90, 6), (20, 45)])
+@pytest.mark.parametrize("name", FOR_TWO_LINES)
+def test_the_group_lasso_ties_several_targets_together(name, shape, storage):
+    (X, y), weight = data(*shape, "quantile"), np.arange(shape[0]) % 4
+    Y, model = np.c_[y, 3 * X[:, 1] - y], model_of("quantile", "group", shape[1], optimizer=name)
+    assert_at_conic_minimum(model.fit(storage(X), Y, weight), "quantile", "group", X, Y, weight)
+
+
+def test_the_group_lasso_on_text_of_several_classes_runs_dual_cd():
+    X, z = text(120, 900)
+    y = np.digitize(z, np.quantile(z, [0.3, 0.6]))
+    model = model_of("hinge", "group", 900, alpha=5e-3).fit(X, y)
+    assert model.optimizer_ == "dual_cd" and model.coef_.any()
+    assert_at_conic_minimum(model, "hinge", "group", X.toarray(), np.eye(3)[y], np.ones(120))
 
 
 @pytest.mark.parametrize(("name", "max_iter"), [("interior_point", 5), ("dual_cd", 2)])
