@@ -46,10 +46,11 @@ def separates(J: Objective, point: Point, step: Array) -> bool:
 
 
 def one_column_separates(J: Objective) -> bool:
-    """Whether some unpenalised feature is 0 outside one class, or 0 throughout one.
+    """Try to show separation by a feature that is 0 outside one class, or 0 throughout one.
 
     A word that only spam contains is such a feature. If its values all have one sign, its weight
-    alone is a separating direction. This is far quicker to find than a direction of Newton's.
+    alone is a separating direction. This is far quicker to find than a direction of Newton's. Only
+    one unpenalised feature is tried, so False proves nothing.
     """
     user = J.original or J
     rows, D = user.rows, len(user.moments.mean)
@@ -94,12 +95,16 @@ def overshot(J: Objective, theta: Array) -> bool:
     origin, K = Point.bare(0 * theta), len(theta)  # at scores of 0, every row matters
     # Under softmax, one class's weights may separate it from all the rest. Moving them alone leaves
     # the other margins exactly as they are, which a projection does only up to rounding.
+    # Row k of ``against_rest`` is class k's weights minus the mean of the other classes'.
+    is_softmax = len(J.null_directions) > 0
     against_rest = theta - (theta.sum(axis=0) - theta) / max(K - 1, 1)
     one_class_moves = (only[:, None] * against_rest for only in np.eye(K))
-    if len(J.null_directions) and any(separates(J, origin, move) for move in one_class_moves):
+    if is_softmax and any(separates(J, origin, move) for move in one_class_moves):
         return True
     directions = recession_directions(J, theta)
-    return len(directions) > 0 and separates(J, origin, _projected(theta, directions))
+    if not len(directions):
+        return False
+    return separates(J, origin, J.penalty.clip(_projected(theta, directions)))
 
 
 def _largest_margin(loss: Loss, theta: Array, rows: Rows) -> float:

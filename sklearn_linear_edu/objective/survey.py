@@ -53,9 +53,10 @@ class Survey:
         # the tail's rows, and then only the tiny values decide whether the classes are separable.
         width = bulk.width if self.saturates else bulk.width_with_tail
         center, width = bulk.center, np.sqrt(width**2 + self.ridge)
-        # Among thousands of rare words, some have two nearly equal values by chance. Those are no
-        # bulk, and the zeros that fill the rest of such a column are no outliers.
-        is_rare = (bulk.count < FEWEST_GAPS) & (10 * np.abs(m.mean) < np.abs(center))
+        # A rare word's column is mostly 0. If two of its few values are nearly equal, they look
+        # like a narrow bulk, and the zeros look like outliers. We ignore such a bulk unless it is
+        # so narrow that rounding could hide its differences.
+        is_rare = (bulk.count < FEWEST_GAPS) & (10 * (m.variance + m.mean**2) < center**2)
         width = np.where(is_rare & (np.abs(center) < SAFE_DISTANCE * width), np.inf, width)
         found = Outliers.of(m.mean, m.variance, center, width)
         if found is None or found.excess.max() < SAFE_DISTANCE:

@@ -27,6 +27,7 @@ POLISHED, POLISHED_UNPENALIZED = 1e-17, 1e-20
 #: We give up after this many late steps that have not cut the predicted decrease to a third.
 PATIENCE = 5
 #: A step of less than this length shows that its model has missed some curvature.
+#: It is empirical.
 CUT_SHORT = 0.1
 #: The most inexact steps in a fit.
 MOST_STEPS = 100
@@ -68,8 +69,9 @@ class Inexact(WithCurvatureFloor):
         super().plan_search(point, step)
         self.decreases.append(max(self.decrease, 0.0) / gap_scale(point.cost, self.J.null_cost))
         if self.floor and self.last_length < CUT_SHORT:
-            # Backtracking stops short of where a row's loss starts to curve, so the next model
-            # would miss that row again. An exact search goes just past that place.
+            # The squared hinge, say, has no curvature outside the margin, so the Hessian omits
+            # those rows. Backtracking stops just before such a row enters the margin, and the next
+            # Hessian omits it again. An exact search stops just inside.
             return step, Search(exact_up_to=1.0)
         if self.decreases[-1] <= EARLY or self.J.is_least_squares:
             return step, ARMIJO

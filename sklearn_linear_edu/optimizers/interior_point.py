@@ -53,7 +53,7 @@ class InteriorPoint(PiecewiseLinearSolver):
 
     def obstacle(self, J: Objective) -> str | None:
         if J.penalty.has_groups and J.penalty.bounded:
-            return super().obstacle(J) or "takes only a group lasso without positive=True"
+            return super().obstacle(J) or "does not take the group lasso with positive=True"
         return super().obstacle(J)
 
     def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:

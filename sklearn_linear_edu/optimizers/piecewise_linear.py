@@ -85,7 +85,10 @@ class Solution(NamedTuple):
 
 
 class PiecewiseLinearSolver(Optimizer):
-    """Solves each output's ``PiecewiseProblem``, all in step. It ignores starting weights."""
+    """Solves a ``PiecewiseProblem`` for each output, or under the group lasso one for all.
+
+    It ignores starting weights.
+    """
 
     needs_smoothing = False
 
@@ -100,13 +103,13 @@ class PiecewiseLinearSolver(Optimizer):
             return "needs a loss made of two lines, such as the hinge or the quantile loss"
         if not J.penalty.has_formulas:
             return "takes only the built-in penalties"
-        if n_tied_outputs(J) > 1 and not memory.fits(4.0 * J.shape[0] * J.data.n_stored):
+        if n_coupled_outputs(J) > 1 and not memory.fits(4.0 * J.shape[0] * J.data.n_stored):
             return "needs a copy of X for each output of the group lasso, and they would not fit"
         return None
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         weight = J.rows.weight.clip(1e-300)[:, None]
-        parts = np.arange(J.shape[0]).reshape(-1, n_tied_outputs(J))
+        parts = np.arange(J.shape[0]).reshape(-1, n_coupled_outputs(J))
         theta, slopes, gaps = np.zeros(J.shape), np.zeros(J.rows.y.shape), np.zeros(len(parts))
         runs = {i: self._solve_outputs(J, outputs, steps) for i, outputs in enumerate(parts)}
         while True:
@@ -142,13 +145,16 @@ class PiecewiseLinearSolver(Optimizer):
             yield Solution(W, R.reshape(K, -1), found.gap)
 
 
-def n_tied_outputs(J: Objective) -> int:
+def n_coupled_outputs(J: Objective) -> int:
     """The number of outputs that must be solved together. A group's norm spans all of them."""
     return J.shape[0] if J.penalty.has_groups else 1
 
 
 def _block_diagonal(A: Matrix, n_copies: int) -> tuple[Matrix, Array]:
-    """Return copies of A along a diagonal, and the means left in their columns to stay sparse."""
+    """Return diag(A, ..., A), which stacks several outputs into one problem.
+
+    Centring would fill a sparse A, so its copies stay uncentred. We also return its columns' means.
+    """
     if n_copies == 1:
         return A, np.zeros(A.shape[1])
     rows, offset = A.scaled_rows(np.ones(A.shape[1]))

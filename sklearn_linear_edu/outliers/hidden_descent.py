@@ -33,8 +33,8 @@ BEYOND_ROUNDING = 1e12
 RANK_WORK = 3e10
 #: A weight counts as unconstrained if its diagonal entry in the inverse Hessian is above this.
 MAX_INVERSE_CURVATURE = 1e6
-#: The largest fraction of J that rounding may hide. It is a pessimistic estimate that is compared
-#: with this, so it need be no smaller than the default tolerance.
+#: We solve again if rounding could hide more than this fraction of J. The estimate is pessimistic,
+#: so the default tolerance is small enough.
 MOST_HIDDEN = 1e-6
 #: For columns of unit length, singular values below this count as 0.
 RANK_TOLERANCE = 1e-11
@@ -61,10 +61,11 @@ def hides_descent(J: Objective, theta: Array) -> bool:
 
 
 def rounding_hides_penalty(J: Objective, theta: Array) -> bool:
-    """Whether the slopes that a duality gap ignores as rounding could matter under L1.
+    """Whether rounding could hide a miss from the duality gap of a non-smooth penalty.
 
-    Scaling a column down by its outlier scales its weight up, and the penalty's slope down. The
-    ignored slopes can then hide their own size times sum_j |w_j| of the gap.
+    That gap treats a gradient below its rounding error e as 0, so it can be too small by
+    e sum_j |w_j|. An outlier inflates its column's standard deviation, and with it the standardised
+    weight w_j, so this error can exceed the tolerance.
     """
     if J.penalty.smooth:
         return False

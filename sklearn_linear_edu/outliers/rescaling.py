@@ -149,7 +149,7 @@ def with_equalized_rows(J: Objective, outliers: Outliers | None) -> Objective:
     moments = replace(usual, y_mean=fractions, eps=eps)
     variance = fractions * (1 - fractions) * J.baseline.all_unattained
     baseline = baseline_of(loss, data, replace(moments, y_variance=variance))
-    penalty = ElasticNet.none(len(unpenalized))
+    penalty = replace(ElasticNet.none(len(unpenalized)), positive=J.penalty.positive[unpenalized])
     even = J.on(data, loss=loss, penalty=penalty, moments=moments, baseline=baseline)
     c = even.coordinates_for(moments)
     data = data.map(partial(_scale_rows, factors, c, usual.variance, columns=unpenalized))

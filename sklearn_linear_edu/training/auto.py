@@ -5,7 +5,7 @@
     problem                                                          algorithm
     hinge or quantile, with L2 or groups, on wide or large sparse X  dual coordinate descent
     those losses otherwise, under a built-in penalty, in memory      the interior-point method
-    those losses where that method cannot run                        dual coordinate descent
+    those losses in memory, where that method cannot run             dual coordinate descent
     least squares or ridge, if X'X or XX' is quick to factor         the closed form
     a user's non-separable penalty on many weights                   FISTA
     a smooth loss under a built-in penalty, in memory, no outliers   inexact Newton steps
@@ -136,13 +136,13 @@ def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
     """For the hinge and quantile losses, the solvers that need no smoothing."""
     t, penalty, interior_point = Timings(J), J.penalty, optimizers.InteriorPoint()
     # The seconds for one step that factors a matrix, as the attempt after the sweeps would.
-    tied = t.K if penalty.has_groups else 1  # the outputs that share one matrix
-    by_columns = t.K * (t.gram(t.P) + t.factor(tied * t.P) / tied)
-    seconds = min(by_columns, t.K * (t.row_gram + t.factor(tied * t.N) / tied))
+    coupled = t.K if penalty.has_groups else 1  # the outputs that share one matrix
+    by_columns = t.K * (t.gram(t.P) + t.factor(coupled * t.P) / coupled)
+    seconds = min(by_columns, t.K * (t.row_gram + t.factor(coupled * t.N) / coupled))
     can_use_interior_point = seconds < np.inf and not interior_point.obstacle(J)
     is_slow = t.N < t.P or seconds > SLOW_STEP * t.evaluation
     # Under L1 alone, or no penalty, the cost is a linear program, which sweeps are slow to finish.
-    is_mostly_curved = tied > 1 or penalty.curved.mean() >= 1 / 2
+    is_mostly_curved = coupled > 1 or penalty.curved.mean() >= 1 / 2
     if (is_slow and is_mostly_curved) or not can_use_interior_point:
         # The sweeps may take about as long as the next attempt would.
         limit = np.clip(4 * seconds / t.evaluation, FEW_STEPS, 10 * MOST_STEPS)

@@ -34,6 +34,7 @@ SMALL_HESSIAN = 5e7
 #: The multiply-adds, for each entry of X, of a Hessian that takes as long as a few passes.
 FEW_PASSES = 300
 #: A step that lowers J by less than this fraction of J0 shows that the cost has levelled off.
+#: It is a tenth of the default tolerance.
 LEVELLED_OFF = 1e-7
 #: After a failed estimate, cheap test or tight test, the iterations must grow by this factor.
 AFTER_ESTIMATE, AFTER_CHEAP, AFTER_TIGHT = 1.02, 1.05, 1.3

@@ -253,3 +253,17 @@ def test_zeros_beside_two_close_values_are_outliers_only_if_they_hide_the_differ
     X = np.c_[rng.normal(size=50), np.r_[0.3, 0.3 + difference, np.zeros(48)]]
     J = problem_of(LogisticRegression(0), sp.csr_array(X), np.arange(50) % 2).J
     assert bool(J.outliers) == has_outliers
+
+
+def test_outliers_that_cancel_in_the_mean_of_a_rare_column_are_still_outliers():
+    x, y = np.r_[[1, 1.0001] * 10, 1e15, -1e15, np.zeros(378)], np.arange(400) % 2
+    y[:20], y[20:22] = np.arange(20) > 1, (1, 0)
+    others = np.abs(x) < 2
+    without = LogisticRegression(0).fit(x[others, None], y[others])
+    assert_allclose(LogisticRegression(0).fit(x[:, None], y).coef_, without.coef_, rtol=1e-3)
+
+
+def test_a_direction_that_positive_forbids_does_not_separate():
+    X, y = np.arange(6.0)[:, None], [1, 1, 1, 0, 0, 0]
+    model = LogisticRegression(0, positive=True).fit(X, y, [1e-5, 1, 1, 1, 1, 1])
+    assert model.converged_ and model.coef_ == 0

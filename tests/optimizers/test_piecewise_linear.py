@@ -206,7 +206,7 @@ def test_several_targets_are_fitted_as_each_is_alone(name):
 @pytest.mark.parametrize("storage", [np.array, sp.csr_array])
 @pytest.mark.parametrize("shape", [(90, 6), (20, 45)])
 @pytest.mark.parametrize("name", FOR_TWO_LINES)
-def test_the_group_lasso_ties_several_targets_together(name, shape, storage):
+def test_the_group_lasso_couples_several_targets(name, shape, storage):
     (X, y), weight = data(*shape, "quantile"), np.arange(shape[0]) % 4
     Y, model = np.c_[y, 3 * X[:, 1] - y], model_of("quantile", "group", shape[1], optimizer=name)
     assert_at_conic_minimum(model.fit(storage(X), Y, weight), "quantile", "group", X, Y, weight)
@@ -263,7 +263,7 @@ def test_a_users_loss_of_two_lines_gets_the_same_solver():
     [
         (Ridge(optimizer="interior_point"), "needs a loss made of two lines"),
         (GeneralizedRegressor(loss="quantile", penalty=OwnL1(), optimizer="dual_cd"), "takes only"),
-        (model_of("quantile", "group", 3, optimizer="interior_point", positive=True), "takes only"),
+        (model_of("quantile", "group", 3, optimizer="interior_point", positive=True), "not take"),
     ],
 )
 def test_a_cost_that_the_solver_cannot_take_is_refused(model, message):
