@@ -63,6 +63,10 @@ STEPS_WITH_OUTLIERS = 30
 LEAST_NORM_SECONDS = 2.0
 #: An interior-point step is slow if it takes this many evaluations of J. It is empirical.
 SLOW_STEP = 8
+#: The usual steps of the interior-point method, and of Newton's on a smoothed loss.
+INTERIOR_POINT_STEPS, SMOOTHED_NEWTON_STEPS = 20, 80
+#: An iteration of dual coordinate descent takes about this many evaluations of J.
+DUAL_ITERATION = 5
 #: Along a path, a Hessian that is kept serves about this many times as many steps.
 PATH_REUSE = 4
 
@@ -145,7 +149,9 @@ def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
     is_mostly_curved = coupled > 1 or penalty.curved.mean() >= 1 / 2
     if (is_slow and is_mostly_curved) or not can_use_interior_point:
         # The sweeps may take about as long as the next attempt would.
-        limit = np.clip(4 * seconds / t.evaluation, FEW_STEPS, 10 * MOST_STEPS)
+        n_steps = INTERIOR_POINT_STEPS if can_use_interior_point else SMOOTHED_NEWTON_STEPS
+        iterations = n_steps * seconds / (DUAL_ITERATION * t.evaluation)
+        limit = np.clip(iterations, FEW_STEPS, 10 * MOST_STEPS)
         yield Attempt(optimizers.DualCoordinateDescent(), int(limit))
     if can_use_interior_point:
         yield Attempt(interior_point)

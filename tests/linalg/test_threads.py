@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event, Timer, active_count, current_thread, main_thread
 
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
@@ -34,7 +34,9 @@ def test_sharing_the_rows_among_threads_does_not_change_a_fit(model, form, share
     assert_allclose(in_threads, whole, atol=1e-6)
 
 
-def test_fits_in_threads_equal_fits_alone(share_rows):
+@pytest.mark.parametrize(("n_blas_threads", "atol"), [(1, 0), (2, 1e-9)])
+def test_fits_in_threads_equal_fits_alone(share_rows, n_blas_threads, atol):
+    """A fit may hold the whole process's BLAS to one thread, which changes others' last bits."""
     share_rows()
     X, z = large("c")
     models = [
@@ -42,11 +44,11 @@ def test_fits_in_threads_equal_fits_alone(share_rows):
         ElasticNet(0.01),
         LogisticRegression(optimizer="sgd", max_iter=1, tol=None, random_state=0),
     ]
-    with threadpool_limits(2), ThreadPoolExecutor(6) as pool:
+    with threadpool_limits(n_blas_threads), ThreadPoolExecutor(6) as pool:
         alone = [clone(model).fit(X, z > 0).coef_ for model in models]
         together = list(pool.map(lambda model: clone(model).fit(X, z > 0).coef_, models * 2))
     for a, b in zip(alone * 2, together, strict=True):
-        assert_array_equal(a, b)
+        assert_allclose(a, b, rtol=0, atol=atol)
 
 
 def test_ctrl_c_leaves_no_thread_at_work():

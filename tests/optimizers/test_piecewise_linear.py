@@ -140,11 +140,10 @@ def test_l1_gives_the_exact_zeros_of_a_linear_program():
 
 def test_an_svm_on_text_runs_dual_cd_and_leaves_the_intercept_unpenalised():
     X, z = text()
-    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
     y = z > np.quantile(z, 0.85)
     ours = GeneralizedClassifier(ALPHA, loss="hinge").fit(X, y)
-    theirs = SVC(kernel="linear", C=1 / (len(y) * ALPHA), tol=1e-9).fit(X, y)
-    at_theirs = ours.cost(X, y, coef=theirs.coef_.toarray(), intercept=theirs.intercept_)
+    theirs = SVC(kernel="linear", C=1 / (len(y) * ALPHA), tol=1e-9).fit(X.toarray(), y)
+    at_theirs = ours.cost(X, y, coef=theirs.coef_, intercept=theirs.intercept_)
     assert ours.optimizer_ == "dual_cd" and ours.cost(X, y) == pytest.approx(at_theirs, rel=2e-6)
 
 
