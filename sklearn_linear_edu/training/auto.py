@@ -138,15 +138,16 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
 
 def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
     """For the hinge and quantile losses, the solvers that need no smoothing."""
-    t, penalty, interior_point = Timings(J), J.penalty, optimizers.InteriorPoint()
+    from ..optimizers.piecewise_linear import n_coupled_outputs
+
+    t, coupled, interior_point = Timings(J), n_coupled_outputs(J), optimizers.InteriorPoint()
     # The seconds for one step that factors a matrix, as the attempt after the sweeps would.
-    coupled = t.K if penalty.has_groups else 1  # the outputs that share one matrix
     by_columns = t.K * (t.gram(t.P) + t.factor(coupled * t.P) / coupled)
     seconds = min(by_columns, t.K * (t.row_gram + t.factor(coupled * t.N) / coupled))
     can_use_interior_point = seconds < np.inf and not interior_point.obstacle(J)
     is_slow = t.N < t.P or seconds > SLOW_STEP * t.evaluation
     # Under L1 alone, or no penalty, the cost is a linear program, which sweeps are slow to finish.
-    is_mostly_curved = coupled > 1 or penalty.curved.mean() >= 1 / 2
+    is_mostly_curved = coupled > 1 or J.penalty.curved.mean() >= 1 / 2
     if (is_slow and is_mostly_curved) or not can_use_interior_point:
         # The sweeps may take about as long as the next attempt would.
         n_steps = INTERIOR_POINT_STEPS if can_use_interior_point else SMOOTHED_NEWTON_STEPS
