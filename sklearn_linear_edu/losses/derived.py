@@ -91,6 +91,18 @@ class Derived:
         best = self.best_scores(y)
         return np.sign(best) * (best * self.derivative(1.05 * best, y) < 0)
 
+    def flat_side(self, y: Array) -> Array:
+        """Return 1 or -1 where the loss never rises as the score goes that way, and otherwise 0.
+
+        Beside the directions of recession, this covers a loss that reaches 0 and stays there, as
+        the hinge does.
+        """
+        best = self.best_scores(y)
+        far = 1e3 * (1 + np.abs(best))
+        with np.errstate(all="ignore"):
+            above, below = self.derivative(best + far, y), self.derivative(best - far, y)
+        return 1.0 * (above <= 0) - 1.0 * (below >= 0)
+
     def margins(self, z: Array, y: Array) -> Array:
         """Return how far each score lies along its direction of recession.
 

@@ -135,13 +135,18 @@ class Hessian:
         """Return H v. If H is ill-conditioned and has needed its root R, use R'(R v)."""
         return self.root @ v @ self.root if "root" in vars(self) else self.matrix @ v
 
-    def factor_over(self, subset: Array) -> Factor:
-        """The factor for some of the weights, given as a mask over ``theta[mask]``."""
+    def factor_over(self, subset: Array, C: Array | None = None) -> Factor:
+        """The factor of H, or of H + C'C, for some weights, given as a mask over theta[mask]."""
         indices = np.flatnonzero(subset)
         H = self.matrix if subset.all() else principal(self.matrix, indices)
+        C = np.empty((0, len(indices))) if C is None else C[subset][:, subset]
+
+        def root() -> Array:
+            return np.vstack([self.root[:, indices], C])
+
         # A root leads to an SVD, which is too expensive for many weights.
-        root = (lambda: self.root[:, indices]) if len(indices) <= MAX_SVD_WEIGHTS else None
-        return Factor(H, root, self.noise[indices])
+        affordable = root if len(indices) <= MAX_SVD_WEIGHTS else None
+        return Factor(H + C.T @ C if len(C) else H, affordable, self.noise[indices])
 
 
 def independent_parts(J: Objective, point: Point, mask: Array) -> Iterator[tuple[Part, Hessian]]:

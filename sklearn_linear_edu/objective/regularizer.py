@@ -211,9 +211,13 @@ class Regularizer:
     def slope_along(self, theta: Array, step: Array, length: float) -> float:
         """Return the derivative of ``value`` along the step, at theta + length * step.
 
-        For the non-smooth part we use its mean slope over the whole step.
+        For the non-smooth part we use its mean slope over the whole step. Beyond that step's end,
+        we use its mean slope over the second half of the way.
         """
-        chord = self.nonsmooth_change(theta, step)
+        begin, end = (0.0, 1.0) if length <= 1 else (length / 2, length)
+        if length > 1 and (self.positive & (theta + length * step < 0)).any():
+            return np.inf
+        chord = self.nonsmooth_change(theta + begin * step, (end - begin) * step) / (end - begin)
         return chord + float((self.l2 * (theta + length * step) * step).sum())
 
     def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:

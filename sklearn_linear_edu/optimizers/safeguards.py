@@ -65,8 +65,9 @@ class Safeguarded(WithCurvatureFloor):
         super().plan_search(point, step)
         J = self.J
         if self.floor or self.for_outliers:
-            # Beyond the whole step, only a smooth penalty or L1 has a slope that we can compute.
-            may_extend = J.penalty.l1 is not None if self.for_outliers else J.penalty.smooth
+            # Going beyond the whole step would move the weights that it sets to 0 away from 0
+            # again. Only outliers make that worthwhile.
+            may_extend = self.for_outliers or J.penalty.smooth
             return step, Search(exact_up_to=1e40 if may_extend else 1.0)
         times_too_long = self._times_too_long(point, step.direction)
         self.was_limited = times_too_long > 1
@@ -85,8 +86,8 @@ class Safeguarded(WithCurvatureFloor):
             self.is_finished = np.array_equal(point.theta, before.theta)
         else:
             point = self._review_curved(before, move)
+        self.is_finished |= self._is_too_slow(point) and not (move.length == 1 and self._saturates)
         self.decrease_before = self.decrease
-        self.is_finished |= self._is_too_slow(point)
         self.is_finished |= self.has_successor and len(self.costs) >= self.max_steps
         return point
 
@@ -131,11 +132,18 @@ class Safeguarded(WithCurvatureFloor):
         # Near the minimum each step squares the error, so a tiny step after a small one is the
         # last.
         is_squaring = decrease <= 1e-10 * before.cost and decrease <= 1e-4 * previous
-        # While rows are still saturating, steps shrink by a steady factor, too little to show in J.
-        is_saturating = not J.is_least_squares and 0.01 * previous < decrease < 0.95 * previous
         if is_squaring and J.penalty.smooth:  # under L1, the next step may still move a zero
             return True
-        return decrease <= cost_noise(J, before) and not is_saturating
+        return decrease <= cost_noise(J, before) and not self._saturates
+
+    @property
+    def _saturates(self) -> bool:
+        """Whether the steps shrink by a steady factor, as they do while some rows are saturating.
+
+        Such steps gain too little to show in J, but they may uncover a descent that those rows hid.
+        """
+        decrease, previous = self.decrease, self.decrease_before
+        return not self.J.is_least_squares and 0.01 * previous < decrease < 0.95 * previous
 
     def _is_too_slow(self, point: Point) -> bool:
         """A model that ``inner/multipliers.py`` cannot finish gives slow steps that gain little."""

@@ -11,6 +11,7 @@ and when they are "settled".
 
 from collections import Counter
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,8 @@ def hides_descent(J: Objective, theta: Array) -> bool:
         if settled and saturated_outliers(J, J.standardized, theta):
             # The other rows' gradient along such a column is lost in rounding.
             return True
-    elif J.is_least_squares:
+    elif J.is_least_squares or not J.data.reduce(partial(_has_flat_outlier, J.loss, J.outliers)):
+        # Each outlying row's loss rises on both sides, so no weight can move far along it.
         cost = J.at(theta).cost
         # With outliers in y too, J0 is no measure of a small cost.
         if cost < 1e-10 * J.null_cost or outlier_rounding(J, theta) > 1e-8 * cost:
@@ -55,9 +57,15 @@ def hides_descent(J: Objective, theta: Array) -> bool:
         if rounding_hides_penalty(J, theta):
             return True
     elif outlying_rows(J, J.outliers, theta, SAFE_DISTANCE).total():
-        # For the other losses we have no finer test, so every such result is checked.
+        # For such rows under the other losses we have no finer test, so the result is checked.
         return True
     return loses_rank(J)
+
+
+def _has_flat_outlier(loss: Loss, outliers: Any, rows: Rows) -> bool:
+    """Whether the loss of some outlying row is flat on one side."""
+    y = rows.y[outliers.distances(rows) > OUTLIER_RATIO]
+    return len(y) > 0 and bool(loss.flat_side(y).any())
 
 
 def rounding_hides_penalty(J: Objective, theta: Array) -> bool:

@@ -23,6 +23,7 @@ from ..data.matrix import BLOCK
 from ..data.moments import Moments
 from ..data.outliers import OUTLIER_RATIO, Outliers
 from ..data.rows import Rows
+from ..linalg.factor import EPS
 from ..objective.cost import Objective
 
 #: A row of weight s is moved to the distance REACH / sqrt(s), where it adds REACH widths to its
@@ -33,6 +34,8 @@ REACH = 2e7
 SIMILAR = 30
 #: Each correction of a score gains about 16 digits, and no entry is above 1e140, so 10 suffice.
 MOST_CORRECTIONS = 10
+#: A score is safe from rounding at this many times its estimated error. It is empirical.
+ROUNDING_MARGIN = 16
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,9 @@ class Winsorizer:
         """
         A, moved_in, y = map(np.concatenate, zip(*J.data.reduce(self._furthest_rows), strict=True))
         wanted, theta = moved_in @ theta.T, theta.copy()
+        if len(y) and not len(J.null_directions):
+            # Rounding blurs these rows' scores. If the loss is flat on one side, we aim there.
+            wanted += J.loss.flat_side(y) * ROUNDING_MARGIN * EPS * (np.abs(A) @ np.abs(theta).T)
         lengths, must_match = np.linalg.norm(A, axis=1), np.zeros(wanted.shape, bool)
         directions = A / lengths[:, None]
         for _ in range(MOST_CORRECTIONS):

@@ -26,6 +26,9 @@ from .active_factor import ActiveFactor
 from .active_set import solve_with_signs
 from .multipliers import by_multipliers
 
+#: The most Newton steps that follow the method of multipliers. They converge quadratically.
+ACTIVE_SET_STEPS = 3
+
 
 def exact_step(J: Objective, point: Point, mask: Array | None = None) -> Array:
     """The step to the model's minimum, moving only the weights in ``mask`` if one is given."""
@@ -65,7 +68,35 @@ def _proximal_minimum(
         return _by_active_sets(H, g, start, guess, cast(ElasticNet, penalty), noise)
     w, slope = start.copy(), g.copy()
     sweeps(penalty, H.matrix, slope, w, times=5)
-    return by_multipliers(H.matrix, g, start, w, penalty)
+    w = by_multipliers(H.matrix, g, start, w, penalty)
+    return _newton_on_active_set(H, g, start, w, penalty, noise)
+
+
+def _newton_on_active_set(
+    H: Hessian, g: Array, start: Array, w: Array, penalty: Regularizer, noise: float
+) -> Array:
+    """Improve w by Newton's method on the weights that are not 0, where the penalty is smooth.
+
+    The method of multipliers works on the matrix H, whose smallest eigenvalues may be lost to
+    rounding. These steps factor H from the rows if need be, and so can still see them.
+    """
+    by_column = -1, len(penalty.l2)  # a user's non-separable penalty needs the weights as a matrix
+    for _ in range(ACTIVE_SET_STEPS):
+        slope = g + H.times(w - start)
+        known = penalty.with_known_slope(w.reshape(by_column), slope.reshape(by_column))
+        active, penalty_slope = map(np.ravel, known)
+        if not active.any():
+            break
+        factor, step = H.factor_over(active, penalty.curvature_root(w)), np.zeros_like(w)
+        step[active] = -factor.solve((slope + penalty_slope)[active], noise)
+        for length in 0.25 ** np.arange(8):
+            move = penalty.clip(w + length * step) - w
+            if (slope + H.times(move) / 2) @ move + penalty.nonsmooth_change(w, move) < 0:
+                break
+        else:
+            break
+        w = w + move
+    return w
 
 
 def _first_guess(H: Hessian, g: Array, start: Array, penalty: Regularizer, noise: float) -> Array:
