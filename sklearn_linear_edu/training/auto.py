@@ -3,7 +3,7 @@
 ``optimizer="auto"`` takes the first of these that applies:
 
     problem                                                          algorithm
-    hinge or quantile, with L2 or groups, on wide or large sparse X  dual coordinate descent
+    hinge or quantile, with L2 or groups, if a factorisation is slow dual coordinate descent
     those losses otherwise, under a built-in penalty, in memory      the interior-point method
     those losses in memory, where that method cannot run             dual coordinate descent
     least squares or ridge, if X'X or XX' is quick to factor         the closed form
@@ -143,9 +143,11 @@ def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
     t, coupled, interior_point = Timings(J), n_coupled_outputs(J), optimizers.InteriorPoint()
     # The seconds for one step that factors a matrix, as the attempt after the sweeps would.
     by_columns = t.K * (t.gram(t.P) + t.factor(coupled * t.P) / coupled)
-    seconds = min(by_columns, t.K * (t.row_gram + t.factor(coupled * t.N) / coupled))
+    shares_row_gram = J.penalty.smooth and not t.sparse  # under L2, all steps use the same XX'
+    row_gram = t.row_gram / (INTERIOR_POINT_STEPS if shares_row_gram else 1)
+    seconds = min(by_columns, t.K * (row_gram + t.factor(coupled * t.N) / coupled))
     can_use_interior_point = seconds < np.inf and not interior_point.obstacle(J)
-    is_slow = t.N < t.P or seconds > SLOW_STEP * t.evaluation
+    is_slow = (t.N < t.P and not shares_row_gram) or seconds > SLOW_STEP * t.evaluation
     # Under L1 alone, or no penalty, the cost is a linear program, which sweeps are slow to finish.
     is_mostly_curved = coupled > 1 or J.penalty.curved.mean() >= 1 / 2
     if (is_slow and is_mostly_curved) or not can_use_interior_point:

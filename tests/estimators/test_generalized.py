@@ -158,3 +158,21 @@ def test_a_non_smooth_loss_with_a_group_penalty_on_very_many_weights():
     y, penalty = wide[:, 0] + wide[:, 1], GroupLasso(np.arange(1600) // 2)
     model = GeneralizedRegressor(0.15, loss="quantile", penalty=penalty).fit(wide, y)
     assert model.converged_ and np.abs(model.coef_).argmax() in (0, 1)
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(12000163, id="a perfect quantile fit"),
+        pytest.param(12000293, id="outliers of two sizes in one column"),
+        pytest.param(12000372, id="an outlying row on the margin"),
+        pytest.param(12000460, id="groups that only a factor of the rows can solve"),
+        pytest.param(12000537, id="a saturating row under a user's penalty"),
+    ],
+)
+def test_fits_with_outliers_reach_the_minimum_without_a_warning(seed):
+    assert outcome(general_case(seed, "small"), "auto", []) == "minimum"
+
+
+def test_the_rounding_of_an_outlying_row_excuses_no_miss_on_the_others():
+    assert outcome(general_case(12000982, "small"), "auto", []) not in FAULTS

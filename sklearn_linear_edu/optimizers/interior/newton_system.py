@@ -22,9 +22,14 @@ DAMPING = 1e-13
 
 
 class NewtonSystem:
-    """Factors the system once, to solve it for several right-hand sides."""
+    """Factors the system once, to solve it for several right-hand sides.
 
-    def __init__(self, A: Matrix, h: Array, d: Array, U: Array | None = None) -> None:
+    ``row_gram`` is A D^-1 A', if that is already known.
+    """
+
+    def __init__(
+        self, A: Matrix, h: Array, d: Array, U: Array | None = None, row_gram: Array | None = None
+    ) -> None:
         self.A, self.h, self.U, unpenalized = A, h, U, np.flatnonzero(d == 0)
         self.by_rows = A.shape[0] + len(unpenalized) < A.shape[1]
         if not self.by_rows:
@@ -35,7 +40,8 @@ class NewtonSystem:
             self.factor = _factor(matrix, d)
             return
         self.inverse_d, self.unpenalized = 1 / np.where(d > 0, d, np.inf), unpenalized
-        matrix = A.row_gram(self.inverse_d)
+        self.row_gram = A.row_gram(self.inverse_d) if row_gram is None else row_gram
+        matrix = self.row_gram.copy()
         if U is not None:
             Z = A.times(U)
             matrix += Z @ Z.T

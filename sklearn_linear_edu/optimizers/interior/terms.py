@@ -57,6 +57,8 @@ class Terms:
         self.size = np.average(np.abs(problem.corner), weights=self.width[: self.N]) or 1.0
         #: Whether the primal and the dual variables must move by the same fraction of their step.
         self.moves_together = bool(self.l2.any())
+        #: Without L1 terms, D is the same in every step, and so one A D^-1 A' serves them all.
+        self.row_gram: Array | None = None
 
     def residuals(self, w: Array) -> Array:
         return np.concatenate([self.problem.residuals(w), w[self.columns]])
@@ -129,7 +131,10 @@ class NewtonStep:
     def factored_system(self) -> NewtonSystem:
         terms, diagonal = self.terms, self.terms.l2.copy()
         diagonal[terms.columns] += self.h[terms.N :]
-        return NewtonSystem(terms.problem.A, self.h[: terms.N], diagonal)
+        system = NewtonSystem(terms.problem.A, self.h[: terms.N], diagonal, None, terms.row_gram)
+        if system.by_rows and not len(terms.columns):
+            terms.row_gram = system.row_gram
+        return system
 
     def towards(self, mu: float, predictor: Variables | None = None) -> Variables:
         return self.solve(mu, predictor, -self.gradient)
