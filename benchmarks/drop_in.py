@@ -1,4 +1,4 @@
-"""Run scikit-learn's own tests of its linear models, with our five classes in their place.
+"""Run scikit-learn's own tests of its linear models, with our classes in their place.
 
 The tests come from the installed package. A case counts if it fits one of ours, or would have but
 for an error, and is not skipped. This file is also the pytest plugin that makes the swap.
@@ -18,7 +18,10 @@ import sklearn.linear_model
 import sklearn_linear_edu as edu
 from sklearn_linear_edu.estimators.base import LinearModel
 
-NAMES = "LinearRegression", "Ridge", "Lasso", "ElasticNet", "LogisticRegression"
+NAMES = (
+    *("LinearRegression", "Ridge", "Lasso", "ElasticNet", "LogisticRegression"),
+    *("PoissonRegressor", "GammaRegressor", "TweedieRegressor", "QuantileRegressor"),
+)
 
 
 class Swap:
@@ -61,12 +64,13 @@ THEIRS = {name: getattr(sklearn.linear_model, name) for name in NAMES}
 
 
 def main() -> None:
-    swap, tests = Swap(), Path(sklearn.linear_model.__file__).with_name("tests")
+    swap, root = Swap(), Path(sklearn.linear_model.__file__).parent
+    tests = [str(root / "tests"), str(root / "_glm" / "tests")]
     with TemporaryDirectory() as empty:  # none of this project's settings for pytest
         (settings := Path(empty, "pytest.ini")).touch()
-        options = ["-c", str(settings), "--rootdir", str(tests), "-p", "no:cacheprovider"]
+        options = ["-c", str(settings), "--rootdir", str(root), "-p", "no:cacheprovider"]
         pytest.main(
-            [*options, "-qq", "--tb=no", "-rN", "--no-summary", *sys.argv[1:], str(tests)], [swap]
+            [*options, "-qq", "--tb=no", "-rN", "--no-summary", *sys.argv[1:], *tests], [swap]
         )
     kinds = Counter(re.sub(r"\[.*", "", name) for name in swap.failures)
     for name, count in kinds.most_common():

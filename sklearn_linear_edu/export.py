@@ -20,6 +20,8 @@ from sklearn.utils.validation import check_is_fitted
 from .basis import GaussianBasis, SigmoidBasis
 from .estimators.base import LinearModel
 from .estimators.compat import VERSION
+from .estimators.glm import GammaRegressor, TweedieRegressor
+from .estimators.quantile import QuantileRegressor
 from .estimators.weights import coefficients
 
 __all__ = ["to_sklearn"]
@@ -38,7 +40,8 @@ def to_sklearn(model: Any) -> Any:
     """A fitted copy that is made of scikit-learn's own classes, and predicts the same.
 
     The copy is for predicting. It has the penalty's strength, but no ``penalty_factor``, no other
-    loss and no mask for ``positive``, so fitting it again may give another model.
+    loss and no mask for ``positive``, and an offset is a column like any other, with the weight 1.
+    So fitting it again may give another model.
 
     Parameters
     ----------
@@ -203,6 +206,9 @@ def _regressor(model: Any) -> Any:
     on_mean = getattr(model, "alpha_scale", "") == "mean" and not np.ndim(alpha)
     mean = model._alpha_and_l1_ratio()[0] if on_mean else alpha / total
     if np.allclose(predict(_PROBE), _PROBE, rtol=1e-9, atol=0):
+        if isinstance(model, QuantileRegressor):
+            theirs = linear_model.QuantileRegressor(quantile=model.quantile, alpha=mean)
+            return _with_weights(theirs, model)
         if not np.any(alpha):
             theirs = linear_model.LinearRegression()
         elif l1_ratio == 1:
@@ -222,7 +228,14 @@ def _with_link(model: Any, link: Any, alpha: float) -> Any:
     """These keep private state, which a fit to one dummy row sets up."""
     shape = np.shape(getattr(model, "coef_", [0]))[:-1]
     if link is np.exp and not shape:
-        theirs = linear_model.PoissonRegressor(alpha=alpha, fit_intercept=False)
+        # All three predict e^z. The power decides only what their ``score`` measures.
+        power = model.power if isinstance(model, GammaRegressor | TweedieRegressor) else 1
+        named: dict[float, Any] = {
+            1: linear_model.PoissonRegressor(),
+            2: linear_model.GammaRegressor(),
+        }
+        theirs = named.get(power, linear_model.TweedieRegressor(power=power))
+        theirs.set_params(alpha=alpha, fit_intercept=False)
         return _with_weights(theirs.fit([[0.0]], [1.0]), model)
     theirs = TransformedTargetRegressor(
         transformer=FunctionTransformer(inverse_func=link, check_inverse=False), check_inverse=False

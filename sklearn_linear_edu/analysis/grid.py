@@ -12,9 +12,9 @@ from ..objective.point import Point
 from ..objective.rounding import gradient_noise
 from ..objective.units import units_of
 from ..outliers.targets import without_outlying_targets
+from ..training.alternation import fitted_constant, with_constant
 from ..training.job import Job
 from ..training.path import at_alpha
-from ..training.scale import fitted_scale, with_scale
 from ..training.train import train
 
 #: The grid of a wide classifier ends where the training loss is this fraction of that without
@@ -29,16 +29,16 @@ def alpha_grid(
 
     A search passes ``further`` > 1 to reach weaker penalties. If the penalty sets no weight to 0,
     the last alpha is divided by ``further``. Under L1, the grid goes on until it reaches the
-    columns of small scale, and until any L2 part is weak too. ``to_estimate`` is a loss whose scale
-    is estimated anew at each alpha.
+    columns of small scale, and until any L2 part is weak too. ``to_estimate`` is a loss whose
+    constant is estimated anew at each alpha.
     """
     D, m = len(J.moments.mean), J.moments
     variance, penalized = m.variance + (not J.intercept) * m.mean**2, ~J.penalty.unpenalized[:D]
     if not (penalized := penalized & (variance > 0)).any():
         raise ValueError("No feature that varies is penalised, so alpha changes nothing.")
     if to_estimate and J.penalty.strength.any():
-        # The first fit will have its penalised weights at 0, and so the scale of such a fit.
-        J = with_scale(J, to_estimate, fitted_scale(_held_at_zero(J), to_estimate))
+        # The first fit will have its penalised weights at 0, and so the constant of such a fit.
+        J = with_constant(J, to_estimate, fitted_constant(_held_at_zero(J), to_estimate))
     J = without_outlying_targets(J)
     # An L2 strength that equals the loss's curvature along a column about halves its weight.
     least, most = _curvature_range(J)

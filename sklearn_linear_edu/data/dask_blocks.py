@@ -56,7 +56,8 @@ class DaskBlocks(Dataset):
 
     blocks: list[tuple[Any, Any, Any]]
     #: The (y, weight) of the same rows, in a graph that need not compute X.
-    targets: list[tuple[Any, Any]]
+    #: It is None if every pass needs X, because X holds the offset.
+    targets: list[tuple[Any, Any]] | None
     #: Turns a block's three parts into ``Rows``. Given None for X, it leaves X out.
     read: Callable[[Any, Any, Any], Rows | None]
     n_rows: int = 0
@@ -80,7 +81,12 @@ class DaskBlocks(Dataset):
     def reduce_targets(
         self, f: Callable[[Rows], T], combine: Callable[..., Any] = operator.add
     ) -> T:
+        if self.targets is None:
+            return self.reduce(f, combine)
         return replace(self, blocks=[(None, *parts) for parts in self.targets]).reduce(f, combine)
 
     def map(self, f: Callable[[Rows], Rows]) -> "DaskBlocks":
         return replace(self, steps=(*self.steps, f))
+
+    def always_reading_x(self) -> "DaskBlocks":
+        return replace(self, targets=None)

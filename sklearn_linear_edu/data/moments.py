@@ -43,6 +43,8 @@ class Moments:
     #: Where most of each column's values lie. It is gathered here only if a separate pass over the
     #: data would be expensive, as with Dask.
     bulk: Bulk | None = None
+    #: Whether the rows have an offset, be it added to the scores or subtracted from y.
+    has_offset: bool = False
 
     @classmethod
     def of(cls, rows: Rows, with_bulk: bool = False) -> "Moments":
@@ -65,6 +67,7 @@ class Moments:
             y_largest=max(rows.y.max(), -rows.y.min()),
             n_absent=rows.n_rows - int(np.count_nonzero(rows.weight)),
             bulk=bulk,
+            has_offset=rows.offset is not None or rows.subtracted is not None,
         )
 
     @property
@@ -96,9 +99,8 @@ class Moments:
         y_largest = max(self.y_largest, other.y_largest)
         bulk = self.bulk and other.bulk and self.bulk + other.bulk
         eps = np.maximum(self.eps, other.eps)
-        return Moments(
-            total, *x, *y, eps, self.single, min_weight, max_weight, y_largest, n_absent, bulk
-        )
+        both = Moments(total, *x, *y, eps, self.single, min_weight, max_weight, y_largest)
+        return replace(both, n_absent=n_absent, bulk=bulk, has_offset=self.has_offset)
 
 
 def _precision(X: Storage) -> Array:

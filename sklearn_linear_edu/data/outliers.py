@@ -152,11 +152,8 @@ class Outliers:
 
     def without(self, rows: Rows) -> Rows:
         """Return the rows with the weights of the most outlying ones set to 0."""
-        return Rows(
-            rows.X,
-            rows.y,
-            rows.weight * (self.distances(rows) <= self.excess.max() / OUTLIER_RATIO),
-        )
+        is_usual = self.distances(rows) <= self.excess.max() / OUTLIER_RATIO
+        return rows.replace(weight=rows.weight * is_usual)
 
     def count(self, rows: Rows) -> int:
         """Return the number of outlying rows."""

@@ -58,14 +58,30 @@ class Dataset(ABC):
     def map(self, f: Callable[["Rows"], "Rows"]) -> "Dataset":
         """The data set of f applied to each block."""
 
+    def always_reading_x(self) -> "Dataset":
+        """The same data, for which ``reduce_targets`` does not leave X out."""
+        return self
+
 
 class Rows(Dataset):
-    """One block in memory: a matrix X, N x K targets, and each row's fraction of all the weight."""
+    """One block in memory: a matrix X, N x K targets, and each row's fraction of all the weight.
+
+    ``offset`` is an N x 1 array of known terms, which are added to the scores. For a loss of the
+    residual z - y, it is the same to subtract them from y, and the solvers for least squares need
+    that form. Such rows have no ``offset``, and ``subtracted`` records what y has lost.
+    """
 
     in_memory = True
 
-    def __init__(self, X: Any, y: Array, weight: Array) -> None:
-        self.X, self.y, self.weight = X, y, weight
+    def __init__(
+        self,
+        X: Any,
+        y: Array,
+        weight: Array,
+        offset: Array | None = None,
+        subtracted: Array | None = None,
+    ) -> None:
+        self.X, self.y, self.weight, self.offset, self.subtracted = X, y, weight, offset, subtracted
         (self.n_rows, self.n_columns), self.n_stored = X.shape, X.n_stored
         self.longest_block, self.y_ndim, self.n_targets = len(y), y.ndim, prod(y.shape[1:])
 
@@ -75,11 +91,49 @@ class Rows(Dataset):
     def map(self, f: Callable[["Rows"], "Rows"]) -> "Rows":
         return f(self)
 
+    def replace(self, **changes: Any) -> "Rows":
+        """The same rows, with some of the constructor's arguments changed."""
+        names = "X", "y", "weight", "offset", "subtracted"
+        return Rows(**{name: getattr(self, name) for name in names} | changes)
+
+    def take(self, rows: Array | slice) -> "Rows":
+        """Some of the rows. Their weights stay as they are."""
+        arrays = self.y, self.weight, self.offset, self.subtracted
+        y, weight, offset, subtracted = (each if each is None else each[rows] for each in arrays)
+        return self.replace(
+            X=self.X.take_rows(rows), y=y, weight=weight, offset=offset, subtracted=subtracted
+        )
+
+    def with_offset_subtracted(self) -> "Rows":
+        """The rows with the same residuals z - y, and no offset in z."""
+        return self.replace(y=self.y - self.offset, offset=None, subtracted=self.offset)
+
+    def with_offset_restored(self) -> "Rows":
+        """Undo ``with_offset_subtracted``, for code that shows y or the predictions."""
+        if self.subtracted is None:
+            return self
+        return self.replace(y=self.y + self.subtracted, offset=self.subtracted, subtracted=None)
+
     def scores(self, theta: Array) -> Array:
-        """X theta'. A row of weight 0 gets 0, so that no loss can overflow on it."""
-        Z = self.X.times(theta)
+        """X theta' + offset. A row of weight 0 gets 0, so that no loss can overflow on it."""
+        return self.plus_offset(self.score_changes(theta))
+
+    def score_changes(self, step: Array) -> Array:
+        """X step', by which a step in the weights changes the scores."""
+        U = self.X.times(step)
         if len(self.absent):
-            Z[self.absent] = 0.0
+            U[self.absent] = 0.0
+        return U
+
+    def constant_scores(self, intercepts: Array | float) -> Array:
+        """The scores of a model that uses no feature."""
+        return self.plus_offset(intercepts + 0 * self.y)
+
+    def plus_offset(self, Z: Array) -> Array:
+        if self.offset is None:
+            return Z
+        Z = Z + self.offset
+        Z[self.absent] = 0.0
         return Z
 
     @cached_property

@@ -19,6 +19,7 @@ from ..objective.cost import Objective
 from ..optimizers.registry import by_name
 from ..penalties import L1, Penalty
 from . import fitting, labels, parameters, resume
+from .columns import excluded_columns
 from .compat import CallbackSupportMixin, check_requested, with_callbacks
 from .fitted import theta_of
 from .inputs import computed, is_dask, read_features
@@ -34,6 +35,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     fit_intercept: bool
     optimizer: Any
     positive: Any = False
+    offset: Any = None
     tol: Any
     coef_: Array
     intercept_: Any
@@ -45,6 +47,8 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     #: Whether, under "auto", a number for ``tol`` can ask for more than the default, but not less.
     _tol_only_tightens = False
     _ignored_in_fit: tuple[str, ...] = ()
+    #: Whether its loss may refuse a y that has passed the general checks, as Poisson's does.
+    _restricts_targets = False
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments. scikit-learn needs each signature written out."""
@@ -231,9 +235,10 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         problem = problem_of(model, X, y, sample_weight, reset, classes)
         with np.errstate(over="ignore"):
             point = problem.J.at(theta_of(model, problem, coef, intercept))
-        if problem.excluded is not None:  # any weight but 0 has an infinite penalty there
+        if (excluded := excluded_columns(model, model.n_features_in_)) is not None:
+            # Any weight but 0 has an infinite penalty there.
             weights = np.atleast_2d(labels.by_column(model, "coef", coef))
-            point = replace(point, cost=np.inf) if weights[:, problem.excluded].any() else point
+            point = replace(point, cost=np.inf) if weights[:, excluded].any() else point
         return problem, point
 
     def cost(

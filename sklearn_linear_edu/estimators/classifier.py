@@ -29,6 +29,7 @@ class Classifier(ClassifierMixin, LinearModel):
     multi_class: str
     class_weight: Any
     classes_: Array
+    _read_y = staticmethod(read_labels)
 
     @property
     def _scheme(self) -> str:

@@ -10,6 +10,7 @@ from .._arguments import FLAG
 from .._typing import Array
 from ..penalties import Penalty
 from .labels import by_column, check_numbered_columns, names_columns
+from .offsets import offset_column
 
 
 def penalty_factors(model: Any, n_features: int) -> Array:
@@ -25,7 +26,8 @@ def penalty_factors(model: Any, n_features: int) -> Array:
         raise ValueError(f"{wanted}, not {model.penalty_factor!r}.") from error
     if factor.shape != (n_features,) or not (factor >= 0).all():
         raise ValueError(f"{wanted}, not {model.penalty_factor!r}.")
-    return factor
+    # J's column for an offset is empty, so its factor means nothing. 1 keeps it like the others.
+    return np.where(np.arange(n_features) == offset_column(model, n_features), 1.0, factor)
 
 
 def excluded_columns(model: Any, n_features: int) -> Array | None:
@@ -61,6 +63,8 @@ def penalty_by_column(model: Any, penalty: Penalty) -> Penalty:
         if not names_columns(value):
             continue
         if parameter in penalty.by_column_name:
+            if (offset := offset_column(model, model.n_features_in_)) is not None and columns:
+                value = _naming(model.feature_names_in_[offset], value)
             ordered[parameter] = by_column(model, f"The penalty's {parameter}", value)
         elif not isinstance(value, Mapping) and set(value.keys()) == columns:
             ordered[parameter] = value[model.feature_names_in_]  # a user's penalty keeps a Series
@@ -68,6 +72,14 @@ def penalty_by_column(model: Any, penalty: Penalty) -> Penalty:
         penalty = copy(penalty)
         penalty.__dict__.update(ordered)
     return penalty
+
+
+def _naming(offset_name: str, values: Any) -> Any:
+    """Add an entry for the offset, which has no penalty, and so need not have been named."""
+    by_name = dict(values.items())
+    if offset_name in by_name or not by_name:
+        return values
+    return by_name | {offset_name: next(iter(by_name.values()))}  # any valid value will do
 
 
 def check_column_order(model: Any, X: Any) -> None:

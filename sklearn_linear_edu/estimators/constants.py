@@ -1,4 +1,4 @@
-"""Turn ``alpha="auto"`` and ``delta="auto"`` into numbers, which suit the units of y.
+"""Turn ``alpha="auto"``, and a loss's "auto" constant, into numbers that suit y and its units.
 
 The numbers are kept in ``alpha_``, ``l1_ratio_`` and ``loss_``. They are found before the fit, so
 every optimizer minimises the same cost.
@@ -15,11 +15,12 @@ from .._arguments import is_one_of
 from .._typing import Array
 from ..data.rows import Dataset
 from ..losses import Loss
+from ..losses.robust_scale import geometric_mean, log_sums
 from ..objective.cost import Objective
-from ..objective.units import Units, residuals_at, robust_scale, units_of
+from ..objective.units import Units, units_of
 from ..outliers.targets import without_outlying_targets
 from ..penalties.base import total
-from ..training.scale import fitted_scale, scale_without_features, with_scale
+from ..training.alternation import estimator_for, fitted_constant, sample_at, with_constant
 from .loss_names import loss_named
 from .parameters import UNIT_ALPHA, penalty_of
 from .problem import build
@@ -33,7 +34,7 @@ ENOUGH_ROWS = 20
 def set_unitless(model: Any) -> None:
     """Set the numbers that the user gave, and for "auto" those that suit a y without units."""
     loss = deepcopy(loss_named(model.loss))
-    model.loss_ = loss.with_scale(None) if loss.needs_scale() else loss
+    model.loss_ = loss.with_constant(np.ones(1)) if loss.needs_constant() else loss
     model.alpha_, model.l1_ratio_ = model._given_alpha_and_l1_ratio()
     model._constants_for = _settings(model)
 
@@ -41,7 +42,7 @@ def set_unitless(model: Any) -> None:
 def _settings(model: Any) -> dict[str, str]:
     """Describe the kinds of loss and penalty that ``loss_`` and ``alpha_`` are estimated for."""
     loss, l1_ratio = loss_named(model.loss), model._given_alpha_and_l1_ratio()[1]
-    of_loss = f"{type(loss).__name__}, auto={loss.needs_scale()}"
+    of_loss = f"{type(loss).__name__}, auto={loss.needs_constant()}"
     of_penalty = f"{type(model.penalty).__name__}, auto={is_one_of(model.alpha, 'auto')}"
     return {"loss_": of_loss, "alpha_": f"{of_loss}, {of_penalty}, l1_ratio={l1_ratio}"}
 
@@ -61,7 +62,7 @@ def depend_on_y(model: Any) -> bool:
         return False
     # The squared loss and an L2 penalty change alike with the units of y.
     is_ridge = loss.is_least_squares and l1_ratio == 0
-    return loss.needs_scale() or (is_one_of(model.alpha, "auto") and alpha > 0 and not is_ridge)
+    return loss.needs_constant() or (is_one_of(model.alpha, "auto") and alpha > 0 and not is_ridge)
 
 
 def loss_to_estimate(model: Any) -> Loss | None:
@@ -69,22 +70,22 @@ def loss_to_estimate(model: Any) -> Loss | None:
     if not (hasattr(model, "loss") and depend_on_y(model)):
         return None
     loss = loss_named(model.loss)
-    return loss if loss.needs_scale() else None
+    return loss if loss.needs_constant() else None
 
 
 def estimate(model: Any, data: Dataset, encoding: Encoding, with_features: bool = True) -> None:
-    """Set the constants from the data. Unless ``with_features``, delta comes from y alone."""
+    """Set the constants from the data. Unless ``with_features``, the loss's needs no fit."""
     J, loss = build(model, data, replace(encoding, loss=model.loss_)).J, loss_named(model.loss)
-    if loss.needs_scale():
-        J = with_scale(J, loss, scale_without_features(J))
+    if loss.needs_constant():
+        J = with_constant(J, loss, estimator_for(J, loss).first)
         model.loss_ = J.loss
     if is_one_of(model.alpha, "auto"):
         # One huge y hardly changes a robust fit, so it must not weaken that fit's penalty either.
         _set_alpha(model, J, units_of(without_outlying_targets(J)))
-    if loss.needs_scale() and with_features:
+    if loss.needs_constant() and with_features:
         shape = J.shape[0], len(J.moments.mean)
         J = replace(J, penalty=penalty_of(model, shape, encoding.total))
-        model.loss_ = loss.with_scale(fitted_scale(J, loss))
+        model.loss_ = loss.with_constant(fitted_constant(J, loss))
 
 
 def estimate_from_chunk(
@@ -97,15 +98,17 @@ def estimate_from_chunk(
     """
     loss, running = loss_named(model.loss), dict(running)
 
-    def averaged(name: str, sizes: Array) -> Array:
-        """Add these sizes to the running sums of logarithms, and return the geometric mean."""
-        shown = sizes > 0
-        new = np.array([shown * np.log(np.where(shown, sizes, 1.0)), shown]) * J.n_weighted
-        log_sum, n_rows = running[name] = running.get(name, 0.0) + new
-        return np.exp(log_sum / np.maximum(n_rows, 1))
+    def summed(name: str, new: Array) -> Array:
+        running[name] = running.get(name, 0.0) + new
+        return running[name]
 
-    if loss.needs_scale():
-        J = with_scale(J, loss, averaged("scale", robust_scale(*residuals_at(J, theta))))
+    def averaged(name: str, sizes: Array) -> Array:
+        return geometric_mean(summed(name, log_sums(sizes, J.n_weighted)))
+
+    if loss.needs_constant():
+        estimator = loss.constant_estimator
+        sums = summed("scale", estimator.sums(sample_at(J, theta)))
+        J = with_constant(J, loss, estimator.from_sums(sums))
         model.loss_ = J.loss
     if is_one_of(model.alpha, "auto"):
         own = units_of(J, theta)

@@ -40,12 +40,19 @@ alpha_, l1_ratio_ : float
     ``alpha="auto"``, an elastic net's two parts each follow the units of y, so ``l1_ratio_``
     differs from ``l1_ratio``.
 loss_ : Loss
-    A copy of the loss with its estimated constants, such as ``loss_.delta``.
+    A copy of the loss with its estimated constants, such as ``loss_.delta`` or ``loss_.theta``.
 """
 
 _POSITIVE = """
 positive : bool, list of column names or mask, default=False
     Keep every weight at 0 or above, or those of these columns. The intercept is unconstrained.
+"""
+
+_OFFSET = """
+offset : str, int or None, default=None
+    The name or position of a column of X that is added to the score as it is, such as the logarithm
+    of each row's exposure. Its weight is fixed at 1, which ``coef_`` shows, and is not penalised.
+    Earlier steps of a Pipeline must pass it through unchanged. A classifier must have two classes.
 """
 
 _TRAINING = """
@@ -131,6 +138,7 @@ _SECTIONS = {
     "generalized": _GENERALIZED,
     "constants": _CONSTANTS,
     "positive": _POSITIVE,
+    "offset": _OFFSET,
     "training": _TRAINING,
     "compatibility": (
         "Accepted for compatibility with scikit-learn. ``optimizer`` chooses the algorithm."

@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 
 from ..data import memory
 from ..data.rows import Dataset
+from ..losses.derived import r2
 from ..objective.certificate import certify
 from ..objective.cost import Objective
 from ..training.diagnosis import diagnose
@@ -117,6 +118,7 @@ def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
         tol_only_tightens=model._tol_only_tightens and optimizer is None,
         keep_path=model.keep_path,
         classifies=isinstance(model, ClassifierMixin),
+        metric=r2 if isinstance(model, ClassifierMixin) else model._metric(),
     )
 
 

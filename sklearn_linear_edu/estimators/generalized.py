@@ -1,10 +1,7 @@
 """A regressor and a classifier that take any loss and any penalty."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from .._arguments import is_one_of, one_of
 from ..data.rows import Dataset
@@ -31,6 +28,7 @@ class _Generalized(LinearModel):
     alpha_: float
     l1_ratio_: float
     loss_: Loss
+    _restricts_targets = True
     _rules = RULES | {"alpha": RULES["alpha"] | one_of("auto"), "loss": ANY_LOSS}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -45,7 +43,7 @@ class _Generalized(LinearModel):
     def _loss(self) -> Loss:
         """The loss as it is set now, with the fit's estimates in the place of "auto"."""
         loss = self._loss_named(self.loss)
-        estimated = loss.needs_scale() and constants.is_current(self, "loss_")
+        estimated = loss.needs_constant() and constants.is_current(self, "loss_")
         return loss.with_constants_of(self.loss_) if estimated else loss
 
     def _penalty(self) -> Penalty:
@@ -108,10 +106,11 @@ class GeneralizedRegressor(_Generalized, Regressor):
     ----------
     %(generalized)s
     loss : str or Loss, default="squared"
-        "squared", "huber", "quantile", "poisson", "logistic" (for proportions from 0 to 1), or an
-        object from ``sklearn_linear_edu.losses`` or of your own. ``predict`` gives its prediction:
-        e^z for "poisson".
+        "squared", "huber", "quantile", "logistic" (for proportions from 0 to 1), one of the losses
+        that predict e^z ("poisson", "negative_binomial", "gamma", "tweedie"), or an object from
+        ``sklearn_linear_edu.losses`` or of your own. ``predict`` gives its prediction.
     %(positive)s
+    %(offset)s
     %(training)s
 
     Attributes
@@ -138,6 +137,7 @@ class GeneralizedRegressor(_Generalized, Regressor):
         alpha_scale: str = "mean",
         penalty_factor: Any = None,
         positive: Any = False,
+        offset: str | int | None = None,
         fit_intercept: bool = True,
         optimizer: Any = "auto",
         learning_rate: float | str = "auto",
@@ -156,16 +156,6 @@ class GeneralizedRegressor(_Generalized, Regressor):
     ) -> None:
         self._store(locals())
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        with suppress(ValueError, TypeError):  # fit reports a bad loss
-            loss = self._loss()
-            loss.check_targets(np.ones((1, 1)))
-            tags.target_tags.positive_only = True
-            loss.check_targets(-np.ones((1, 1)))
-            tags.target_tags.positive_only = False
-        return tags
-
 
 @with_shared_docs
 class GeneralizedClassifier(_Generalized, Classifier):
@@ -178,6 +168,7 @@ class GeneralizedClassifier(_Generalized, Classifier):
         "logistic", "softmax", "hinge", "squared_hinge", any loss of the regressor, or an object of
         your own. It sees y as 0 or 1. ``predict_proba`` exists if it gives probabilities.
     %(positive)s
+    %(offset)s
     multi_class : {"multinomial", "ovr"}, default="multinomial"
         For "logistic" on three classes or more: one softmax model, or one model for each class. Any
         other loss but "softmax" has one for each class.
@@ -209,6 +200,7 @@ class GeneralizedClassifier(_Generalized, Classifier):
         alpha_scale: str = "mean",
         penalty_factor: Any = None,
         positive: Any = False,
+        offset: str | int | None = None,
         multi_class: str = "multinomial",
         class_weight: Any = None,
         fit_intercept: bool = True,

@@ -96,6 +96,17 @@ def read_targets(y: Any) -> Array:
         ) from error
 
 
+def read_one_target(y: Any) -> Array:
+    """The y of a regressor that takes one target, as float64 of one dimension."""
+    array = read_targets(y)
+    if array.ndim == 2 and array.shape[1] > 1:
+        raise ValueError(
+            f"y should be a 1d array, but has shape {array.shape}. For several targets, use "
+            "GeneralizedRegressor."
+        )
+    return array if array.ndim == 1 else column_or_1d(array, warn=True)
+
+
 def read_labels(y: Any) -> Array:
     """A classifier's y, as one label a row."""
     labels = _as_array(y)

@@ -32,6 +32,7 @@ from ..optimizers.schedules import SCHEDULES
 from ..penalties import L1, Penalty
 from ..penalties.checks import check_penalty
 from .columns import held_positive, penalty_by_column, penalty_factors
+from .offsets import OFFSET, offset_column
 
 #: What ``alpha="auto"`` is for a y without units. It is the default of scikit-learn's SGD models.
 UNIT_ALPHA = 1e-4
@@ -52,6 +53,7 @@ RULES: dict[str, Rule] = {
         "a list of column names, or a mask",
     ),
     "C": Rule(lambda v: not is_given(v), "None") | number(lambda v: v > 0, "a number above 0"),
+    "offset": OFFSET,
     "multi_class": one_of("multinomial", "ovr"),
     "class_weight": one_of(None, "balanced") | Rule(lambda v: isinstance(v, dict), "a dict"),
     "learning_rate": one_of("auto") | POSITIVE,
@@ -151,9 +153,15 @@ def penalty_of(model: Any, shape: tuple[int, int], total_weight: float) -> Regul
     parts = penalty, l1_ratio * each, (1 - l1_ratio) * each, positive, unit
     if penalty.piecewise_linear or not each.any():
         return ElasticNet(L1(), *parts[1:])
+    if (offset := offset_column(model, n_features)) is not None:
+        # Any other penalty must not see the offset's empty column. L2 holds its weight at 0.
+        parts[1][offset], parts[2][offset], factor = 0.0, strength, factor.copy()
+        factor[offset] = 0.0
     if penalty.elementwise:
         return Regularizer(*parts)
     if (labels := penalty.column_groups(n_features)) is not None:
+        if offset is not None:  # it must not count towards the size of a group
+            labels = np.where(np.arange(n_features) == offset, labels.max() + 1, labels)
         from ..objective.group_norms import GroupNorms
 
         return GroupNorms.of(Regularizer(*parts), factor, strength, labels)

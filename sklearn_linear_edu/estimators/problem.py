@@ -20,7 +20,8 @@ from ..objective.baseline import baseline_of, check
 from ..objective.cost import Objective
 from ..training.diagnosis import column_name
 from .columns import check_column_order, excluded_columns
-from .inputs import as_rows, computed, is_dask, read_features, read_labels, read_targets
+from .inputs import as_rows, computed, is_dask, read_features
+from .offsets import offset_column, refuse_scaled_offset, with_offset_split_off
 from .parameters import check_parameters, penalty_of, strength_of
 from .row_labels import check_rows_match
 from .targets import Encoding
@@ -44,8 +45,10 @@ class Problem:
     dtype: Any
     #: If J has fewer columns than X, this maps J's weights back to the columns of X.
     basis: Basis | None = None
-    #: The columns whose penalty factor is infinite. J holds zeros in their place.
+    #: The columns whose weights are not fitted, because their penalty factor is infinite or they
+    #: are the offset. J holds zeros in their place.
     excluded: Array | None = None
+    offset_column: int | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -74,9 +77,10 @@ class Problem:
         A class of weight 0 gets zero coefficients, and an intercept that keeps its score well below
         every row's best score. With several sets of weights, the last set decides that intercept.
         """
-        return self.widen(
-            self._with_all_classes(self._without_rounding_intercepts(self._without_excluded(theta)))
-        )
+        theta = self._without_rounding_intercepts(self._without_excluded(theta))
+        if self.offset_column is not None:
+            theta[..., self.offset_column] = 1.0
+        return self.widen(self._with_all_classes(theta))
 
     def _without_rounding_intercepts(self, theta: Array) -> Array:
         """Set an intercept to exactly 0 if it is only rounding error and its coefficients are 0.
@@ -146,15 +150,18 @@ def _least_best_score(theta: Array, rows: Rows) -> float:
 
 def read(model: Any, X: Any, y: Any, sample_weight: Any, reset: bool) -> Dataset:
     """The checked data, with labels and weights as given."""
-    read_y = read_labels if isinstance(model, ClassifierMixin) else read_targets
+    read_y = model._read_y
     check_column_order(model, X)
     if is_dask(X):
         from .distributed import read_blocks
 
-        return read_blocks(model, X, y, sample_weight, reset, read_y)
-    check_rows_match(X=X, y=y, sample_weight=sample_weight)
-    y, sample_weight = computed(y, sample_weight)
-    return as_rows(read_features(model, X, reset), read_y(y), sample_weight)
+        data: Dataset = read_blocks(model, X, y, sample_weight, reset, read_y)
+    else:
+        check_rows_match(X=X, y=y, sample_weight=sample_weight)
+        y, sample_weight = computed(y, sample_weight)
+        data = as_rows(read_features(model, X, reset), read_y(y), sample_weight)
+    refuse_scaled_offset(model, data)
+    return data
 
 
 def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> Problem:
@@ -164,9 +171,7 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
             "All sample weights (or class weights) are zero, so there is nothing to fit."
         )
     _check_size(model, data, encoding)
-    if (excluded := excluded_columns(model, data.n_columns)) is not None:
-        data = data.map(partial(_with_empty_columns, excluded))
-    encoded = data.map(partial(encoding.apply, bool(model.fit_intercept)))
+    encoded, excluded, offset = _encoded(model, data, encoding)
     try:
         moments = encoded.reduce(partial(Moments.of, with_bulk=not data.in_memory))
     except BadColumn as error:
@@ -186,19 +191,41 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
             "positive means nothing in a softmax, where only differences between the classes' "
             'weights count. Use multi_class="ovr", or two classes.'
         )
-    # The estimators without a ``loss`` parameter accept every y that has passed the checks so far.
-    if hasattr(model, "loss"):
+    if model._restricts_targets:
         encoded.reduce_targets(partial(check, loss))
     baseline = baseline_of(loss, encoded, moments)
     J = Objective(encoded, loss, penalty, bool(model.fit_intercept), moments, baseline)
     dtype = np.float32 if moments.single else np.float64
-    return Problem(J, encoding, data.y_ndim == 1, dtype, excluded=excluded)
+    return Problem(J, encoding, data.y_ndim == 1, dtype, None, excluded, offset)
+
+
+def _encoded(
+    model: Any, data: Dataset, encoding: Encoding
+) -> tuple[Dataset, Array | None, int | None]:
+    """Return J's rows, the columns that hold zeros in them, and the position of any offset."""
+    excluded, offset = excluded_columns(model, data.n_columns), offset_column(model, data.n_columns)
+    if offset is not None:
+        if encoding.classes is not None and encoding.loss.n_outputs(len(encoding.classes)) > 1:
+            raise ValueError(
+                "offset needs a classifier with one score: two classes, and a loss other than "
+                f'"softmax". Here there are {len(encoding.classes)} scores, one for each class, '
+                "and nothing says which of them the offset belongs to."
+            )
+        data = with_offset_split_off(model, data, encoding.loss, offset)
+    if excluded is not None:
+        data = data.map(partial(_with_empty_columns, excluded))
+    encoded = data.map(partial(encoding.apply, bool(model.fit_intercept)))
+    if offset is None:
+        return encoded, excluded, None
+    if encoding.loss.is_of_residual:
+        encoded = encoded.map(Rows.with_offset_subtracted)
+    return encoded, np.append(offset, [] if excluded is None else excluded).astype(int), offset
 
 
 def _with_empty_columns(columns: Array, rows: Rows) -> Rows:
     if not rows.n_columns:  # a pass over y alone has left X out
         return rows
-    return Rows(rows.X.with_zeros_in(columns), rows.y, rows.weight)
+    return rows.replace(X=rows.X.with_zeros_in(columns))
 
 
 def build_narrow(model: Any, data: Dataset, encoding: Encoding) -> Problem | None:
@@ -211,7 +238,9 @@ def build_narrow(model: Any, data: Dataset, encoding: Encoding) -> Problem | Non
     alike = getattr(model, "penalty_factor", None) is None and model._penalty().piecewise_linear
     if not (isinstance(data, Rows) and isinstance(data.X, Sparse) and alike and alpha > 0):
         return None
-    if model.positive is not False or encoding.total == 0 or encoding.one_class:
+    if model.positive is not False or model.offset is not None:
+        return None
+    if encoding.total == 0 or encoding.one_class:
         return None
     _check_size(model, data, encoding)
     largest_row_slopes = encoding.loss.largest_slope * encoding.apply(True, data).weight.clip(
@@ -270,9 +299,7 @@ def hold_out(model: Any, data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
         ) from error
     weight = data.weight.copy()
     weight[held] = 0.0
-    return Rows(data.X, data.y, weight), Rows(
-        data.X.take_rows(held), data.y[held], data.weight[held]
-    )
+    return data.replace(weight=weight), data.take(held)
 
 
 def validation_cost(
@@ -318,7 +345,7 @@ def problem_of(
 
     A J ``to_minimize`` leaves out the classes of weight 0, as ``fit`` does. A ``split_seed``
     leaves out the rows that early stopping held out with it. An unfitted model's "auto" constants
-    are estimated as in a fit. ``for_path`` leaves out the fit that sets Huber's delta, because a
+    are estimated as in a fit. ``for_path`` leaves out the fit that sets a loss's constant, since a
     path sets that anew at each alpha.
     """
     check_parameters(model)

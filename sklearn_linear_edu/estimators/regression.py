@@ -1,17 +1,22 @@
 """The four regressors: one squared loss under four penalties."""
 
+from contextlib import suppress
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from .._typing import Array
 from ..data.rows import Dataset
 from ..losses import Loss, Squared
+from ..losses.derived import r2
 from ..optimizers.base import Schedule
+from ..training.job import Metric
 from .base import LinearModel
 from .docs import with_shared_docs
 from .drop_in import LikeElasticNet, LikeLinearRegression, LikeRidge
+from .inputs import read_one_target, read_targets
 from .per_target import only_alpha
 from .targets import Encoding, encode_targets
 
@@ -24,12 +29,23 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
     #: Whether a y of one column gives a 1-D ``coef_``. Each class follows scikit-learn's estimator
     #: of the same name.
     _flattens_one_target = True
+    _read_y = staticmethod(read_targets)
 
     def _encode(self, data: Dataset, classes: Array | None, class_weight: Any = None) -> Encoding:
         return encode_targets(data, self._loss())
 
     def _loss(self) -> Loss:
         return Squared()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        with suppress(ValueError, TypeError):  # fit reports a bad loss
+            loss = self._loss()
+            loss.check_targets(np.ones((1, 1)))
+            tags.target_tags.positive_only = True
+            loss.check_targets(-np.ones((1, 1)))
+            tags.target_tags.positive_only = False
+        return tags
 
     def _shaped(self, coef: Array, intercept: Array, flat: bool) -> tuple[Array, Any]:
         single = flat or (len(coef) == 1 and self._flattens_one_target)
@@ -46,7 +62,11 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
         Under the quantile loss it is the fraction of that loss which the model explains.
         """
         y, predicted, weight = self._targets_and_predictions("_predictions", X, y, sample_weight)
-        return self._loss().goodness_of_fit(y, predicted, weight)
+        return self._metric()(y, predicted, weight)
+
+    def _metric(self) -> Metric:
+        """The function that ``score`` applies to y, the predictions and the weights."""
+        return r2 if self._loss().is_scored_by_r2() else self._loss().goodness_of_fit
 
     def _predictions(self, z: Array) -> Array:
         return self._loss().predict(z)
@@ -66,6 +86,17 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
         array([2.])
         """
         return self._stream(X, y, None, sample_weight, params)
+
+
+class OneTargetRegressor(Regressor):
+    """A regressor that takes only one target, like scikit-learn's estimator of the same name."""
+
+    _read_y = staticmethod(read_one_target)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False
+        return tags
 
 
 @with_shared_docs

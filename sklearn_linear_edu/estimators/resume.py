@@ -142,6 +142,8 @@ def _is_new_default(model: Any, name: str, value: Any) -> bool:
     """
     if name == "positive":
         return hasattr(model, "class_weight") and value is False
+    if name == "offset":
+        return value is None
     return name in SKLEARN_SOLVER_PARAMETERS or (name == "penalty" and is_one_of(value, "auto"))
 
 

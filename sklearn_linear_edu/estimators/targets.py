@@ -39,7 +39,7 @@ class Encoding:
                 # A row of weight 0 is absent, so its y must not matter even if the loss refuses it.
                 absent = (weight == 0)[:, None] & np.isfinite(y)
                 y = np.where(absent, y.clip(*self.y_range), y)
-            return Rows(A, y, weight)
+            return rows.replace(X=A, y=y, weight=weight)
         labels, places = rows.labels
         factor = self.class_weight
         if labels.tolist() != self.classes.tolist():  # these rows lack a class, or have another
@@ -48,7 +48,8 @@ class Encoding:
             places = code[places]
         if set(factor.tolist()) != {1.0}:
             weight *= factor[places]
-        return Rows(A, (self.outputs[:, None] == places).T.astype(np.float64), weight)
+        y = (self.outputs[:, None] == places).T.astype(np.float64)
+        return rows.replace(X=A, y=y, weight=weight)
 
     @property
     def outputs(self) -> Array:

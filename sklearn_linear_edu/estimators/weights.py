@@ -67,7 +67,7 @@ def survives_float32(J: Objective, theta: Array) -> bool:
     m, error = J.moments, coef - theta[:, : coef.shape[1]]
     shift = error @ m.mean + intercept - theta[:, -1] * J.intercept
     with np.errstate(over="ignore"):
-        shift = np.abs(shift) + 2.0**-24 * np.abs(J.loss.offset(m.y_mean))
+        shift = np.abs(shift) + 2.0**-24 * np.abs(m.y_mean) * J.loss.is_of_residual
         worst = ((np.abs(error) @ np.sqrt(m.variance)) ** 2 + shift**2).sum()
     change = J.loss.rounding(worst**0.5) if J.is_nonsmooth else J.max_curvature * worst / 2
     return bool(change <= 1e-6 * J.null_cost)

@@ -1,8 +1,19 @@
-"""How sure a fitted model's weights are: standard errors, intervals, priors and posteriors."""
+"""How sure a fitted model's weights are: standard errors, intervals, tests and posteriors."""
 
 from .bayes import Posterior, posterior
+from .hypotheses import HypothesisTest, likelihood_ratio
+from .influence import Influence
 from .priors import alpha_from_prior
 from .report import Summary
 from .summarize import summary
 
-__all__ = ["Posterior", "Summary", "alpha_from_prior", "posterior", "summary"]
+__all__ = [
+    "HypothesisTest",
+    "Influence",
+    "Posterior",
+    "Summary",
+    "alpha_from_prior",
+    "likelihood_ratio",
+    "posterior",
+    "summary",
+]

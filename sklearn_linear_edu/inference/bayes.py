@@ -3,14 +3,15 @@
     -log p(theta | data) = S J(theta) / sigma^2 + constant
 
 So the mode is the minimum of J, and the curvature there is S H / sigma^2. For the squared loss
-J is a quadratic, and the posterior is exactly N(mode, sigma^2 (S H)^-1). For the logistic and
-Poisson losses sigma^2 is 1, and that Gaussian is the Laplace approximation.
+J is a quadratic, and the posterior is exactly N(mode, sigma^2 (S H)^-1). For the other losses
+that Gaussian is the Laplace approximation. There sigma^2 is the dispersion, which is 1 for classes
+and counts.
 
 If sigma^2 is estimated, intervals for predictions use Student's t, to allow for its error.
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,9 +31,9 @@ from ..estimators.inputs import computed, read_features, read_weights
 from ..estimators.row_labels import check_row_order
 from ..estimators.wrapped import Unwrapped
 from ..linalg.factor import right_svd
-from . import arguments, goodness
+from . import arguments
 from .covariance import Block, blocks, to_weights
-from .dispersion import overdispersion
+from .dispersion import overdispersion, pearson_dispersion
 from .draw import FREQUENCY_HINT
 from .estimability import NullSpace
 from .fit import Fit, examine
@@ -58,7 +59,8 @@ class Posterior:
         The standard deviations, in the shape of ``mean``. Like ``covariance``, it is NaN for
         collinear terms that have no prior.
     noise_variance : float, ndarray or None
-        A regressor's sigma^2, for each target. With precision weights, for a row of weight 1.
+        sigma^2 for each target, under the squared loss. For a gamma or Tweedie model it is the
+        dispersion. With precision weights, it is for a row of weight 1.
     units : str
         Says which units the weights are in.
 
@@ -159,19 +161,15 @@ class Posterior:
         array([[1.04, 4.96]])
         """
         tail, estimator = arguments.tail_of(level), self._model.estimator
-        noisy = self.noise_variance is not None
-        if is_classifier(estimator) and not noisy and self.mean.ndim == 2:
+        likelihood = estimator._loss().likelihood
+        has_noise = likelihood is not None and likelihood.has_noise
+        if hasattr(estimator, "predict_proba") and self.mean.ndim == 2:
             ends = [np.quantile(p, [tail, 1 - tail], axis=0).T for p in self._probabilities(X)]
             return np.array(ends)
-        (sample_weight,) = computed(sample_weight)
-        check_row_order(X=X, sample_weight=sample_weight)
-        parts = [(z, (score_root**2).sum(axis=1)) for z, score_root in self._scores(X)]
-        z, variance = map(np.concatenate, zip(*parts, strict=True))
-        if noise and noisy:
-            given = self._new_row_weight if sample_weight is None else sample_weight
-            if not (weight := read_weights(given, len(z))).all():
-                raise ValueError("sample_weight must be above 0: a weight of 0 is infinite noise.")
+        z, variance = self._score_moments(X)
+        if noise and has_noise:
             # var y = a' C a + sigma^2 / weight
+            weight = self._precision_weights(X, sample_weight, len(z))
             variance = variance + self.noise_variance / weight[:, None]
         levels, df = [tail, 1 - tail], self._noise_df
         quantiles = ndtri(levels) if df is None else t.ppf(levels, df[:, None])
@@ -200,6 +198,20 @@ class Posterior:
             kind = "This loss" if is_classifier(self._model.estimator) else "A regressor"
             raise TypeError(f"{kind} has no class probabilities. Use predict_interval.")
         return np.array([p.mean(axis=0) for p in self._probabilities(X)])
+
+    def _precision_weights(self, X: Any, sample_weight: Any, n_rows: int) -> Array:
+        (sample_weight,) = computed(sample_weight)
+        check_row_order(X=X, sample_weight=sample_weight)
+        given = self._new_row_weight if sample_weight is None else sample_weight
+        if not (weight := read_weights(given, n_rows)).all():
+            raise ValueError("sample_weight must be above 0: a weight of 0 is infinite noise.")
+        return weight
+
+    def _score_moments(self, X: Any) -> tuple[Array, Array]:
+        """The mean and the variance of each row's scores."""
+        parts = [(z, (score_root**2).sum(axis=1)) for z, score_root in self._scores(X)]
+        z, variance = map(np.concatenate, zip(*parts, strict=True))
+        return z, variance
 
     def _scores(self, X: Any) -> Iterator[tuple[Array, Array]]:
         """For blocks of rows: the mean scores (N x K) and their covariance's root (N x R x K)."""
@@ -239,8 +251,8 @@ def posterior(
 ) -> Posterior:
     """The posterior over the weights of a model with an L2 penalty, or with none.
 
-    It is exact for ridge regression, and the Laplace approximation for logistic and Poisson
-    regression. The intercept and unpenalised features have a flat prior. If such features are
+    It is exact for ridge regression, and the Laplace approximation for the other generalized linear
+    models. The intercept and unpenalised features have a flat prior. If such features are
     collinear, predictions still have a posterior although those weights do not.
 
     Parameters
@@ -254,7 +266,8 @@ def posterior(
         Sampling weights give no likelihood, and so no posterior.
     noise_variance : float, array-like of shape (n_targets,) or dict, optional
         A regressor's sigma^2. A dict or a Series is matched to the columns of y by name. By default
-        it is estimated as RSS / (N - effective number of weights).
+        it is estimated as RSS / (N - effective number of weights). For a gamma or Tweedie model
+        this is the dispersion, and the default is Pearson's estimate.
 
     Returns
     -------
@@ -296,24 +309,46 @@ def posterior(
     root = _root(fit, parts) * (1.0 if sigma2 is None else np.sqrt(sigma2)[:, None])
     for problem in _problems(fit, df):
         warnings.warn(problem, stacklevel=2)
-    noise_is_estimated = fit.has_noise and noise_variance is None
+    is_estimated = fit.has_dispersion and noise_variance is None
+    root = joined([root], fit.problem.encoding.kept, fit.problem.shape[0])
+    t_df = fit.n_observations - df if is_estimated else None
+    return gaussian_at_minimum(fit, parts, root, sigma2, t_df)
+
+
+def gaussian_at_minimum(
+    fit: Fit, parts: list[Block], root: Array, sigma2: Array | None, t_df: Array | None
+) -> Posterior:
+    """The Gaussian around the fit's minimum whose covariance has this root."""
     mode = fit.problem.extend(fit.minimum)
-    if (kept := fit.problem.encoding.kept) is not None:  # a class of weight 0 is in no doubt
-        root = np.eye(len(mode))[:, kept] @ root
-    mean = fit.units.convert(mode)
+    mean, is_single = fit.units.convert(mode), fit.J.shape[0] == 1
     return Posterior(
         names=fit.units.names,
-        mean=mean[0] if K == 1 else mean,
-        noise_variance=float(sigma2[0]) if K == 1 and sigma2 is not None else sigma2,
+        mean=mean[0] if is_single else mean,
+        noise_variance=float(sigma2[0]) if is_single and sigma2 is not None else sigma2,
         units=fit.units.describe(),
         _model=deepcopy(fit.model),  # the user may fit theirs again
         _units=fit.units,
         _mode=mode,
         _root=root,
         _null_space=NullSpace.of(fit, parts),
-        _noise_df=fit.n_observations - df if noise_is_estimated else None,
+        _noise_df=t_df,
         _new_row_weight=1.0 if fit.weights_repeat_rows else common_weight(fit.data) or 1.0,
     )
+
+
+def joined(roots: Sequence[Array], kept: Array | None, n_outputs: int) -> Array:
+    """Join the roots of independent models, each directions x its outputs x weights, into one.
+
+    They are for the outputs ``kept``, if some classes have no weight. Those are in no doubt.
+    """
+    n_directions, P = sum(map(len, roots)), roots[0].shape[2]
+    size = float(n_directions) * n_outputs * P
+    memory.require(size, f"The covariance of {n_outputs * P:,} weights", "Use fewer features.")
+    whole, outputs = np.zeros((n_directions, n_outputs, P)), np.arange(n_outputs)
+    first = np.cumsum([0, *map(len, roots)])
+    for i, own in enumerate(np.split(outputs if kept is None else kept, len(roots))):
+        whole[first[i] : first[i + 1], own] = roots[i]
+    return whole
 
 
 def _problems(fit: Fit, df: Array) -> Iterator[Warning]:
@@ -332,9 +367,9 @@ def _problems(fit: Fit, df: Array) -> Iterator[Warning]:
 
 
 def _noise_variance(fit: Fit, df: Array, given: Any, y: Any) -> Array | None:
-    if not fit.has_noise:
+    if not fit.has_dispersion:
         if given is not None:
-            raise ValueError("noise_variance is for regressors under the squared loss.")
+            raise ValueError("noise_variance is for the squared, gamma and Tweedie losses.")
         return None
     if given is not None:
         given = arguments.in_target_order("noise_variance", given, y, len(df))
@@ -342,7 +377,7 @@ def _noise_variance(fit: Fit, df: Array, given: Any, y: Any) -> Array | None:
             raise ValueError(f"noise_variance must be one number, or {len(df)}: one a target.")
         values = np.broadcast_to(given, len(df)).tolist()
         return np.array([POSITIVE.check("noise_variance", value) for value in values], float)
-    sigma2 = goodness.noise_variance(fit, goodness.mean_loss(fit, fit.minimum), df)
+    sigma2 = pearson_dispersion(fit, df, fit.minimum)
     if np.isnan(sigma2).any():
         raise ValueError(
             f"The noise cannot be estimated: {df.max():.4g} effective weights use up all "
@@ -355,11 +390,8 @@ def _noise_variance(fit: Fit, df: Array, given: Any, y: Any) -> Array | None:
 
 def _root(fit: Fit, parts: list[Block]) -> Array:
     """The root of (S H)^-1 over all outputs, in the estimator's units."""
-    (K, P), pieces = fit.J.shape, []
-    for block in parts:
-        pieces.append(np.zeros((len(block.root), K, P)))
-        pieces[-1][:, block.outputs] = to_weights(fit, block.root)
-    root = np.concatenate(pieces)
+    K, P = fit.J.shape
+    root = joined([to_weights(fit, block.root) for block in parts], None, K)
     if not len(fit.J.null_directions):
         return root
     # The data say nothing of a shift in a column's weights that all classes share. There the

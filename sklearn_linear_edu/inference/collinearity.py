@@ -9,7 +9,7 @@ from ..losses import Squared
 from ..objective.elastic_net import ElasticNet
 from ..objective.hessian import hessian_work
 from .covariance import blocks, undetermined
-from .fit import Fit
+from .fit import Fit, constant_columns
 
 #: The most multiply-adds that we spend on looking for collinearity among penalised columns.
 AFFORDABLE = 1e10
@@ -33,7 +33,7 @@ def collinearity(fit: Fit, columns: Array) -> Collinearity:
     block = next(blocks(plain, np.tile(columns, (J.shape[0], 1))))
     # On standardised columns H is their correlation matrix, and the diagonal of its inverse holds
     # the variance inflation factors.
-    inflation = fit.total * (block.root**2).sum(axis=(0, 1))
+    inflation = fit.total * (block.root**2).sum(axis=(0, 1)) * ~constant_columns(plain.J)
     return Collinearity(undetermined(plain, block, columns), inflation[:D])
 
 

@@ -11,13 +11,15 @@ from ..data.rows import Rows
 from ..objective.cost import Objective
 from ..objective.separation import recession_directions
 from . import notes
-from .averaged_curvature import inverse_hessian, straight_residual_sizes, with_unit_curvature
+from .averaged_curvature import inverse_hessian, straight_residual_sizes
 from .collinearity import can_check_all, collinearity
-from .covariance import Block, blocks, gradient_root, to_weights, undetermined
+from .covariance import Block, gradient_root, to_weights, undetermined
 from .draw import FREQUENCY_HINT, Draw
 from .errors import Errors, percentiles, resample, wald
 from .fit import Fit
+from .information import Information
 from .leverage import largest_variance_fractions, within_one_group
+from .prediction import Predictor
 
 #: A variance inflation factor above this gets a remark.
 INFLATED = 1000
@@ -35,6 +37,11 @@ class Request:
     n_resamples: int
     random: Any
     draw: Draw
+    #: "auto" for what the likelihood implies, "pearson", or a number.
+    dispersion: str | float
+
+    def estimates_dispersion(self, fit: Fit) -> bool:
+        return self.dispersion == "pearson" or (self.dispersion == "auto" and fit.has_dispersion)
 
     @property
     def tail(self) -> float:
@@ -53,6 +60,9 @@ class Findings:
     flat: Array | bool = False
     #: For each independent model, a root R of its terms' covariance R'R.
     roots: tuple[Array, ...] = ()
+    #: Whether the dispersion is estimated, so that tests use Student's t and F.
+    uses_t: bool = False
+    predictor: Predictor | None = None
 
 
 def terms_of(fit: Fit, reference: int | None, weights: Array) -> Array:
@@ -79,22 +89,27 @@ def unbounded(fit: Fit, reference: int | None, J: Objective, weights: Array) -> 
 
 
 def by_curvature(
-    fit: Fit, request: Request, coef: Array, measures: dict[str, Array], lost: Array
+    fit: Fit,
+    information: Information,
+    request: Request,
+    coef: Array,
+    measures: dict[str, Array],
+    lost: Array,
 ) -> Findings:
-    """Return classical or robust (sandwich) errors, from the Hessian at the minimum."""
-    df, sigma2 = measures["df"], measures.get("noise_variance")
-    if sigma2 is not None and np.isnan(sigma2).any():
-        return Findings(Errors.unknown(coef.shape), (UserWarning(notes.no_rows_left(fit, df[0])),))
-    robust, roots, flat = request.method == "robust", [], np.zeros(coef.shape[1], bool)
+    """Return classical or robust (sandwich) errors, from the information at the minimum."""
+    df, dispersion, robust = measures["df"], measures["dispersion"], request.method == "robust"
+    is_estimated = request.estimates_dispersion(fit)
+    if is_estimated and np.isnan(dispersion).any():
+        problem = UserWarning(notes.no_rows_left(fit, df[0]))
+        return Findings(Errors.unknown(coef.shape), (problem,), uses_t=not robust)
+    flat, roots, weight_roots = np.zeros(coef.shape[1], bool), [], []
     from_one_group, from_one_row = flat.copy(), flat.copy()
-    # Where the loss is straight on some rows, its Hessian can be singular although X is not. The
-    # directions, and the checks on them, then come from X alone.
-    residual_sizes = straight_residual_sizes(fit)
-    curved = with_unit_curvature(fit) if residual_sizes.any() else fit
-    for block in blocks(curved, np.ones(fit.J.shape, bool)):
+    residual_sizes, curved = straight_residual_sizes(fit), information.fit
+    for block in information.blocks:
         if request.draw.groups is not None:
-            from_one_group |= _rests_on_one_group(curved, block, request.draw.groups)
-        root = block.root
+            leverage = information.leverages[block.outputs[0]]
+            from_one_group |= _rests_on_one_group(curved, block, request.draw.groups, leverage)
+        root, own = block.root, dispersion[block.outputs[0]]
         if robust:
             from_one_row |= _rests_on_one_row(curved, block, request)
             # Over the directions of block.root the Hessian is the identity, unless it was replaced.
@@ -104,15 +119,15 @@ def by_curvature(
                 size = residual_sizes[block.outputs[0]]
                 sandwich = sandwich @ inverse_hessian(fit, block, sandwich, size, terms)
             root = np.tensordot(sandwich, block.root, axes=1)
-        if sigma2 is not None:
-            # The classical covariance is sigma^2 (S H)^-1. The sandwich has the residuals in it.
-            own = sigma2[block.outputs[0]]
-            root = root * (own > 0 if robust else np.sqrt(own))
-        roots.append(terms_of(fit, request.reference, to_weights(fit, root)))
+        # The classical covariance is dispersion * (S H)^-1. The sandwich has the residuals in it.
+        weight_roots.append(to_weights(fit, root * (own != 0 if robust else np.sqrt(own))))
+        roots.append(terms_of(fit, request.reference, weight_roots[-1]))
         flat |= undetermined(fit, block, fit.problem.J.penalty.unpenalized)
     std_error = np.concatenate([np.linalg.norm(root, axis=0) for root in roots])
-    t_df = None if robust or sigma2 is None else fit.n_observations - df
-    remarks = () if sigma2 is None or sigma2.all() else (notes.EXACT,)
+    # Under separation df is unknown, and so the tests are by the normal distribution.
+    uses_t = is_estimated and not (robust or np.isnan(df).any())
+    t_df = fit.n_observations - df if uses_t else None
+    remarks = () if dispersion.all() else (notes.EXACT,)
     errors = wald(coef, std_error, request.tail, t_df)
     names, from_one_row = (
         np.array(fit.units.names),
@@ -123,16 +138,19 @@ def by_curvature(
         for note, terms in ((notes.one_group, from_one_group), (notes.one_row, from_one_row))
         if terms.any()
     )
-    return Findings(
-        errors.without(from_one_group), problems, remarks, flat=flat, roots=tuple(roots)
-    )
+    errors = errors.without(from_one_group)
+    found = Findings(errors, problems, remarks, flat=flat, roots=tuple(roots), uses_t=uses_t)
+    if lost.any() or from_one_group.any():
+        return found
+    parts = information.blocks, tuple(weight_roots), dispersion, t_df
+    return replace(found, predictor=Predictor.of(fit, *parts, trusts_likelihood=not robust))
 
 
-def _rests_on_one_group(fit: Fit, block: Block, groups: Array) -> Array:
+def _rests_on_one_group(fit: Fit, block: Block, groups: Array, leverage: Array) -> Array:
     """For each term, whether it would have no estimate if some one group were left out."""
     part, whole = (
         (terms_of(fit, None, to_weights(fit, root)) ** 2).sum(axis=(0, 1))
-        for root in (within_one_group(fit, block, groups), block.root)
+        for root in (within_one_group(fit, block, groups, leverage), block.root)
     )
     return part > 1e-8 * whole
 
@@ -185,7 +203,7 @@ def with_collinearity(fit: Fit, found: Findings) -> Findings:
         return replace(found, errors=errors, problems=(*found.problems, problem))
     remarks = list(found.remarks)
     if (inflated := among_unpenalized.inflation > INFLATED).any():
-        features = names[fit.units.has_intercept :][inflated].tolist()
+        features = [fit.units.columns[j].name for j in np.flatnonzero(inflated)]
         remarks.append(notes.nearly_collinear(features, among_unpenalized.inflation.max()))
     look = not unpenalized.all() and can_check_all(fit)
     if look and (shared := collinearity(fit, np.ones_like(unpenalized)).exact).any():

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
 from ..data.rows import Dataset
+from ..estimators.constants import loss_to_estimate
 from ..estimators.fitted import theta_of
 from ..estimators.inputs import computed, is_dask
 from ..estimators.problem import Problem, problem_of, read
@@ -81,12 +82,22 @@ class Fit:
 
     @property
     def likelihood(self) -> Likelihood | None:
-        return self.J.loss.likelihood
+        return self.problem.J.loss.likelihood
 
     @property
     def has_noise(self) -> bool:
         """Whether the likelihood is Gaussian, with a variance to estimate."""
         return self.likelihood is not None and self.likelihood.has_noise
+
+    @property
+    def has_dispersion(self) -> bool:
+        """Whether the likelihood leaves a factor on y's variance to be estimated."""
+        return self.likelihood is not None and self.likelihood.has_dispersion
+
+    @property
+    def n_estimated_constants(self) -> int:
+        """The parameters of each model's likelihood that are inside the loss, such as theta."""
+        return int(bool(self.likelihood and loss_to_estimate(self.model.estimator)))
 
     @property
     def models(self) -> Array:
@@ -127,7 +138,8 @@ def examine(
     data = read(estimator, X, y, sample_weight, reset=False)
     weight_kind = read_weight_kind(weight_kind, data)
     problem = problem_of(estimator, X, y, sample_weight, to_minimize=True)
-    units, J, weights = Units.of(inner), problem.J.standardized, theta_of(estimator, problem)
+    units = Units.of(inner, problem.offset_column)
+    J, weights = problem.J.standardized, theta_of(estimator, problem)
     job = Job(classifies=problem.encoding.classes is not None)
     exact = train(problem.J, job)
     own_cost, least_cost, noise = _costs(problem.J, weights, exact.theta)
@@ -180,7 +192,7 @@ def _gap_and_distance(
     Of several targets we take the worst, because a sum would hide a target of small scale.
     """
     J, gaps, distances = problem.J, [], []
-    fixed_scale = J.loss.likelihood is not None and not J.loss.likelihood.has_noise
+    fixed_scale = J.loss.likelihood is not None and not J.loss.likelihood.has_dispersion
     # The scale of precision weights cancels against an estimated noise variance, if there is one.
     scale_matters = weight_kind == "frequency" or (weight_kind == "precision" and fixed_scale)
     sample_size = max(problem.encoding.total if scale_matters else 0, J.n_weighted)

@@ -20,15 +20,21 @@ from .draw import Draw
 from .fit import Fit
 
 
-def within_one_group(fit: Fit, block: Block, groups: Array) -> Array:
-    """Return the directions of the covariance's root that only one group's rows determine."""
-    rows, n = fit.J.rows, len(block.root)
-    # This gives B_n, whose B_n' B_n add up to the identity. Row n's leverage is |B_n|^2.
+def _whitened(fit: Fit, block: Block) -> Callable[[Any], Array]:
+    """Return a function from row indices to their B_n, whose B_n' B_n add up to the identity."""
     model = fit.J.loss, fit.theta, block.outputs, block.root
-    whitened = _along(model, rows, fit.total * rows.weight)
-    leverage = np.concatenate(
-        [np.einsum("nkr,nkr->n", B, B) for B in map(whitened, rows.X.slices())]
-    )
+    return _along(model, fit.J.rows, fit.total * fit.J.rows.weight)
+
+
+def leverages(fit: Fit, block: Block) -> Array:
+    """Return |B_n|^2 for each row. For one output, that is s_n h_n a_n' (S H)^-1 a_n."""
+    parts = map(_whitened(fit, block), fit.J.rows.X.slices())
+    return np.concatenate([np.einsum("nkr,nkr->n", B, B) for B in parts])
+
+
+def within_one_group(fit: Fit, block: Block, groups: Array, leverage: Array) -> Array:
+    """Return the directions of the covariance's root that only one group's rows determine."""
+    whitened, n = _whitened(fit, block), len(block.root)
     found = [np.empty((0, n))]
     for group in np.flatnonzero(np.bincount(groups, leverage) > 1 - 1e-6):
         own = np.flatnonzero(groups == group)
@@ -61,8 +67,9 @@ def _parts(model: Any, squared: Callable[[Rows], Array], rows: Rows) -> tuple[Ar
     repeats = np.floor(rows.weight**2 / v.clip(1e-300) + 1e-9).clip(1)
     along, found = _along(model, rows, v), (np.zeros(len(model[-1])),) * 2
     for part in rows.X.slices():
-        each = (along(part) ** 2).sum(axis=1)
-        most = (each / repeats[part, None]).max(axis=0, initial=0.0)
+        B = along(part)
+        each = np.einsum("nkr,nkr->nr", B, B)
+        most = (each if repeats[part].max() == 1 else each / repeats[part, None]).max(axis=0)
         found = _pooled(found, (each.sum(axis=0), most))
     return found
 

@@ -104,7 +104,7 @@ def on_positive(fit: Fit, labels: list[Any]) -> list[str]:
         return []
     pushes = J.at(fit.theta).gradient[0] > J.penalty.strength + 1e-9
     held = np.flatnonzero(J.penalty.positive & pushes & (fit.weights[0] == 0))
-    names = [fit.units.names[j + fit.units.has_intercept] for j in held]
+    names = [fit.units.columns[j].name for j in held]
     text = f"positive holds {listed(names)} at 0: a term may favour only the class {labels[-1]!r}."
     return [text] if names else []
 
@@ -140,6 +140,34 @@ def on_weights(fit: Fit, method: str, n_rows: float, weighted: bool) -> list[str
         )
         notes.append(f"A class weight adds no data, so there is no likelihood or AIC. {errors}")
     return notes
+
+
+def on_columns(fit: Fit) -> list[str]:
+    """Name the offset and the reference levels, which have no line in the table."""
+    notes = []
+    if (offset := fit.units.offset_column) is not None:
+        name = fit.units.columns[offset].name
+        notes.append(f"{name!r} is an offset: it is added to the score with the weight 1.")
+    if levels := fit.units.reference_levels:
+        pairs = [f"{column} = {level!r}" for column, level in levels.items()]
+        more = f" and {len(pairs) - 20:,} more" * (len(pairs) > 20)
+        notes.append(
+            "Each category's coefficients are differences from its reference level: "
+            f"{', '.join(pairs[:20])}{more}."
+        )
+    return notes
+
+
+def on_constant(fit: Fit) -> list[str]:
+    """Give the estimate of a constant that is a parameter of the likelihood."""
+    loss: Any = fit.J.loss
+    if not fit.n_estimated_constants:
+        return []
+    values = ", ".join(f"{value:.4g}" for value in np.ravel(loss.constant))
+    return [
+        f"{loss.constant_name} was estimated as {values}. AIC and BIC count it as a parameter, and "
+        "the standard errors take it as known."
+    ]
 
 
 def on_groups(n_groups: int | None) -> list[str]:

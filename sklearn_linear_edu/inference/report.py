@@ -1,15 +1,24 @@
 """The result of ``summary``: its numbers, and which of them a table shows."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .._typing import Array
 from ..data import memory
 from . import tables
+from .hypotheses import HypothesisTest, wald_test
+from .influence import Influence
+from .nesting import ModelSpace
+from .prediction import Predictor
 from .tables import Page, Table, number
 
+T = TypeVar("T")
+#: A printed table leaves out the coefficients of 0 if it has more of them than this.
+MOST_ZEROS_SHOWN = 10
+SAVED_EARLIER = "needs more than an earlier release saved in this report. Make the report again."
 _METHODS = {
     "classical": "classical standard errors",
     "robust": "robust (HC0 sandwich) standard errors",
@@ -26,10 +35,10 @@ class Summary:
     Attributes
     ----------
     names : list of str
-        The terms, intercept first.
+        The terms, intercept first. An offset is not among them.
     coef, std_error, statistic, p_value : ndarray of shape (n_terms,)
-        The statistic is t for classical least squares, and otherwise z. The bootstrap has no
-        statistic or p-value, so they are NaN.
+        The statistic is t for classical errors with an estimated dispersion, as in least squares,
+        and otherwise z. The bootstrap has no statistic or p-value, so they are NaN.
     conf_int : ndarray of shape (n_terms, 2)
     covariance : ndarray of shape (n_terms, n_terms)
         A softmax has one matrix, over ``coef.ravel()``. NaN where ``std_error`` is.
@@ -38,7 +47,9 @@ class Summary:
     odds_ratio, odds_ratio_conf_int : ndarray or None
         Under the logistic loss, the exponentials of ``coef`` and ``conf_int``.
     rate_ratio, rate_ratio_conf_int : ndarray or None
-        The same under the Poisson loss.
+        The same under a log link: the factor by which a unit of the term multiplies the mean.
+    reference_levels : dict
+        The level that a ``OneHotEncoder`` dropped from each category, by the name of its column.
     outputs : list or None
         The targets' indices, the one-vs-rest classes, or a softmax's classes but the reference.
     positive_class, reference_class : label or None
@@ -48,6 +59,12 @@ class Summary:
         Arrays for several targets and one-vs-rest, and NaN where there is no likelihood. Beyond
         least squares ``r2`` is the fraction of deviance explained (for classes, McFadden's), and
         is also ``pseudo_r2``. ``df`` is the effective number of coefficients in AIC and BIC.
+    deviance, null_deviance, df_residual : float or ndarray
+        Twice the summed loss beyond that of a perfect fit, which for least squares is RSS. The null
+        model has only an intercept and any offset. ``df_residual`` is the rows less ``df``.
+    dispersion : float or ndarray
+        The factor on the variance of y that classical errors use: Pearson's estimate, or 1 if the
+        likelihood fixes it. See ``summary``.
     centred : bool
         False for a regression through the origin, whose ``r2`` is measured against predicting 0.
     noise_variance : float, ndarray or None
@@ -111,26 +128,49 @@ class Summary:
     n_groups: int | None = None
     #: For each independent model, R as directions x outputs x terms, with the covariance R'R.
     _roots: tuple[Array, ...] = ()
+    # A report that was saved without the fields below takes their defaults from the class.
+    deviance: Any = np.nan
+    null_deviance: Any = np.nan
+    dispersion: Any = np.nan
+    df_residual: Any = np.nan
+    reference_levels: dict[str, Any] = field(default_factory=dict)
+    _uses_t: bool = False
+    _penalized: bool = False
+    _terms_of_columns: dict[str, list[int]] = field(default_factory=dict)
+    #: Each of these is what one method needs, or else the reason why that method is not available.
+    _influence: Influence | str = SAVED_EARLIER
+    _space: ModelSpace | str = SAVED_EARLIER
+    _predictor: Predictor | str = SAVED_EARLIER
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         logistic = state["noise_variance"] is None  # 0.1.0 had only that and least squares
-        vars(self).update(
-            {"classifies": logistic, "exponential": "odds" if logistic else None} | state
-        )
+        implied = {
+            "classifies": logistic,
+            "exponential": "odds" if logistic else None,
+            "df_residual": state["n_samples"] - state["df"],
+            "reference_levels": {},
+            "_terms_of_columns": {},
+            "_uses_t": state["method"] == "classical" and not logistic,
+            "_penalized": state["method"] == "bootstrap",
+        }
+        vars(self).update(implied | state)
 
     @property
     def notes(self) -> list[str]:
         return [*self.problems, self.units, *self.remarks]
 
-    @property
-    def covariance(self) -> Array:
+    def _covariance_roots(self) -> tuple[Array, ...]:
         if "_roots" not in vars(self):
             raise AttributeError("A summary that 0.1.0 saved has no covariance. Make it again.")
+        return self._roots
+
+    @property
+    def covariance(self) -> Array:
         joint = self.outputs is None or self.reference_class is not None
         known = np.isfinite(self.std_error).reshape(1 if joint else len(self.coef), -1)
         memory.require(float(known.size) * known.shape[1], "The covariance", "Use fewer columns.")
         matrices = np.full((*known.shape, known.shape[1]), np.nan)
-        for k, root in enumerate(self._roots):
+        for k, root in enumerate(self._covariance_roots()):
             R = np.where(known[k], root.reshape(-1, known.shape[1]), np.nan)
             matrices[k] = R.T @ R
         return matrices[0] if joint else matrices
@@ -159,8 +199,83 @@ class Summary:
         with np.errstate(over="ignore"):
             return np.exp(values) if self.exponential == of else None
 
+    def test(self, terms: str | Iterable[str]) -> HypothesisTest:
+        """Test that the coefficients of these terms are all 0, by the report's own covariance.
+
+        It is an F test where the table has t, and otherwise Wald's chi-squared test. A softmax
+        tests the terms in all classes together.
+
+        Parameters
+        ----------
+        terms : str or list of str
+            Names from ``names``. The name of a column of X stands for all the terms that were made
+            from it alone, such as a category's indicators or a spline's basis.
+
+        Examples
+        --------
+        >>> from sklearn_linear_edu import LinearRegression
+        >>> from sklearn_linear_edu.inference import summary
+        >>> X, y = [[1, 0], [2, 1], [3, 0], [4, 1], [5, 0]], [2, 4, 5, 4, 5]
+        >>> summary(LinearRegression().fit(X, y), X, y).test(["x0", "x1"])
+        F test of 'x0', 'x1': F(2, 2) = 1.500, p-value 0.400
+        """
+        return wald_test(self, terms)
+
+    def predict_interval(
+        self, X: Any, level: float = 0.95, noise: bool = True, *, sample_weight: Any = None
+    ) -> Array:
+        """Central intervals for a new y, for its mean, or for a classifier's probabilities.
+
+        Parameters
+        ----------
+        X : as for the model's ``predict``
+        level : float, default=0.95
+        noise : bool, default=True
+            True gives a prediction interval, for a new y. False gives a confidence interval for the
+            mean of y, which is narrower. An interval for a probability is always the second kind.
+        sample_weight : float or array-like of shape (n_samples,), optional
+            The precision weights of the new rows, such as their exposures if y is a rate. The
+            default is 1, or the training rows' precision weight if they all had the same one.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2) or (n_samples, n_outputs, 2)
+            The lower and upper ends. For two classes they bound the second one's probability.
+
+        Examples
+        --------
+        >>> from sklearn_linear_edu import LinearRegression
+        >>> from sklearn_linear_edu.inference import summary
+        >>> X, y = [[1], [2], [3], [4], [5]], [2, 4, 5, 4, 5]
+        >>> summary(LinearRegression().fit(X, y), X, y).predict_interval([[3]]).round(2)
+        array([[0.88, 7.12]])
+        """
+        predictor = self._available("predict_interval", self._predictor)
+        return predictor.interval(X, level, noise, sample_weight)
+
+    def influence(self) -> Influence:
+        """Each row's leverage, studentised residual and Cook's distance.
+
+        Examples
+        --------
+        >>> from sklearn_linear_edu import LinearRegression
+        >>> from sklearn_linear_edu.inference import summary
+        >>> X, y = [[1], [2], [3], [4], [5]], [2, 4, 5, 4, 5]
+        >>> summary(LinearRegression().fit(X, y), X, y).influence().leverage.round(2)
+        array([0.6, 0.3, 0.2, 0.3, 0.6])
+        """
+        return self._available("influence", self._influence)
+
+    @staticmethod
+    def _available(method: str, kept: T | str) -> T:
+        if isinstance(kept, str):
+            raise ValueError(f"{method} {kept}")
+        return kept
+
     def to_frame(self) -> Any:
         """The coefficient table as a pandas DataFrame, indexed by term or by output and term.
+
+        It has every term, and the interval of any odds or rate ratio.
 
         Examples
         --------
@@ -181,7 +296,13 @@ class Summary:
         if self.outputs is not None:
             kind = "class" if self.classifies else "target"
             index = pd.MultiIndex.from_product([self.outputs, self.names], names=[kind, "term"])
-        return pd.DataFrame({key: a.flatten() for key, a in self._columns().items()}, index=index)
+        columns = {}
+        for key, values in self._columns().items():
+            columns[key] = values.flatten()
+            if key.endswith("_ratio"):
+                lower, upper = getattr(self, f"{key}_conf_int").reshape(-1, 2).T
+                columns |= {f"{key}_ci_lower": lower, f"{key}_ci_upper": upper}
+        return pd.DataFrame(columns, index=index)
 
     def __repr__(self) -> str:
         return tables.as_text(self._page())
@@ -216,11 +337,10 @@ class Summary:
 
     def _table(self, k: int) -> Table:
         tail = 50 * (1 - self.level)
-        student = self.method == "classical" and self.noise_variance is not None
         styles: dict[str, tuple[str, Any]] = {
             "coef": ("coef", number),
             "std_error": ("std error", number),
-            "statistic": ("t" if student else "z", lambda value: number(value, 3)),
+            "statistic": ("t" if self._uses_t else "z", lambda value: number(value, 3)),
             "p_value": ("p-value", tables.p_value),
             "ci_lower": (f"{tail:g}%", number),
             "ci_upper": (f"{100 - tail:g}%", number),
@@ -229,11 +349,23 @@ class Summary:
             "selection_frequency": ("selected", tables.fraction),
         }
         columns = self._columns()
-        cells = [map(styles[key][1], np.atleast_2d(a)[k]) for key, a in columns.items()]
-        rows = [list(row) for row in zip(self.names, *cells, strict=True)]
-        return Table(
-            self._caption(k), ["", *(styles[key][0] for key in columns)], rows, self._footer(k)
-        )
+        shown = self._shown(k)
+        cells = [map(styles[key][1], np.atleast_2d(a)[k, shown]) for key, a in columns.items()]
+        rows = [list(row) for row in zip([self.names[j] for j in shown], *cells, strict=True)]
+        footer = self._footer(k)
+        if n_hidden := len(self.names) - len(shown):
+            footer = (
+                f"{n_hidden:,} terms whose coefficient is 0 are shown only by to_frame().\n{footer}"
+            )
+        header = ["", *(styles[key][0] for key in columns)]
+        return Table(self._caption(k), header, rows, footer.strip())
+
+    def _shown(self, k: int) -> Array:
+        """The terms to print. A lasso's zeros are left out, unless most resamples select them."""
+        is_zero = np.atleast_2d(self.coef)[k] == 0
+        if self.selection_frequency is not None:
+            is_zero &= np.atleast_2d(self.selection_frequency)[k] < 0.5
+        return np.flatnonzero(~is_zero | (is_zero.sum() <= MOST_ZEROS_SHOWN))
 
     def _caption(self, k: int) -> str:
         if not self.classifies:
@@ -260,8 +392,22 @@ class Summary:
             ("AIC", self.aic, "{:.2f}".format),
             ("BIC", self.bic, "{:.2f}".format),
         ]
-        known = [(name, np.ravel(a)[k], show) for name, a, show in measures if a is not None]
-        return ", ".join(f"{name} {show(v)}" for name, v, show in known if not np.isnan(v))
+        deviances = [
+            ("deviance", self.deviance, number),
+            ("null deviance", self.null_deviance, number),
+            ("residual df", self.df_residual, "{:.6g}".format),
+            ("dispersion", self.dispersion, number),
+        ]
+        # The first line already says all this of least squares, and of a classifier.
+        says_more = self.noise_variance is None and (self._uses_t or not self.classifies)
+        lines = [measures, deviances] if says_more and self.exponential else [measures]
+        return "\n".join(filter(None, (_line(each, k) for each in lines)))
+
+
+def _line(measures: list[Any], k: int) -> str:
+    """List the measures that output k has. Each is a name, its values, and their format."""
+    known = [(name, a[k] if np.ndim(a) else a, show) for name, a, show in measures if a is not None]
+    return ", ".join(f"{name} {show(v)}" for name, v, show in known if not np.isnan(v))
 
 
 def _ratio(value: float) -> str:

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import count, one_of
+from .._arguments import POSITIVE, count, one_of
 from .._typing import Array
 from ..estimators.inputs import computed
+from ..estimators.row_labels import is_pandas
 from ..objective.certificate import MAX_HESSIAN_WORK
 from ..objective.hessian import hessian_work
 from . import arguments, goodness, notes
 from .averaged_curvature import straight_residual_sizes, with_unit_curvature
-from .covariance import blocks
-from .dispersion import overdispersion
+from .dispersion import overdispersion, pearson_dispersion
 from .draw import Draw
 from .errors import Errors
+from .extras import for_methods
 from .findings import (
     Findings,
     Request,
@@ -27,6 +28,7 @@ from .findings import (
     with_collinearity,
 )
 from .fit import Fit, examine
+from .information import Information
 from .report import Summary
 
 METHODS = ("auto", "classical", "robust", "bootstrap")
@@ -43,6 +45,7 @@ def summary(
     groups: Any = None,
     level: float = 0.95,
     method: str = "auto",
+    dispersion: str | float = "auto",
     reference: Any = None,
     n_resamples: int = 1000,
     random_state: Any = 0,
@@ -78,6 +81,11 @@ def summary(
         "bootstrap" refits on resampled rows. "auto" is "bootstrap" with a penalty,
         ``positive=True`` or a non-smooth loss. It is "robust" with groups, sampling weights or
         class weights, or where there is no likelihood to trust, and otherwise "classical".
+    dispersion : "auto", "pearson" or float, default="auto"
+        The factor on the variance of y, for classical errors. "auto" estimates it for least squares
+        and for gamma and Tweedie models, and takes it as 1 for counts and classes. "pearson"
+        estimates it for those too, which gives quasi-Poisson or quasi-binomial errors. A number is
+        taken as known.
     reference : label, optional
         The class that the other, or a softmax's others, are compared with. By default the first.
     n_resamples : int, default=1000
@@ -102,34 +110,76 @@ def summary(
     arguments.tail_of(level)
     count(2).check("n_resamples", n_resamples)
     one_of(*METHODS).check("method", method)
+    (one_of("auto", "pearson") | POSITIVE).check("dispersion", dispersion)
     (groups,) = computed(groups)
     fit = examine(model, X, y, sample_weight, weight_kind, groups)
     random, draw = arguments.generator(random_state), Draw.of(fit, groups)
-    method = _method(fit, method, draw)
-    request = Request(method, level, _reference(fit, reference), n_resamples, random, draw)
+    method = _method(fit, method, draw) if dispersion == "auto" else _classical(fit, method, draw)
+    reference = _reference(fit, reference)
+    request = Request(method, level, reference, n_resamples, random, draw, dispersion)
 
-    lost = _lost(fit, request)
+    lost, information = _lost(fit, request), _information(fit, method)
     moved = fit.distance > NEAR and not lost.all()
     weights = fit.minimum if moved else fit.weights
-    coef, df = terms_of(fit, request.reference, weights), _degrees_of_freedom(fit, lost)
-    measures = _measures(fit, weights, df)
-    if lost.all():
-        found = Findings(Errors.unknown(coef.shape))
-    else:
-        if request.method == "bootstrap":
-            found = by_bootstrap(fit, request, lost)
-        else:
-            found = by_curvature(fit, request, coef, measures, lost)
-        found = with_collinearity(fit, replace(found, flat=found.flat & (lost.sum(axis=0) == 0)))
-        if method == "classical" and (warning := overdispersion(fit, df)):
-            found = replace(found, problems=(*found.problems, warning))
-        remarks = _remarks(fit, request, lost, df, sample_weight is not None, moved)
-        found = replace(found, errors=found.errors.without(lost), remarks=found.remarks + remarks)
-    if fit.flaw:
-        found = replace(found, problems=(fit.flaw, *found.problems))
+    coef = terms_of(fit, reference, weights)
+    measures = _measures(fit, request, weights, _degrees_of_freedom(fit, information, lost))
+    found = _findings(fit, information, request, coef, measures, lost)
+    if not lost.all():
+        remarks = _remarks(fit, request, lost, measures["df"], sample_weight is not None, moved)
+        found = replace(found, remarks=found.remarks + remarks)
     for problem in found.problems:
         warnings.warn(problem, stacklevel=2)
-    return _report(fit, request, coef, found, measures)
+    row_labels = X.index if is_pandas(X) else None
+    extras = for_methods(fit, information, request, found, measures, row_labels)
+    return _report(fit, request, coef, found, measures, extras)
+
+
+def _findings(
+    fit: Fit,
+    information: Information,
+    request: Request,
+    coef: Array,
+    measures: dict[str, Array],
+    lost: Array,
+) -> Findings:
+    """The errors by the requested method, and all the reasons not to trust them."""
+    flaws = (fit.flaw,) if fit.flaw else ()
+    if lost.all():
+        return Findings(Errors.unknown(coef.shape), flaws)
+    if request.method == "bootstrap":
+        found = by_bootstrap(fit, request, lost)
+    else:
+        found = by_curvature(fit, information, request, coef, measures, lost)
+    found = with_collinearity(fit, replace(found, flat=found.flat & (lost.sum(axis=0) == 0)))
+    problems = *flaws, *found.problems
+    assumes_dispersion = request.method == "classical" and request.dispersion == "auto"
+    if assumes_dispersion and (warning := overdispersion(fit, measures["df"])):
+        problems = *problems, warning
+    return replace(found, errors=found.errors.without(lost), problems=problems)
+
+
+def _information(fit: Fit, method: str) -> Information:
+    """The sandwich needs the Hessian itself. As in R, everything else uses its expectation."""
+    # Where the loss is straight on some rows, its Hessian can be singular although X is not. The
+    # directions, the checks on them and the degrees of freedom then come from X alone.
+    if not fit.penalized and not fit.J.is_nonsmooth and straight_residual_sizes(fit).any():
+        return Information(with_unit_curvature(fit))
+    return Information(fit) if method == "robust" else Information(fit).expected()
+
+
+def _classical(fit: Fit, method: str, draw: Draw) -> str:
+    """The method for a ``dispersion`` that the user has given, which only classical errors use."""
+    if method not in ("auto", "classical"):
+        raise ValueError(
+            f"dispersion is for classical errors. method={method!r} measures the variance from "
+            "the data by itself, so leave dispersion out."
+        )
+    if len(fit.J.null_directions):
+        raise ValueError('A softmax has no dispersion. Use method="robust".')
+    try:
+        return _method(fit, "classical", draw)
+    except ValueError as error:
+        raise ValueError(f"dispersion is for classical errors, and {error}") from None
 
 
 def _method(fit: Fit, method: str, draw: Draw) -> str:
@@ -193,7 +243,7 @@ def _lost(fit: Fit, request: Request) -> Array:
     return np.full(terms_of(fit, request.reference, fit.weights).shape, bool(fit.flaw))
 
 
-def _degrees_of_freedom(fit: Fit, lost: Array) -> Array:
+def _degrees_of_freedom(fit: Fit, information: Information, lost: Array) -> Array:
     """For each independent model, the effective number of weights. Those held at 0 do not count."""
     mask, df = fit.J.penalty.movable(fit.theta), np.zeros(len(fit.models))
     flawed = lost.reshape(len(df), -1).any(axis=1)
@@ -204,26 +254,32 @@ def _degrees_of_freedom(fit: Fit, lost: Array) -> Array:
         or (fit.penalized and hessian_work(fit.J, mask) > MAX_HESSIAN_WORK)
     ):
         return df * np.nan
-    # Without a penalty df is the rank of X, however few rows Huber's loss is curved on.
-    straight = not fit.penalized and straight_residual_sizes(fit).any()
-    for block in blocks(with_unit_curvature(fit) if straight else fit, mask):
+    for block in information.blocks:
         df[block.outputs[0]] = block.df
     return np.where(flawed, np.nan, df)
 
 
-def _measures(fit: Fit, weights: Array, df: Array) -> dict[str, Array]:
-    """How well these weights fit."""
-    loss = goodness.mean_loss(fit, weights)
-    measures = goodness.measures(fit, loss, df)  # AIC and BIC need a maximum, as df does
-    if fit.has_noise:
-        measures["noise_variance"] = goodness.noise_variance(fit, loss, df)
-    return measures
+def _measures(fit: Fit, request: Request, weights: Array, df: Array) -> dict[str, Array]:
+    """How well these weights fit. AIC and BIC need a maximum of the likelihood, as df does."""
+    if request.estimates_dispersion(fit):
+        # Separation leaves df unknown, but the other terms' errors still need a dispersion.
+        n_weights = fit.J.shape[1] - (fit.problem.offset_column is not None)
+        counted = np.where(np.isnan(df) & fit.separable, n_weights, df)
+        dispersion = pearson_dispersion(fit, counted, weights)
+    else:
+        given = 1.0 if request.dispersion == "auto" else request.dispersion
+        dispersion = np.full(len(df), given if fit.likelihood else np.nan, float)
+    is_quasi = request.dispersion != "auto" and not fit.has_dispersion
+    measures = goodness.measures(fit, weights, df, dispersion, is_quasi)
+    return measures | ({"noise_variance": dispersion} if fit.has_noise else {})
 
 
 def _remarks(
     fit: Fit, request: Request, lost: Array, df: Array, weighted: bool, moved: bool
 ) -> tuple[str, ...]:
     return (
+        *notes.on_columns(fit),
+        *notes.on_constant(fit),
         *notes.on_separation(fit, lost),
         *notes.on_method(fit, request.method, request.n_resamples, request.draw, df.max()),
         *notes.on_positive(fit, _labels(fit)),
@@ -239,6 +295,7 @@ def _report(
     coef: Array,
     found: Findings,
     measures: dict[str, Array],
+    extras: dict[str, Any],
 ) -> Summary:
     """The numbers in the user's shapes: one output has no axis of its own."""
     classes, labels = fit.problem.encoding.classes, _labels(fit)
@@ -264,5 +321,9 @@ def _report(
         units=fit.units.describe(),
         problems=[str(problem) for problem in found.problems],
         remarks=list(found.remarks),
+        reference_levels=fit.units.reference_levels,
+        df_residual=fit.n_observations - fields["df"],
+        _uses_t=found.uses_t,
         **fields,
+        **extras,
     )

@@ -86,7 +86,8 @@ def _html_table(table: Table) -> str:
         )
 
     caption, footer = (
-        f"<p>{escape(text)}</p>" if text else "" for text in (table.caption, table.footer)
+        "".join(f"<p>{escape(line)}</p>" for line in text.splitlines())
+        for text in (table.caption, table.footer)
     )
     body = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in table.rows)
     return (

@@ -1,5 +1,6 @@
 """Follow each column through the steps before the model, to name it and undo its scaling."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,10 +17,12 @@ from sklearn.preprocessing import (
     MinMaxScaler,
     OneHotEncoder,
     RobustScaler,
+    SplineTransformer,
     StandardScaler,
 )
 
 from .._typing import Array
+from ..estimators.offsets import PASS_THROUGH
 from ..estimators.wrapped import Unwrapped
 
 
@@ -34,6 +37,10 @@ class Column:
     made_by: tuple[str, ...] = ()
     #: The scalers that x has passed since.
     scaled_by: tuple[str, ...] = ()
+    #: The name of the one column of X that x was made from, or "" if there is no such column.
+    source: str = ""
+    #: If x indicates a level of a category, the level that the encoder dropped, in a tuple.
+    reference: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,14 +49,47 @@ class Units:
 
     columns: tuple[Column, ...]
     fit_intercept: bool
+    #: The position of the model's offset among the columns. It is not a term.
+    offset_column: int | None = None
 
     @classmethod
-    def of(cls, model: Unwrapped) -> "Units":
+    def of(cls, model: Unwrapped, offset_column: int | None = None) -> "Units":
         last = model.estimator
-        columns = [Column(f"x{j}") for j in range(_input_width([*model.steps, last]))]
+        first = next(step for step in (*model.steps, last) if hasattr(step, "n_features_in_"))
+        names = getattr(first, "feature_names_in_", [f"x{j}" for j in range(first.n_features_in_)])
+        columns = [Column(str(name), source=str(name)) for name in names]
         for step in model.steps:
             columns = _through(step, columns)
-        return cls(tuple(_as_input_of(last, columns)), bool(last.fit_intercept))
+        columns = _as_input_of(last, columns)
+        if offset_column is not None and (offset := columns[offset_column]).scaled_by:
+            raise ValueError(
+                f"{offset.scaled_by[0]} has scaled the offset {offset.name!r}. {PASS_THROUGH}"
+            )
+        return cls(tuple(columns), bool(last.fit_intercept), offset_column)
+
+    @property
+    def _terms(self) -> list[int]:
+        """The positions of the columns that are terms."""
+        return [j for j in range(len(self.columns)) if j != self.offset_column]
+
+    @property
+    def reference_levels(self) -> dict[str, Any]:
+        return {column.source: column.reference[0] for column in self.columns if column.reference}
+
+    def terms_of_columns(self, are_indicators: Array) -> dict[str, list[int]]:
+        """For each column of the user's, the positions in ``names`` of the terms made from it.
+
+        If X was one-hot coded before the model saw it, as by ``pandas.get_dummies``, only the names
+        tell: an indicator named "color_red" counts as made from "color".
+        """
+        found = defaultdict(list)
+        for position, j in enumerate(self._terms, start=self.has_intercept):
+            source = self.columns[j].source
+            ends = [i for i, letter in enumerate(source) if letter == "_" and are_indicators[j]]
+            is_users_own = self.columns[j].name.endswith(source)
+            for name in [source, *(source[:end] for end in ends if is_users_own)]:
+                found[name].append(int(position))
+        return {name: positions for name, positions in found.items() if name}
 
     @property
     def has_intercept(self) -> bool:
@@ -58,7 +98,7 @@ class Units:
 
     @property
     def names(self) -> list[str]:
-        return ["intercept"] * self.has_intercept + [column.name for column in self.columns]
+        return ["intercept"] * self.has_intercept + [self.columns[j].name for j in self._terms]
 
     def convert(self, theta: Array, absolute: bool = False) -> Array:
         """Convert weights, along the last axis, to the reported terms.
@@ -71,11 +111,13 @@ class Units:
         # w (slope x + offset) + b = (w slope) x + (b + w offset)
         w, b = theta[..., : len(slope)], theta[..., len(slope) :].sum(axis=-1)
         terms = np.concatenate([(b + w @ offset)[..., None], w * slope], axis=-1)
+        if self.offset_column is not None:
+            terms = np.delete(terms, 1 + self.offset_column, axis=-1)
         return terms if self.has_intercept else terms[..., 1:]
 
     def describe(self) -> str:
         made: dict[tuple[str, ...], list[str]] = {}
-        for column in self.columns:
+        for column in (self.columns[j] for j in self._terms):
             made.setdefault(column.made_by, []).append(column.name)
         own = made.pop((), None)
         scalers = dict.fromkeys(name for column in self.columns for name in column.scaled_by)
@@ -95,10 +137,6 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
-def _input_width(steps: list[Any]) -> int:
-    return next(step.n_features_in_ for step in steps if hasattr(step, "n_features_in_"))
-
-
 def _as_input_of(step: Any, columns: list[Column]) -> list[Column]:
     """The columns, as many as the step saw and under the names it saw."""
     columns = _widened(columns, getattr(step, "n_features_in_", len(columns)))
@@ -110,7 +148,13 @@ def _widened(columns: list[Column], width: int) -> list[Column]:
     if len(columns) == width and all(column.name for column in columns):
         return columns
     made_by = _history(columns) or ("step",)
-    return [Column(f"{made_by[-1].lower()}{j}", made_by=made_by) for j in range(width)]
+    like = Column("", made_by=made_by, source=_only_source(columns))
+    return [replace(like, name=f"{made_by[-1].lower()}{j}") for j in range(width)]
+
+
+def _only_source(columns: list[Column]) -> str:
+    sources = {column.source for column in columns}
+    return sources.pop() if len(sources) == 1 else ""
 
 
 def _renamed(columns: list[Column], names: Any) -> list[Column]:
@@ -150,8 +194,32 @@ def _through(step: Any, columns: list[Column]) -> list[Column]:
     if kind in (SimpleImputer, KNNImputer) and names is not None:  # what is there stays as it is
         kept = {column.name: column for column in columns}
         return [kept.get(name, Column(name)) for name in names]
-    made_by = () if kind is OneHotEncoder else (*_history(columns), kind.__name__)
-    return [Column(name, made_by=made_by) for name in ([""] if names is None else names)]
+    if kind is OneHotEncoder and names is not None:
+        return _renamed(_indicators(step, columns), names)
+    made_by, names = (*_history(columns), kind.__name__), [""] if names is None else names
+    if kind is SplineTransformer:  # it makes equally many columns from each, in their order
+        sources = np.repeat([column.source for column in columns], len(names) // len(columns))
+    elif names == [column.name for column in columns]:
+        sources = np.array([column.source for column in columns])
+    else:
+        sources = np.full(len(names), _only_source(columns))
+    pairs = zip(names, sources.tolist(), strict=True)
+    return [Column(name, made_by=made_by, source=source) for name, source in pairs]
+
+
+def _indicators(encoder: OneHotEncoder, columns: list[Column]) -> list[Column]:
+    """The columns that come out of a fitted encoder, without their names."""
+    found, nothing = [], [None] * len(columns)
+    dropped = nothing if encoder.drop_idx_ is None else encoder.drop_idx_
+    infrequent = getattr(encoder, "infrequent_categories_", nothing)
+    for column, levels, drop, rare in zip(
+        columns, encoder.categories_, dropped, infrequent, strict=True
+    ):
+        reference = () if drop is None else (levels.tolist()[drop],)
+        n_merged = 0 if rare is None else len(rare) - 1  # the rare levels share one column
+        indicator = Column("", source=column.source, reference=reference)
+        found += [indicator] * (len(levels) - n_merged - len(reference))
+    return found
 
 
 def _names_out(step: Any, columns: list[Column]) -> list[str] | None:

@@ -22,7 +22,10 @@ _PACKAGE, _EXTENSION = __name__.partition(".")[0], f"{__package__}.compiled"
 compiled: Any = import_module(_EXTENSION) if find_spec(_EXTENSION) else None
 
 #: The classes whose formulas the kernels repeat.
-LOSSES = "Squared", "Logistic", "Softmax", "Poisson", "Huber", "Quantile", "Hinge", "SquaredHinge"
+LOSSES = (
+    *("Squared", "Logistic", "Softmax", "Huber", "Quantile", "Hinge", "SquaredHinge"),
+    *("Poisson", "Gamma", "Tweedie", "NegativeBinomial"),
+)
 RULES = "GradientDescent", "SGD", "Momentum", "Nesterov", "Adagrad", "RMSprop", "Adam"
 BUILT_IN = frozenset([*LOSSES, *RULES, "L1"])
 #: Without the kernels, we say so once their NumPy forms have run for this many seconds in all.

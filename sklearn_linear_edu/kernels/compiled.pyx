@@ -21,9 +21,9 @@ from .lines import SparseLines
 
 # What the kernels share
 include "basics.pxi"
+include "losses.pxi"
 include "lines.pxi"
 include "penalty.pxi"
-include "losses.pxi"
 include "rules.pxi"
 
 # Optimizers

@@ -37,7 +37,7 @@ def lazy_sgd_updates(loss, penalty, rows, batches, double[:, ::1] V):
                         catch_up(terms, V, X.position(n, p), total_step, applied)
                 for k in range(K):
                     Z[i - start, k] = c * X.dot(n, V, k) + (V[k, D] if data.intercept else 0.0)
-                row_loss.derivatives(K, &Z[i - start, 0], &data.y[n, 0])
+                data.derivatives(row_loss, n, &Z[i - start, 0])
                 allow_interrupt(&work, K * (2 * X.size(n) + 50))
             # w <- (1 - a l2) w - a gradient is c <- (1 - a l2) c and v <- v - (a / c) gradient.
             a = rates[update]

@@ -79,17 +79,26 @@ cdef class EpochRows:
 
     cdef LineReader X
     cdef const double[:, ::1] y
-    cdef const double[::1] weight
+    cdef const double[::1] offset, weight
     cdef const Py_ssize_t[::1] order
     cdef bint intercept
 
     def __init__(self, rows, Py_ssize_t n_outputs, Py_ssize_t n_columns):
         self.X, self.y, self.weight = LineReader(rows.X), rows.y, rows.weight
-        self.order, self.intercept = rows.order, rows.intercept
+        self.order, self.intercept, self.offset = rows.order, rows.intercept, rows.offset
+        require(self.offset.shape[0] in (0, self.X.count), "an offset for each row, or none")
         require(self.y.shape[0] == self.weight.shape[0] == self.X.count, "y and a weight per row")
         require(self.y.shape[1] == n_outputs, "a column of y for each output")
         require(self.X.length + self.intercept == n_columns, "a weight for each column")
         require_indices(self.order, self.X.count)
+
+    cdef inline void derivatives(self, Loss loss, Py_ssize_t n, double* z) noexcept nogil:
+        """Replace row n's products with the weights, z, by the derivatives of its loss."""
+        cdef Py_ssize_t k
+        if self.offset.shape[0]:
+            for k in range(self.y.shape[1]):
+                z[k] += self.offset[n]
+        loss.derivatives(self.y.shape[1], z, &self.y[n, 0])
 
     cdef inline void look_ahead(self, Py_ssize_t visit) noexcept nogil:
         """Start loading the rows of later visits. In shuffled order, each would wait on memory."""

@@ -42,6 +42,32 @@ cdef class Poisson(Loss):
         return exp(z) - y
 
 
+cdef class Gamma(Loss):
+    cdef double derivative(self, double z, double y, Py_ssize_t k) noexcept nogil:
+        return 1 - y * exp(-z)
+
+
+cdef class Tweedie(Loss):
+    cdef double power
+
+    def __init__(self, power):
+        self.power = power
+
+    cdef double derivative(self, double z, double y, Py_ssize_t k) noexcept nogil:
+        return exp((2 - self.power) * z) - (y * exp((1 - self.power) * z) if y else 0)
+
+
+cdef class NegativeBinomial(Loss):
+    cdef const double[::1] theta
+
+    def __init__(self, theta, n_outputs):
+        self.theta = np.full(n_outputs, theta, np.float64)
+
+    cdef double derivative(self, double z, double y, Py_ssize_t k) noexcept nogil:
+        cdef double theta = self.theta[k], ratio = exp(z) / theta
+        return theta / (1 + 1 / ratio) - y / (1 + ratio)
+
+
 cdef class Huber(Loss):
     cdef const double[::1] delta
 
@@ -78,7 +104,11 @@ cdef Loss compiled_loss(loss, Py_ssize_t n_outputs):
     """Return the class above that has this loss's name, with its constant if it has one."""
     name = type(loss).__name__
     if name == "Huber":
-        return Huber(loss.threshold, n_outputs)
+        return Huber(loss.constant, n_outputs)
+    if name == "NegativeBinomial":
+        return NegativeBinomial(loss.constant, n_outputs)
+    if name == "Tweedie":
+        return Tweedie(loss.power)
     if name == "Quantile":
         return Quantile(loss.quantile)
     return globals()[name]()

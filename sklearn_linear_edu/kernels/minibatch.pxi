@@ -83,7 +83,7 @@ cdef class BatchGradient:
         self.data.look_ahead(visit)
         for k in range(W.shape[0]):
             self.Z[0, k] = self.data.X.dot(n, W, k) + (W[k, last] if self.data.intercept else 0.0)
-        self.loss.derivatives(W.shape[0], &self.Z[0, 0], &self.data.y[n, 0])
+        self.data.derivatives(self.loss, n, &self.Z[0, 0])
         for k in range(W.shape[0]):
             slope = self.Z[0, k] * self.data.weight[n] * fraction
             self.data.X.add(n, slope, self.G, k)
@@ -108,7 +108,7 @@ cdef class BatchGradient:
         dgemm(b"T", b"N", &K, &count, &P, &one, &W[0, 0], &P, A, &P, &zero, Z, &K)
         for i in range(count):
             n = self.data.order[visit + i]
-            self.loss.derivatives(K, &self.Z[i, 0], &self.data.y[n, 0])
+            self.data.derivatives(self.loss, n, &self.Z[i, 0])
             for k in range(K):
                 self.Z[i, k] *= self.data.weight[n]
         # G += fraction * Z'A

@@ -32,7 +32,7 @@ def saga_updates(loss, penalty, rows, table, double a, const double[::1] wait, b
                 j, x = X.position(n, p), X.values[p]
                 for k in range(K):
                     Z[0, k] += x * W[j, k]
-            row_loss.derivatives(K, &Z[0, 0], &data.y[n, 0])
+            data.derivatives(row_loss, n, &Z[0, 0])
             for k in range(K):
                 derivative = data.weight[n] * Z[0, k]
                 Z[0, k], memory[n, k] = derivative - memory[n, k], derivative

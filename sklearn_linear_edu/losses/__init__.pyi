@@ -1,9 +1,12 @@
 from .base import Loss as Loss
+from .gamma import Gamma as Gamma
 from .hinge import Hinge as Hinge
 from .huber import Huber as Huber
 from .logistic import Logistic as Logistic
+from .negative_binomial import NegativeBinomial as NegativeBinomial
 from .poisson import Poisson as Poisson
 from .quantile import Quantile as Quantile
 from .softmax import Softmax as Softmax
 from .squared import Squared as Squared
 from .squared_hinge import SquaredHinge as SquaredHinge
+from .tweedie import Tweedie as Tweedie

@@ -1,12 +1,15 @@
 """The base class of all losses, and the methods that a user's own loss may define."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._arguments import Parameters
 from .._typing import Array
 from .derived import Derived
+
+if TYPE_CHECKING:
+    from .constants import ConstantEstimator
 
 
 class Loss(Derived, Parameters):
@@ -59,22 +62,21 @@ class Loss(Derived, Parameters):
         """Whether ``predict`` was written outside this package."""
         return not getattr(self.predict, "__module__", "").startswith(f"{__package__}.")
 
-    # For a loss with a constant in the units of y, such as Huber's delta
+    # For a loss with a constant that a fit can estimate. ``constants.py`` implements these.
 
-    def needs_scale(self) -> bool:
-        """Whether a constant is to be estimated from the scale of the residuals."""
+    constant_estimator: "type[ConstantEstimator]"
+
+    def needs_constant(self) -> bool:
+        """Whether a constant is "auto", and so is still to be estimated."""
         return False
 
-    def with_scale(self, scale: Array | None) -> "Loss":
-        """Return a copy whose constant is set from each target's residual scale.
-
-        ``scale`` is None if y has no units, as in a classifier.
-        """
+    def with_constant(self, values: Array) -> "Loss":
+        """Return a copy whose constant has these values, one for each target."""
         return self
 
     def with_constants_of(self, fitted: "Loss") -> "Loss":
         """The fitted loss if it is this one with its constant estimated, or else this one."""
-        return fitted if self.needs_scale() and type(fitted) is type(self) else self
+        return fitted if self.needs_constant() and type(fitted) is type(self) else self
 
     def for_outputs(self, outputs: Array) -> "Loss":
         """The loss of these columns of y alone, if each target has a constant of its own."""

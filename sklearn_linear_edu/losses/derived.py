@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 LARGEST_SCORE = 1e150
 
 
+def r2(y: Array, predicted: Array, weight: Array | None) -> float:
+    return r2_score(y, predicted, sample_weight=weight)
+
+
 class Derived:
     """The general forms of the facts about a loss that solvers and convergence tests use."""
 
@@ -36,6 +40,10 @@ class Derived:
     likelihood: Likelihood | None = None
     #: Whether it is exactly (y - z)^2 / 2, so that a Gram matrix can replace the data.
     is_least_squares = False
+    #: Whether it depends only on z - y, so that one number may be subtracted from both.
+    is_of_residual = False
+    #: Whether the score is the logarithm of the prediction.
+    has_log_link = False
     #: Whether the curvature is above 0 at every score. With None, ``is_curved`` finds that out.
     strictly_convex: bool | None = None
 
@@ -114,10 +122,6 @@ class Derived:
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline | None:
         """Return the best constant fit, or None if y's mean and variance do not determine it."""
         return None
-
-    def offset(self, y_mean: Array) -> Array:
-        """Return a constant that can be subtracted from both z and y without changing the loss."""
-        return np.zeros(len(y_mean))
 
     # For solvers and the duality gap
 
@@ -226,7 +230,7 @@ class Derived:
 
     def goodness_of_fit(self, y: Array, predicted: Array, weight: Array | None) -> float:
         """What a regressor's ``score`` gives: 1 for a perfect fit, and 0 for the best constant."""
-        return r2_score(y, predicted, sample_weight=weight)
+        return r2(y, predicted, weight)
 
     def is_scored_by_r2(self) -> bool:
         return type(self).goodness_of_fit is Derived.goodness_of_fit

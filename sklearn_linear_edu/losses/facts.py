@@ -95,10 +95,19 @@ class Baseline:
 
 
 class Likelihood(NamedTuple):
-    """Says that the loss, plus ``constant(y)``, is minus the log of y's probability."""
+    """Says that minus the log of y's probability is precision * loss + constant(y, precision).
 
-    #: Whether that holds only once the loss is divided by a noise variance.
-    has_noise: bool = False
+    A row's precision is its precision weight, such as its exposure, divided by the dispersion.
+    """
+
+    #: It gives NaN for a y that the distribution cannot produce, such as half a count.
+    constant: Callable[[Array, Array], Array]
     #: What e^score is, if it has a name: "odds" or "rate".
     exponential: str | None = None
-    constant: Callable[[Array], Array] = np.zeros_like
+    #: Whether the dispersion, a factor on y's variance, has to be estimated. Otherwise it is 1.
+    has_dispersion: bool = False
+    #: Whether y is the score plus Gaussian noise, whose variance is the dispersion.
+    has_noise: bool = False
+    #: Under a log link, ``quantile(level, mu, precision, variance)`` gives a quantile of a new y.
+    #: ``variance`` is that of the estimate of log mu, which widens y's own distribution.
+    quantile: Callable[[float, Array, Array, Array], Array] | None = None

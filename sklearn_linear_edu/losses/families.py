@@ -3,6 +3,7 @@
 from numbers import Real
 
 import numpy as np
+from scipy.special import gammaln
 
 from .._typing import Array
 from .base import Loss
@@ -11,6 +12,7 @@ from .base import Loss
 class OfResidual(Loss):
     """A function of z - y whose least value, 0, is at z = y."""
 
+    is_of_residual = True
     strictly_convex = False
 
     def best_scores(self, y: Array) -> Array:
@@ -21,9 +23,6 @@ class OfResidual(Loss):
 
     def recession_direction(self, y: Array) -> Array:
         return np.zeros_like(y)
-
-    def offset(self, y_mean: Array) -> Array:
-        return y_mean
 
 
 class OfMargin(Loss):
@@ -44,18 +43,22 @@ class OfMargin(Loss):
         return np.zeros_like(y)
 
 
-class Canonical(Loss):
-    """A negative log-likelihood with the canonical link, so that its derivative is p - y.
+class SelfConcordant(Loss):
+    """A loss whose third derivative is never larger in size than its second (Bach, 2010).
 
-    The prediction p is a probability or a rate and is never 0, so the loss is strictly convex. Its
-    ``tangent_gap`` measures a Kullback-Leibler divergence, which is at most the chi-squared
-    divergence. That gives the factor 1, as long as no prediction falls by more than half.
+    The usual negative log-likelihoods are such. When the slope changes by curvature * u, the
+    curvature falls by at most the fraction |u|. As long as it keeps half of its size, the distance
+    to the new tangent is at most curvature * u^2, so ``tangent_gap`` is 1.
+
+    If the derivative is p - y, for a probability or a rate p, it is enough that no prediction falls
+    by more than half. The distance is then a Kullback-Leibler divergence, which is at most the
+    chi-squared divergence.
     """
 
     strictly_convex = True
 
     def fall(self, z: Array, u: Array) -> Array:
-        """Bound the fraction by which each prediction falls, to first order, as z moves by u."""
+        """Bound the fraction by which each curvature or prediction falls as z moves by u."""
         return np.abs(u)
 
     def tangent_gap(self, z: Array, y: Array, u: Array, change: Array) -> float:
@@ -66,11 +69,55 @@ class Canonical(Loss):
         return 1.0 if reach <= 0.25 else np.inf
 
 
-def require(loss: Loss, y: Array, allowed: Array, wanted: str) -> None:
+class LogLink(SelfConcordant):
+    """A negative log-likelihood of a y that is 0 or more, and whose mean is mu = e^z.
+
+    Each unit of a feature so multiplies the prediction by e^w. The loss is half the unit deviance:
+    its least value is 0, at mu = y. For y = 0 that needs a score of minus infinity.
+    """
+
+    has_log_link = True
+
+    def predict(self, z: Array) -> Array:
+        return np.exp(z)
+
+    def best_scores(self, y: Array) -> Array:
+        # Where y is 0 we give a score at which mu is negligible beside the other targets.
+        return np.log(np.where(y > 0, y, 1e-14 * y.min(initial=1.0, where=y > 0)))
+
+    def least(self, y: Array) -> Array:
+        return np.zeros_like(y)
+
+    def recession_direction(self, y: Array) -> Array:
+        return -1.0 * (y == 0)
+
+
+def are_counts(values: Array) -> Array:
+    """Whether each value is a whole number, but for the rounding of a rate times its exposure."""
+    return np.isclose(values, np.rint(values), rtol=1e-6, atol=1e-9)
+
+
+def count_quantile(level: float, mean: Array, extra_variance: Array) -> Array:
+    """A quantile of the negative binomial count whose variance is mean + extra_variance mean^2."""
+    from scipy.stats import nbinom
+
+    extra_variance = np.maximum(extra_variance, 1e-8 / mean.clip(1e-8))  # 0 would give 0 / 0
+    return nbinom.ppf(level, 1 / extra_variance, 1 / (1 + extra_variance * mean))
+
+
+def binomial_constant(y: Array, trials: Array) -> Array:
+    """Return minus the log of "trials choose k", where y is the proportion of k successes."""
+    k = trials * y
+    constant = gammaln(k + 1) + gammaln(trials - k + 1) - gammaln(trials + 1)
+    return np.where(are_counts(k) & are_counts(trials), constant, np.nan)
+
+
+def require(loss: Loss, y: Array, allowed: Array, wanted: str, advice: str = "") -> None:
     """Raise ``ValueError`` unless the mask ``allowed`` holds for every target."""
     if not allowed.all():
         name = type(loss).__name__
-        raise ValueError(f"The {name} loss needs targets {wanted}, but y holds {y[~allowed][0]:g}.")
+        text = f"The {name} loss needs targets {wanted}, but y holds {y[~allowed][0]:g}. {advice}"
+        raise ValueError(text.strip())
 
 
 def require_between(loss: Loss, name: str, low: float, high: float) -> None:

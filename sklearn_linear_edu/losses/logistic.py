@@ -8,11 +8,11 @@ from scipy.special import entr, expit, log_expit, log_softmax, logit, logsumexp
 from .._typing import Array
 from .base import Loss
 from .facts import Baseline, Likelihood
-from .families import Canonical, require
+from .families import SelfConcordant, binomial_constant, require
 from .softmax import Softmax
 
 
-class Logistic(Canonical):
+class Logistic(SelfConcordant):
     """loss = log(1 + e^z) - y z, from a Bernoulli likelihood. A regressor's y is a proportion.
 
     Examples
@@ -48,7 +48,7 @@ class Logistic(Canonical):
 
     curvature_bounds = 0.0, 0.25
     largest_slope = 1.0
-    likelihood = Likelihood(exponential="odds")
+    likelihood = Likelihood(binomial_constant, exponential="odds")
 
     def for_classes(self, n_classes: int, multi_class: str) -> Loss:
         if n_classes == 2 or multi_class != "multinomial":

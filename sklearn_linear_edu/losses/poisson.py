@@ -5,10 +5,21 @@ from scipy.special import gammaln, xlogy
 
 from .._typing import Array
 from .facts import Likelihood
-from .families import Canonical, require
+from .families import LogLink, are_counts, count_quantile, require
 
 
-class Poisson(Canonical):
+def _constant(y: Array, exposure: Array) -> Array:
+    # The loss of a rate, times its exposure, is the loss of the count k. P(k) = e^-mu mu^k / k!
+    k = exposure * y
+    return np.where(are_counts(k), gammaln(k + 1) - xlogy(k, k) + k, np.nan)
+
+
+def _quantile(level: float, mu: Array, exposure: Array, variance: Array) -> Array:
+    # A Poisson count whose mean is uncertain, with a gamma distribution, is negative binomial.
+    return count_quantile(level, exposure * mu, variance) / exposure
+
+
+class Poisson(LogLink):
     """loss = e^z - y z, plus the constant that makes its least value 0. For counts and rates.
 
     The prediction is e^z, so each unit of a feature multiplies it by e^w.
@@ -18,9 +29,6 @@ class Poisson(Canonical):
     >>> Poisson().derivative(np.zeros(2), np.array([1.0, 4.0]))
     array([ 0., -3.])
     """
-
-    def predict(self, z: Array) -> Array:
-        return np.exp(z)
 
     def value(self, z: Array, y: Array) -> Array:
         # e^z - y z + (y log y - y). With r = z - log y, that is y (e^r - 1 - r): nothing cancels.
@@ -38,17 +46,8 @@ class Poisson(Canonical):
 
     # Shortcuts
 
-    likelihood = Likelihood(exponential="rate", constant=lambda y: gammaln(y + 1) - xlogy(y, y) + y)
+    likelihood = Likelihood(_constant, exponential="rate", quantile=_quantile)
 
     def all_terms(self, z: Array, y: Array) -> tuple[Array, Array, Array]:
         rate = np.exp(z)
         return self.value(z, y), rate - y, rate
-
-    def best_scores(self, y: Array) -> Array:
-        return np.log(np.where(y > 0, y, 1e-14))
-
-    def least(self, y: Array) -> Array:
-        return np.zeros_like(y)
-
-    def recession_direction(self, y: Array) -> Array:
-        return -1.0 * (y == 0)

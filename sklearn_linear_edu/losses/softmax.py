@@ -6,7 +6,7 @@ from scipy.special import entr, log_softmax
 from .._lazy import cached_property
 from .._typing import Array
 from .facts import Baseline, Likelihood, RowHessians
-from .families import Canonical
+from .families import SelfConcordant, binomial_constant
 
 
 def softmax(z: Array) -> Array:
@@ -20,7 +20,12 @@ def softmax(z: Array) -> Array:
     return e / e.sum(axis=1, keepdims=True)
 
 
-class Softmax(Canonical):
+def _constant(y: Array, trials: Array) -> Array:
+    # All of a row's trials have its one class, and there is one way for that to happen.
+    return binomial_constant(y[:, :1], trials)
+
+
+class Softmax(SelfConcordant):
     """loss = logsumexp(z) - z_y, from a categorical likelihood.
 
     z has a column for each class, and y is one-hot. It is the only loss that couples a row's
@@ -63,7 +68,7 @@ class Softmax(Canonical):
 
     curvature_bounds = 0.0, 0.5
     largest_slope = 1.0
-    likelihood = Likelihood(exponential="odds")
+    likelihood = Likelihood(_constant, exponential="odds")
 
     def all_terms(self, z: Array, y: Array) -> tuple[Array, Array, Array]:
         # ``value``, ``derivative`` and the probabilities, from one exponential of each score.

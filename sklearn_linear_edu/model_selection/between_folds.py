@@ -89,7 +89,9 @@ def _path_on_all_rows(study: Study, bundle: Bundle, splits: Splits) -> Path | No
     if path is None or len(path.members) < len(bundle.places):
         return None
     J = path.problem.J
-    return path if J.is_least_squares and allows_path_algorithms(J, job_of(path.last, J)) else None
+    # The sums of squares would be those of y minus the offset, and R2 needs those of y.
+    is_plain = J.is_least_squares and not J.has_offset
+    return path if is_plain and allows_path_algorithms(J, job_of(path.last, J)) else None
 
 
 def left_one_out(study: Study, bundle: Bundle, splits: Splits) -> Outcome | None:

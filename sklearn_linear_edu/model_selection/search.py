@@ -12,6 +12,7 @@ from sklearn.utils import indexable
 from sklearn.utils.parallel import delayed
 
 from ..estimators.inputs import is_dask
+from ..estimators.quantile import SCORED_BY_R2, QuantileRegressor
 from ..estimators.row_labels import check_rows_match
 from ..training.progress import ProgressBar, in_parallel
 from . import results
@@ -180,6 +181,10 @@ class PathSearchCV(GridSearchCV):
         if type(study.scorer) is OwnScore and is_regressor(self) and len(splits.tests[0]) == 1:
             message = 'R2 is not defined on one row. Pass scoring="neg_mean_squared_error".'
             warnings.warn(message, stacklevel=3)
+        if type(study.scorer) is OwnScore and isinstance(
+            nesting(self.estimator)[-1], QuantileRegressor
+        ):
+            warnings.warn(SCORED_BY_R2, stacklevel=3)
         groups, outcomes = list(bundles(self.estimator, candidates)), list[Outcome]()
 
         def tasks() -> Any:

@@ -13,6 +13,7 @@ from sklearn.base import is_classifier
 
 from .._typing import Array
 from ..estimators.inputs import read_labels, read_targets
+from ..losses.derived import r2
 from .machinery import MetricScorer, MultimetricScorer, OwnScore
 
 #: The metrics that depend only on sums of squares.
@@ -53,7 +54,7 @@ def _metric(scorer: Any, last: Any) -> Metric | None:
     if type(scorer) is OwnScore:
         if is_classifier(last):
             return Metric(metrics.accuracy_score, 1)
-        return Metric(metrics.r2_score, 1) if last._loss().is_scored_by_r2() else None
+        return Metric(metrics.r2_score, 1) if last._metric() is r2 else None
     if type(scorer) is not MetricScorer or scorer._kwargs:
         return None
     function = scorer._score_func

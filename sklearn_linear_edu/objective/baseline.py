@@ -1,4 +1,4 @@
-"""Fit the intercept-only model, which reads only y.
+"""Fit the intercept-only model, which reads only y and any offset.
 
 Its cost, slopes and curvature give the scale against which tolerances are measured.
 """
@@ -19,7 +19,18 @@ from ..losses.facts import Baseline
 def baseline_of(loss: Loss, data: Dataset, m: Moments) -> Baseline:
     """Return the intercept-only model, from the loss's own formula if it has one."""
     with np.errstate(all="ignore"):
-        return loss.baseline(m.y_mean, m.y_variance) or _by_passes(loss, data)
+        # With an offset in the scores, y's mean and variance no longer decide the best intercept.
+        offset_in_scores = m.has_offset and not loss.is_of_residual
+        by_formula = None if offset_in_scores else loss.baseline(m.y_mean, m.y_variance)
+        return by_formula or _by_passes(loss, data)
+
+
+def exact_intercepts(loss: Loss, data: Dataset, b: Array) -> Array:
+    """Finish the search for a smooth loss's best intercepts, from those of its ``Baseline``."""
+    for _ in range(5):  # they are so near already that each Newton step doubles their digits
+        _, slope, curvature, _ = data.reduce_targets(partial(_at_constant, loss, b), add_each)
+        b = b - slope / curvature
+    return b
 
 
 def check(loss: Loss, rows: Rows) -> int:
@@ -73,9 +84,10 @@ def _survey(loss: Loss, rows: Rows) -> tuple[Array, Array]:
     under the logistic loss it is not. The range is stored as (-lowest, highest), so that one
     maximum merges two blocks.
     """
-    y, best, least = rows.y, loss.best_scores(rows.y), loss.least(rows.y)
+    y, at_zero, least = rows.y, rows.constant_scores(0.0), loss.least(rows.y)
+    best = loss.best_scores(y) - at_zero  # an offset supplies that much of the best score
     is_attained = loss.recession_direction(y) == 0
-    terms = least, abs(least), loss.value(0 * y, y), ~is_attained, is_attained, best * is_attained
+    terms = least, abs(least), loss.value(at_zero, y), ~is_attained, is_attained, best * is_attained
     sums = np.array([rows.weight @ term for term in (*terms, best**2 * is_attained)])
     return sums, np.array([-best.min(axis=0), best.max(axis=0)])
 
@@ -99,7 +111,7 @@ def _some_targets(rows: Rows) -> Array:
 def _merge_equal_labels(rows: Rows) -> Rows:
     """Merge 0/1 labels into two weighted rows, which give the same sums much faster."""
     y = rows.y
-    if y.shape[1] > 1 or y.min() == y.max() or (y * (1 - y)).any():
+    if y.shape[1] > 1 or rows.offset is not None or y.min() == y.max() or (y * (1 - y)).any():
         return rows
     weight = np.array([rows.weight @ (1 - y[:, 0]), rows.weight @ y[:, 0]])
     return Rows(Dense(np.empty((2, 0))), np.array([[0.0], [1.0]]), weight)
@@ -133,7 +145,7 @@ def _best_constant(
 
 def _at_constant(loss: Loss, b: Array, rows: Rows) -> tuple[Array, ...]:
     """Return the means of the loss, loss', loss'' and loss'^2 when every score is b."""
-    z = b + 0 * rows.y
+    z = rows.constant_scores(b)
     slope = loss.derivative(z, rows.y)
     terms = loss.value(z, rows.y), slope, loss.curvature(z, rows.y), slope**2
     return tuple(rows.weight @ term for term in terms)
@@ -146,6 +158,6 @@ def _largest_curvature(loss: Loss, width: float, rows: Rows) -> float:
     finite even where the loss is not smooth.
     """
     y = rows.y[rows.weight > 0]
-    places = 0 * y, loss.best_scores(y)
+    places = rows.constant_scores(0.0)[rows.weight > 0], loss.best_scores(y)
     gains = (loss.derivative(z + width, y) - loss.derivative(z - width, y) for z in places)
     return max(float(gain.max(initial=0.0)) for gain in gains) / (2 * width)

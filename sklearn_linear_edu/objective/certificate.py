@@ -362,7 +362,7 @@ def _linearize(loss: Loss, step: Array, moved: Array, rows: Rows, Z: Array) -> _
 
     The first is needed only for weights that the step holds fixed, so it is 0 if all are ``moved``.
     """
-    U = rows.scores(step)
+    U = rows.score_changes(step)
     change = loss.hessian(Z, rows.y).times(U)
     factor, change = loss.tangent_gap(Z, rows.y, U, change), rows.weight[:, None] * change
     product = np.zeros_like(step) if moved.all() else rows.X.transposed_times(change)

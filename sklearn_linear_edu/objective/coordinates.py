@@ -56,8 +56,8 @@ class Coordinates:
         """Return these rows in the new coordinates. ``variance`` is that of the user's columns."""
         y = rows.y - self.y_mean if np.count_nonzero(self.y_mean) else rows.y
         if rows.n_columns < len(self.scale) + self.intercept:  # ``reduce_targets`` has left X out
-            return Rows(rows.X, y, rows.weight)
-        return Rows(rows.X.standardized(self.mean, variance, self.scale), y, rows.weight)
+            return rows.replace(y=y)
+        return rows.replace(X=rows.X.standardized(self.mean, variance, self.scale), y=y)
 
     def to_user(self, theta: Array) -> Array:
         """The weights, in the user's units, that give the same predictions."""

@@ -1,9 +1,10 @@
 """The cost J, for any loss, penalty and storage.
 
-    J(theta) = sum_n s_n loss(z_n, y_n) + penalty(theta),    Z = A theta'
+    J(theta) = sum_n s_n loss(z_n, y_n) + penalty(theta),    Z = A theta' + offset
 
 A is the design matrix [X, 1], theta is K x P with the intercepts last, and the row weights s
-sum to 1. Each row's least loss is taken off, so that J is never below 0.
+sum to 1. The offset is a known term of each row, and is usually absent. Each row's least loss is
+taken off, so that J is never below 0.
 """
 
 import operator
@@ -121,9 +122,13 @@ class Objective:
         return RowTerms.of(self.loss, self.rows, Z)
 
     def scores(self, theta: Array) -> Array:
-        """Return the scores A theta'. For a lasso, the cached non-zero columns may suffice."""
-        Z = self.workspace.gram.scores(theta) if self.workspace.gram else None
-        return self.rows.scores(theta) if Z is None else Z
+        """Return the scores A theta' + offset."""
+        return self.rows.plus_offset(self.score_changes(theta))
+
+    def score_changes(self, step: Array) -> Array:
+        """Return A step'. For a lasso, the cached non-zero columns may suffice."""
+        U = self.workspace.gram.scores(step) if self.workspace.gram else None
+        return self.rows.score_changes(step) if U is None else U
 
     def with_penalty(self, theta: Array, loss: LossAt) -> Point:
         """Add the penalty to the loss at theta, and return the resulting point."""
@@ -142,9 +147,8 @@ class Objective:
 
     def batch_gradient(self, theta: Array, batch: Array) -> Array:
         """The smooth part's gradient, as one batch of rows estimates it."""
-        A, weight = self.rows.X.take_rows(batch), self.relative_weight[batch] / len(batch)
-        rows = Rows(A, self.rows.y[batch], weight)
-        return loss_gradient(self.loss, rows, A.times(theta)) + self.penalty.l2 * theta
+        rows = self.rows.take(batch).replace(weight=self.relative_weight[batch] / len(batch))
+        return loss_gradient(self.loss, rows, rows.scores(theta)) + self.penalty.l2 * theta
 
     def over_scores(
         self, f: Callable[[Rows, Array], T], point: Point, combine: Any = operator.add
@@ -238,6 +242,10 @@ class Objective:
         return self.baseline.strictly_convex if declared is None else declared
 
     @property
+    def has_offset(self) -> bool:
+        return self.moments.has_offset
+
+    @property
     def is_sparse(self) -> bool:
         return self.data.n_stored < self.data.n_rows * self.shape[1]
 
@@ -323,8 +331,9 @@ class Objective:
 
     def coordinates_for(self, moments: Moments) -> Coordinates:
         """Return the coordinates that standardise data with these moments."""
-        offset = self.loss.offset(moments.y_mean) * self.intercept
-        return Coordinates.of(moments, self.penalty, self.intercept, self.max_curvature, offset)
+        # A loss of the residual z - y stays the same if y's mean is taken off both z and y.
+        shift = moments.y_mean * (self.intercept and self.loss.is_of_residual)
+        return Coordinates.of(moments, self.penalty, self.intercept, self.max_curvature, shift)
 
     def to_user(self, theta: Array) -> Array:
         return theta if self.coordinates is None else self.coordinates.to_user(theta)

@@ -61,7 +61,7 @@ def _balanced(J: Objective, point: Point, R: Array, pieces: LinearPieces) -> Arr
     by_room = J.on(Rows(rows.X, room, rows.weight), loss=GivenCurvature(J.loss))
     for part, H in independent_parts(by_room, Point.bare(step), moved):
         step[part] = -H.factor.solve(gradient[part], null_direction_noise(J, point))
-    return R + room * rows.scores(step)
+    return R + room * rows.score_changes(step)
 
 
 def lower_bound_by_smoothing(J: Objective, width: float, theta: Array) -> float:

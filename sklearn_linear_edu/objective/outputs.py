@@ -36,7 +36,7 @@ def each_output(J: Objective) -> list[Objective]:
 
 
 def _one_target(k: int, rows: Rows) -> Rows:
-    return Rows(rows.X, np.ascontiguousarray(rows.y[:, k : k + 1]), rows.weight)
+    return rows.replace(y=np.ascontiguousarray(rows.y[:, k : k + 1]))
 
 
 def costs_by_output(J: Objective, theta: Array) -> tuple[Array, Array]:
@@ -59,7 +59,7 @@ def certify_each(costs: Array, excesses: Any, null_costs: Array, tol: float) -> 
 
 def _losses(loss: Loss, theta: Array, constants: Array, rows: Rows) -> Array:
     """Return each output's loss above its least value, at theta and at the constant scores."""
-    least, scores = loss.least(rows.y), (rows.scores(theta), constants + 0 * rows.y)
+    least, scores = loss.least(rows.y), (rows.scores(theta), rows.constant_scores(constants))
     return np.array([rows.weight @ (loss.value(Z, rows.y) - least) for Z in scores])
 
 

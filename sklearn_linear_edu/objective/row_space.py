@@ -17,7 +17,6 @@ from scipy.linalg import qr
 from .._typing import Array
 from ..data import memory
 from ..data.dense import Dense
-from ..data.rows import Rows
 from .coordinates import Change, Coordinates
 from .cost import Objective
 from .elastic_net import ElasticNet
@@ -98,5 +97,5 @@ def in_row_space(J: Objective) -> Objective:
     penalty = replace(
         ElasticNet.none(n + n_unpenalized), l2=np.append(scale**2, np.zeros(n_unpenalized))
     )
-    data = Rows(Dense(np.hstack([columns * scale, A[:, unpenalized]])), rows.y, rows.weight)
+    data = rows.replace(X=Dense(np.hstack([columns * scale, A[:, unpenalized]])))
     return S.on(data, penalty=penalty, coordinates=rotated)

@@ -30,7 +30,10 @@ MOST_FACTORED = 100
 
 def _margin_changes(loss: Loss, step: Array, rows: Rows, Z: Array) -> Array:
     """Return each output's largest rise of a margin, and largest drop of an unsaturated one."""
-    change, matters = loss.margins(rows.scores(step), rows.y), loss.margins(Z, rows.y) < SATURATED
+    change, matters = (
+        loss.margins(rows.score_changes(step), rows.y),
+        loss.margins(Z, rows.y) < SATURATED,
+    )
     return np.stack(
         [change.max(axis=0, initial=0), (-change).max(axis=0, initial=0, where=matters)]
     )

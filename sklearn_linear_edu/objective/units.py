@@ -15,11 +15,6 @@ from ..data.rows import Rows, add_each
 from ..losses import Loss
 from .cost import Objective
 
-#: The median of |x| for a standard normal x.
-NORMAL_MEDIAN = 0.6744897501960817
-#: The most residuals that a block of Dask data sends back, to find their median.
-MOST_RESIDUALS = 100_000
-
 
 @dataclass(frozen=True)
 class Units:
@@ -52,7 +47,7 @@ def _constant_scores(J: Objective) -> Array:
 
 
 def _at_constant(loss: Loss, scores: Array, rows: Rows) -> tuple[Array, Array]:
-    return _slope_square_and_height(loss, scores + 0 * rows.y, rows)
+    return _slope_square_and_height(loss, rows.constant_scores(scores), rows)
 
 
 def _at_weights(loss: Loss, theta: Array, rows: Rows) -> tuple[Array, Array]:
@@ -63,34 +58,3 @@ def _slope_square_and_height(loss: Loss, Z: Array, rows: Rows) -> tuple[Array, A
     """Return the means of loss'^2 and of the loss above its least value."""
     height = loss.value(Z, rows.y) - loss.least(rows.y)
     return rows.weight @ loss.derivative(Z, rows.y) ** 2, rows.weight @ height
-
-
-def residuals_at(J: Objective, theta: Array) -> tuple[Array, Array]:
-    """The N x K residuals and their rows' weights, in memory. Huge Dask blocks give a sample."""
-    most = J.data.n_rows if J.data.in_memory else MOST_RESIDUALS
-    blocks = J.data.reduce(partial(_residuals, theta, most))
-    residuals, weight = map(np.concatenate, zip(*blocks, strict=True))
-    return residuals, weight
-
-
-def _residuals(theta: Array, most: int, rows: Rows) -> list[tuple[Array, Array]]:
-    """Return the residuals and weights of at most ``most`` rows, sampled if there are more."""
-    chosen, weight = np.flatnonzero(rows.weight), rows.weight
-    if len(chosen) > most:
-        weight = weight * (len(chosen) / most)
-        chosen = np.random.default_rng(0).choice(chosen, most, replace=False)
-    return [((rows.y - rows.scores(theta))[chosen], weight[chosen])]
-
-
-def robust_scale(residuals: Array, weight: Array) -> Array:
-    """For each target, the standard deviation of normal noise with this median |residual|."""
-    return weighted_median(np.abs(residuals), weight) / NORMAL_MEDIAN
-
-
-def weighted_median(values: Array, weight: Array) -> Array:
-    """The median of each column, where a weight of 2 counts as a repeated row."""
-    if weight.min() == weight.max():
-        return np.median(values, axis=0)
-    # If exactly half of the weight lies below some gap, the median is the middle of that gap.
-    around = [0.5 - 1e-10, 0.5 + 1e-10]
-    return np.quantile(values, around, axis=0, weights=weight, method="inverted_cdf").mean(axis=0)

@@ -23,6 +23,8 @@ class KernelRows(NamedTuple):
 
     X: Lines
     y: Array
+    #: It is empty if the rows have no offset.
+    offset: Array
     weight: Array
     order: Array
     intercept: bool
@@ -33,8 +35,9 @@ class KernelRows(NamedTuple):
 def kernel_rows(J: Objective, order: Array, batch_size: int) -> Iterator[KernelRows]:
     """Yield the rows in ``order``, in as few pieces of whole batches as X's storage allows."""
     for X, held, visits in J.rows.X.X.by_rows(order, batch_size):
-        y = np.ascontiguousarray(J.rows.y[held])
-        yield KernelRows(X, y, J.relative_weight[held], visits, J.intercept, held)
+        y, offset = np.ascontiguousarray(J.rows.y[held]), J.rows.offset
+        offset = np.empty(0) if offset is None else np.ascontiguousarray(offset[held, 0])
+        yield KernelRows(X, y, offset, J.relative_weight[held], visits, J.intercept, held)
 
 
 def compiled_epoch(

@@ -98,7 +98,7 @@ class _Line:
         self, J: Objective, start: Point, step: Array, by_scores: bool, scores: Array | None
     ) -> None:
         self.J, self.start, self.step = J, start, step
-        self.scores = J.scores(step) if by_scores and scores is None else scores
+        self.scores = J.score_changes(step) if by_scores and scores is None else scores
 
     def _weights(self, length: float) -> Array:
         return self.J.penalty.clip(self.start.theta + length * self.step)
@@ -171,7 +171,8 @@ def zero_of_slope(
 
 def _scores_and_change(theta: Array, step: Array, rows: Rows) -> Rows:
     """The scores beside their change, which is all that the loss needs along a line."""
-    return Rows(Dense(rows.scores(np.vstack([theta, step]))), rows.y, rows.weight)
+    Z, U = np.hsplit(rows.score_changes(np.vstack([theta, step])), 2)
+    return Rows(Dense(np.hstack([rows.plus_offset(Z), U])), rows.y, rows.weight)
 
 
 def _loss_slope(loss: Loss, length: float, rows: Rows) -> float:

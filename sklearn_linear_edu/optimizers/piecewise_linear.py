@@ -131,7 +131,9 @@ class PiecewiseLinearSolver(Optimizer):
         """Solve these outputs as one problem. A solution's w and R have a row for each of them."""
         assert J.linear_pieces is not None
         K, P = len(outputs), J.shape[1]
-        corner, low, high = (each[:, outputs].T.ravel() for each in J.linear_pieces)
+        # An offset in the scores moves each row's corner the other way.
+        pieces = J.linear_pieces._replace(corner=J.linear_pieces.corner - J.rows.constant_scores(0))
+        corner, low, high = (each[:, outputs].T.ravel() for each in pieces)
         weight, (A, offset) = np.tile(J.rows.weight, K), _block_diagonal(J.rows.X, K)
         penalty = J.penalty.take(np.tile(np.arange(P), K))
         problem = PiecewiseProblem(A, corner, weight * low, weight * high, penalty)

@@ -160,4 +160,4 @@ def _slope(J: Objective, point: Point) -> float:
 
 
 def _largest_scores(step: Array, rows: Rows, Z: Array) -> Array:
-    return np.array([np.abs(Z).max(), np.abs(rows.scores(step)).max()])
+    return np.array([np.abs(Z).max(), np.abs(rows.score_changes(step)).max()])

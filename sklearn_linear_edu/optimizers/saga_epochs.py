@@ -28,8 +28,8 @@ def textbook_epoch(J: Objective, table: Table, order: Array, rate: float) -> Tab
     (W, memory, mean), a = table, J.penalty.feasible_steps(rate)
     prox = J.penalty.prox_at(a)
     for n in order:
-        x, y = J.rows.X.take_rows(slice(n, n + 1)).to_array(), J.rows.y[n : n + 1]
-        derivative = J.relative_weight[n] * J.loss.derivative(x @ W.T, y)[0]
+        x = J.rows.X.take_rows(slice(n, n + 1)).to_array()
+        derivative = _derivative(J, n, x @ W.T)
         change = np.outer(derivative - memory[n], x)  # g_n - memory_n
         W = prox(W - a * (change + mean)) / (1 + a * J.penalty.l2)
         memory[n], mean = derivative, mean + change / len(order)
@@ -42,13 +42,19 @@ def lazy_epoch(J: Objective, table: Table, order: Array, a: float, wait: Array) 
     for n in order:
         j, x = J.rows.X.X.row(n)
         j, x = np.append(j[x != 0], [-1] * J.intercept), np.append(x[x != 0], [1] * J.intercept)
-        j, y = j.astype(int), J.rows.y[n : n + 1]
-        derivative = J.relative_weight[n] * J.loss.derivative((W[:, j] @ x)[None], y)[0]
+        j = j.astype(int)
+        derivative = _derivative(J, n, (W[:, j] @ x)[None])
         change, scaled_a = np.outer(derivative - memory[n], x), a * wait[j]
         moved = J.penalty.take(j).prox(W[:, j] - a * change - scaled_a * mean[:, j], scaled_a)
         W[:, j], memory[n] = moved / (1 + scaled_a * J.penalty.l2[j]), derivative
         mean[:, j] += change / len(order)
     return table
+
+
+def _derivative(J: Objective, n: int, product: Array) -> Array:
+    """Return the weighted derivative of row n's loss, given the row's product with the weights."""
+    z = product if J.rows.offset is None else product + J.rows.offset[n]
+    return J.relative_weight[n] * J.loss.derivative(z, J.rows.y[n : n + 1])[0]
 
 
 def epoch_by_kernel(

@@ -55,12 +55,12 @@ def with_outliers_downweighted(J: Objective, reach: float) -> tuple[Objective, f
 def _downweight(outliers: Outliers, reach: float, rows: Rows) -> Rows:
     """Reduce the rows' weights so that sqrt(weight) * distance is at most ``reach``."""
     distance = np.sqrt(rows.weight) * outliers.distances(rows)
-    return Rows(rows.X, rows.y, rows.weight * (reach / distance.clip(reach)) ** 2)
+    return rows.replace(weight=rows.weight * (reach / distance.clip(reach)) ** 2)
 
 
 def _normalize_weights(total: float, rows: Rows) -> Rows:
     """Divide the rows' weights by their total."""
-    return Rows(rows.X, rows.y, rows.weight / total)
+    return rows.replace(weight=rows.weight / total)
 
 
 def rivals(loss: Loss, theta: Array, rows: Rows) -> tuple[Array, Array]:
@@ -123,7 +123,9 @@ def _scale_rows(
     """Standardise the columns (or those given), and multiply each row by its factor."""
     A = rows.X if columns is None else rows.X.take_columns(columns)
     A = A.standardized(c.mean, variance, c.scale)
-    return Rows(ScaledRows(A, factors(rows)), rows.y, rows.weight)
+    factor = factors(rows)
+    offset = None if rows.offset is None else factor[:, None] * rows.offset
+    return rows.replace(X=ScaledRows(A, factor), offset=offset)
 
 
 def with_equalized_rows(J: Objective, outliers: Outliers | None) -> Objective:
@@ -169,6 +171,7 @@ def _sides(loss: Loss, rows: Rows) -> Rows:
 
 
 def _equally_weighted(rows: Rows) -> Rows:
+    """Give all rows one weight, and drop any offset. Neither changes whether they are separable."""
     return Rows(rows.X, rows.y, 1.0 * (rows.weight > 0))
 
 

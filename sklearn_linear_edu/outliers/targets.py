@@ -33,7 +33,7 @@ class Clip:
 
     def __call__(self, rows: Rows, fraction: float = 1.0) -> Rows:
         ends = self.center - fraction * self.reach, self.center + fraction * self.reach
-        return Rows(rows.X, rows.y.clip(*ends), rows.weight)
+        return rows.replace(y=rows.y.clip(*ends))
 
     def changes_slopes(self, J: Objective, theta: Array | None) -> bool:
         """Whether clipping changes, or nearly changes, the derivative of any row's loss.
@@ -82,13 +82,13 @@ def _beyond(clip: Clip, rows: Rows) -> Array:
 
 def _omitted(loss: Loss, clip: Clip, rows: Rows) -> float:
     """Return the constant that clipping removes from J."""
-    z = clip.center + 0 * rows.y
+    z = rows.constant_scores(clip.center)
     return float((rows.weight @ (loss.value(z, rows.y) - loss.value(z, clip(rows).y))).sum())
 
 
 def _changes_slopes(loss: Loss, clip: Clip, theta: Array | None, rows: Rows) -> bool:
     """Compare the clipped rows' derivatives at their true y and at half of the reach."""
-    z = clip.center + 0 * rows.y if theta is None else rows.scores(theta)
+    z = rows.constant_scores(clip.center) if theta is None else rows.scores(theta)
     clipped = (clip(rows).y != rows.y) & (rows.weight[:, None] > 0)
     # The median target may overflow when it is used as a score, as for the Poisson loss.
     with np.errstate(all="ignore"):

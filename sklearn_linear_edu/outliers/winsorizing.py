@@ -84,7 +84,7 @@ class Winsorizer:
         return J.on(data, moments=moments, baseline=replace(J.baseline, cost=null_cost))
 
     def _without_moved_rows(self, rows: Rows) -> Rows:
-        return Rows(rows.X, rows.y, rows.weight * (self._shrinkage(rows) == 1))
+        return rows.replace(weight=rows.weight * (self._shrinkage(rows) == 1))
 
     def _shrinkage(self, rows: Rows) -> Array:
         """Return the factor, at most 1, that brings each row within reach."""
@@ -109,7 +109,7 @@ class Winsorizer:
         blocks = (self._moved_in(factors[far][r], B) for r, B in X.take_rows(far).blocks())
         order = np.append(near, far)
         design = Design(X.take_rows(near).followed_by(blocks), rows.X.intercept)
-        return Rows(design, rows.y[order], rows.weight[order])
+        return rows.take(order).replace(X=design)
 
     def carried_back(self, J: Objective, theta: Array) -> Array:
         """Adjust the surrogate's weights theta, so that they cost about as little on J itself.
@@ -117,15 +117,16 @@ class Winsorizer:
         The outlying rows are further out in J, which magnifies their scores. Where that raises a
         row's loss, we make the smallest change in the weights that restores the surrogate's score.
         """
-        A, moved_in, y = map(np.concatenate, zip(*J.data.reduce(self._furthest_rows), strict=True))
-        wanted, theta = moved_in @ theta.T, theta.copy()
+        blocks = zip(*J.data.reduce(self._furthest_rows), strict=True)
+        A, moved_in, y, offset = map(np.concatenate, blocks)
+        wanted, theta = moved_in @ theta.T + offset, theta.copy()
         if len(y) and not len(J.null_directions):
             # Rounding blurs these rows' scores. If the loss is flat on one side, we aim there.
             wanted += J.loss.flat_side(y) * ROUNDING_MARGIN * EPS * (np.abs(A) @ np.abs(theta).T)
         lengths, must_match = np.linalg.norm(A, axis=1), np.zeros(wanted.shape, bool)
         directions = A / lengths[:, None]
         for _ in range(MOST_CORRECTIONS):
-            Z = A @ theta.T
+            Z = A @ theta.T + offset
             must_match |= ~(J.loss.value(Z, y) <= J.loss.value(wanted, y))
             # For each output, solve A d = wanted - Z on those rows, for the d of least norm.
             for k, errors in enumerate((wanted - Z).T / lengths):
@@ -134,13 +135,14 @@ class Winsorizer:
                 theta[k, movable] += np.linalg.lstsq(system, errors[matched])[0]
         return J.penalty.clip(theta)
 
-    def _furthest_rows(self, rows: Rows) -> list[tuple[Array, Array, Array]]:
-        """Return the design's furthest rows as they are, the same moved in, and their targets."""
+    def _furthest_rows(self, rows: Rows) -> list[tuple[Array, ...]]:
+        """Return the design's furthest rows as they are and moved in, and their y and offsets."""
         factors = self._shrinkage(rows)
         furthest = np.argsort(factors)[: max(BLOCK // rows.n_columns, 1)]
         far = furthest[factors[furthest] < 1]
-        A = rows.X.take_rows(far).to_array()
-        return [(A, self._moved_in(factors[far], A), rows.y[far])]
+        rows = rows.take(far)
+        A = rows.X.to_array()
+        return [(A, self._moved_in(factors[far], A), rows.y, rows.constant_scores(0.0))]
 
 
 def _heaviest_beyond_reach(outliers: Outliers, rows: Rows) -> float:

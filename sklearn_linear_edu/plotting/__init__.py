@@ -16,6 +16,7 @@ from .animation import animate_descent
 from .bases import plot_basis
 from .coefficients import plot_coefficients, plot_regularization_path
 from .decomposition import plot_bias_variance
+from .diagnostics import plot_diagnostics
 from .history import plot_history
 from .playground.explore import Playground, explore
 from .regions import plot_decision_regions
@@ -33,6 +34,7 @@ __all__ = [
     "plot_coefficients",
     "plot_cost_surface",
     "plot_decision_regions",
+    "plot_diagnostics",
     "plot_history",
     "plot_regularization_path",
     "plot_validation_curve",

@@ -149,6 +149,7 @@ class Landscape:
     def _losses(self, plane: Plane, u: Array, v: Array, level: bool) -> Array:
         # The scores are linear in the weights, so three products with X serve the whole grid.
         Z, Z0, Z1 = (self.J.rows.X.times(theta) for theta in (plane.origin, *plane.directions))
+        Z = self.J.rows.plus_offset(Z)
         us, vs = (each.reshape(-1, 1, 1) for each in np.meshgrid(u, v))
         values = []
         for piece in gen_batches(len(us), max(PIECE // Z.size, 1)):
@@ -185,7 +186,7 @@ def costs_at(J: Objective, thetas: Array) -> Array:
         else:
             (K, P), N, losses = J.shape, len(J.rows.y), []
             for piece in gen_batches(len(thetas), max(PIECE // (N * K), 16)):
-                scores = J.rows.X.times(thetas[piece].reshape(-1, P)).reshape(N, -1, K)
+                scores = J.rows.scores(thetas[piece].reshape(-1, P)).reshape(N, -1, K)
                 losses.append(_mean_losses(J, scores.transpose(1, 0, 2)))
             costs = np.concatenate(losses) + [J.penalty.value(theta) for theta in thetas]
     return np.nan_to_num(costs, nan=np.inf).clip(-1e100, 1e100)

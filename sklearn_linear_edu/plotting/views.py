@@ -74,7 +74,8 @@ def lead(scores: Array, k: int) -> Array:
 
 def view_of(land: Landscape, X: Any, y: Any, side: int) -> Curve | Regions | Predictions:
     """The most direct picture that the data allows. A plane's grid has ``side`` points a side."""
-    values, names = (np.empty(0), []) if _has_categories(land) else _few_columns(X)
+    has_no_axes = _has_categories(land) or land.J.has_offset
+    values, names = (np.empty(0), []) if has_no_axes else _few_columns(X)
     y_name = str(getattr(y, "name", None) or "y")
     if len(names) == 1 and land.J.shape[0] == 1:
         return _curve(land, X, values, (names[0], y_name))
@@ -132,7 +133,7 @@ def _regions(land: Landscape, X: Any, values: Array, names: tuple[str, str], sid
 def _predictions(land: Landscape, y_name: str) -> Predictions:
     J, estimator, nothing = land.J, land.runs[0].estimator, np.empty((0, 2))
     if not is_classifier(estimator):
-        y = J.rows.y.ravel()
+        y = J.rows.with_offset_restored().y.ravel()
         corners = span(np.column_stack([y, y]), 0.2)
         return Predictions(J, (y_name, "prediction"), corners, nothing, y, "prediction")
     what = "probability" if hasattr(estimator, "predict_proba") else "score"
@@ -145,7 +146,8 @@ def _predictions(land: Landscape, y_name: str) -> Predictions:
 
 def _rated(J: Objective, what: str, theta: Array) -> Array:
     """Return the predictions, or the sorted probabilities or scores of each row's true class."""
-    z, y = J.rows.X.times(theta), J.rows.y
+    rows = J.rows.with_offset_restored()
+    z, y = rows.plus_offset(rows.X.times(theta)), rows.y
     if what == "prediction":
         return J.loss.predict(z).ravel()
     own = np.hstack([1 - y, y]) if y.shape[1] == 1 else y

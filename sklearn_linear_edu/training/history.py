@@ -10,6 +10,7 @@ import numpy as np
 from .._typing import Array
 from ..data.rows import Rows, add_each
 from ..losses import Loss
+from ..losses.derived import r2
 from ..objective.cost import Objective, inner
 from ..optimizers.base import Iterate
 from .job import Job, Record
@@ -20,7 +21,7 @@ class History:
 
     def __init__(self, J: Objective, job: Job) -> None:
         self.J, self.validation, self.keep_path = J, job.validation, job.keep_path
-        self.classifies, self.earlier = job.classifies, (earlier := job.earlier)
+        self.job, self.earlier = job, (earlier := job.earlier)
         self.columns: dict[str, list[float]] = defaultdict(list)
         self.path: list[Array] = []
         self.began = perf_counter() - (earlier.columns["time"][-1] if earlier else 0.0)
@@ -44,10 +45,8 @@ class History:
         }
         if self.validation is not None:
             weights = iterate.user_weights(working)
-            row["train_loss"], row["train_score"] = loss_and_score(self.J, weights, self.classifies)
-            row["val_loss"], row["val_score"] = loss_and_score(
-                self.validation, weights, self.classifies
-            )
+            row["train_loss"], row["train_score"] = loss_and_score(self.J, weights, self.job)
+            row["val_loss"], row["val_score"] = loss_and_score(self.validation, weights, self.job)
         # Only NaN differs from itself. Here it means that a diverging run has overflowed.
         for key, value in row.items():
             self.columns[key].append(value if value == value else _overflow(key))
@@ -86,28 +85,32 @@ def _overflow(key: str) -> float:
 
 def _totals(loss: Loss, classifies: bool, theta: Array, rows: Rows) -> tuple[float, Array]:
     """Return a block's weighted loss, and its weighted squared errors or correct predictions."""
+    rows = rows.with_offset_restored()
     Z, s = rows.scores(theta), rows.weight
     if not classifies:
         detail = s @ (rows.y - loss.predict(Z)) ** 2
     elif Z.shape[1] == 1:
-        detail = s @ ((loss.boundary() < Z) == rows.y)
+        detail = s @ ((loss.boundary() < Z) == (rows.y > 0.5))
     else:
         detail = s @ (Z.argmax(axis=1) == rows.y.argmax(axis=1))[:, None]
     return float((s @ loss.value(Z, rows.y)).sum()), detail
 
 
 def _predictions(loss: Loss, theta: Array, rows: Rows) -> list[tuple[Array, Array, Array]]:
+    rows = rows.with_offset_restored()
     return [(rows.y, loss.predict(rows.scores(theta)), rows.weight)]
 
 
-def loss_and_score(J: Objective, theta: Array, classifies: bool) -> tuple[float, float]:
+def loss_and_score(J: Objective, theta: Array, job: Job) -> tuple[float, float]:
     """Return the mean loss without the penalty, and the estimator's score, on J's weighted rows."""
+    classifies = job.classifies
     loss, detail = J.data.reduce(partial(_totals, J.loss, classifies, theta), add_each)
-    if not (classifies or J.loss.is_scored_by_r2()):
+    # If an offset was subtracted from y, then J does not know the variance of y itself.
+    if not (classifies or (job.metric is r2 and not J.has_offset)):
         blocks = J.data.reduce(partial(_predictions, J.loss, theta))
         y, predicted, weight = map(np.concatenate, zip(*blocks, strict=True))
         finite = np.isfinite(predicted).all()
-        return loss, J.loss.goodness_of_fit(y, predicted, weight) if finite else -np.inf
+        return loss, job.metric(y, predicted, weight) if finite else -np.inf
     if not classifies:
         variance = J.moments.y_variance
         # R2 = 1 - mean squared error / variance. A constant target scores 1 if exact, else 0.

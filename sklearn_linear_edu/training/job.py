@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._typing import Array
+from ..losses.derived import r2
 from ..objective.cost import Objective
 from ..optimizers.base import Optimizer, Steps
 
 Weights = Callable[[], Array]
+#: Scores a regressor, from y, its predictions and the rows' weights.
+Metric = Callable[[Array, Array, Array | None], float]
 #: Called after each iteration with its number, the most there will be, the cost, and functions that
 #: give the weights before and after it. It returns True to stop the fit.
 Observer = Callable[[int, int, float, Weights, Weights], bool]
@@ -43,8 +46,9 @@ class Job:
     #: Whether ``max_iter`` may have been chosen with Newton's few steps in mind.
     max_iter_counts_newton_steps: bool = False
     validation: Objective | None = None
-    #: Whether the history's score is the accuracy, or else R2.
+    #: The history's score is the accuracy if the model classifies, and otherwise ``metric``.
     classifies: bool = False
+    metric: Metric = r2
     #: Stop after this many iterations without a better validation loss.
     patience: int | None = None
     keep_path: str | None = None

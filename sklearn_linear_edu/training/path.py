@@ -16,9 +16,9 @@ from ..objective.cost import Objective
 from ..objective.summary import summarized
 from ..optimizers.base import Optimizer
 from . import auto, newton_path
+from .alternation import fitted_constant, with_constant
 from .diagnosis import Names, diagnose
 from .job import Job
-from .scale import fitted_scale, with_scale
 from .script_tolerance import ROUNDING, tightened
 from .train import center_intercepts, train
 
@@ -33,7 +33,7 @@ def train_path(
 ) -> Iterator[tuple[Array, Warning | None]]:
     """Yield the weights at each of these decreasing alphas, with that fit's warning or None.
 
-    ``to_estimate`` is a loss whose scale, such as Huber's delta, is estimated anew at each alpha.
+    ``to_estimate`` is a loss whose constant, like Huber's delta, is estimated anew at each alpha.
     """
     done, start, weakest = 0, None, at_alpha(J, alphas[-1])
     # The path algorithms assume that the loss is the same at every alpha.
@@ -44,7 +44,7 @@ def train_path(
     for alpha in alphas[done:]:
         cost, job = at_alpha(J, alpha), replace(job, start=start)
         if to_estimate:
-            cost = with_scale(cost, to_estimate, fitted_scale(cost, to_estimate))
+            cost = with_constant(cost, to_estimate, fitted_constant(cost, to_estimate))
         result = train(cost, job)
         # If that fit compressed the rows into a summary, make one that is accurate enough for the
         # weakest penalty, so that all later alphas can reuse it.

@@ -22,6 +22,7 @@ from sklearn_linear_edu import (
     plotting,
 )
 from sklearn_linear_edu.inference import posterior, summary
+from sklearn_linear_edu.losses import NegativeBinomial
 from sklearn_linear_edu.penalties import GroupLasso
 
 rng = np.random.default_rng(0)
@@ -34,6 +35,9 @@ LOSSES = {
     "huber": (GeneralizedRegressor, "huber", np.c_[Y, Z]),
     "quantile": (GeneralizedRegressor, "quantile", Y),
     "poisson": (GeneralizedRegressor, "poisson", COUNTS),
+    "gamma": (GeneralizedRegressor, "gamma", np.exp(Y)),
+    "tweedie": (GeneralizedRegressor, "tweedie", COUNTS * np.exp(Y / 3)),
+    "negative_binomial": (GeneralizedRegressor, NegativeBinomial(2.0), COUNTS),
     "own poisson": (GeneralizedRegressor, MyPoisson(), COUNTS),
     "proportion": (GeneralizedRegressor, "logistic", THREE / 2),
     "softmax": (GeneralizedClassifier, "logistic", THREE),

@@ -5,12 +5,16 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from sklearn_linear_edu import (
     ElasticNet,
+    GammaRegressor,
     GeneralizedClassifier,
     GeneralizedRegressor,
     Lasso,
     LinearRegression,
     LogisticRegression,
+    PoissonRegressor,
+    QuantileRegressor,
     Ridge,
+    TweedieRegressor,
 )
 from tests.support import FOR_SMOOTH_LOSSES
 
@@ -67,3 +71,16 @@ def test_check_estimator(cls, name):
 def test_the_generalized_estimators(model):
     negative = {"check_regressor_multioutput": "it passes a negative y, whatever the tags say"}
     check_estimator(model, expected_failed_checks=negative if model.loss == "poisson" else {})
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(PoissonRegressor(), GammaRegressor(), TweedieRegressor(), QuantileRegressor()),
+        pytest.param(TweedieRegressor(0.1, power=1.5, l1_ratio=0.5), marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
+def test_the_estimators_of_other_losses(model):
+    check_estimator(model)

@@ -17,6 +17,11 @@ CASES = [
     (losses.Huber(0.7), NUMBERS),
     (losses.Quantile(0.3), NUMBERS),
     (losses.Poisson(), 1.0 * COUNTS),
+    (losses.Gamma(), np.exp(NUMBERS)),
+    (losses.Tweedie(1.3), COUNTS * np.exp(NUMBERS)),
+    (losses.Tweedie(1), 1.0 * COUNTS),
+    (losses.Tweedie(2), np.exp(NUMBERS)),
+    (losses.NegativeBinomial(1.7), 1.0 * COUNTS),
     (losses.Logistic(), COUNTS.clip(0, 4) / 4),
     (losses.Hinge(), 1.0 * rng.permutation(LABELS)),
     (losses.SquaredHinge(), 1.0 * rng.permutation(LABELS)),
@@ -42,6 +47,24 @@ def test_shortcuts_equal_what_is_derived_without_them(loss, y):
     low, high = loss.curvature_bounds
     assert low <= loss.curvature(Z, y).min() and loss.curvature(Z, y).max() <= high
     assert loss.has_corner(y) == isinstance(loss, losses.Quantile | losses.Hinge)
+
+
+@pytest.mark.parametrize(("loss", "y"), [case for case in CASES if case[0].all_terms])
+def test_the_terms_computed_together_are_those_computed_alone(loss, y):
+    alone = loss.value(Z, y), loss.derivative(Z, y), loss.curvature(Z, y)
+    assert_allclose(loss.all_terms(Z, y), alone, rtol=1e-12, atol=1e-14)
+
+
+@pytest.mark.parametrize(("loss", "y"), [case for case in CASES if case[0].has_log_link])
+@pytest.mark.parametrize("u", [-0.5, -0.1, 0.1, 0.5])
+def test_the_tangent_of_a_nearby_slope_is_as_near_as_the_duality_gap_claims(loss, y, u):
+    change = loss.curvature(Z, y) * u
+    wanted, touch = loss.derivative(Z, y) + change, Z.copy()
+    for _ in range(50):
+        touch -= (loss.derivative(touch, y) - wanted) / loss.curvature(touch, y)
+    distance = loss.value(Z, y) - loss.value(touch, y) - wanted * (Z - touch)
+    assert (distance <= loss.tangent_gap(Z, y, u + 0 * Z, change) * u * change).all()
+    assert loss.tangent_gap(Z, y, u + 0 * Z, change) == 1
 
 
 @pytest.mark.parametrize(("loss", "y"), NON_SMOOTH)

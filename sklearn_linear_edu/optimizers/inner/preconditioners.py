@@ -55,7 +55,7 @@ def whole(J: Objective, point: Point) -> Preconditioner | None:
 
 def float32_rows(J: Objective) -> Rows:
     """Return J's rows with the design in float32, if there is such a copy."""
-    return Rows(J.float32_copy, J.rows.y, J.rows.weight) if J.float32_copy else J.rows
+    return J.rows.replace(X=J.float32_copy) if J.float32_copy else J.rows
 
 
 def _damped(H: Array, l2: Array) -> Array:

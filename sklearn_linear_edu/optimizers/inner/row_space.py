@@ -63,7 +63,7 @@ class RowSpace(InnerSolver):
         inverse_l2 = self._prepare(J)
         H, b = J.row_hessians(point), point.theta[:, -1:] * J.intercept
         r = (J.row_derivatives(point) * rows.weight[:, None]).T
-        U = self.a @ self.G + b - point.scores.T
+        U = (rows.plus_offset((self.a @ self.G + b).T) - point.scores).T
         # Under softmax, h stands for the weighted probabilities.
         h = (H.diagonal if H.coupling is None else H.coupling).T * rows.weight
         for _ in range(MOST_CORRECTIONS):
