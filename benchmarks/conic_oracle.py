@@ -14,18 +14,23 @@ from scipy.special import entr, expit, xlogy
 from .oracle import LONG, Cost, orthonormal
 
 NON_SMOOTH = ("quantile", "hinge")
+LOG_LINK = ("poisson", "gamma", "tweedie", "negative_binomial")
 
 
 @dataclass(frozen=True)
 class GeneralCost(Cost):
     """Each row's least loss is taken off, so that the cost is never below 0."""
 
-    #: Huber's delta, or the quantile.
+    #: Huber's delta, the quantile, Tweedie's power or the negative binomial's theta.
     constant: float = 1.0
     #: If set, the L1 term is sum_g sqrt(n_g) |l1_g * W_g| instead.
     groups: np.ndarray | None = None
+    #: An N x 1 array that is added to the scores, or 0.
+    offset: Any = 0.0
 
+    @np.errstate(over="ignore", invalid="ignore")  # an exponential may overflow at a poor point
     def loss_at(self, Z: np.ndarray) -> tuple[float, np.ndarray]:
+        Z = Z + self.offset
         Y, c, R, sign = self.Y, self.constant, Z - self.Y, 2 * self.Y - 1
         match self.loss:
             case "huber":
@@ -41,6 +46,20 @@ class GeneralCost(Cost):
             case "poisson":
                 each = np.exp(Z) - Y * Z + xlogy(Y, Y) - Y
                 slope = np.exp(Z) - Y
+            case "gamma":
+                r = Z - np.log(Y.astype(LONG))
+                each, slope = np.expm1(-r) + r, 1 - Y * np.exp(-Z)
+            case "tweedie":
+                up, down = np.exp((2 - c) * Z), Y * np.exp((1 - c) * Z * (Y > 0))
+                each = up / (2 - c) + down / (c - 1) - Y.astype(LONG) ** (2 - c) / (2 - c) / (c - 1)
+                slope = up - down
+            case "negative_binomial":
+                Y, log_sum = Y.astype(LONG), np.logaddexp(Z, np.log(LONG(c)))
+                each = (Y + c) * (log_sum - np.log(Y + c)) - Y * (Z - np.log(Y + (Y == 0)))
+                # Near a perfect fit those terms cancel, so there we use the second-order term.
+                r = Z - np.log(Y + (Y == 0))
+                each = np.where((abs(r) < 1e-6) & (Y > 0), c * Y / (Y + c) * r**2 / 2, each)
+                slope = ((Y + c) * np.exp(Z - log_sum) - Y).astype(float)
             case "proportion":
                 each = Y * np.logaddexp(0, -Z) + (1 - Y) * np.logaddexp(0, Z)
                 each, slope = each - entr(Y) - entr(1 - Y), expit(Z.astype(float)) - Y
@@ -115,6 +134,7 @@ class GeneralCost(Cost):
         shift = np.average(self.Y, axis=0, weights=self.s) * self.intercept * (unit != 1)
         U, c = cp.Variable((A.shape[1], K), nonneg=bool(self.positive)), cp.Variable((1, K))
         Z = A @ U + np.ones((len(A), 1)) @ c * float(self.intercept)
+        Z = Z + (self.offset + 0 * self.Y)[rows] / unit
         each = self._conic_loss(Z, (self.Y[rows] - shift) / unit)
         cost = cp.sum(self.s[rows] / self.s.sum() @ each)
         cost += cp.sum_squares(unit * np.sqrt(self.l2)[:, None] * back @ U) / 2
@@ -149,12 +169,19 @@ class GeneralCost(Cost):
                 return cp.square(cp.pos(1 - cp.multiply(2 * Y - 1, Z)))
             case "poisson":
                 return cp.exp(Z) - cp.multiply(Y, Z)
+            case "gamma":
+                return Z + cp.exp(np.log(Y) - Z)
+            case "tweedie":
+                down = cp.multiply(Y, cp.exp(cp.multiply((1 - c) * (Y > 0), Z)))
+                return cp.exp((2 - c) * Z) / (2 - c) + down / (c - 1)
+            case "negative_binomial":
+                return cp.multiply(Y + c, cp.logistic(Z - np.log(c))) - cp.multiply(Y, Z)
             case "softmax":
                 return cp.log_sum_exp(Z, axis=1) - cp.sum(cp.multiply(Y, Z), axis=1)
         return cp.logistic(Z) - cp.multiply(Y, Z)
 
     def contrasts(self, Y: np.ndarray) -> list[np.ndarray]:
-        if self.loss not in ("poisson", "proportion"):
+        if self.loss not in (*LOG_LINK, "proportion"):
             return super().contrasts(Y)
         # A score that has a best value may move neither way.
         up, down = (Y == 1) & (self.loss == "proportion"), Y == 0

@@ -17,7 +17,7 @@ from sklearn_linear_edu import (
 from sklearn_linear_edu.penalties import GroupLasso
 
 from . import homework
-from .conic_oracle import NON_SMOOTH, GeneralCost
+from .conic_oracle import LOG_LINK, NON_SMOOTH, GeneralCost
 from .oracle import Cost, cost_of
 
 #: For each size, its share of the problems and its shapes. The large ones reach the fast paths.
@@ -164,3 +164,38 @@ def general_case(seed: int, size: str | None = None) -> Case:
     model = (GeneralizedRegressor if regression else GeneralizedClassifier)(**params)
     cost = GeneralCost(**fields, constant=constant, groups=groups)
     return replace(case, model=model, y=y, cost=cost)
+
+
+def log_link_case(seed: int, size: str | None = None) -> Case:
+    """The same X and weights, under a loss with a log link. Half of these have an offset."""
+    case, rng = hard_case(seed, size), np.random.default_rng([seed, 2])
+    (n, d), name, given = case.X.shape, str(rng.choice(LOG_LINK)), case.model.get_params()
+    # The offset is a column of X, and so has X's precision.
+    offset = (rng.normal(size=(n, 1)) * rng.choice([0, 0, 0.5, 2])).astype(case.X.dtype)
+    mean = np.exp(case.truth[:, -1:].clip(-8, 8) + offset + rng.choice([-2, 0, 2, 8]))
+    constant = rng.uniform(1.01, 1.99) if name == "tweedie" else 10 ** rng.uniform(-1, 3)
+    shape, unit = 10 ** rng.uniform(-0.7, 2), 10 ** rng.choice([0, rng.uniform(-7, 7)])
+    amounts, counts = rng.gamma(shape, mean / shape), 1.0 * rng.poisson(mean)
+    Y, loss = {
+        "poisson": (counts, losses.Poisson()),
+        "gamma": (unit * amounts, losses.Gamma()),
+        "tweedie": (unit * amounts * (counts > 0), losses.Tweedie(constant)),
+        "negative_binomial": (1.0 * rng.poisson(amounts), losses.NegativeBinomial(constant)),
+    }[name]
+    Y[0] = Y[0] or Y.max() or 1.0
+    alpha = given["alpha"] and 10 ** rng.uniform(-3.5 if d > 1000 else -8, 0)
+    ratio, X, factor = given["l1_ratio"], case.X, given["penalty_factor"]
+    model = GeneralizedRegressor(alpha, loss=loss, penalty="elasticnet", penalty_factor=factor)
+    model.set_params(l1_ratio=ratio, fit_intercept=given["fit_intercept"])
+    if offset.any():
+        X = sp.hstack([X, offset], "csr") if sp.issparse(X) else np.hstack([X, offset])
+        model.set_params(offset=-1, penalty_factor=[*factor, 1.0])
+    fields = {field: getattr(case.cost, field) for field in case.cost.__dataclass_fields__}
+    fields |= {"Y": Y, "loss": name, "positive": False}
+    fields |= {"l1": ratio * alpha * factor, "l2": (1 - ratio) * alpha * factor}
+    cost = GeneralCost(**fields, constant=constant, offset=offset.astype(float))
+    return replace(case, model=model, X=X, y=Y[:, 0], cost=cost)
+
+
+#: The kinds of problem, by the option that asks for them.
+KINDS = {"hard": hard_case, "general": general_case, "log-link": log_link_case}

@@ -18,7 +18,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn_linear_edu.exceptions import SeparationWarning
 
 from .conic_oracle import NON_SMOOTH
-from .problems import SIZES, Case, general_case, hard_case
+from .problems import KINDS, SIZES, Case
 
 RULES = ["gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"]
 SOLVERS = ["closed_form", "newton", "lbfgs", "ista", "fista", "cd", "lars", "saga"]
@@ -63,6 +63,7 @@ def outcome(case: Case, optimizer: str, minima: list[float]) -> str | None:
 def at_minimum(case: Case, model: Any, minima: list[float]) -> bool:
     """Whether the fit keeps the promise that its default ``tol`` makes."""
     W, b, cost = np.atleast_2d(model.coef_), model.intercept_, case.cost
+    W = W[:, : cost.X.shape[1]]  # the oracle holds any offset apart from X
     if not minima:
         minima.append(cost.minimum(W, b))
     with np.errstate(over="ignore", invalid="ignore"):
@@ -77,12 +78,12 @@ def at_minimum(case: Case, model: Any, minima: list[float]) -> bool:
 
 
 def outcomes(
-    seed: int, optimizers: list[str], size: str | None, others: int | None, general: bool = False
+    seed: int, optimizers: list[str], size: str | None, others: int | None, kind: str = "hard"
 ) -> dict[str, str]:
     """The outcomes of the first optimizer, and of so many ``others``, drawn at random, or all."""
-    case, minima = (general_case if general else hard_case)(seed, size), []
+    case, minima = KINDS[kind](seed, size), []
     order = [optimizers[0], *np.random.default_rng(seed).permutation(optimizers[1:]).tolist()]
-    fits = ((name, kind) for name in order if (kind := outcome(case, name, minima)))
+    fits = ((name, found) for name in order if (found := outcome(case, name, minima)))
     return {**dict(islice(fits, None if others is None else 1 + others)), "size": case.size}
 
 
@@ -103,12 +104,18 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument(
         "--others", type=int, help="optimizers to try after the first; default: all"
     )
-    parser.add_argument("--general", action="store_true", help="the other losses and penalties")
+    kinds = parser.add_mutually_exclusive_group()
+    for kind, text in (
+        ("general", "the other losses and penalties"),
+        ("log-link", "the losses with a log link, and offsets"),
+    ):
+        kinds.add_argument(f"--{kind}", dest="kind", action="store_const", const=kind, help=text)
     parser.add_argument("--jobs", type=int, default=-1)
+    parser.set_defaults(kind="hard")
     args = parser.parse_args(argv)
     seeds, first = range(args.first_seed, args.first_seed + args.problems), args.optimizers[0]
     runs = Parallel(args.jobs, return_as="generator")(
-        delayed(outcomes)(seed, args.optimizers, args.size, args.others, args.general)
+        delayed(outcomes)(seed, args.optimizers, args.size, args.others, args.kind)
         for seed in seeds
     )
     results = []

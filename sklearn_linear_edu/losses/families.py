@@ -63,7 +63,8 @@ class SelfConcordant(Loss):
 
     def tangent_gap(self, z: Array, y: Array, u: Array, change: Array) -> float:
         small = self.tangent_gap_within(max(u.max(initial=0.0), -u.min(initial=0.0))) < np.inf
-        return 1.0 if small or self.fall(z, u).max() <= 0.5 else np.inf
+        # A saturated row keeps its slope however far it moves, because its curvature is exactly 0.
+        return 1.0 if small or self.fall(z, u).max(initial=0, where=change != 0) <= 0.5 else np.inf
 
     def tangent_gap_within(self, reach: float) -> float:
         return 1.0 if reach <= 0.25 else np.inf
@@ -90,6 +91,11 @@ class LogLink(SelfConcordant):
 
     def recession_direction(self, y: Array) -> Array:
         return -1.0 * (y == 0)
+
+
+def log_or_zero(y: Array) -> Array:
+    """Return log y, and 0 where y is 0. The losses treat those rows by a formula of their own."""
+    return np.log(y + (y == 0))
 
 
 def are_counts(values: Array) -> Array:

@@ -10,7 +10,7 @@ from scipy.special import betaln, digamma, expit, xlog1py
 from .._typing import Array
 from .constants import ConstantEstimator, Sample, WithConstant
 from .facts import Likelihood
-from .families import LogLink, are_counts, count_quantile, require
+from .families import LogLink, are_counts, count_quantile, log_or_zero, require
 
 #: The least theta that is estimated, and the greatest as a multiple of the mean count. At the
 #: greatest, the variance exceeds the Poisson's by a hundred millionth.
@@ -112,7 +112,7 @@ class NegativeBinomial(WithConstant, LogLink):
         # f(p, r) = log(1 + p (e^r - 1)) - p r. That equals f(1 - p, -r), and we take the form with
         # the smaller p, in which less cancels.
         theta = self.constant
-        r = (z - np.log(np.where(y > 0, y, 1.0))) * np.where(y <= theta, 1, -1)
+        r = (z - log_or_zero(y)) * np.where(y <= theta, 1, -1)
         p, safe_r = np.minimum(y, theta) / (y + theta), np.minimum(r, LARGEST_EXPONENT)
         f = np.log1p(p * np.expm1(safe_r)) + (r - safe_r) - p * r
         return np.where(y > 0, (y + theta) * f, theta * np.logaddexp(0, z - np.log(theta)))

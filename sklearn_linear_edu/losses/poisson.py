@@ -5,7 +5,7 @@ from scipy.special import gammaln, xlogy
 
 from .._typing import Array
 from .facts import Likelihood
-from .families import LogLink, are_counts, count_quantile, require
+from .families import LogLink, are_counts, count_quantile, log_or_zero, require
 
 
 def _constant(y: Array, exposure: Array) -> Array:
@@ -32,7 +32,7 @@ class Poisson(LogLink):
 
     def value(self, z: Array, y: Array) -> Array:
         # e^z - y z + (y log y - y). With r = z - log y, that is y (e^r - 1 - r): nothing cancels.
-        r = z - np.log(np.where(y > 0, y, 1.0))
+        r = z - log_or_zero(y)
         return np.where(y > 0, y * (np.expm1(r) - r), np.exp(z))
 
     def derivative(self, z: Array, y: Array) -> Array:

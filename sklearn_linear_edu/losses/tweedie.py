@@ -9,7 +9,7 @@ from scipy.special import gammainc, gammaln
 from .._arguments import number
 from .._typing import Array
 from .facts import Likelihood
-from .families import LogLink, require
+from .families import LogLink, log_or_zero, require
 from .gamma import Gamma
 from .poisson import Poisson
 
@@ -42,7 +42,7 @@ class Tweedie(LogLink):
     def value(self, z: Array, y: Array) -> Array:
         # With r = z - log y and f(a) = (e^(a r) - 1) / a, the loss is y^(2-p) (f(2-p) - f(1-p)).
         # This form keeps its digits near r = 0, and near p = 1 and p = 2.
-        p, log_y = self.power, np.log(np.where(y > 0, y, 1.0))
+        p, log_y = self.power, log_or_zero(y)
         r = z - log_y
         rising, falling = (np.expm1(a * r) / a if a else r for a in (2 - p, 1 - p))
         at_zero = np.exp((2 - p) * z) / (2 - p) if p < 2 else np.inf

@@ -168,7 +168,8 @@ def _not_converged(J: Objective, job: Job, result: Result, names: Names) -> str:
     """Write the message for a fit that stalled or ran out of iterations."""
     name, unit, count = _progress(result)
     if result.reason == "stalled" and (outlier := _outlier(J, names)):
-        within = f" It is within a relative cost gap of {result.gap:.2g}." * bool(result.lowest > 0)
+        is_known = bool(result.lowest > 0 and result.gap < np.inf)
+        within = f" It is within a relative cost gap of {result.gap:.2g}." * is_known
         return f"{name} cannot show that it reached the minimum.{within}{outlier}"
     if result.gap <= result.tol:
         return (

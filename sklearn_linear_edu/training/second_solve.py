@@ -151,7 +151,11 @@ def _second_opinions(J: Objective, first: Result, tol: float, solve: Solve) -> I
     if J.outliers:
         winsorizer = Winsorizer.of(J)
         surrogate = winsorizer.surrogate(J)
-        second = solve(surrogate, None if J.is_nonsmooth else exact_newton(surrogate), tol / 10)
+        newton = exact_newton(surrogate)
+        # A step that only moves an outlying row further out looks like a separating direction. A
+        # solve that stopped there would offer its own cost as the lower bound.
+        newton.shows_separation = False
+        second = solve(surrogate, None if J.is_nonsmooth else newton, tol / 10)
         thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
         is_sound = winsorizer.keeps_minimum(J) and not (
             surrogate.outliers and loses_rank(surrogate)

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from benchmarks.homework import MyL1, MyPoisson
-from benchmarks.problems import general_case
+from benchmarks.problems import general_case, log_link_case
 from benchmarks.reliability import FAULTS, FOR_TWO_LINES, RULES, SOLVERS, outcome
 from sklearn_linear_edu import (
     ElasticNet,
@@ -110,6 +110,19 @@ def test_on_hard_problems_a_fit_is_right_or_warns(seed):
     case, minima = general_case(seed + 100, "small"), []
     assert outcome(case, "auto", minima) not in FAULTS
     assert outcome(case, (SOLVERS + RULES)[seed + 1], minima) not in FAULTS
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(14))
+def test_on_hard_problems_with_a_log_link_a_fit_is_right_or_warns(seed):
+    case, minima = log_link_case(seed + 200, "small"), []
+    assert outcome(case, "auto", minima) not in FAULTS
+    assert outcome(case, (SOLVERS + RULES)[seed + 1], minima) not in FAULTS
+
+
+@pytest.mark.slow
+def test_an_outlying_row_with_a_count_of_zero_does_not_end_the_fit_early():
+    assert outcome(log_link_case(112, "small"), "auto", []) == "minimum"
 
 
 @pytest.mark.slow
