@@ -28,6 +28,7 @@ bench: $(VENV)/has-bench .venv-adelie/has-adelie
 	$(BIN)/python -m benchmarks.everyday
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.tuning
+	$(BIN)/python -m benchmarks.glm
 
 .venv-adelie/has-adelie:
 	python3 -m venv .venv-adelie

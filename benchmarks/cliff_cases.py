@@ -12,14 +12,15 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor
 from sklearn_linear_edu.analysis.grid import alpha_grid
 from sklearn_linear_edu.estimators.problem import problem_of
-from sklearn_linear_edu.losses import Huber, Quantile
+from sklearn_linear_edu.losses import Huber, NegativeBinomial, Quantile, Tweedie
 from sklearn_linear_edu.penalties import GroupLasso
 
 from .datasets import correlated
 from .generated import one_hot
 
 CLASSIFIERS = "logistic", "softmax", "hinge", "squared_hinge"
-LOSSES = "squared", "huber", "quantile", "poisson", *CLASSIFIERS
+LOG_LINK = "poisson", "gamma", "tweedie", "negative_binomial"
+LOSSES = "squared", "huber", "quantile", *LOG_LINK, *CLASSIFIERS
 PENALTIES = "l2", "l1", "elasticnet", "group"
 #: Each shape's rows and columns, at the usual size and with ten times as many entries.
 SHAPES = {
@@ -29,8 +30,8 @@ SHAPES = {
     "text": [(600, 2000), (6000, 20_000)],
     "one-hot": [(5000, 200), (50_000, 2000)],
 }
-#: The columns in a group, the classes of a softmax, the quantile, and Huber's delta.
-GROUP, N_CLASSES, QUANTILE, DELTA = 5, 4, 0.8, 1.0
+#: The columns in a group, the classes of a softmax, and the losses' constants.
+GROUP, N_CLASSES, QUANTILE, DELTA, POWER, THETA = 5, 4, 0.8, 1.0, 1.5, 2.0
 #: A penalty that makes zeros gets this fraction of the strength at which all weights are 0.
 FRACTION_OF_TOP = 0.05
 
@@ -57,8 +58,11 @@ def targets(X: Any, loss: str, seed: int) -> np.ndarray:
         return (2 * Z + rng.gumbel(size=Z.shape))[:, :K].argmax(axis=1)
     if loss == "multi-task":
         return 2 * Z + rng.normal(size=Z.shape)
-    if loss == "poisson":
-        return 1.0 * rng.poisson(np.exp(0.5 + Z[:, 0].clip(-4, 4) / 2))
+    if loss in LOG_LINK:
+        mean = np.exp(0.5 + Z[:, 0].clip(-4, 4) / 2)
+        counts, amounts = 1.0 * rng.poisson(mean), rng.gamma(THETA, mean / THETA)
+        others = {"gamma": amounts, "negative_binomial": 1.0 * rng.poisson(amounts)}
+        return rng.gamma(counts) if loss == "tweedie" else others.get(loss, counts)
     return 2 * Z[:, 0] + rng.standard_t(3, size=len(Z))
 
 
@@ -100,6 +104,7 @@ class Cell:
 
     def _model(self, alpha: float) -> Any:
         named = {"huber": Huber(DELTA), "quantile": Quantile(QUANTILE), "softmax": "logistic"}
+        named |= {"tweedie": Tweedie(POWER), "negative_binomial": NegativeBinomial(THETA)}
         named["multi-task"] = "squared"
         groups = GroupLasso(
             np.arange(self.n_columns) // (1 if self.loss == "multi-task" else GROUP)

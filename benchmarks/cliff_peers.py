@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from sklearn import linear_model, svm
 from sklearn.utils import check_X_y
 
-from .cliff_cases import DELTA, GROUP, QUANTILE, Cell
+from .cliff_cases import DELTA, GROUP, POWER, QUANTILE, THETA, Cell
 from .peers import MANY, SQUARE
 from .sweep import Timed, timed, timed_peers
 from .workloads import Task, Weights, Workload
@@ -54,11 +54,13 @@ def _other_peers(cell: Cell) -> dict[str, Callable[[Cell, float], Weights]]:
             return {}
         case "huber", _:
             return {"skglm": _skglm}
-        case "poisson", "l2":
+        case (("poisson" | "gamma" | "tweedie"), "l2"):
             solvers = ["lbfgs"] + ["newton-cholesky"] * is_narrow
-            return {f"PoissonRegressor, {s}": partial(_poisson, s) for s in solvers} | glum
-        case "poisson", _:
+            return {f"scikit-learn {s}": partial(_glm, s) for s in solvers} | glum
+        case (("poisson" | "gamma"), _):
             return {"skglm": _skglm} | glum
+        case (("tweedie" | "negative_binomial"), _):
+            return glum
         case "quantile", "none":
             return {"pyqreg2": _pyqreg, "QuantileRegressor": _linear_program}
         case "quantile", "l1":
@@ -88,9 +90,10 @@ def _libsvm(cell: Cell, tol: float) -> Weights:
     return _weights(svm.SVC(kernel="linear", C=1 / (cell.n_rows * cell.alpha), tol=tol), cell)
 
 
-def _poisson(solver: str, cell: Cell, tol: float) -> Weights:
+def _glm(solver: str, cell: Cell, tol: float) -> Weights:
     options = {"alpha": cell.alpha, "solver": solver, "tol": tol, "max_iter": MANY}
-    return _weights(linear_model.PoissonRegressor(**options), cell)
+    options |= {"power": POWER} if cell.loss == "tweedie" else {}
+    return _weights(getattr(linear_model, f"{cell.loss.title()}Regressor")(**options), cell)
 
 
 def _linear_program(cell: Cell, tol: float) -> Weights:
@@ -105,7 +108,9 @@ def _glum(cell: Cell, tol: float) -> Weights:
     from glum import GeneralizedLinearRegressor
 
     options = {"alpha": cell.alpha, "l1_ratio": cell.l1_ratio, "gradient_tol": tol}
-    return _weights(GeneralizedLinearRegressor(family="poisson", max_iter=1000, **options), cell)
+    named = {"tweedie": f"tweedie({POWER})", "negative_binomial": f"negative.binomial({1 / THETA})"}
+    options |= {"family": named.get(cell.loss, cell.loss), "link": "log", "max_iter": 1000}
+    return _weights(GeneralizedLinearRegressor(**options), cell)
 
 
 def _celer(cell: Cell, tol: float) -> Weights:
@@ -130,8 +135,8 @@ def _skglm(cell: Cell, tol: float) -> Weights:
     else:
         penalty = penalties.L1_plus_L2(cell.alpha, cell.l1_ratio)
         loss, solver = datafits.Huber(DELTA), solvers.AndersonCD(**options)
-        if cell.loss == "poisson":
-            loss, solver = datafits.Poisson(), solvers.ProxNewton(**options)
+        if cell.loss in ("poisson", "gamma"):
+            loss, solver = getattr(datafits, cell.loss.title())(), solvers.ProxNewton(**options)
     w = solver.solve(X, y, loss, penalty)[0]
     return w[:-1], w[-1]
 

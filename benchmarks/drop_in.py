@@ -31,6 +31,7 @@ class Swap:
         self.used, self.passed, self.failures = False, 0, dict[str, str]()
         for method in "_store", "_all_or_nothing":  # building one, and fitting one
             setattr(LinearModel, method, self.noting(getattr(LinearModel, method)))
+        LinearModel._get_loss = _their_loss
 
     def noting(self, method: Any) -> Any:
         def noted(*args: Any) -> Any:
@@ -52,7 +53,7 @@ class Swap:
         self.used = False
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        if report.when != "call" or report.skipped:
+        if report.skipped or not (report.when == "call" or report.failed):
             return
         if report.failed:
             self.failures[report.nodeid] = report.longrepr.reprcrash.message.splitlines()[0]
@@ -61,6 +62,12 @@ class Swap:
 
 
 THEIRS = {name: getattr(sklearn.linear_model, name) for name in NAMES}
+
+
+def _their_loss(model: Any) -> Any:
+    """scikit-learn's loss for our model, from which its tests of GLMs find the true weights."""
+    cls = THEIRS[type(model).__name__]
+    return cls(**{name: getattr(model, name) for name in cls().get_params()})._get_loss()
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from benchmarks import (
     distributed,
     everyday,
     first_fit,
+    glm,
     growth,
     other_losses,
     own_classes,
@@ -80,6 +81,19 @@ def test_reliability():
 def test_reliability_of_the_other_losses():
     arguments = ["auto", "fista", "--general", "--problems", "4", "--size", "small", "--jobs", "1"]
     assert reliability.main(arguments) == 0
+
+
+def test_reliability_of_the_losses_with_a_log_link():
+    arguments = ["auto", "cd", "--log-link", "--problems", "4", "--size", "small", "--jobs", "1"]
+    assert reliability.main(arguments) == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_the_race_of_generalized_linear_models_finds_a_peer_that_reaches_our_cost(monkeypatch):
+    race = glm.Race("tweedie", "AER/PSID1976", "hours", "participation wage repwage", 0.0)
+    peers = {name: peer for name, peer in race.peers().items() if name != "glum"}
+    monkeypatch.setattr(glm.Race, "peers", lambda _: peers)  # glum is only in the bench extra
+    assert glm.run(race, patience=60)[1] in peers
 
 
 def test_the_other_losses_table(capsys):

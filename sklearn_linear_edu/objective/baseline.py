@@ -15,6 +15,9 @@ from ..losses import Loss
 from ..losses.checks import check_loss
 from ..losses.facts import Baseline
 
+#: About this many targets stand for all of them in a test of the loss's shape.
+SAMPLE = 1000
+
 
 def baseline_of(loss: Loss, data: Dataset, m: Moments) -> Baseline:
     """Return the intercept-only model, from the loss's own formula if it has one."""
@@ -43,7 +46,7 @@ def check(loss: Loss, rows: Rows) -> int:
 def _by_passes(loss: Loss, data: Dataset) -> Baseline:
     """Find the intercept-only model and the loss's properties numerically, by passes over y."""
     if isinstance(data, Rows):
-        data, loss = _merge_equal_labels(data), loss.remembering_best_scores()
+        data, loss = _merge_equal_counts(data), loss.remembering_best_scores()
     curved = loss.strictly_convex
     curved = data.reduce_targets(partial(_is_curved, loss), min) if curved is None else curved
     sums, ends = data.reduce_targets(partial(_survey, loss), _add_surveys)
@@ -104,17 +107,20 @@ def _is_curved(loss: Loss, rows: Rows) -> bool:
 
 def _some_targets(rows: Rows) -> Array:
     """A column of about ten distinct values of y."""
-    distinct = np.unique(rows.y[:: len(rows.y) // 1000 + 1])
+    distinct = np.unique(rows.y[:: len(rows.y) // SAMPLE + 1])
     return distinct[:: len(distinct) // 10 + 1, None]
 
 
-def _merge_equal_labels(rows: Rows) -> Rows:
-    """Merge 0/1 labels into two weighted rows, which give the same sums much faster."""
-    y = rows.y
-    if y.shape[1] > 1 or rows.offset is not None or y.min() == y.max() or (y * (1 - y)).any():
+def _merge_equal_counts(rows: Rows) -> Rows:
+    """Merge the rows with the same 0/1 label or small count, which gives the same sums sooner."""
+    y = rows.y[:, 0]
+    if rows.y.shape[1] > 1 or rows.offset is not None or not 0 <= y.min() < y.max() < len(y):
         return rows
-    weight = np.array([rows.weight @ (1 - y[:, 0]), rows.weight @ y[:, 0]])
-    return Rows(Dense(np.empty((2, 0))), np.array([[0.0], [1.0]]), weight)
+    counts = y.astype(np.intp)
+    if (counts != y).any():
+        return rows
+    present, weight = np.flatnonzero(np.bincount(counts)), np.bincount(counts, rows.weight)
+    return Rows(Dense(np.empty((len(present), 0))), 1.0 * present[:, None], weight[present])
 
 
 def _add_surveys(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -146,9 +152,14 @@ def _best_constant(
 def _at_constant(loss: Loss, b: Array, rows: Rows) -> tuple[Array, ...]:
     """Return the means of the loss, loss', loss'' and loss'^2 when every score is b."""
     z = rows.constant_scores(b)
-    slope = loss.derivative(z, rows.y)
-    terms = loss.value(z, rows.y), slope, loss.curvature(z, rows.y), slope**2
-    return tuple(rows.weight @ term for term in terms)
+    if loss.all_terms:
+        value, slope, stored = loss.all_terms(z, rows.y)
+        curvature = loss.hessian_from(stored).diagonal
+    else:
+        value, slope, curvature = (
+            method(z, rows.y) for method in (loss.value, loss.derivative, loss.curvature)
+        )
+    return tuple(rows.weight @ term for term in (value, slope, curvature, slope**2))
 
 
 def _largest_curvature(loss: Loss, width: float, rows: Rows) -> float:
@@ -157,7 +168,12 @@ def _largest_curvature(loss: Loss, width: float, rows: Rows) -> float:
     It is the finite difference (loss'(z + width) - loss'(z - width)) / (2 width), which stays
     finite even where the loss is not smooth.
     """
-    y = rows.y[rows.weight > 0]
-    places = rows.constant_scores(0.0)[rows.weight > 0], loss.best_scores(y)
+    chosen = np.flatnonzero(rows.weight)
+    if rows.offset is None and len(chosen) > SAMPLE:
+        # The curvature then depends on y alone, so a sample with y's extremes will do.
+        y = rows.y[chosen]
+        chosen = chosen[np.r_[: len(y) : len(y) // SAMPLE, y.argmin(axis=0), y.argmax(axis=0)]]
+    y = rows.y[chosen]
+    places = rows.constant_scores(0.0)[chosen], loss.best_scores(y)
     gains = (loss.derivative(z + width, y) - loss.derivative(z - width, y) for z in places)
     return max(float(gain.max(initial=0.0)) for gain in gains) / (2 * width)
