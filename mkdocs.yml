@@ -14,6 +14,7 @@ nav:
   - Losses and penalties: losses.md
   - Parameters: parameters.md
   - Tuning the penalty: tuning.md
+  - Modelling rates: rates.md
   - Coming from scikit-learn: from_sklearn.md
   - Warnings: warnings.md
   - A course, topic by topic: course.md

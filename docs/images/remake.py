@@ -1,9 +1,14 @@
-"""Run the lessons and save their figures in this folder: python docs/images/remake.py [1 2 ...]"""
+"""Run the examples that the manual shows, and save their figures in this folder.
+
+``python docs/images/remake.py`` runs them all. Arguments such as ``lesson_1_`` choose some by name.
+"""
 
 import runpy
 import sys
+from contextlib import chdir
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import matplotlib.pyplot as plt
@@ -13,9 +18,9 @@ from PIL import Image, ImageSequence
 HERE = Path(__file__).resolve().parent
 
 
-def remake(lesson: Path) -> None:
-    with patch.object(plt, "show"):
-        names = runpy.run_path(str(lesson))
+def remake(script: Path) -> None:
+    with patch.object(plt, "show"), TemporaryDirectory() as folder, chdir(folder):
+        names = runpy.run_path(str(script), run_name="__main__")
     for label in filter(None, plt.get_figlabels()):
         plt.figure(label).savefig(picture := BytesIO(), dpi=100)
         Image.open(picture).convert("RGB").save(HERE / f"{label}.png", optimize=True)
@@ -38,6 +43,6 @@ def shrink(gif: Path) -> None:
 
 if __name__ == "__main__":
     plt.switch_backend("agg")
-    for number in sys.argv[1:] or "*":
-        for lesson in sorted((HERE.parents[1] / "examples").glob(f"lesson_{number}_*.py")):
-            remake(lesson)
+    for start in sys.argv[1:] or ["lesson_", "claims_"]:
+        for script in sorted((HERE.parents[1] / "examples").glob(f"{start}*.py")):
+            remake(script)

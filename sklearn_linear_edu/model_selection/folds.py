@@ -92,6 +92,11 @@ def _one_by_one(study: Study, bundle: Bundle, fold: Fold) -> Iterator[Outcome]:
         yield Outcome([place], fold.index, scores, *times, error=found["fit_error"])
 
 
+def _n_offset_weights(model: Any) -> int:
+    """The entries of ``coef_`` that are an offset's fixed 1, and so were not selected."""
+    return 0 if getattr(model, "offset", None) is None else len(np.atleast_2d(model.coef_))
+
+
 class _Shared:
     """Fits a Pipeline's transformers once, and its last step along a path where possible."""
 
@@ -113,12 +118,14 @@ class _Shared:
                 key: each.of_points(points) for key, each in self._scorings_for(points.model(0))
             }
             nonzero = np.count_nonzero(points.weights[0], axis=(1, 2))
+            nonzero -= _n_offset_weights(points.model(0))
             yield self._outcome(points.members, scores, fit_time, nonzero, points.warnings)
         for i in sorted(set(range(len(bundle.places))) - set(path.members if path else ())):
             fitted, warning = fit_alone(bundle, i, last, *data)
             fit_time = self._lap()
             scores = {key: each.of_model(fitted) for key, each in self._scorings_for(fitted)}
-            yield self._outcome([i], scores, fit_time, np.count_nonzero(fitted.coef_), [warning])
+            nonzero = np.count_nonzero(fitted.coef_) - _n_offset_weights(fitted)
+            yield self._outcome([i], scores, fit_time, nonzero, [warning])
 
     def _training_data(self) -> tuple[Any, Any, Any]:
         """Fit the transformers, and return the X, y and weights that reach the last step."""

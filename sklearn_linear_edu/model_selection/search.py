@@ -45,7 +45,8 @@ class PathSearchCV(GridSearchCV):
     cv_results_, best_estimator_, best_params_, best_score_, best_index_
         As for ``GridSearchCV``, like the rest. A path's time is shared out among its candidates.
     mean_nonzero_ : ndarray of shape (n_candidates,)
-        The number of non-zero weights, averaged over the folds. NaN where it is not known.
+        The number of non-zero weights other than an offset's, averaged over the folds. NaN where it
+        is not known.
 
     Examples
     --------

@@ -163,7 +163,8 @@ def test_the_default_alpha_and_delta_follow_y_minus_the_offset():
 
 def test_a_dask_frame_names_it_and_reports_the_same():
     table = dd.from_pandas(FRAME.assign(y=COUNTS), npartitions=3)
-    data, model = (table[list(FRAME)], table.y), PoissonRegressor(0, offset="log_exposure")
+    data = table[list(FRAME)], table.y
+    model = PoissonRegressor(0, offset="log_exposure", tol=1e-14)
     found, expected = (
         summary(clone(model).fit(*data), *data),
         summary(model.fit(FRAME, COUNTS), FRAME, COUNTS),
@@ -208,6 +209,12 @@ def test_a_path_search_equals_a_grid_search(name, penalty):
     ours, theirs = (cls(model, grid, cv=3).fit(X, y) for cls in (PathSearchCV, GridSearchCV))
     assert_allclose(*(each.cv_results_["mean_test_score"] for each in (ours, theirs)), atol=1e-6)
     assert np.ravel(PathSearchCV(model, cv=3).fit(X, y).best_estimator_.coef_)[1] == 1
+
+
+def test_a_search_does_not_count_it_as_a_selected_weight():
+    model, y = model_of("poisson", penalty="l1")
+    search = PathSearchCV(model, {"alpha": [1e-6, 1e3]}, cv=3).fit(X, y)
+    assert search.mean_nonzero_.tolist() == [3, 0]
 
 
 @pytest.mark.parametrize(("copies", "cv"), [(1, LeaveOneOut()), (400, 3)])

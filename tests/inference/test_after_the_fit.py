@@ -107,7 +107,7 @@ def test_a_test_that_does_not_hold_is_refused():
         report_of(LinearRegression(), groups=np.arange(150) % 3).test(["x0", "x1", "x2", "x3"])
     with pytest.warns(UserWarning, match="collinear"):
         collinear = report_of(LinearRegression(), np.c_[X, X[:, 0]])
-    with pytest.raises(ValueError, match="no standard error.*collinear"):
+    with pytest.raises(ValueError, match=r"no standard error.*collinear"):
         collinear.test("x0")
 
 
@@ -306,8 +306,8 @@ def test_the_frame_has_the_ratios_intervals():
 
 def test_a_lassos_printed_table_leaves_out_its_zeros():
     report = report_of(Lasso(0.35), np.c_[X, rng.normal(size=(150, 500))], n_resamples=10)
-    n_zeros = np.count_nonzero(report.coef == 0)
-    assert n_zeros > 490 and f"Not shown: {n_zeros} terms" in str(report)
+    n_zeros = np.count_nonzero((report.coef == 0) & (report.selection_frequency < 0.5))
+    assert n_zeros > 490 and f"{n_zeros} terms whose coefficient is 0" in str(report)
     assert len(str(report).splitlines()) < 25 and report._repr_html_().count("<tr>") < 10
     assert len(report.to_frame()) == 505
 

@@ -113,10 +113,10 @@ def diamonds():
     return X, table.price, np.log(table.carat)
 
 
-def car_claims():
-    table = data("insuranceData", "dataCar")[:6000]
-    X = pd.get_dummies(table[["area", "agecat", "veh_value"]], drop_first=True, dtype=float)
-    return X, table.claimcst0, np.log(table.exposure)
+def medical_costs():
+    table = data("Ecdat", "MedExp")
+    X = pd.get_dummies(table[["health", "lc", "linc"]], drop_first=True, dtype=float)
+    return X, table.med, np.log1p(table.age)
 
 
 def birth_weights():
@@ -137,7 +137,7 @@ MODELS = {
         "type",
     ),
     "gamma": (diamonds, GammaRegressor(0), family.Gamma(LOG), "color"),
-    "tweedie": (car_claims, TweedieRegressor(0, power=1.5), family.Tweedie(LOG, 1.5), "area"),
+    "tweedie": (medical_costs, TweedieRegressor(0, power=1.5), family.Tweedie(LOG, 1.5), "health"),
     "logistic": (birth_weights, GeneralizedClassifier(0), family.Binomial(), "race"),
 }
 
@@ -188,7 +188,7 @@ def test_influence_and_intervals_are_statsmodels(name):
     assert_allclose(found.cooks_distance, expected.cooks_distance[0], rtol=1e-4, atol=1e-9)
     assert_allclose(found.deviance_residual, results.resid_deviance, rtol=1e-4, atol=1e-6)
     assert_allclose(found.fitted, results.fittedvalues, rtol=1e-5)
-    interval = results.get_prediction().conf_int(alpha=0.1)
+    interval = results.get_prediction(results.model.exog, offset=X.offset).conf_int(alpha=0.1)
     assert_allclose(report.predict_interval(X, 0.9, noise=False), interval, rtol=1e-4)
 
 

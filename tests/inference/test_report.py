@@ -1,5 +1,7 @@
 import pickle
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -43,6 +45,18 @@ def test_printed_numbers_keep_their_digits(data, unit):
     assert printed == pytest.approx(
         [report.coef[2], report.std_error[2], *report.conf_int[2]], rel=1e-3, abs=0
     )
+
+
+def test_the_example_of_a_rate_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    script = Path(__file__).parents[2] / "examples/claims_rate_model.py"
+    printed = subprocess.check_output([sys.executable, script], text=True)
+    assert "reference level: area = 'city'" in printed
+    assert len(list(Path("output").glob("claims_*.png"))) == 3
+    table = pd.read_csv("output/claims_coefficients.csv", index_col="term")
+    for term, truth in {"driver_age": 0.98, "area_rural": 0.5, "car_age": 1.0}.items():
+        assert table.rate_ratio_ci_lower[term] < truth < table.rate_ratio_ci_upper[term]
 
 
 def test_the_example(tmp_path, monkeypatch, capsys):

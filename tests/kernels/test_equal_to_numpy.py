@@ -75,6 +75,7 @@ def problem(rng, loss, X, **params):
     if loss in ("Logistic", "Softmax", "Hinge", "SquaredHinge"):
         model = GeneralizedClassifier(multi_class="ovr", **params)
         return model, (X, np.arange(N) % max(K, 2), weight)
+    params["offset"] = rng.choice([None, 0])
     return GeneralizedRegressor(**params), (X, rng.uniform(0, 2, (N, K)), weight)
 
 

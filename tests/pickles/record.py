@@ -28,19 +28,21 @@ def entries():
         for optimizer in ["auto", "adam", *(cls() for cls in by_name().values())]:
             settings = {"max_iter": 2, "tol": None, "keep_path": "epoch", "random_state": 0}
             model = getattr(edu, name)(optimizer=optimizer, **settings)
+            target = y + 1 if name == "GammaRegressor" else y
             try:
-                model.fit(X, y)
+                model.fit(X, target)
             except ValueError:  # an impossible pair
                 continue
             entry = {
                 "model": model,
                 "X": X,
-                "y": y,
+                "y": target,
                 "predict": model.predict(X),
                 "names": set(vars(model)),
             }
             if hasattr(model, "partial_fit"):
-                entry["carried_on"] = pickle.loads(pickle.dumps(model)).partial_fit(X, y).coef_
+                copy = pickle.loads(pickle.dumps(model))
+                entry["carried_on"] = copy.partial_fit(X, target).coef_
             yield entry
     for model, target in [
         (edu.Ridge([1, 9], optimizer="closed_form"), np.c_[y, -y]),
@@ -62,11 +64,16 @@ def models_with_objects(X):
         ("quantile", prices),
         (losses.Quantile(0.9), prices),
         (losses.Poisson(), counts),
+        (losses.Gamma(), np.exp(signal)),
+        (losses.Tweedie(1.3), counts),
+        (losses.NegativeBinomial(), counts),
     ]:
         for penalty in ("l2", "elasticnet", penalties.L1(), penalties.GroupLasso(["a", "a", "b"])):
             yield edu.GeneralizedRegressor(loss=loss, penalty=penalty), y
     for loss in (losses.Logistic(), losses.Softmax(), losses.Hinge(), losses.SquaredHinge()):
         yield edu.GeneralizedClassifier(0.01, loss=loss), classes
+    yield edu.TweedieRegressor(0.01, power=1.5, offset=0), counts
+    yield edu.GeneralizedClassifier(offset=0), signal > 0
     steps = {"optimizer": "sgd", "warm_start": True, "max_iter": 2, "tol": None}
     yield (
         edu.GeneralizedRegressor(loss="huber", schedule=np.log1p, learning_rate=0.01, **steps),
