@@ -15,10 +15,14 @@ __getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 __version__ = "0.2.0"
 __all__ = [
     "ElasticNet",
+    "GammaRegressor",
     "GeneralizedClassifier",
     "GeneralizedRegressor",
     "Lasso",
     "LinearRegression",
     "LogisticRegression",
+    "PoissonRegressor",
+    "QuantileRegressor",
     "Ridge",
+    "TweedieRegressor",
 ]

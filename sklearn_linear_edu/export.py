@@ -20,7 +20,6 @@ from sklearn.utils.validation import check_is_fitted
 from .basis import GaussianBasis, SigmoidBasis
 from .estimators.base import LinearModel
 from .estimators.compat import VERSION
-from .estimators.glm import GammaRegressor, TweedieRegressor
 from .estimators.quantile import QuantileRegressor
 from .estimators.weights import coefficients
 
@@ -229,7 +228,7 @@ def _with_link(model: Any, link: Any, alpha: float) -> Any:
     shape = np.shape(getattr(model, "coef_", [0]))[:-1]
     if link is np.exp and not shape:
         # All three predict e^z. The power decides only what their ``score`` measures.
-        power = model.power if isinstance(model, GammaRegressor | TweedieRegressor) else 1
+        power = model._loss().variance_power
         named: dict[float, Any] = {
             1: linear_model.PoissonRegressor(),
             2: linear_model.GammaRegressor(),

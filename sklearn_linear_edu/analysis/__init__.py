@@ -6,15 +6,19 @@ from .gradient_check import GradientCheck, check_gradient
 from .path import RegularizationPath, regularization_path
 from .selection import one_standard_error
 from .sweep import compare
+from .tracing import Trace, Update, trace
 
 __all__ = [
     "BiasVariance",
     "Comparison",
     "GradientCheck",
     "RegularizationPath",
+    "Trace",
+    "Update",
     "bias_variance",
     "check_gradient",
     "compare",
     "one_standard_error",
     "regularization_path",
+    "trace",
 ]

@@ -1,9 +1,9 @@
 """The result of ``compare``: a dict of fitted models, which prints as a table."""
 
-from html import escape
 from typing import Any
 
 from ..estimators.wrapped import unwrap
+from . import tables
 from .minimum import final_cost, known_minima
 
 
@@ -15,7 +15,8 @@ class Comparison(dict[str, Any]):
     settings : dict
         For each label, the swept parameters and their values, as text.
     resolved : dict
-        For each label, the values that "auto" chose, as text, where they differ between runs.
+        For each label, the values that "auto" chose, as text, where they differ between runs. It
+        also has the rate that ``tune`` chose.
     warnings : dict
         For each label, the list of the warnings that its fit gave.
 
@@ -90,27 +91,14 @@ class Comparison(dict[str, Any]):
         return list(zip(*columns, strict=True))
 
     def __str__(self) -> str:
-        rows = self._cells() if self else []
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows) or repr(self)
+        return tables.as_text(self._cells() if self else []) or repr(self)
 
     def _repr_html_(self) -> str | None:
-        if not (rows := self._cells()):
-            return None
-        head, body = _row("th", rows[0]), "".join(_row("td", row) for row in rows[1:])
-        # These classes keep the notebooks' MathJax away from any dollar sign in a label.
-        return (
-            '<table class="tex2jax_ignore mathjax_ignore">'
-            f"<thead>{head}</thead><tbody>{body}</tbody></table>"
-        )
+        return tables.as_html(rows) if (rows := self._cells()) else None
 
 
 def label_of(settings: dict[str, str]) -> str:
     return ", ".join(f"{name}={text}" for name, text in settings.items())
-
-
-def _row(tag: str, cells: Any) -> str:
-    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
 def _text(cell: Any) -> str:

@@ -11,11 +11,10 @@ from sklearn.utils import check_random_state
 
 from .._arguments import NONE, count
 from .._typing import Array
-from ..estimators.labels import column_labels, in_column_order
 from ..estimators.problem import Problem, problem_of
-from ..estimators.weights import unpack
 from ..estimators.wrapped import unwrap
 from ..objective.cost import Objective
+from .given_gradient import Reading, readings
 
 #: The finite-difference step, relative to each weight's natural size. At this value, the rounding
 #: error and the truncation error are each about 1e-10 of J.
@@ -41,6 +40,8 @@ class GradientCheck:
         How many entries were checked, out of how many.
     hint : str
         The mistake that would explain a failure, or "".
+    call : str
+        For a function of (X, y, w), where the intercept was put, or "".
 
     Examples
     --------
@@ -58,6 +59,7 @@ class GradientCheck:
     n_checked: int
     n_entries: int
     hint: str
+    call: str = ""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -67,7 +69,9 @@ class GradientCheck:
             f"Gradient check {'passed' if self.passed else 'FAILED'}: the largest relative error "
             f"is {self.max_error:.2g}, over {self.n_checked} of {self.n_entries} entries.\n"
             f"The worst is {self.worst}: the gradient gives {self.given:.8g}, and central "
-            f"differences give {self.numerical:.8g}." + (self.hint and f"\nHint: {self.hint}")
+            f"differences give {self.numerical:.8g}."
+            + (self.call and f"\nThe function was given {self.call}.")
+            + (self.hint and f"\nHint: {self.hint}")
         )
 
 
@@ -76,7 +80,7 @@ def check_gradient(
     X: Any,
     y: Any,
     *,
-    gradient: Callable[[Array, Any], tuple[Any, Any]] | None = None,
+    gradient: Callable[..., Any] | None = None,
     sample_weight: Any = None,
     max_entries: int | None = 5000,
     random_state: Any = 0,
@@ -93,8 +97,15 @@ def check_gradient(
     X, y, sample_weight
         As for ``fit``.
     gradient : callable, optional
-        Your ``gradient(coef, intercept) -> (d_coef, d_intercept)``, in the shapes of ``coef_`` and
-        ``intercept_``. By default the model's own is checked.
+        Your function, in one of two forms. By default the model's own gradient is checked.
+
+        ``gradient(X, y, w)`` returns an array like w. It gets NumPy arrays. If the model has an
+        intercept, that is the last entry of w, and X ends in a column of ones. A function that
+        wants the intercept first, or adds the ones itself, is recognised too. A classifier's y is
+        0 or 1. With several classes or targets, y has a column for each, and w a row for each.
+
+        ``gradient(coef, intercept)`` returns the pair (d_coef, d_intercept), in the shapes of
+        ``coef_`` and ``intercept_``.
     max_entries : int or None, default=5000
         Each entry takes two passes over the data. Of more weights than this, a random sample is
         checked, with the intercepts. None checks all.
@@ -109,14 +120,18 @@ def check_gradient(
     --------
     >>> from sklearn_linear_edu import LinearRegression
     >>> X, y = np.array([[1.0], [2.0], [4.0]]), np.array([1.0, 3.0, 4.0])
-    >>> def uphill(w, b):
-    ...     error = y - (X @ w + b)
-    ...     return X.T @ error / len(y), error.mean()
-    >>> check_gradient(LinearRegression(), X, y, gradient=uphill).hint
+    >>> def downhill(X, y, w):
+    ...     return X.T @ (y - X @ w) / len(y)
+    >>> check_gradient(LinearRegression(), X, y, gradient=downhill).hint
     "The loss's gradient has the wrong sign: it is X'(p - y) / N, prediction minus target."
     """
+    if callable(model) and not hasattr(model, "fit"):
+        raise TypeError(
+            "The first argument is the model whose cost the gradient belongs to. Pass your "
+            "function by name, as in check_gradient(LinearRegression(), X, y, gradient=function)."
+        )
     if gradient is not None and not callable(gradient):
-        raise TypeError("gradient must be a function of (coef, intercept), or None.")
+        raise TypeError("gradient must be a function of (X, y, w) or (coef, intercept), or None.")
     (NONE | count()).check("max_entries", max_entries)
     inner, rng = unwrap(model), check_random_state(random_state)
     fitted = hasattr(inner.estimator, "coef_")
@@ -129,12 +144,14 @@ def check_gradient(
     theta = sign * rng.uniform(0.5, 1.5, J.shape) * unit / np.sqrt(J.shape[1])
     if J.penalty.nonsmooth_value(theta) == np.inf:  # a constraint: go well inside it
         theta = J.penalty.clip(theta) / 2
-    point, checked = J.at(theta), _chosen(J, max_entries, rng)
+    checked = _chosen(J, max_entries, rng)
+    if problem.excluded is not None:  # these weights are fixed, so they have no gradient
+        theta[:, problem.excluded], checked[:, problem.excluded] = 0.0, False
+    point = J.at(theta)
     if gradient is None:
-        given = J.user_gradient(point)
+        found = [Reading(J.user_gradient(point))]
     else:
-        weights = estimator._shaped(*unpack(theta, J.intercept), problem.flat)
-        given = _as_theta(J, gradient(*weights), np.shape(weights[0]), column_labels(X))
+        found = readings(gradient, estimator, problem, X, theta)
     numerical = _central_differences(J, theta, STEP * unit, checked)
     # An entry near 0 is measured against a thousandth of the slope that a typical one has.
     size = np.abs(numerical) + 1e-3 * point.cost / unit
@@ -142,9 +159,17 @@ def check_gradient(
     def errors(a: Array, b: Array) -> Array:
         return np.where(checked, np.nan_to_num(np.abs(a - b) / size, nan=np.inf, posinf=np.inf), 0)
 
+    def verdict(reading: Reading) -> tuple[bool, str]:
+        if errors(reading.gradient, numerical).max() <= TOLERANCE:
+            return True, ""
+        return False, _hint(problem, theta, reading.gradient, errors)
+
+    # Of the ways to call the function, we take one that passes, or else one whose mistake we know.
+    verdicts = [verdict(reading) for reading in found]
+    best = max(range(len(found)), key=lambda i: (verdicts[i][0], bool(verdicts[i][1])))
+    (given, call), (passed, hint) = found[best], verdicts[best]
     error = errors(given, numerical)
     k, j = np.unravel_index(np.where(checked, error, -1).argmax(), J.shape)
-    passed = bool(error[k, j] <= TOLERANCE)
     return GradientCheck(
         passed=passed,
         max_error=float(error[k, j]),
@@ -153,7 +178,8 @@ def check_gradient(
         numerical=float(numerical[k, j]),
         n_checked=int(checked.sum()),
         n_entries=theta.size,
-        hint="" if passed else _hint(problem, theta, given, errors),
+        hint=hint,
+        call=call,
     )
 
 
@@ -190,21 +216,6 @@ def _chosen(J: Objective, limit: int | None, rng: np.random.RandomState) -> Arra
     checked = rank < (limit or rank.size)
     checked[:, -1] |= J.intercept
     return checked
-
-
-def _as_theta(J: Objective, returned: Any, shape: tuple[int, ...], labels: Any) -> Array:
-    """Check what the user's gradient function returned, and join it into one matrix."""
-    if not (isinstance(returned, tuple | list) and len(returned) == 2):
-        raise ValueError("gradient must return the pair (d_coef, d_intercept).")
-    (K, _), D = J.shape, len(J.moments.mean)
-    d_coef = np.asarray(in_column_order("d_coef", returned[0], labels), dtype=np.float64)
-    if d_coef.shape not in [(K, D), *[(D,)] * (K == 1)]:
-        raise ValueError(f"d_coef has shape {d_coef.shape}, but coef has shape {shape}.")
-    if not J.intercept:
-        return d_coef.reshape(K, D)
-    if returned[1] is None or np.size(returned[1]) != K:
-        raise ValueError(f"d_intercept must hold {K} number(s), not {returned[1]!r}.")
-    return np.column_stack([d_coef.reshape(K, D), np.asarray(returned[1], np.float64).ravel()])
 
 
 def _entry_name(estimator: Any, J: Objective, k: int, j: int) -> str:

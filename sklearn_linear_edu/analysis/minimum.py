@@ -94,11 +94,14 @@ def note_minima(runs: Sequence[Unwrapped], X: Any, y: Any, sample_weight: Any) -
 def solve(run: Unwrapped, X: Any, y: Any, sample_weight: Any) -> float:
     """Minimise the run's cost accurately, and return a lower bound on J*.
 
-    Returns NaN if there is no minimum, as on separable data, or if the bound is not tight.
+    Returns NaN if there is no minimum, as on separable data, or if no tight bound can be found, as
+    for a loss that is not convex.
     """
     if run.estimator.stop_reason_ == "separable":
         return np.nan
     J = descended(run, X, y, sample_weight).J
+    if J.baseline.why_not_convex:
+        return np.nan
     result = train(J, Job() if J.is_nonsmooth else Job(tol=1e-10))
     return J.baseline.to_user_cost(result.lowest) if result.gap <= NEAR else np.nan
 

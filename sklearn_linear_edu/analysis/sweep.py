@@ -2,7 +2,8 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import product
 from typing import Any, cast
 
@@ -11,9 +12,11 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
-from .._arguments import is_one_of
+from .._arguments import NONE, is_one_of, one_of
+from ..estimators.parameters import optimizer_of
 from ..estimators.wrapped import unwrap
 from ..training.progress import ProgressBar
+from .best_rate import best_rate
 from .clones import seeded, unfitted
 from .comparison import Comparison, label_of
 from .minimum import note_minima
@@ -21,6 +24,8 @@ from .resolved import differing, settings_used
 
 #: Each parameter's values, by their texts. A lone value, which all runs share, has no text.
 Choices = dict[str, dict[str | None, Any]]
+#: A function that sets an estimator's parameters, given a function that fits copies of it.
+Tuner = Callable[[Any, Callable[[Any], Any]], None]
 
 
 def compare(
@@ -33,6 +38,7 @@ def compare(
     y_val: Any = None,
     coef_init: Any = None,
     intercept_init: Any = None,
+    tune: str | None = None,
     **grid: Any,
 ) -> Comparison:
     """Fit a clone of the model for each combination of settings, from the same start and seed.
@@ -52,6 +58,11 @@ def compare(
         Validation data, for each ``history_``. It passes through a Pipeline's steps.
     coef_init, intercept_init : array-like, optional
         Where every run starts. By default that is zero, for solvers too.
+    tune : {None, "learning_rate"}, default=None
+        With "learning_rate", each run gets the rate at which it ends at the lowest cost, so that a
+        race does not depend on who picked the rates. That needs ``max_iter``, which is the budget,
+        and takes about 25 fits for each run. If ``learning_rate`` is given a list, the choice is
+        among those. A solver that has no rate runs as it is.
     **grid
         For each parameter, the values to try, or one value for all runs. In a Pipeline a plain name
         is the linear model's, and ``step__name`` reaches any step. A value that is itself a list
@@ -74,14 +85,37 @@ def compare(
     """
     arguments = {"sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
     arguments |= {"coef_init": coef_init, "intercept_init": intercept_init}
-    runs = fit_all(model, X, y, choices_of(grid), arguments)
+    (NONE | one_of("learning_rate")).check("tune", tune)
+    choices, tuner = choices_of(grid), None
+    if tune:
+        given = [choices.pop(key) for key in list(choices) if key.split("__")[-1] == tune]
+        tuner = partial(_set_best_rate, given[0].values() if given else None)
+    runs = fit_all(model, X, y, choices, arguments, tuner)
     for label, caught in runs.warnings.items():
         for warning in caught:
             warnings.warn(f"{label}: {warning}", type(warning), stacklevel=2)
     return runs
 
 
-def fit_all(model: Any, X: Any, y: Any, choices: Choices, arguments: dict[str, Any]) -> Comparison:
+def _set_best_rate(rates: Iterable[Any] | None, estimator: Any, fit: Callable[[Any], Any]) -> None:
+    if not ((optimizer := optimizer_of(estimator)) and optimizer.has_rate):
+        return
+    if estimator.max_iter is None:
+        raise ValueError(
+            'tune="learning_rate" finds the best rate for a given number of epochs, so it needs '
+            "max_iter. For example, pass max_iter=100 and tol=None."
+        )
+    estimator.set_params(learning_rate=best_rate(estimator, fit, rates))
+
+
+def fit_all(
+    model: Any,
+    X: Any,
+    y: Any,
+    choices: Choices,
+    arguments: dict[str, Any],
+    tuner: Tuner | None = None,
+) -> Comparison:
     """Fit every combination, with these arguments to ``fit``, and keep the warnings."""
     if (arguments["X_val"] is None) != (arguments["y_val"] is None):
         raise ValueError("X_val and y_val must be given together.")
@@ -90,7 +124,7 @@ def fit_all(model: Any, X: Any, y: Any, choices: Choices, arguments: dict[str, A
         for done, (label, run) in enumerate(runs.items(), start=1):
             with warnings.catch_warnings(record=True, action="always") as caught:
                 try:
-                    _fit(run, X, y, **arguments)
+                    _fit(run, X, y, tuner, **arguments)
                 except Exception as error:
                     error.add_note(f"This happened in the run {label!r}.")
                     raise
@@ -98,16 +132,16 @@ def fit_all(model: Any, X: Any, y: Any, choices: Choices, arguments: dict[str, A
             bar.show(done)
     with warnings.catch_warnings(action="ignore"):  # the steps have given theirs once
         note_minima([unwrap(run) for run in runs.values()], X, y, arguments["sample_weight"])
-    return _fully_labelled(runs)
+    return _fully_labelled(runs, always=["learning_rate"] if tuner else [])
 
 
-def _fully_labelled(runs: Comparison) -> Comparison:
-    """The same runs, with labels that also show what "auto" came to wherever that differs."""
+def _fully_labelled(runs: Comparison, always: list[str]) -> Comparison:
+    """The same runs, with labels that also show the settings that differ, and those ``always``."""
     used = [
         {name: text_of(value) for name, value in settings_used(unwrap(run).estimator).items()}
         for run in runs.values()
     ]
-    names, labelled = differing(used), Comparison()
+    names, labelled = list(dict.fromkeys([*differing(used), *always])), Comparison()
     for (short_label, run), values in zip(runs.items(), used, strict=True):
         swept, resolved = runs.settings[short_label], {}
         for name in (name for name in names if name in values):
@@ -140,7 +174,9 @@ def _unfitted_runs(model: Any, choices: Choices) -> Comparison:
     return runs
 
 
-def _fit(run: Any, X: Any, y: Any, X_val: Any, intercept_init: Any, **arguments: Any) -> None:
+def _fit(
+    run: Any, X: Any, y: Any, tuner: Tuner | None, X_val: Any, intercept_init: Any, **arguments: Any
+) -> None:
     """Fit step by step, since a Pipeline would pass X_val on untransformed."""
     inner = unwrap(run)
     X = inner.fit_steps(X, y, arguments["sample_weight"])
@@ -150,7 +186,13 @@ def _fit(run: Any, X: Any, y: Any, X_val: Any, intercept_init: Any, **arguments:
         except ValueError as error:
             raise ValueError(f"In the validation data: {error}") from error
     intercept_init = 0.0 if intercept_init is None else intercept_init
-    inner.estimator.fit(X, y, X_val=X_val, intercept_init=intercept_init, **arguments)
+
+    def fit(estimator: Any) -> Any:
+        return estimator.fit(X, y, X_val=X_val, intercept_init=intercept_init, **arguments)
+
+    if tuner:
+        tuner(inner.estimator, fit)
+    fit(inner.estimator)
 
 
 def _configured(model: Any, settings: dict[str, Any]) -> Any:

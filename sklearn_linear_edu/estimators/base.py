@@ -22,7 +22,8 @@ from . import fitting, labels, parameters, resume
 from .columns import excluded_columns
 from .compat import CallbackSupportMixin, check_requested, with_callbacks
 from .fitted import theta_of
-from .inputs import computed, is_dask, read_features
+from .inputs import computed, is_dask
+from .offsets import read_new_rows
 from .problem import problem_of
 from .row_labels import check_rows_match
 from .targets import Encoding
@@ -280,7 +281,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
             from .distributed import map_blocks
 
             return map_blocks(self, method, X)
-        X = read_features(self, X, reset=False, ensure_all_finite=True)
+        X = read_new_rows(self, X)
         return getattr(self, method)(linear_scores(X, coefficients(self), self.intercept_))
 
     def _targets_and_predictions(

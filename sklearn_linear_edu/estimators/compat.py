@@ -119,6 +119,12 @@ def check_requested(estimator: Any, method: str, metadata: dict[str, Any]) -> No
     unknown = set(metadata)
     if unknown and _routes_to_callbacks(estimator):
         unknown -= estimator.get_metadata_routing().consumes(method, unknown)
+    if unknown & {"offset", "exposure"}:
+        raise TypeError(
+            f"{type(estimator).__name__}.{method}() takes no offset or exposure. Add the offset, "
+            "such as log(exposure), to X as a column, and name that column in the constructor, as "
+            'in PoissonRegressor(offset="log_exposure").'
+        )
     if unknown:
         raise TypeError(
             f"{type(estimator).__name__}.{method}() got an unexpected keyword argument "

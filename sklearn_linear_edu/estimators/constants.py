@@ -15,6 +15,7 @@ from .._arguments import is_one_of
 from .._typing import Array
 from ..data.rows import Dataset
 from ..losses import Loss
+from ..losses.families import are_counts
 from ..losses.robust_scale import geometric_mean, log_sums
 from ..objective.cost import Objective
 from ..objective.units import Units, units_of
@@ -76,6 +77,8 @@ def loss_to_estimate(model: Any) -> Loss | None:
 def estimate(model: Any, data: Dataset, encoding: Encoding, with_features: bool = True) -> None:
     """Set the constants from the data. Unless ``with_features``, the loss's needs no fit."""
     J, loss = build(model, data, replace(encoding, loss=model.loss_)).J, loss_named(model.loss)
+    if loss.needs_constant() and loss.has_log_link:
+        _refuse_rates(J, encoding.total)
     if loss.needs_constant():
         J = with_constant(J, loss, estimator_for(J, loss).first)
         model.loss_ = J.loss
@@ -88,6 +91,17 @@ def estimate(model: Any, data: Dataset, encoding: Encoding, with_features: bool 
         model.loss_ = loss.with_constant(fitted_constant(J, loss))
 
 
+def _refuse_rates(J: Objective, total_weight: float) -> None:
+    """The variance of counts cannot be estimated from rates, which vary far less."""
+    _, y, weight = sample_at(J, np.zeros(J.shape))
+    if not are_counts(y).all() and are_counts(y * total_weight * weight[:, None]).all():
+        raise ValueError(
+            f"{type(J.loss).__name__} estimates its constant from counts, but y holds rates, with "
+            "their exposures as sample weights. Pass the counts as y, add log(exposure) to X as a "
+            "column, and name it with offset=."
+        )
+
+
 def estimate_from_chunk(
     model: Any, J: Objective, theta: Array, running: dict[str, Any]
 ) -> dict[str, Any]:
@@ -98,17 +112,14 @@ def estimate_from_chunk(
     """
     loss, running = loss_named(model.loss), dict(running)
 
-    def summed(name: str, new: Array) -> Array:
-        running[name] = running.get(name, 0.0) + new
-        return running[name]
-
     def averaged(name: str, sizes: Array) -> Array:
-        return geometric_mean(summed(name, log_sums(sizes, J.n_weighted)))
+        running[name] = running.get(name, 0.0) + log_sums(sizes, J.n_weighted)
+        return geometric_mean(running[name])
 
     if loss.needs_constant():
         estimator = loss.constant_estimator
-        sums = summed("scale", estimator.sums(sample_at(J, theta)))
-        J = with_constant(J, loss, estimator.from_sums(sums))
+        running["scale"] = estimator.sums(running.get("scale", 0.0), sample_at(J, theta))
+        J = with_constant(J, loss, estimator.from_sums(running["scale"]))
         model.loss_ = J.loss
     if is_one_of(model.alpha, "auto"):
         own = units_of(J, theta)

@@ -45,6 +45,9 @@ class _GLM(DropIn, OneTargetRegressor):
 
 
 def _deviance_explained(power: float, y: Array, predicted: Array, weight: Array | None) -> float:
+    if weight is not None:  # a row of weight 0 is absent, so its y may be outside the loss's range
+        present = np.asarray(weight) != 0
+        y, predicted, weight = (np.asarray(each)[present] for each in (y, predicted, weight))
     # A mean that has underflowed to 0 is as near to a y of 0 as the smallest positive number is.
     mean = predicted.clip(np.finfo(predicted.dtype).tiny) if power else predicted
     return d2_tweedie_score(y, mean, sample_weight=weight, power=power)

@@ -1,8 +1,8 @@
 """Take the offset out of X, and refuse one that cannot be what the user meant.
 
 An offset is a known term of each row's score, such as the logarithm of its exposure. It comes as a
-column of X, so that pipelines and scorers hand it on like any other. J holds zeros in the place of
-that column, and the fitted model gives it the weight 1.
+column of X, so that pipelines and scorers hand it on like any other. For the fit, we replace that
+column by zeros and add its values to the scores. Afterwards ``coef_`` gets a 1 there.
 """
 
 from functools import partial
@@ -10,13 +10,16 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils import assert_all_finite
 
 from .._arguments import NONE, Rule
 from .._typing import Array
-from ..data.rows import Dataset, Rows
+from ..data.rows import Dataset, Rows, as_storage
 from ..losses import Loss
 from ..training.diagnosis import column_name
-from .labels import by_column
+from .inputs import read_features
+from .labels import by_column, column_labels
+from .scaled_offsets import column_values, sign_of_scaling
 
 OFFSET = NONE | Rule(
     lambda v: isinstance(v, str | Integral) and not isinstance(v, bool),
@@ -51,8 +54,14 @@ def offset_column(model: Any, n_features: int) -> int | None:
 
 def with_offset_split_off(model: Any, data: Dataset, loss: Loss, column: int) -> Dataset:
     """Check the offset, and return the data with that column moved out of X."""
-    data, the_offset = data.always_reading_x(), _described(model, column)
-    if (found := data.reduce(partial(_Range.of, column), _Range.joined)).is_missing:
+    data = data.always_reading_x()
+    _check_range(model, loss, column, data.reduce(partial(_Range.of, column), _Range.joined))
+    return data.map(partial(_split_off, column))
+
+
+def _check_range(model: Any, loss: Loss, column: int, found: "_Range") -> None:
+    the_offset = _described(model, column)
+    if found.is_missing:
         raise ValueError(f"{the_offset} contains NaN. Drop those rows.")
     if found.least == -np.inf:
         raise ValueError(
@@ -68,7 +77,6 @@ def with_offset_split_off(model: Any, data: Dataset, loss: Loss, column: int) ->
             f"by e^{extreme:g}. An offset is added to the score, so it must be the logarithm of "
             "the exposure, not the exposure itself."
         )
-    return data.map(partial(_split_off, column))
 
 
 def _described(model: Any, column: int) -> str:
@@ -76,12 +84,9 @@ def _described(model: Any, column: int) -> str:
     return f"The offset, column {name} of X,"
 
 
-def _values(column: int, rows: Rows) -> Array:
-    return np.array(rows.X.take_columns(np.array([column])).to_array(), np.float64)
-
-
 def _split_off(column: int, rows: Rows) -> Rows:
-    return rows.replace(X=rows.X.with_zeros_in(np.array([column])), offset=_values(column, rows))
+    offset = column_values(column, rows)
+    return rows.replace(X=rows.X.with_zeros_in(np.array([column])), offset=offset)
 
 
 class _Range(NamedTuple):
@@ -93,7 +98,10 @@ class _Range(NamedTuple):
 
     @classmethod
     def of(cls, column: int, rows: Rows) -> "_Range":
-        values = _values(column, rows)
+        return cls.of_values(column_values(column, rows))
+
+    @classmethod
+    def of_values(cls, values: Array) -> "_Range":
         return cls(values.min(), values.max(), bool(np.isnan(values).any()))
 
     def joined(self, other: "_Range") -> "_Range":
@@ -101,60 +109,30 @@ class _Range(NamedTuple):
         return _Range(least, greatest, self.is_missing or other.is_missing)
 
 
-def refuse_scaled_offset(model: Any, data: Dataset) -> None:
-    """Raise ``ValueError`` if the offset's values show that a scaler has been fitted to them.
-
-    The estimator cannot see the earlier steps of a Pipeline, so it goes by the marks that they
-    leave, which are too exact to arise by chance.
-    """
+def check_training_offset(model: Any, X: Any, data: Dataset) -> None:
+    """Raise ``ValueError`` if it is unclear which column is the offset, or if it was scaled."""
     if (column := offset_column(model, data.n_columns)) is None:
         return
-    with np.errstate(all="ignore"):  # values that are not finite are reported later
-        mark = _mark_of_standardizing(data, column) or _mark_of_other_scalers(data, column)
-    if mark:
+    labels = column_labels(X) or []
+    if model.offset in labels and labels.index(model.offset) != column:
         raise ValueError(
-            f"{_described(model, column)} has {mark}, so an earlier step has standardised or "
+            f"offset={model.offset} could mean the column at that position, or the one with that "
+            "label. Give the columns of X names that are strings, and pass the offset's name."
+        )
+    if sign := sign_of_scaling(data, column):
+        raise ValueError(
+            f"{_described(model, column)} has {sign}, so an earlier step has standardised or "
             f"scaled it. {PASS_THROUGH}"
         )
 
 
-def _mark_of_standardizing(data: Dataset, column: int) -> str | None:
-    sums, is_single = data.reduce(partial(_power_sums, column)), data.reduce(_is_float32, max)
-    total, first, second = sums.T
-    plain, weighted = second / total - (first / total) ** 2
-    # pandas divides by N - 1 where scikit-learn divides by N, and a scaler may use the weights.
-    variances = [plain, plain * total[0] / (total[0] - 1), weighted]
-    is_one = np.isclose(variances, 1, rtol=0, atol=1e-6 if is_single else 1e-10)
-    return "a standard deviation of exactly 1" if is_one.any() else None
-
-
-def _power_sums(column: int, rows: Rows) -> Array:
-    """The sums of 1, x and x^2 over the column: without the rows' weights, and with them."""
-    return np.array([np.ones(rows.n_rows), rows.weight]) @ _values(column, rows) ** np.arange(3)
-
-
-def _is_float32(rows: Rows) -> bool:
-    return rows.X.dtype == np.float32
-
-
-def _mark_of_other_scalers(data: Dataset, column: int) -> str | None:
-    """A real offset may well run from 0 to 1, so this counts only if a feature has it too."""
-    if not isinstance(data, Rows):
-        return None
-    own = _marks(_values(column, data))
-    for other in range(data.n_columns if own else 0):
-        if other != column and (shared := own & _marks(_values(other, data))):
-            return f"{min(shared)}, as another column has"
-    return None
-
-
-def _marks(values: Array) -> set[str]:
-    """The marks of MinMaxScaler, MaxAbsScaler and RobustScaler. Whole numbers have them anyway."""
-    if (values == np.rint(values)).all():
-        return set()
-    least, lower, median, upper, greatest = np.quantile(values, [0, 0.25, 0.5, 0.75, 1])
-    misses = {
-        "a largest absolute value of exactly 1": max(-least, greatest) - 1,
-        "a median of 0 and quartiles exactly 1 apart": abs(median) + abs(upper - lower - 1),
-    }
-    return {mark for mark, miss in misses.items() if abs(miss) < 1e-6}
+def read_new_rows(model: Any, X: Any) -> Any:
+    """Check the X that a fitted model is to predict for, and return it as an array or a matrix."""
+    if model.offset is None:
+        return read_features(model, X, reset=False, ensure_all_finite=True)
+    X, column = read_features(model, X, reset=False), offset_column(model, model.n_features_in_)
+    assert column is not None
+    values = as_storage(X).take_columns(np.array([column])).to_array()
+    _check_range(model, model._loss(), column, _Range.of_values(values))
+    assert_all_finite(X, input_name="X")
+    return X

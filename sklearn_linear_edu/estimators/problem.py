@@ -21,7 +21,7 @@ from ..objective.cost import Objective
 from ..training.diagnosis import column_name
 from .columns import check_column_order, excluded_columns
 from .inputs import as_rows, computed, is_dask, read_features
-from .offsets import offset_column, refuse_scaled_offset, with_offset_split_off
+from .offsets import check_training_offset, offset_column, with_offset_split_off
 from .parameters import check_parameters, penalty_of, strength_of
 from .row_labels import check_rows_match
 from .targets import Encoding
@@ -160,7 +160,7 @@ def read(model: Any, X: Any, y: Any, sample_weight: Any, reset: bool) -> Dataset
         check_rows_match(X=X, y=y, sample_weight=sample_weight)
         y, sample_weight = computed(y, sample_weight)
         data = as_rows(read_features(model, X, reset), read_y(y), sample_weight)
-    refuse_scaled_offset(model, data)
+    check_training_offset(model, X, data)
     return data
 
 
@@ -191,9 +191,9 @@ def build(model: Any, data: Dataset, encoding: Encoding, seen: float = 0.0) -> P
             "positive means nothing in a softmax, where only differences between the classes' "
             'weights count. Use multi_class="ovr", or two classes.'
         )
-    if model._restricts_targets:
-        encoded.reduce_targets(partial(check, loss))
+    why_not_convex = model._restricts_targets and encoded.reduce_targets(partial(check, loss), max)
     baseline = baseline_of(loss, encoded, moments)
+    baseline = replace(baseline, why_not_convex=why_not_convex) if why_not_convex else baseline
     J = Objective(encoded, loss, penalty, bool(model.fit_intercept), moments, baseline)
     dtype = np.float32 if moments.single else np.float64
     return Problem(J, encoding, data.y_ndim == 1, dtype, None, excluded, offset)

@@ -49,8 +49,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
 
     def _shaped(self, coef: Array, intercept: Array, flat: bool) -> tuple[Array, Any]:
         single = flat or (len(coef) == 1 and self._flattens_one_target)
-        offset = 0.0 if not self.fit_intercept else intercept[0] if flat else intercept
-        return coef[0] if single else coef, offset
+        b = 0.0 if not self.fit_intercept else intercept[0] if flat else intercept
+        return coef[0] if single else coef, b
 
     def predict(self, X: Any) -> Array:
         """The predictions: X W' + b, or what the loss makes of those scores."""

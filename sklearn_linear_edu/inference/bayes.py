@@ -27,7 +27,8 @@ from .._typing import Array
 from ..data import memory
 from ..data.design import Design
 from ..data.rows import as_storage
-from ..estimators.inputs import computed, read_features, read_weights
+from ..estimators.inputs import computed, read_weights
+from ..estimators.offsets import read_new_rows
 from ..estimators.row_labels import check_row_order
 from ..estimators.wrapped import Unwrapped
 from ..linalg.factor import right_svd
@@ -216,7 +217,7 @@ class Posterior:
     def _scores(self, X: Any) -> Iterator[tuple[Array, Array]]:
         """For blocks of rows: the mean scores (N x K) and their covariance's root (N x R x K)."""
         X = self._model.transform(X)
-        X = read_features(self._model.estimator, X, reset=False, ensure_all_finite=True)
+        X = read_new_rows(self._model.estimator, X)
         A, (R, K, P) = Design(as_storage(X), self._units.fit_intercept), self._root.shape
         size = max(2**20 // max(R * K, P), 1)
         eps = float(np.finfo(np.float32 if X.dtype == np.float32 else np.float64).eps)
@@ -339,7 +340,8 @@ def gaussian_at_minimum(
 def joined(roots: Sequence[Array], kept: Array | None, n_outputs: int) -> Array:
     """Join the roots of independent models, each directions x its outputs x weights, into one.
 
-    They are for the outputs ``kept``, if some classes have no weight. Those are in no doubt.
+    They are for the outputs ``kept``, if some classes have no weight. Such a class is not fitted,
+    so its weights get the variance 0.
     """
     n_directions, P = sum(map(len, roots)), roots[0].shape[2]
     size = float(n_directions) * n_outputs * P

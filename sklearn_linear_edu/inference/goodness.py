@@ -33,23 +33,23 @@ def mean_loss(fit: Fit, weights: Array) -> Array:
 
 def holds_counts(fit: Fit, times_weights: bool) -> bool:
     """Whether y, or y times the weights, holds counts that the likelihood could give."""
-    return bool(np.isfinite(_sum_of_constants(fit, times_weights, np.ones(1))).all())
+    return bool(np.isfinite(_sum_of_normalizers(fit, times_weights, np.ones(1))).all())
 
 
-def _sum_of_constants(fit: Fit, are_precisions: bool, dispersion: Array) -> Array:
+def _sum_of_normalizers(fit: Fit, are_precisions: bool, dispersion: Array) -> Array:
     """The part of minus the log-likelihood that the loss leaves out."""
     assert fit.likelihood is not None
-    of_rows = partial(_constants, fit.likelihood, fit.total, are_precisions, dispersion)
+    of_rows = partial(_normalizers, fit.likelihood, fit.total, are_precisions, dispersion)
     return fit.problem.J.data.reduce_targets(of_rows)
 
 
 @np.errstate(all="ignore")
-def _constants(
+def _normalizers(
     likelihood: Likelihood, total: float, are_precisions: bool, dispersion: Array, rows: Rows
 ) -> Array:
     y, weight = rows.y[rows.weight > 0], total * rows.weight[rows.weight > 0, None]
     precision, repeats = (weight, 1.0) if are_precisions else (np.ones_like(weight), weight)
-    return (repeats * likelihood.constant(y, precision / dispersion)).sum(axis=0)
+    return (repeats * likelihood.log_normalizer(y, precision / dispersion)).sum(axis=0)
 
 
 def has_likelihood(fit: Fit) -> bool:
@@ -78,17 +78,18 @@ def is_centred(fit: Fit) -> bool:
 
 @np.errstate(all="ignore")
 def measures(
-    fit: Fit, weights: Array, df: Array, dispersion: Array, is_quasi: bool
+    fit: Fit, weights: Array, df: Array, dispersion: Array, asked: float | str
 ) -> dict[str, Array]:
     """The measures of fit, under their names in a summary. Those that do not apply are NaN.
 
-    ``is_quasi`` says that the dispersion is not the likelihood's own, so that there is none.
+    ``asked`` is the user's ``dispersion`` argument. If it changes a dispersion that the
+    distribution fixes, as quasi-Poisson does, there is no likelihood.
     """
     loss, unknown = mean_loss(fit, weights), np.full(len(df), np.nan)
     null, least = _null_and_least_loss(fit) if fit.likelihood else (unknown, unknown)
     log_likelihood = unknown
-    if has_likelihood(fit) and not is_quasi:
-        log_likelihood = _log_likelihood(fit, loss, dispersion)
+    if has_likelihood(fit) and (fit.has_dispersion or asked == "auto"):
+        log_likelihood = _log_likelihood(fit, loss, dispersion, is_estimated=isinstance(asked, str))
     n_parameters = df + fit.n_estimated_constants
     to_explain = np.where(null - least > 1e-12 * (not fit.has_dispersion), null - least, np.nan)
     return {
@@ -105,11 +106,12 @@ def measures(
     }
 
 
-def _log_likelihood(fit: Fit, loss: Array, dispersion: Array) -> Array:
+def _log_likelihood(fit: Fit, loss: Array, dispersion: Array, is_estimated: bool) -> Array:
     S = fit.total
-    if fit.has_noise:  # the most likely noise variance is RSS / N, where the report divides by less
+    if fit.has_noise and is_estimated:
+        # The most likely noise variance is RSS / N, where the report divides by N - df.
         dispersion = 2 * S * loss / fit.n_observations
-    constant = _sum_of_constants(fit, fit.weight_kind == "precision", dispersion)
+    constant = _sum_of_normalizers(fit, fit.weight_kind == "precision", dispersion)
     return np.where(dispersion == 0, np.inf, -S * loss / dispersion - constant)
 
 
@@ -128,6 +130,5 @@ def _null_and_least_loss(fit: Fit) -> tuple[Array, Array]:
 
 
 def _at_intercepts(loss: Loss, b: Array, rows: Rows) -> tuple[Array, Array]:
-    return rows.weight @ loss.value(rows.constant_scores(b), rows.y), rows.weight @ loss.least(
-        rows.y
-    )
+    null, least = loss.value(rows.constant_scores(b), rows.y), loss.least(rows.y)
+    return rows.weight @ null, rows.weight @ least

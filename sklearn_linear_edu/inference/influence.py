@@ -22,8 +22,8 @@ class Influence:
     """What ``Summary.influence`` returns. Each array has an entry for each row of X.
 
     With several targets or one-vs-rest classes, the arrays have a first axis for those. A row of
-    weight 0 has the leverage 0, and NaN elsewhere. For a row with a frequency weight, the numbers
-    are those of one of its copies.
+    weight 0 has 0 as its leverage and Cook's distance, and NaN elsewhere. For a row with a
+    frequency weight, the numbers are those of one of its copies.
 
     Attributes
     ----------
@@ -93,7 +93,7 @@ def influence_of(
         # Without the row, the estimate of the noise variance is (n - r^2) / (n - 1) times as large.
         n = fit.n_observations - df
         studentized = r * np.sqrt((n - 1) / (n - r**2).clip(0))
-    cooks_distance = r**2 * h / ((1 - h) * df)
+    cooks_distance = np.where(weight > 0, r**2 * h / ((1 - h) * df), 0.0)
 
     scores = fit.problem.J.rows.with_offset_restored().scores(fit.minimum)
     fitted = np.where(weight > 0, loss.predict(scores), np.nan)

@@ -1,10 +1,9 @@
 """Tell whether one model is a special case of another, from their reports alone.
 
-It is if every vector of scores that the smaller model can give, the larger can give too. The names
-of their columns do not settle that: a number may have become a category, or a line a spline. So
-each report keeps two random vectors with an entry for each row. One lies in the span of its
-columns, and the other is orthogonal to that span. If the models are nested, the smaller one's first
-vector is orthogonal to the larger one's second. If not, that happens with probability 0.
+Model A is nested in model B if A's columns lie in the span of B's. Their names do not settle that,
+because a number may have become a category, or a line a spline. Reports do not keep X, so each
+keeps two random vectors with an entry for each row: u in the span of its columns, and v orthogonal
+to that span. If A is nested in B, then u_A'v_B = 0. Otherwise that happens with probability 0.
 """
 
 from dataclasses import dataclass
@@ -32,9 +31,13 @@ class ModelSpace:
     offset: Array | float
     inside: Array
     outside: Array
+    #: The number that the user gave as the dispersion, or else None.
+    given_dispersion: float | None
+    #: Whether the fit estimated a constant of the loss, such as the negative binomial's theta.
+    has_estimated_constant: bool
 
     @classmethod
-    def of(cls, information: Information) -> "ModelSpace":
+    def of(cls, information: Information, dispersion: float | str) -> "ModelSpace":
         fit, random = information.fit, np.random.default_rng(0)
         J, given, estimator = fit.J, fit.problem.J.rows, fit.model.estimator
         inside = J.rows.score_changes(random.normal(size=J.shape))
@@ -49,6 +52,8 @@ class ModelSpace:
             inside=inside,
             # The second round removes the rounding error of the first.
             outside=_orthogonal(information, _orthogonal(information, noise)),
+            given_dispersion=None if isinstance(dispersion, str) else float(dispersion),
+            has_estimated_constant=loss_to_estimate(estimator) is not None,
         )
 
     def contains(self, smaller: "ModelSpace") -> bool:

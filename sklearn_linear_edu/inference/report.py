@@ -209,7 +209,8 @@ class Summary:
         ----------
         terms : str or list of str
             Names from ``names``. The name of a column of X stands for all the terms that were made
-            from it alone, such as a category's indicators or a spline's basis.
+            from it alone, such as a category's indicators or a spline's basis. That holds even if
+            one of those terms has the column's own name, as the first power in a polynomial does.
 
         Examples
         --------

@@ -13,11 +13,11 @@ from ..estimators.row_labels import is_pandas
 from ..objective.certificate import MAX_HESSIAN_WORK
 from ..objective.hessian import hessian_work
 from . import arguments, goodness, notes
+from .availability import for_methods
 from .averaged_curvature import straight_residual_sizes, with_unit_curvature
 from .dispersion import overdispersion, pearson_dispersion
 from .draw import Draw
 from .errors import Errors
-from .extras import for_methods
 from .findings import (
     Findings,
     Request,
@@ -130,8 +130,8 @@ def summary(
     for problem in found.problems:
         warnings.warn(problem, stacklevel=2)
     row_labels = X.index if is_pandas(X) else None
-    extras = for_methods(fit, information, request, found, measures, row_labels)
-    return _report(fit, request, coef, found, measures, extras)
+    kept = for_methods(fit, information, request, found, measures, row_labels)
+    return _report(fit, request, coef, found, measures, kept)
 
 
 def _findings(
@@ -269,8 +269,7 @@ def _measures(fit: Fit, request: Request, weights: Array, df: Array) -> dict[str
     else:
         given = 1.0 if request.dispersion == "auto" else request.dispersion
         dispersion = np.full(len(df), given if fit.likelihood else np.nan, float)
-    is_quasi = request.dispersion != "auto" and not fit.has_dispersion
-    measures = goodness.measures(fit, weights, df, dispersion, is_quasi)
+    measures = goodness.measures(fit, weights, df, dispersion, request.dispersion)
     return measures | ({"noise_variance": dispersion} if fit.has_noise else {})
 
 
@@ -295,7 +294,7 @@ def _report(
     coef: Array,
     found: Findings,
     measures: dict[str, Array],
-    extras: dict[str, Any],
+    kept: dict[str, Any],
 ) -> Summary:
     """The numbers in the user's shapes: one output has no axis of its own."""
     classes, labels = fit.problem.encoding.classes, _labels(fit)
@@ -325,5 +324,5 @@ def _report(
         df_residual=fit.n_observations - fields["df"],
         _uses_t=found.uses_t,
         **fields,
-        **extras,
+        **kept,
     )

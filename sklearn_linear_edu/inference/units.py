@@ -80,14 +80,15 @@ class Units:
         """For each column of the user's, the positions in ``names`` of the terms made from it.
 
         If X was one-hot coded before the model saw it, as by ``pandas.get_dummies``, only the names
-        tell: an indicator named "color_red" counts as made from "color".
+        tell: an indicator named "color_red" counts as made from "color", if X has no such column.
         """
-        found = defaultdict(list)
+        found, sources = defaultdict(list), {column.source for column in self.columns}
         for position, j in enumerate(self._terms, start=self.has_intercept):
             source = self.columns[j].source
             ends = [i for i, letter in enumerate(source) if letter == "_" and are_indicators[j]]
             is_users_own = self.columns[j].name.endswith(source)
-            for name in [source, *(source[:end] for end in ends if is_users_own)]:
+            categories = {source[:end] for end in ends if is_users_own} - sources
+            for name in [source, *categories]:
                 found[name].append(int(position))
         return {name: positions for name, positions in found.items() if name}
 

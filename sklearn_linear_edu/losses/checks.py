@@ -14,14 +14,18 @@ OFFSETS = np.array([-3.137, -1.733, -0.871, -0.313, -0.0571, 0.0413, 0.277, 0.61
 LARGEST_TESTED_SCORE = 1e6
 
 
-def check_loss(loss: Loss, y: Array) -> None:
-    """Raise ``ValueError`` unless the loss is convex and has the derivatives that it claims."""
+def check_loss(loss: Loss, y: Array) -> str:
+    """Raise ``ValueError`` unless the loss has the derivatives that it claims.
+
+    Returns "" if the loss seems to be convex, and otherwise a sentence that shows why it is not.
+    """
     if type(loss).__module__.startswith(f"{__package__}."):
-        return
+        return ""
     from .softmax import Softmax
 
     name, distinct = type(loss).__name__, np.unique(y)
     targets = distinct[np.linspace(0, len(distinct) - 1, min(len(distinct), 7)).astype(int), None]
+    why_not_convex = ""
     with np.errstate(all="ignore"):
         zero, is_elementwise = np.zeros((1, len(OFFSETS))), len(loss.blocks(2)) > 1
         if is_elementwise and isinstance(loss, Softmax):
@@ -33,10 +37,11 @@ def check_loss(loss: Loss, y: Array) -> None:
         if is_elementwise:
             # A fit starts at scores near 0, and ends near the best score for each target. That is
             # y itself for a loss of the residual, but log y under a log link.
-            _check_at(loss, name, OFFSETS + 0 * targets, targets + zero, must_be_finite=True)
+            at_start = _check_at(loss, OFFSETS + 0 * targets, targets + zero, must_be_finite=True)
             known = loss.remembering_best_scores()
             best = known.best_scores(targets) * (known.recession_direction(targets) == 0)
-            _check_at(loss, name, OFFSETS + best, targets + zero, must_be_finite=False)
+            at_end = _check_at(loss, OFFSETS + best, targets + zero, must_be_finite=False)
+            why_not_convex = at_start or at_end
         if (
             is_elementwise
             and set(distinct) <= {0, 1}
@@ -46,23 +51,28 @@ def check_loss(loss: Loss, y: Array) -> None:
                 f"{name}.derivative is 0 at every z when y=0, so that class has no say. A loss "
                 "sees y as 0 or 1: if yours is written for -1 and 1, begin with s = 2 * y - 1."
             )
+    return why_not_convex
 
 
-def _check_at(loss: Loss, name: str, z: Array, y: Array, must_be_finite: bool) -> None:
-    """Check that the loss is finite, convex and has matching derivatives at the scores z."""
+def _check_at(loss: Loss, z: Array, y: Array, must_be_finite: bool) -> str:
+    """Check the loss and its derivatives at the scores z, and say why it is not convex, or ""."""
+    name = type(loss).__name__
     value, slope, curvature = (
         _elementwise(getattr(loss, method), f"{name}.{method}", z, y)
         for method in ("value", "derivative", "curvature")
     )
     finite = np.isfinite(value) & np.isfinite(slope)
 
+    def describe(wrong: Array, method: str, given: Array, why: str, *truth: Array) -> str:
+        if not wrong.any():
+            return ""
+        i = tuple(np.argwhere(wrong)[0])
+        where = f"{name}.{method} gives {given[i]:.6g} at z={z[i]:.6g}, y={y[i]:.6g}, "
+        return where + why.format(*(each[i] for each in truth))
+
     def refuse(wrong: Array, method: str, given: Array, why: str, *truth: Array) -> None:
-        if wrong.any():
-            i = tuple(np.argwhere(wrong)[0])
-            raise ValueError(
-                f"{name}.{method} gives {given[i]:.6g} at z={z[i]:.6g}, y={y[i]:.6g}, "
-                + why.format(*(each[i] for each in truth))
-            )
+        if message := describe(wrong, method, given, why, *truth):
+            raise ValueError(message)
 
     overflow = "and must be finite. If it overflows, rewrite it (np.logaddexp may help) or scale y."
     refuse(~np.isfinite(value) & must_be_finite, "value", value, overflow)
@@ -78,7 +88,7 @@ def _check_at(loss: Loss, name: str, z: Array, y: Array, must_be_finite: bool) -
     before = np.maximum.accumulate(slope, axis=1)
     falls = finite & (slope < before - 1e-9 * (np.abs(before) + np.abs(slope)) - 1e-14)
     why = "after {:.6g} at a lower z. So value is not convex, and no minimum could be proved."
-    refuse(falls, "derivative", slope, why, before)
+    return describe(falls, "derivative", slope, why, before)
 
 
 def _differs(f: Callable[..., Array], slope: Array, z: Array, y: Array) -> tuple[Array, Array]:

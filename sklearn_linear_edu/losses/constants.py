@@ -42,7 +42,8 @@ class ConstantEstimator:
     # A stream's chunk may be too small to fit. Its constant comes from sums over all chunks so far.
 
     @staticmethod
-    def sums(chunk: Sample) -> Array:
+    def sums(before: Array | float, chunk: Sample) -> Array:
+        """Add the chunk to the sums so far, which start at 0."""
         raise NotImplementedError
 
     @staticmethod

@@ -44,6 +44,8 @@ class Derived:
     is_of_residual = False
     #: Whether the score is the logarithm of the prediction.
     has_log_link = False
+    #: Under a log link, the power of the mean that the variance of y is proportional to, if any.
+    variance_power = 1.0
     #: Whether the curvature is above 0 at every score. With None, ``is_curved`` finds that out.
     strictly_convex: bool | None = None
 

@@ -88,6 +88,8 @@ class Baseline:
     steepness: float = 1.0
     #: Whether the loss has curvature at every score, for a loss that does not say so itself.
     strictly_convex: bool = False
+    #: If a user's loss is not convex, a sentence that shows it. Then no minimum can be proved.
+    why_not_convex: str = ""
 
     def to_user_cost(self, cost: Any) -> Any:
         """Convert a cost measured from ``floor`` to the value of the user's own loss."""
@@ -95,13 +97,13 @@ class Baseline:
 
 
 class Likelihood(NamedTuple):
-    """Says that minus the log of y's probability is precision * loss + constant(y, precision).
+    """Minus the log of y's probability is precision * loss + log_normalizer(y, precision).
 
     A row's precision is its precision weight, such as its exposure, divided by the dispersion.
     """
 
     #: It gives NaN for a y that the distribution cannot produce, such as half a count.
-    constant: Callable[[Array, Array], Array]
+    log_normalizer: Callable[[Array, Array], Array]
     #: What e^score is, if it has a name: "odds" or "rate".
     exponential: str | None = None
     #: Whether the dispersion, a factor on y's variance, has to be estimated. Otherwise it is 1.

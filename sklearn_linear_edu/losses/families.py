@@ -103,6 +103,15 @@ def are_counts(values: Array) -> Array:
     return np.isclose(values, np.rint(values), rtol=1e-6, atol=1e-9)
 
 
+def with_error_in_mean(of_noise: Array, of_mean: Array) -> Array:
+    """The variance of y / mu, if the estimate mu is itself uncertain.
+
+    Write y = mu U V, where U is the noise and V the error in mu. They are independent, and both
+    have the mean 1. Then var(U V) = (1 + var U) (1 + var V) - 1.
+    """
+    return (1 + of_noise) * (1 + of_mean) - 1
+
+
 def count_quantile(level: float, mean: Array, extra_variance: Array) -> Array:
     """A quantile of the negative binomial count whose variance is mean + extra_variance mean^2."""
     from scipy.stats import nbinom
@@ -111,11 +120,11 @@ def count_quantile(level: float, mean: Array, extra_variance: Array) -> Array:
     return nbinom.ppf(level, 1 / extra_variance, 1 / (1 + extra_variance * mean))
 
 
-def binomial_constant(y: Array, trials: Array) -> Array:
+def binomial_log_normalizer(y: Array, trials: Array) -> Array:
     """Return minus the log of "trials choose k", where y is the proportion of k successes."""
     k = trials * y
-    constant = gammaln(k + 1) + gammaln(trials - k + 1) - gammaln(trials + 1)
-    return np.where(are_counts(k) & are_counts(trials), constant, np.nan)
+    result = gammaln(k + 1) + gammaln(trials - k + 1) - gammaln(trials + 1)
+    return np.where(are_counts(k) & are_counts(trials), result, np.nan)
 
 
 def require(loss: Loss, y: Array, allowed: Array, wanted: str, advice: str = "") -> None:

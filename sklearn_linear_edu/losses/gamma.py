@@ -5,17 +5,16 @@ from scipy.special import gammaincinv, gammaln
 
 from .._typing import Array
 from .facts import Likelihood
-from .families import LogLink, require
+from .families import LogLink, require, with_error_in_mean
 
 
-def _constant(y: Array, shape: Array) -> Array:
+def _log_normalizer(y: Array, shape: Array) -> Array:
     # The gamma density with mean mu and shape k is (k y / mu)^k e^(-k y / mu) / (y Gamma(k)).
     return gammaln(shape) - shape * np.log(shape) + shape + np.log(y)
 
 
 def _quantile(level: float, mu: Array, shape: Array, variance: Array) -> Array:
-    # y / mu has the variance 1 / shape. The error in mu is a second, independent factor.
-    shape = 1 / ((1 + 1 / shape) * (1 + variance) - 1)
+    shape = 1 / with_error_in_mean(1 / shape, variance)  # y / mu has the variance 1 / shape
     return mu * gammaincinv(shape, level) / shape
 
 
@@ -49,7 +48,10 @@ class Gamma(LogLink):
 
     # Shortcuts
 
-    likelihood = Likelihood(_constant, exponential="rate", has_dispersion=True, quantile=_quantile)
+    variance_power = 2.0
+    likelihood = Likelihood(
+        _log_normalizer, exponential="rate", has_dispersion=True, quantile=_quantile
+    )
 
     def all_terms(self, z: Array, y: Array) -> tuple[Array, Array, Array]:
         ratio = y * np.exp(-z)

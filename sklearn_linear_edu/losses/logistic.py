@@ -8,7 +8,7 @@ from scipy.special import entr, expit, log_expit, log_softmax, logit, logsumexp
 from .._typing import Array
 from .base import Loss
 from .facts import Baseline, Likelihood
-from .families import SelfConcordant, binomial_constant, require
+from .families import SelfConcordant, binomial_log_normalizer, require
 from .softmax import Softmax
 
 
@@ -48,7 +48,7 @@ class Logistic(SelfConcordant):
 
     curvature_bounds = 0.0, 0.25
     largest_slope = 1.0
-    likelihood = Likelihood(binomial_constant, exponential="odds")
+    likelihood = Likelihood(binomial_log_normalizer, exponential="odds")
 
     def for_classes(self, n_classes: int, multi_class: str) -> Loss:
         if n_classes == 2 or multi_class != "multinomial":

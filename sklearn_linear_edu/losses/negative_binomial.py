@@ -10,11 +10,14 @@ from scipy.special import betaln, digamma, expit, xlog1py
 from .._typing import Array
 from .constants import ConstantEstimator, Sample, WithConstant
 from .facts import Likelihood
-from .families import LogLink, are_counts, count_quantile, log_or_zero, require
+from .families import LogLink, are_counts, count_quantile, log_or_zero, require, with_error_in_mean
 
 #: The least theta that is estimated, and the greatest as a multiple of the mean count. At the
 #: greatest, the variance exceeds the Poisson's by a hundred millionth.
 LEAST_THETA, MOST_THETA_PER_COUNT = 1e-8, 1e8
+#: In a stream of small chunks, theta comes from about this many of the latest rows, and a chunk's
+#: own estimate of 1 / theta counts up to this size.
+ROWS_REMEMBERED, MOST_FROM_A_CHUNK = 1000, 30.0
 #: e^r is safe from overflow up to this r.
 LARGEST_EXPONENT = 600.0
 
@@ -30,15 +33,19 @@ class ThetaEstimator(ConstantEstimator):
         return np.array([_likeliest(mu, y, fit.weight, guess) for mu, y, guess in targets])
 
     @staticmethod
-    def sums(chunk: Sample) -> Array:
-        mu = np.exp(chunk.z)
-        return np.array([mu**2, (chunk.y - mu) ** 2 - chunk.y]).sum(axis=1)
+    def sums(before: Array | float, chunk: Sample) -> Array:
+        # The variance exceeds the mean by mu^2 / theta. So by the method of moments, each chunk
+        # estimates 1 / theta. The first chunks meet poor weights, whose errors look like variance.
+        # So we limit each estimate, and let the old ones fade.
+        mu, n = np.exp(chunk.z), len(chunk.y)
+        inverse = ((chunk.y - mu) ** 2 - chunk.y).sum(axis=0) / (mu**2).sum(axis=0)
+        inverse = np.nan_to_num(inverse).clip(-MOST_FROM_A_CHUNK, MOST_FROM_A_CHUNK)
+        return before * np.exp(-n / ROWS_REMEMBERED) + n * np.array([1 + 0 * inverse, inverse])
 
     @staticmethod
     def from_sums(sums: Array) -> Array:
-        # The variance exceeds the mean by mu^2 / theta. This is the method of moments.
-        squares, excess = sums
-        return (squares / np.maximum(excess, squares / MOST_THETA_PER_COUNT)).clip(LEAST_THETA)
+        n_rows, inverses = sums
+        return n_rows / np.maximum(inverses, n_rows / MOST_THETA_PER_COUNT)
 
 
 def _likeliest(mu: Array, y: Array, weight: Array, guess: float) -> float:
@@ -68,8 +75,8 @@ def _peak(slope: Callable[[float], float], x: float, least: float, most: float) 
             return b
         a, at_a, b, step = b, at_b, float(np.clip(b + step, least, most)), 3 * step
         at_b = slope(b)
-    # The Illinois method goes to the zero of the line through both ends. Halving the slope at an
-    # end that stays keeps it from staying for ever.
+    # The method of false position (Illinois variant) tries the zero of the line through both ends.
+    # If it keeps an end again, we halve the slope there, so the bracket shrinks from both sides.
     while at_b and abs(b - a) > 1e-9:
         x = b - at_b * (b - a) / (at_b - at_a)
         at_x = slope(x)
@@ -140,20 +147,21 @@ class NegativeBinomial(WithConstant, LogLink):
 
     @property
     def likelihood(self) -> Likelihood:  # type: ignore[override]
-        constant, quantile = partial(_constant, self.constant), partial(_quantile, self.constant)
-        return Likelihood(constant, exponential="rate", quantile=quantile)
+        theta = self.constant
+        return Likelihood(
+            partial(_log_normalizer, theta), "rate", quantile=partial(_quantile, theta)
+        )
 
 
 def _quantile(theta: Array, level: float, mu: Array, precision: Array, variance: Array) -> Array:
-    # The rate behind the count varies by two independent factors: by 1 / theta between rows, and by
-    # ``variance`` for the error in mu.
-    extra_variance = (1 + 1 / (theta * precision)) * (1 + variance) - 1
+    # The rate behind the count varies between rows, with the relative variance 1 / theta.
+    extra_variance = with_error_in_mean(1 / (theta * precision), variance)
     return count_quantile(level, precision * mu, extra_variance) / precision
 
 
-def _constant(theta: Array, y: Array, precision: Array) -> Array:
+def _log_normalizer(theta: Array, y: Array, precision: Array) -> Array:
     # P(y) = (theta / (mu + theta))^theta (mu / (mu + theta))^y / ((y + theta) Beta(y + 1, theta))
     at_best = theta * np.log1p(y / theta) + xlog1py(y, theta / np.maximum(y, 1e-100))
-    constant = at_best + np.log(y + theta) + betaln(y + 1, theta)
+    result = at_best + np.log(y + theta) + betaln(y + 1, theta)
     # A rate with an exposure as its weight has no negative binomial distribution with this theta.
-    return np.where(are_counts(y) & np.isclose(precision, 1), constant, np.nan)
+    return np.where(are_counts(y) & np.isclose(precision, 1), result, np.nan)

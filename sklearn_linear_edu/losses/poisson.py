@@ -8,7 +8,7 @@ from .facts import Likelihood
 from .families import LogLink, are_counts, count_quantile, log_or_zero, require
 
 
-def _constant(y: Array, exposure: Array) -> Array:
+def _log_normalizer(y: Array, exposure: Array) -> Array:
     # The loss of a rate, times its exposure, is the loss of the count k. P(k) = e^-mu mu^k / k!
     k = exposure * y
     return np.where(are_counts(k), gammaln(k + 1) - xlogy(k, k) + k, np.nan)
@@ -46,7 +46,7 @@ class Poisson(LogLink):
 
     # Shortcuts
 
-    likelihood = Likelihood(_constant, exponential="rate", quantile=_quantile)
+    likelihood = Likelihood(_log_normalizer, exponential="rate", quantile=_quantile)
 
     def all_terms(self, z: Array, y: Array) -> tuple[Array, Array, Array]:
         rate = np.exp(z)

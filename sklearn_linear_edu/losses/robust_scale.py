@@ -42,8 +42,8 @@ class DeltaEstimator(ConstantEstimator):
         return np.where(self.is_mostly_equal & (settled < 1e-2 * self.first), self.first, settled)
 
     @staticmethod
-    def sums(chunk: Sample) -> Array:
-        return log_sums(robust_scale(chunk.y - chunk.z, chunk.weight), len(chunk.y))
+    def sums(before: Array | float, chunk: Sample) -> Array:
+        return before + log_sums(robust_scale(chunk.y - chunk.z, chunk.weight), len(chunk.y))
 
     @staticmethod
     def from_sums(sums: Array) -> Array:
@@ -78,7 +78,7 @@ def weighted_median(values: Array, weight: Array) -> Array:
 def log_sums(sizes: Array, n_rows: int) -> Array:
     """What a chunk adds to a geometric mean of sizes, which one outlier hardly moves.
 
-    The result holds the logarithms times the rows, and those rows. A size of 0 counts for nothing.
+    For a chunk of n rows that is [n log(size), n]. A size of 0 counts for nothing.
     """
     shown = sizes > 0
     return np.array([shown * np.log(np.where(shown, sizes, 1.0)), shown]) * n_rows

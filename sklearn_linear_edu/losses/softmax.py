@@ -6,7 +6,7 @@ from scipy.special import entr, log_softmax
 from .._lazy import cached_property
 from .._typing import Array
 from .facts import Baseline, Likelihood, RowHessians
-from .families import SelfConcordant, binomial_constant
+from .families import SelfConcordant, binomial_log_normalizer
 
 
 def softmax(z: Array) -> Array:
@@ -20,9 +20,9 @@ def softmax(z: Array) -> Array:
     return e / e.sum(axis=1, keepdims=True)
 
 
-def _constant(y: Array, trials: Array) -> Array:
+def _log_normalizer(y: Array, trials: Array) -> Array:
     # All of a row's trials have its one class, and there is one way for that to happen.
-    return binomial_constant(y[:, :1], trials)
+    return binomial_log_normalizer(y[:, :1], trials)
 
 
 class Softmax(SelfConcordant):
@@ -68,7 +68,7 @@ class Softmax(SelfConcordant):
 
     curvature_bounds = 0.0, 0.5
     largest_slope = 1.0
-    likelihood = Likelihood(_constant, exponential="odds")
+    likelihood = Likelihood(_log_normalizer, exponential="odds")
 
     def all_terms(self, z: Array, y: Array) -> tuple[Array, Array, Array]:
         # ``value``, ``derivative`` and the probabilities, from one exponential of each score.

@@ -7,7 +7,7 @@ from .facts import Baseline, Likelihood
 from .families import OfResidual
 
 
-def _constant(y: Array, precision: Array) -> Array:
+def _log_normalizer(y: Array, precision: Array) -> Array:
     # The Gaussian density is sqrt(precision / (2 pi)) e^(-precision (y - z)^2 / 2).
     return np.log(2 * np.pi / precision) / 2 + 0 * y
 
@@ -34,7 +34,7 @@ class Squared(OfResidual):
 
     curvature_bounds = 1.0, 1.0
     is_least_squares = strictly_convex = True
-    likelihood = Likelihood(_constant, has_dispersion=True, has_noise=True)
+    likelihood = Likelihood(_log_normalizer, has_dispersion=True, has_noise=True)
 
     def baseline(self, y_mean: Array, y_variance: Array) -> Baseline:
         variance = sum(y_variance.tolist())

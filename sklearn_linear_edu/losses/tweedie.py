@@ -9,7 +9,7 @@ from scipy.special import gammainc, gammaln
 from .._arguments import number
 from .._typing import Array
 from .facts import Likelihood
-from .families import LogLink, log_or_zero, require
+from .families import LogLink, log_or_zero, require, with_error_in_mean
 from .gamma import Gamma
 from .poisson import Poisson
 
@@ -69,11 +69,15 @@ class Tweedie(LogLink):
     # Shortcuts
 
     @property
+    def variance_power(self) -> float:  # type: ignore[override]
+        return self.power
+
+    @property
     def likelihood(self) -> Likelihood:  # type: ignore[override]
         if self.power in (1, 2):
             return Poisson.likelihood if self.power == 1 else Gamma.likelihood
-        constant, quantile = partial(_constant, self.power), partial(_quantile, self.power)
-        return Likelihood(constant, exponential="rate", has_dispersion=True, quantile=quantile)
+        normalizer, quantile = partial(_log_normalizer, self.power), partial(_quantile, self.power)
+        return Likelihood(normalizer, exponential="rate", has_dispersion=True, quantile=quantile)
 
     def all_terms(self, z: Array, y: Array) -> tuple[Array, Array, Array]:
         p, (of_mean, of_target) = self.power, self._powers(z, y)
@@ -84,7 +88,7 @@ class Tweedie(LogLink):
 # Poisson count with the mean m = precision mu^(2-p) / (2 - p). Each amount has the mean mu / m.
 
 
-def _constant(p: float, y: Array, precision: Array) -> Array:
+def _log_normalizer(p: float, y: Array, precision: Array) -> Array:
     """Return minus the log of the density at y when mu = y, which is 0 at y = 0.
 
     density = sum_j P(j) (a m)^(a j) e^(-a m) / (y Gamma(a j))        (Dunn and Smyth, 2005)
@@ -99,8 +103,8 @@ def _constant(p: float, y: Array, precision: Array) -> Array:
 
 def _quantile(p: float, level: float, mu: Array, precision: Array, variance: Array) -> Array:
     """Find the y with P(Y <= y) = level, by bisection on the logarithm of y / mu."""
-    # y / mu has the variance 1 / ((2 - p) m). The error in mu is a second, independent factor.
-    relative_variance = (1 + mu ** (p - 2) / precision) * (1 + variance) - 1
+    # y / mu has the variance mu^(p-2) / precision, which equals 1 / ((2 - p) m).
+    relative_variance = with_error_in_mean(mu ** (p - 2) / precision, variance)
     a, m = (2 - p) / (p - 1), 1 / ((2 - p) * relative_variance)
     low, high = np.full(m.shape, -30.0), np.log(1 / (1 - level)) + 0 * m  # by Markov's inequality
     for _ in range(30):
@@ -114,7 +118,7 @@ def _quantile(p: float, level: float, mu: Array, precision: Array, variance: Arr
 def _counts(m: Array, deviation: Array) -> Iterator[tuple[Array, Array]]:
     """Yield the j >= 1 and log P(j) for a sum whose terms form a bell around j = m.
 
-    If the bell's standard deviation is large, each j stands for several, and has their probability.
+    If the bell is wide, we take only every ``stride``-th term, and multiply it by the stride.
     """
     stride = np.maximum(np.floor(deviation / 2), 1)
     first = np.maximum(np.round(m) - TERMS_TO_EACH_SIDE * stride, 1)

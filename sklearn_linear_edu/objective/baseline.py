@@ -36,11 +36,10 @@ def exact_intercepts(loss: Loss, data: Dataset, b: Array) -> Array:
     return b
 
 
-def check(loss: Loss, rows: Rows) -> int:
-    """Raise an error if the targets or the loss are invalid. The 0 is for ``reduce`` to add up."""
+def check(loss: Loss, rows: Rows) -> str:
+    """Raise an error if the targets or the loss are invalid. Say why it is not convex, or ""."""
     loss.check_targets(rows.y)
-    check_loss(loss.for_outputs(np.arange(1)), rows.y)
-    return 0
+    return check_loss(loss.for_outputs(np.arange(1)), rows.y)
 
 
 def _by_passes(loss: Loss, data: Dataset) -> Baseline:

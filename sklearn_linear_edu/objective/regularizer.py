@@ -211,8 +211,9 @@ class Regularizer:
     def slope_along(self, theta: Array, step: Array, length: float) -> float:
         """Return the derivative of ``value`` along the step, at theta + length * step.
 
-        For the non-smooth part we use its mean slope over the whole step. Beyond that step's end,
-        we use its mean slope over the second half of the way.
+        The non-smooth part may have no derivative, so we use the slope of a chord. Up to a length
+        of 1 it spans the whole step. Beyond that it runs from length / 2 to length, since the step
+        may cross corners there that the first chord does not see.
         """
         begin, end = (0.0, 1.0) if length <= 1 else (length / 2, length)
         if length > 1 and (self.positive & (theta + length * step < 0)).any():

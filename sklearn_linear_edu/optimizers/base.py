@@ -9,6 +9,7 @@ from .._typing import Array
 from ..objective.cost import Objective
 from ..objective.point import Point
 from ..objective.summary import for_solver
+from .epoch import Batches
 
 Schedule = str | Callable[[int], float]
 
@@ -53,9 +54,10 @@ class Iterate:
     smoothed_minimum: tuple[float, Array] | None = None
     #: For a loss made of two lines, a guess at each row's slope at the minimum.
     slopes: Array | None = None
-    #: An update rule also reports its entries for the history, the weights after each update, and
-    #: the state that it needs to continue.
+    #: An update rule also reports its entries for the history, the epoch's batches, the weights
+    #: after each update, and the state that it needs to continue.
     log: dict[str, float] | None = None
+    batches: Batches | None = None
     updates: Array | None = None
     state: dict[str, Any] | None = None
 

@@ -220,7 +220,7 @@ class UpdateRule(Optimizer):
                 pace = pace.after(point.cost, largest_batch)
             arrays = dict(zip(self.state, state, strict=True))
             now = {"arrays": arrays, "t": t, "epoch": epoch, "seed": seed, "pace": dict(vars(pace))}
-            yield Iterate(point, log=log, updates=updates, state=now)
+            yield Iterate(point, log=log, batches=batches, updates=updates, state=now)
 
     def _epoch(
         self, J: Objective, point: Point, state: State, batches: Batches, steps: Steps

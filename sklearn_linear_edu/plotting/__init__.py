@@ -15,8 +15,10 @@ except ImportError as error:
 from .animation import animate_descent
 from .bases import plot_basis
 from .coefficients import plot_coefficients, plot_regularization_path
+from .convergence_map import plot_convergence_map
 from .decomposition import plot_bias_variance
 from .diagnostics import plot_diagnostics
+from .fit import plot_fit
 from .history import plot_history
 from .playground.explore import Playground, explore
 from .regions import plot_decision_regions
@@ -32,9 +34,11 @@ __all__ = [
     "plot_basis",
     "plot_bias_variance",
     "plot_coefficients",
+    "plot_convergence_map",
     "plot_cost_surface",
     "plot_decision_regions",
     "plot_diagnostics",
+    "plot_fit",
     "plot_history",
     "plot_regularization_path",
     "plot_validation_curve",

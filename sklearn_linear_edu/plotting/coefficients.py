@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from .._arguments import NONE, count
 from .._typing import Array
 from ..analysis.path import RegularizationPath
+from ..estimators.offsets import offset_column
 from ..estimators.weights import coefficients
 from . import runs
 from .style import PLAIN, axes, color, label_axes, legend, line_style
@@ -60,6 +61,8 @@ def plot_coefficients(
     classes = getattr(inner.estimator, "classes_", None)
     coef, outputs = _outputs(np.atleast_2d(coefficients(inner.estimator)), classes, target)
     names = _names(runs.feature_names(inner) if feature_names is None else feature_names, coef)
+    if (offset := offset_column(inner.estimator, len(names))) is not None:  # it was not fitted
+        coef, names = np.delete(coef, offset, axis=1), np.delete(names, offset)
     shown = _largest(np.abs(coef).max(axis=0), top)
     if len(coef) > MOST_BARS:
         kind = "target" if classes is None else "class"

@@ -48,7 +48,7 @@ class Landscape:
     paths: list[Array]
     #: The weights that each run kept.
     ends: list[Array]
-    #: The weights at J's minimum, or None if it has none, as on separable data.
+    #: The weights at J's minimum, or None if it has none, as on separable data, or is not convex.
     minimum: Array | None
 
     @classmethod
@@ -69,10 +69,10 @@ class Landscape:
                     f"{runs[0].name!r} and {run.name!r} minimise different costs, so they have no "
                     "surface in common. Draw each on its own Axes."
                 )
-        best = train(J, Job())
+        best = None if J.baseline.why_not_convex else train(J, Job())
         paths = [path_of(run.estimator, problems[0]) for run in runs]
         ends = [theta_of(run.estimator, problems[0]) for run in runs]
-        minimum = best.theta if best.reason == "converged" else None
+        minimum = best.theta if best and best.reason == "converged" else None
         return cls(problems[0], runs, paths, ends, minimum)
 
     @property

@@ -234,6 +234,6 @@ def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:
 def _rounding(J: Objective, theta: Array) -> float:
     """Return the cost of rounding the weights to float64, which no solver could avoid."""
     sizes = np.append(np.sqrt(J.moments.variance + J.moments.mean**2), [1.0] * J.intercept)
-    if outliers := J.outliers:  # the outlying rows' own rounding is no excuse for the others
+    if outliers := J.outliers:  # they would inflate the allowance, so we use the bulk's sizes
         sizes[outliers.columns] = np.hypot(outliers.center, outliers.width)
     return min(J.loss.rounding(float(EPS * (np.abs(theta) @ sizes).sum())), 1e-13 * J.null_cost)

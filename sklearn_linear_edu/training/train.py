@@ -23,6 +23,11 @@ from .script_tolerance import train_as_in_a_script
 
 def train(J: Objective, job: Job) -> Result:
     """Minimise J, which is in the user's units."""
+    if J.baseline.why_not_convex and not (job.tol is None and _is_rule(job.optimizer)):
+        raise ValueError(
+            f"{J.baseline.why_not_convex} To descend it all the same, perhaps to a local minimum, "
+            'name an update rule such as optimizer="gd", and set tol=None.'
+        )
     if job.tol_only_tightens:
         return train_as_in_a_script(J, job, train)
     is_tested = job.tol is not None and not job.steps.streaming
@@ -33,6 +38,10 @@ def train(J: Objective, job: Job) -> Result:
             omitted = clipped.baseline.to_user_cost(0.0) - J.baseline.to_user_cost(0.0)
             return replace(result, cost=result.cost + omitted, lowest=result.lowest + omitted)
     return _minimize(J, job, History(J, job))
+
+
+def _is_rule(optimizer: Optimizer | None) -> bool:
+    return optimizer is not None and optimizer.is_update_rule
 
 
 def _minimize(J: Objective, job: Job, history: History) -> Result:

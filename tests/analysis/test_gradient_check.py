@@ -111,3 +111,40 @@ def test_a_sample_of_many_weights():
 def test_wrong_shapes(gradient, message):
     with pytest.raises(ValueError, match=message):
         check_gradient(Ridge(), X, y, gradient=gradient)
+
+
+def _plain(A, y, w):
+    return A.T @ (A @ w - y) / len(y)
+
+
+@pytest.mark.parametrize(
+    ("gradient", "call"),
+    [
+        (lambda A, y, w: _plain(A, y, w) + 0.1 * np.append(w[:-1], 0), "ones at the end"),
+        (lambda A, y, w: _plain(A, y, w) + 0.1 * np.append(0, w[1:]), "ones at the start"),
+        (
+            lambda X, y, w: _plain(np.c_[np.ones(len(X)), X], y, w) + 0.1 * np.append(0, w[1:]),
+            "X as given, and the intercept first",
+        ),
+    ],
+)
+def test_a_function_of_the_data_and_the_weights_may_put_the_intercept_anywhere(gradient, call):
+    X, y = np.random.default_rng(0).normal(size=(20, 3)), np.arange(20.0)
+    result = check_gradient(Ridge(0.1, alpha_scale="mean"), X, y, gradient=gradient)
+    assert result.passed and call in str(result)
+    doubled = check_gradient(Ridge(0), X, y, gradient=lambda A, y, w: 2 * _plain(A, y, w))
+    assert not doubled.passed and "factor 2 too large" in doubled.hint
+
+
+def test_such_a_function_gets_a_softmaxs_targets_as_columns():
+    X, y = np.random.default_rng(0).normal(size=(20, 3)), list("abc" * 7)[:20]
+
+    def gradient(A, Y, W):
+        P = np.exp(A @ W.T)
+        return (P / P.sum(axis=1, keepdims=True) - Y).T @ A / len(A)
+
+    assert check_gradient(LogisticRegression(0), X, y, gradient=gradient).passed
+    with pytest.raises(ValueError, match="It is transposed"):
+        check_gradient(LogisticRegression(0), X, y, gradient=lambda A, Y, W: gradient(A, Y, W).T)
+    with pytest.raises(TypeError, match="gradient=function"):
+        check_gradient(gradient, X, y)

@@ -1,6 +1,8 @@
 """The Poisson, gamma, Tweedie and quantile regressors do what scikit-learn's do, and more."""
 
+import re
 from inspect import signature
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -68,3 +70,34 @@ def test_powers_and_links_that_are_not_convex_are_refused(power, link):
 def test_several_targets_are_sent_to_the_generalized_regressor():
     with pytest.raises(ValueError, match="use GeneralizedRegressor"):
         edu.PoissonRegressor().fit(X, np.c_[Y, Y])
+
+
+def test_a_star_import_gives_every_estimator():
+    estimators = {name for name in dir(edu) if isinstance(getattr(edu, name, None), type)}
+    stub = Path(edu.__file__).with_suffix(".pyi").read_text()
+    assert set(re.findall(r"import ([A-Z]\w+)", stub)) == set(edu.__all__) == estimators
+
+
+def test_a_row_of_weight_0_may_be_outside_the_range_in_score_and_in_a_search():
+    y, weight = np.append(0, Y[1:]), np.append(0, WEIGHT[1:])
+    model = edu.GammaRegressor(0.1).fit(X, y, weight)
+    assert model.score(X, y, weight) == pytest.approx(model.score(X[1:], y[1:], weight[1:]))
+    assert PathSearchCV(edu.GammaRegressor()).fit(X, y, sample_weight=weight).best_score_ > 0.2
+
+
+def test_theta_is_not_estimated_from_rates():
+    exposure = np.linspace(1, 20, 201)
+    rates = np.random.default_rng(1).poisson(exposure * Y) / exposure
+    with pytest.raises(ValueError, match="y holds rates"):
+        edu.GeneralizedRegressor(loss="negative_binomial").fit(X, rates, exposure)
+
+
+@pytest.mark.parametrize("theta", [1, 5, 50])
+def test_a_stream_of_small_chunks_finds_theta(theta):
+    rng = np.random.default_rng(2)
+    features = rng.normal(size=(8000, 2))
+    counts = rng.poisson(rng.gamma(theta, np.exp(4 + features @ [0.3, -0.2]) / theta))
+    model = edu.GeneralizedRegressor(loss="negative_binomial")
+    for rows in np.split(np.arange(8000), 800):
+        model.partial_fit(features[rows], counts[rows])
+    assert model.loss_.theta == pytest.approx(theta, rel=0.35)

@@ -323,6 +323,56 @@ def test_a_scaled_offset_is_refused_with_the_way_to_pass_it_through(scaler, dtyp
     assert_allclose(model.predict(FRAME), PoissonRegressor(0, offset=1).fit(X, COUNTS).predict(X))
 
 
+@pytest.mark.parametrize("name", ["MinMaxScaler", "MaxAbsScaler", "RobustScaler"])
+def test_a_scaled_offset_is_refused_beside_indicators_alone(name):
+    data = np.c_[FEATURES > 0.5, OFFSET]
+    with pytest.raises(ValueError, match='remainder="passthrough"'):
+        make_pipeline(getattr(preprocessing, name)(), PoissonRegressor(offset=-1)).fit(data, COUNTS)
+
+
+def test_whole_numbers_whose_standard_deviation_is_1_are_taken():
+    model = GeneralizedRegressor(optimizer="sgd", offset=2)
+    assert model.partial_fit([[1, 3, 1], [2, 1, 2], [4, 4, 3]], [1, 2, 3]).coef_[2] == 1
+
+
+def test_a_position_that_is_the_label_of_another_column_is_refused():
+    with pytest.raises(ValueError, match="position, or the one with that label"):
+        PoissonRegressor(offset=1).fit(pd.DataFrame(X, columns=[3, 2, 1, 0]), COUNTS)
+    assert PoissonRegressor(offset=1).fit(pd.DataFrame(X), COUNTS).coef_[1] == 1
+
+
+@pytest.mark.parametrize("container", [np.array, sp.csr_array])
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ([0, -np.inf, 0, 0], "an exposure of 0"),
+        ([0, 500, 0, 0], "the logarithm of the exposure"),
+        ([np.nan, 0, 0, 0], "contains NaN"),
+    ],
+)
+def test_predict_checks_it_as_fit_does(container, row, message):
+    with pytest.raises(ValueError, match=message):
+        PoissonRegressor(offset=1).fit(X, COUNTS).predict(container(np.array([row], float)))
+
+
+def test_an_offset_that_is_passed_to_fit_is_shown_the_way():
+    with pytest.raises(TypeError, match="name that column in the constructor"):
+        PoissonRegressor().fit(X, COUNTS, offset=OFFSET)
+
+
+def test_the_tools_do_not_treat_it_as_a_fitted_weight():
+    plt.switch_backend("agg")
+    model = PoissonRegressor(0, offset="log_exposure").fit(FRAME, COUNTS)
+    names = {label.get_text() for label in plotting.plot_coefficients(model).get_yticklabels()}
+    plt.close("all")
+    assert names == {"a", "b", "c"}
+
+    def gradient(A, y, w):
+        return A.T @ (np.exp(A @ w) - y) / len(y)
+
+    assert analysis.check_gradient(model, FRAME, COUNTS, gradient=gradient).passed
+
+
 @pytest.mark.parametrize("values", [np.linspace(0, 1, 120), np.arange(120) % 2, np.zeros(120)])
 def test_an_offset_that_only_happens_to_lie_from_0_to_1_is_taken(values):
     assert PoissonRegressor(offset=1).fit(with_offset(values), COUNTS).converged_

@@ -13,7 +13,12 @@ from pytest import approx
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, SplineTransformer, StandardScaler
+from sklearn.preprocessing import (
+    OneHotEncoder,
+    PolynomialFeatures,
+    SplineTransformer,
+    StandardScaler,
+)
 
 from sklearn_linear_edu import (
     GammaRegressor,
@@ -323,3 +328,48 @@ def test_a_lassos_printed_table_leaves_out_its_zeros():
 def test_a_dispersion_that_would_be_ignored_is_refused(model, options, message):
     with pytest.raises(ValueError, match=message):
         report_of(model, y=COUNTS, **{"dispersion": "pearson"} | options)
+
+
+def test_a_columns_name_stands_for_all_its_powers():
+    model = make_pipeline(PolynomialFeatures(2, include_bias=False), LinearRegression())
+    found = report_of(model, TABLE[["age"]], TABLE.age**2 + 0.1 * REAL).test("age")
+    assert found.df == 2 and found.p_value < 1e-10
+
+
+def test_an_indicator_is_not_counted_with_a_column_that_begins_its_name():
+    table = TABLE[["age"]].assign(age_verified=1.0 * (X[:, 1] > 0))
+    model = make_pipeline(make_column_transformer(("passthrough", [0, 1])), LinearRegression())
+    assert report_of(model, table).test("age").df == 1
+
+
+def test_a_likelihood_ratio_uses_a_given_dispersion():
+    def reports(first, second):
+        model = LinearRegression()
+        return report_of(model, X[:, 1:], dispersion=first), report_of(model, dispersion=second)
+
+    smaller, larger = reports(100.0, 100.0)
+    assert likelihood_ratio(smaller, larger).statistic == approx(larger.test("x0").statistic)
+    for unlike in (1.0, 100.0), (1.0, "auto"):
+        with pytest.raises(ValueError, match="the same dispersion"):
+            likelihood_ratio(*reports(*unlike))
+
+
+def test_a_likelihood_ratio_never_compares_deviances_at_different_thetas():
+    model = GeneralizedRegressor(loss="negative_binomial", penalty=None)
+    counts = np.random.default_rng(1).negative_binomial(2, 2 / (2 + np.exp(1 + Z)))
+    reports = (report_of(model, each, counts, dispersion="pearson") for each in (X[:, 1:], X))
+    with pytest.raises(ValueError, match="its own constant"):
+        likelihood_ratio(*reports)
+
+
+def test_a_likelihood_ratio_refuses_class_weights():
+    model = LogisticRegression(0, class_weight={False: 50, True: 50})
+    reports = (report_of(model, each, REAL > 0, method="classical") for each in (X[:, 1:], X))
+    with pytest.raises(ValueError, match="class weights"):
+        likelihood_ratio(*reports)
+
+
+def test_a_row_of_weight_0_is_not_the_most_influential():
+    weight = np.append(0, np.ones(149))
+    distances = report_of(LinearRegression(), sample_weight=weight).influence().cooks_distance
+    assert distances[0] == 0 and distances.argmax() > 0

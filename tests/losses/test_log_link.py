@@ -22,7 +22,9 @@ AMOUNTS = rng.gamma(3, MEAN / 3)
 
 def log_density(loss, y, mu, precision):
     y, precision = np.array(y, float), np.array(precision, float)
-    return -precision * loss.value(np.log(mu) + 0 * y, y) - loss.likelihood.constant(y, precision)
+    return -precision * loss.value(np.log(mu) + 0 * y, y) - loss.likelihood.log_normalizer(
+        y, precision
+    )
 
 
 @pytest.mark.parametrize("power", [1, 1 + 1e-9, 1.2, 1.5, 1.9, 2])

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from sklearn_linear_edu import ElasticNet, Lasso, LogisticRegression, Ridge
 from sklearn_linear_edu.model_selection import PathSearchCV, one_standard_error
@@ -66,5 +66,24 @@ def test_an_alpha_of_zero_stays_in_view():
 def test_what_cannot_be_drawn_is_named():
     with pytest.raises(TypeError, match="has been fitted"):
         drawn(PathSearchCV(Ridge()))
-    with pytest.raises(ValueError, match="search over alpha or C"):
-        drawn(GridSearchCV(Ridge(), {"fit_intercept": [True, False]}).fit(X, Y))
+    grid = {"fit_intercept": [True, False], "positive": [True, False]}
+    search = GridSearchCV(Ridge(), grid).fit(X, Y)
+    with pytest.raises(ValueError, match="Choose one for the axis"):
+        drawn(search)
+    with pytest.raises(ValueError, match="not among the searched"):
+        drawn(search, parameter="alpha")
+    ax, lines = drawn(search, parameter="positive")
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["True", "False"]
+    assert {"fit_intercept=True", "fit_intercept=False"} <= set(lines)
+
+
+def test_any_one_parameter_gets_a_training_and_a_validation_curve():
+    model = make_pipeline(PolynomialFeatures(), Ridge())
+    grid = {"polynomialfeatures__degree": [3, 1, 2], "ridge__alpha": [1e-6]}
+    search = GridSearchCV(model, grid, return_train_score=True).fit(X[:, :3], Y)
+    results, (ax, lines) = search.cv_results_, drawn(search)
+    assert (ax.get_xlabel(), ax.get_xscale()) == ("degree", "linear")
+    for label, key in ("train", "mean_train_score"), ("validation", "mean_test_score"):
+        np.testing.assert_array_equal(lines[label].get_data(), [[1, 2, 3], results[key][[1, 2, 0]]])
+    best = search.best_params_["polynomialfeatures__degree"]
+    assert set(lines) == {"train", "validation", f"best: degree = {best}"}

@@ -30,7 +30,8 @@ def for_methods(
         influence = influence_of(fit, expected.leverages, df, measures["dispersion"], row_labels)  # type: ignore[assignment]
     return {
         "_influence": influence,
-        "_space": _obstacle_to_comparison(fit, request) or ModelSpace.of(information),
+        "_space": _obstacle_to_comparison(fit, request)
+        or ModelSpace.of(information, request.dispersion),
         "_predictor": found.predictor or _obstacle_to_intervals(request, found),
         "_penalized": fit.penalized,
         "_terms_of_columns": fit.units.terms_of_columns(_are_indicators(fit)),
@@ -59,9 +60,9 @@ def _obstacle_to_likelihood(fit: Fit) -> str | None:
 def _obstacle_to_influence(fit: Fit, df: Array) -> str | None:
     if len(fit.J.null_directions):
         return 'needs one residual for each row, which a softmax lacks. Use multi_class="ovr".'
-    if np.isnan(df).any() and not _obstacle_to_likelihood(fit):
-        return "needs the Hessian, which is too large here, or is not known under this penalty."
-    return _obstacle_to_likelihood(fit)
+    if (obstacle := _obstacle_to_likelihood(fit)) or not np.isnan(df).any():
+        return obstacle
+    return "needs the Hessian, which is too large here, or is not known under this penalty."
 
 
 def _obstacle_to_comparison(fit: Fit, request: Request) -> str | None:
@@ -70,18 +71,22 @@ def _obstacle_to_comparison(fit: Fit, request: Request) -> str | None:
             "needs the greatest likelihood, which a penalty or positive=True keeps the fit from "
             "reaching. Fit with alpha=0."
         )
-    if request.method != "classical" and not _obstacle_to_likelihood(fit):
+    if obstacle := _obstacle_to_likelihood(fit):
+        return obstacle
+    if request.method != "classical":
         return (
             f"trusts the likelihood, as classical errors do, but this report has {request.method} "
             "ones. Use its method test, which allows for the same things as they do."
         )
-    return _obstacle_to_likelihood(fit)
+    if fit.class_weighted:
+        return "needs a likelihood, and a loss with class weights is not one. Fit without them."
+    return None
 
 
 def _obstacle_to_intervals(request: Request, found: Findings) -> str:
     if request.method == "bootstrap":
         return (
-            "needs classical or robust errors, and so a smooth loss with no penalty. Under an L2 "
-            "penalty, use posterior(model, X, y).predict_interval."
+            "needs classical or robust errors, and so a smooth loss with no penalty. For a "
+            "likelihood under an L2 penalty, use posterior(model, X, y).predict_interval."
         )
     return "needs an error for every term. " + " ".join(map(str, found.problems))
