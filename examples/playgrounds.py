@@ -20,6 +20,8 @@ def ravine():
         X,
         y,
         title="Rates and momentum in a ravine",
+        description="Set beta to 0, and raise the learning rate until the run diverges. "
+        "Then raise beta until the run is stable again.",
         coef_init=[-1.5],
         learning_rate=[0.01, 0.02, 0.05, 0.1, 0.13, 0.2, 0.3, 0.5, 0.8, 1.5],
         optimizer__beta=[0, 0.3, 0.5, 0.7, 0.8, 0.9],
@@ -36,6 +38,8 @@ def penalties():
         X,
         y,
         title="The L1 and L2 penalties",
+        description="Under L1, raise alpha until a weight is exactly 0. "
+        "Pin that run, and switch to L2. Is the weight still 0?",
         coef_init=[-0.5, 1.8],
         learning_rate=0.25,
         alpha=[0, 0.1, 0.2, 0.4, 0.6, 0.8, 1, 1.3, 1.6, 2, 2.5, 3],
@@ -53,6 +57,8 @@ def bases():
         X,
         y,
         title="Bases against overfitting",
+        description="With the smallest alpha, add bases until the validation loss rises. "
+        "Then raise alpha until it falls again.",
         X_val=X_val,
         y_val=y_val,
         basis__n_bases=[2, 3, 4, 5, 7, 9, 12, 15, 19, 23],

@@ -1,7 +1,5 @@
-
 // The controls, and the one function that redraws the page from them.
 
-const element = (id) => document.getElementById(id);
 const [time, play, pin, what, by] = ["time", "play", "pin", "what", "by"].map(element);
 let pinned = null;
 let timer = null;
@@ -22,60 +20,64 @@ function addControl({ name, texts, slider }, c) {
 const inputs = controls.map(addControl);
 const chosen = () => inputs.map((input) => Number(input.value));
 
-function describe(run) {
-  const length = `${run.length} ${run.step}${run.length === 1 ? "" : "s"}`;
-  const outcomes = {
-    converged: `converged after ${length}`,
-    diverged: `DIVERGED after ${length}`,
-    max_iter: `ran for ${length}${run.note ? ", and did not converge" : ""}`,
-    early_stopping: `stopped early, after ${length}`,
-    separable: "has no minimum: the data is separable",
-  };
-  return `${run.label}: ${outcomes[run.outcome] ?? `${run.outcome} after ${length}`}`;
-}
+const fields = [...inputs, time, what, by];
 
-function write(run, epoch) {
+function writeSliders(run, stop) {
   inputs.forEach((input, c) => {
-    const text = controls[c].texts[input.value];
     if (!controls[c].slider) return;
+    const text = controls[c].texts[input.value];
     input.parentNode.querySelector("output").textContent = text;
     input.setAttribute("aria-valuetext", text);
   });
-  element("now").textContent = `${recording.step} ${epoch}`;
+  element("now").textContent = stop < moments.length ? `${run.step} ${moments[stop]}` : "fitted model";
   time.setAttribute("aria-valuetext", element("now").textContent);
-  document.body.classList.toggle("diverged", diverged(run));
-  if (element("status").textContent !== describe(run)) element("status").textContent = describe(run);
-  element("note").textContent = run.note;
-  element("pinned").hidden = !pinned;
-  element("pinned").textContent = pinned ? `Pinned. ${describe(runOf(pinned))}` : "";
-  const { names, of } = run.weights;
-  element("weights-title").textContent = names.length < of ? `The ${names.length} largest of ${of} weights` : "The weights";
-}
-
-function plot(id, panel) {
-  element(id).parentNode.hidden = !panel;
-  if (!panel) return;
-  const layout = {
-    margin: { l: 56, r: 8, t: 6, b: 42 }, font: { family: "system-ui, sans-serif", size: 12 },
-    showlegend: panel.data.some((trace) => trace.showlegend), dragmode: false, hovermode: "closest",
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
-    width: element(id).clientWidth, height: element(id).clientHeight, ...panel.layout,
-  };
-  const data = panel.data.map((trace) => ({ showlegend: false, ...trace }));
-  Plotly.react(id, data, layout, { displayModeBar: false, typesetMath: false });
+  pin.textContent = pinned ? "Unpin" : "Pin";
+  pin.setAttribute("aria-pressed", Boolean(pinned));
 }
 
 function draw() {
-  const epoch = moments[time.value];
+  const stop = Number(time.value);
   const shown = [[pinned, "pinned", colors[1]], [chosen(), "current", colors[0]]]
     .filter(([choice]) => choice)
-    .map(([choice, role, color]) => ({ choice, role, color, run: runOf(choice), frame: runOf(choice).frame[time.value] }));
-  write(shown.at(-1).run, epoch);
+    .map(([choice, role, color]) => {
+      const run = runOf(choice);
+      return { choice, role, color, run, stop, frame: run.frame[stop], isFitted: stop === moments.length };
+    });
+  writeSliders(shown.at(-1).run, stop);
+  writeStatus(shown);
+  writeWeights(shown);
   plot("route", routePanel(shown));
   plot("fit", fitPanel(shown));
-  plot("weights", weightsPanel(shown));
   const c = Number(by.value);
-  plot("curves", c < 0 ? curvesByTime(shown, what.value, epoch) : curvesByControl(shown, what.value, epoch, c));
+  plot("curves", c < 0 ? curvesByTime(shown, what.value) : curvesByControl(shown, what.value, c));
+  if (!timer) remember();
+}
+
+// After Back, a browser would refill the controls without telling the script. So the page turns that
+// off with autocomplete="off", and keeps its state in the browser's history itself.
+// The grid is stored too, because the file may have been saved again with other controls.
+const grid = JSON.stringify([controls, moments.length, runs.map((run) => Object.keys(run.curves))]);
+
+function remember() {
+  try {
+    history.replaceState({ grid, pinned, values: fields.map((field) => field.value) }, "");
+  } catch {
+    // A notebook's frame may have no history. The page then starts from its defaults.
+  }
+}
+
+function restore() {
+  if (history.state?.grid !== grid) return;
+  fields.forEach((field, i) => { field.value = history.state.values[i]; });
+  pinned = history.state.pinned;
+}
+
+// A frame grows to hold the whole page. On a phone it stays shorter than the screen instead, since
+// the controls can stay in view only if the page scrolls inside its frame.
+function fitFrame() {
+  if (!window.frameElement) return;
+  const limit = parent.innerWidth < 640 || parent.innerHeight < 500 ? 0.85 * parent.innerHeight : Infinity;
+  window.frameElement.style.height = `${Math.min(document.documentElement.offsetHeight + 4, limit)}px`;
 }
 
 function setPlaying(on) {
@@ -86,8 +88,8 @@ function setPlaying(on) {
 
 function advance() {
   time.stepUp();
-  draw();
   if (time.value === time.max) setPlaying(false);
+  draw();
 }
 
 play.onclick = () => {
@@ -98,23 +100,27 @@ play.onclick = () => {
 
 pin.onclick = () => {
   pinned = pinned ? null : chosen();
-  pin.textContent = pinned ? "Unpin" : "Pin";
-  pin.setAttribute("aria-pressed", Boolean(pinned));
   draw();
 };
 
-time.max = moments.length - 1;
+time.max = moments.length;
 time.value = time.max;
 for (const [key, { title, keys }] of Object.entries(CURVES)) {
   if (runs.every((run) => keys[0] in run.curves)) what.add(new Option(title, key));
 }
 by.append(new Option(recording.step, -1), ...controls.map(({ name }, c) => new Option(name, c)));
-// An exact solve has no descent to watch, so its curves go across the first control.
-if (controls.length && moments.at(-1) <= 1) by.value = 0;
+// Solved runs have no descent to watch, and their gap is only rounding error. So the page opens
+// with their cost, across the first control.
+if (runs.every((run) => run.solved)) {
+  if (controls.length) by.value = 0;
+  if (what.value === "gap") what.value = "cost";
+}
+restore();
 document.addEventListener("input", draw);
+window.addEventListener("pageshow", draw);
 document.querySelector("form").onsubmit = (event) => event.preventDefault();
 draw();
 new ResizeObserver(() => requestAnimationFrame(() => {
   if (element("fit").clientWidth !== element("fit").layout.width) draw();
-  if (window.frameElement) window.frameElement.style.height = `${document.documentElement.offsetHeight + 4}px`;
+  fitFrame();
 })).observe(document.body);

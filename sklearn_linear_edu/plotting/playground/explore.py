@@ -18,6 +18,8 @@ from .recording import record
 
 #: With more runs than this, each would keep too few frames, or the page grow too large to open.
 MOST_RUNS = 400
+#: The page's scripts, each of which uses only those before it.
+SCRIPTS = "recording", "figures", "route", "fit", "curves", "weights", "status", "controls"
 
 
 class Playground:
@@ -58,13 +60,15 @@ def explore(
     coef_init: Any = None,
     intercept_init: Any = None,
     title: str | None = None,
+    description: str | None = None,
     **grid: Any,
 ) -> Playground:
     """Record a fit for each combination of settings, to play with by sliders and menus.
 
-    The panels show the route on the cost's contours, the fit on the data, the weights, and the
-    learning curves. Each follows a time slider, and a run can be pinned for comparison. A run's
-    warning is shown on the page, beside it, and is not raised. It needs the ``explore`` extra.
+    The panels show the path on the cost's contours, the fit on the data, the learning curves and
+    the weights. Each follows a time slider, whose last stop is the fitted model, with its ``coef_``
+    and ``intercept_``. A run can be pinned for comparison. A run's warning is shown on the page,
+    and is not raised. This function needs the ``explore`` extra.
 
     Parameters
     ----------
@@ -73,6 +77,8 @@ def explore(
         weights are kept, or every update's under ``keep_path="update"``.
     title : str, optional
         The page's heading. By default it is the estimator's name.
+    description : str, optional
+        Plain text to show under the heading, such as an exercise.
     **grid
         For each parameter, the values to try, or one value for all runs. Numbers get a slider, and
         other values a menu. There may be 400 combinations.
@@ -104,7 +110,8 @@ def explore(
     arguments |= {"coef_init": coef_init, "intercept_init": intercept_init}
     runs = fit_all(model, X, y, choices, arguments)
     recording = record(runs, choices, X, y, sample_weight)
-    return Playground(runs, _page(str(title or type(estimator).__name__), recording, plotly))
+    heading = str(title or type(estimator).__name__)
+    return Playground(runs, _page(heading, str(description or ""), recording, plotly))
 
 
 def _plotly_source() -> str:
@@ -117,13 +124,17 @@ def _plotly_source() -> str:
         ) from error
 
 
-def _page(title: str, recording: dict[str, Any], plotly: str) -> str:
+def _page(title: str, description: str, recording: dict[str, Any], plotly: str) -> str:
     def read(name: str) -> str:
         return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
     # With no "<" in it, no name can end the script element that holds the data.
     data = json.dumps(recording, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")
-    script = read("panels.js") + read("controls.js")
+    script = "\n".join(read(f"{name}.js") for name in SCRIPTS)
     return Template(read("page.html")).substitute(
-        title=html.escape(title), data=data, plotly=plotly, script=script
+        title=html.escape(title),
+        description=html.escape(description),
+        data=data,
+        plotly=plotly,
+        script=script,
     )

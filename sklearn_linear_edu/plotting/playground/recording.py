@@ -1,11 +1,12 @@
 """What the page draws, worked out in advance. Its script only looks things up.
 
-The recording is JSON. An array stands in it as a place in ``arrays``, which holds each distinct one
-once, as float32 in base64. A run has a frame for each of the time slider's moments at which its
-weights differ: ``frame[moment]`` is the row to read in its arrays.
+The recording is JSON, in which an array is an index into ``arrays``. The time slider has a stop for
+each of the ``moments``, and one more for the fitted model. A run has a frame for each stop at which
+its weights may differ, and ``frame[stop]`` is the row to read in its arrays. Its last frame holds
+the weights that the model kept, which need not be those of its last epoch.
 """
 
-from base64 import b64encode
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -22,60 +23,69 @@ from ..runs import Run, epochs_of, moments_of, place_at, read_runs, step_name, t
 from ..style import COLORS
 from ..surface import require_paths
 from ..views import Curve, Predictions, Regions, View, view_of
+from .store import LARGEST, Store
+from .weights import Weights, listed_names
 
 #: How many numbers all the runs' frames may hold, and all the costs' contours. Each takes 5 bytes.
 FOR_FRAMES, FOR_CONTOURS = 300_000, 100_000
 #: How many losses of single rows all the contours may evaluate: a few seconds' worth.
 FOR_LOSSES = 1e8
-#: The most frames, bars, predictions, points of a curve or a path, and rows of data to draw.
-FRAMES, BARS, PREDICTIONS, POINTS, ROWS = 80, 24, 120, 300, 1500
+#: The most frames, predictions, points of a curve or a path, and rows of data to draw.
+FRAMES, PREDICTIONS, POINTS, ROWS = 80, 120, 300, 1500
+#: Below this fraction of the intercept-only model's cost, a cost or a gap is rounding error. It is
+#: a few thousand times the precision of float64.
+COST_ROUNDING = 1e-12
 
 
-class Store:
-    """The arrays of a recording."""
+@dataclass(frozen=True)
+class Track:
+    """A run in the coordinates of the cost's figure."""
 
-    def __init__(self) -> None:
-        self.places: dict[str, int] = {}
-
-    def __call__(self, values: Any) -> int:
-        finite = np.nan_to_num(np.asarray(values, dtype=np.float64)).clip(-1e30, 1e30)
-        text = b64encode(finite.astype("<f4").tobytes()).decode()
-        return self.places.setdefault(text, len(self.places))
+    path: Array
+    #: The weights that the model kept.
+    fitted: Array
 
 
 @np.errstate(all="ignore")  # a diverged run's predictions overflow
 def record(
     comparison: Comparison, choices: Choices, X: Any, y: Any, sample_weight: Any
 ) -> dict[str, Any]:
+    """Return everything that the page needs to know about these runs."""
     require_paths(runs := read_runs(comparison))
     groups, store = by_cost([run.estimator for run in runs]), Store()
     lands = [Landscape.of([runs[i] for i in group], X, y, sample_weight) for group in groups]
+    cost_of = {i: lands[g].J for g, group in enumerate(groups) for i in group}
+    weights = [Weights.of(run, cost_of[i].intercept) for i, run in enumerate(runs)]
     clocks = [
-        [epochs_of(run, len(path), land.J.n_weighted) for run, path in _paths(land)]
-        for land in lands
+        epochs_of(run, len(weights[i].path), cost_of[i].n_weighted) for i, run in enumerate(runs)
     ]
-    count = np.clip(FOR_FRAMES // (len(runs) * (PREDICTIONS + 2 * BARS)), 8, FRAMES)
-    moments = moments_of([clock for own in clocks for clock in own], int(count))
+    names = listed_names(weights)
+    count = np.clip(FOR_FRAMES // (len(runs) * (PREDICTIONS + len(names))), 8, FRAMES)
+    moments = moments_of(clocks, int(count))
     minima, side = known_minima([run.estimator for run in runs]), _region_side(lands)
     surfaces, tracks = _surfaces(lands, store)
     entries: list[Any] = [None] * len(runs)
     views = []
     for g, (group, land) in enumerate(zip(groups, lands, strict=True)):
-        view = view_of(land, X, y, side)
-        described, of_weights = _view(view, store)
+        described, of_weights = _view(view_of(land, X, y, side), store)
         views.append(described)
         for k, i in enumerate(group):
-            run, clock, path = runs[i], clocks[g][k], land.paths[k]
-            kept, frame = np.unique(place_at(clock, moments), return_inverse=True)
+            run, clock = runs[i], clocks[i]
+            points, frame = np.unique(place_at(clock, moments), return_inverse=True)
+            kept = weights[i].kept_point(run.estimator.stop_reason_)
+            epochs = clock[[*points, kept]]
+            thetas = [*land.paths[k][points], land.ends[k]]
             entries[i] = {
-                **_outcome(run, comparison.warnings[run.name]),
+                **_outcome(run, comparison),
                 "cost": g,
-                "frame": frame.tolist(),
-                "epochs": clock[kept].round(3).tolist(),
-                "fit": store([of_weights(theta) for theta in path[kept]]),
-                "weights": _weights(land, path[kept], store),
-                "route": _path(tracks[g][k], kept, store) if surfaces[g] else None,
-                "curves": _curves(run, minima[i], store),
+                "rounding": float(COST_ROUNDING * land.J.null_cost),
+                "frame": [*frame.tolist(), len(points)],
+                "epochs": epochs.round(3).tolist(),
+                "keepsEarlier": kept < len(clock) - 1,
+                "fit": store([of_weights(theta) for theta in thetas]),
+                "weights": _weights(weights[i], names, points, store),
+                "route": _path(tracks[g][k], points, store) if surfaces[g] else None,
+                "curves": _curves(run, minima[i], epochs, store),
             }
     return {
         "controls": [_control(name, each) for name, each in choices.items() if len(each) > 1],
@@ -83,6 +93,8 @@ def record(
         "step": step_name(runs),
         "score": "accuracy" if is_classifier(runs[0].estimator) else "R\N{SUPERSCRIPT TWO}",
         "moments": moments.round(3).tolist(),
+        "weightNames": names,
+        "overflow": LARGEST,
         "runs": entries,
         "views": views,
         "surfaces": surfaces,
@@ -90,53 +102,60 @@ def record(
     }
 
 
-def _paths(land: Landscape) -> Any:
-    return zip(land.runs, land.paths, strict=True)
+def _readable(parameter: str) -> str:
+    """Write a nested parameter, such as "optimizer__beta", as "beta (optimizer)"."""
+    *owners, name = parameter.split("__")
+    return f"{name} ({' '.join(owners)})" if owners else name
 
 
 def _control(name: str, choice: dict[str | None, Any]) -> dict[str, Any]:
     numbers = [
         isinstance(v, Real) and not isinstance(v, bool) for v in choice.values() if v is not None
     ]
-    return {"name": name, "texts": list(choice), "slider": len(numbers) > 1 and all(numbers)}
+    is_slider = len(numbers) > 1 and all(numbers)
+    return {"name": _readable(name), "texts": list(choice), "slider": is_slider}
 
 
-def _outcome(run: Run, warnings: list[Warning]) -> dict[str, Any]:
-    history = run.estimator.history_
+def _outcome(run: Run, comparison: Comparison) -> dict[str, Any]:
+    model = run.estimator
+    settings = comparison.settings[run.name] | comparison.resolved[run.name]
+    length = int(model.history_["iteration"][-1])
     return {
-        "label": run.name,
-        "outcome": run.estimator.stop_reason_,
-        "length": int(history["iteration"][-1]),
+        "settings": ", ".join(f"{_readable(name)} = {text}" for name, text in settings.items()),
+        "outcome": model.stop_reason_,
+        # A solved run went to the minimum by a method that the user did not ask to watch.
+        "solved": bool(model.converged_ and (length <= 1 or model.optimizer == "auto")),
+        "length": length,
         "step": step_name([run]),
-        "note": " ".join(dict.fromkeys(map(str, warnings))),
+        "note": " ".join(dict.fromkeys(map(str, comparison.warnings[run.name]))),
     }
 
 
-def _curves(run: Run, minimum: float, store: Store) -> dict[str, int]:
+def _curves(run: Run, minimum: float, epochs: Array, store: Store) -> dict[str, int]:
+    """Return the learning curves, thinned, but with a point at each of the frames' epochs."""
     history = dict(run.estimator.history_)
     if not np.isnan(minimum):
         history["gap"] = gap(history["cost"], minimum)
     names = "iteration", "cost", "gap", "train_loss", "val_loss", "train_score", "val_score"
-    shown = thinned(len(history["cost"]), POINTS)
+    at_frames = place_at(history["iteration"], epochs)
+    shown = np.union1d(thinned(len(history["cost"]), POINTS), at_frames)
     return {name: store(history[name][shown]) for name in names if name in history}
 
 
-def _weights(land: Landscape, thetas: Array, store: Store) -> dict[str, Any]:
-    """The largest weights at the end, in their own order."""
-    (K, P), estimator = land.J.shape, land.runs[0].estimator
-    values, names = thetas.reshape(len(thetas), -1), land.column_names()
-    outputs = (
-        estimator.classes_[land.problem.encoding.outputs] if is_classifier(estimator) else range(K)
-    )
-    shown = np.sort(np.argsort(-np.abs(values[-1]), kind="stable")[:BARS])
+def _weights(weights: Weights, names: list[str], points: Array, store: Store) -> dict[str, Any]:
+    """Return those of the listed weights that the run has, at these points and as fitted."""
+    index = {name: j for j, name in enumerate(weights.names)}
+    rows = [row for row, name in enumerate(names) if name in index]
+    listed = [index[names[row]] for row in rows]
     return {
-        "names": [names[j % P] + f" ({outputs[j // P]})" * (K > 1) for j in shown],
-        "values": store(values[:, shown]),
-        "of": K * P,
+        "rows": rows,
+        "path": store(weights.path[points][:, listed]),
+        "fitted": weights.fitted[listed].tolist(),
+        "of": len(index),
     }
 
 
-def _surfaces(lands: list[Landscape], store: Store) -> tuple[list[Any], list[list[Array]]]:
+def _surfaces(lands: list[Landscape], store: Store) -> tuple[list[Any], list[list[Track]]]:
     """Each cost's contours, and its runs' paths. Costs of the same two weights share a window."""
     planes = [land.plane() for land in lands]
     keys = [
@@ -158,19 +177,26 @@ def _surfaces(lands: list[Landscape], store: Store) -> tuple[list[Any], list[lis
             u, costs = land.track(plane, np.linspace(u[0], u[-1], POINTS).reshape(-1, 1, 1)).T
             surfaces.append(surface | {"u": store(u), "costs": store(costs)})
             continue
-        costs = land.costs(plane, u, v).clip(max=1e30)
+        costs = land.costs(plane, u, v).clip(max=LARGEST)
         surface |= {"u": store(u), "v": store(v), "lowest": costs.min()}
         surfaces.append(surface | {"costs": store(costs - costs.min())})
-    pairs = zip(lands, planes, strict=True)
-    return surfaces, [[land.track(p, path) for path in land.drawn_paths()] for land, p in pairs]
+    tracks = [
+        [
+            Track(land.track(plane, path), land.track(plane, end[None])[0])
+            for path, end in zip(land.drawn_paths(), land.ends, strict=True)
+        ]
+        for land, plane in zip(lands, planes, strict=True)
+    ]
+    return surfaces, tracks
 
 
-def _path(track: Array, frames: Array, store: Store) -> dict[str, Any]:
-    """The path's points, among them every frame's, and the point that each frame has reached."""
-    frames = frames.clip(max=len(track) - 1)  # a diverged path stops once it is out of view
-    shown = np.union1d(thinned(len(track), POINTS), frames)
-    u, v = track[shown].T
-    return {"u": store(u), "v": store(v), "reached": np.searchsorted(shown, frames).tolist()}
+def _path(track: Track, points: Array, store: Store) -> dict[str, Any]:
+    """Return the path, thinned but with the frames' points, and how far each frame has come."""
+    points = points.clip(max=len(track.path) - 1)  # a diverged path stops once it is out of view
+    shown = np.union1d(thinned(len(track.path), POINTS), points)
+    u, v = track.path[shown].T
+    reached = [*np.searchsorted(shown, points).tolist(), len(shown) - 1]
+    return {"u": store(u), "v": store(v), "reached": reached, "fitted": store(track.fitted)}
 
 
 def _region_side(lands: list[Landscape]) -> int:
