@@ -8,6 +8,7 @@ extra_css: [site.css]
 theme:
   name: material
   font: false
+  features: [navigation.footer] # links to the previous and the next page
 nav:
   - Home: index.md
   - Choosing an optimizer: optimizers.md

@@ -46,7 +46,7 @@ def on_files(files, config):
 def on_page_markdown(markdown, **_):
     frame = (
         r'<iframe src="playgrounds/\1.html" title="Playground: \1" loading="lazy" '
-        r'style="width: 100%; height: 900px; border: 0"></iframe>'
+        r'style="width: 100%; height: 900px; max-height: 85vh; border: 0"></iframe>'
         "\n\n[Open it on its own](playgrounds/\\1.html)"
     )
     markdown = LESSON_LINK.sub(r"](lessons/\1.md)", PLAYGROUND.sub(frame, markdown))

@@ -1,6 +1,7 @@
 """The checks of the lessons' exercises."""
 
-from . import classification, descent, regression  # noqa: F401 (each registers its exercises)
+# Importing these modules registers their exercises.
+from . import classification, descent, fitted_models, regression, rules  # noqa: F401
 from .checking import check
 
 __all__ = ["check"]

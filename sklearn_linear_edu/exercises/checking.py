@@ -1,36 +1,16 @@
 """Try an answer on an exercise's cases, and name the mistake if it is a known one."""
 
-from collections.abc import Callable, Iterator
+import warnings
 from copy import deepcopy
-from dataclasses import dataclass, field
+from inspect import signature
+from textwrap import indent
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
-
-@dataclass(frozen=True)
-class Case:
-    """One call of an answer. If it returns several things, ``expected`` is a tuple."""
-
-    arguments: tuple[Any, ...]
-    expected: Any
-    hint: str
-    #: Maps each hint to the result that an answer with that mistake would return.
-    mistakes: dict[str, Any] = field(default_factory=dict)
-    #: The method to call, if the answer is a class.
-    method: str = ""
-    #: Picks what to compare from a result that may rightly take several forms.
-    read: Callable[[Any], Any] = lambda result: result
-
-
-Exercise = Callable[[Generator], Iterator[Case]]
-EXERCISES: dict[str, Exercise] = {}
-
-
-def exercise(name: str = "") -> Callable[[Exercise], Exercise]:
-    """Register the cases for an answer of this name, which is by default the function's own."""
-    return lambda cases: EXERCISES.setdefault(name or cases.__name__, cases)
+from .._typing import Array
+from .cases import EXERCISES, Case
+from .mistakes import is_same, usual_mistakes
 
 
 def check(answer: Any) -> bool:
@@ -49,7 +29,7 @@ def check(answer: Any) -> bool:
     Raises
     ------
     AssertionError
-        If it is wrong. The message has a hint.
+        If it is wrong. The message has a hint, and shows the input and both results.
 
     Examples
     --------
@@ -65,61 +45,93 @@ def check(answer: Any) -> bool:
             f"There is no exercise called {name or answer!r}. Pass the function or class itself, "
             f"under one of these names: {', '.join(EXERCISES)}."
         )
-    for done, case in enumerate(EXERCISES[name](np.random.default_rng(0))):
+    for done, case in enumerate(EXERCISES[name].cases()):
         called = f"{name}.{case.method}" if case.method else name
         function = getattr(answer(), case.method) if case.method else answer
-        with np.errstate(all="ignore"):  # some cases overflow a naive answer, and say so
-            result = function(*deepcopy(case.arguments))
+        try:
+            # Some cases overflow a naive answer or make a fit diverge, and their hints say so.
+            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+                result = function(*deepcopy(case.arguments))
+        except Exception as error:
+            why = f"{_explained(error)} {case.hint}"
+            raise AssertionError(f"{called}: {why}\n{_input(function, case)}") from error
         if result is None and not done:
             print(f"{name}: not attempted yet. It returns nothing.")
             return False
-        if fault := _fault(result, case):
-            raise AssertionError(f"{called}: {fault}")
+        if fault := find_fault(result, case, EXERCISES[name].returns):
+            shown = f"Yours:    {_text(result)}\nExpected: {_text(case.expected)}"
+            raise AssertionError(f"{called}: {fault}\n{_input(function, case)}\n{shown}")
     print(f"{name}: right.")
     return True
 
 
-def _fault(result: Any, case: Case) -> str | None:
+def _explained(error: Exception) -> str:
+    text = f"It raised {type(error).__name__}: {str(error).strip().rstrip('.')}."
+    if any(word in str(error) for word in ("matmul", "broadcast", "not aligned", "dimension")):
+        text += " Two shapes do not fit together, so a matrix may need to be transposed."
+    return text
+
+
+def find_fault(result: Any, case: Case, returns: tuple[str, ...]) -> str | None:
     """Return a message that says what is wrong with the result, or None if it is right."""
+    expected = _parts(case.expected, case)
     try:
-        found = _parts(case.read(result), case.expected)
+        found = _parts(case.read(result), case)
     except (TypeError, ValueError):
-        return f"It returns {result!r}, which is not the form that is asked for. {case.hint}"
-    expected = _parts(case.expected, case.expected)
-    if _same(found, expected):
+        found = []
+    if len(found) != len(expected):
+        form = f"the {len(returns)} things ({', '.join(returns)})" if returns else "numbers"
+        return f"It should return {form}. {case.hint}"
+    if all(map(is_same, found, expected)):
         return None
-    shapes = [" and ".join(str(part.shape) for part in each) for each in (found, expected)]
-    if shapes[0] != shapes[1]:
-        return f"The shape should be {shapes[1]}, but it is {shapes[0]}. {case.hint}"
-    mistakes = (
-        hint
-        for hint, mistake in case.mistakes.items()
-        if _same(found, _parts(mistake, case.expected))
-    )
-    return f"{next(mistakes, case.hint)}\nYours:    {_text(found)}\nExpected: {_text(expected)}"
+    for hint, mistake in case.mistakes.items():
+        if all(map(is_same, found, _parts(mistake, case))):
+            return hint
+    i = next(i for i in range(len(found)) if not is_same(found[i], expected[i]))
+    where = f"{returns[i]} is wrong. " if returns else ""
+    return f"{where}{_usual_fault(found[i], expected[i], case, starts(case)[i])}{case.hint}"
 
 
-def _parts(result: Any, expected: Any) -> list[Any]:
-    parts = result if isinstance(expected, tuple) else [result]
+def starts(case: Case) -> list[Array | None]:
+    """For each thing that the answer returns, the weights that it is a step from, or None."""
+    if not isinstance(case.expected, tuple):
+        return [case.start]
+    return list(case.start or [None] * len(case.expected))
+
+
+def _usual_fault(found: Array, expected: Array, case: Case, start: Array | None) -> str:
+    """Return a sentence and a space if the mistake is a usual one, and otherwise ""."""
+    for text, wrong in usual_mistakes(case, expected, start).items():
+        if is_same(found, wrong):
+            return f"{text} "
+    if found.shape != expected.shape:
+        return f"It should be {_shape(expected)}, but it is {_shape(found)}. "
+    return "" if np.isfinite(found).all() else "It holds NaN or infinity. "
+
+
+def _shape(array: Array) -> str:
+    return f"an array of shape {array.shape}" if array.ndim else "one number"
+
+
+def _parts(result: Any, case: Case) -> list[Array]:
+    parts = result if isinstance(case.expected, tuple) else [result]
     return [np.asarray(part).astype(float, casting="same_kind") for part in parts]
 
 
-def _same(found: list[Any], expected: list[Any]) -> bool:
-    return len(found) == len(expected) and all(
-        a.shape == b.shape and np.allclose(a, b, rtol=1e-6, atol=1e-9, equal_nan=True)
-        for a, b in zip(found, expected, strict=True)
-    )
+def _input(function: Any, case: Case) -> str:
+    """List the arguments, under the names that the answer gives them."""
+    names = [*signature(function).parameters, *["..."] * len(case.arguments)]
+    lines = []
+    for name, value in zip(names, case.arguments, strict=False):
+        shape = f", of shape {value.shape}" if isinstance(value, np.ndarray) else ""
+        lines.append(f"{name} = {_text(value)}{shape}")
+    return "Input:\n" + indent("\n".join(lines), "    ")
 
 
-def _text(parts: list[Any]) -> str:
-    return ", ".join(" ".join(np.array2string(p, precision=6, threshold=12).split()) for p in parts)
-
-
-def scale_mistakes(gradient: Any, n_rows: int) -> dict[str, Any]:
-    """The usual mistakes in the gradient of a mean."""
-    return {
-        "That is the sum over the rows. The cost takes their mean.": n_rows * gradient,
-        "That is twice too large. The 2 from a square cancels the cost's 1/2.": 2 * gradient,
-        "That is 2 N times too large. The cost has a factor 1 / (2 N).": 2 * n_rows * gradient,
-        "That points downhill. The gradient points uphill: prediction minus target.": -gradient,
-    }
+def _text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_text, value))})"
+    if isinstance(value, np.ndarray | float):
+        text = np.array2string(np.asarray(value), precision=6, threshold=50, separator=", ")
+        return " ".join(text.split())
+    return value.__doc__ if callable(value) and value.__doc__ else str(value)

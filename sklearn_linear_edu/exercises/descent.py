@@ -1,144 +1,132 @@
-"""Exercises on gradients, rates and update rules. The package's own results are the standard."""
+"""Exercises on costs, gradients and plain gradient descent."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from numpy.random import Generator
+from sklearn.preprocessing import StandardScaler
 
 from .._typing import Array
 from ..estimators.regression import LinearRegression
-from ..optimizers import Adam, Momentum
-from .checking import Case, exercise, scale_mistakes
-
-N = 10
-
-
-def rows(rng: Generator) -> tuple[Array, Array, Array]:
-    """Rows, targets and weights, none of them centred or scaled."""
-    return rng.normal(1, [1, 2, 0.5], (N, 3)), rng.normal(2, 1, N), rng.normal(size=3)
+from .cases import Case, Round, exercise
 
 
 @exercise()
-def mse_gradient(rng: Generator) -> Iterator[Case]:
-    A, y, w = rows(rng)
+def line_cost(data: Round) -> Iterator[Case]:
+    x, y, (w, b) = data.numbers(data.N), data.numbers(data.N), data.numbers(2).tolist()
+
+    def cost(intercept: float) -> float:
+        return LinearRegression().cost(x[:, None], y, coef=[w], intercept=intercept)
+
+    mistakes = {
+        "The prediction is w x + b, with the intercept.": cost(0.0),
+        "Square each residual before you take the mean.": np.mean(w * x + b - y) ** 2 / 2,
+    }
+    hint = "Square each residual w x + b - y, take the mean, and halve it."
+    yield Case((x, y, w, b), cost(b), hint, mistakes)
+
+
+@exercise(returns=("w", "b"))
+def line_step(data: Round) -> Iterator[Case]:
+    x, y, (w, b) = data.numbers(data.N), data.numbers(data.N), data.numbers(2).tolist()
+    rate, model = data.pick(0.1, 0.3, 0.05), LinearRegression()
+    (of_w,), of_b = model.gradient(x[:, None], y, coef=[w], intercept=b)
+    new_w = w - rate * of_w
+    later = model.gradient(x[:, None], y, coef=[new_w], intercept=b)[1]
+    mistakes = {"Take both derivatives at the old w and b, then step.": (new_w, b - rate * later)}
+    hint = "The derivatives are the mean of residual * x, and the mean residual. Step against them."
+    yield Case((x, y, w, b, rate), (new_w, b - rate * of_b), hint, mistakes, start=(w, b))
+
+
+@exercise()
+def mse_gradient(data: Round) -> Iterator[Case]:
+    A, y, w = data.rows()
     g = LinearRegression(fit_intercept=False).gradient(A, y, coef=w)[0]
-    hint = "Each row adds its error times its features."
-    yield Case((A, y, w), g, hint, scale_mistakes(g, N))
+    mistakes = {"Divide by the number of rows, not of columns.": g * data.N / data.D}
+    yield Case((A, y, w), g, "The gradient is A'(A w - y) / N: prediction minus target.", mistakes)
 
 
 @exercise()
-def normal_equations(rng: Generator) -> Iterator[Case]:
-    A, y, _ = rows(rng)
+def normal_equations(data: Round) -> Iterator[Case]:
+    A, y, _ = data.rows()
     w = LinearRegression(fit_intercept=False).fit(A, y).coef_
-    mistakes = {"That fits each column alone. The columns overlap.": A.T @ y / (A**2).sum(axis=0)}
+    alone = A.T @ y / (A**2).sum(axis=0)
+    mistakes = {"That fits each column alone, but the columns are correlated.": alone}
     yield Case((A, y), w, "Set the gradient to 0, and solve with np.linalg.solve.", mistakes)
 
 
 @exercise()
-def best_rate(rng: Generator) -> Iterator[Case]:
-    A = rows(rng)[0]
-    flattest, *_, steepest = np.linalg.eigvalsh(A.T @ A / N)
-    rate = 2 / (flattest + steepest)
+def numerical_gradient(data: Round) -> Iterator[Case]:
+    def f(w: Array) -> float:
+        """the function exp(w).sum() + w.prod()"""
+        return np.exp(w).sum() + w.prod()
+
+    # For this f the central difference has a formula, so a wrong h shows too.
+    w, h = data.numbers(data.D), data.pick(0.01, 0.1, 0.001)
+    of_product = w.prod() / w
+    mistakes = {
+        "That moves w only one way. Use w + h and w - h.": np.exp(w) * np.expm1(h) / h + of_product,
+        "Use the h that is given.": np.exp(w) + of_product,
+    }
+    hint = "Move one weight at a time, by h to each side. The two points are 2 h apart."
+    yield Case((f, w, h), np.exp(w) * np.sinh(h) / h + of_product, hint, mistakes)
+
+
+@exercise()
+def standardize(data: Round) -> Iterator[Case]:
+    X, new = data.numbers(data.N, data.D), data.numbers(3 + data.index, data.D)
+    right = StandardScaler().fit(X).transform(new)
+    own = StandardScaler().fit_transform(new)
+    mistakes = {
+        "Use the training rows' mean and standard deviation, not those of the new rows.": own,
+        "Each column needs its own mean and standard deviation.": (new - X.mean()) / X.std(),
+        "Divide by the standard deviation, not by the variance.": right / X.std(axis=0),
+        "The scaler's variance divides by N, not by N - 1.": right * (1 - 1 / data.N) ** 0.5,
+    }
+    hint = "Subtract each training column's mean, and divide by its standard deviation."
+    yield Case((X, new), right, hint, mistakes)
+
+
+@exercise()
+def best_rate(data: Round) -> Iterator[Case]:
+    A = data.rows()[0]
+    flattest, *_, steepest = np.linalg.eigvalsh(A.T @ A / data.N)
     mistakes = {
         "At that rate the steepest direction flips its sign and never shrinks.": 2 / steepest,
         "That settles the steepest direction at once, but the flattest could gain.": 1 / steepest,
-        "The curvatures are those of A'A / N, not of A'A.": rate / N,
     }
-    hint = "Make |1 - rate * curvature| the same for the steepest and the flattest direction."
-    yield Case((A,), rate, hint, mistakes)
+    hint = (
+        "The curvatures are the eigenvalues of A'A / N. Make |1 - rate * curvature| the same for "
+        "the largest and the smallest."
+    )
+    yield Case((A,), 2 / (flattest + steepest), hint, mistakes)
 
 
 @exercise()
-def sgd_epoch(rng: Generator) -> Iterator[Case]:
-    A, y, w = rows(rng)
+def sgd_epoch(data: Round) -> Iterator[Case]:
+    (A, y, w), N = data.rows(), data.N
+    rate, size = data.pick(0.1, 0.05, 0.02), data.pick(2, 4, 3)
 
     def epoch(size: int, count: int = N) -> Array:
         model = LinearRegression(fit_intercept=False, optimizer="sgd", shuffle=False, tol=None)
-        model.set_params(learning_rate=0.05, batch_size=size, max_iter=1)
+        model.set_params(learning_rate=rate, batch_size=size, max_iter=1)
         return model.fit(A[:count], y[:count], coef_init=w).coef_
 
     hint = "For each batch, step against the mean gradient of its rows, at the latest weights."
-    mistakes = {"That is one step on all rows. Take one for each batch.": epoch(N)}
-    yield Case((A, y, w, 0.05, 5), epoch(5), hint, mistakes)
-    mistakes = {"The two rows left over are a batch too.": epoch(4, 8)}
-    yield Case(
-        (A, y, w, 0.05, 4), epoch(4), "Divide by the size of the last, short batch.", mistakes
-    )
+    yield Case((A, y, w, rate, N), epoch(N), hint, start=w)
+    mistakes = {
+        "That is one step on all rows. Take one for each batch.": epoch(N),
+        "The rows that are left over are a batch too.": epoch(size, N - N % size),
+    }
+    hint += " The last batch is short, so divide by its own size."
+    yield Case((A, y, w, rate, size), epoch(size), hint, mistakes, start=w)
 
 
 @exercise()
-def robbins_monro(rng: Generator) -> Iterator[Case]:
-    for power in (0.51, 0.75, 1.0):
-        yield Case((power,), True, f"{power} meets both. The sum of t^-p is finite only for p > 1.")
-    for power in (0.0, 0.3, 0.5):
-        yield Case((power,), False, f"At {power}, is the sum of the squared rates finite?")
-    for power in (1.01, 2.0):
-        yield Case((power,), False, f"At {power}, is the sum of the rates infinite?")
-
-
-@exercise()
-def momentum_step(rng: Generator) -> Iterator[Case]:
-    w, M, g = rng.normal(size=(3, 4))
-    direction, _, (new,) = Momentum(0.8).step(g, (M,), 1)
-    summed = 0.8 * M + g
-    mistakes = {
-        "That sums the gradients, as PyTorch does. Here M is an average: g gets 1 - beta.": (
-            (w - 0.1 * summed, summed)
-        ),
-        "Step along the new M, not the old one.": (w - 0.1 * M, new),
-    }
-    hint = "M keeps a fraction beta of itself, and takes the rest from g. Return (w, M)."
-    yield Case((w, M, g, 0.1, 0.8), (w - 0.1 * direction, new), hint, mistakes)
-
-
-@exercise()
-def adam_step(rng: Generator) -> Iterator[Case]:
-    (w, M, g), S = rng.normal(size=(3, 4)), rng.uniform(0.1, 1, 4)
-
-    def step(t: int) -> tuple[Any, ...]:
-        direction, scale, state = Adam().step(g, (M, S), t)
-        return w - 0.1 * scale * direction, *state
-
-    new, M_new, S_new = step(3)
-    mistakes = {
-        "The averages start at 0, so correct them: divide each by 1 - beta^t.": step(10**6),
-        "Return M and S as they are. The correction is for the step alone.": (
-            (new, M_new / (1 - 0.9**3), S_new / (1 - 0.999**3))
-        ),
-    }
-    hint = "M averages g, and S averages g^2. Correct both, then step by M / (sqrt(S) + eps)."
-    yield Case((w, M, S, g, 3, 0.1), step(3), hint + " Return (w, M, S).", mistakes)
-
-
-@exercise()
-def numerical_gradient(rng: Generator) -> Iterator[Case]:
-    def f(w: Array) -> float:
-        return np.exp(w).sum() + w.prod()
-
-    w, h = rng.normal(size=3), 1e-5
-    g = np.exp(w) + w.prod() / w
-    mistakes = {
-        "The two points are 2 h apart.": 2 * g,
-        "That nudges one way only, with an error of the size of h.": g + h / 2 * np.exp(w),
-    }
-    yield Case((f, w, h), g, "Nudge one weight at a time, and leave the others alone.", mistakes)
-
-
-@exercise("LargestSoFar")
-def largest_so_far(rng: Generator) -> Iterator[Case]:
-    g, U = np.array([3.0, -2.0, 0.5, -0.1]), np.array([1.0, 1.0, 2.0, 4.0])
-    new = np.array([3.0, 2.0, 1.8, 3.6])
-    mistakes = {
-        "Divide by the new U, not the old one.": (g / U, [new]),
-        "Return the new U as the state, or the rule forgets it.": (g / new, [U]),
-    }
-    hint = "Use np.maximum and np.abs, and return (direction, scale, (U,))."
-    arguments = g, (U,), 1
-    yield Case(arguments, (g / new, [new]), hint, mistakes, "step", _move_and_state)
-
-
-def _move_and_state(result: Any) -> tuple[Any, Any]:
-    """A rule may split its move between the direction and the scale as it likes."""
-    direction, scale, (U,) = result
-    return direction * scale, [np.reshape(U, len(direction))]
+def robbins_monro(data: Round) -> Iterator[Case]:
+    hint = "The sum of t^-p is finite only for p > 1. Apply that to the rates and to their squares."
+    for power in data.pick((0.75, 1.0), (0.51,), (0.501, 0.999)):
+        yield Case((power,), True, hint, {f"The power {power} meets both conditions.": False})
+    for power in data.pick((0.0, 0.5), (0.3,), (-1.0, 0.499)):
+        yield Case((power,), False, hint, {f"At {power}, the squares have an infinite sum.": True})
+    for power in data.pick((2.0,), (1.01,), (1.001,)):
+        yield Case((power,), False, hint, {f"At {power}, the rates have a finite sum.": True})
