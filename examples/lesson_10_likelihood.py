@@ -43,7 +43,7 @@ from sklearn_linear_edu.plotting import COLORS
 #
 # $$P(y) = \frac{1}{\sigma \sqrt{2\pi}} \, e^{-(y - z)^2 / (2\sigma^2)}$$
 #
-# Apply the recipe:
+# For such a target the recipe uses the density in place of the probability:
 #
 # $$-\log P(y) = \frac{(y - z)^2}{2\sigma^2} + \log\left(\sigma \sqrt{2\pi}\right)$$
 #
@@ -83,16 +83,23 @@ left.legend()
 #
 # ## A penalty is a prior
 #
-# Often we know something before we see any data, such as that huge weights are unlikely. We can
-# state that as a density $P(w)$ over the weights, called the *prior*. *Bayes' rule* says how the
-# data changes this belief. The result is called the *posterior*, and the bar in it is read as
-# "given":
+# Often we know something before we see any data, such as that huge weights are unlikely. Such a
+# belief is called the *prior*, and our belief after seeing the data is called the *posterior*.
+#
+# Go back to the coin, and suppose that it came from a bag in which 900 coins are fair and 100 have
+# $p = 3/4$. That is the prior. If we tossed them all four times, we would expect our sequence from
+# $900 \cdot 0.5^4 = 56$ of the fair coins, and from $100 \cdot 0.75^3 \cdot 0.25 = 11$ of the bent
+# ones. Ours is one of those 67, so its posterior probability of being bent is $11 / 67$, or about
+# 16%. The data favours the bent coin, but not enough to outweigh the prior.
+#
+# What we did was to multiply each prior by its likelihood, and rescale so that the results add up
+# to 1. That is *Bayes' rule*. For weights $w$ with a prior density $P(w)$, it is written as below.
+# The bar is read as "given", and $\propto$ as "is proportional to".
 #
 # $$P(w \mid \text{data}) \propto P(\text{data} \mid w) \, P(w)$$
 #
-# In words, the posterior is proportional to the likelihood times the prior. Its peak is called the
-# *maximum a posteriori* estimate, or MAP. Take a Gaussian prior with the standard deviation $\tau$
-# for each weight, and apply minus the logarithm again:
+# The posterior's peak is called the *maximum a posteriori* estimate, or MAP. Take a Gaussian prior
+# with the standard deviation $\tau$ for each weight, and apply minus the logarithm again:
 #
 # $$-\log P(w \mid \text{data}) = \sum_n \frac{(y_n - z_n)^2}{2\sigma^2}
 # + \sum_j \frac{w_j^2}{2\tau^2} + \text{constant}$$
@@ -117,8 +124,9 @@ print(f"MAP: {slopes[slopes_posterior.argmax()]:.3f}. Ridge: {ridge.coef_[0]:.3f
 # ## The whole posterior
 #
 # The posterior has a width as well as a peak, and the width says how unsure we still are. For ridge
-# regression, minus its logarithm is a quadratic, so the posterior is itself a Gaussian. It is
-# narrow in the directions where the cost is steep, and wide where it is flat.
+# regression, minus its logarithm is a quadratic, so the posterior is a bell again, now with one
+# dimension for each weight. It is narrow in the directions where the cost is steep, and wide where
+# it is flat.
 #
 # Each set of weights is a curve, so we can draw the band in which the true curve lies with a
 # probability of 95%.
@@ -131,8 +139,8 @@ sigma, tau = 0.2, 0.7
 X = np.concatenate([rng.uniform(0, 0.35, 12), rng.uniform(0.75, 1, 8)])[:, None]
 wave = np.sin(2 * np.pi * X[:, 0]) + rng.normal(0, sigma, 20)
 
-alpha = alpha_from_prior("gaussian", scale=tau, noise_variance=sigma**2)
-model = make_pipeline(GaussianBasis(12), Ridge(alpha)).fit(X, wave)
+strength = alpha_from_prior("gaussian", scale=tau, noise_variance=sigma**2)
+model = make_pipeline(GaussianBasis(12), Ridge(alpha=strength)).fit(X, wave)
 belief = posterior(model, X, wave, noise_variance=sigma**2)
 
 grid = np.linspace(0, 1, 201)[:, None]
@@ -143,7 +151,9 @@ figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.2), num="priors", layo
 w, s = np.linspace(-2.5, 2.5, 401), tau / np.sqrt(2)
 left.plot(w, gaussian(w, tau), color=COLORS[0], label="Gaussian (ridge)")
 left.plot(w, np.exp(-np.abs(w) / s) / (2 * s), color=COLORS[1], label="Laplace (lasso)")
-left.set(title="Two priors of the same variance", xlabel="weight", ylabel="density")
+left.set(
+    title="Two priors, for weights of the same typical size", xlabel="weight", ylabel="density"
+)
 left.legend(loc="upper left")
 right.fill_between(grid[:, 0], *for_a_new_y.T, color=COLORS[5], alpha=0.3, label="95% for a new y")
 right.fill_between(grid[:, 0], *for_the_curve.T, color=COLORS[5], label="95% for the curve")
@@ -157,8 +167,9 @@ right.legend(loc="lower left", fontsize="small")
 # The band is narrow near the data, and widens in the gap, where only the prior speaks. The band for
 # a new $y$ is wider everywhere, because it adds the noise.
 #
-# The left panel compares the two priors. The Laplace prior has a sharp peak at 0 and higher tails.
-# It expects most weights to be near 0 and a few to be large, which is just what the lasso delivers.
+# The left panel compares the two priors. The Laplace prior has a sharp peak at 0, and far from 0 it
+# falls more slowly than the Gaussian, as $e^{-|w|}$ against $e^{-w^2}$. It expects most weights to
+# be near 0 and a few to be large, which is just what the lasso delivers.
 #
 # ## What to remember
 #

@@ -21,7 +21,8 @@ from sklearn_linear_edu.plotting import COLORS, plot_decision_regions, plot_fit
 # ## From a score to a probability
 #
 # We write the two classes as the *labels* $y = 1$ and $y = 0$. The linear part $z = w^\top x + b$
-# can be any number, so we now call it the *score*. The *sigmoid* function bends it into a
+# can be any number, so we now call it the *score*. (scikit-learn also uses that word for a model's
+# quality, as in lesson 7. The two have nothing in common.) The *sigmoid* function bends it into a
 # probability between 0 and 1:
 #
 # $$p = \frac{1}{1 + e^{-z}}$$
@@ -41,6 +42,10 @@ from sklearn_linear_edu.plotting import COLORS, plot_decision_regions, plot_fit
 # logarithm is
 #
 # $$\text{loss} = -y \log p - (1 - y) \log(1 - p) = \log(1 + e^z) - y z$$
+#
+# The last form follows from $\log p = z - \log(1 + e^z)$ and $\log(1 - p) = -\log(1 + e^z)$. In
+# code, write $\log(1 + e^z)$ as `np.logaddexp(0, z)`, because $e^z$ alone is too large to store
+# once $z$ passes about 700.
 #
 # This is the *log loss*, also called the *cross-entropy*. Giving the true class a probability of
 # 0.9 costs 0.11, and giving it 0.01 costs 4.6. So a confident mistake is very expensive.
@@ -84,7 +89,9 @@ print(updates)
 
 # %% [markdown]
 # Now we simulate 80 students, with their hours of study and of sleep. From here on we mostly leave
-# `optimizer` at its default, which finds the minimum quickly by the method of lesson 15.
+# `optimizer` at its default, which finds the minimum quickly by the method of lesson 15. Labels may
+# be words. The one that comes later in the alphabet is class 1, and a classifier's `coef_` is a
+# matrix, here with one row.
 
 # %%
 rng = np.random.default_rng(0)
@@ -107,8 +114,9 @@ right.set(title="Two features", xlabel="hours of study", ylabel="hours of sleep"
 # $(p - y) \, p \, (1 - p)$. To try it, we write it as a class with a `value` and a `derivative`,
 # which `GeneralizedClassifier` accepts as its loss.
 #
-# **Predict.** We start both losses from a weight of $-6$, which is confidently wrong. Both get the
-# same 100 steps at the rate 1. Which recovers sooner?
+# **Predict.** We start both losses from a weight of $-6$, which is confidently wrong. Both get 100
+# steps at the rate 1. We do not tune that rate, because this is no race between optimizers: it is
+# meant to show the shapes of the two costs. Which run gets further?
 
 
 # %%
@@ -146,8 +154,9 @@ for ax, (title, loss) in zip(axes, losses.items(), strict=True):
 # %% [markdown]
 # The log loss is a convex bowl, and is steepest where the model is most wrong. The squared error is
 # not convex. It has a plateau, because the factor $p (1 - p)$ is nearly 0 whenever the model is
-# sure, even if it is sure and wrong. So the run has hardly moved. A far higher rate would get it
-# off the plateau, but would then be too high near the minimum.
+# sure, even if it is sure and wrong. So the run has hardly moved. Ten times the rate would get it
+# off the plateau in time. But the more wrong the start, the flatter the plateau, and from $-10$
+# that rate is too low again. The log loss recovers from both starts at the rate 1.
 #
 # The package can show that it has found the minimum only if the cost is convex. So it accepts this
 # loss only with `tol=None`, where it claims nothing.
@@ -186,7 +195,8 @@ print(caught[0].message)
 # None do. The boundary settles at $x = 2$, but doubling $w$ and $b$ keeps that boundary and makes
 # every prediction more confident, which lowers the cost again. So on such *separable* data there is
 # no minimum, and the weight grows for ever. With an L2 penalty there is a minimum, and the weight
-# levels off. That is one reason why the penalty is on by default.
+# levels off. That is one reason why the penalty is on by default. The printed warning is what the
+# package says if you ask it for a minimum that does not exist.
 #
 # ## What to remember
 #

@@ -70,7 +70,8 @@ print(probabilities(scores).round(2), probabilities(scores + 1000).round(2))
 # the three weights is twice that. A step therefore raises the true class's weight, and lowers the
 # other two.
 #
-# Here is the whole method in NumPy, beside the package.
+# Here is the whole method in NumPy, beside the package. `make_blobs` draws three clouds of points,
+# with the classes 0, 1 and 2. Row $k$ of the identity matrix is the one-hot row for class $k$.
 
 # %%
 X, classes = make_blobs(150, centers=[[-3, 0], [3, 0], [0, 4.5]], cluster_std=1.1, random_state=0)
@@ -120,10 +121,10 @@ plot_decision_regions(one_vs_rest, X, y, ax=right).set_title("One-vs-rest")
 #
 # ## Discriminative and generative models
 #
-# Both of these model the probability of the class given the features, $P(y \mid x)$. Such models
-# are called *discriminative*. A *generative* model goes the other way round. It learns how common
-# each class is, $P(y)$, and what its rows look like, $P(x \mid y)$. Bayes' rule from lesson 10 then
-# gives
+# Both of these model the probability of the class given the features, which is $P(y \mid x)$ in
+# lesson 10's notation. Such models are called *discriminative*. A *generative* model goes the other
+# way round. It learns how common each class is, $P(y)$, and what its rows look like, $P(x \mid y)$.
+# Bayes' rule from lesson 10 then gives
 #
 # $$P(y \mid x) \propto P(y) \, P(x \mid y)$$
 #
@@ -149,7 +150,10 @@ def draw(n):
 
 X_test, y_test = draw(4000)
 sizes = [60, 120, 240, 480, 960, 1920]
-models = {"logistic regression, alpha=0.01": LogisticRegression(0.01), "naive Bayes": GaussianNB()}
+models = {
+    "logistic regression, alpha=0.01": LogisticRegression(alpha=0.01),
+    "naive Bayes": GaussianNB(),
+}
 errors = {name: np.zeros(len(sizes)) for name in models}
 for i, n in enumerate(sizes):
     for X_train, y_train in [draw(n) for _ in range(15)]:
@@ -167,8 +171,9 @@ ax.legend()
 # %% [markdown]
 # This is lesson 8's trade-off again. With few rows naive Bayes is ahead, because its assumption
 # lowers its variance. But the assumption is a little wrong, which is a bias, so its error levels
-# off and logistic regression ends lower. Neither model was tuned here. We gave logistic regression
-# almost no penalty on purpose, and a stronger one would lower its error on few rows.
+# off and logistic regression ends lower. This comparison is not a fair race, because we gave
+# logistic regression almost no penalty on purpose. A penalty lowers the variance too, and with
+# `alpha=10` logistic regression beats naive Bayes even on 60 rows.
 #
 # ## What to remember
 #

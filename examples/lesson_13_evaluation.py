@@ -44,6 +44,9 @@ from sklearn_linear_edu.plotting import COLORS
 #
 # $$F_1 = \frac{2 \cdot \text{precision} \cdot \text{recall}}{\text{precision} + \text{recall}}$$
 #
+# If recall matters $\beta$ times as much as precision, the related score $F_\beta$ puts the factor
+# $\beta^2$ on the precision in the denominator, and $1 + \beta^2$ in place of the 2.
+#
 # ## By hand
 #
 # Here are six rows, sorted by the model's probability.
@@ -115,9 +118,10 @@ for name, rate in confusion_rates(y_test, model.predict(X_test)).items():
 # ## The threshold is a choice
 #
 # `predict` uses the threshold 0.5, which is right if both mistakes are equally bad. Here they are
-# not. Suppose that a missed tumour costs 9 times as much as a false alarm. For a row with the
-# probability $p$, staying silent costs $9p$ on average, and flagging costs $1 - p$. Flagging is
-# cheaper from $p = 0.1$ on.
+# not. Suppose that a missed tumour costs 9 times as much as a false alarm. Take a row that is
+# malignant with the probability $p$. If we stay silent, we pay 9 with that probability, so $9p$ on
+# average. If we flag it, we pay 1 with the probability $1 - p$. Flagging is cheaper from $p = 0.1$
+# on.
 #
 # The *ROC curve* shows every threshold at once. It plots the recall against the *false positive
 # rate*, which is the fraction of the negative rows that are flagged.
@@ -125,22 +129,22 @@ for name, rate in confusion_rates(y_test, model.predict(X_test)).items():
 # **Predict.** As the threshold falls from 1 to 0, which way does the point on that curve move?
 
 # %%
-probability = model.predict_proba(X_test)[:, 1]
+probability = model.predict_proba(X_test)[:, 1]  # it has a column for each class
 thresholds = np.linspace(0.01, 0.99, 99)
 precision = np.array([y_test[probability >= t].mean() for t in thresholds])
-recall = np.array([np.mean(probability[y_test] >= t) for t in thresholds])
+recall = np.array([np.mean(probability[y_test == 1] >= t) for t in thresholds])
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4.2), num="roc", layout="constrained")
 left.plot(thresholds, precision, color=COLORS[0], label="precision")
 left.plot(thresholds, recall, color=COLORS[1], label="recall")
-left.set(xlabel="threshold", ylabel="fraction", title="Precision against recall")
+left.set(xlabel="threshold", ylabel="fraction", title="Precision and recall by threshold")
 left.legend(loc="lower center")
 
 roc = RocCurveDisplay.from_predictions(y_test, probability, name="the model", ax=right)
 right.plot([0, 1], [0, 1], ":", color="0.4", label="guessing")
 for threshold, marker, color in zip([0.1, 0.5, 0.9], "^os", COLORS[1:], strict=False):
     flagged = probability >= threshold
-    point = flagged[~y_test].mean(), flagged[y_test].mean()
+    point = flagged[y_test == 0].mean(), flagged[y_test == 1].mean()
     right.plot(*point, marker, color=color, markersize=8, label=f"threshold {threshold}")
 right.set(xlabel="false positive rate", ylabel="recall", title="The ROC curve")
 right.legend()

@@ -21,7 +21,8 @@ from sklearn_linear_edu.plotting import plot_cost_surface, plot_history, plot_re
 # line that touches the corner from below, and such a slope is called a *subgradient*. We could
 # simply use the sign in gradient descent.
 #
-# Try that on $J(w) = (w - 0.5)^2 / 2 + |w|$, whose minimum is at 0, as we saw in lesson 9.
+# Try that on $J(w) = (w - 0.5)^2 / 2 + |w|$. By lesson 9's argument its minimum is at 0, because
+# the loss's slope there has the size 0.5, which is less than $\lambda = 1$.
 #
 # **Predict.** From $w = 1$ at the rate 0.3, will the weight reach 0 and stay there?
 
@@ -41,7 +42,7 @@ print(np.round(by_sign, 3))
 # loss alone, which leads to some point $v$. Then we deal with the penalty exactly. We look for a
 # point $u$ that has a small penalty and is still near $v$:
 #
-# $$\min_u \; t \, |u| + \frac{(u - v)^2}{2}, \qquad \text{with } t = a \lambda$$
+# $$\min_u \; t \, |u| + \frac{(u - v)^2}{2}, \qquad \text{with the threshold } t = a \lambda$$
 #
 # This is called the penalty's *proximal step*. It is lesson 9's problem with one weight, so we know
 # the answer: move $v$ towards 0 by $t$, and stop at 0 if you get there. That function is the *soft
@@ -74,15 +75,15 @@ print(np.round(proximal, 4))
 # ## Coordinate descent
 #
 # There is a second approach, which needs no learning rate. Hold all the weights fixed but one, and
-# minimise the cost over that one exactly. Then go on to the next. This is *coordinate descent*, and
-# one pass through all the weights is called a *sweep*.
+# minimise the cost over that one exactly. Then go on to the next. This is *coordinate descent*, or
+# `"cd"`, and one pass through all the weights is called a *sweep*.
 #
-# Let $x_j$ be column $j$ of $X$, and let $r$ be what is left of $y$ after we subtract the other
+# Let $x_j$ be column $j$ of $X$, and let $e$ be what is left of $y$ after we subtract the other
 # features' part of the prediction. The cost as a function of $w_j$ alone is
-# $\lVert r - x_j w_j \rVert^2 / (2N) + \lambda |w_j|$. That is a parabola plus a corner again, and
+# $\lVert e - x_j w_j \rVert^2 / (2N) + \lambda |w_j|$. That is a parabola plus a corner again, and
 # its minimum is another soft threshold:
 #
-# $$w_j \leftarrow \frac{\text{soft}(x_j^\top r / N, \; \lambda)}{x_j^\top x_j / N}$$
+# $$w_j \leftarrow \frac{\text{soft}(x_j^\top e / N, \; \lambda)}{x_j^\top x_j / N}$$
 #
 # A sweep reads each column about once, so it takes about as much arithmetic as one gradient.
 #
@@ -109,10 +110,10 @@ for key, run in zip("ABC", runs.values(), strict=True):
 plot_history(runs, "gap", ax=axes["D"]).set_title("Cost above the minimum")
 
 # %% [markdown]
-# The contours have corners along the axes, where a weight is 0. All three methods end with the
-# second weight at exactly 0. FISTA follows nearly the same path as ISTA, and reaches that axis in
-# fewer steps. Coordinate descent moves along one axis at a time, so it comes down a staircase. It
-# is the first to reach the minimum here, and it is what the package uses for the lasso by default.
+# All three methods end with the second weight at exactly 0. FISTA follows nearly the same path as
+# ISTA, and reaches that axis in fewer steps. Coordinate descent moves along one axis at a time, so
+# it comes down a staircase. It is the first to reach the minimum here, and it is what the package
+# uses for the lasso by default.
 #
 # ## The whole path, exactly
 #

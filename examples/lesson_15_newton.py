@@ -53,9 +53,9 @@ for step in range(1, 6):
 # ## For logistic regression
 #
 # In lesson 11, a row's loss had the second derivative $p (1 - p)$. So the Hessian is that of least
-# squares, except that each row $a_n$ of $A$ counts by that amount:
+# squares, except that each row $A_n$ of $A$, written as a column, counts by that amount:
 #
-# $$H = \frac{1}{N} \sum_n p_n (1 - p_n) \, a_n a_n^\top$$
+# $$H = \frac{1}{N} \sum_n p_n (1 - p_n) \, A_n A_n^\top$$
 #
 # Each step therefore costs as much as lesson 2's closed form, $O(ND^2 + D^3)$. With very many
 # features that is too much. The method *L-BFGS* is a compromise. It estimates the curvature from
@@ -66,10 +66,10 @@ for step in range(1, 6):
 # fair in time, because a Newton step does far more arithmetic than the others.
 
 # %%
-X, y = load_breast_cancer(return_X_y=True)
-X = StandardScaler().fit_transform(X)
+tumours, is_benign = load_breast_cancer(return_X_y=True)
+tumours = StandardScaler().fit_transform(tumours)
 model = LogisticRegression(max_iter=40, tol=None)
-runs = compare(model, X, y, optimizer=["gd", "lbfgs", "newton"], tune="learning_rate")
+runs = compare(model, tumours, is_benign, optimizer=["gd", "lbfgs", "newton"], tune="learning_rate")
 
 figure, ax = plt.subplots(figsize=(6.4, 4.8), num="newton", layout="constrained")
 plot_history(runs, "gap", ax=ax).set_title("Logistic regression with 31 weights")
@@ -98,7 +98,8 @@ plot_history(runs, "gap", ax=ax).set_title("Logistic regression with 31 weights"
 #
 # $$J(w) - J^* \le \frac{\lVert g \rVert^2}{2 \lambda}$$
 #
-# The right side needs only numbers that we have. A bound of this kind is called a *duality gap*.
+# The right side needs only numbers that we have. In the literature, an upper bound on the cost gap
+# that is found in this way is called a *duality gap*.
 #
 # **Predict.** We run gradient descent on a ridge regression with a ravine. Will the last step's
 # fall in the cost be above or below the true gap? And the bound?
@@ -128,12 +129,13 @@ ax.legend()
 # stop us far too early. The bound is always above the true gap, so it is safe.
 #
 # The package has such a bound for every convex loss and penalty. That is what `tol` means: a fit
-# stops once it has shown that the gap is at most `tol` times $J^*$. It reports the fraction that it
-# reached as `gap_`, and it warns if it could not get there.
+# stops once it has shown that the gap is at most `tol` times $J^*$. It warns if it could not get
+# there. `gap_` holds the bound that it reached, divided by $J^*$. Here is a default fit of the
+# tumours.
 
 # %%
-fitted = LogisticRegression().fit(X, y > 0)
-print(fitted.optimizer_, fitted.n_iter_, fitted.converged_, f"{fitted.gap_:.0e}")
+fitted = LogisticRegression().fit(tumours, is_benign)
+print(f"Optimizer: {fitted.optimizer_}. Converged: {fitted.converged_}. gap_: {fitted.gap_:.0e}.")
 
 # %% [markdown]
 # ## What to remember
@@ -158,8 +160,8 @@ check(newton_step)
 
 
 # %%
-def ridge_gap_bound(X, y, w, alpha):
-    """The lesson's bound on J(w) - J*, for J = |X w - y|^2 / (2 N) + alpha |w|^2 / 2."""
+def ridge_gap_bound(X, y, w, strength):
+    """The lesson's bound on J(w) - J*, for J = |X w - y|^2 / (2 N) + strength |w|^2 / 2."""
     ...
 
 

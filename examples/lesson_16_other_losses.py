@@ -84,12 +84,22 @@ figure.legend(loc="outside lower center", ncols=3)
 # $-z$ for a row of class 0, so it is positive when the row is on its correct side. The log loss is
 # $\log(1 + e^{-m})$, which never quite reaches 0. The *hinge loss* is $\max(0, 1 - m)$, and the
 # *squared hinge* is its square. They are exactly 0 for a row that is correct by a margin of 1.
-#
+
+# %%
+figure, ax = plt.subplots(figsize=(6, 3.8), num="margins", layout="constrained")
+m = np.linspace(-2, 3, 101)[:, None]
+for loss, color in zip([Logistic(), Hinge(), SquaredHinge()], COLORS, strict=False):
+    ax.plot(m, loss.value(m, np.ones_like(m)), color=color, label=type(loss).__name__)
+ax.set(xlabel="margin m", ylabel="loss", ylim=(-0.1, 3.5))
+ax.legend()
+
+# %% [markdown]
 # With an L2 penalty, the hinge loss gives the *support vector machine*. Only the rows near the
 # boundary or on its wrong side affect its fit, and it gives no probabilities.
 #
-# **Predict.** We drop every row whose margin is above 1.1, and fit again. `alpha_scale="sum"` keeps
-# the penalty as strong against each remaining row as it was. How far will the boundary move?
+# **Predict.** We drop every row whose margin is above 1.1, and fit again. How far will the boundary
+# move? (`alpha_scale="sum"` weighs the penalty against the sum of the losses and not their mean, so
+# that the number of rows plays no part.)
 
 # %%
 points = rng.normal(size=(200, 2))
@@ -100,15 +110,9 @@ near = np.where(labels, 1, -1) * svm.decision_function(points) <= 1.1  # that me
 on_near = svm.fit(points[near], labels[near]).coef_[0]
 print(f"All 200 rows: {on_all.round(3)}. Only {near.sum()} rows: {on_near.round(3)}.")
 
-figure, ax = plt.subplots(figsize=(6, 3.8), num="margins", layout="constrained")
-m = np.linspace(-2, 3, 101)[:, None]
-for loss, color in zip([Logistic(), Hinge(), SquaredHinge()], COLORS, strict=False):
-    ax.plot(m, loss.value(m, np.ones_like(m)), color=color, label=type(loss).__name__)
-ax.set(xlabel="margin m", ylabel="loss", ylim=(-0.1, 3.5))
-ax.legend()
-
 # %% [markdown]
-# It does not move at all, although most of the rows are gone.
+# The boundary does not move at all, although most of the rows are gone. Their loss and their
+# derivative were 0.
 #
 # ## A loss of your own
 #
@@ -135,17 +139,18 @@ own = GeneralizedRegressor(loss=SoftAbsolute(), penalty=None).fit(X, y)
 print(f"The slope is {own.coef_[0]:.2f}.")
 try:
     GeneralizedRegressor(loss=WithAMistake()).fit(X, y)
-except ValueError as error:
-    print(message := str(error))
+except ValueError as error:  # catch the error, so that the lesson can go on
+    message = str(error)
+    print(message)
 
 # %% [markdown]
 # ## Other penalties
 #
 # Some features belong together, such as the basis functions of one input. The *group lasso* keeps
-# or drops each group as a whole. It penalises the length of each group's vector of weights $w_g$,
-# times the square root of the group's size $n_g$:
+# or drops each group as a whole. It penalises the length of each group's vector of weights $w_G$,
+# times the square root of the group's size $n_G$:
 #
-# $$\lambda \sum_g \sqrt{n_g} \, \lVert w_g \rVert$$
+# $$\lambda \sum_G \sqrt{n_G} \, \lVert w_G \rVert$$
 #
 # A length has a corner only where the whole vector is 0, so that is where the zeros appear.
 
@@ -160,10 +165,11 @@ for name, penalty in {"lasso": "l1", "groups": GroupLasso([0, 0, 0, 1, 1, 1])}.i
 # The lasso drops the weak second feature, and the group lasso keeps it for the sake of its group.
 # Both drop the last three.
 #
-# A penalty of your own also needs two methods. One is its value. The other, `prox`, is lesson 14's
-# proximal step: the $u$ that minimises $\text{step} \cdot \text{value}(u) + (u - w)^2 / 2$. The
-# penalty below is $|w|$ up to a size of 1, and $(w^2 + 1) / 2$ beyond. So its proximal step is the
-# soft threshold for small weights, and ridge's division for large ones.
+# A penalty of your own also needs two methods. One is its `value`, with a number for each weight.
+# The other, `prox`, is lesson 14's proximal step: the $u$ that minimises
+# $\text{step} \cdot \text{value}(u) + (u - w)^2 / 2$. The penalty below is $|w|$ up to a size of 1,
+# and $(w^2 + 1) / 2$ beyond. So its proximal step is the soft threshold for small weights, and
+# ridge's division for large ones.
 
 
 # %%

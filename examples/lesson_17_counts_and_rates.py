@@ -60,8 +60,9 @@ plot_fit(line, X, y, ax=axes[0]).set_title("Least squares")
 # ## Rates and offsets
 #
 # One group of drivers made 2 claims in 10 years of driving, and another made 12 claims in 20 years.
-# To compare them we need *rates*: 0.2 and 0.6 claims a year. The time at risk is called the
-# *exposure*, and the expected count is the rate times the exposure:
+# To compare them we need *rates*, which have nothing to do with learning rates: 0.2 and 0.6 claims
+# a year. The time at risk is called the *exposure*, and the expected count is the rate times the
+# exposure:
 #
 # $$\mu = \text{exposure} \cdot e^{w x + b} = e^{w x + b + \log \text{exposure}}$$
 #
@@ -87,15 +88,17 @@ print("The package:", np.exp([two_groups.coef_[0], two_groups.intercept_]).round
 # %% [markdown]
 # ## How sure are we?
 #
-# Fourteen claims are not many, and another sample would give another weight. The standard deviation
-# of a weight over all such samples is called its *standard error*. It is the square root of lesson
-# 8's variance, for a weight in place of a prediction.
+# Fourteen claims are not many, and another *sample*, meaning another data set from the same source,
+# would give another weight. The standard deviation of a weight over all such samples is called its
+# *standard error*. It is the square root of lesson 8's variance, for a weight in place of a
+# prediction.
 #
 # We can estimate it from one sample. In lesson 10, the posterior was narrow where the cost was
 # steep. In the same way, the variances of the weights are about the diagonal entries of
-# $(N H)^{-1}$, where $H$ is the Hessian at the minimum. The interval of 1.96 standard errors to
-# each side of a weight is its *95% confidence interval*: in 95% of all samples, such an interval
-# contains the true weight.
+# $(N H)^{-1}$, where $H$ is the Hessian at the minimum. A bell curve has 95% of its area within
+# 1.96 standard deviations of its centre. So the interval of 1.96 standard errors to each side of a
+# weight is its *95% confidence interval*: in 95% of all samples, such an interval contains the true
+# weight.
 #
 # `summary` prints these. Its *p-value* is the chance of a weight at least this far from 0, if the
 # true one were 0. Here are 500 drivers. The first feature has the true weight 0.5, and the second
@@ -111,12 +114,17 @@ report = summary(model.fit(X, y), X, y)
 print(report)
 
 # %% [markdown]
-# The first interval contains 0.5, and the second contains 0. Of the measures under the table, the
-# *deviance* is twice the summed loss, beyond that of a model which predicts every count exactly. It
-# plays the part that the sum of squared residuals has in least squares.
+# Read the row `x0`. The weight is 0.467 and its standard error 0.028, so the interval
+# $0.467 \pm 1.96 \cdot 0.028$ runs from 0.41 to 0.52, which contains the truth. The column `z` is
+# the weight divided by its standard error, not our score. The interval of `x1` contains 0, and its
+# p-value is large, so the data gives no sign of an effect.
+#
+# The lines under the table serve to compare models, and you can skip all but one. The *deviance* is
+# twice the summed loss, beyond that of a model which predicts every count exactly. It plays the
+# part that the sum of squared residuals has in least squares.
 #
 # Since the data is simulated, we can test the standard error. We draw the counts 200 times, and fit
-# each sample.
+# each sample. The report lists the intercept first, so our weight is its entry 1.
 
 # %%
 weights = [model.fit(X, rng.poisson(expected)).coef_[0] for _ in range(200)]
@@ -145,13 +153,17 @@ print(caught[0].message)
 
 wider = GeneralizedRegressor(loss="negative_binomial", penalty=None, offset=2).fit(X, y)
 right = summary(wider, X, y)
-spread = np.std([model.fit(X, overdispersed()).coef_[0] for _ in range(200)])
-print(f"\nThe Poisson weight varies by {spread:.3f}, but its report says {wrong.std_error[1]:.3f}.")
-print(f"The negative binomial says {right.std_error[1]:.3f}, with theta = {wider.loss_.theta:.1f}.")
+print(f"\nThe negative binomial finds theta = {wider.loss_.theta:.1f}.")
+
+samples, spreads = [overdispersed() for _ in range(100)], []
+for name, fit, found in [("Poisson", model, wrong), ("Negative binomial", wider, right)]:
+    spreads.append(np.std([fit.fit(X, sample).coef_[0] for sample in samples]))
+    print(f"{name}: it varies by {spreads[-1]:.3f}, and the report says {found.std_error[1]:.3f}.")
 
 # %% [markdown]
-# They are too small, by about half, so the Poisson model is far too sure of itself. The package
-# warns of that.
+# They are too small, so the Poisson model is far too sure of itself. The package warns of that,
+# with a rough estimate of the factor and two remedies that are beyond this course. The negative
+# binomial's standard error is about right.
 #
 # Two more losses complete the family. All four use $\mu = e^z$, and differ in the variance that
 # they expect.

@@ -67,7 +67,8 @@ print(f"The correlation of s1 and s2 is {np.corrcoef(X[:, 4], X[:, 5])[0, 1]:.2f
 # An error means nothing until we know what is easy to reach. The simplest model ignores the
 # features, and always predicts the mean. We compare it with least squares, and with least squares
 # on all squares and products of the features too, which makes 65 columns. All are judged on the
-# same five folds (lesson 7).
+# same five folds (lesson 7), for which `cross_val_score` returns the five scores. `**judged_by`
+# passes a dict's entries as named arguments.
 #
 # **Predict.** Will the 65 columns beat the 10?
 
@@ -86,8 +87,11 @@ simple = {
     "least squares": LinearRegression(),
     "least squares, 65 columns": with_products(LinearRegression()),
 }
-errors = {name: -cross_val_score(model, X, y, **judged_by).mean() for name, model in simple.items()}
-print(*(f"{name:>26}: {error:.1f}" for name, error in errors.items()), sep="\n")
+errors = {}
+for name, model in simple.items():
+    by_fold = -cross_val_score(model, X, y, **judged_by)
+    errors[name] = by_fold.mean()
+    print(f"{name:>26}: {errors[name]:.1f}, from the folds {by_fold.round(1)}")
 
 # %% [markdown]
 # Least squares removes over a quarter of the baseline's error. The 65 columns do worse than the 10,
@@ -111,21 +115,23 @@ for name, model in penalized.items():
     print(f"{name:>26}: {errors[name]:.1f}")
 
 # %% [markdown]
-# The penalty rescues the model with 65 columns. But all three are within 2 of plain least squares,
-# which is less than the folds differ among themselves. So the data does not show that any of them
-# predicts better.
+# The penalty rescues the model with 65 columns. But all three are within 0.5 of plain least
+# squares, which is less than the folds differ among themselves. So the data does not show that any
+# of them predicts better.
 #
 # ## 5. Choose the simplest model that is good enough
 #
 # Each measurement takes a nurse's time, so among equally good models we prefer the one with the
 # fewest. The *one-standard-error rule* takes the strongest penalty whose score is within one
-# standard error of the best.
+# standard error of the best. `refit` tells the search to choose by that rule, and `best_estimator_`
+# is the chosen pipeline, fitted on all the training rows. In the figure, the grey curve counts the
+# weights that are not 0, and the dotted line marks the choice.
 
 # %%
 search = PathSearchCV(penalized["lasso"], refit=one_standard_error, **judged_by).fit(X, y)
 chosen = search.best_estimator_
 kept = [name for name, weight in zip(names, chosen[-1].coef_, strict=True) if weight != 0]
-print("The chosen model uses", kept)
+print(search.best_params_, "uses", kept)
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(12, 5.4), num="choice", layout="constrained")
 plot_validation_curve(search, ax=left).set_title("The lasso, on five folds")
@@ -167,9 +173,9 @@ plot_fit(chosen, X_test, y_test, ax=ax).set_title("The test set")
 # ## 7. Report
 #
 # A fair report says what the model can do, and what it cannot. Ours uses about half of the ten
-# measurements. It explains less than half of the variation between patients, and a typical
-# prediction is off by over 50, on a scale that runs from 25 to 346. That is enough to tell groups
-# of high and low risk apart, and not enough to forecast one patient's year.
+# measurements. It explains less than half of the variation between patients, and its RMSE is 55, on
+# a scale that runs from 25 to 346. That is enough to tell groups of high and low risk apart, and
+# not enough to forecast one patient's year.
 #
 # ## On your own
 #
@@ -188,8 +194,8 @@ plot_fit(chosen, X_test, y_test, ax=ax).set_title("The test set")
 def tuned_ridge(X, y, X_test, y_test, alphas):
     """Tune a standardised ridge regression over these alphas. Return (best alpha, test RMSE).
 
-    Search with cv=5 and scoring="neg_mean_squared_error". In the pipeline, the setting's name is
-    "ridge__alpha".
+    Use PathSearchCV with the grid {"ridge__alpha": alphas}, cv=5 and
+    scoring="neg_mean_squared_error".
     """
     ...
 

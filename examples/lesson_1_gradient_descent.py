@@ -3,6 +3,9 @@
 #
 # **The question.** We have some points that lie roughly along a line. How can a computer find that
 # line, if all it can do is try a line and improve it a little?
+#
+# Run each cell as you come to it. You need not follow the lines that only draw a figure or print a
+# message.
 
 # %%
 import warnings
@@ -97,7 +100,7 @@ for step in [1, 2]:
 # each feature. `x[:, None]` turns a vector into such a column. The *optimizer* is the algorithm
 # that lowers the cost, and `"gd"` stands for gradient descent. `trace` prints every number in its
 # first steps, which it calls updates, so you can use it to check any calculation by hand. It names
-# our one feature `x0`.
+# our one feature `x0`, and lists the rows that each step reads, counting from 0.
 
 # %%
 by_hand = LinearRegression(optimizer="gd", learning_rate=0.1)
@@ -105,10 +108,13 @@ updates = trace(by_hand, x_small[:, None], y_small, n_updates=2)
 print(updates)
 
 # %% [markdown]
-# Now we take 40 points, scattered at random around the line $y = 2x + 3$. `max_iter` is the number
-# of steps. Normally a fit stops by itself once it is near the minimum, and `tol=None` turns that
-# off, so that it takes exactly the steps that we ask for. After `fit`, the weight is in `coef_` and
-# the intercept in `intercept_`.
+# Now we take 40 points around the line $y = 2x + 3$. `rng.uniform` draws their $x$ evenly between
+# $-1$ and 3, and `rng.normal` adds random errors of the typical size 1, which are called *noise*.
+#
+# In the model, `max_iter` is the number of *epochs*. An epoch is one pass over all the rows, which
+# for gradient descent is one step. Normally a fit stops by itself once it is near the minimum, and
+# `tol=None` turns that off, so that it takes exactly the steps that we ask for. After `fit`, the
+# weight is in `coef_` and the intercept in `intercept_`, and `predict(X)` gives the predictions.
 
 # %%
 rng = np.random.default_rng(0)
@@ -134,8 +140,7 @@ print(f"w = {model.coef_[0]:.2f}, b = {model.intercept_:.2f}")
 # with contour lines. `compare` fits one model for each setting in a list, and `keep_path` makes
 # each remember where it has been.
 #
-# The right panel shows the *cost gap* $J - J^*$, where $J^*$ is the lowest possible cost. Its axis
-# counts *epochs*. An epoch is one pass over all the rows, which here is one step.
+# The right panel shows the *cost gap* $J - J^*$, where $J^*$ is the lowest possible cost.
 #
 # **Predict.** We try the rates 0.02, 0.2, 0.5 and 0.65, for 40 steps each. Which will end nearest
 # to the minimum?
@@ -154,7 +159,8 @@ plot_history(runs, "gap", ax=right).set_title("Cost above the minimum")
 # - At 0.02 the steps are safe and slow.
 # - At 0.5 they overshoot and zigzag across the valley, and yet they end nearest to the minimum.
 # - At 0.65 the run diverges. The package warns of that, and names a rate that would be stable.
-#   Lesson 3 shows where that number comes from.
+#   Lesson 3 shows where that number comes from, and how the default `learning_rate="auto"` avoids
+#   it.
 # - The right axis is logarithmic, and the curve for 0.2 soon becomes straight on it. So each step
 #   removes the same fraction of the gap, just as it did for $w^2$.
 #

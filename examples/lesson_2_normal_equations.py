@@ -100,7 +100,8 @@ for name, w in answers.items():
 # One reason is that most costs have no such formula, as we will see from lesson 9 on. The other is
 # time. A gradient takes two products of a matrix with a vector, which is about $2ND$
 # multiplications. Forming $A^\top A$ takes about $ND^2$, and solving the system about $D^3 / 3$
-# more. In the usual notation, a step is $O(ND)$ and the closed form is $O(ND^2 + D^3)$.
+# more. In the usual notation, a step is $O(ND)$ and the closed form is $O(ND^2 + D^3)$, where $O$
+# means that the time grows in proportion to what follows.
 #
 # **Predict.** With 100,000 rows, how many gradient steps take as long as the closed form, if there
 # are 10 features? And if there are 100,000, as with the words of a language?
@@ -112,8 +113,9 @@ for D in [10, 1000, 100_000]:
     print(f"{D:>7,} features: the closed form takes as long as {as_many_steps[D]:,.0f} steps")
 
 # %% [markdown]
-# With 10 features the closed form is the better buy, at the price of 5 steps. With 100,000 it takes
-# as long as about 67,000 steps, and $A^\top A$ alone would fill 80 GB of memory.
+# With 10 features the closed form is the better choice, since it takes only as long as 5 steps.
+# With 100,000 it takes as long as about 67,000 steps, and $A^\top A$ alone would fill 80 GB of
+# memory.
 #
 # ## Convexity
 #
@@ -123,8 +125,9 @@ for D in [10, 1000, 100_000]:
 # saying that this is never negative. A convex function is shaped like a bowl, so wherever its
 # gradient is 0, it is at its lowest value.
 #
-# The cost of least squares is convex. Walk from any $w$ in any direction $v$, and differentiate
-# twice with respect to the distance $t$:
+# The cost of least squares is convex. Walk from any $w$ in any direction $v$. After the distance
+# $t$, the cost is $\lVert (A w - y) + t A v \rVert^2 / (2N)$, which is a parabola in $t$. Its
+# second derivative is
 #
 # $$\frac{d^2}{dt^2} J(w + t v) = \frac{1}{N} \lVert A v \rVert^2 \ge 0$$
 #
@@ -160,8 +163,8 @@ for ax, (title, (J, slope)) in zip(axes, functions.items(), strict=True):
 # One thing can still go wrong. If $A v = 0$ for some direction $v$, the bowl has a flat floor along
 # $v$. That happens if one feature is a copy or a combination of others, and such features are
 # called *collinear*. Many sets of weights then share the lowest cost, and $A^\top A$ has no
-# inverse. The package returns the smallest of them, so two copies of a feature get half of its
-# weight each:
+# inverse. The package returns the one with the least length $\lVert w \rVert$, so two copies of a
+# feature get half of its weight each:
 
 # %%
 with_copy = LinearRegression().fit(X[:, [0, 0, 1, 2]], y)
@@ -210,7 +213,7 @@ check(numerical_gradient)
 
 # %%
 def predicted_change(X, y, j, change):
-    """Fit a linear regression. How much does its prediction rise if feature j rises by change?"""
+    """Fit a linear regression. How much does its prediction rise if X[:, j] rises by change?"""
     ...
 
 

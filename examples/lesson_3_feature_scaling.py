@@ -41,15 +41,16 @@ from sklearn_linear_edu.plotting import plot_cost_surface
 # ## Any least-squares cost
 #
 # A real ravine need not run along an axis. In lesson 2 we saw that the second derivative along a
-# direction $v$ is $v^\top H v$, with
+# direction $v$ is $\lVert A v \rVert^2 / N$. That equals $v^\top H v$, with
 #
 # $$H = \frac{1}{N} A^\top A$$
 #
-# This matrix of second derivatives is called the *Hessian*. If $w^*$ is the minimum, the gradient
-# is $H (w - w^*)$, so each step multiplies the error $w - w^*$ by $I - a H$. The Hessian is
-# symmetric, so it has perpendicular eigenvectors. Along an eigenvector with the eigenvalue $c$, the
-# error is multiplied by $1 - a c$, just as before. So the eigenvalues are the curvatures. If $L$ is
-# the largest of them, gradient descent is stable for $a < 2 / L$.
+# This matrix of second derivatives is called the *Hessian*. If $w^*$ is the minimum, the normal
+# equations say that $A^\top y = A^\top A w^*$. So the gradient is $H (w - w^*)$, and each step
+# multiplies the error $w - w^*$ by $I - a H$. The Hessian is symmetric, so it has perpendicular
+# eigenvectors. Along an eigenvector with the eigenvalue $c$, the error is multiplied by $1 - a c$,
+# just as before. So the eigenvalues are the curvatures. If $L$ is the largest of them, gradient
+# descent is stable for $a < 2 / L$.
 #
 # Here is a small data set: hours of study, between 0 and 10, and the mark in an exam.
 
@@ -156,7 +157,10 @@ check(standardize)
 
 # %%
 def best_rate(A):
-    """The rate at which the largest of the factors |1 - rate * curvature| is smallest."""
+    """The rate at which the largest of the factors |1 - rate * curvature| is smallest.
+
+    A already has its column of ones.
+    """
     ...
 
 

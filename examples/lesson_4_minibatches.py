@@ -49,8 +49,9 @@ print(updates)
 # ## What small batches gain
 #
 # Here are 4,000 rows of ten correlated features, so the cost is a ravine. We race three batch
-# sizes. To make that fair, each gets the same five epochs and its own best learning rate.
-# `random_state` fixes the shuffling, so that you get the same figure.
+# sizes. To make that fair, each gets the same five epochs and its own best learning rate. Remember
+# that `max_iter` counts epochs, not steps. `random_state` fixes the shuffling, so that you get the
+# same figure.
 #
 # **Predict.** After five epochs, which is ahead: 5 exact steps, or 2,000 rough ones?
 
@@ -104,6 +105,7 @@ plot_history(floors, "gap", ax=ax).set_title("Constant rates")
 # `"robbins_monro"` is $a / t^{0.51}$. In each, $a$ is `learning_rate`.
 #
 # **Predict.** The conditions hold for $a / t$ whatever $a$ is. Does the choice of $a$ matter, then?
+# (`set_params` changes the settings of a model that we already have.)
 
 # %%
 model.set_params(batch_size=10, max_iter=100)

@@ -53,7 +53,7 @@ for name, gradients in {"steady": [1, 1] * 50, "alternating": [1, -1] * 50}.item
 # %% [markdown]
 # So the zigzag is damped 19 times, and the steady part not at all. That lets us use a rate up to 19
 # times as large before the zigzag grows, and it is this larger rate that makes momentum fast along
-# the floor. With $L$ the largest curvature, the limit of lesson 3 becomes
+# the floor. With $L$ the largest curvature, lesson 3's limit for a stable run becomes
 #
 # $$a < \frac{2}{L} \cdot \frac{1 + \beta}{1 - \beta}$$
 #
@@ -62,9 +62,10 @@ for name, gradients in {"steady": [1, 1] * 50, "alternating": [1, -1] * 50}.item
 # this rule batches of 32.
 
 # %%
-rule = LinearRegression(optimizer="momentum", learning_rate=0.5, batch_size=None)
-updates = trace(rule, [[1], [3]], [2, 4], n_updates=2)
+by_hand = LinearRegression(optimizer="momentum", learning_rate=0.5, batch_size=None)
+updates = trace(by_hand, [[1], [3]], [2, 4], n_updates=2)
 print(updates)
+print("The last M:", updates[-1].state["M"])  # a trace is also a list, with a record for each step
 
 # %% [markdown]
 # Some books, and the library PyTorch, leave out the factor $1 - \beta$. Their steps are the same as
@@ -74,15 +75,16 @@ print(updates)
 #
 # An average lags behind. It still points forwards when the weights have passed the minimum, so they
 # swing to and fro like a ball in a bowl. *Nesterov's momentum* keeps the same $M$, but gives the
-# newest gradient a second say in the step, so it brakes sooner:
+# newest gradient a second say in the step, so it brakes sooner. The price is a lower limit on its
+# rate.
 #
 # $$w \leftarrow w - a \, (\beta M + (1 - \beta) \, g)$$
 #
 # ## A race
 #
 # We make a ravine on purpose, from a feature that is not standardised. All three rules get the same
-# start, all rows in each step, 100 steps, and the rate that is best for each. Both kinds of
-# momentum have $\beta = 0.9$.
+# start, which `coef_init` sets to $w = -1$. They also get all rows in each step, 100 steps, and the
+# rate that is best for each. Both kinds of momentum have $\beta = 0.9$.
 #
 # **Predict.** Which rule will have the highest rate? Which will end lowest?
 
@@ -104,9 +106,9 @@ plot_history(runs, "gap", ax=axes["D"]).set_title("100 steps on all rows, each a
 
 # %% [markdown]
 # Gradient descent is held to a small rate by the steep walls, and is still short of the minimum.
-# Momentum has the highest rate, over ten times as large, and ends with a gap over ten times
-# smaller. But its cost does not fall at every step, because it swings past the minimum. Nesterov's
-# form swings less, and ends lowest.
+# Momentum has the highest rate, over ten times as large in our convention, and ends with a gap over
+# ten times smaller. But its cost does not fall at every step, because it swings past the minimum.
+# Nesterov's form swings less, and ends lowest.
 #
 # The animation shows the same race, beside the line that each point stands for.
 

@@ -68,9 +68,10 @@ print(updates[:2])
 
 # %% [markdown]
 # Both move by 0.1, although one gradient is over twice the other. The gradient's size cancels. So
-# for these rules the learning rate is a distance: about the most that a weight moves in one step.
+# for these rules the learning rate is a distance. Adam and Adagrad move a weight by about that much
+# at most. RMSprop has no bias correction, and can move it about three times as far.
 #
-# A trace is also a list of records, from which we can draw the states over time.
+# From the trace's records we can draw the states over time.
 
 # %%
 t = np.array([update.t for update in updates])
@@ -90,10 +91,10 @@ ax.legend()
 # $\hat M$ follows the gradient with a delay. $\hat S$ has a far longer memory, so it stays large
 # after the gradient has shrunk, and the steps then become small.
 #
-# ## Two races
+# ## A race
 #
-# The first race is in lesson 5's ravine, which runs along an axis. Each rule gets the same start,
-# all rows in each step, 100 steps, its usual constants, and its own best rate.
+# This race is in lesson 5's ravine, which runs along an axis. Each rule gets the same start, all
+# rows in each step, 100 steps, its usual constants, and its own best rate.
 
 # %%
 rng = np.random.default_rng(0)
@@ -115,15 +116,21 @@ plot_history(runs, "gap", ax=right).set_title("100 steps on all rows, each at it
 # RMSprop's curve has a spike near the end. As its gradients shrink, so does $S$, so its steps stay
 # long and it jumps away from the minimum again.
 #
-# **Predict.** In the second race, two standardised features are strongly correlated, so the ravine
-# runs diagonally. Will a rate for each weight still help?
-#
 # ## A rule of your own
 #
-# Before we run it, we add a rule to the race. A rule is a small Python class. `state` names its
-# states, and `step` returns a direction, a scale and the new states. The package then subtracts
-# `learning_rate * scale * direction` from the weights. Ours keeps only the sign of momentum's
-# average, so that every weight moves by exactly the rate.
+# To write a rule, you write a Python *class*, which is a bundle of values and functions.
+# `class SignMomentum(UpdateRule)` starts from everything that the package's `UpdateRule` can do,
+# and we add two things.
+#
+# - `state` names the rule's states, in a tuple. A tuple of one item is written with a comma, as in
+#   `("M",)`.
+# - `step` gets the gradient, a tuple of the states, and the step's number. Its first argument,
+#   `self`, is the rule itself, and you can ignore it. It returns a direction, a scale, and a tuple
+#   of the new states.
+#
+# The package then subtracts `learning_rate * scale * direction` from the weights. For Adam, the
+# direction is $\hat M$ and the scale is $1 / (\sqrt{\hat S} + \epsilon)$. Our rule keeps only the
+# sign of momentum's average, so that every weight moves by exactly the rate.
 
 
 # %%
@@ -136,6 +143,11 @@ class SignMomentum(UpdateRule):
         return np.sign(M), 1.0, (M,)
 
 
+# %% [markdown]
+# **Predict.** We enter it in a second race. This time two standardised features are strongly
+# correlated, so the ravine runs diagonally. Will a rate for each weight still help?
+
+# %%
 X_tilted = rng.multivariate_normal([0, 0], [[1, 0.98], [0.98, 1]], 200)
 X_tilted = (X_tilted - X_tilted.mean(axis=0)) / X_tilted.std(axis=0)
 y_tilted = X_tilted @ [3, -2] + rng.normal(0, 0.5, 200)
@@ -153,8 +165,9 @@ plot_history(tilted, "gap", ax=right).set_title("100 steps on all rows, each at 
 # %% [markdown]
 # Now Adagrad gains nothing over gradient descent. Both weights have equally large gradients, so
 # they get the same rate, and the ravine stays as it was. The two rules that average the gradient
-# and keep its size, Nesterov's and Adam, do best. Our own rule's steps never shrink, so it cannot
-# settle, and would need a schedule.
+# and keep its size, Nesterov's and Adam, do best. Our own rule's steps never shrink, so it keeps
+# hopping, and would need a schedule. Its last point is low only because the search chose a rate
+# that ends on a lucky hop.
 #
 # ## What to remember
 #

@@ -40,7 +40,7 @@ features = np.exp(-((1.0 - np.array([0, 1, 2])) ** 2) / 1.0**2)
 print(features.round(2))
 
 # %% [markdown]
-# Our data is 20 points from a sine wave, plus random *noise* with a standard deviation of 0.3.
+# Our data is 20 points from a sine wave, plus noise with a standard deviation of 0.3.
 # `GaussianBasis` spreads its centres evenly over the data. We keep the width at 0.15 throughout,
 # and vary only the number of functions.
 
@@ -131,9 +131,9 @@ ax.legend(loc="upper center")
 # If every row is its own fold, that is called *leave-one-out*.
 #
 # scikit-learn's `GridSearchCV` does this for each value in a list, and then fits the best one on
-# all the rows. It names a setting in a pipeline by the part and the setting, joined by two
-# underscores. It also looks for the highest *score*, so it works with minus the error. We give it
-# 60 rows, and five folds.
+# all the rows. It names a setting in a pipeline by the part's class in lower case, two underscores,
+# and the setting. Afterwards `best_params_` holds the winner. It also looks for the highest
+# *score*, so it works with minus the error. We give it 60 rows, and five folds.
 
 # %%
 X_more = rng.uniform(0, 1, (60, 1))
@@ -144,15 +144,17 @@ search = GridSearchCV(
     scoring="neg_mean_squared_error",
     return_train_score=True,
 ).fit(X_more, noisy_sine(X_more))
+print(search.best_params_)
 
 figure, ax = plt.subplots(figsize=(7, 5.2), num="cross_validation", layout="constrained")
-plot_validation_curve(search, ax=ax).set_title("Five folds of 60 rows: higher is better")
+plot_validation_curve(search, ax=ax).set_title("60 rows in five folds: higher is better")
 
 # %% [markdown]
 # The band shows how uncertain each mean is. It reaches one *standard error* to each side, which is
-# the standard deviation of the five scores divided by $\sqrt 5$. Several values lie within the band
-# of the best one, so the data cannot tell them apart, and it is sensible to prefer the simplest of
-# them.
+# the standard deviation of the five scores divided by $\sqrt 5$. We divide because errors partly
+# cancel in a mean: a mean of $k$ random numbers varies $\sqrt k$ times less than one of them.
+# Several values lie within the band of the best one, so the data cannot tell them apart, and it is
+# sensible to prefer the simplest of them.
 #
 # One warning remains. We chose the winner because its validation error was low, so that error is a
 # little too optimistic. For an honest final figure, keep a third set of rows, the *test set*, and

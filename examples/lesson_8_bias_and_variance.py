@@ -27,8 +27,8 @@ from sklearn_linear_edu.plotting import COLORS, plot_bias_variance
 # for the mean prediction.
 #
 # - The *bias* is $\bar z - f$. It says how far the mean prediction is from the truth.
-# - The *variance* is $\mathrm{E}[(z - \bar z)^2]$. It says how much the prediction changes with the
-#   training set.
+# - The *variance* is $\mathrm{E}[(z - \bar z)^2]$. This is lesson 3's formula, applied to the
+#   predictions. It says how much they change with the training set.
 #
 # Now write the error as $z - f = (z - \bar z) + (\bar z - f)$, square it, and take the average. The
 # mixed term $2 (z - \bar z)(\bar z - f)$ averages to 0, because $z - \bar z$ does. What remains is
@@ -36,7 +36,8 @@ from sklearn_linear_edu.plotting import COLORS, plot_bias_variance
 # $$\mathrm{E}[(z - f)^2] = \text{bias}^2 + \text{variance}$$
 #
 # A new target $y$ is $f$ plus fresh noise, which has the mean 0 and some variance $\sigma^2$. That
-# noise has nothing to do with the fit, so by the same argument its variance is simply added:
+# noise has nothing to do with the fit, so it is as often positive as negative whatever the fit's
+# error is, and their product averages to 0 too. The noise's variance is therefore simply added:
 #
 # $$\mathrm{E}[(z - y)^2] = \text{bias}^2 + \text{variance} + \sigma^2$$
 #
@@ -144,8 +145,8 @@ for n in [3, 12]:
 #
 # It may seem that a good method should have no bias at all. But suppose that $z$ has no bias and a
 # large variance, and that we predict $0.9 z$ in its place. That adds a squared bias of $0.01 f^2$,
-# and removes 19% of the variance. If the variance is large, we gain. Shrinking a fit towards 0 on
-# purpose is the subject of the next lesson.
+# and multiplies the variance by $0.9^2 = 0.81$, which removes 19% of it. If the variance is large,
+# we gain. Shrinking a fit towards 0 on purpose is the subject of the next lesson.
 #
 # ## What to remember
 #

@@ -101,14 +101,15 @@ for strength in [0.5, 1, 3]:
 # %% [markdown]
 # With two weights there is a picture. Think of the penalty as a budget. Ridge may use any weights
 # inside a circle, and the lasso any inside a diamond. Each takes the point of least loss within its
-# budget, where a contour of the loss just touches the shape. A larger $\lambda$ is a smaller
-# budget. The diamond's corners stick out, so the best point is often a corner, where a weight is
-# exactly 0.
+# budget, where a contour of the loss just touches the shape. The penalised fit is such a point,
+# because any weights with no more penalty and less loss would have had a lower cost. A larger
+# $\lambda$ is a smaller budget. The diamond's corners stick out, so the best point is often a
+# corner, where a weight is exactly 0.
 
 # %%
 X = rng.multivariate_normal([0, 0], [[1, 0.4], [0.4, 1]], 100)
 y = X @ [2.0, 0.6] + rng.normal(0, 0.5, 100)
-ridge, lasso = Ridge(alpha=130).fit(X, y), Lasso(alpha=1.3).fit(X, y)
+ridge, lasso = Ridge(alpha=130).fit(X, y), Lasso(alpha=1.3).fit(X, y)  # both have lambda = 1.3
 
 figure, axes = plt.subplots(1, 2, figsize=(10, 5.2), num="geometry", layout="constrained")
 plot_cost_surface(ridge, X, y, constraint=True, ax=axes[0]).set_title("Ridge")
@@ -142,12 +143,12 @@ for ax, (name, model) in zip(axes, {"Ridge": Ridge(), "Lasso": Lasso()}.items(),
 # The lasso has a weakness. If several features are nearly copies of each other, the L1 penalty is
 # the same however a weight is shared among them, since $|3| + |0| = |1.5| + |1.5|$. So the noise
 # decides. The L2 penalty prefers equal shares, since $1.5^2 + 1.5^2$ is half of $3^2 + 0^2$. The
-# *elastic net* mixes the two, with a fraction $r$ of L1 that the package calls `l1_ratio`:
+# *elastic net* mixes the two, with a fraction $\rho$ of L1 that the package calls `l1_ratio`:
 #
-# $$\lambda \sum_j \left( r \, |w_j| + (1 - r) \, \frac{w_j^2}{2} \right)$$
+# $$\lambda \sum_j \left( \rho \, |w_j| + (1 - \rho) \, \frac{w_j^2}{2} \right)$$
 #
 # We fit both to eight data sets from one source. Each has three near copies of a useful feature,
-# and one useless feature.
+# and one useless feature. Both models get the same L1 strength, $\lambda \rho = 0.2$.
 
 # %%
 weights = {"Lasso": [], "Elastic net": []}
@@ -200,8 +201,8 @@ check(ridge_weights)
 
 
 # %%
-def ridge_step(X, y, w, b, rate, alpha):
-    """(w, b) after one gradient step on mean((X w + b - y)^2) / 2 + alpha |w|^2 / 2."""
+def ridge_step(X, y, w, b, rate, strength):
+    """(w, b) after one gradient step on the cost of ridge regression, with lambda = strength."""
     ...
 
 

@@ -151,9 +151,9 @@ def ridge_weights(X, y, alpha):
     return np.linalg.solve(X.T @ X + alpha * np.eye(X.shape[1]), X.T @ y)
 
 
-def ridge_step(X, y, w, b, rate, alpha):
+def ridge_step(X, y, w, b, rate, strength):
     residuals = X @ w + b - y
-    return w - rate * (X.T @ residuals / len(y) + alpha * w), b - rate * residuals.mean()
+    return w - rate * (X.T @ residuals / len(y) + strength * w), b - rate * residuals.mean()
 
 
 def surviving_features(X, y, alpha):
@@ -244,9 +244,9 @@ def newton_step(A, y, w):
     return w - np.linalg.solve(A.T * (p * (1 - p)) @ A, A.T @ (p - y))
 
 
-def ridge_gap_bound(X, y, w, alpha):
-    g = X.T @ (X @ w - y) / len(y) + alpha * w
-    return g @ g / (2 * alpha)
+def ridge_gap_bound(X, y, w, strength):
+    g = X.T @ (X @ w - y) / len(y) + strength * w
+    return g @ g / (2 * strength)
 
 
 # Lesson 16

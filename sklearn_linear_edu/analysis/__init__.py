@@ -6,7 +6,8 @@ from .gradient_check import GradientCheck, check_gradient
 from .path import RegularizationPath, regularization_path
 from .selection import one_standard_error
 from .sweep import compare
-from .tracing import Trace, Update, trace
+from .tracing import trace
+from .updates import Trace, Update
 
 __all__ = [
     "BiasVariance",

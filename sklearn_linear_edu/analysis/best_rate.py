@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
+from ..estimators.parameters import optimizer_of
 from .minimum import final_cost
 from .resolved import settings_used
 
@@ -22,7 +24,37 @@ N_FINE, FINE_FACTORS = 3, (10 ** (1 / 8), 10 ** (1 / 32))
 ROUNDING = 1e-13
 
 
-def best_rate(estimator: Any, fit: Callable[[Any], Any], rates: Iterable[Any] | None) -> Any:
+@dataclass(frozen=True)
+class RateTuner:
+    #: The rates to choose from, or None to search among all.
+    rates: list[Any] | None
+
+    def __post_init__(self) -> None:
+        if self.rates is not None and len(self.rates) < 2:
+            raise ValueError(
+                'tune="learning_rate" has nothing to choose if learning_rate is one number. Leave '
+                "it out, or give a list."
+            )
+
+    def set_best_rate(self, estimator: Any, fit: Callable[[Any], Any]) -> None:
+        if self.rates:  # a given rate makes optimizer="auto" run gradient descent
+            estimator.set_params(learning_rate=self.rates[0])
+        if not has_rate(estimator):
+            return
+        if estimator.max_iter is None:
+            raise ValueError(
+                'tune="learning_rate" finds the best rate for a given number of epochs, so it '
+                "needs max_iter. For example, pass max_iter=100 and tol=None."
+            )
+        estimator.set_params(learning_rate=_best_rate(estimator, fit, self.rates))
+
+
+def has_rate(estimator: Any) -> bool:
+    optimizer = optimizer_of(estimator)
+    return optimizer is not None and optimizer.has_rate
+
+
+def _best_rate(estimator: Any, fit: Callable[[Any], Any], rates: Iterable[Any] | None) -> Any:
     """Return the rate whose run ends at the lowest cost. ``fit`` fits a copy of the estimator.
 
     If several runs end at the minimum, the one that arrived first wins. The rate is one of
@@ -41,7 +73,7 @@ def best_rate(estimator: Any, fit: Callable[[Any], Any], rates: Iterable[Any] | 
         if not sound:
             return min(candidates, key=lambda rate: np.inf if isinstance(rate, str) else rate)
         lowest = min(final_cost(run(rate)) for rate in sound)
-        return min(sound, key=lambda rate: _arrival(run(rate), lowest))
+        return min(sound, key=lambda rate: arrival(run(rate), lowest))
 
     if rates is not None:
         return best_of(list(rates))
@@ -61,8 +93,12 @@ def _around(rate: float, factor: float, n: int) -> list[float]:
     return [float(f"{rate * factor**k:.2g}") for k in range(-n, n + 1)]
 
 
-def _arrival(run: Any, lowest: float) -> tuple[float, float]:
-    """Return the epoch at which the run got as low as any other, or infinity, and its last cost."""
+def arrival(run: Any, lowest: float) -> tuple[float, float]:
+    """Return a key that sorts the better of two runs first.
+
+    It is the first epoch at which the run reached the ``lowest`` cost of all runs, or infinity if
+    it did not end there, and then its final cost.
+    """
     costs, last = run.history_["cost"], final_cost(run)
     level = lowest + ROUNDING * abs(lowest) + ROUNDING**2 * abs(costs[0])
     if run.converged_ and not isinstance(run.tol, str):  # its tolerance ended the run

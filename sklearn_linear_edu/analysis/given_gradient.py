@@ -25,10 +25,13 @@ def readings(
     gradient: Callable[..., Any], estimator: Any, problem: Problem, X: Any, theta: Array
 ) -> list[Reading]:
     """Return the function's result at the weights theta, for each way to call it that works."""
-    if problem.offset_column is not None:
-        theta = theta.copy()
-        theta[:, problem.offset_column] = 1.0
-    if _n_required_arguments(gradient) == 3:
+    theta, n_arguments = problem.with_offset_weight(theta), _n_required_arguments(gradient)
+    if n_arguments > 3:
+        raise TypeError(
+            f"gradient must take (X, y, w) or (coef, intercept), but it needs {n_arguments} "
+            "arguments. Fix the others, as in gradient=lambda X, y, w: function(X, y, w, 0.1)."
+        )
+    if n_arguments == 3:
         return _of_data_and_weights(gradient, problem, X, theta)
     weights = estimator._shaped(*unpack(theta, problem.J.intercept), problem.flat)
     return [Reading(_joined(problem, gradient(*weights), np.shape(weights[0]), column_labels(X)))]

@@ -275,4 +275,9 @@ def _hint(
         return " ".join(fewest)
     if errors(given, loss + penalty)[:, :D].max() <= TOLERANCE:
         return "Only the intercept is wrong. Its gradient is the mean of p - y, with no penalty."
+    if J.moments.max_weight > J.moments.min_weight:
+        return (
+            "J has sample or class weights, which the function is not given. Each row's term must "
+            "be multiplied by its weight, and their sum divided by the sum of the weights."
+        )
     return ""

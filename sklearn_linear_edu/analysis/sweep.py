@@ -2,8 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any, cast
 
@@ -13,10 +12,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from .._arguments import NONE, is_one_of, one_of
-from ..estimators.parameters import optimizer_of
 from ..estimators.wrapped import unwrap
 from ..training.progress import ProgressBar
-from .best_rate import best_rate
+from .best_rate import RateTuner, has_rate
 from .clones import seeded, unfitted
 from .comparison import Comparison, label_of
 from .minimum import note_minima
@@ -24,8 +22,6 @@ from .resolved import differing, settings_used
 
 #: Each parameter's values, by their texts. A lone value, which all runs share, has no text.
 Choices = dict[str, dict[str | None, Any]]
-#: A function that sets an estimator's parameters, given a function that fits copies of it.
-Tuner = Callable[[Any, Callable[[Any], Any]], None]
 
 
 def compare(
@@ -89,23 +85,17 @@ def compare(
     choices, tuner = choices_of(grid), None
     if tune:
         given = [choices.pop(key) for key in list(choices) if key.split("__")[-1] == tune]
-        tuner = partial(_set_best_rate, given[0].values() if given else None)
+        tuner = RateTuner(list(given[0].values()) if given else None)
     runs = fit_all(model, X, y, choices, arguments, tuner)
+    if tuner and not any(has_rate(unwrap(run).estimator) for run in runs.values()):
+        raise ValueError(
+            'tune="learning_rate" found no run with a learning rate. Name an optimizer that has '
+            'one, such as optimizer="gd".'
+        )
     for label, caught in runs.warnings.items():
         for warning in caught:
             warnings.warn(f"{label}: {warning}", type(warning), stacklevel=2)
     return runs
-
-
-def _set_best_rate(rates: Iterable[Any] | None, estimator: Any, fit: Callable[[Any], Any]) -> None:
-    if not ((optimizer := optimizer_of(estimator)) and optimizer.has_rate):
-        return
-    if estimator.max_iter is None:
-        raise ValueError(
-            'tune="learning_rate" finds the best rate for a given number of epochs, so it needs '
-            "max_iter. For example, pass max_iter=100 and tol=None."
-        )
-    estimator.set_params(learning_rate=best_rate(estimator, fit, rates))
 
 
 def fit_all(
@@ -114,7 +104,7 @@ def fit_all(
     y: Any,
     choices: Choices,
     arguments: dict[str, Any],
-    tuner: Tuner | None = None,
+    tuner: RateTuner | None = None,
 ) -> Comparison:
     """Fit every combination, with these arguments to ``fit``, and keep the warnings."""
     if (arguments["X_val"] is None) != (arguments["y_val"] is None):
@@ -136,7 +126,7 @@ def fit_all(
 
 
 def _fully_labelled(runs: Comparison, always: list[str]) -> Comparison:
-    """The same runs, with labels that also show the settings that differ, and those ``always``."""
+    """Add to each label the settings that differ between the runs, and those in ``always``."""
     used = [
         {name: text_of(value) for name, value in settings_used(unwrap(run).estimator).items()}
         for run in runs.values()
@@ -175,7 +165,13 @@ def _unfitted_runs(model: Any, choices: Choices) -> Comparison:
 
 
 def _fit(
-    run: Any, X: Any, y: Any, tuner: Tuner | None, X_val: Any, intercept_init: Any, **arguments: Any
+    run: Any,
+    X: Any,
+    y: Any,
+    tuner: RateTuner | None,
+    X_val: Any,
+    intercept_init: Any,
+    **arguments: Any,
 ) -> None:
     """Fit step by step, since a Pipeline would pass X_val on untransformed."""
     inner = unwrap(run)
@@ -191,7 +187,7 @@ def _fit(
         return estimator.fit(X, y, X_val=X_val, intercept_init=intercept_init, **arguments)
 
     if tuner:
-        tuner(inner.estimator, fit)
+        tuner.set_best_rate(inner.estimator, fit)
     fit(inner.estimator)
 
 

@@ -1,9 +1,8 @@
 """Show every number in the first updates of a rule, to compare with a calculation by hand."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import islice
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 
@@ -17,119 +16,7 @@ from ..optimizers.base import Steps
 from ..optimizers.epoch import update
 from ..optimizers.schedules import Pace
 from ..optimizers.update_rule import UpdateRule
-from . import tables
-
-#: The most weights, and the most rows of a batch, that the table prints for one update.
-MOST_WEIGHTS_SHOWN, MOST_ROWS_SHOWN = 12, 6
-
-
-@dataclass(frozen=True, eq=False)
-class Update:
-    """One update. Its arrays have an entry for each weight, with the intercept last.
-
-    If the model has several outputs, the arrays have a row for each.
-
-    Attributes
-    ----------
-    t : int
-        The number of the update, from 1.
-    rows : ndarray of int
-        The positions in X of the batch's rows.
-    rate : float or ndarray
-        The learning rate, after the schedule. Targets of very different sizes get one each.
-    gradient : ndarray
-        The batch's mean loss gradient plus the L2 term, at the weights before the update.
-    state : dict
-        The rule's arrays after the update, by name, such as Adam's ``"M"`` and ``"S"``.
-    step : ndarray
-        The change in the weights, so that ``weights`` is the previous weights plus ``step``. It
-        includes the proximal step of a penalty such as L1.
-    weights : ndarray
-        The weights after the update.
-
-    Examples
-    --------
-    >>> from sklearn_linear_edu import LinearRegression
-    >>> first = trace(LinearRegression(learning_rate=0.1), [[1], [3]], [2, 4])[0]
-    >>> first.gradient, first.weights
-    (array([-7., -3.]), array([0.7, 0.3]))
-    """
-
-    t: int
-    rows: Array
-    rate: Any
-    gradient: Array
-    state: dict[str, Array]
-    step: Array
-    weights: Array
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Trace(Sequence[Update]):
-    """What ``trace`` returns: a sequence of ``Update``, which prints as a table.
-
-    Attributes
-    ----------
-    names : list of str
-        The name of each weight, in the order of ``weights.ravel()``.
-
-    Examples
-    --------
-    >>> from sklearn_linear_edu import LinearRegression
-    >>> updates = trace(LinearRegression(optimizer="adam"), [[1], [3]], [2, 4], n_updates=3)
-    >>> len(updates), updates.names, list(updates[0].state)
-    (3, ['x0', 'intercept'], ['M', 'S'])
-    """
-
-    updates: list[Update]
-    names: list[str]
-
-    @overload
-    def __getitem__(self, index: int) -> Update: ...
-    @overload
-    def __getitem__(self, index: slice) -> "Trace": ...
-    def __getitem__(self, index: int | slice) -> "Update | Trace":
-        if isinstance(index, slice):
-            return Trace(self.updates[index], self.names)
-        return self.updates[index]
-
-    def __len__(self) -> int:
-        return len(self.updates)
-
-    def __repr__(self) -> str:
-        return tables.as_text(self._cells())
-
-    def _repr_html_(self) -> str:
-        return tables.as_html(self._cells())
-
-    def _cells(self) -> list[list[str]]:
-        state_names = list(self.updates[0].state) if self.updates else []
-        cells = [
-            ["update", "rows", "rate", "weight", "gradient", *state_names, "step", "new value"]
-        ]
-        shown = list(range(len(self.names)))
-        if (n_hidden := len(shown) - MOST_WEIGHTS_SHOWN) > 0:
-            shown = [*shown[: MOST_WEIGHTS_SHOWN - 1], shown[-1]]
-        for each in self.updates:
-            arrays = each.gradient, *each.state.values(), each.step, each.weights
-            rates = ", ".join(map(_number, np.ravel(each.rate)))
-            first_columns = [str(each.t), _listed(each.rows), rates]
-            for j in shown:
-                cells.append([*first_columns, self.names[j], *(_number(a.flat[j]) for a in arrays)])
-                first_columns = ["", "", ""]
-            if n_hidden > 0:
-                cells.append([*first_columns, f"({n_hidden:,} more)", *[""] * len(arrays)])
-        return cells
-
-
-def _number(value: float) -> str:
-    return f"{value + 0.0:.6g}"  # adding 0.0 turns -0.0 into 0.0
-
-
-def _listed(rows: Array) -> str:
-    if len(rows) <= MOST_ROWS_SHOWN:
-        return " ".join(map(str, rows))
-    return f"{' '.join(map(str, rows[:3]))} ... ({len(rows):,} rows)"
+from .updates import Trace, Update
 
 
 def trace(
@@ -142,10 +29,11 @@ def trace(
     coef_init: Any = None,
     intercept_init: Any = None,
 ) -> Trace:
-    """Record the first updates that ``fit`` would make: the batch, gradient, state and weights.
+    """Record the first updates of a fresh fit: the batch, gradient, state and weights.
 
-    ``max_iter`` and ``tol`` play no part, so there are always ``n_updates`` of them. To know the
-    batches in advance, give the model ``shuffle=False``.
+    ``max_iter``, ``tol`` and ``warm_start`` play no part, so there are always ``n_updates`` of
+    them. To know the batches in advance, give the model ``shuffle=False``. Under an automatic rate,
+    ``fit`` ends by shifting a softmax's intercepts so that they add up to 0. A trace does not.
 
     Parameters
     ----------
@@ -196,7 +84,11 @@ def trace(
 
 
 def _updates(problem: Problem, rule: UpdateRule, steps: Steps, theta: Array) -> Iterator[Update]:
-    """Let the rule run each epoch as in a fit, and then repeat its updates one at a time."""
+    """Yield a record of each update.
+
+    A rule reports only whole epochs. We let it choose each epoch's batches and rates, as in a fit,
+    and then redo the updates one at a time to record them.
+    """
     J = problem.J
     theta, state = J.penalty.clip(theta), tuple(rule.initial_state(J, steps).values())
 
@@ -214,9 +106,7 @@ def _updates(problem: Problem, rule: UpdateRule, steps: Steps, theta: Array) -> 
             g, before = J.batch_gradient(theta, rows), theta
             by_output: Any = rate if factors is None else rate[:, None]
             theta, state = update(rule, J, theta, g.copy(), state, by_output, first + i)
-            weights = theta.copy()
-            if problem.offset_column is not None:
-                weights[:, problem.offset_column] = 1.0
+            weights = problem.with_offset_weight(theta)
             named = {name: shown(array) for name, array in zip(rule.state, state, strict=True)}
             step = shown(theta - before)
             yield Update(first + i, rows, rate, shown(g), named, step, shown(weights))

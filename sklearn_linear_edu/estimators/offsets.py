@@ -119,7 +119,7 @@ def check_training_offset(model: Any, X: Any, data: Dataset) -> None:
             f"offset={model.offset} could mean the column at that position, or the one with that "
             "label. Give the columns of X names that are strings, and pass the offset's name."
         )
-    if sign := sign_of_scaling(data, column):
+    if sign := sign_of_scaling(data, column, is_logarithm=not model._loss().is_of_residual):
         raise ValueError(
             f"{_described(model, column)} has {sign}, so an earlier step has standardised or "
             f"scaled it. {PASS_THROUGH}"

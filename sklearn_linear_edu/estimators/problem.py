@@ -78,9 +78,14 @@ class Problem:
         every row's best score. With several sets of weights, the last set decides that intercept.
         """
         theta = self._without_rounding_intercepts(self._without_excluded(theta))
+        return self.widen(self._with_all_classes(self.with_offset_weight(theta)))
+
+    def with_offset_weight(self, theta: Array) -> Array:
+        """Return J's weights with a 1 for the offset's column, in which J itself holds zeros."""
         if self.offset_column is not None:
+            theta = theta.copy()
             theta[..., self.offset_column] = 1.0
-        return self.widen(self._with_all_classes(theta))
+        return theta
 
     def _without_rounding_intercepts(self, theta: Array) -> Array:
         """Set an intercept to exactly 0 if it is only rounding error and its coefficients are 0.

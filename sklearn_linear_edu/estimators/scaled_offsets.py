@@ -6,6 +6,7 @@ that it was fitted to, such as a standard deviation of exactly 1, so we look for
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -21,19 +22,40 @@ def column_values(column: int, rows: Rows) -> Array:
 
 
 @np.errstate(all="ignore")  # values that are not finite are reported elsewhere
-def sign_of_scaling(data: Dataset, column: int) -> str | None:
-    """Describe the statistic which shows that this column was scaled, or return None."""
-    if data.reduce(partial(_holds_whole_numbers, column), min):
-        return None  # such as 1, 2 and 3, which have a standard deviation of 1 by chance
-    if _is_standardized(data, column):
+def sign_of_scaling(data: Dataset, column: int, is_logarithm: bool) -> str | None:
+    """Describe the statistic which shows that this column was scaled, or return None.
+
+    A real offset can have such a statistic by chance: 1, 2 and 3 have a standard deviation of 1,
+    and a fraction may well run from 0 to 1. Then we ask the features to confirm it.
+    ``is_logarithm`` says that the offset is a log exposure or a log-odds, where chance is unlikely.
+    """
+    is_whole = data.reduce(partial(_holds_whole_numbers, column), min)
+    if _is_standardized(data, column) and (
+        not is_whole or _is_shared(data, _is_standardized, column)
+    ):
         return "a standard deviation of exactly 1"
     if not isinstance(data, Rows):
         return None
-    if _shared(data, column, _has_largest_size_one, lambda x: np.abs(x).max() in (0, 1)):
-        return "a largest absolute value of exactly 1, like other columns"
-    if _shared(data, column, _has_quartiles_one_apart, lambda x: np.median(x) == 0):
-        return "a median of 0 and quartiles exactly 1 apart, like other columns"
+    for sign, (is_scaled, may_be_scaled) in OTHER_SCALERS.items():
+        if not is_scaled(data, column):
+            continue
+        if _is_shared(data, is_scaled, column):
+            return sign
+        # A 0/1 column looks the same before and after scaling, so it proves little. It counts only
+        # if every feature could be the scaler's output.
+        features = (column_values(j, data) for j in range(data.n_columns) if j != column)
+        counts = is_logarithm and not is_whole and data.n_columns > 1
+        if counts and all(map(may_be_scaled, features)):
+            return sign
     return None
+
+
+def _is_shared(data: Dataset, is_scaled: Callable[[Any, int], bool], column: int) -> bool:
+    """Whether another column has the statistic too, and not just by holding whole numbers."""
+    others = (j for j in range(data.n_columns) if j != column)
+    return isinstance(data, Rows) and any(
+        is_scaled(data, j) and not _holds_whole_numbers(j, data) for j in others
+    )
 
 
 def _holds_whole_numbers(column: int, rows: Rows) -> bool:
@@ -60,32 +82,25 @@ def _is_float32(rows: Rows) -> bool:
     return rows.X.dtype == np.float32
 
 
-def _has_largest_size_one(x: Array) -> bool:
+def _has_largest_size_one(rows: Rows, column: int) -> bool:
     """MinMaxScaler, MaxAbsScaler and QuantileTransformer leave this."""
-    return bool(abs(np.abs(x).max() - 1) < EXACT)
+    return bool(abs(np.abs(column_values(column, rows)).max() - 1) < EXACT)
 
 
-def _has_quartiles_one_apart(x: Array) -> bool:
+def _has_quartiles_one_apart(rows: Rows, column: int) -> bool:
     """RobustScaler leaves this."""
-    lower, median, upper = np.quantile(x, [0.25, 0.5, 0.75])
+    lower, median, upper = np.quantile(column_values(column, rows), [0.25, 0.5, 0.75])
     return bool(abs(median) + abs(upper - lower - 1) < EXACT)
 
 
-def _shared(
-    rows: Rows, column: int, is_scaled: Callable[[Array], bool], may_be: Callable[[Array], bool]
-) -> bool:
-    """Whether the column shows a scaler's statistic, and the features confirm it.
-
-    A real offset may well run from 0 to 1, so its own statistic is not enough. One feature that
-    also shows it will do. Indicators show it whether they were scaled or not, so if the features
-    are all whole numbers, we ask that every one of them ``may_be`` scaled.
-    """
-    if not is_scaled(column_values(column, rows)):
-        return False
-    all_may_be = rows.n_columns > 1
-    for other in set(range(rows.n_columns)) - {column}:
-        values = column_values(other, rows)
-        if not _holds_whole_numbers(other, rows) and is_scaled(values):
-            return True
-        all_may_be = all_may_be and (may_be(values) or is_scaled(values))
-    return all_may_be
+#: Each statistic, with a test for it, and a test of whether an indicator could have been scaled so.
+OTHER_SCALERS: dict[str, tuple[Callable[[Rows, int], bool], Callable[[Array], bool]]] = {
+    "a largest absolute value of exactly 1, like other columns": (
+        _has_largest_size_one,
+        lambda x: np.abs(x).max() in (0, 1),
+    ),
+    "a median of 0 and quartiles exactly 1 apart, like other columns": (
+        _has_quartiles_one_apart,
+        lambda x: np.median(x) == 0,
+    ),
+}

@@ -9,7 +9,7 @@ import numpy as np
 from .._typing import Array
 
 #: The rows and columns of the data in each round. The first is small enough to work by hand.
-SHAPES = (5, 2), (7, 3), (11, 4)
+SHAPES = (5, 3), (7, 2), (11, 4)
 
 
 @dataclass(frozen=True)

@@ -52,11 +52,13 @@ def check(answer: Any) -> bool:
             # Some cases overflow a naive answer or make a fit diverge, and their hints say so.
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
                 result = function(*deepcopy(case.arguments))
+        except NotImplementedError:
+            result = None
         except Exception as error:
             why = f"{_explained(error)} {case.hint}"
             raise AssertionError(f"{called}: {why}\n{_input(function, case)}") from error
         if result is None and not done:
-            print(f"{name}: not attempted yet. It returns nothing.")
+            print(f"{name}: not attempted yet. It returns nothing, so it may lack a return.")
             return False
         if fault := find_fault(result, case, EXERCISES[name].returns):
             shown = f"Yours:    {_text(result)}\nExpected: {_text(case.expected)}"
@@ -81,6 +83,7 @@ def find_fault(result: Any, case: Case, returns: tuple[str, ...]) -> str | None:
         found = []
     if len(found) != len(expected):
         form = f"the {len(returns)} things ({', '.join(returns)})" if returns else "numbers"
+        form = "what its base class asks for" if case.method else form
         return f"It should return {form}. {case.hint}"
     if all(map(is_same, found, expected)):
         return None

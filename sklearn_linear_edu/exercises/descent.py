@@ -92,7 +92,8 @@ def best_rate(data: Round) -> Iterator[Case]:
     flattest, *_, steepest = np.linalg.eigvalsh(A.T @ A / data.N)
     mistakes = {
         "At that rate the steepest direction flips its sign and never shrinks.": 2 / steepest,
-        "That settles the steepest direction at once, but the flattest could gain.": 1 / steepest,
+        "That solves the steepest direction at once. A larger rate helps the flattest.": 1
+        / steepest,
     }
     hint = (
         "The curvatures are the eigenvalues of A'A / N. Make |1 - rate * curvature| the same for "

@@ -69,26 +69,30 @@ def steps_needed(data: Round) -> Iterator[Case]:
 
 @exercise()
 def momentum_after(data: Round) -> Iterator[Case]:
-    (X, y, _), n = data.rows(), data.pick(2, 5, 3)
+    n, n_rows = data.pick((2, 5), (5, 40), (3, 11))
+    X, y = data.numbers(n_rows, data.D), data.numbers(n_rows)
     model = LinearRegression(optimizer="momentum", learning_rate=0.1, batch_size=None)
     updates = trace(model, X, y, n_updates=n + 1)
     mistakes = {
         "That is M one update later. A list counts from 0.": updates[n].state["M"],
         "That is the last gradient. M is the running average.": updates[n - 1].gradient,
     }
-    hint = 'Call trace with n_updates=n, and read the last record\'s state["M"].'
+    hint = (
+        "Without batch_size=None, momentum takes batches of 32 rows. Call trace with n_updates=n, "
+        'and read the last record\'s state["M"].'
+    )
     yield Case((X, y, n), updates[n - 1].state["M"], hint, mistakes)
 
 
 @exercise()
 def best_degree(data: Round) -> Iterator[Case]:
-    truth, degrees = data.pick(2, 3, 1), data.pick([1, 2, 6], [7, 1, 3, 2], [4, 6, 1])
+    truth, degrees = data.pick(2, 3, 1), data.pick([2, 5, 7], [7, 5, 3, 1], [4, 6, 1])
     X, X_val = (data.rng.uniform(-2, 2, (n, 1)).round(1) for n in (12, 20))
     y, y_val = (2 * x[:, 0] ** truth + data.rng.normal(size=len(x)).round(1) for x in (X, X_val))
     fits = [make_pipeline(PolynomialFeatures(d), LinearRegression()).fit(X, y) for d in degrees]
     scores = [fit.score(X_val, y_val) for fit in fits]
     mistakes = {
-        "The highest degree always fits the training rows best. Use the others.": max(degrees),
+        "The highest degree fits the training rows best. Compare on X_val and y_val.": max(degrees),
         "That is the best degree's position in the list. Return the degree.": np.argmax(scores),
     }
     best = degrees[np.argmax(scores)]
@@ -122,7 +126,7 @@ def map_weights(data: Round) -> Iterator[Case]:
 
     mistakes = {
         "alpha is a ratio of variances, and these are standard deviations.": fit(sigma / tau),
-        "A narrower prior is a stronger penalty, so tau belongs below.": fit(tau**2 / sigma**2),
+        "A narrower prior is a stronger penalty, so divide by tau^2.": fit(tau**2 / sigma**2),
     }
     hint = "Fit Ridge with alpha = sigma^2 / tau^2, and read coef_."
     yield Case((X, y, sigma, tau), fit(sigma**2 / tau**2), hint, mistakes)
@@ -177,7 +181,7 @@ def tuned_ridge(data: Round) -> Iterator[Case]:
         ),
     }
     hint = (
-        "Put the scaler in the Pipeline. Search on the training rows alone, with cv=5 and "
-        'scoring="neg_mean_squared_error".'
+        "Search a pipeline of the scaler and Ridge, on the training rows alone. The winner is "
+        'search.best_params_["ridge__alpha"].'
     )
     yield Case((X, y, X_test, y_test, alphas), (alpha, error), hint, mistakes)

@@ -71,7 +71,10 @@ def ridge_step(data: Round) -> Iterator[Case]:
     new_w, new_b = w - rate * g, b - rate * slope
     mistakes = {
         "The intercept has no penalty.": (new_w, new_b - rate * alpha * b),
-        "The penalty adds alpha w to the weights' gradient.": (new_w + rate * alpha * w, new_b),
+        "The penalty adds strength * w to the weights' gradient.": (
+            new_w + rate * alpha * w,
+            new_b,
+        ),
     }
     hint = "Take both gradients at the old w and b, as means over the rows, and step against them."
     yield Case((X, y, w, b, rate, alpha), (new_w, new_b), hint, mistakes, start=(w, b))
@@ -164,7 +167,9 @@ def ridge_gap_bound(data: Round) -> Iterator[Case]:
         "g is the gradient of the whole cost, with the penalty.": of_loss @ of_loss / (2 * alpha),
         "The bound has the square of the gradient's length.": np.linalg.norm(g) / (2 * alpha),
     }
-    yield Case((X, y, w, alpha), g @ g / (2 * alpha), "The bound is |g|^2 / (2 alpha).", mistakes)
+    yield Case(
+        (X, y, w, alpha), g @ g / (2 * alpha), "The bound is |g|^2 / (2 strength).", mistakes
+    )
 
 
 @exercise("Expectile")

@@ -79,7 +79,9 @@ def largest_so_far(data: Round) -> Iterator[Case]:
     }
     if unit < 1:
         mistakes["The 1e-8 in the denominator is missing."] = g / new, new
-    hint = "Use np.maximum and np.abs, and return (direction, scale, (U,))."
+    hint = (
+        "Use np.maximum and np.abs, and return (direction, scale, (U,)), with the state in a tuple."
+    )
     yield Case((g, (U,), 1), (move, new), hint, mistakes, method="step", read=_move_and_state)
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from ..analysis.best_rate import arrival
 from ..analysis.minimum import final_cost, known_minima
 from ..analysis.sweep import choices_of, fit_all
 from ..estimators.wrapped import unwrap
@@ -80,7 +80,11 @@ def plot_convergence_map(
         norm = LogNorm() if grid.min() > 0 else Normalize()
         image = ax.imshow(grid, "viridis_r", norm, origin="lower", aspect="auto")
         ax.figure.colorbar(image, ax=ax, label=label)
-        keys.append(_mark_best(ax, grid, (across, columns), (upwards, rows)))
+        j, i = divmod(_best(fits, values), len(rows))
+        label = f"best: {_short(across)}={columns[j]}, {_short(upwards)}={rows[i]}"
+        keys += ax.plot(
+            j, i, "*", markersize=13, color="black", markerfacecolor="white", label=label
+        )
     if grid.count() < grid.size:
         keys.append(Patch(facecolor=DIVERGED, label="diverged"))
     ax.set(facecolor=DIVERGED, xlim=(-0.5, len(columns) - 0.5), ylim=(-0.5, len(rows) - 0.5))
@@ -105,10 +109,11 @@ def _final_gaps(fits: list[Any]) -> tuple[list[float], str]:
     return np.where(diverged, np.nan, costs).tolist(), label
 
 
-def _mark_best(ax: Axes, grid: Any, across: tuple[str, Any], upwards: tuple[str, Any]) -> Line2D:
-    i, j = np.unravel_index(grid.argmin(), grid.shape)
-    label = f"best: {_short(across[0])}={across[1][j]}, {_short(upwards[0])}={upwards[1][i]}"
-    return ax.plot(j, i, "*", markersize=13, color="black", markerfacecolor="white", label=label)[0]
+def _best(fits: list[Any], values: list[float]) -> int:
+    """Return the place of the run with the least value. Of equals, the first to arrive wins."""
+    least = np.nanmin(values)
+    equals = [i for i, value in enumerate(values) if value <= 1.001 * least or value == least]
+    return min(equals, key=lambda i: arrival(fits[i], final_cost(fits[i])))
 
 
 def _short(name: str) -> str:

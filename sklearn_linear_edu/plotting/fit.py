@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from sklearn.base import is_classifier
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import check_consistent_length, column_or_1d
 
 from .._typing import Array
@@ -16,11 +17,14 @@ from .inputs import columns
 from .runs import fitted
 from .style import axes, color, dots, frame, label_axes, legend
 
+#: A column that goes through one of these holds categories, with no curve between them.
+ENCODERS = OneHotEncoder, OrdinalEncoder, TargetEncoder
+
 
 def plot_fit(model: Any, X: Any, y: Any, *, residuals: bool = True, ax: Axes | None = None) -> Axes:
     """Draw the data, the fitted curve, and each row's residual as a vertical line between them.
 
-    If X has several columns, or one that holds no numbers, the horizontal axis is the prediction,
+    If X has several columns, or one of categories, the horizontal axis is the prediction,
     and the curve is the diagonal on which y equals it. For a classifier of two classes, the curve
     is the probability of the second, whose rows are drawn at 1.
 
@@ -50,7 +54,7 @@ def plot_fit(model: Any, X: Any, y: Any, *, residuals: bool = True, ax: Axes | N
     check_rows_match(X=X, y=y)
     check_consistent_length(X, y)
     (observed, y_name), predicted = _observed(inner.estimator, y), _predict(inner, X)
-    if (feature := _only_feature(X)) is not None:
+    if (feature := _only_feature(inner, X)) is not None:
         x, x_name = feature
         across = np.union1d(np.linspace(x.min(), x.max(), 400), x[:1000])
         curve, label = _predict(inner, like(X, across[:, None])), "fitted curve"
@@ -103,9 +107,10 @@ def _predict(inner: Unwrapped, X: Any) -> Array:
     return np.ravel(estimator.predict(features))
 
 
-def _only_feature(X: Any) -> tuple[Array, str] | None:
+def _only_feature(inner: Unwrapped, X: Any) -> tuple[Array, str] | None:
     """Return the values and the name of X's column, if it has just one and that is numeric."""
-    if np.shape(X)[1:] != (1,):
+    parts = [*inner.steps, *(part for step in inner.steps for part in step.get_params().values())]
+    if np.shape(X)[1:] != (1,) or any(isinstance(part, ENCODERS) for part in parts):
         return None
     try:
         values, names = columns(X)

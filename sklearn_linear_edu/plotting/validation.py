@@ -83,7 +83,7 @@ def plot_validation_curve(
         simplest = one_standard_error(results, parameter=key, metric=metric)
         choices.append(("within one standard error", simplest, ":"))
     for what, i, dash in choices:
-        label = f"{what}: {name} = {categories[int(x[i])] if categories else text_of(x[i], 3)}"
+        label = f"{what}: {name} = {categories[int(x[i])] if categories else _number(x[i])}"
         artists.append(ax.axvline(x[i], color="black", linestyle=dash, linewidth=1, label=label))
     at = next(at for at in curves.values() if best in at)
     if hasattr(search, "mean_nonzero_") and np.ptp(search.mean_nonzero_[at]) > 0:
@@ -120,13 +120,19 @@ def _positions(candidates: list[dict[str, Any]], key: str) -> tuple[Array, list[
     given = [each.get(key) for each in candidates]
     is_number = [isinstance(value, Real) and not isinstance(value, bool) for value in given]
     if any(is_number) and (all(is_number) or key.split("__")[-1] in PENALTIES):
-        x = np.array([v if known else np.nan for v, known in zip(given, is_number, strict=True)])
+        x = np.array(
+            [v if known else np.nan for v, known in zip(given, is_number, strict=True)], float
+        )
         return np.where(np.isfinite(x), x, np.nan), []
     texts = [text_of(each[key]) if key in each else None for each in candidates]
     categories = [text for text in dict.fromkeys(texts) if text is not None]
     return np.array(
         [np.nan if t is None else categories.index(t) for t in texts], float
     ), categories
+
+
+def _number(value: float) -> str:
+    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e6 else f"{value:.3g}"
 
 
 def _scale_axis(ax: Axes, x: Array, categories: list[str], is_penalty: bool) -> None:

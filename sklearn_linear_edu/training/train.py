@@ -25,8 +25,9 @@ def train(J: Objective, job: Job) -> Result:
     """Minimise J, which is in the user's units."""
     if J.baseline.why_not_convex and not (job.tol is None and _is_rule(job.optimizer)):
         raise ValueError(
-            f"{J.baseline.why_not_convex} To descend it all the same, perhaps to a local minimum, "
-            'name an update rule such as optimizer="gd", and set tol=None.'
+            f"{J.baseline.why_not_convex} Only a fit by an update rule with tol=None takes such a "
+            "loss, since it claims no minimum. Solvers, summary and regularisation paths need the "
+            "true one."
         )
     if job.tol_only_tightens:
         return train_as_in_a_script(J, job, train)

@@ -44,6 +44,13 @@ def test_given_rates_are_the_candidates():
     assert list(runs) == ["learning_rate=0.1"]
 
 
+def test_given_rates_make_auto_run_gradient_descent():
+    runs = compare(
+        Ridge(max_iter=20, tol=None), X, Y, learning_rate=[1e-4, 0.01], tune="learning_rate"
+    )
+    assert [(run.optimizer_, run.learning_rate) for run in runs.values()] == [("gd", 0.01)]
+
+
 def test_of_the_rates_that_reach_the_minimum_the_quickest_wins():
     model = Ridge(optimizer="gd", max_iter=500, tol=None)
     rates = {"learning_rate": [0.1, 0.9, 1.6], "tune": "learning_rate"}
@@ -54,5 +61,9 @@ def test_of_the_rates_that_reach_the_minimum_the_quickest_wins():
 def test_it_needs_a_budget_and_a_known_name():
     with pytest.raises(ValueError, match="needs max_iter"):
         compare(Ridge(), X, Y, optimizer=["gd"], tune="learning_rate")
+    with pytest.raises(ValueError, match="no run with a learning rate"):
+        compare(Ridge(max_iter=5), X, Y, tune="learning_rate")
+    with pytest.raises(ValueError, match="nothing to choose"):
+        compare(MODEL, X, Y, learning_rate=0.01, tune="learning_rate")
     with pytest.raises(ValueError, match="tune"):
         compare(MODEL, X, Y, tune="alpha")

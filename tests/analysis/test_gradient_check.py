@@ -148,3 +148,10 @@ def test_such_a_function_gets_a_softmaxs_targets_as_columns():
         check_gradient(LogisticRegression(0), X, y, gradient=lambda A, Y, W: gradient(A, Y, W).T)
     with pytest.raises(TypeError, match="gradient=function"):
         check_gradient(gradient, X, y)
+
+
+def test_a_further_argument_and_unseen_weights_are_explained():
+    with pytest.raises(TypeError, match="Fix the others"):
+        check_gradient(Ridge(), X, y, gradient=lambda X, y, w, alpha: w)
+    result = check_gradient(Ridge(0), X, y, gradient=_plain, sample_weight=np.arange(1, N + 1))
+    assert not result.passed and "multiplied by its weight" in result.hint

@@ -330,6 +330,18 @@ def test_a_scaled_offset_is_refused_beside_indicators_alone(name):
         make_pipeline(getattr(preprocessing, name)(), PoissonRegressor(offset=-1)).fit(data, COUNTS)
 
 
+@pytest.mark.parametrize("name", ["MinMaxScaler", "MaxAbsScaler", "StandardScaler"])
+def test_a_scaled_offset_of_two_values_is_refused(name):
+    data = np.c_[FEATURES, np.log(np.tile([1, 12], 60))]
+    with pytest.raises(ValueError, match='remainder="passthrough"'):
+        make_pipeline(getattr(preprocessing, name)(), PoissonRegressor(offset=-1)).fit(data, COUNTS)
+
+
+def test_a_fraction_beside_indicators_is_taken_as_the_offset_of_a_residual():
+    data = np.c_[FEATURES > 0, np.tile([0, 0.25, 0.5, 1], 30)]
+    assert GeneralizedRegressor(offset=-1).fit(data, REAL).converged_
+
+
 def test_whole_numbers_whose_standard_deviation_is_1_are_taken():
     model = GeneralizedRegressor(optimizer="sgd", offset=2)
     assert model.partial_fit([[1, 3, 1], [2, 1, 2], [4, 4, 3]], [1, 2, 3]).coef_[2] == 1

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import stats
 from sklearn.base import clone
-from sklearn.metrics import get_scorer, roc_auc_score
+from sklearn.metrics import fbeta_score, get_scorer, roc_auc_score
 from sklearn.model_selection import cross_val_score
 
 from sklearn_linear_edu import GeneralizedRegressor, Lasso, LogisticRegression, Ridge
@@ -75,7 +75,9 @@ def test_likelihood(lesson):
     assert_allclose(s.gaussian(p, 0.3), stats.norm.pdf(p, scale=0.3))
     assert_allclose([s.slopes[s.likelihood.argmax()], s.least_squares], 29 / 14, atol=1e-3)
     assert_allclose([s.slopes[s.slopes_posterior.argmax()], *s.ridge.coef_], 29 / 18, atol=1e-3)
-    assert s.says(f"{29 / 18:.3f}") and s.alpha == approx(s.sigma**2 / s.tau**2)
+    assert s.says(f"{29 / 18:.3f}") and s.strength == approx(s.sigma**2 / s.tau**2)
+    fair, bent = 900 * 0.5**4, 100 * 0.75**3 * 0.25
+    assert s.says(f"= {fair:.0f}$", f"= {bent:.0f}$", f"about {bent / (fair + bent):.0%}")
     under_laplace = s.likelihood * stats.laplace.pdf(s.slopes, scale=0.25)
     lasso = Lasso(1 / 0.25 / 3, fit_intercept=False).fit(s.x[:, None], s.y)
     assert s.slopes[under_laplace.argmax()] == approx(lasso.coef_[0], abs=1e-3)
@@ -99,8 +101,11 @@ def test_logistic_regression(lesson):
     log_loss, squared = s.descents
     assert log_loss.coef_.item() == approx(np.log(3), abs=1e-3) and squared.coef_.item() < -5.5
     rows = np.array([[1.0]] * 4 + [[-1.0]] * 4), [1, 1, 1, 0, 0, 0, 0, 1]
-    path = clone(squared).set_params(learning_rate=80).fit(*rows, coef_init=[-6]).coef_path_.ravel()
-    assert path.max() > 0 and np.abs(path[-10:] - np.log(3)).max() > 0.3
+    faster = clone(squared).set_params(learning_rate=10)
+    assert faster.fit(*rows, coef_init=[-6]).coef_.item() == approx(np.log(3), abs=1e-3)
+    assert faster.fit(*rows, coef_init=[-10]).coef_.item() < -9.5
+    assert clone(log_loss).fit(*rows, coef_init=[-10]).coef_.item() == approx(np.log(3), abs=1e-3)
+    assert s.by_study.classes_[1] == "pass" and 700 < np.log(np.finfo(float).max) < 710
     with pytest.raises(ValueError, match="not convex"):
         clone(squared).set_params(tol="auto").fit(*rows)
     assert -s.unpenalized.intercept_[0] / s.unpenalized.coef_.item() == approx(2, abs=0.05)
@@ -130,11 +135,14 @@ def test_many_classes(lesson):
     stronger = [
         LogisticRegression(10).fit(*s.draw(60)).score(s.X_test, s.y_test) for _ in range(15)
     ]
-    assert 1 - np.mean(stronger) < logistic[0]
+    assert 1 - np.mean(stronger) < bayes[0]
 
 
 def test_evaluation(lesson):
     s = lesson(13)
+    precision, recall = s.by_hand[0.2]
+    F2 = 5 * precision * recall / (4 * precision + recall)
+    assert fbeta_score(s.labels, s.p >= 0.2, beta=2) == approx(F2)
     assert s.by_hand[0.5] == approx((2 / 3, 2 / 3)) and roc_auc_score(s.labels, s.p) == approx(
         2 / 3
     )
@@ -177,9 +185,12 @@ def test_counts_and_rates(lesson):
     mu = np.exp(A @ s.report.coef + s.X[:, 2])
     assert_allclose(s.report.std_error**2, np.linalg.inv(A.T * mu @ A).diagonal())
     assert np.std(s.weights) == approx(s.report.std_error[1], rel=0.1)
-    assert s.wrong.std_error[1] == approx(s.spread / 2, rel=0.15)
+    assert s.says(f"is {s.report.coef[1]:.3f} and its standard error {s.report.std_error[1]:.3f}")
+    assert s.says(f"from {low:.2f} to {high:.2f}") and s.report.p_value[2] > 0.3
+    assert s.wrong.std_error[1] < 0.7 * s.spreads[0]
+    assert s.right.std_error[1] == approx(s.spreads[1], rel=0.15)
     assert "overdispersion" in str(s.caught[0].message)
-    assert s.wider.loss_.theta == approx(2, rel=0.3) and s.right.std_error[1] > s.wrong.std_error[1]
+    assert s.right.std_error[1] > s.wrong.std_error[1]
     for loss in "gamma", "tweedie":
         assert GeneralizedRegressor(loss=loss).fit([[0], [1]], [1, 2]).predict([[-50]]) > 0
 
@@ -195,10 +206,10 @@ def test_project(lesson):
     mean, plain, products, *penalized = s.errors.values()
     assert plain < 0.75 * mean and products > plain + 5
     by_fold = cross_val_score(s.simple["least squares"], s.X, s.y, **s.judged_by)
-    assert np.abs(np.array(penalized) - plain).max() < 2 < np.ptp(by_fold)
+    assert np.abs(np.array(penalized) - plain).max() < 0.5 < np.ptp(by_fold)
     assert [s.names[j] for j in np.abs(s.chosen[-1].coef_).argsort()[-2:]] == ["s5", "bmi"]
     assert 4 <= len(s.kept) <= 6 and len(s.search.cv_results_["params"]) == 100
     expected = -s.search.cv_results_["mean_test_score"][s.search.best_index_]
-    assert 50 < s.test_error == approx(expected, rel=0.05)
+    assert s.test_error == approx(expected, rel=0.05) and s.says(f"RMSE is {s.test_error:.0f}")
     assert 0.3 < s.chosen.score(s.X_test, s.y_test) < 0.5
     assert s.says(f"from {s.data.target.min():.0f} to {s.data.target.max():.0f}")

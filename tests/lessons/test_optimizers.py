@@ -121,6 +121,9 @@ def test_momentum(lesson):
         momentum.intercept_path_.max() > nesterov.intercept_path_.max() > 1.1 * nesterov.intercept_
     )
 
+    with pytest.warns(DivergenceWarning):
+        clone(nesterov).set_params(learning_rate=momentum.learning_rate).fit(s.X, s.y)
+
     cells = plt.figure("map").axes[0].images[0].get_array()
     A = np.c_[s.X, np.ones(60)]
     L, betas = np.linalg.eigvalsh(A.T @ A / 60)[-1], np.array(s.betas)[:, None]
@@ -145,11 +148,15 @@ def test_adaptive_rates(lesson):
     assert (s.M_hat > 0).argmax() > (s.gradient > 0).argmax()
     assert s.S_hat[-1] ** 0.5 > 5 * np.abs(s.gradient[-5:]).max() > 100 * abs(s.updates[-1].step[0])
     assert is_fair(s.runs) and is_fair(s.tilted)
+    for rule, most in ("adagrad", 1), ("rmsprop", 10**0.5):
+        run = s.runs[f"optimizer={rule}"]
+        assert np.abs(np.diff(run.coef_path_[:, 0])).max() == approx(most * run.learning_rate)
     gd, _, adam, adagrad, rmsprop = s.curves("ravine", 1)
     assert max(adam[-1], rmsprop[-1]) < gd[-1] and adagrad[-1] < 1e-14
     assert rmsprop[85:].max() > 10 * rmsprop[80:95].min() and rmsprop[85:].max() > rmsprop[85]
     gd, nesterov, adam, adagrad, rmsprop, sign = s.curves("tilted", 1)
     assert adagrad[-1] > gd[-1] and max(nesterov[-1], adam[-1]) < min(rmsprop[-1], sign[-1], gd[-1])
+    assert np.mean(sign[-20:]) > 10 * sign[-1]
     own = s.tilted["optimizer=SignMomentum()"]
     assert_allclose(np.abs(np.diff(own.coef_path_, axis=0)), own.learning_rate)
 

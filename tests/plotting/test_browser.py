@@ -133,8 +133,8 @@ def test_every_control_draws_the_matching_fit(show, rates):
         settings = {"optimizer": optimizer, "learning_rate": GRID["learning_rate"][i]}
         fit = clone(MODEL).set_params(max_iter=epoch, keep_path="epoch", **settings)
         fit.fit(X, y, X_val=X_val, y_val=y_val)
-        route = [fit.coef_path_[:, 0], fit.intercept_path_]
-        assert_allclose(drawn(page, "route", "current"), route, **FLOAT32)
+        path = [fit.coef_path_[:, 0], fit.intercept_path_]
+        assert_allclose(drawn(page, "path", "current"), path, **FLOAT32)
         grid, curve = drawn(page, "fit", "current")
         assert_allclose(curve, fit.predict(grid[:, None]), **FLOAT32)
         assert_lists(page, fit)
@@ -150,7 +150,7 @@ def test_every_control_draws_the_matching_fit(show, rates):
 
 def test_pinning_and_divergence(show, rates):
     page = show(rates)
-    before = drawn(page, "route", "current")
+    before = drawn(page, "path", "current")
     assert "DIVERGED" not in page.inner_text("#status")
     page.click("#pin")
     page.fill("#control-1", "3")
@@ -158,7 +158,7 @@ def test_pinning_and_divergence(show, rates):
     assert "learning_rate = 30" in page.inner_text("#settings")
     assert page.inner_text("#pinned").startswith("Pinned at learning_rate = 0.1:")
     assert "diverged" in page.inner_text("#note")
-    assert_allclose(drawn(page, "route", "pinned"), before)
+    assert_allclose(drawn(page, "path", "pinned"), before)
     page.click("#pin")
     assert page.evaluate("() => document.getElementById('pinned').offsetHeight") == 0
 
@@ -240,7 +240,7 @@ def test_early_stopping_shows_the_kept_weights_and_marks_their_epoch(show, keep_
     for mark in ("kept", "now"):
         point = np.ravel(drawn(page, "curves", f"current val_loss {mark}"))
         assert_allclose(point, [best, fit.history_["val_loss"][best]], **FLOAT32)
-        point = np.ravel(drawn(page, "route", f"current {mark}"))
+        point = np.ravel(drawn(page, "path", f"current {mark}"))
         assert_allclose(point, [fit.coef_[0], fit.intercept_], **FLOAT32)
     grid, curve = drawn(page, "fit", "current")
     assert_allclose(curve, fit.predict(grid[:, None]), **FLOAT32)
@@ -260,13 +260,13 @@ def test_a_run_pinned_under_another_penalty(show):
     playground = explore(model, *load_wine(return_X_y=True), penalty=["l2", "l1"])
     page, (ridge, lasso) = show(playground), playground.runs.values()
     page.click("#pin")
-    assert page.inner_text("#route-remarks") == ""
+    assert page.inner_text("#path-remarks") == ""
     page.select_option("#control-0", "1")
     assert_lists(page, ridge, "pinned")
     assert_lists(page, lasso)
     zeros = np.count_nonzero(lasso[-1].coef_ == 0)
     assert len(texts(page, "#weights .zero")) == texts(page, "td.current").count("0") == zeros > 0
-    assert "pinned path is not drawn" in page.inner_text("#route-remarks")
+    assert "pinned path is not drawn" in page.inner_text("#path-remarks")
 
 
 def test_a_pinned_run_with_more_weights(show):
@@ -365,5 +365,5 @@ def test_a_saved_example_has_its_exercise(show):
     assert page.inner_text("#description").startswith("Under L1, raise alpha")
     page.click("#pin")
     page.select_option("#control-1", "1")
-    assert len(drawn(page, "route", "pinned")[0]) == 31
-    assert "different cost" in page.inner_text("#route-remarks")
+    assert len(drawn(page, "path", "pinned")[0]) == 31
+    assert "different cost" in page.inner_text("#path-remarks")

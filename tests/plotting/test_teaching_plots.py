@@ -38,6 +38,10 @@ def test_the_curve_is_the_models_and_each_residual_joins_it_to_a_row():
     ("model", "data"),
     [
         (Ridge(), X),
+        (
+            make_pipeline(OneHotEncoder(handle_unknown="ignore"), Ridge()),
+            np.arange(30)[:, None] % 3,
+        ),
         (make_pipeline(OneHotEncoder(), Ridge()), pd.DataFrame({"a": list("xyz" * 10)})),
     ],
 )
@@ -82,6 +86,13 @@ def test_a_map_in_which_every_run_diverges_says_so():
     model = LinearRegression(optimizer="gd", tol=None)
     ax = plot_convergence_map(model, X, Y, learning_rate=[5, 9], max_iter=[10, 20], shuffle=False)
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["diverged"]
+
+
+def test_of_runs_that_all_reach_the_minimum_the_quickest_is_the_best():
+    model = LinearRegression(optimizer="momentum", batch_size=None, max_iter=400, tol=None)
+    data = (X - X.mean(axis=0)) / X.std(axis=0)
+    ax = plot_convergence_map(model, data, Y, learning_rate=[0.1, 1], optimizer__beta=[0.5, 0])
+    assert ax.lines[0].get_label() == "best: learning_rate=1, beta=0"
 
 
 def test_a_map_needs_two_lists():

@@ -46,7 +46,7 @@ function draw() {
   writeSliders(shown.at(-1).run, stop);
   writeStatus(shown);
   writeWeights(shown);
-  plot("route", routePanel(shown));
+  plot("path", pathPanel(shown));
   plot("fit", fitPanel(shown));
   const c = Number(by.value);
   plot("curves", c < 0 ? curvesByTime(shown, what.value) : curvesByControl(shown, what.value, c));

@@ -19,7 +19,7 @@ from .recording import record
 #: With more runs than this, each would keep too few frames, or the page grow too large to open.
 MOST_RUNS = 400
 #: The page's scripts, each of which uses only those before it.
-SCRIPTS = "recording", "figures", "route", "fit", "curves", "weights", "status", "controls"
+SCRIPTS = "recording", "figures", "path", "fit", "curves", "weights", "status", "controls"
 
 
 class Playground:

@@ -17,6 +17,7 @@ from ..._typing import Array
 from ...analysis.comparison import Comparison
 from ...analysis.minimum import by_cost, known_minima
 from ...analysis.sweep import Choices
+from ...estimators.parameters import optimizer_of
 from ..history import gap
 from ..landscape import Landscape, window
 from ..runs import Run, epochs_of, moments_of, place_at, read_runs, step_name, thinned
@@ -84,7 +85,7 @@ def record(
                 "keepsEarlier": kept < len(clock) - 1,
                 "fit": store([of_weights(theta) for theta in thetas]),
                 "weights": _weights(weights[i], names, points, store),
-                "route": _path(tracks[g][k], points, store) if surfaces[g] else None,
+                "path": _path(tracks[g][k], points, store) if surfaces[g] else None,
                 "curves": _curves(run, minima[i], epochs, store),
             }
     return {
@@ -124,7 +125,7 @@ def _outcome(run: Run, comparison: Comparison) -> dict[str, Any]:
         "settings": ", ".join(f"{_readable(name)} = {text}" for name, text in settings.items()),
         "outcome": model.stop_reason_,
         # A solved run went to the minimum by a method that the user did not ask to watch.
-        "solved": bool(model.converged_ and (length <= 1 or model.optimizer == "auto")),
+        "solved": bool(model.converged_ and (length <= 1 or optimizer_of(model) is None)),
         "length": length,
         "step": step_name([run]),
         "note": " ".join(dict.fromkeys(map(str, comparison.warnings[run.name]))),

@@ -16,7 +16,7 @@ function contours(surface) {
 }
 
 // Say how the pinned run's path relates to the contours, which are those of the current run's cost.
-function routeRemarks(shown) {
+function pathRemarks(shown) {
   const [pinned, current] = [shown[0], shown.at(-1)].map(({ run }) => surfaces[run.cost]);
   if (pinned === current) return [];
   if (!current) return ["No path is drawn, because the current run was solved in one step."];
@@ -26,24 +26,24 @@ function routeRemarks(shown) {
     : "The pinned path is not drawn, because that run minimises a different cost, on other axes."];
 }
 
-function routePanel(shown) {
+function pathPanel(shown) {
   const surface = surfaces[shown.at(-1).run.cost];
-  const remarks = routeRemarks(shown);
+  const remarks = pathRemarks(shown);
   if (!surface) return { remarks };
   const u = array(surface.u);
   const flat = surface.v === undefined;
   const data = [flat ? line("cost", u, array(surface.costs), "#999") : contours(surface)];
   for (const { run, frame, isFitted, color, role } of shown) {
     if (surfaces[run.cost]?.plane !== surface.plane) continue;
-    const [x, y] = [run.route.u, run.route.v].map((each) => array(each).slice(0, run.route.reached[frame] + 1));
+    const [x, y] = [run.path.u, run.path.v].map((each) => array(each).slice(0, run.path.reached[frame] + 1));
     const steps = { mode: "lines+markers", marker: { size: 4 } };
     data.push({ ...line(role, x, y, color, { width: 1.6 }), ...steps });
-    const kept = array(run.route.fitted).map((coordinate) => [coordinate]);
+    const kept = array(run.path.fitted).map((coordinate) => [coordinate]);
     const now = isFitted ? kept : [x.slice(-1), y.slice(-1)];
     data.push(marks(`${role} now`, ...now, { color, size: 11 }));
     if (run.keepsEarlier) data.push(marks(`${role} kept`, ...kept, keptMarker(color)));
   }
-  const start = shown.at(-1).run.route;
+  const start = shown.at(-1).run.path;
   data.push(marks("start", [array(start.u)[0]], [array(start.v)[0]], outlined("square", 7)));
   if (surface.minimum) data.push(marks("minimum", ...surface.minimum.map((w) => [w]), outlined("star", 11)));
   const equal = { constrain: "domain", showgrid: false };
