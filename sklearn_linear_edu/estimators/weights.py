@@ -69,7 +69,10 @@ def survives_float32(J: Objective, theta: Array) -> bool:
     with np.errstate(over="ignore"):
         shift = np.abs(shift) + 2.0**-24 * np.abs(m.y_mean) * J.loss.is_of_residual
         worst = ((np.abs(error) @ np.sqrt(m.variance)) ** 2 + shift**2).sum()
-    change = J.loss.rounding(worst**0.5) if J.is_nonsmooth else J.max_curvature * worst / 2
+    # Beside a corner, the cost changes in proportion to the error in the scores, not to its square.
+    # The slopes of the hinge and quantile losses are at most 1, but a user's loss may be steeper.
+    slope = max(1.0, J.baseline.slope)
+    change = slope * worst**0.5 if J.is_nonsmooth else J.max_curvature * worst / 2
     return bool(change <= 1e-6 * J.null_cost)
 
 

@@ -340,6 +340,30 @@ def test_a_signal_in_the_last_bits_of_float32_is_fitted(n_rows):
     assert np.abs(LinearRegression().fit(X, unrelated).coef_).max() < 1
 
 
+class ScaledAbsolute(Loss):
+    def __init__(self, slope):
+        self.slope = slope
+
+    def value(self, z, y):
+        return self.slope * np.abs(z - y)
+
+    def derivative(self, z, y):
+        return self.slope * np.sign(z - y)
+
+
+@pytest.mark.parametrize("slope", [1.0, 1000.0])
+def test_rounding_to_float32_does_not_spoil_a_fit_under_ones_own_non_smooth_loss(slope):
+    rng = np.random.default_rng(0)
+    a = rng.normal(size=50)
+    X = np.c_[a, a + 3e-4 * rng.normal(size=50)].astype(np.float32)
+    y = X.astype(float) @ [1e4 / 3, -1e4 / 3 + 0.1] + 1e-3 * rng.normal(size=50)
+    model = GeneralizedRegressor(0, loss=ScaledAbsolute(slope))
+    exact, fitted = clone(model).fit(X.astype(float), y), model.fit(X, y)
+    cost_of_a_constant = slope * np.abs(y - np.median(y)).mean()
+    assert fitted.cost(X, y) - exact.cost(X, y) < 1e-6 * cost_of_a_constant
+    assert fitted.coef_.dtype == np.float64
+
+
 @pytest.mark.parametrize("degree", [30, 60])
 @pytest.mark.parametrize("seed", range(10))
 def test_high_powers_of_x_are_not_outliers(seed, degree):
