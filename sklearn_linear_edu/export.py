@@ -19,8 +19,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .basis import GaussianBasis, SigmoidBasis
 from .estimators.base import LinearModel
-from .estimators.compat import VERSION
 from .estimators.quantile import QuantileRegressor
+from .estimators.sklearn_version import VERSION
 from .estimators.weights import coefficients
 
 __all__ = ["to_sklearn"]
@@ -251,9 +251,6 @@ def _classifier(model: Any) -> Any:
     alpha, l1_ratio, total = _summed_alpha(model)
     strength = {"alpha": alpha} if VERSION >= (1, 10) else {"C": 1 / alpha if alpha else np.inf}
     options = {**strength, "l1_ratio": l1_ratio, "solver": "saga" if l1_ratio else "lbfgs"}
-    if VERSION < (1, 8):
-        options["penalty"] = {0.0: "l2", 1.0: "l1"}.get(l1_ratio, "elasticnet")
-        options["l1_ratio"] = l1_ratio if 0 < l1_ratio < 1 else None
     theirs = linear_model.LogisticRegression(class_weight=copy(model.class_weight), **options)
     if not hasattr(model, "predict_proba"):
         theirs = LinearSVC()

@@ -32,7 +32,7 @@ from sklearn_linear_edu import (
     Ridge,
 )
 from sklearn_linear_edu.basis import GaussianBasis, SigmoidBasis
-from sklearn_linear_edu.estimators.compat import VERSION
+from sklearn_linear_edu.estimators.sklearn_version import VERSION
 from sklearn_linear_edu.export import to_sklearn
 from sklearn_linear_edu.losses import Logistic, Poisson, Softmax, Squared
 from sklearn_linear_edu.model_selection import PathSearchCV

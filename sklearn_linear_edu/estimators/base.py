@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils.validation import check_is_fitted
 
 from .._arguments import Rule, is_one_of
@@ -19,8 +20,8 @@ from ..objective.cost import Objective
 from ..optimizers.registry import by_name
 from ..penalties import L1, Penalty
 from . import fitting, labels, parameters, resume
+from .callbacks import check_requested
 from .columns import excluded_columns
-from .compat import CallbackSupportMixin, check_requested, with_callbacks
 from .fitted import theta_of
 from .inputs import computed, is_dask
 from .offsets import read_new_rows

@@ -16,7 +16,7 @@ from ..training.job import UNLIMITED, Job, Record, Result
 from ..training.progress import FitProgress
 from ..training.train import train
 from . import parameters, resume
-from .compat import Callbacks
+from .callbacks import Callbacks
 from .fitted import check_same_classes, keep, theta_of, weight_attributes
 from .labels import check_numbered_columns
 from .problem import COPIES, Problem, build, build_narrow, hold_out, read, solvable, validation_cost

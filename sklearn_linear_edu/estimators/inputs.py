@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from .._typing import Array
 from ..data.rows import Rows, as_storage
 from ..kernels.lines import check_structure
-from .compat import with_readable_names
 from .tables import PLAIN, as_numbers, holds_dates, plain_array, plain_names
 
 
@@ -59,7 +58,7 @@ def read_features(model: Any, X: Any, reset: bool | None, **options: Any) -> Any
     elif reset and is_ready and (names := plain_names(X)) is not None:
         model.n_features_in_, model.feature_names_in_ = len(names), names
     elif reset is not None:
-        table = with_readable_names(X) if hasattr(X, "shape") else array
+        table = X if hasattr(X, "shape") else array
         validate_data(model, table, reset=reset, skip_check_array=True)
     return array
 

@@ -7,14 +7,13 @@ import numpy as np
 from ..losses import Logistic, Loss
 from ..optimizers.base import Schedule
 from .classifier import Classifier
-from .compat import L1SelectionMixin
 from .docs import with_shared_docs
 from .drop_in import LikeLogisticRegression
 from .parameters import DEFAULT_ALPHA, is_given
 
 
 @with_shared_docs
-class LogisticRegression(L1SelectionMixin, LikeLogisticRegression, Classifier):
+class LogisticRegression(LikeLogisticRegression, Classifier):
     """Logistic regression for two classes, and softmax or one-vs-rest regression for more.
 
     By default it minimises ``sum(-log P(y | x)) + alpha |w|^2 / 2``.

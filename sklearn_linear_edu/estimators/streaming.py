@@ -15,7 +15,7 @@ from ..outliers.hidden_descent import loses_rank
 from ..training.diagnosis import diagnose, spoiled_stream
 from ..training.job import Job
 from . import parameters
-from .compat import Callbacks
+from .callbacks import Callbacks
 from .fitted import theta_of
 from .fitting import continued, job_of, train_and_keep
 from .problem import Problem, build, read

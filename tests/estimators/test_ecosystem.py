@@ -21,14 +21,13 @@ from sklearn.preprocessing import StandardScaler, scale
 from sklearn.utils import estimator_html_repr
 
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
-from sklearn_linear_edu.estimators.compat import VERSION
+from sklearn_linear_edu.estimators.sklearn_version import VERSION
 from sklearn_linear_edu.optimizers import Adam
 from sklearn_linear_edu.optimizers.least_norm_search import Span
 
 RAW, LABELS = load_breast_cancer(return_X_y=True)
 X = scale(RAW)
 TABLE, AMOUNT = scale(load_diabetes().data), load_diabetes().target
-needs_callbacks = pytest.mark.skipif(VERSION < (1, 9), reason="scikit-learn has no callbacks yet")
 needs_routed_callbacks = pytest.mark.skipif(
     VERSION < (1, 10), reason="callbacks get no metadata yet"
 )
@@ -150,7 +149,6 @@ def monitor_of(scoring):
     return monitor, lambda: [row[scoring] for row in monitor.get_logs().train_scores]
 
 
-@needs_callbacks
 @pytest.mark.parametrize("routing", [False, True])
 def test_a_callback_sees_each_iterate_and_can_stop_the_fit(routing):
     from sklearn.callback import FitCallback
@@ -165,7 +163,6 @@ def test_a_callback_sees_each_iterate_and_can_stop_the_fit(routing):
     assert_allclose(callback.after[:3], model.history_["cost"][1:])
 
 
-@needs_callbacks
 def test_scikit_learns_own_callbacks():
     from sklearn.callback import ProgressBar
 
@@ -228,7 +225,6 @@ def test_a_callback_finds_the_validation_data_in_its_metadata():
     assert callback.after[0] == ["X_val", "y_val"]
 
 
-@needs_callbacks
 def test_a_callback_can_stop_the_step_to_the_least_norm(no_closed_form_first, monkeypatch):
     from sklearn.callback import FitCallback
 
@@ -247,7 +243,6 @@ def test_a_callback_can_stop_the_step_to_the_least_norm(no_closed_form_first, mo
     assert (model.stop_reason_, model.optimizer_) == ("callback", "closed_form")
 
 
-@needs_callbacks
 def test_a_failed_step_to_the_least_norm_is_neither_shown_nor_kept():
     from sklearn.callback import FitCallback
 

@@ -12,7 +12,6 @@ from sklearn.preprocessing import scale
 import sklearn_linear_edu as ours
 from benchmarks import nist
 from sklearn_linear_edu import LinearRegression, LogisticRegression
-from sklearn_linear_edu.estimators.compat import VERSION
 from sklearn_linear_edu.exceptions import SeparationWarning
 
 
@@ -92,7 +91,6 @@ def test_logistic_regression_matches_its_namesake(n_classes, l1_ratio):
     weight = np.random.default_rng(0).uniform(0.5, 2, len(y))
     params = {"C": 0.05, "l1_ratio": l1_ratio, "class_weight": {"a": 2, "b": 0.7}}
     tight = {"solver": "saga", "tol": 1e-10, "max_iter": 100_000, "random_state": 0}
-    tight.update({"penalty": "elasticnet"} if VERSION < (1, 8) else {})
     reference = theirs.LogisticRegression(**params, **tight).fit(X, y, weight)
     model = LogisticRegression(**params).fit(X, y, weight)
     assert_allclose(model.coef_, reference.coef_, atol=1e-6)

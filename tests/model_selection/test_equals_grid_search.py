@@ -27,7 +27,6 @@ from sklearn_linear_edu import (
     LogisticRegression,
     Ridge,
 )
-from sklearn_linear_edu.estimators.compat import VERSION
 from sklearn_linear_edu.model_selection import PathSearchCV, folds, one_standard_error
 from sklearn_linear_edu.model_selection.last_step import prefix
 from sklearn_linear_edu.penalties import GroupLasso
@@ -260,8 +259,6 @@ def test_tall_folds_are_summarised_once(model, outputs, monkeypatch):
         folds._Shared, "_training_data", lambda self: sizes.append(len(self.study.X)) or whole(self)
     )
     weights = {"sample_weight": np.random.default_rng(0).integers(3, size=len(X))}
-    if VERSION < (1, 7):  # its searches score without the weights, so no one summary serves both
-        weights = {}
     frame = pd.DataFrame(X, columns=list("abcdefghij"))
     assert_same(
         model, {"alpha": ALPHAS}, frame, y, 1e-5, weights, cv=KFOLD, return_train_score=True

@@ -29,7 +29,6 @@ from sklearn_linear_edu import (
     Ridge,
 )
 from sklearn_linear_edu.analysis import regularization_path
-from sklearn_linear_edu.estimators.compat import VERSION
 from sklearn_linear_edu.exceptions import SeparationWarning
 from sklearn_linear_edu.inference import posterior, summary
 from sklearn_linear_edu.model_selection import PathSearchCV
@@ -216,7 +215,6 @@ def test_progress(capsys):
     assert lines[2].startswith("[CV 2/2] END l1_ratio=0.5, 3 values of alpha;")
 
 
-@pytest.mark.skipif(VERSION < (1, 9), reason="scikit-learn has no callbacks")
 def test_callbacks_see_every_fit():
     from sklearn.callback import ProgressBar
 

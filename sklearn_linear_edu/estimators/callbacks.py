@@ -1,64 +1,14 @@
-"""What differs between the supported versions of scikit-learn."""
+"""Report the progress of a fit to scikit-learn's callbacks."""
 
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
 
 import sklearn
+from sklearn.callback import ScoringMonitor
 
-from .._arguments import is_one_of
 from .._typing import Array
 from ..training.job import Observer
-
-VERSION = tuple(int(part) for part in sklearn.__version__.split(".")[:2])
-
-if VERSION >= (1, 9):
-    from sklearn.callback import CallbackSupportMixin, ScoringMonitor, with_callbacks
-else:
-
-    class CallbackSupportMixin:  # type: ignore[no-redef]
-        """scikit-learn has no callbacks before 1.9."""
-
-    def with_callbacks(method: Any) -> Any:
-        return method
-
-
-def with_readable_names(X: Any) -> Any:
-    """X, or a stand-in from which scikit-learn can read X's shape and column names.
-
-    Before 1.9, scikit-learn asks a polars table for its names through ``__dataframe__``, a method
-    that polars 2 no longer has. It would then not notice columns that come in another order.
-    """
-    if VERSION >= (1, 9) or not type(X).__module__.startswith("polars.dataframe"):
-        return X
-    names = SimpleNamespace(column_names=lambda: X.columns)
-    return SimpleNamespace(shape=X.shape, __dataframe__=lambda: names)
-
-
-class L1SelectionMixin:
-    """Before 1.8, ``SelectFromModel`` knows an L1 classifier only by ``penalty == "l1"``.
-
-    On those versions, the attribute ``penalty`` therefore reports the penalty that ``l1_ratio``
-    implies, while ``get_params`` still reports the value that the user gave.
-    """
-
-    l1_ratio: Any
-
-    if VERSION < (1, 8):
-
-        @property
-        def penalty(self) -> Any:
-            if not is_one_of(given := vars(self).get("penalty", "auto"), "auto", "deprecated"):
-                return given
-            return "l1" if self.l1_ratio == 1 else "elasticnet" if self.l1_ratio else "l2"
-
-        @penalty.setter
-        def penalty(self, value: Any) -> None:
-            vars(self)["penalty"] = value
-
-        def get_params(self, deep: bool = True) -> dict[str, Any]:
-            params = super().get_params(deep)  # type: ignore[misc]
-            return params | {"penalty": vars(self)["penalty"]} if "penalty" in params else params
+from .sklearn_version import VERSION
 
 
 class Callbacks:
