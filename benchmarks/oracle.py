@@ -95,7 +95,13 @@ class Cost:
         # In an orthonormal basis of [sqrt(s) A; sqrt(l2)], no conditioning is left to matter.
         root, N = np.sqrt(self.s / self.s.sum())[:, None], len(self.Y)
         ridge = np.diag(np.sqrt(np.append([0.0] * self.intercept, self.l2)))
-        Q = orthonormal(np.vstack([root * self._design(), ridge]))
+        design = self._design()
+        lengths = np.linalg.norm(np.vstack([root * design, ridge]), axis=0)
+        # Taking a large mean out by projection would leave rounding that passes for a direction.
+        # Subtracting one of the column's own values spans the same space, and leaves none.
+        if self.intercept:
+            design[:, 1:] -= np.sort(design[:, 1:], axis=0)[N // 2]
+        Q = orthonormal(np.vstack([root * design, ridge]), lengths=lengths)
         A, B = (Q[:N] / np.where(root > 0, root, 1)).astype(float), Q[N:].astype(float)
         shape = A.shape[1], self.Y.shape[1]
 
@@ -273,20 +279,22 @@ def cost_of(model: Any, X: Any, y: np.ndarray, weight: Any = None, far: Any = ()
     return Cost(X.astype(float), Y, s, loss, *penalty, *flags, tuple(row for row in far if s[row]))
 
 
-def orthonormal(A: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+def orthonormal(A: np.ndarray, rows: Any = slice(None), lengths: Any = None) -> np.ndarray:
     """A basis of A's columns, by Gram-Schmidt twice over, without those that are only rounding.
 
     It is orthonormal on these ``rows``, but for directions that show only on the others.
+    Rounding is measured against the columns' ``lengths``, by default their own on those rows.
     """
     Q, elsewhere = np.empty((0, len(A)), A.dtype), []
-    for column in A.T:
+    lengths = np.linalg.norm(A[rows], axis=0) if lengths is None else lengths
+    for column, length in zip(A.T, lengths, strict=True):
         rest = column - (Q[:, rows] @ column[rows]) @ Q
         rest = rest - (Q[:, rows] @ rest[rows]) @ Q
-        if (size := np.linalg.norm(rest[rows])) > 1e-14 * np.linalg.norm(column[rows]):
+        if (size := np.linalg.norm(rest[rows])) > 1e-14 * length:
             Q = np.vstack([Q, rest / size])
             continue
         rest[rows] = 0
-        rest[np.abs(rest) <= 1e-14 * np.linalg.norm(column[rows]) * np.linalg.norm(Q, axis=0)] = 0
+        rest[np.abs(rest) <= 1e-14 * length * np.linalg.norm(Q, axis=0)] = 0
         if rest.any():
             elsewhere.append(rest)
     # Such a direction is as long as the far rows, so that scaling them down leaves it in sight.
