@@ -4,9 +4,9 @@ BIN = $(VENV)/bin
 KERNELS = sklearn_linear_edu/kernels
 PRINT_SUFFIX = import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'))
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs serve test-docs bench
 
-demo: $(VENV)/has-plot
+demo: $(VENV)/has-examples
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/has-test
@@ -20,6 +20,13 @@ lint: $(VENV)/has-lint
 
 docs: $(VENV)/has-docs
 	$(BIN)/mkdocs build --strict
+
+# A browser runs the site's search, and downloads its notebooks, only if a server delivers them.
+serve: docs
+	$(BIN)/python -m http.server --bind 127.0.0.1 --directory site 8000
+
+test-docs: docs $(VENV)/has-test
+	$(BIN)/python -m pytest docs/test_site.py
 
 # adelie needs NumPy 1, and so an environment of its own.
 bench: export ADELIE_PYTHON = .venv-adelie/bin/python

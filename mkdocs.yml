@@ -3,6 +3,8 @@ use_directory_urls: false
 exclude_docs: |
   *.py
   __pycache__
+validation:
+  anchors: warn # which fails a strict build
 hooks: [docs/hooks.py]
 extra_css: [site.css]
 theme:
@@ -10,34 +12,44 @@ theme:
   font: false
   features: [navigation.footer] # links to the previous and the next page
 nav:
-  - Home: index.md
-  - Choosing an optimizer: optimizers.md
-  - Losses and penalties: losses.md
-  - Parameters: parameters.md
-  - Tuning the penalty: tuning.md
-  - Modelling rates: rates.md
-  - Coming from scikit-learn: from_sklearn.md
-  - Warnings: warnings.md
-  - A course, topic by topic: course.md
-  - Lessons: [] # docs/hooks.py lists them
-  - Playgrounds: playground.md
-  - Gallery: gallery.md
-  - Derivations: derivations.md
-  - Experiments and plots: experiments.md
-  - Uncertainty and priors: inference.md
-  - Large data: large_data.md
-  - Performance: performance.md
-  - Reliability: reliability.md
-  - Architecture: architecture.md
-  - API reference: api.md
-  - Changelog: CHANGELOG.md
+  - Getting started: index.md
+  - The course:
+      - Overview: course.md
+      - Lessons: [] # docs/hooks.py lists them
+      - Playgrounds: playground.md
+      - Gallery: gallery.md
+      - Derivations: derivations.md
+  - Guides:
+      - Tuning the penalty: tuning.md
+      - Modelling rates: rates.md
+      - Reporting coefficients: inference.md
+      - Posteriors and priors: posteriors.md
+      - Losses and penalties: losses.md
+      - Choosing an optimizer: optimizers.md
+      - Writing an optimizer: own_optimizer.md
+      - Experiments and plots: experiments.md
+      - Large data: large_data.md
+      - Coming from scikit-learn: from_sklearn.md
+  - Reference:
+      - Warnings: warnings.md
+      - Parameters: parameters.md
+      - Glossary: glossary.md
+      - API: api.md
+      - Changelog: CHANGELOG.md
+  - Internals:
+      - How a fit converges: convergence.md
+      - Architecture: architecture.md
+      - Performance: performance.md
+      - Reliability: reliability.md
 markdown_extensions:
   - attr_list
   - pymdownx.superfences
   - pymdownx.arithmatex:
       generic: true
 plugins:
-  - search
+  # Words end at quotes and = too, or a pasted warning that says optimizer="auto" would match nothing.
+  - search:
+      separator: '[\s\-,:=()\[\]"'']+|\.(?!\d)'
   - mkdocstrings:
       handlers:
         python:
@@ -45,6 +57,7 @@ plugins:
             docstring_style: numpy
             docstring_options: { warnings: false }
             filters: ["!^_"]
+            extensions: [docs/signature_defaults.py]
             show_bases: false
             show_root_heading: true
             show_source: false

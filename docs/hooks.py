@@ -14,11 +14,14 @@ SOURCE_LINK = re.compile(r"\]\(\.\./([\w/]+\.py)\)")
 LESSON_LINK = re.compile(r"\]\(\.\./examples/(lesson_\w+)\.py\)")
 LESSONS = sorted(ROOT.glob("examples/lesson_*.py"), key=lambda path: int(path.stem.split("_")[1]))
 PLAYGROUND = re.compile(r"<!-- playground: (\w+) -->")
+#: A source file holds the words of its warnings too, and would outrank their explanations.
+NOT_SEARCHED = "---\nsearch:\n  exclude: true\n---\n\n"
 EQUATION = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
 
 
 def on_config(config):
-    (section,) = (entry for entry in config.nav if "Lessons" in entry)
+    (course,) = (entry["The course"] for entry in config.nav if "The course" in entry)
+    (section,) = (entry for entry in course if "Lessons" in entry)
     section["Lessons"] = [f"lessons/{script.stem}.md" for script in LESSONS]
 
 
@@ -34,7 +37,7 @@ def on_files(files, config):
         files.append(File.generated(config, page, content=text.replace("](docs/", "](")))
     pages = [LESSON_LINK.sub("", file.content_string) for file in files.documentation_pages()]
     for path in sorted({path for page in pages for path in SOURCE_LINK.findall(page)}):
-        page = f"# {path}\n\n````python\n{(ROOT / path).read_text()}````\n"
+        page = f"{NOT_SEARCHED}# {path}\n\n````python\n{(ROOT / path).read_text()}````\n"
         files.append(
             File.generated(
                 config, f"source/{path}.md", content=page, inclusion=InclusionLevel.NOT_IN_NAV

@@ -1,5 +1,6 @@
 """Each lesson's script as a notebook to hand out, and as a page with its output."""
 
+import re
 from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,11 +28,20 @@ def lesson_files(script: Path) -> dict[str, str | bytes]:
         if cell.cell_type == "code":
             cell.outputs = [] if is_exercise(cell) else list(filter(is_shown, cell.outputs))
     page, resources = MarkdownExporter().from_notebook_node(run, {"unique_key": script.stem})
+    descriptions = iter(figure_descriptions(script))
+    page = re.sub(r"!\[png\]", lambda _: f"![{next(descriptions)}]", page)
     title, body = page.split("\n", 1)
     name = f"{script.stem}.ipynb"
     button = f'[Download the notebook]({name}){{ .md-button download="{name}" }}'
     page = f"{title}\n\n{button}\n{body}"
     return {f"{script.stem}.md": page, name: nbformat.writes(notebook), **resources["outputs"]}
+
+
+def figure_descriptions(script: Path) -> list[str]:
+    """The gallery's text for each of the lesson's figures, in order, for screen readers."""
+    gallery = Path(__file__).with_name("gallery.md").read_text(encoding="utf-8")
+    by_name = {name: text for text, name in re.findall(r"!\[(.*)\]\(images/(\w+)\.png\)", gallery)}
+    return [by_name[name] for name in re.findall(r'num="(\w+)"', script.read_text())]
 
 
 def is_exercise(cell: nbformat.NotebookNode) -> bool:
