@@ -112,6 +112,7 @@ def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
     return Job(
         optimizer=optimizer,
         steps=steps,
+        implied_by=parameters.implying_gradient_descent(model),
         max_iter=None if model.max_iter is None else min(int(model.max_iter), UNLIMITED),
         tol=tol if tol is None or isinstance(tol, str) else float(tol),
         patience=model.n_iter_no_change if model.early_stopping else None,

@@ -176,9 +176,16 @@ def optimizer_of(model: Any, streaming: bool = False) -> Optimizer | None:
         return resolve(model.optimizer)
     if streaming:
         return optimizers.Adagrad()
-    settings = model.learning_rate, model.batch_size, model.schedule
-    wants_steps = model.early_stopping or not all(is_one_of(value, "auto") for value in settings)
-    return optimizers.GradientDescent() if wants_steps else None
+    return optimizers.GradientDescent() if implying_gradient_descent(model) else None
+
+
+def implying_gradient_descent(model: Any) -> tuple[str, ...]:
+    """Return the parameters that make ``optimizer="auto"`` take gradient steps, if any are set."""
+    if not is_one_of(model.optimizer, "auto"):
+        return ()
+    names = "learning_rate", "batch_size", "schedule"
+    given = tuple(name for name in names if not is_one_of(getattr(model, name), "auto"))
+    return (*given, "early_stopping") if model.early_stopping else given
 
 
 def draw_seed(model: Any) -> int:

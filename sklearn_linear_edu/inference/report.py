@@ -393,11 +393,12 @@ class Summary:
             ("AIC", self.aic, "{:.2f}".format),
             ("BIC", self.bic, "{:.2f}".format),
         ]
+        is_assumed = bool(np.all(self.dispersion == 1))  # no estimate is exactly 1
         deviances = [
             ("deviance", self.deviance, number),
             ("null deviance", self.null_deviance, number),
             ("residual df", self.df_residual, "{:.6g}".format),
-            ("dispersion", self.dispersion, number),
+            (f"{'assumed ' * is_assumed}dispersion", self.dispersion, number),
         ]
         # The first line already says all this of least squares, and of a classifier.
         says_more = self.noise_variance is None and (self._uses_t or not self.classifies)

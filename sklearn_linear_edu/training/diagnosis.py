@@ -189,7 +189,7 @@ def _not_converged(J: Objective, job: Job, result: Result, names: Names) -> str:
 
 def _cause_and_remedy(J: Objective, job: Job, result: Result, names: Names) -> str:
     """Return sentences that give the first cause of non-convergence that applies, and a remedy."""
-    other = "" if job.optimizer is None else ', or use optimizer="auto"'
+    other = _advice_to_use_a_solver(job)
     # These optimizers work on the columns as given. Most others standardise the columns first.
     as_given = (
         isinstance(result.optimizer, optimizers.UpdateRule) or result.optimizer.name == "saga"
@@ -230,6 +230,19 @@ def _cause_and_remedy(J: Objective, job: Job, result: Result, names: Names) -> s
             f"to {stable:.3g}."
         )
     return f" It had too few iterations: raise max_iter{other}."
+
+
+def _advice_to_use_a_solver(job: Job) -> str:
+    """Return the end of a sentence, which says how to let ``optimizer="auto"`` choose a solver."""
+    if job.implied_by:
+        given = " and ".join(job.implied_by)
+        return f', or leave out {given}, so that optimizer="auto" can choose a faster method'
+    if job.optimizer is None:
+        return ""
+    steps = job.steps
+    if steps.learning_rate == steps.batch_size == steps.schedule == "auto":
+        return ', or use optimizer="auto"'
+    return ', or use optimizer="auto" with no learning_rate, batch_size or schedule'
 
 
 def _levelled_off(J: Objective, job: Job, result: Result) -> bool:

@@ -57,6 +57,8 @@ class Job:
     earlier: Record | None = None
     #: The cost against which that earlier fit measured divergence.
     level: float | None = None
+    #: The user's parameters that made ``optimizer="auto"`` stand for gradient descent, if any.
+    implied_by: tuple[str, ...] = ()
 
     @property
     def has_ample_iterations(self) -> bool:

@@ -373,3 +373,11 @@ def test_a_row_of_weight_0_is_not_the_most_influential():
     weight = np.append(0, np.ones(149))
     distances = report_of(LinearRegression(), sample_weight=weight).influence().cooks_distance
     assert distances[0] == 0 and distances.argmax() > 0
+
+
+def test_a_printed_report_says_if_its_dispersion_is_only_assumed():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 1)), rng.poisson(2, 200)
+    model = PoissonRegressor(0).fit(X, y)
+    assert "assumed dispersion 1" in str(summary(model, X, y))
+    assert ", dispersion " in str(summary(model, X, y, dispersion="pearson"))

@@ -86,6 +86,20 @@ def test_divergence_says_when_the_cost_began_to_rise():
         LogisticRegression(learning_rate=0.1, max_iter=300).fit(X, y)
 
 
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ({"learning_rate": 0.1}, "or leave out learning_rate, so"),
+        ({"learning_rate": 0.1, "batch_size": 30}, "or leave out learning_rate and batch_size, so"),
+        ({"optimizer": "gd", "learning_rate": 0.1}, 'optimizer="auto" with no learning_rate'),
+        ({"optimizer": "adam"}, r'or use optimizer="auto"\.$'),
+    ],
+)
+def test_a_warning_says_what_keeps_auto_from_choosing_a_solver(settings, advice):
+    with pytest.warns(ConvergenceWarning, match=advice):
+        LinearRegression(max_iter=1, random_state=0, **settings).fit(X, Y)
+
+
 def test_a_rate_that_is_only_safe_is_not_called_the_largest():
     with pytest.warns(DivergenceWarning, match="conservative estimate .* batches of 32"):
         Ridge(optimizer="sgd", batch_size=32, learning_rate=5, random_state=0).fit(X, Y)
