@@ -402,7 +402,8 @@ class Summary:
         ]
         # The first line already says all this of least squares, and of a classifier.
         says_more = self.noise_variance is None and (self._uses_t or not self.classifies)
-        lines = [measures, deviances] if says_more and self.exponential else [measures]
+        has_deviances = self.exponential and not np.isnan(self.deviance).all()
+        lines = [measures, deviances] if says_more and has_deviances else [measures]
         return "\n".join(filter(None, (_line(each, k) for each in lines)))
 
 
