@@ -75,8 +75,8 @@ print("The last M:", updates[-1].state["M"])  # a trace is also a list, with a r
 #
 # An average lags behind. It still points forwards when the weights have passed the minimum, so they
 # swing to and fro like a ball in a bowl. *Nesterov's momentum* keeps the same $M$, but gives the
-# newest gradient a second say in the step, so it brakes sooner. The price is a lower limit on its
-# rate.
+# newest gradient a second say in the step, so it brakes sooner. The drawback is a lower limit on
+# its rate.
 #
 # $$w \leftarrow w - a \, (\beta M + (1 - \beta) \, g)$$
 #

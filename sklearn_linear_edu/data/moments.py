@@ -92,15 +92,19 @@ class Moments:
             """Pool two means and variances, whose rows have the fractions a and b of the weight."""
             return m1 + b * (m2 - m1), a * v1 + b * v2 + a * b * (m2 - m1) ** 2
 
-        x = pooled(self.mean, self.variance, other.mean, other.variance)
-        y = pooled(self.y_mean, self.y_variance, other.y_mean, other.y_variance)
-        min_weight = min(self.min_weight, other.min_weight)
-        max_weight = max(self.max_weight, other.max_weight)
-        y_largest = max(self.y_largest, other.y_largest)
-        bulk = self.bulk and other.bulk and self.bulk + other.bulk
-        eps = np.maximum(self.eps, other.eps)
-        both = Moments(total, *x, *y, eps, self.single, min_weight, max_weight, y_largest)
-        return replace(both, n_absent=n_absent, bulk=bulk, has_offset=self.has_offset)
+        mean, variance = pooled(self.mean, self.variance, other.mean, other.variance)
+        y_mean, y_variance = pooled(self.y_mean, self.y_variance, other.y_mean, other.y_variance)
+        return Moments(
+            *(total, mean, variance, y_mean, y_variance),
+            eps=np.maximum(self.eps, other.eps),
+            single=self.single,
+            min_weight=min(self.min_weight, other.min_weight),
+            max_weight=max(self.max_weight, other.max_weight),
+            y_largest=max(self.y_largest, other.y_largest),
+            n_absent=n_absent,
+            bulk=self.bulk and other.bulk and self.bulk + other.bulk,
+            has_offset=self.has_offset,
+        )
 
 
 def _precision(X: Storage) -> Array:

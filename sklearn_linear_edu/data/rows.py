@@ -96,12 +96,14 @@ class Rows(Dataset):
         names = "X", "y", "weight", "offset", "subtracted"
         return Rows(**{name: getattr(self, name) for name in names} | changes)
 
-    def take(self, rows: Array | slice) -> "Rows":
-        """Some of the rows. Their weights stay as they are."""
-        arrays = self.y, self.weight, self.offset, self.subtracted
-        y, weight, offset, subtracted = (each if each is None else each[rows] for each in arrays)
-        return self.replace(
-            X=self.X.take_rows(rows), y=y, weight=weight, offset=offset, subtracted=subtracted
+    def take(self, rows: Array | slice, X: Any = None, weight: Array | None = None) -> "Rows":
+        """Some of the rows. They keep their X and their weights, unless new ones are given."""
+        return Rows(
+            self.X.take_rows(rows) if X is None else X,
+            self.y[rows],
+            self.weight[rows] if weight is None else weight,
+            None if self.offset is None else self.offset[rows],
+            None if self.subtracted is None else self.subtracted[rows],
         )
 
     def with_offset_subtracted(self) -> "Rows":

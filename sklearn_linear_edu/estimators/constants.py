@@ -77,9 +77,9 @@ def loss_to_estimate(model: Any) -> Loss | None:
 def estimate(model: Any, data: Dataset, encoding: Encoding, with_features: bool = True) -> None:
     """Set the constants from the data. Unless ``with_features``, the loss's needs no fit."""
     J, loss = build(model, data, replace(encoding, loss=model.loss_)).J, loss_named(model.loss)
-    if loss.needs_constant() and loss.has_log_link:
-        _refuse_rates(J, encoding.total)
     if loss.needs_constant():
+        if loss.has_log_link:
+            _refuse_rates(J, encoding.total)
         J = with_constant(J, loss, estimator_for(J, loss).first)
         model.loss_ = J.loss
     if is_one_of(model.alpha, "auto"):

@@ -61,7 +61,7 @@ def with_offset_split_off(model: Any, data: Dataset, loss: Loss, column: int) ->
 
 def _check_range(model: Any, loss: Loss, column: int, found: "_Range") -> None:
     the_offset = _described(model, column)
-    if found.is_missing:
+    if np.isnan(found.least):
         raise ValueError(f"{the_offset} contains NaN. Drop those rows.")
     if found.least == -np.inf:
         raise ValueError(
@@ -90,11 +90,10 @@ def _split_off(column: int, rows: Rows) -> Rows:
 
 
 class _Range(NamedTuple):
-    """The ends of the offset's values, and whether any is NaN."""
+    """The ends of the offset's values. Both are NaN if any value is."""
 
     least: float
     greatest: float
-    is_missing: bool
 
     @classmethod
     def of(cls, column: int, rows: Rows) -> "_Range":
@@ -102,11 +101,11 @@ class _Range(NamedTuple):
 
     @classmethod
     def of_values(cls, values: Array) -> "_Range":
-        return cls(values.min(), values.max(), bool(np.isnan(values).any()))
+        return cls(values.min(), values.max())
 
     def joined(self, other: "_Range") -> "_Range":
-        least, greatest = min(self.least, other.least), max(self.greatest, other.greatest)
-        return _Range(least, greatest, self.is_missing or other.is_missing)
+        least = np.minimum(self.least, other.least)
+        return _Range(least, np.maximum(self.greatest, other.greatest))
 
 
 def check_training_offset(model: Any, X: Any, data: Dataset) -> None:

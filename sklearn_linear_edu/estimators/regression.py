@@ -39,6 +39,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        if not self._restricts_targets:
+            return tags
         with suppress(ValueError, TypeError):  # fit reports a bad loss
             loss = self._loss()
             loss.check_targets(np.ones((1, 1)))
@@ -66,7 +68,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
 
     def _metric(self) -> Metric:
         """The function that ``score`` applies to y, the predictions and the weights."""
-        return r2 if self._loss().is_scored_by_r2() else self._loss().goodness_of_fit
+        loss = self._loss()
+        return r2 if loss.is_scored_by_r2() else loss.goodness_of_fit
 
     def _predictions(self, z: Array) -> Array:
         return self._loss().predict(z)

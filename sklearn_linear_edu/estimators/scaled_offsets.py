@@ -29,11 +29,10 @@ def sign_of_scaling(data: Dataset, column: int, is_logarithm: bool) -> str | Non
     and a fraction may well run from 0 to 1. Then we ask the features to confirm it.
     ``is_logarithm`` says that the offset is a log exposure or a log-odds, where chance is unlikely.
     """
-    is_whole = data.reduce(partial(_holds_whole_numbers, column), min)
-    if _is_standardized(data, column) and (
-        not is_whole or _is_shared(data, _is_standardized, column)
-    ):
-        return "a standard deviation of exactly 1"
+    if _is_standardized(data, column):
+        is_whole = data.reduce(partial(_holds_whole_numbers, column), min)
+        if not is_whole or _is_shared(data, _is_standardized, column):
+            return "a standard deviation of exactly 1"
     if not isinstance(data, Rows):
         return None
     for sign, (is_scaled, may_be_scaled) in OTHER_SCALERS.items():
@@ -44,7 +43,7 @@ def sign_of_scaling(data: Dataset, column: int, is_logarithm: bool) -> str | Non
         # A 0/1 column looks the same before and after scaling, so it proves little. It counts only
         # if every feature could be the scaler's output.
         features = (column_values(j, data) for j in range(data.n_columns) if j != column)
-        counts = is_logarithm and not is_whole and data.n_columns > 1
+        counts = is_logarithm and data.n_columns > 1 and not _holds_whole_numbers(column, data)
         if counts and all(map(may_be_scaled, features)):
             return sign
     return None

@@ -39,21 +39,21 @@ class ModelSpace:
     @classmethod
     def of(cls, information: Information, dispersion: float | str) -> "ModelSpace":
         fit, random = information.fit, np.random.default_rng(0)
-        J, given, estimator = fit.J, fit.problem.J.rows, fit.model.estimator
+        J, given, to_estimate = fit.J, fit.problem.J.rows, loss_to_estimate(fit.model.estimator)
         inside = J.rows.score_changes(random.normal(size=J.shape))
         noise = random.normal(size=inside.shape) * (given.weight[:, None] > 0)
         noise -= noise @ J.null_directions.T @ J.null_directions
         offset = given.with_offset_restored().offset
         y = fit.data.y if fit.problem.encoding.classes is None else given.y  # type: ignore[attr-defined]
         return cls(
-            loss=repr(loss_to_estimate(estimator) or fit.problem.J.loss),
+            loss=repr(to_estimate or fit.problem.J.loss),
             rows=joblib.hash([np.ravel(y), fit.total * given.weight, fit.weight_kind]),
             offset=0.0 if offset is None else offset,
             inside=inside,
             # The second round removes the rounding error of the first.
             outside=_orthogonal(information, _orthogonal(information, noise)),
             given_dispersion=None if isinstance(dispersion, str) else float(dispersion),
-            has_estimated_constant=loss_to_estimate(estimator) is not None,
+            has_estimated_constant=to_estimate is not None,
         )
 
     def contains(self, smaller: "ModelSpace") -> bool:

@@ -46,7 +46,8 @@ class Predictor:
     def interval(self, X: Any, level: float, noise: bool, sample_weight: Any) -> Array:
         estimator, n_outputs = self.gaussian._model.estimator, len(self.gaussian._mode)
         gaussian = replace(self.gaussian, _root=joined(self.roots, self.kept, n_outputs))
-        likelihood, loss = estimator._loss().likelihood, estimator._loss()
+        loss = estimator._loss()
+        likelihood = loss.likelihood
         is_probability = is_classifier(estimator) or loss.gives_probabilities()
         if not noise or is_probability or (likelihood and likelihood.has_noise):
             return gaussian.predict_interval(X, level, noise, sample_weight=sample_weight)

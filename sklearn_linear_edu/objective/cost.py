@@ -147,7 +147,7 @@ class Objective:
 
     def batch_gradient(self, theta: Array, batch: Array) -> Array:
         """The smooth part's gradient, as one batch of rows estimates it."""
-        rows = self.rows.take(batch).replace(weight=self.relative_weight[batch] / len(batch))
+        rows = self.rows.take(batch, weight=self.relative_weight[batch] / len(batch))
         return loss_gradient(self.loss, rows, rows.scores(theta)) + self.penalty.l2 * theta
 
     def over_scores(

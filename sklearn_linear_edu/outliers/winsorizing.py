@@ -109,7 +109,7 @@ class Winsorizer:
         blocks = (self._moved_in(factors[far][r], B) for r, B in X.take_rows(far).blocks())
         order = np.append(near, far)
         design = Design(X.take_rows(near).followed_by(blocks), rows.X.intercept)
-        return rows.take(order).replace(X=design)
+        return rows.take(order, X=design)
 
     def carried_back(self, J: Objective, theta: Array) -> Array:
         """Adjust the surrogate's weights theta, so that they cost about as little on J itself.

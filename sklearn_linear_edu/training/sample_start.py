@@ -54,7 +54,7 @@ def _fit_sample(J: Objective, theta: Array, rows: Rows) -> tuple[Array, float]:
     weight, block_weight = rows.weight[drawn], float(rows.weight.sum())
     if size < 10 * J.shape[1] or not weight.any():
         return 0 * theta, 0.0
-    sample = rows.take(drawn).replace(weight=weight / weight.sum())
+    sample = rows.take(drawn, weight=weight / weight.sum())
     # A sample may be separable where the data is not, so it gets a little more L2.
     J = J.on(sample, penalty=replace(J.penalty, l2=J.penalty.l2 + 0.1 / size))
     point = J.at(theta)
