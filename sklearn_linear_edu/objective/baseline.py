@@ -13,7 +13,7 @@ from ..data.moments import Moments
 from ..data.rows import Dataset, Rows, add_each
 from ..losses import Loss
 from ..losses.checks import check_loss
-from ..losses.facts import Baseline
+from ..losses.facts import Baseline, LinearPieces
 
 #: About this many targets stand for all of them in a test of the loss's shape.
 SAMPLE = 1000
@@ -53,7 +53,11 @@ def _by_passes(loss: Loss, data: Dataset) -> Baseline:
     mean, square = (each / attained.clip(1e-300) for each in (total, squares))
     deviation = float(np.sqrt((square - mean**2).clip(0).mean())) or 1.0
     model = loss if loss.strictly_convex else loss.with_curvature_floor(1.0)
-    scores, cost, slope_square = _best_constant(model, data, mean, -ends[0], ends[1], floor)
+    nonsmooth = data.reduce_targets(partial(_has_corner, loss), max)
+    start, low, high = mean, -ends[0], ends[1]
+    if nonsmooth and isinstance(data, Rows) and (pieces := loss.linear_pieces(data.y)):
+        start = low = high = _best_corner(pieces, data)  # this leaves nothing to search for
+    scores, cost, slope_square = _best_constant(model, data, start, low, high, floor)
     cost_at_zero = float((at_zero - floor).sum())
     # For a constant y the cost is only rounding error, so we take the cost at 0 as the scale.
     cost = cost if cost > 1e-13 * (cost_at_zero * (not attained.any()) + floor_size.sum()) else 0.0
@@ -65,7 +69,6 @@ def _by_passes(loss: Loss, data: Dataset) -> Baseline:
         )
     size = max(float(np.sqrt(square.mean())), float(unattained.any())) or 1.0
     steepness = slope_square / cost or curvature
-    nonsmooth = data.reduce_targets(partial(_has_corner, loss), max)
     return Baseline(
         *(scores, cost, cost_at_zero, size, curvature),
         some_unattained=bool(unattained.any()),
@@ -146,6 +149,19 @@ def _best_constant(
         b = b - slope / curvature
         b = np.where((low <= b) & (b <= high), b, (low + high) / 2)
     return b, float((value - floor).sum()), float(square.sum())
+
+
+def _best_corner(pieces: LinearPieces, rows: Rows) -> Array:
+    """Return each output's best constant score, for a loss made of two lines.
+
+    Below all the corners, the cost's slope is the weighted sum of ``low``. At each corner it rises
+    by that row's weight times ``high - low``. The minimum is at the corner where it reaches 0.
+    """
+    corners = pieces.corner - rows.constant_scores(0.0)
+    order, rises = corners.argsort(axis=0), rows.weight[:, None] * (pieces.high - pieces.low)
+    slopes = rows.weight @ pieces.low + np.take_along_axis(rises, order, 0).cumsum(axis=0)
+    outputs, n_falling = np.arange(corners.shape[1]), (slopes[:-1] < 0).sum(axis=0)
+    return corners[order[n_falling, outputs], outputs]
 
 
 def _at_constant(loss: Loss, b: Array, rows: Rows) -> tuple[Array, ...]:

@@ -110,11 +110,13 @@ class PiecewiseLinearSolver(Optimizer):
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
         weight = J.rows.weight.clip(1e-300)[:, None]
         parts = np.arange(J.shape[0]).reshape(-1, n_coupled_outputs(J))
-        theta, slopes, gaps = np.zeros(J.shape), np.zeros(J.rows.y.shape), np.zeros(len(parts))
+        theta, slopes = np.zeros(J.shape), np.zeros(J.rows.y.shape)
+        gaps = np.full(len(parts), np.inf)
         runs = {i: self._solve_outputs(J, outputs, steps) for i, outputs in enumerate(parts)}
         while True:
-            for i, run in list(runs.items()):
-                if found := next(run, None):
+            # An output that claims a gap of 0 waits for the others, as it may need no more work.
+            for i in [i for i in runs if gaps[i] > 0 or steps.textbook] or list(runs):
+                if found := next(runs[i], None):
                     theta[parts[i]], slopes[:, parts[i]] = found.w, found.R.T / weight
                     gaps[i] = found.gap
                 else:

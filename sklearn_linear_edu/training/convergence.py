@@ -28,6 +28,7 @@ from ..objective.point import Point
 from ..objective.rounding import score_noise
 from ..objective.separation import one_column_separates, separates
 from ..optimizers.base import Iterate, Optimizer
+from ..optimizers.newton import Newton
 
 #: The multiply-adds of a Hessian that takes only a millisecond or two.
 SMALL_HESSIAN = 5e7
@@ -74,6 +75,8 @@ class ConvergenceTest:
         #: The certificate of the worst output there, if a reference has given one.
         self.worst_output: Certificate | None = None
         self.n_seen = self.next_test = 0
+        #: How much J fell in the step before the present one.
+        self.last_decrease = np.inf
         #: For a non-smooth loss, the best lower bound on J* so far.
         self.lowest = 0.0
         #: The latest guess at the rows' slopes, if no bound has been computed from it yet.
@@ -138,7 +141,7 @@ class ConvergenceTest:
             return self._test_nonsmooth(iterate)
         decrease = abs(before.cost - point.cost)
         remaining = decrease if iterate.remaining is None else iterate.remaining
-        has_levelled_off = self.optimizer.exact and remaining <= 1e-9 * J.null_cost
+        has_levelled_off = self._has_levelled_off(decrease, remaining)
         if J.may_be_separable and has_levelled_off and self._shows_separation(point, before):
             return "separable"
         if self._passes_at_dual_point(iterate):
@@ -146,6 +149,16 @@ class ConvergenceTest:
         if remaining == np.inf or self.n_seen < self.next_test:
             return None
         return self._test_if_likely(point, remaining)
+
+    def _has_levelled_off(self, decrease: float, remaining: float) -> bool:
+        """Whether J now falls so slowly that we should look for a separating direction."""
+        negligible, earlier = 1e-9 * self.J.null_cost, self.last_decrease
+        self.last_decrease = decrease
+        if self.optimizer.exact:
+            return remaining <= negligible
+        # Near a minimum, each inexact Newton step gains far less than the one before. Along a
+        # separating direction it gains about 1 / e as much, and would go on so for dozens of steps.
+        return isinstance(self.optimizer, Newton) and earlier / 10 < decrease <= negligible
 
     def _test_nonsmooth(self, iterate: Iterate) -> str | None:
         """Raise the lower bound on J* if the iterate gives the means, and test against it."""

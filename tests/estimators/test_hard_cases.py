@@ -14,7 +14,7 @@ from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridg
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.exceptions import SeparationWarning
 from sklearn_linear_edu.objective.separation import one_column_separates
-from tests.support import FOR_SMOOTH_LOSSES, traced
+from tests.support import FOR_SMOOTH_LOSSES, text, traced
 
 STORAGES = pytest.mark.parametrize("storage", [np.array, sp.csr_array])
 
@@ -217,6 +217,14 @@ def test_a_category_with_one_row_of_a_rare_class_is_separable(n_classes, value, 
     y[:20], X[:, 3] = n_classes - 1, value * (np.arange(3000) == 0)
     with pytest.warns(SeparationWarning, match="column 3"):
         LogisticRegression(0).fit(X, y)
+
+
+def test_separable_texts_are_recognised_once_the_cost_has_levelled_off():
+    X, z = text(600, 3000)
+    with pytest.warns(SeparationWarning):
+        model = LogisticRegression(penalty=None).fit(X, z > 0)
+    decreases = -np.diff(model.history_["cost"])
+    assert np.count_nonzero(decreases < 1e-10) <= 3
 
 
 def test_texts_with_contradicting_copies_are_found_separable_without_a_factorisation():

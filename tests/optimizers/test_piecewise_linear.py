@@ -1,5 +1,7 @@
 """Dual coordinate descent and the interior-point method, against independent solvers."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -9,11 +11,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import QuantileRegressor
 from sklearn.svm import SVC
 
+from benchmarks.cliff_cases import features, targets
 from benchmarks.conic_oracle import GeneralCost
 from benchmarks.datasets import correlated
 from benchmarks.problems import general_case
 from benchmarks.reliability import FAULTS, FOR_TWO_LINES, outcome
 from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, Ridge
+from sklearn_linear_edu.analysis.grid import alpha_grid
+from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.losses import Loss, Quantile
 from sklearn_linear_edu.optimizers import interior_point
 from sklearn_linear_edu.penalties import GroupLasso, Penalty
@@ -276,3 +281,41 @@ def test_on_hard_problems_a_fit_is_right_or_warns(name):
     cases = (general_case(seed, "small") for seed in range(100, 220))
     found = [outcome(case, name, []) for case in cases if case.cost.loss in ("hinge", "quantile")]
     assert "minimum" in found and not set(found) & set(FAULTS)
+
+
+def test_unequal_classes_on_text_need_few_iterations():
+    X = features("text", 1500, 1000, 1)
+    y = targets(X, "softmax", 1) == 0
+    model = model_of("hinge", "group", 1000, optimizer="dual_cd", max_iter=30)
+    model.alpha = alpha_grid(problem_of(model, X, y).J, 2)[0] / 5
+    assert model.fit(X, y).converged_
+
+
+@pytest.mark.parametrize("kind", ["a rare class", "four classes", "mostly zeros"])
+def test_rows_stay_set_aside_when_most_lie_on_their_corner(kind, monkeypatch):
+    X, sizes, solve = features("tall", 20_000, 5, 0), [], interior_point.central_path
+    z = targets(X, "quantile", 0)
+    loss, y = {
+        "a rare class": ("hinge", z > np.quantile(z, 0.97)),
+        "four classes": ("hinge", targets(X, "softmax", 0)),
+        "mostly zeros": ("quantile", (z - np.quantile(z, 0.95)).clip(0)),
+    }[kind]
+
+    def counted(problem, *gap):
+        sizes.append(problem.A.shape[0])
+        return solve(problem, *gap)
+
+    monkeypatch.setattr(interior_point, "central_path", counted)
+    model = model_of(loss, "l2", 5, alpha=1e-4).fit(X, y)
+    assert model.converged_ and 0 < max(sizes) < len(y) / 2
+    whole = clone(model).set_params(optimizer="interior_point", tol=None, max_iter=60).fit(X, y)
+    assert model.cost(X, y) <= whole.cost(X, y) * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "quantile"])
+def test_a_fit_starts_from_the_best_constant(loss):
+    (X, y), weight = data(41, 3, loss), np.arange(41) % 5
+    model = model_of(loss, "l2", 3).fit(X, y, weight)
+    at = partial(model.cost, X, y, sample_weight=weight, coef=0 * model.coef_)
+    costs = [at(intercept=b + 0 * model.intercept_) for b in (-1, 1, *y)]
+    assert model.history_["cost"][0] == pytest.approx(min(costs), rel=1e-12)

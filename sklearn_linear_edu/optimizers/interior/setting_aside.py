@@ -102,15 +102,22 @@ def _on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution
         if 2 * np.count_nonzero(kept) > N:
             return
         R = problem.slopes_at(r) * ~kept
-        if not (found := _last(solve(_merged(problem, kept, R), FINAL_GAP))):
+        if not (found := _last(solve(merged := _merged(problem, kept, R), FINAL_GAP))):
             return
-        r = problem.residuals(found.w)
-        has_crossed = (problem.losses(r) > R * r) & ~kept
+        new_r = problem.residuals(found.w)
+        # This is each row's loss beyond the line that stood for it. It is 0 unless the row crossed.
+        excess = (problem.losses(new_r) - R * new_r) * ~kept
+        is_complete = excess.sum() <= FINAL_GAP * merged.cost(found.w)
+        R *= found.R[-1] / merged.high[-1]  # this is below 1 if the merged row is on its corner
         R[kept] = found.R[:-1]
-        yield Solution(found.w, R, np.inf if has_crossed.any() else 0.0)
-        if not has_crossed.any():
+        yield Solution(found.w, R, 0.0 if is_complete else np.inf)
+        if is_complete:
             return
-        kept |= has_crossed
+        crossed = np.flatnonzero(excess > 0)
+        # If very many rows have crossed, this fit is poor, and we go on trusting the earlier one.
+        # A sample of those rows is enough to rule out such a fit next time.
+        r = new_r if len(crossed) <= size else r
+        kept[np.random.default_rng(0).permutation(crossed)[:size]] = True
 
 
 def _last(solutions: Iterator[Solution]) -> Solution | None:
