@@ -15,7 +15,7 @@ from sklearn_linear_edu.estimators.loss_names import LOSSES
 from sklearn_linear_edu.model_selection import machinery
 
 ROOT = Path(sklearn_linear_edu.__file__).parent
-ORDER = ["_typing", "_lazy", "_arguments", "exceptions", "kernels", "linalg", "data"]
+ORDER = ["_typing", "_lazy", "_arguments", "_tables", "exceptions", "kernels", "linalg", "data"]
 ORDER += ["losses", "penalties", "objective", "optimizers", "outliers", "training", "estimators"]
 ORDER += ["basis", "metrics", "analysis", "model_selection", "inference", "plotting"]
 ORDER += ["exercises", "export"]
@@ -155,7 +155,7 @@ def test_only_the_search_borrows_private_parts_of_scikit_learn():
 
 
 def test_only_the_public_modules_export_names():
-    for name in ORDER[3:]:
+    for name in ORDER[4:]:
         module = importlib.import_module(f"sklearn_linear_edu.{name}")
         assert bool(module.__all__) == (name in PUBLIC)
         assert all(getattr(module, each).__doc__ for each in module.__all__)

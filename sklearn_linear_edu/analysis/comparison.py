@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from .. import _tables
 from ..estimators.wrapped import unwrap
-from . import tables
 from .minimum import final_cost, known_minima
 
 
@@ -91,10 +91,10 @@ class Comparison(dict[str, Any]):
         return list(zip(*columns, strict=True))
 
     def __str__(self) -> str:
-        return tables.as_text(self._cells() if self else []) or repr(self)
+        return _tables.as_text(rows) if self and (rows := self._cells()) else repr(self)
 
     def _repr_html_(self) -> str | None:
-        return tables.as_html(rows) if (rows := self._cells()) else None
+        return _tables.as_html_output(rows) if (rows := self._cells()) else None
 
 
 def label_of(settings: dict[str, str]) -> str:

@@ -6,8 +6,8 @@ from typing import Any, overload
 
 import numpy as np
 
+from .. import _tables
 from .._typing import Array
-from . import tables
 
 #: The most weights, and the most rows of a batch, that the table prints for one update.
 MOST_WEIGHTS_SHOWN, MOST_ROWS_SHOWN = 12, 6
@@ -89,10 +89,10 @@ class Trace(Sequence[Update]):
         return len(self.updates)
 
     def __repr__(self) -> str:
-        return tables.as_text(self._cells())
+        return _tables.as_text(self._cells())
 
     def _repr_html_(self) -> str:
-        return tables.as_html(self._cells())
+        return _tables.as_html_output(self._cells())
 
     def _cells(self) -> list[list[str]]:
         state_names = list(self.updates[0].state) if self.updates else []

@@ -6,8 +6,10 @@ NumPy turns a date into a count of whatever unit it is stored in, and a missing 
 from datetime import date, time, timedelta
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
+from narwhals.stable.v2.dependencies import is_into_dataframe, is_pandas_dataframe
 
 from .._typing import Array
 
@@ -19,7 +21,7 @@ def plain_array(X: Any) -> Any:
     """Return X as a float matrix if it is one, or is a numeric pandas table. Otherwise None."""
     if type(X) in PLAIN:
         return X if X.ndim == 2 and X.dtype in (np.float64, np.float32) else None
-    if not (type(X).__module__.startswith("pandas") and X.ndim == 2):
+    if not is_pandas_dataframe(X):
         return None
     dtypes = set(X.dtypes.to_numpy())
     if not dtypes or not all(isinstance(each, np.dtype) and each.kind in "biuf" for each in dtypes):
@@ -38,15 +40,12 @@ def as_numbers(X: Any) -> Any:
     """X in a form that scikit-learn's ``check_array`` reads rightly, or an error with the cause."""
     if sp.issparse(X):
         return X
-    if hasattr(X, "column_names"):  # Arrow
-        firsts = (column.drop_null()[:1].to_pylist() for column in X.columns)
-        _refuse(X.column_names, [_are_numbers(np.array(first, object)) for first in firsts])
-    elif hasattr(X, "columns") and hasattr(X, "dtypes"):
-        _refuse(X.columns, [_is_numeric(X, j, dtype) for j, dtype in enumerate(X.dtypes)])
-        if all(hasattr(dtype, "fill_value") for dtype in X.dtypes) and any(
-            dtype.fill_value not in {0} for dtype in X.dtypes
-        ):
-            return X.sparse.to_dense()  # what it leaves out is not 0
+    # Narwhals reads the tables of pandas, Polars and Arrow, but must convert Arrow's record batch.
+    if is_into_dataframe(X) or hasattr(X, "column_names"):
+        table = nw.from_native(X) if is_into_dataframe(X) else nw.from_arrow(X, backend="pyarrow")
+        _refuse(table.columns, [_is_numeric(column) for column in table.iter_columns()])
+        if is_pandas_dataframe(X) and _is_sparse_without_zeros(X):
+            return X.sparse.to_dense()
     elif holds_dates(array := np.asarray(X)):
         columns = array.reshape(len(np.atleast_1d(array)), -1).T
         _refuse(range(len(columns)), [not holds_dates(column) for column in columns])
@@ -63,20 +62,22 @@ def holds_dates(array: Array) -> bool:
     return array.dtype.kind in "mM"
 
 
-def _is_numeric(table: Any, j: int, dtype: Any) -> bool:
-    if hasattr(dtype, "is_numeric"):  # Polars
-        return dtype.is_numeric() or str(dtype) == "Boolean"
-    if dtype.kind in "OU":
-        return _are_numbers(np.asarray(table.iloc[:, j].dropna()))
-    return dtype.kind in "biufc"
+def _is_sparse_without_zeros(frame: Any) -> bool:
+    """Whether a pandas table is sparse, but the value that it leaves out is not always 0."""
+    left_out = [dtype.fill_value for dtype in frame.dtypes if hasattr(dtype, "fill_value")]
+    return len(left_out) == frame.shape[1] and not set(left_out) <= {0}
 
 
-def _are_numbers(values: Array) -> bool:
+def _is_numeric(column: nw.Series[Any]) -> bool:
+    """Whether the column's type is numeric, or else all of its values can be read as numbers."""
+    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+        return True
+    values = np.array(column.drop_nulls().to_list(), object)
     try:
-        values.astype(float)
+        values.astype(complex)  # ``check_array`` has a message of its own for complex numbers
     except (TypeError, ValueError):
         return False
-    return not holds_dates(values)
+    return values.ndim == 1 and not (column.dtype.is_temporal() or holds_dates(values))
 
 
 def _refuse(names: Any, numeric: list[bool]) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.stable.v2.dependencies import is_into_dataframe
 
 from .._typing import Array
 from .inputs import is_dask
-from .labels import column_labels
-from .row_labels import is_pandas
 
 
 def disposable(values: Any) -> Any:
@@ -26,12 +26,8 @@ def disposable(values: Any) -> Any:
 
 def like(X: Any, values: Array) -> Any:
     """The values, in a table with X's column labels if X is a table."""
-    labels = column_labels(X)
-    if labels is None:
+    if not is_into_dataframe(X):
         return values
-    if is_pandas(X):
-        from pandas import DataFrame
-
-        return DataFrame(values, columns=X.columns)
-    build = getattr(type(X), "from_pydict", type(X))  # Arrow's tables have no constructor.
-    return build(dict(zip(labels, values.T, strict=True)))
+    table = nw.from_native(X)
+    columns = dict(zip(table.columns, values.T, strict=True))
+    return nw.from_dict(columns, backend=table.implementation).to_native()

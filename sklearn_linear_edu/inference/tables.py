@@ -6,6 +6,8 @@ from html import escape
 
 import numpy as np
 
+from .. import _tables
+
 WIDTH = 88
 
 
@@ -50,12 +52,7 @@ def fraction(value: float) -> str:
 def as_text(page: Page) -> str:
     parts = [page.title, *(textwrap.fill(f"WARNING: {text}", WIDTH) for text in page.problems)]
     for table in page.tables:
-        lines = [table.header, *([" ".join(row[0].splitlines()), *row[1:]] for row in table.rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        header, *rows = (
-            "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
-            for line in lines
-        )
+        header, *rows = _tables.as_text([table.header, *table.rows], "left").splitlines()
         rule = "-" * len(header)
         parts.append(
             "\n".join(filter(None, [table.caption, header, rule, *rows, rule, table.footer]))
@@ -69,29 +66,16 @@ def as_html(page: Page) -> str:
     alert = "border-left:4px solid #d55e00;padding-left:0.6em;max-width:55em"
     problems = (f'<p style="{alert}"><b>Warning:</b> {escape(text)}</p>' for text in page.problems)
     notes = "".join(f"<li>{escape(text)}</li>" for text in page.notes)
-    # The classes keep MathJax from reading the dollar signs in column names as mathematics.
     return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(page.title)}</b></p>'
+        f'<div class="{_tables.NOT_MATH}"><p><b>{escape(page.title)}</b></p>'
         f"{''.join(problems)}{''.join(map(_html_table, page.tables))}"
         f'<ul style="font-size:90%;max-width:60em">{notes}</ul></div>'
     )
 
 
 def _html_table(table: Table) -> str:
-    def row(cells: list[str], tag: str) -> str:
-        sides = ["left", *["right"] * (len(cells) - 1)]
-        return "".join(
-            f'<{tag} style="text-align:{side};padding:0.2em 0.7em">{escape(cell)}</{tag}>'
-            for cell, side in zip(cells, sides, strict=True)
-        )
-
     caption, footer = (
         "".join(f"<p>{escape(line)}</p>" for line in text.splitlines())
         for text in (table.caption, table.footer)
     )
-    body = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in table.rows)
-    return (
-        f'{caption}<table style="border-collapse:collapse;font-variant-numeric:tabular-nums">'
-        f'<thead><tr style="border-bottom:1px solid">{row(table.header, "th")}</tr></thead>'
-        f"<tbody>{body}</tbody></table>{footer}"
-    )
+    return f"{caption}{_tables.as_html([table.header, *table.rows])}{footer}"

@@ -1,4 +1,9 @@
-"""``GridSearchCV``, with the work shared along the path and between the folds."""
+"""``GridSearchCV``, with the work shared along the path and between the folds.
+
+``fit`` cannot hand over to ``GridSearchCV.fit``. That method lets a subclass choose the candidates,
+but always clones and fits each of them by itself, and cloning alone takes longer than a path's fit.
+So ``fit`` runs the search itself, and inherits the steps before and after it.
+"""
 
 import warnings
 from time import perf_counter
