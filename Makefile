@@ -3,14 +3,19 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 KERNELS = sklearn_linear_edu/kernels
 PRINT_SUFFIX = import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'))
+PRINT_EXTRA = import sys, tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+	print(*project['optional-dependencies'][sys.argv[1]], sep='\n')
 
-.PHONY: demo test lint docs serve test-docs bench
+.PHONY: demo test test-all lint docs serve test-docs bench
 
 demo: $(VENV)/has-examples
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest -n 2 --dist loadgroup $(ARGS)
+
+test-all: $(VENV)/has-test $(VENV)/has-test-slow
+	$(BIN)/python -m pytest -n 2 --dist loadgroup -m '' $(ARGS)
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
@@ -25,7 +30,7 @@ docs: $(VENV)/has-docs
 serve: docs
 	$(BIN)/python -m http.server --bind 127.0.0.1 --directory site 8000
 
-test-docs: docs $(VENV)/has-test
+test-docs: docs $(VENV)/has-test $(VENV)/has-test-slow
 	$(BIN)/python -m pytest docs/test_site.py
 
 # adelie needs NumPy 1, and so an environment of its own.
@@ -45,11 +50,17 @@ bench: $(VENV)/has-bench .venv-adelie/has-adelie
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-# Installs the package with one of its extras, and any versions that PINS asks for.
-# That builds the kernels. The old ones go first, so that a failed build cannot leave them in use.
+# Installs the package, and any versions that PINS asks for. That builds the kernels.
+# The old ones go first, so that a failed build cannot leave them in use.
 # Until a build succeeds, each run tries again.
-$(VENV)/has-%: pyproject.toml setup.py $(wildcard $(KERNELS)/*.pyx $(KERNELS)/*.pxi) | $(BIN)/python
+$(VENV)/has-package: pyproject.toml setup.py $(wildcard $(KERNELS)/*.pyx $(KERNELS)/*.pxi) | $(BIN)/python
 	rm -f $(KERNELS)/compiled$$($(BIN)/python -c "$(PRINT_SUFFIX)")
-	$(BIN)/python -m pip install --quiet --editable ".[$*]" $(PINS)
+	$(BIN)/python -m pip install --quiet --editable . $(PINS)
 	@$(BIN)/python -c "import sklearn_linear_edu.kernels.compiled" 2>/dev/null && touch $@ || \
 		echo "The kernels were not built, so fits will run in NumPy. They need a C compiler."
+
+# Installs what one extra lists. Asking pip for the extra itself would build the kernels again.
+$(VENV)/has-%: $(VENV)/has-package
+	$(BIN)/python -c "$(PRINT_EXTRA)" $* > $@.txt
+	$(BIN)/python -m pip install --quiet --requirement $@.txt $(PINS)
+	touch $@

@@ -15,10 +15,10 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone
 
-from .cliff_cases import SHAPES, Cell, cells
-from .cliff_peers import Peer, peers_of
-from .sweep import GAP, tightened
-from .workloads import Weights
+from .cases.cliff_cases import SHAPES, Cell, cells
+from .cases.workloads import Weights
+from .peers.cliff_solvers import Peer, peers_of
+from .peers.sweep import GAP, tightened
 
 #: A peer is stopped once it takes this many times as long as we do.
 CLEAR_LEAD = 3.0

@@ -19,7 +19,7 @@ from distributed import Client, LocalCluster
 
 from sklearn_linear_edu import LogisticRegression
 
-from .datasets import correlated
+from .cases.datasets import correlated
 
 D = 50
 FEATURES = [f"x{j}" for j in range(D)]

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .generated import generated
+from .cases.generated import generated
+from .cases.suite import HELD_OUT, TUNED
+from .cases.workloads import Task
+from .peers.sweep import GAP, sweep, timed_peers
 from .speed import BRIEF, PEERS, race
-from .suite import HELD_OUT, TUNED
-from .sweep import GAP, sweep, timed_peers
-from .workloads import Task
 
 #: No row counts for more than this in the mean.
 CAP = 10.0

@@ -19,12 +19,12 @@ from typing import Any
 
 import numpy as np
 
+from .cases.suite import HELD_OUT, TUNED
+from .cases.workloads import Task, Workload
 from .everyday import PATIENCE, mean_speed_up
-from .peers import candidates
+from .peers.solvers import candidates
+from .peers.sweep import sweep
 from .speed import BRIEF, PEERS
-from .suite import HELD_OUT, TUNED
-from .sweep import sweep
-from .workloads import Task, Workload
 
 UNNOTICED = 0.1
 #: The libraries that import about as fast as we do. Another may fit faster, and still lose here.

@@ -15,10 +15,10 @@ from sklearn import linear_model
 import sklearn_linear_edu as edu
 from sklearn_linear_edu.analysis import regularization_path
 
-from . import tables
+from .cases import tables
+from .cases.workloads import Weights
 from .everyday import mean_speed_up
-from .sweep import GAP, tightened, timed
-from .workloads import Weights
+from .peers.sweep import GAP, tightened, timed
 
 POWERS = {"poisson": 1.0, "gamma": 2.0, "tweedie": 1.5}
 #: Each table's loss, name and target, and the columns that give the target away.

@@ -9,11 +9,11 @@ import numpy as np
 
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
 
-from .datasets import Data, correlated
-from .generated import one_hot
+from .cases.datasets import Data, correlated
+from .cases.generated import one_hot
+from .cases.workloads import Task, Workload
+from .peers.sweep import GAP, sweep, timed_peers
 from .speed import race
-from .sweep import GAP, sweep, timed_peers
-from .workloads import Task, Workload
 
 #: Each model, and the outputs that it starts with. A classifier's 2 stay as they are.
 MODELS = {

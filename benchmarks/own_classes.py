@@ -11,7 +11,7 @@ from sklearn_linear_edu import GeneralizedClassifier, LogisticRegression
 from sklearn_linear_edu.losses import Logistic, Loss, logistic
 from sklearn_linear_edu.optimizers import Adam
 
-from .datasets import correlated
+from .cases.datasets import correlated
 
 
 class OwnAdam(Adam):

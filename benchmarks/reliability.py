@@ -17,8 +17,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_linear_edu.exceptions import SeparationWarning
 
-from .conic_oracle import NON_SMOOTH
-from .problems import KINDS, SIZES, Case
+from .cases.problems import KINDS, SIZES, Case
+from .oracles.conic import NON_SMOOTH
 
 RULES = ["gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"]
 SOLVERS = ["closed_form", "newton", "lbfgs", "ista", "fista", "cd", "lars", "saga"]

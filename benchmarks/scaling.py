@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV
 
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
 
-from .datasets import tall
+from .cases.datasets import tall
 from .speed import peak_megabytes
 
 MODELS = {

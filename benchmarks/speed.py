@@ -1,6 +1,6 @@
 """Time each workload against the fastest peer, to a relative cost gap of 1e-6.
 
-The peers and their tolerances are in peers.json, which ``--sweep`` finds again.
+The peers and their tolerances are in peers/fastest.json, which ``--sweep`` finds again.
 """
 
 import argparse
@@ -14,10 +14,10 @@ from time import perf_counter, sleep
 import matplotlib.pyplot as plt
 import numpy as np
 
-from .sweep import GAP, Timed, sweep, timed, timed_peers
-from .workloads import WORKLOADS, Task, Weights
+from .cases.workloads import WORKLOADS, Task, Weights
+from .peers.sweep import GAP, Timed, sweep, timed, timed_peers
 
-PEERS = Path(__file__).with_name("peers.json")
+PEERS = Path(__file__).parent / "peers/fastest.json"
 #: Where the peer takes fewer seconds than the first, we need only be within the second of it.
 BRIEF, UNNOTICED = 0.02, 0.002
 #: The least seconds in one side's turn.

@@ -25,9 +25,9 @@ from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
 import sklearn_linear_edu as edu
 from sklearn_linear_edu.model_selection import PathSearchCV
 
-from . import suite as s
+from .cases import suite as s
+from .cases.tables import table, toy
 from .everyday import mean_speed_up
-from .tables import table, toy
 
 #: The seconds after which ``cv.glmnet`` is stopped.
 PATIENCE = 40
@@ -126,7 +126,7 @@ class Search:
         for k, (_, test) in enumerate(self.cv.split(self.X, self.y)):
             folds[test] = k + 1
         family = "multinomial" if self.y.max() > 1 else "binomial"
-        script = Path(__file__).with_name("cv_glmnet.R")
+        script = Path(__file__).parent / "peers/cv_glmnet.R"
         with TemporaryDirectory() as folder, suppress(subprocess.TimeoutExpired):
             arrays = {"X": self.X.T, "y": self.y, "lambda": self.alphas, "folds": folds}
             for name, array in arrays.items():

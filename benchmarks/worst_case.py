@@ -16,10 +16,10 @@ import scipy.sparse as sp
 import sklearn.linear_model as lm
 from sklearn.multiclass import OneVsRestClassifier
 
-from .peers import MANY, SQUARE
-from .problems import Case, hard_case
+from .cases.problems import Case, hard_case
+from .peers.solvers import MANY, SQUARE
+from .peers.sweep import GAP
 from .speed import peak_megabytes
-from .sweep import GAP
 
 FACTOR = 10
 #: No fit of scikit-learn's takes under a tenth of so many seconds.

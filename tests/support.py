@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.preprocessing import OneHotEncoder
 
-from benchmarks.datasets import correlated
-from benchmarks.oracle import cost_of
+from benchmarks.cases.datasets import correlated
+from benchmarks.oracles.smooth import cost_of
 from benchmarks.reliability import FOR_TWO_LINES
 from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, LogisticRegression, Ridge
 from sklearn_linear_edu.estimators.problem import problem_of

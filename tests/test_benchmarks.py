@@ -5,8 +5,6 @@ import pytest
 
 from benchmarks import (
     cliffs,
-    datasets,
-    distributed,
     everyday,
     first_fit,
     glm,
@@ -19,10 +17,12 @@ from benchmarks import (
     tuning,
     worst_case,
 )
-from benchmarks.problems import hard_case
-from benchmarks.tables import toy
-from benchmarks.workloads import WORKLOADS, Task
+from benchmarks.cases import datasets
+from benchmarks.cases.problems import hard_case
+from benchmarks.cases.tables import toy
+from benchmarks.cases.workloads import WORKLOADS, Task
 
+pytestmark = pytest.mark.slow
 needs_data = pytest.mark.skipif(
     not (datasets.FASHION.is_dir() and datasets.WORDNET.is_dir()),
     reason="needs Debian's dataset-fashion-mnist and wordnet-base",
@@ -148,6 +148,7 @@ def test_the_worst_case_finds_a_peer_that_reaches_a_cost_in_time():
     assert worst_case.peer_seconds(case, cost=-1.0, limit=60) == np.inf
 
 
-@pytest.mark.slow
 def test_distributed():
+    from benchmarks import distributed
+
     assert distributed.main(["--blocks", "3", "--rows", "500"]).converged_

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
@@ -31,7 +30,7 @@ from sklearn_linear_edu import (
 from sklearn_linear_edu.exceptions import SeparationWarning
 from sklearn_linear_edu.inference import summary
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster")]
 rng = np.random.default_rng(0)
 X = rng.normal(size=(400, 4)) * (rng.random((400, 4)) < 0.6)
 Y = X @ [1, -1, 0.5, 0] + rng.normal(size=400)
@@ -43,6 +42,8 @@ CHUNKS = (90, 0, 250, 60)
 
 @pytest.fixture(scope="module")
 def cluster():
+    from distributed import LocalCluster
+
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
     with LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster:
         yield cluster
@@ -50,6 +51,8 @@ def cluster():
 
 @pytest.fixture
 def client(cluster):
+    from distributed import Client
+
     with Client(cluster) as client:
         yield client
 

@@ -10,9 +10,8 @@ import matplotlib.pyplot as plt
 import pytest
 
 from sklearn_linear_edu.estimators.sklearn_version import VERSION
+from tests.pages import NEEDS_MORE, PAGES, ROOT, run
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 plt.switch_backend("Agg")
 
 
@@ -25,12 +24,20 @@ def scratch_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page):
-    text, names = page.read_text(), {"__name__": "docs"}
-    for block in re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        if VERSION < (1, 10) or "skl2onnx" not in block:  # which cannot be imported from then on
-            exec(compile(block, page.name, "exec"), names)
+    run(page)
+    text = page.read_text()
     links = re.findall(r"\]\((?!http|#)([^)#\s]+\.\w+|[^)#\s]+/)(?:#[^)]*)?\)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if NEEDS_MORE in page.read_text()], ids=lambda page: page.name
+)
+def test_blocks_that_need_another_install(page):
+    if VERSION >= (1, 10) and "skl2onnx" in page.read_text():
+        pytest.skip("skl2onnx cannot be imported with this scikit-learn")
+    run(page, with_installs=True)
 
 
 def test_demo(capsys):

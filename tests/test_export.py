@@ -106,6 +106,7 @@ def test_the_copy_has_the_same_cost(model, y):
     assert_allclose(again.fit(X, y).coef_, model.coef_, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(VERSION >= (1, 10), reason="skl2onnx cannot be imported with it")
 @pytest.mark.parametrize("model, y", SAME_AGAIN + OTHERS)
 def test_through_onnx(model, y):

@@ -78,6 +78,7 @@ def test_a_stream_of_many_targets():
     assert model.history_["cost"][-1] == pytest.approx(model.cost(X, Y), rel=1e-12)
 
 
+@pytest.mark.slow
 def test_an_update_rule_may_take_what_a_solver_may_not(monkeypatch):
     monkeypatch.setenv(VARIABLE, "0.25")
     LogisticRegression(optimizer="sgd").partial_fit(HASHED[:5], Y[:5] > 0, [False, True])

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from benchmarks.datasets import correlated
+from benchmarks.cases.datasets import correlated
 from sklearn_linear_edu import ElasticNet, Ridge
 from sklearn_linear_edu.data.dense import Dense
 from sklearn_linear_edu.data.growing_gram import GrowingGram

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
-from benchmarks.generated import one_hot as random_one_hot
+from benchmarks.cases.generated import one_hot as random_one_hot
 from sklearn_linear_edu import ElasticNet, Lasso
 from sklearn_linear_edu.data.design import Design
 from sklearn_linear_edu.data.sparse import as_sparse

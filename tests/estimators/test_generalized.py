@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
-from benchmarks.homework import MyL1, MyPoisson
-from benchmarks.problems import general_case, log_link_case
+from benchmarks.cases.homework import MyL1, MyPoisson
+from benchmarks.cases.problems import general_case, log_link_case
 from benchmarks.reliability import FAULTS, FOR_TWO_LINES, RULES, SOLVERS, outcome
 from sklearn_linear_edu import (
     ElasticNet,

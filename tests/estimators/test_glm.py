@@ -92,6 +92,7 @@ def test_theta_is_not_estimated_from_rates():
         edu.GeneralizedRegressor(loss="negative_binomial").fit(X, rates, exposure)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theta", [1, 5, 50])
 def test_a_stream_of_small_chunks_finds_theta(theta):
     rng = np.random.default_rng(2)

@@ -8,8 +8,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 
-from benchmarks import cliff_cases
-from benchmarks.oracle import cost_of
+from benchmarks.cases import cliff_cases
+from benchmarks.oracles.smooth import cost_of
 from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.exceptions import SeparationWarning

@@ -18,7 +18,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.homework import MyGroups, MyHinge, MyHuber, MyL1, MyPoisson
+from benchmarks.cases.homework import MyGroups, MyHinge, MyHuber, MyL1, MyPoisson
 from sklearn_linear_edu import (
     GeneralizedClassifier,
     GeneralizedRegressor,

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.oracle import cost_of
+from benchmarks.oracles.smooth import cost_of
 from sklearn_linear_edu import (
     GeneralizedClassifier,
     GeneralizedRegressor,
@@ -60,6 +60,7 @@ def assert_at_minimum(model, X, y, far=(7,), weight=None):
     assert model.history_["cost"][-1] == pytest.approx(lowest, rel=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "n_classes", "label"), CLASSIFIERS)
 @pytest.mark.parametrize(
     ("where", "value"), [((7, 0), 999_999_999_999), ((7, 0), 1e20), (7, 1e8), (7, -1e20)]
@@ -321,6 +322,7 @@ def test_a_long_tail_gets_the_advice_on_scales():
         Ridge(optimizer="gd", max_iter=5).fit(X, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", [9999, 99_999, 999_999, 9_999_999])
 @pytest.mark.parametrize("label", range(3))
 def test_a_row_of_a_few_nines(label, value):

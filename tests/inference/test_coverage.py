@@ -47,6 +47,7 @@ def weighted_sample(rng, loss, kind):
     return X[asked], y[asked], 1 / chance[asked]
 
 
+@pytest.mark.slow
 @SIZES
 @pytest.mark.parametrize("loss", ["squared", "poisson", "logistic"])
 @pytest.mark.parametrize(

@@ -47,6 +47,7 @@ def test_printed_numbers_keep_their_digits(data, unit):
     )
 
 
+@pytest.mark.slow
 def test_the_example_of_a_rate_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")

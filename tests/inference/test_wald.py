@@ -69,6 +69,7 @@ def test_nist_certified_errors(name):
     assert_allclose(summary(model, case.X, case.y).std_error, case.std_error, rtol=rtol)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "method"), [("equal", "classical"), ("unequal", "robust"), ("two", "classical")]
 )

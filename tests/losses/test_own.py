@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from benchmarks.conic_oracle import GeneralCost
-from benchmarks.homework import MyGroups, MyHinge, MyHuber, MyL1, MyLogistic, MyPoisson
+from benchmarks.cases.homework import MyGroups, MyHinge, MyHuber, MyL1, MyLogistic, MyPoisson
+from benchmarks.oracles.conic import GeneralCost
 from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, Ridge, losses
 from sklearn_linear_edu.exceptions import SeparationWarning
 from sklearn_linear_edu.inference import summary

@@ -18,7 +18,7 @@ from sklearn.metrics import get_scorer, make_scorer, mean_absolute_error, mean_p
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
-from benchmarks.datasets import correlated
+from benchmarks.cases.datasets import correlated
 from sklearn_linear_edu import (
     ElasticNet,
     GeneralizedClassifier,

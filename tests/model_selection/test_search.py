@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from benchmarks.datasets import correlated
+from benchmarks.cases.datasets import correlated
 from sklearn_linear_edu import (
     ElasticNet,
     GeneralizedRegressor,
@@ -116,6 +116,7 @@ def test_all_misses_give_one_warning_that_names_them(params):
     assert "alpha in [0.002, 0.0001]" in str(said[0].message)
 
 
+@pytest.mark.slow
 def test_a_path_through_separable_classes_warns_once_from_any_process():
     features, y = make_classification(60, 4, class_sep=9, flip_y=0, random_state=0)
     model = LogisticRegression(penalty_factor=[0, 0, 0, 1])
@@ -203,6 +204,7 @@ def test_splits_may_be_given_once_or_as_masks():
         assert_allclose(means(PathSearchCV(Ridge(), GRID, cv=cv).fit(X, Y)), wanted)
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_results():
     model = make_pipeline(StandardScaler(), Lasso())
     assert_allclose(*(means(PathSearchCV(model, n_jobs=n).fit(X, Y)) for n in (1, 2)))
@@ -251,6 +253,7 @@ def test_dask_arrays_work_and_frames_are_explained():
         PathSearchCV(Lasso()).fit(dd.from_pandas(pd.DataFrame(X), npartitions=2), Y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model", [Ridge(), LogisticRegression(), make_pipeline(StandardScaler(), Lasso())], ids=repr
 )

@@ -5,8 +5,8 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from benchmarks.datasets import correlated
-from benchmarks.oracle import cost_of
+from benchmarks.cases.datasets import correlated
+from benchmarks.oracles.smooth import cost_of
 from sklearn_linear_edu import ElasticNet, Lasso, LogisticRegression, Ridge
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.objective import certificate

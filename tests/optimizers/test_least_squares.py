@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from benchmarks.datasets import correlated
-from benchmarks.oracle import cost_of
+from benchmarks.cases.datasets import correlated
+from benchmarks.oracles.smooth import cost_of
 from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn_linear_edu.data.dense import Dense
 from tests.support import (

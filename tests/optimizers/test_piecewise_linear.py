@@ -11,10 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import QuantileRegressor
 from sklearn.svm import SVC
 
-from benchmarks.cliff_cases import features, targets
-from benchmarks.conic_oracle import GeneralCost
-from benchmarks.datasets import correlated
-from benchmarks.problems import general_case
+from benchmarks.cases.cliff_cases import features, targets
+from benchmarks.cases.datasets import correlated
+from benchmarks.cases.problems import general_case
+from benchmarks.oracles.conic import GeneralCost
 from benchmarks.reliability import FAULTS, FOR_TWO_LINES, outcome
 from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, Ridge
 from sklearn_linear_edu.analysis.grid import alpha_grid
@@ -152,6 +152,7 @@ def test_an_svm_on_text_runs_dual_cd_and_leaves_the_intercept_unpenalised():
     assert ours.optimizer_ == "dual_cd" and ours.cost(X, y) == pytest.approx(at_theirs, rel=2e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("positive", [False, True])
 @pytest.mark.parametrize("loss", ["hinge", "quantile"])
 def test_the_group_lasso_on_text_needs_few_sweeps_despite_its_empty_columns(loss, positive):

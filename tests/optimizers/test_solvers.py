@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
-from benchmarks.problems import general_case, hard_case
+from benchmarks.cases.problems import general_case, hard_case
 from benchmarks.reliability import FAULTS, RULES, SOLVERS, outcome
 from sklearn_linear_edu import ElasticNet, LinearRegression, LogisticRegression
 from sklearn_linear_edu.linalg import factor
@@ -71,6 +71,7 @@ def test_a_fit_outlives_an_svd_that_does_not_converge(monkeypatch):
     assert tried[:2] == ["gesdd", "gesvd"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names, l1_ratio", [(["lbfgs"], 0.0), (["newton", "cd"], 0.5)])
 def test_a_penalty_below_the_gradients_rounding_hides_no_miss(names, l1_ratio):
     """Wide, with no intercept and means of 1e8. Where a solver stops hangs on the last bits."""

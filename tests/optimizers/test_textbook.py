@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from benchmarks.homework import AdamW
+from benchmarks.cases.homework import AdamW
 from sklearn_linear_edu import Lasso, LogisticRegression
 from sklearn_linear_edu.optimizers import cd
 

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from playwright.sync_api import sync_playwright
 from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine, make_blobs
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -56,6 +55,8 @@ def browser(request, tmp_path_factory):
         with Firefox(program, tmp_path_factory.mktemp("profile")) as page:
             yield page
         return
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
         flags = [f"--disable-{name}" for name in QUIET]
         chromium = playwright.chromium.launch(executable_path=program, args=flags)

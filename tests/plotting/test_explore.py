@@ -27,6 +27,7 @@ def test_the_examples_stay_under_eight_megabytes():
     assert all(len(page.html.encode()) < 8e6 for page in pages)
 
 
+@pytest.mark.slow
 def test_sixty_long_runs_on_wide_data_stay_under_eight_megabytes():
     data = rng.normal(size=(300, 40))
     model = Ridge(optimizer="sgd", batch_size=100, max_iter=300, tol=None, keep_path="update")

@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_limits
 
-from benchmarks.datasets import correlated
-from benchmarks.generated import generated
-from benchmarks.oracle import cost_of
-from benchmarks.workloads import Task
+from benchmarks.cases.datasets import correlated
+from benchmarks.cases.generated import generated
+from benchmarks.cases.workloads import Task
+from benchmarks.oracles.smooth import cost_of
 from sklearn_linear_edu import ElasticNet, GeneralizedClassifier, Lasso, LogisticRegression
 from sklearn_linear_edu.losses import Logistic, Loss
 from sklearn_linear_edu.training import auto

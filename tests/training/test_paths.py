@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
 
-from benchmarks.datasets import correlated
+from benchmarks.cases.datasets import correlated
 from sklearn_linear_edu import ElasticNet, Lasso, LogisticRegression, Ridge
 from sklearn_linear_edu.analysis import regularization_path
 from sklearn_linear_edu.estimators.problem import problem_of

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from benchmarks import growth
-from benchmarks.datasets import correlated
-from benchmarks.generated import one_hot as random_one_hot
+from benchmarks.cases.datasets import correlated
+from benchmarks.cases.generated import one_hot as random_one_hot
 from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, LogisticRegression
 from sklearn_linear_edu.objective.timings import Timings
 from sklearn_linear_edu.optimizers.inner import gram_descent, working_sets
@@ -90,6 +90,7 @@ def test_momentum_does_not_blow_up_long_runs_of_sweeps(no_fallback, monkeypatch)
     assert falls and all(falls)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("count", "scheme"), [(2, "ovr"), (3, "ovr"), (3, "multinomial"), (4, "multinomial")]
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from benchmarks.datasets import correlated
+from benchmarks.cases.datasets import correlated
 from sklearn_linear_edu import LogisticRegression
 from sklearn_linear_edu.objective.products import hessian_times
 from sklearn_linear_edu.optimizers.inner import preconditioners

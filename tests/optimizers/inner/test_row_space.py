@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from benchmarks.datasets import correlated
+from benchmarks.cases.datasets import correlated
 from sklearn_linear_edu import GeneralizedRegressor, LogisticRegression
 from sklearn_linear_edu.optimizers.inner import row_space
 from tests.support import assert_history_is_true, traced

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from scipy.optimize import minimize_scalar
 from scipy.special import entr, expit, xlogy
 
-from .oracle import LONG, Cost, orthonormal
+from .smooth import LONG, Cost, orthonormal
 
 NON_SMOOTH = ("quantile", "hinge")
 LOG_LINK = ("poisson", "gamma", "tweedie", "negative_binomial")

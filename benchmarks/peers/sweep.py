@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .peers import candidates
-from .workloads import Task, Weights
+from ..cases.workloads import Task, Weights
+from .solvers import candidates
 
 GAP = 1e-6
 TOLERANCES = [float(f"{m}e-{e}") for e in range(1, 13) for m in (1, 0.3)]

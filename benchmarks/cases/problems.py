@@ -16,9 +16,9 @@ from sklearn_linear_edu import (
 )
 from sklearn_linear_edu.penalties import GroupLasso
 
+from ..oracles.conic import LOG_LINK, NON_SMOOTH, GeneralCost
+from ..oracles.smooth import Cost, cost_of
 from . import homework
-from .conic_oracle import LOG_LINK, NON_SMOOTH, GeneralCost
-from .oracle import Cost, cost_of
 
 #: For each size, its share of the problems and its shapes. The large ones reach the fast paths.
 SIZES = {

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 import sklearn.linear_model as lm
 from sklearn.neural_network import MLPClassifier
 
-from .workloads import Task, Weights
+from ..cases.workloads import Task, Weights
 
 Peer = Callable[[Task, float], Weights]
 MANY = 100_000

@@ -9,10 +9,10 @@ import scipy.sparse as sp
 from sklearn import linear_model, svm
 from sklearn.utils import check_X_y
 
-from .cliff_cases import DELTA, GROUP, POWER, QUANTILE, THETA, Cell
-from .peers import MANY, SQUARE
+from ..cases.cliff_cases import DELTA, GROUP, POWER, QUANTILE, THETA, Cell
+from ..cases.workloads import Task, Weights, Workload
+from .solvers import MANY, SQUARE
 from .sweep import Timed, timed, timed_peers
-from .workloads import Task, Weights, Workload
 
 
 class Peer(NamedTuple):

@@ -1,0 +1,1 @@
+"""The data and the problems that the benchmarks and the tests fit."""

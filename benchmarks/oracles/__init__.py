@@ -1,0 +1,1 @@
+"""Minima found without the package, to check its fits against."""

@@ -1,0 +1,1 @@
+"""The other libraries' solvers, and the search for the fastest of them."""
