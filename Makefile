@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 KERNELS = sklearn_linear_edu/kernels
 PRINT_SUFFIX = import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'))
 PRINT_EXTRA = import sys, tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
-	print(*project['optional-dependencies'][sys.argv[1]], sep='\n')
+	print(*project['dependencies'], *project['optional-dependencies'][sys.argv[1]], sep='\n')
 
 .PHONY: demo test test-all lint docs serve test-docs bench
 

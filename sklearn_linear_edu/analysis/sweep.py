@@ -40,7 +40,7 @@ def compare(
     """Fit a clone of the model for each combination of settings, from the same start and seed.
 
     A run that diverges or does not converge stays in the result. Its warning comes after the last
-    fit, under its label. A sweep that takes over two seconds shows a progress bar. Where no run
+    fit, under its label. A long sweep shows a progress bar. Where no run
     reaches its cost's minimum, one more solve finds it, for the table and for ``plot_history``.
 
     Parameters

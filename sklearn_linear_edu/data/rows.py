@@ -97,7 +97,7 @@ class Rows(Dataset):
         return Rows(**{name: getattr(self, name) for name in names} | changes)
 
     def take(self, rows: Array | slice, X: Any = None, weight: Array | None = None) -> "Rows":
-        """Some of the rows. They keep their X and their weights, unless new ones are given."""
+        """Some of the rows. A new X or new weights, if given, are for these rows alone."""
         return Rows(
             self.X.take_rows(rows) if X is None else X,
             self.y[rows],

@@ -175,6 +175,7 @@ class Sparse(Storage):
         starts = rows.starts + len(last) * np.arange(N + 1)
         is_of_X = np.ones(starts[-1], bool)
         is_of_X[np.repeat(starts[1:] - 1, len(last))] = False
+        # Every entry starts as that of the last column, and then X fills in its own.
         values, indices = np.full(starts[-1], last.sum()), np.full(starts[-1], D, np.int32)
         values[is_of_X], indices[is_of_X] = rows.values * scale.take(rows.indices), rows.indices
         return SparseLines(values, indices, starts, D + len(last))

@@ -40,12 +40,14 @@ def as_numbers(X: Any) -> Any:
     """X in a form that scikit-learn's ``check_array`` reads rightly, or an error with the cause."""
     if sp.issparse(X):
         return X
-    # Narwhals reads the tables of pandas, Polars and Arrow, but must convert Arrow's record batch.
-    if is_into_dataframe(X) or hasattr(X, "column_names"):
-        table = nw.from_native(X) if is_into_dataframe(X) else nw.from_arrow(X, backend="pyarrow")
-        _refuse(table.columns, [_is_numeric(column) for column in table.iter_columns()])
-        if is_pandas_dataframe(X) and _is_sparse_without_zeros(X):
-            return X.sparse.to_dense()
+    if is_pandas_dataframe(X):
+        # Narwhals would not recognise a sparse column as numeric, and so would read all of it.
+        _check_columns(nw.from_native(X.loc[:, [each.kind not in "biufc" for each in X.dtypes]]))
+        return X.sparse.to_dense() if _has_nonzero_fill_value(X) else X
+    if is_into_dataframe(X):  # a table of Polars, Arrow or the like
+        _check_columns(nw.from_native(X))
+    elif hasattr(X, "column_names"):  # Arrow's record batch, which Narwhals must convert
+        _check_columns(nw.from_arrow(X, backend="pyarrow"))
     elif holds_dates(array := np.asarray(X)):
         columns = array.reshape(len(np.atleast_1d(array)), -1).T
         _refuse(range(len(columns)), [not holds_dates(column) for column in columns])
@@ -62,19 +64,26 @@ def holds_dates(array: Array) -> bool:
     return array.dtype.kind in "mM"
 
 
-def _is_sparse_without_zeros(frame: Any) -> bool:
+def _has_nonzero_fill_value(frame: Any) -> bool:
     """Whether a pandas table is sparse, but the value that it leaves out is not always 0."""
     left_out = [dtype.fill_value for dtype in frame.dtypes if hasattr(dtype, "fill_value")]
     return len(left_out) == frame.shape[1] and not set(left_out) <= {0}
 
 
-def _is_numeric(column: nw.Series[Any]) -> bool:
+def _check_columns(table: nw.DataFrame[Any]) -> None:
+    _refuse(table.columns, [_is_numeric(column) for column in table.iter_columns()])
+
+
+def _is_numeric(column: Any) -> bool:
     """Whether the column's type is numeric, or else all of its values can be read as numbers."""
     if column.dtype.is_numeric() or column.dtype == nw.Boolean:
         return True
+    if column.implementation.is_polars():  # it has strict types, so text there is meant as text
+        return False
+    column = column.unique() if column.dtype == nw.Categorical else column
     values = np.array(column.drop_nulls().to_list(), object)
     try:
-        values.astype(complex)  # ``check_array`` has a message of its own for complex numbers
+        values.astype(float)
     except (TypeError, ValueError):
         return False
     return values.ndim == 1 and not (column.dtype.is_temporal() or holds_dates(values))

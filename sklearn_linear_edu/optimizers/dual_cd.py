@@ -38,7 +38,7 @@ from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
 READINGS = 6
 #: ... but at most this many times.
 MOST_SWEEPS = 40
-#: An iteration reads the columns in use and as many others again, but at least this many others.
+#: An iteration reads the columns in use, and at least this many others.
 FEWEST_OTHERS = 100
 #: A gradient ratio above this counts as near 1. It is empirical.
 NEAR_ONE = 0.95
@@ -156,7 +156,7 @@ def with_shrinking(
     (N, P), weight_steps = problem.A.shape, WeightSteps(problem)
     R, gradient, previous, w = np.zeros(N), np.zeros(P), np.zeros(P), np.zeros(P)
     r, rows, dual = -problem.corner, np.arange(N), None
-    columns = _active_columns(problem, w, problem.gradient(problem.slopes_at(r)), last=rows[:0])
+    columns = _active_columns(problem, w, problem.gradient(problem.slopes_at(r)), np.empty(0, int))
     while True:
         part, step = problem.take_columns(columns), weight_steps.for_columns(columns)
         if dual is None or len(columns) < P or not np.array_equal(step, dual.step):
@@ -191,11 +191,11 @@ def _active_rows(problem: PiecewiseProblem, R: Array, r: Array, old_r: Array) ->
     return np.flatnonzero(is_active) if is_active.any() else np.arange(len(r))
 
 
-def _active_columns(problem: PiecewiseProblem, w: Array, gradient: Array, last: Array) -> Array:
+def _active_columns(problem: PiecewiseProblem, w: Array, gradient: Array, previous: Array) -> Array:
     """Return the columns that are in use, and the others with the largest gradient ratios.
 
-    A column is in use if its weight is not 0, or if it was among the ``last`` active ones and its
-    ratio is still near 1. Such a column constrains the slopes, although its weight is 0. With a
+    A column is in use if its weight is not 0, or if it was among the ``previous`` active ones and
+    its ratio is still near 1. Such a column constrains the slopes, although its weight is 0. With a
     rare class there are many of them, and if we dropped them, the slopes would swing to and fro.
     """
     penalty = problem.penalty
@@ -203,9 +203,10 @@ def _active_columns(problem: PiecewiseProblem, w: Array, gradient: Array, last: 
         return np.arange(len(w))
     kept = penalty.whole_groups(w != 0) | (penalty.strength == 0)
     ratios = problem.gradient_ratios(gradient)
-    kept[last] |= ratios[last] > NEAR_ONE
+    kept[previous] |= ratios[previous] > NEAR_ONE
     ratios *= ~kept
-    # While many columns have ratios above 1, the set may double in each iteration.
+    # We add as many others as there are non-zero weights. If more than that have ratios above 1,
+    # we add those, up to a doubling of the set.
     n_violating = min(int(np.count_nonzero(ratios > 1)), int(np.count_nonzero(kept)))
     n_others = min(max(FEWEST_OTHERS, int(np.count_nonzero(w)), n_violating), len(w))
     kept[np.argpartition(-ratios, n_others - 1)[:n_others]] = True

@@ -114,8 +114,11 @@ class PiecewiseLinearSolver(Optimizer):
         gaps = np.full(len(parts), np.inf)
         runs = {i: self._solve_outputs(J, outputs, steps) for i, outputs in enumerate(parts)}
         while True:
-            # An output that claims a gap of 0 waits for the others, as it may need no more work.
-            for i in [i for i in runs if gaps[i] > 0 or steps.textbook] or list(runs):
+            # Under an exact solver, an output with a gap of 0 waits for the others. If all have
+            # that gap, and we are still asked for more, then the test has failed and all go on.
+            may_wait = self.exact and not steps.textbook
+            unfinished = [i for i in runs if gaps[i] > 0 or not may_wait]
+            for i in unfinished or list(runs):
                 if found := next(runs[i], None):
                     theta[parts[i]], slopes[:, parts[i]] = found.w, found.R.T / weight
                     gaps[i] = found.gap

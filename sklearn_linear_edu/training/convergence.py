@@ -37,6 +37,10 @@ FEW_PASSES = 300
 #: A step that lowers J by less than this fraction of J0 shows that the cost has levelled off.
 #: It is a tenth of the default tolerance.
 LEVELLED_OFF = 1e-7
+#: We look for a separating direction once J has less than this fraction of J0 left to fall.
+NEGLIGIBLE_DECREASE = 1e-9
+#: Steps converge only linearly if each gains more than this fraction of what the last one did.
+LINEAR_RATE = 0.1
 #: After a failed estimate, cheap test or tight test, the iterations must grow by this factor.
 AFTER_ESTIMATE, AFTER_CHEAP, AFTER_TIGHT = 1.02, 1.05, 1.3
 
@@ -141,8 +145,9 @@ class ConvergenceTest:
             return self._test_nonsmooth(iterate)
         decrease = abs(before.cost - point.cost)
         remaining = decrease if iterate.remaining is None else iterate.remaining
-        has_levelled_off = self._has_levelled_off(decrease, remaining)
-        if J.may_be_separable and has_levelled_off and self._shows_separation(point, before):
+        is_creeping = self._is_creeping(decrease, remaining)
+        self.last_decrease = decrease
+        if J.may_be_separable and is_creeping and self._shows_separation(point, before):
             return "separable"
         if self._passes_at_dual_point(iterate):
             return self.certificate(point).reason()
@@ -150,15 +155,15 @@ class ConvergenceTest:
             return None
         return self._test_if_likely(point, remaining)
 
-    def _has_levelled_off(self, decrease: float, remaining: float) -> bool:
+    def _is_creeping(self, decrease: float, remaining: float) -> bool:
         """Whether J now falls so slowly that we should look for a separating direction."""
-        negligible, earlier = 1e-9 * self.J.null_cost, self.last_decrease
-        self.last_decrease = decrease
+        negligible = NEGLIGIBLE_DECREASE * self.J.null_cost
         if self.optimizer.exact:
             return remaining <= negligible
         # Near a minimum, each inexact Newton step gains far less than the one before. Along a
         # separating direction it gains about 1 / e as much, and would go on so for dozens of steps.
-        return isinstance(self.optimizer, Newton) and earlier / 10 < decrease <= negligible
+        gains_as_before = decrease > LINEAR_RATE * self.last_decrease
+        return isinstance(self.optimizer, Newton) and gains_as_before and decrease <= negligible
 
     def _test_nonsmooth(self, iterate: Iterate) -> str | None:
         """Raise the lower bound on J* if the iterate gives the means, and test against it."""
@@ -206,7 +211,7 @@ class ConvergenceTest:
     def _test(self, point: Point, tight: bool) -> str | None:
         self.excess = duality_gap(self.J, point, tight)
         if self.excess == np.inf and self.J.may_be_separable:
-            if not self.optimizer.exact:  # only exact Newton steps can show that J has no minimum
+            if not self.optimizer.exact:  # its steps may never show that J has no minimum
                 self.by_reference = self.reference is not None
                 return None if self.by_reference else "stalled"
         elif reason := self.certificate(point).reason():

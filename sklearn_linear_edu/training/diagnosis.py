@@ -240,6 +240,8 @@ def _advice_to_use_a_solver(job: Job) -> str:
     if job.optimizer is None:
         return ""
     steps = job.steps
+    if job.patience:
+        return ""  # with early stopping, "auto" would take gradient steps too
     if steps.learning_rate == steps.batch_size == steps.schedule == "auto":
         return ', or use optimizer="auto"'
     return ', or use optimizer="auto" with no learning_rate, batch_size or schedule'

@@ -143,3 +143,17 @@ def test_unsorted_sparse_rows_are_left_as_they_are(l1_ratio, optimizer, dtype):
     if optimizer == "auto":
         regularization_path(model.set_params(tol="auto", max_iter=None), X, y, alphas=[0.1, 0.01])
     assert_array_equal(X.toarray(), before)
+
+
+def test_the_zeros_of_a_sparse_frame_are_not_read(monkeypatch):
+    table = pd.get_dummies(np.arange(10) % 3, sparse=True, dtype=float)
+    expected = Ridge().fit(table.to_numpy(), Y).coef_
+    for method in ("__iter__", "tolist", "to_dense"):
+        monkeypatch.setattr(pd.arrays.SparseArray, method, None)
+    assert_allclose(Ridge().fit(table, Y).coef_, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_digits_that_polars_holds_as_text_are_refused(dtype):
+    with pytest.raises(ValueError, match=r"not numbers: \['postcode'\]"):
+        Ridge().fit(pl.DataFrame({"postcode": ["1010", "2020"] * 5}).cast(dtype), Y)

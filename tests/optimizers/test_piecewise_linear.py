@@ -320,3 +320,11 @@ def test_a_fit_starts_from_the_best_constant(loss):
     at = partial(model.cost, X, y, sample_weight=weight, coef=0 * model.coef_)
     costs = [at(intercept=b + 0 * model.intercept_) for b in (-1, 1, *y)]
     assert model.history_["cost"][0] == pytest.approx(min(costs), rel=1e-12)
+
+
+def test_under_dual_cd_a_class_that_seems_finished_does_not_wait_for_the_others():
+    rng = np.random.default_rng(225)
+    X = rng.normal(size=(100, 2))
+    y = (X @ rng.normal(size=(2, 3)) + rng.normal(size=(100, 3))).argmax(axis=1)
+    model = GeneralizedClassifier(0, loss="hinge", optimizer="dual_cd", max_iter=50)
+    assert model.fit(X, y).converged_

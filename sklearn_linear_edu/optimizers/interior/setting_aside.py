@@ -3,7 +3,7 @@
 Rows. A loss made of two lines cares only on which side of its corner a row lies. A fit to a sample
 shows that side for all but the rows near it. The others' losses are then linear, and add up to one
 row. If they all stay on their sides, the solution of this smaller problem solves the whole one. If
-not, we bring back those that crossed over, and solve again (Portnoy and Koenker, 1997).
+not, we bring back some or all of those that crossed, and solve again (Portnoy and Koenker, 1997).
 
 Columns. Under L1, the weight of a column x stays at 0 if |x'R| is at most its strength. We solve on
 the columns that a rough solution uses, bring back those for which that condition fails, and solve
@@ -108,7 +108,10 @@ def _on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution
         # This is each row's loss beyond the line that stood for it. It is 0 unless the row crossed.
         excess = (problem.losses(new_r) - R * new_r) * ~kept
         is_complete = excess.sum() <= FINAL_GAP * merged.cost(found.w)
-        R *= found.R[-1] / merged.high[-1]  # this is below 1 if the merged row is on its corner
+        # If the merged row lies on its corner, it has only a fraction of its full slope. The rows
+        # that it stands for then get the same fraction of theirs.
+        fraction = found.R[-1] / merged.high[-1]
+        R *= fraction
         R[kept] = found.R[:-1]
         yield Solution(found.w, R, 0.0 if is_complete else np.inf)
         if is_complete:
