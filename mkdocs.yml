@@ -33,11 +33,15 @@ nav:
   - Reference:
       - Warnings: warnings.md
       - Parameters: parameters.md
+      - The plots: plots.md
+      - Conversions: conversions.md
       - Glossary: glossary.md
       - API: api.md
       - Changelog: CHANGELOG.md
   - Internals:
       - How a fit converges: convergence.md
+      - How errors are computed: standard_errors.md
+      - Details of losses and penalties: loss_details.md
       - Architecture: architecture.md
       - Performance: performance.md
       - Reliability: reliability.md

@@ -1,4 +1,4 @@
-"""The rows of docs/from_sklearn.md, each against scikit-learn itself."""
+"""The rows of docs/conversions.md, each against scikit-learn itself."""
 
 import subprocess
 
