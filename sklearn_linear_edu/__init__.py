@@ -12,7 +12,7 @@ import lazy_loader
 # __init__.pyi says where each name is. It is imported on first use, so that a script starts fast.
 __getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ElasticNet",
     "GammaRegressor",
