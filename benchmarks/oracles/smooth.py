@@ -121,7 +121,8 @@ class Cost:
         if sp.issparse(self.X):
             mean, variance = np.zeros(self.X.shape[1]), self.X.power(2).T @ s
         else:
-            mean = s @ self.X * self.intercept
+            # BLAS may round the means of equal columns differently, which would part them.
+            mean = (s[:, None] * self.X).sum(axis=0) * self.intercept
             variance = s @ (self.X - mean) ** 2
         sd = np.sqrt(variance + self.l2)
         return mean, np.where(sd > 1e-14 * np.abs(mean), sd, np.inf)

@@ -59,7 +59,7 @@ class SelfConcordant(Loss):
 
     def fall(self, z: Array, u: Array) -> Array:
         """Bound the fraction by which each curvature or prediction falls as z moves by u."""
-        return np.abs(u)
+        return np.broadcast_to(np.abs(u), z.shape)  # u is a single row if only intercepts move
 
     def tangent_gap(self, z: Array, y: Array, u: Array, change: Array) -> float:
         small = self.tangent_gap_within(max(u.max(initial=0.0), -u.min(initial=0.0))) < np.inf

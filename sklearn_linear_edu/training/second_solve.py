@@ -20,7 +20,7 @@ from ..objective.cost import Objective
 from ..objective.hessian import hessian_work
 from ..objective.point import Point
 from ..objective.row_space import suits_row_space
-from ..objective.separation import overshot, saturated_and_flat
+from ..objective.separation import overshot, saturated_and_flat, separates
 from ..optimizers import CoordinateDescent, Newton
 from ..optimizers.base import Iterate
 from ..outliers.hidden_descent import (
@@ -220,6 +220,10 @@ def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:
         result = solve(even, None if is_large else exact_newton(even), 1e-6)
         return result.reason == "separable" or overshot(even, even.from_user(result.theta))
 
+    # The weights may themselves be a separating direction. At scores of 0, every row matters.
+    S = J.standardized
+    if not J.outliers and separates(S, Point.bare(np.zeros(S.shape)), S.from_user(theta)):
+        return True
     outliers = J.outliers and J.outliers.among(J.penalty.unpenalized[J.outliers.columns])
     if not is_separable(with_equalized_rows(J, outliers)):
         return False

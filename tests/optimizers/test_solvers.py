@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
-from benchmarks.cases.problems import general_case, hard_case
+from benchmarks.cases.problems import general_case, hard_case, log_link_case
 from benchmarks.reliability import FAULTS, RULES, SOLVERS, outcome
 from sklearn_linear_edu import ElasticNet, LinearRegression, LogisticRegression
 from sklearn_linear_edu.linalg import factor
@@ -47,6 +47,14 @@ def test_a_subtle_problem(seed):
 
 def test_a_lone_row_of_a_class_on_nearly_collinear_columns_is_separable():
     assert outcome(hard_case(10400921, "small"), "auto", []) == "separable"
+
+
+def test_weights_that_themselves_separate_the_classes_are_reported():
+    assert outcome(hard_case(15501721, "small"), "auto", []) == "separable"
+
+
+def test_a_large_step_of_the_intercept_alone_under_a_log_link():
+    assert outcome(log_link_case(15800096, "medium"), "auto", []) not in FAULTS
 
 
 def test_weights_held_positive_can_give_a_count_of_0_a_minimum():
