@@ -66,6 +66,12 @@ def test_the_api_pages_defaults_are_the_signatures(visit):
     assert ["sklearn_linear_edu.Lasso", "alpha_scale", "'mean'"] in rows
 
 
+def test_the_api_page_has_none_of_pythons_own_docstrings(visit):
+    text = visit("api.html").inner_text("article")
+    assert "GradientCheck" in text
+    assert "Create a new string object" not in text and "Built-in immutable" not in text
+
+
 def test_the_api_page_lists_the_public_names_and_no_others(visit):
     listed = visit("api.html").eval_on_selector_all(".doc-heading", "all => all.map((h) => h.id)")
     for method in "predict_proba", "decision_function":
@@ -98,6 +104,7 @@ CAUSES = {
     "quantile search": lambda: PathSearchCV(edu.QuantileRegressor(), {"alpha": [0.1]}).fit(X, Y),
     "overdispersion": lambda: report(edu.PoissonRegressor(0), X, rng.geometric(0.1, 200)),
     "collinear": lambda: report(edu.LinearRegression(), X[:, [0, 0, 1]], Y),
+    "few groups": lambda: report(edu.LinearRegression(), X, Y, groups=np.arange(200) % 3),
     "no rows left": lambda: report(edu.LinearRegression(), X[:3], Y[:3]),
     "ignored": lambda: edu.LogisticRegression(penalty=None, C=5).fit(X, Y > 0),
 }

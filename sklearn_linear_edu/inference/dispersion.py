@@ -58,6 +58,7 @@ def overdispersion(fit: Fit, df: Array) -> UserWarning | None:
     )
     if not (fit.penalized or len(fit.J.null_directions)):
         text += ' Or dispersion="pearson" widens them by that factor, as a quasi-likelihood does.'
+    text += " If several rows belong to one person or place, pass groups instead."
     if classifies:
         text += ' But if each weight counts rows with the same label, use weight_kind="frequency".'
     return UserWarning(text)

@@ -11,6 +11,9 @@ from .fit import Fit
 from .goodness import looks_like_exposures
 from .units import listed
 
+#: With fewer groups than this, a z test at the 5% level rejects over 8% of true hypotheses.
+FEWEST_GROUPS = 10
+
 
 def collinear(names: list[str]) -> str:
     return (
@@ -171,9 +174,17 @@ def on_constant(fit: Fit) -> list[str]:
 
 
 def on_groups(n_groups: int | None) -> list[str]:
-    if n_groups is None or n_groups >= 30:
+    if n_groups is None or not FEWEST_GROUPS <= n_groups < 30:
         return []
     return [f"Errors over groups are too small if there are few, and there are {n_groups}."]
+
+
+def too_few_groups(n_groups: int) -> str:
+    return (
+        f"There are only {n_groups} groups. Errors over groups are estimated from how the groups "
+        "differ, so these errors and p-values may be far too small. Use smaller groups if those "
+        "are independent, or give each group a term of its own and leave out groups."
+    )
 
 
 def on_distance(fit: Fit, moved: bool) -> list[str]:

@@ -152,6 +152,8 @@ def _findings(
         found = by_curvature(fit, information, request, coef, measures, lost)
     found = with_collinearity(fit, replace(found, flat=found.flat & (lost.sum(axis=0) == 0)))
     problems = *flaws, *found.problems
+    if (n_groups := request.draw.n_groups) and n_groups < notes.FEWEST_GROUPS:
+        problems = *problems, UserWarning(notes.too_few_groups(n_groups))
     assumes_dispersion = request.method == "classical" and request.dispersion == "auto"
     if assumes_dispersion and (warning := overdispersion(fit, measures["df"])):
         problems = *problems, warning

@@ -108,8 +108,10 @@ def test_a_test_that_does_not_hold_is_refused():
         report_of(LinearRegression()).test("x9")
     with pytest.raises(ValueError, match="penalty"):
         report_of(Ridge(), n_resamples=5).test("x0")
+    with pytest.warns(UserWarning, match="only 3 groups"):
+        clustered = report_of(LinearRegression(), groups=np.arange(150) % 3)
     with pytest.raises(ValueError, match="covariance is singular"):
-        report_of(LinearRegression(), groups=np.arange(150) % 3).test(["x0", "x1", "x2", "x3"])
+        clustered.test(["x0", "x1", "x2", "x3"])
     with pytest.warns(UserWarning, match="collinear"):
         collinear = report_of(LinearRegression(), np.c_[X, X[:, 0]])
     with pytest.raises(ValueError, match=r"no standard error.*collinear"):

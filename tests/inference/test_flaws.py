@@ -325,3 +325,15 @@ def test_other_data_is_noticed_in_a_small_target_beside_a_large_one():
     assert not summary(model, X, Y).problems
     with pytest.raises(ValueError, match="not fitted on this data"):
         summary(model, X, Y * [1, -1])
+
+
+@pytest.mark.parametrize("method", ["robust", "bootstrap"])
+def test_a_handful_of_groups_gives_a_warning(method):
+    rng = np.random.default_rng(0)
+    features, target = rng.normal(size=(90, 2)), rng.normal(size=90)
+    model, options = LinearRegression().fit(features, target), {"method": method, "n_resamples": 20}
+    with pytest.warns(UserWarning, match="only 9 groups"):
+        summary(model, features, target, groups=np.arange(90) % 9, **options)
+    assert "there are 10" in str(
+        summary(model, features, target, groups=np.arange(90) % 10, **options)
+    )
