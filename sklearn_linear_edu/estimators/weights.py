@@ -73,7 +73,12 @@ def survives_float32(J: Objective, theta: Array) -> bool:
     # The slopes of the hinge and quantile losses are at most 1, but a user's loss may be steeper.
     slope = max(1.0, J.baseline.slope)
     change = slope * worst**0.5 if J.is_nonsmooth else J.max_curvature * worst / 2
-    return bool(change <= 1e-6 * J.null_cost)
+    allowed = 1e-6 * J.null_cost
+    if change <= allowed and J.loss.curvature_bounds[1] == np.inf:
+        # This loss's curvature is only an estimate, which can be too low. So we evaluate the cost.
+        rounded = np.column_stack([coef, intercept])[:, : theta.shape[1]].astype(np.float64)
+        change = J.at(rounded).cost - J.at(theta).cost
+    return bool(change <= allowed)
 
 
 def linear_scores(X: Any, coef: Array, intercept: Any) -> Array:

@@ -228,7 +228,7 @@ class Derived:
 
     def rounding(self, error: float) -> float:
         """Return about how much the loss rises if the best score is off by ``error``."""
-        return error**2
+        return error * error  # a power would raise OverflowError where this gives infinity
 
     def goodness_of_fit(self, y: Array, predicted: Array, weight: Array | None) -> float:
         """What a regressor's ``score`` gives: 1 for a perfect fit, and 0 for the best constant."""

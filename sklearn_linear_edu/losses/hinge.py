@@ -68,4 +68,4 @@ class SmoothedHinge(OfMargin):
         return ((shortfall >= 0) & (shortfall <= self.width)) / self.width
 
     def rounding(self, error: float) -> float:
-        return min(error, error**2 / self.width)
+        return min(error, error * error / self.width)

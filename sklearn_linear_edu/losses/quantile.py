@@ -79,4 +79,4 @@ class SmoothedQuantile(OfResidual):
         return (self.derivative(z, y) == (z - y) / self.width) / self.width
 
     def rounding(self, error: float) -> float:
-        return min(error, error**2 / self.width)
+        return min(error, error * error / self.width)

@@ -336,7 +336,9 @@ def _exceeds_rounding(J: Objective, point: Point, slope: float, column_noise: fl
     as long as the weights. The factors 10 and 1e-9 are empirical margins.
     """
     size, distance = J.baseline.slope or 1.0, np.abs(point.theta).sum()
-    if slope <= 10 * column_noise * size + gradient_noise(J, point):
+    # Near a perfect fit the derivatives are small too: their mean square is at most 2 curvature J.
+    size_here = min(size, (2 * J.max_curvature * max(point.cost, 0.0)) ** 0.5)
+    if slope <= 10 * column_noise * size_here + gradient_noise(J, point):
         return False
     return slope > 1e-9 * size or slope * distance > 1e-9 * point.cost
 

@@ -167,6 +167,8 @@ def with_shrinking(
         previous, w = np.zeros(P), np.zeros(P)
         previous[columns], w[columns] = _sweeps(dual, orders, R, gradient[columns], start)
         r, gradient = problem.residuals(w), problem.gradient(R)
+        if not np.isfinite(R).all():  # on very badly scaled columns, the steps can grow without end
+            return
         yield Solution(w, R, problem.gap(w, r, R, gradient))
         weight_steps.balance(
             weights_moved=float(((w[columns] - start.w) ** 2 / step).sum()),

@@ -57,6 +57,20 @@ def test_a_large_step_of_the_intercept_alone_under_a_log_link():
     assert outcome(log_link_case(15800096, "medium"), "auto", []) not in FAULTS
 
 
+@pytest.mark.parametrize(
+    ("seed", "optimizer"),
+    [
+        pytest.param(16400350, "auto", id="a very light row where a user's loss is straight"),
+        pytest.param(16400923, "auto", id="a very light row beyond Huber's delta"),
+        pytest.param(16400725, "auto", id="float32 weights under a sharply curved loss"),
+        pytest.param(17002277, "auto", id="weights that overflow", marks=pytest.mark.slow),
+        pytest.param(16400654, "dual_cd", id="steps that overflow", marks=pytest.mark.slow),
+    ],
+)
+def test_a_subtle_problem_with_another_loss(seed, optimizer):
+    assert outcome(general_case(seed, "small"), optimizer, []) not in FAULTS
+
+
 def test_weights_held_positive_can_give_a_count_of_0_a_minimum():
     assert outcome(general_case(10300081, "small"), "auto", []) == "minimum"
 
