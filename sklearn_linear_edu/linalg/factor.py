@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack, svd
+from scipy.linalg import blas, eigh, lapack, svd
 
 from .._lazy import cached_property
 from .._typing import Array
@@ -150,7 +150,8 @@ def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
 
 def _root_of(H: Array) -> Array:
     """Return a B with B'B = H, from the eigendecomposition of H."""
-    values, vectors = np.linalg.eigh(H)
+    # NumPy's eigh uses divide and conquer, which can fail if many eigenvalues are nearly equal.
+    values, vectors = eigh(H, driver="evr")
     return np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
 
 

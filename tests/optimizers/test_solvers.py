@@ -75,6 +75,13 @@ def test_weights_held_positive_can_give_a_count_of_0_a_minimum():
     assert outcome(general_case(10300081, "small"), "auto", []) == "minimum"
 
 
+def test_an_indefinite_matrix_is_factored_without_divide_and_conquer(monkeypatch):
+    """NumPy's ``eigh`` fails on some matrices, and which ones depends on the CPU."""
+    monkeypatch.setattr(np.linalg, "eigh", None)
+    H = np.array([[1.0, 2.0], [2.0, 1.0]])  # its eigenvalues are 3 and -1
+    assert factor.Factor(H, None, np.zeros(2)).solve(np.ones(2)) == pytest.approx([1 / 3, 1 / 3])
+
+
 def test_a_fit_outlives_an_svd_that_does_not_converge(monkeypatch):
     """Which matrices defeat LAPACK's divide and conquer depends on the CPU. Here all do."""
     svd, tried = factor.svd, []
