@@ -8,8 +8,6 @@ refused. Indexes with different labels say nothing about each other, and are pai
 
 from typing import Any
 
-from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_series
-
 from .inputs import is_dask
 
 
@@ -45,7 +43,7 @@ def check_row_order(**arguments: Any) -> None:
 
 def is_pandas(values: Any) -> bool:
     """Whether this is a pandas Series or DataFrame, and not the lazy form that Dask has of one."""
-    return is_pandas_like_dataframe(values) or is_pandas_like_series(values)
+    return hasattr(values, "iloc") and not hasattr(values, "compute")
 
 
 def is_reordered(index: Any, other: Any) -> bool:
