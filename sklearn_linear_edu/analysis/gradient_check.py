@@ -1,6 +1,6 @@
 """Check a gradient against central differences of the cost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -140,10 +140,7 @@ def check_gradient(
     estimator = clone(inner.estimator)
     problem = problem_of(estimator, X, y, sample_weight, reset=True)
     J, unit = problem.J, _units(problem.J)
-    sign = np.where(J.penalty.positive, 1, rng.choice([-1, 1], J.shape))
-    theta = sign * rng.uniform(0.5, 1.5, J.shape) * unit / np.sqrt(J.shape[1])
-    if J.penalty.nonsmooth_value(theta) == np.inf:  # a constraint: go well inside it
-        theta = J.penalty.clip(theta) / 2
+    theta = _random_weights(J, unit, rng)
     checked = _chosen(J, max_entries, rng)
     if problem.excluded is not None:  # these weights are fixed, so they have no gradient
         theta[:, problem.excluded], checked[:, problem.excluded] = 0.0, False
@@ -181,6 +178,15 @@ def check_gradient(
         hint=hint,
         call=call,
     )
+
+
+def _random_weights(J: Objective, unit: Array, rng: np.random.RandomState) -> Array:
+    """Return weights that suit the columns' units, and that the penalty allows."""
+    sign = np.where(J.penalty.positive, 1, rng.choice([-1, 1], J.shape))
+    theta = sign * rng.uniform(0.5, 1.5, J.shape) * unit / np.sqrt(J.shape[1])
+    if J.penalty.nonsmooth_value(theta) == np.inf:  # a constraint: go well inside it
+        theta = J.penalty.clip(theta) / 2
+    return theta
 
 
 def _central_differences(J: Objective, theta: Array, h: Array, checked: Array) -> Array:
@@ -227,17 +233,12 @@ def _entry_name(estimator: Any, J: Objective, k: int, j: int) -> str:
     return (f"coef[{k}, {j}]" if several else f"coef[{j}]") + column
 
 
-def _hint(
-    problem: Problem, theta: Array, given: Array, errors: Callable[[Array, Array], Array]
-) -> str:
-    """Apply the usual mistakes to the true gradient, and name the fewest that give ``given``."""
-    if not np.isfinite(given).all():
-        return "The gradient holds NaN or infinity. Look for an overflow in exp, or a log of 0."
-    J, N, D = problem.J, problem.encoding.total, len(problem.J.moments.mean)
-    point, l1, l2 = J.at(theta), J.penalty.strength, J.penalty.l2
-    loss = point.gradient - l2 * theta
-    penalty = J.user_gradient(point) - loss
-    on_intercept = (l2.max() * theta + l1.max() * np.sign(theta)) * (np.arange(len(l1)) == D)
+def _usual_mistakes(N: float) -> Iterator[tuple[tuple[float, ...], list[str]]]:
+    """Yield each combination of mistakes as four factors, with the sentences that describe it.
+
+    The factors are the loss's sign, and multiples of the loss's gradient, of the penalty's, and of
+    a penalty on the intercept. N is the total weight of the rows.
+    """
     sign = "The loss's gradient has the wrong sign: it is X'(p - y) / N, prediction minus target."
     loss_mistakes = {
         1.0: "",
@@ -256,18 +257,25 @@ def _hint(
         -N: f"The penalty's gradient has the wrong sign, and is N = {N:g} times too large.",
     }
     intercept_mistakes = {0.0: "", 1.0: "The intercept is penalised, and it should not be."}
+    for s, a, b, c in product((1, -1), loss_mistakes, penalty_mistakes, intercept_mistakes):
+        texts = sign * (s < 0), loss_mistakes[a], penalty_mistakes[b], intercept_mistakes[c]
+        yield (s, a, b, c), [text for text in texts if text]
+
+
+def _hint(
+    problem: Problem, theta: Array, given: Array, errors: Callable[[Array, Array], Array]
+) -> str:
+    """Apply the usual mistakes to the true gradient, and name the fewest that give ``given``."""
+    if not np.isfinite(given).all():
+        return "The gradient holds NaN or infinity. Look for an overflow in exp, or a log of 0."
+    J, N, D = problem.J, problem.encoding.total, len(problem.J.moments.mean)
+    point, l1, l2 = J.at(theta), J.penalty.strength, J.penalty.l2
+    loss = point.gradient - l2 * theta
+    penalty = J.user_gradient(point) - loss
+    on_intercept = (l2.max() * theta + l1.max() * np.sign(theta)) * (np.arange(len(l1)) == D)
     matches = [
-        [
-            text
-            for text in (
-                sign * (s < 0),
-                loss_mistakes[a],
-                penalty_mistakes[b],
-                intercept_mistakes[c],
-            )
-            if text
-        ]
-        for s, a, b, c in product((1, -1), loss_mistakes, penalty_mistakes, intercept_mistakes)
+        texts
+        for (s, a, b, c), texts in _usual_mistakes(N)
         if errors(given / a, s * loss + b / a * (penalty + c * on_intercept)).max() <= TOLERANCE
     ]
     if matches:

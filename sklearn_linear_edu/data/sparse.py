@@ -172,13 +172,10 @@ class Sparse(Storage):
     def rows_with_column(self, scale: Array, last: Array) -> SparseLines:
         """Return the rows of X * scale, each followed by the entry in ``last`` if it has one."""
         rows, (N, D) = self.rows, self.shape
+        ends = np.repeat(rows.starts[1:], len(last))
+        values = np.insert(rows.values * scale[rows.indices], ends, np.tile(last, N))
         starts = rows.starts + len(last) * np.arange(N + 1)
-        is_of_X = np.ones(starts[-1], bool)
-        is_of_X[np.repeat(starts[1:] - 1, len(last))] = False
-        # Every entry starts as that of the last column, and then X fills in its own.
-        values, indices = np.full(starts[-1], last.sum()), np.full(starts[-1], D, np.int32)
-        values[is_of_X], indices[is_of_X] = rows.values * scale.take(rows.indices), rows.indices
-        return SparseLines(values, indices, starts, D + len(last))
+        return SparseLines(values, np.insert(rows.indices, ends, D), starts, D + len(last))
 
     def contents(self) -> Iterator[Array]:
         yield from (self._csr.data, self._csr.indices, self._csr.indptr)

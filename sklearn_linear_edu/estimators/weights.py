@@ -76,7 +76,7 @@ def survives_float32(J: Objective, theta: Array) -> bool:
     allowed = 1e-6 * J.null_cost
     if change <= allowed and J.loss.curvature_bounds[1] == np.inf:
         # This loss's curvature is only an estimate, which can be too low. So we evaluate the cost.
-        rounded = np.column_stack([coef, intercept])[:, : theta.shape[1]].astype(np.float64)
+        rounded = pack(J.shape, J.intercept, coef, intercept)
         change = J.at(rounded).cost - J.at(theta).cost
     return bool(change <= allowed)
 

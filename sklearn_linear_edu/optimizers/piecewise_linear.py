@@ -113,10 +113,10 @@ class PiecewiseLinearSolver(Optimizer):
         theta, slopes = np.zeros(J.shape), np.zeros(J.rows.y.shape)
         gaps = np.full(len(parts), np.inf)
         runs = {i: self._solve_outputs(J, outputs, steps) for i, outputs in enumerate(parts)}
+        # Under an exact solver, an output with a gap of 0 waits for the others. If all have that
+        # gap, and we are still asked for more, then the test has failed and all go on.
+        may_wait = self.exact and not steps.textbook
         while True:
-            # Under an exact solver, an output with a gap of 0 waits for the others. If all have
-            # that gap, and we are still asked for more, then the test has failed and all go on.
-            may_wait = self.exact and not steps.textbook
             unfinished = [i for i in runs if gaps[i] > 0 or not may_wait]
             for i in unfinished or list(runs):
                 if found := next(runs[i], None):

@@ -221,9 +221,10 @@ def _separable(J: Objective, first: Result, theta: Array, solve: Solve) -> bool:
         return result.reason == "separable" or overshot(even, even.from_user(result.theta))
 
     # The weights may themselves be a separating direction. At scores of 0, every row matters.
-    S = J.standardized
-    if not J.outliers and separates(S, Point.bare(np.zeros(S.shape)), S.from_user(theta)):
-        return True
+    if not J.outliers:
+        S = J.standardized
+        if separates(S, Point.bare(np.zeros(S.shape)), S.from_user(theta)):
+            return True
     outliers = J.outliers and J.outliers.among(J.penalty.unpenalized[J.outliers.columns])
     if not is_separable(with_equalized_rows(J, outliers)):
         return False
