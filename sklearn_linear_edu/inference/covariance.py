@@ -18,7 +18,7 @@ from scipy.linalg import solve_triangular
 from .._typing import Array
 from ..data import memory
 from ..data.rows import Rows
-from ..linalg.factor import EPS, triangular_root
+from ..linalg.factor import EPS, pivoted_root, triangular_inverse, triangular_root
 from ..losses import Loss
 from ..objective.hessian import Hessian, independent_parts
 from ..objective.point import Point
@@ -82,7 +82,7 @@ def _inverse_root(H: Hessian) -> tuple[Array, Array, float]:
         return factor.basis / factor.sigma[:, None] * factor.scale, flat * factor.scale, tolerance
     # H = L L', so H^-1 = (L^-1)' L^-1
     identity = np.eye(len(factor.scale))
-    root = solve_triangular(factor.lower, identity, lower=True)
+    root = triangular_inverse(factor.lower)
     # Forming H squares the condition number. If that has lost digits, we factor the data by QR
     # instead. A softmax of K classes has K times as many rows to factor, so there we wait until
     # half of the digits are lost.
@@ -189,5 +189,5 @@ def gradient_root(fit: Fit, block: Block, draw: Draw) -> Array:
     else:
         gradients = partial(_gradients, fit.J.loss, fit.theta, block)
         meat = fit.J.data.reduce(partial(_of_rows, gradients, squared_weights(fit, draw)))
-    values, vectors = np.linalg.eigh(fit.total**2 * meat)
-    return (vectors * np.sqrt(values.clip(min=0))).T
+    root = pivoted_root(fit.total**2 * meat)[0]
+    return np.vstack([root, np.zeros((len(meat) - len(root), len(meat)))])

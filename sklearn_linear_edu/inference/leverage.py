@@ -13,7 +13,7 @@ from sklearn.utils import gen_batches
 
 from .._typing import Array
 from ..data.rows import Rows
-from ..linalg.factor import right_svd, triangular_root
+from ..linalg.factor import cholesky, right_svd, triangular_root
 from ..objective.hessian import row_hessians
 from .covariance import Block, squared_weights
 from .draw import Draw
@@ -41,8 +41,8 @@ def within_one_group(fit: Fit, block: Block, groups: Array, leverage: Array) -> 
         parts = (whitened(own[part]).reshape(-1, n) for part in gen_batches(len(own), 4096))
         if len(own) * len(block.outputs) < n:  # the small matrix B B' may rule the group out
             B = whitened(own).reshape(-1, n)
-            if np.linalg.eigvalsh(B @ B.T)[-1] < 1 - 1e-6:
-                continue
+            if cholesky((1 - 1e-6) * np.eye(len(B)) - B @ B.T) is not None:
+                continue  # all of its eigenvalues are below 1
         singular_values, directions = right_svd(triangular_root(parts, n))
         found.append(directions[singular_values > 1 - 1e-7])
     return np.tensordot(np.vstack(found), block.root, axes=1)
@@ -88,6 +88,6 @@ def _along(model: Any, rows: Rows, weight: Array) -> Callable[[Any], Array]:
     def along(part: Any) -> Array:
         root = np.sqrt(weight[part])[:, None, None] * h.root(part)
         scores = scores_of(part).reshape(len(root), len(outputs), -1)
-        return root * scores if len(outputs) == 1 else root @ scores
+        return np.multiply(root, scores, out=scores) if len(outputs) == 1 else root @ scores
 
     return along

@@ -67,6 +67,16 @@ def cholesky(H: Array) -> Array | None:
     return None if failed else upper.T
 
 
+def pivoted_root(H: Array) -> tuple[Array, Array]:
+    """Return a B with B'B = H, which has as many rows as H has rank, and its pivots.
+
+    H must be positive semidefinite, to rounding. B[:, pivots] is upper triangular and invertible.
+    """
+    with threads_for(len(H)):
+        upper, order, rank, _ = lapack.dpstrf(H.T)
+    return np.triu(upper[:rank])[:, np.argsort(order)], order[:rank] - 1
+
+
 def cholesky_solve(L: Array, g: Array) -> Array:
     """(L L')^-1 g, for a vector or for each row of a matrix."""
     if g.ndim == 1:
