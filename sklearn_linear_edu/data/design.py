@@ -7,12 +7,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._typing import Array
+from ..kernels.choice import kernel_or
 from ..kernels.lines import Lines, SparseLines
 from .dense import Dense
 from .matrix import BLOCK, MOST_COPIED_ENTRIES, Matrix, Storage
-from .sparse import Sparse
+from .sparse import Sparse, scaled_sparse_rows
 
 #: NumPy is slow along rows of up to this length, so such a matrix is stored by columns.
 SHORT_ROW = 128
@@ -88,8 +90,10 @@ class Design(Matrix):
         if not isinstance(X := self.X, Sparse):
             return super().multiplier(W)
         W, b = self.to_raw_weights(W)
-        by_columns = np.ascontiguousarray(W.T)  # the layout that SciPy's product reads
-        return lambda rows: X.take_rows(rows).array @ by_columns + b
+        # With a column of ones, the product adds b too, which saves a pass over its large result.
+        with_ones = sp.hstack([X.array, np.ones((self.shape[0], 1))], format="csr")
+        by_columns = np.ascontiguousarray(np.vstack([W.T, b]))  # the layout that SciPy reads
+        return lambda rows: with_ones[rows] @ by_columns
 
     def combined_rows(self, S: Any) -> Array:
         return self.fold(self.X.combined_rows(S), S.sum(axis=1))
@@ -181,11 +185,15 @@ class Design(Matrix):
             self._scaled_columns = self.X.scaled_columns(self.scale, self.intercept)
         return self._scaled_columns, columns, np.append(self.offset * self.scale, 0.0)[columns]
 
-    def scaled_rows(self, factors: Array) -> tuple[Lines, Array]:
-        if not isinstance(self.X, Sparse):
-            return super().scaled_rows(factors)
-        rows = self.X.rows_with_column(self.scale * factors[: self.D], factors[self.D :])
-        return rows, np.append(self.offset * self.scale, [0.0] * self.intercept)
+    def scaled_rows(self, columns: Array, factors: Array) -> tuple[Lines, Array]:
+        own = columns[columns < self.D]
+        scale, last = self.scale[own] * factors[: len(own)], factors[len(own) :]
+        if isinstance(self.X, Sparse):
+            rows = kernel_or(scaled_sparse_rows)(self.X.rows, own, scale, last)
+            return rows, np.append(self.offset[own] * self.scale[own], 0 * last)
+        A = Design(self.X.take_columns(own), len(last) > 0, self.offset[own], scale).to_array()
+        A[:, len(own) :] = last
+        return A, np.zeros(len(columns))
 
     def squared_row_norms(self) -> Array:
         """Return |a_n|^2 for each row a_n. The design must be neither shifted nor scaled."""

@@ -107,12 +107,13 @@ class Matrix(ABC):
             transposed[:, rows] = block.T
         return transposed, np.arange(len(columns)), np.zeros(len(columns))
 
-    def scaled_rows(self, factors: Array) -> tuple[Lines, Array]:
-        """Copy the rows, to be read one at a time, with each column multiplied by its factor.
+    def scaled_rows(self, columns: Array, factors: Array) -> tuple[Lines, Array]:
+        """Copy these columns, each times its factor, to be read one row at a time.
 
         Also return an offset that was left in each column, before its factor, to keep it sparse.
         """
-        return np.multiply(self.to_array(), factors, order="C"), np.zeros(len(factors))
+        entries = self.take_columns(columns).to_array()
+        return np.multiply(entries, factors, order="C"), np.zeros(len(factors))
 
 
 class Storage(Matrix):

@@ -169,14 +169,6 @@ class Sparse(Storage):
         indices = np.append(X.indices, np.arange(n_ones, dtype=X.indices.dtype))
         return SparseLines(values, indices, np.append(X.indptr, len(values)), self.shape[0])
 
-    def rows_with_column(self, scale: Array, last: Array) -> SparseLines:
-        """Return the rows of X * scale, each followed by the entry in ``last`` if it has one."""
-        rows, (N, D) = self.rows, self.shape
-        ends = np.repeat(rows.starts[1:], len(last))
-        values = np.insert(rows.values * scale[rows.indices], ends, np.tile(last, N))
-        starts = rows.starts + len(last) * np.arange(N + 1)
-        return SparseLines(values, np.insert(rows.indices, ends, D), starts, D + len(last))
-
     def contents(self) -> Iterator[Array]:
         yield from (self._csr.data, self._csr.indices, self._csr.indptr)
 
@@ -185,6 +177,13 @@ def sparse_power_sums(rows: SparseLines, weight: Array) -> Array:
     """Return the weighted sums of each column's entries, and of their squares, as two rows."""
     squares = SparseLines(rows.values**2, rows.indices, rows.starts, rows.length)
     return np.array([weight @ rows.as_csr(), weight @ squares.as_csr()])
+
+
+def scaled_sparse_rows(rows: SparseLines, columns: Array, scale: Array, last: Array) -> SparseLines:
+    """Return the rows of X[:, columns] * scale, each followed by ``last``, if that has an entry."""
+    X, constant = rows.as_csr()[:, columns], np.tile(last, (len(rows.starts) - 1, 1))
+    X.data = X.data * scale[X.indices]
+    return SparseLines.of(sp.hstack([X, sp.csr_array(constant)], format="csr"))
 
 
 def sparse_gram(rows: SparseLines, d: Array) -> Array:

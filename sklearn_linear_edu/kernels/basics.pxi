@@ -1,4 +1,4 @@
-# Checks of the arguments, Ctrl-C, and the two vector operations that BLAS does for us.
+# Checks of the arguments, Ctrl-C, and operations on vectors.
 
 cdef enum:
     # A long loop looks for Ctrl-C after about this many multiply-adds, which take 0.1 s or so.
@@ -53,3 +53,12 @@ cdef inline void axpy(Py_ssize_t n, double a, const double* x, double* y) noexce
         piece = <int> min(n, <Py_ssize_t> BLAS_PIECE)
         daxpy(&piece, &a, <double*> x, &one, y, &one)
         n, x, y = n - piece, x + piece, y + piece
+
+
+cdef inline void product_of(
+    Py_ssize_t n, const double* x, const double* y, double* z
+) noexcept nogil:
+    """z[:n] = x[:n] * y[:n]"""
+    cdef Py_ssize_t i
+    for i in range(n):
+        z[i] = x[i] * y[i]

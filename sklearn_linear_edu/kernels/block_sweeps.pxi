@@ -4,7 +4,9 @@ cdef double OVERSHOOT = 1.5
 cdef int MOST_NORM_STEPS = 50
 
 
-def sweep_blocks(blocks, model, state, const double[::1] least_decrease, Py_ssize_t times):
+def sweep_blocks(
+    blocks, model, state, const double[::1] least_decrease, Py_ssize_t times, double enough
+):
     """The kernel for ``sweep_blocks``."""
     cdef ColumnReader m = ColumnReader(model, state)
     cdef BlockMover mover = BlockMover(m, model.penalty)
@@ -16,7 +18,8 @@ def sweep_blocks(blocks, model, state, const double[::1] least_decrease, Py_ssiz
     require(least_decrease.shape[0] == m.n, "one number for each weight")
     require(starts.shape[0] == factors.shape[0] + 1, "a factor for each block")
     require_indices(starts, m.n + 1)
-    require((np.diff(blocks.starts) > 0).all(), "a weight in each block")
+    for g in range(factors.shape[0]):
+        require(starts[g] < starts[g + 1], "a weight in each block")
     with nogil:
         for _ in range(times):
             for g in range(factors.shape[0]):
@@ -30,6 +33,8 @@ def sweep_blocks(blocks, model, state, const double[::1] least_decrease, Py_ssiz
                     must_move, entries_read = met > OVERSHOOT * factors[g], entries_read + entries
                     factors[g] = max(factors[g], met)
                     allow_interrupt(&work, 3 * entries + 50)
+            if m.total_decrease() <= enough:
+                break
     return entries_read
 
 
@@ -55,16 +60,18 @@ cdef class BlockMover:
         self, Py_ssize_t first, Py_ssize_t end, double factor, Py_ssize_t* entries
     ) noexcept nogil:
         cdef Py_ssize_t i
-        cdef double curvature, new, off_diagonal = 0, diagonal = 0, radius = self.radius[first], t
+        cdef double curvature, inverse, new, t, off_diagonal = 0, diagonal = 0
+        cdef double radius = self.radius[first]
         for i in range(first, end):
             curvature, self.slopes[i] = factor * self.m.curvature[i], self.m.slope_along(i)
-            self.e[i] = curvature / (self.unit[i] * self.unit[i])
-            self.b[i] = (curvature * self.m.w[i] - self.slopes[i] * (curvature > 0)) / self.unit[i]
+            inverse = 1 / self.unit[i]
+            self.e[i] = curvature * inverse * inverse
+            self.b[i] = (curvature * self.m.w[i] - self.slopes[i] * (curvature > 0)) * inverse
             if self.positive[i]:
                 self.b[i] = max(self.b[i], 0.0)
         t = self.norm(first, end, radius) if radius else 1.0
         for i in range(first, end):
-            new = t * self.b[i] / max(self.e[i] * t + radius, 1e-290) / self.unit[i] + 0.0
+            new = t * self.b[i] / max((self.e[i] * t + radius) * self.unit[i], 1e-290) + 0.0
             if new != self.m.w[i] and i > first:
                 off_diagonal += 2 * (new - self.m.w[i]) * (self.m.slope_along(i) - self.slopes[i])
             entries[0] += self.m.set_weight(i, new) + 1
@@ -73,7 +80,10 @@ cdef class BlockMover:
 
     cdef double norm(self, Py_ssize_t first, Py_ssize_t end, double radius) noexcept nogil:
         cdef Py_ssize_t i, _
-        cdef double t = 0, inverse, s, square, slope
+        cdef double t, inverse, s, square = 0, slope, largest = 1e-290
+        for i in range(first, end):
+            square, largest = square + self.b[i] * self.b[i], max(largest, self.e[i])
+        t = max(sqrt(square) - radius, 0.0) / largest
         for _ in range(MOST_NORM_STEPS):
             square = slope = 0
             for i in range(first, end):

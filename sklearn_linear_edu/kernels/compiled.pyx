@@ -14,6 +14,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport copysign, exp, fabs, pow, sqrt
 from libc.stdint cimport int32_t, int64_t
 from scipy.linalg.cython_blas cimport daxpy, ddot, dgemm, drot, dtrsv
+from scipy.linalg.cython_lapack cimport dpotrf, dpotrs
 
 import numpy as np
 
@@ -30,6 +31,7 @@ include "rules.pxi"
 include "sweeps.pxi"
 include "block_sweeps.pxi"
 include "dual_sweep.pxi"
+include "interior_step.pxi"
 include "active_set.pxi"
 include "projected_cg.pxi"
 include "minibatch.pxi"

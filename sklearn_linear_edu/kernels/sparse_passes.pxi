@@ -37,3 +37,34 @@ def sparse_gram(rows, const double[::1] d):
                 G[i, j] = G[j, i] = G[i, j] + G[j, i]
             allow_interrupt(&work, 4 * i)
     return np.asarray(G)
+
+
+def scaled_sparse_rows(
+    rows, const Py_ssize_t[::1] columns, const double[::1] scale, const double[::1] last
+):
+    """The kernel for ``scaled_sparse_rows``."""
+    cdef LineReader X = sparse_lines(rows)
+    cdef Py_ssize_t j, n, p, size = 0, width = columns.shape[0]
+    require(scale.shape[0] == width and last.shape[0] <= 1, "a scale for each column")
+    require_indices(columns, X.length)
+    # A column that is left out gets the place ``width``. Its entries are written like the others,
+    # and then overwritten, because a branch that is hard to predict would take longer.
+    cdef int32_t[::1] place = np.full(X.length, width, np.int32)
+    cdef double[::1] factor = np.zeros(X.length)
+    cdef double[::1] values = np.empty(X.values.shape[0] + X.count + 1)
+    cdef int32_t[::1] indices = np.empty(values.shape[0], np.int32)
+    cdef int64_t[::1] starts = np.zeros(X.count + 1, np.int64)
+    with nogil:
+        for j in range(width):
+            place[columns[j]], factor[columns[j]] = j, scale[j]
+        for n in range(X.count):
+            for p in range(X.starts[n], X.starts[n + 1]):
+                j = X.indices[p]
+                values[size], indices[size] = X.values[p] * factor[j], place[j]
+                size += place[j] < width
+            if last.shape[0]:
+                values[size], indices[size] = last[0], width
+                size += 1
+            starts[n + 1] = size
+    parts = np.asarray(values), np.asarray(indices), np.asarray(starts)
+    return SparseLines(*parts, width + last.shape[0])

@@ -35,7 +35,7 @@ def column_moments(
 ):
     """The kernel for ``column_moments`` in optimizers/inner/column_model.py."""
     cdef LineReader X = LineReader(columns)
-    cdef Py_ssize_t i, j, k, n, p, first, N = X.length, work = 0
+    cdef Py_ssize_t i, j, k, p, first, N = X.length, work = 0
     cdef double hx, total, squares
     cdef double[:, ::1] moments = np.empty((2, column_of.shape[0])), product = np.empty((1, N))
     require_columns_and_outputs(X, column_of, output_of, h)
@@ -48,8 +48,7 @@ def column_moments(
                     hx = h[k, X.indices[p]] * X.values[p]
                     total, squares = total + hx, squares + hx * X.values[p]
             else:
-                for n in range(N):
-                    product[0, n] = h[k, n] * X.values[first + n]
+                product_of(N, &h[k, 0], &X.values[first], &product[0, 0])
                 total, squares = X.dot(j, h, k), X.dot(j, product, 0)
             moments[0, i], moments[1, i] = total, squares
             allow_interrupt(&work, 3 * X.size(j) + 1)
@@ -74,8 +73,8 @@ cdef class ColumnReader:
 
     cdef LineReader X
     cdef const Py_ssize_t[::1] column_of, output_of
-    cdef const double[:, ::1] d, q
-    cdef const double[::1] l2, curvature, mean, mass, g, start
+    cdef const double[:, ::1] d, q, cross, mean
+    cdef const double[::1] l2, curvature, g, start
     cdef double[::1] w, total, decrease
     cdef double[:, ::1] V, scratch
     cdef Py_ssize_t n
@@ -85,7 +84,7 @@ cdef class ColumnReader:
         self.X, self.l2 = LineReader(model.columns), model.penalty.l2
         self.column_of, self.output_of = model.column_of, model.output_of
         self.d, self.q = model.d, model.q
-        self.curvature, self.mean, self.mass = model.curvature, model.mean, model.mass
+        self.curvature, self.cross, self.mean = model.curvature, model.cross, model.mean
         self.g, self.start, self.w = state.g, state.start, state.w
         self.total, self.decrease = state.total, state.decrease
         self.V, self.scratch = state.V, np.empty((1, self.X.length))
@@ -95,10 +94,11 @@ cdef class ColumnReader:
         require(
             self.n == self.curvature.shape[0] == self.mean.shape[0] == self.g.shape[0]
             and self.n == self.start.shape[0] == self.w.shape[0] == self.decrease.shape[0]
-            and self.n == self.l2.shape[0],
+            and self.n == self.l2.shape[0] == self.cross.shape[0],
             "one number for each weight",
         )
-        require(self.mass.shape[0] == self.total.shape[0] == K, "one number for each output")
+        require(self.total.shape[0] == K, "one number for each output")
+        require(self.cross.shape[1] == self.mean.shape[1] in (1, K), "one mean, or one per output")
         require(
             self.V.shape[0] == K + self.coupled and self.q.shape[0] == K * self.coupled,
             "a row for each output",
@@ -111,22 +111,73 @@ cdef class ColumnReader:
     cdef inline double slope_along(self, Py_ssize_t i) noexcept nogil:
         cdef Py_ssize_t j = self.column_of[i], k = self.output_of[i]
         cdef double slope = self.g[i] + self.l2[i] * (self.w[i] - self.start[i])
-        slope -= self.mean[i] * self.total[k]
-        if self.coupled:
-            return slope + coupled_slope(self.X, j, self.V, self.q, k, self.scratch)
-        return slope + self.X.dot(j, self.V, k)
+        cdef Py_ssize_t c, first = k if self.mean.shape[1] == 1 else 0
+        for c in range(self.mean.shape[1]):
+            slope -= self.mean[i, c] * self.total[first + c]
+        return slope + (self.coupled_slope(j, k) if self.coupled else self.X.dot(j, self.V, k))
+
+    cdef inline double coupled_slope(self, Py_ssize_t j, Py_ssize_t k) noexcept nogil:
+        """Return x @ (V[k] - q[k] * V[-1]), for column j."""
+        cdef const double* x = &self.X.values[0]
+        cdef const double* q = &self.q[k, 0]
+        cdef const double* own = &self.V[k, 0]
+        cdef const double* last = &self.V[self.V.shape[0] - 1, 0]
+        cdef double* scratch = &self.scratch[0, 0]
+        cdef Py_ssize_t n, p, N = self.X.length
+        cdef double slope = 0
+        if self.X.is_sparse:
+            for p in range(self.X.starts[j], self.X.starts[j + 1]):
+                n = self.X.indices[p]
+                slope += x[p] * (own[n] - q[n] * last[n])
+            return slope
+        for n in range(N):
+            scratch[n] = own[n] - q[n] * last[n]
+        return dot(N, x + j * N, scratch)
 
     cdef inline Py_ssize_t set_weight(self, Py_ssize_t i, double new) noexcept nogil:
         cdef Py_ssize_t j = self.column_of[i], k = self.output_of[i]
+        cdef Py_ssize_t c, first = k if self.mean.shape[1] == 1 else 0
         cdef double move = new - self.w[i]
         self.w[i], self.decrease[i] = new, self.curvature[i] * move * move
         if move != 0:
-            follow_move(self.X, j, move, self.d, k, self.V, self.coupled)
-            self.total[k] += move * self.mean[i] * self.mass[k]
+            self.follow_move(j, k, move)
+            for c in range(self.cross.shape[1]):
+                self.total[first + c] += move * self.cross[i, c]
         return self.X.size(j)
 
+    cdef inline void follow_move(self, Py_ssize_t j, Py_ssize_t k, double move) noexcept nogil:
+        """Add move * x * d[k] to V[k], and to V[-1] as well if the outputs are coupled."""
+        cdef const double* x = &self.X.values[self.X.first(j)]
+        cdef const double* d = &self.d[k, 0]
+        cdef double* own = &self.V[k, 0]
+        cdef double* last = &self.V[self.V.shape[0] - 1, 0]
+        cdef const int32_t* rows
+        cdef Py_ssize_t n, p
+        cdef bint coupled = self.coupled
+        cdef double change
+        if self.X.is_sparse:
+            rows = &self.X.indices[self.X.first(j)]
+            for p in range(self.X.size(j)):
+                change = move * x[p] * d[rows[p]]
+                own[rows[p]] += change
+                if coupled:
+                    last[rows[p]] += change
+        else:
+            for n in range(self.X.length):
+                change = move * x[n] * d[n]
+                own[n] += change
+                if coupled:
+                    last[n] += change
 
-def sweep_columns(model, state, const double[::1] least_decrease, Py_ssize_t times):
+    cdef inline double total_decrease(self) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double total = 0
+        for i in range(self.n):
+            total += self.decrease[i]
+        return total
+
+
+def sweep_columns(model, state, const double[::1] least_decrease, Py_ssize_t times, double enough):
     """The kernel for ``sweep_columns`` in optimizers/inner/column_model.py."""
     cdef ColumnReader m = ColumnReader(model, state)
     cdef Strengths terms = Strengths(model.penalty, m.n)
@@ -143,52 +194,6 @@ def sweep_columns(model, state, const double[::1] least_decrease, Py_ssize_t tim
                 entries = m.set_weight(i, new)
                 entries_read += entries + 1
                 allow_interrupt(&work, 2 * entries + 50)
+            if m.total_decrease() <= enough:
+                break
     return entries_read
-
-
-cdef inline double coupled_slope(
-    LineReader X,
-    Py_ssize_t j,
-    double[:, ::1] V,
-    const double[:, ::1] q,
-    Py_ssize_t k,
-    double[:, ::1] scratch,
-) noexcept nogil:
-    """Return x @ (V[k] - q[k] * V[-1]), for the column x."""
-    cdef Py_ssize_t n, p, last = V.shape[0] - 1
-    cdef double slope = 0
-    if X.is_sparse:
-        for p in range(X.first(j), X.first(j + 1)):
-            n = X.indices[p]
-            slope += X.values[p] * (V[k, n] - q[k, n] * V[last, n])
-        return slope
-    for n in range(X.length):
-        scratch[0, n] = V[k, n] - q[k, n] * V[last, n]
-    return X.dot(j, scratch, 0)
-
-
-cdef inline void follow_move(
-    LineReader X,
-    Py_ssize_t j,
-    double move,
-    const double[:, ::1] d,
-    Py_ssize_t k,
-    double[:, ::1] V,
-    bint coupled,
-) noexcept nogil:
-    """Add move * x * d[k] to V[k], and to V[-1] as well if the outputs are coupled."""
-    cdef Py_ssize_t n, p, first = X.first(j), last = V.shape[0] - 1
-    cdef double change
-    if X.is_sparse:
-        for p in range(first, X.first(j + 1)):
-            n = X.indices[p]
-            change = move * X.values[p] * d[k, n]
-            V[k, n] += change
-            if coupled:
-                V[last, n] += change
-    else:
-        for n in range(X.length):
-            change = move * X.values[first + n] * d[k, n]
-            V[k, n] += change
-            if coupled:
-                V[last, n] += change

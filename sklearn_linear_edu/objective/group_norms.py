@@ -53,7 +53,9 @@ class GroupNorms(Regularizer):
 
     def _sums(self, values: Array) -> Array:
         """Return, for each column, the sum of the values over its whole group and all outputs."""
-        return np.bincount(self.group, values.reshape(-1, len(self.unit)).sum(axis=0))[self.group]
+        is_one_output = values.size == len(self.unit)
+        by_column = values.ravel() if is_one_output else values.reshape(-1, len(self.unit)).sum(0)
+        return np.bincount(self.group, by_column)[self.group]
 
     def _norms(self, values: Array) -> Array:
         return np.sqrt(self._sums(values * values))
@@ -75,7 +77,7 @@ class GroupNorms(Regularizer):
     def nonsmooth_change(self, theta: Array, step: Array) -> float:
         # |x + d| - |x| = (2 x + d)'d / (|x + d| + |x|), which keeps its digits for a tiny d.
         x, d = self.unit * theta, self.unit * step
-        both = (self._norms(x + d) + self._norms(x)).clip(1e-300)
+        both = self._norms(x + d) + self._norms(x) + 1e-300
         return float(self._radius_per_column @ (self._sums((2 * x + d) * d) / both))
 
     def clip(self, theta: Array) -> Array:
@@ -101,7 +103,7 @@ class GroupNorms(Regularizer):
     def _shortened(self, by: Array, theta: Array) -> Array:
         """Shorten each group by this length, and stop at 0. That is block soft thresholding."""
         theta = self._at_least_0(theta)
-        norms = self._norms(self.unit * theta).clip(1e-300)
+        norms = self._norms(self.unit * theta) + 1e-300
         return theta * (np.maximum(norms - by, 0) / norms) + 0.0
 
     def envelope_hessian(self, v: Array, step: Array) -> Array:
@@ -123,7 +125,8 @@ class GroupNorms(Regularizer):
 
     def _directions(self, theta: Array) -> Array:
         """Return e = unit * W_g / |unit * W_g|, or 0 for a group at 0."""
-        return self.unit * theta / self._norms(self.unit * theta).clip(1e-300)
+        x = self.unit * theta
+        return x / (self._norms(x) + 1e-300)
 
     def _across(self, w: Array) -> Array:
         """Return I - e e' for each group of the flat weights w, as one matrix."""
@@ -146,11 +149,13 @@ class GroupNorms(Regularizer):
         return self.movable(theta), self.radius * self.unit * self._directions(theta)
 
     def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:
-        slope = gradient + self.radius * self.unit * self._directions(theta)
-        slope = np.where(self.positive & (theta == 0), np.minimum(slope, 0), slope)
+        norms = self._norms(self.unit * theta)
+        slope = gradient + self.radius * self.unit**2 / np.where(norms > 0, norms, np.inf) * theta
+        if self.bounded:
+            slope = np.where(self.positive & (theta == 0), np.minimum(slope, 0), slope)
         # For a group at 0, the penalty cancels as much of the gradient as fits into its ball.
-        cancelled = np.minimum(self.radius / self._norms(slope / self.unit).clip(1e-300), 1.0)
-        return slope * (1 - cancelled * (self._sums(np.abs(theta)) == 0))
+        cancelled = np.minimum(self.radius / (self._norms(slope / self.unit) + 1e-300), 1.0)
+        return slope * (1 - cancelled * (norms == 0))
 
     def violations(self, theta: Array, gradient: Array) -> Array:
         whole = self._norms(self.smallest_subgradient(theta, gradient)) / self.root_size

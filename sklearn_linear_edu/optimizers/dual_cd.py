@@ -29,7 +29,8 @@ import numpy as np
 
 from .._typing import Array
 from ..kernels.choice import kernel_or
-from ..kernels.lines import Lines, line, squared_lengths
+from ..kernels.lines import Lines, count_stored, line, squared_lengths
+from ..objective.regularizer import Regularizer
 from .base import Steps
 from .dual_steps import WeightSteps
 from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
@@ -76,6 +77,8 @@ class Dual(NamedTuple):
     """The parts of the dual problem that stay fixed while its columns and their steps do."""
 
     problem: PiecewiseProblem
+    #: The penalty on the columns that the sweeps read.
+    penalty: Regularizer
     #: Each weight's step. B is A with each column multiplied by the root of that.
     step: Array
     #: The rows of B, and 1 / |b_n|^2 for each.
@@ -85,9 +88,10 @@ class Dual(NamedTuple):
     offset: Array
 
     @classmethod
-    def of(cls, problem: PiecewiseProblem, step: Array) -> "Dual":
-        rows, offset = problem.A.scaled_rows(np.sqrt(step))
-        return cls(problem, step, rows, 1 / squared_lengths(rows).clip(1e-290), offset)
+    def of(cls, problem: PiecewiseProblem, columns: Array, step: Array) -> "Dual":
+        rows, offset = problem.A.scaled_rows(columns, np.sqrt(step))
+        inverse_lengths = 1 / np.maximum(squared_lengths(rows), 1e-290)
+        return cls(problem, problem.penalty.take(columns), step, rows, inverse_lengths, offset)
 
 
 class LastTwo(NamedTuple):
@@ -114,7 +118,7 @@ def _sweeps(dual: Dual, orders: list[Array], R: Array, gradient: Array, start: L
 
     ``gradient`` is A'R at the start.
     """
-    penalty, step, scale = dual.problem.penalty, dual.step, np.sqrt(dual.step)
+    penalty, step, scale = dual.penalty, dual.step, np.sqrt(dual.step)
     sweep, prox = kernel_or(dual_sweep, is_slow=True), penalty.prox_at(step)
     proximal_fraction = 1 - step * penalty.l2
     previous, w = (_centered(each, -dual.offset) for each in start)
@@ -141,7 +145,7 @@ def _one_sweep_at_a_time(
     problem: PiecewiseProblem, rng: np.random.Generator | None
 ) -> Iterator[Solution]:
     N, P = problem.A.shape
-    dual = Dual.of(problem, WeightSteps(problem).textbook_steps())
+    dual = Dual.of(problem, np.arange(P), WeightSteps(problem).textbook_steps())
     R, gradient, last_two = np.zeros(N), np.zeros(P), LastTwo(np.zeros(P), np.zeros(P))
     while True:
         last_two = _sweeps(dual, _orders(np.arange(N), 1, rng), R, gradient, last_two)
@@ -158,11 +162,11 @@ def with_shrinking(
     r, rows, dual = -problem.corner, np.arange(N), None
     columns = _active_columns(problem, w, problem.gradient(problem.slopes_at(r)), np.empty(0, int))
     while True:
-        part, step = problem.take_columns(columns), weight_steps.for_columns(columns)
+        step = weight_steps.for_columns(columns)
         if dual is None or len(columns) < P or not np.array_equal(step, dual.step):
-            dual = Dual.of(part, step)
-        fraction_read = max(part.A.n_stored, 1) / max(problem.A.n_stored, 1) * len(rows) / N
-        orders = _orders(rows, min(int(READINGS / fraction_read), MOST_SWEEPS), rng)
+            dual = Dual.of(problem, columns, step)
+        fraction_read = max(count_stored(dual.rows, rows).sum(), 1) / max(problem.A.n_stored, 1)
+        orders = _orders(rows, int(np.clip(READINGS / fraction_read, 1, MOST_SWEEPS)), rng)
         old_R, old_r, start = R.copy(), r, LastTwo(previous[columns], w[columns])
         previous, w = np.zeros(P), np.zeros(P)
         previous[columns], w[columns] = _sweeps(dual, orders, R, gradient[columns], start)

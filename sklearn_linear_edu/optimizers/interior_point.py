@@ -15,11 +15,12 @@ method of Mehrotra (1992), as Portnoy and Koenker (1997) use it for quantile reg
 
 from collections.abc import Iterator
 
+from ..kernels.choice import kernel_or
 from ..objective.cost import Objective
 from .base import Steps
 from .interior.group_terms import GroupTerms
 from .interior.setting_aside import solve_by_parts
-from .interior.terms import Terms
+from .interior.terms import Terms, Variables
 from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
 
 #: A step goes this fraction of the way to where some p, q, a or b would reach 0.
@@ -50,6 +51,9 @@ class InteriorPoint(PiecewiseLinearSolver):
     name = "interior_point"
     default_max_iter = MOST_STEPS + 1
     exact = True
+    #: Whether to yield each step. On small data, recording and testing them takes as long as the
+    #: steps themselves, so "auto" asks only for the last.
+    yields_each_step = True
 
     def obstacle(self, J: Objective) -> str | None:
         if J.penalty.has_groups and J.penalty.bounded:
@@ -59,7 +63,7 @@ class InteriorPoint(PiecewiseLinearSolver):
     def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
         if steps.textbook:
             return central_path(problem)
-        return solve_by_parts(problem, central_path)
+        return solve_by_parts(problem, central_path, self.yields_each_step)
 
 
 def central_path(
@@ -68,15 +72,11 @@ def central_path(
     """Yield the solution after each step, until the duality gap is this fraction of the cost."""
     terms = GroupTerms(problem) if problem.penalty.has_groups else Terms(problem)
     now = terms.start()
+    step = predictor_corrector if terms.by_columns is None else kernel_or(predictor_corrector)
     gap = first_gap = least_gap = terms.gap(now)
     for _ in range(MOST_STEPS):
-        newton_step = terms.linearized(now)
-        # The predictor aims at mu = 0. The more it achieves, the lower the mu that we settle for.
-        predictor = newton_step.towards(0.0)
-        fraction_left = terms.gap(terms.moved(now, predictor, 1.0)) / gap
-        mu = fraction_left**3 * gap / terms.n_products
-        # The corrector also allows for the predictor's second-order term, which Newton leaves out.
-        now = terms.moved(now, newton_step.towards(mu, predictor), FRACTION_TO_BOUNDARY)
+        # The kernel returns None if its plain Cholesky factorisation fails.
+        now = step(terms, now) or predictor_corrector(terms, now)
         gap = terms.gap(now)
         if not 0 < gap < 10 * least_gap:  # rounding has spoiled the step
             return
@@ -84,3 +84,14 @@ def central_path(
         yield Solution(terms.weights(now), terms.slopes(now)[: terms.N], gap)
         if gap <= relative_gap * max(terms.cost(now), 1e-10 * first_gap):
             return
+
+
+def predictor_corrector(terms: Terms, now: Variables) -> Variables:
+    """Take one step of Mehrotra's method."""
+    newton_step, gap = terms.linearized(now), terms.gap(now)
+    # The predictor aims at mu = 0. The more it achieves, the lower the mu that we settle for.
+    predictor = newton_step.towards(0.0)
+    fraction_left = terms.gap(terms.moved(now, predictor, 1.0)) / gap
+    mu = fraction_left**3 * gap / terms.n_products
+    # The corrector also allows for the predictor's second-order term, which Newton leaves out.
+    return terms.moved(now, newton_step.towards(mu, predictor), FRACTION_TO_BOUNDARY)

@@ -164,6 +164,6 @@ def _block_diagonal(A: Matrix, n_copies: int) -> tuple[Matrix, Array]:
     """
     if n_copies == 1:
         return A, np.zeros(A.shape[1])
-    rows, offset = A.scaled_rows(np.ones(A.shape[1]))
+    rows, offset = A.scaled_rows(np.arange(A.shape[1]), np.ones(A.shape[1]))
     block = rows.as_csr() if isinstance(rows, SparseLines) else sp.csr_array(rows)
     return Design(Sparse(sp.block_diag([block] * n_copies, "csr")), intercept=False), offset

@@ -17,7 +17,7 @@ from .inner.base import Accuracy, InnerSolver, QuadraticModel, Step
 from .line_search import ARMIJO, Move, Search, predicted_decrease
 
 #: The first floor on the curvature. ``losses/curvature_floor.py`` says what it is a fraction of.
-FIRST_FLOOR = 0.1
+FIRST_FLOOR = 1.0
 
 
 class StepControl:
@@ -82,7 +82,7 @@ class WithCurvatureFloor(StepControl):
 
     def adjust_floor(self, before: Point, move: Move) -> None:
         """Lower the floor after a long step, and raise it after one that had to be cut short."""
-        factor = 0.1 if move.length > 0.5 else 1.0 if move.length > 0.1 else 10.0
+        factor = 0.1 if move.length > 0.5 else 1 / max(move.length, 0.1)
         # If J did not fall at all, the floor itself may hide the way down, so we all but remove it.
         self.floor *= 1e-5 if self.is_stuck(before, move) else factor
         self.floor = min(max(self.floor, 1e-12), 1.0)

@@ -69,10 +69,10 @@ def _bulk(rows: Rows) -> tuple[Array, Array]:
     y = rows.y[rows.weight > 0]
     if len(y) < 5:
         return np.zeros(y.shape[1]), np.full(y.shape[1], np.inf)
-    y = y[:: len(y) // 2000 + 1]
-    center = np.median(y, axis=0)
-    distances = (np.unique(each[each > 0]) for each in np.abs(y - center).T)
-    return center, np.array([3 * np.quantile(d, 0.25) if len(d) else np.inf for d in distances])
+    y = np.sort(y[:: len(y) // 2000 + 1], axis=0)
+    center = y[len(y) // 2]
+    distances = (np.unique(each[each > 0]) for each in np.abs(y - center).T)  # these come sorted
+    return center, np.array([3 * d[len(d) // 4] if len(d) else np.inf for d in distances])
 
 
 def _beyond(clip: Clip, rows: Rows) -> Array:

@@ -157,6 +157,7 @@ def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
         limit = np.clip(iterations, FEW_STEPS, 10 * MOST_STEPS)
         yield Attempt(optimizers.DualCoordinateDescent(), int(limit))
     if can_use_interior_point:
+        interior_point.yields_each_step = seconds > SLOW_STEP * NEGLIGIBLE
         yield Attempt(interior_point)
 
 

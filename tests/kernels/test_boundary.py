@@ -19,6 +19,7 @@ from sklearn_linear_edu.optimizers.inner.active_factor import ActiveFactor
 from sklearn_linear_edu.optimizers.inner.block_sweeps import Blocks
 from sklearn_linear_edu.optimizers.inner.column_model import SweepState
 from sklearn_linear_edu.optimizers.inner.column_sweeps import ColumnSweeps
+from sklearn_linear_edu.optimizers.interior.terms import Terms, Variables
 from sklearn_linear_edu.optimizers.piecewise_linear import PiecewiseProblem
 from sklearn_linear_edu.optimizers.saga_epochs import Table
 from sklearn_linear_edu.penalties import GroupLasso
@@ -32,6 +33,7 @@ BATCHES = Batches(ROWS.order, 2, np.full(3, 0.1), 1)
 MODEL = ColumnSweeps(J, J.at(np.zeros((1, P))), np.nonzero(np.ones((1, P)))).model
 GROUPED = problem_of(GeneralizedRegressor(penalty=GroupLasso([0, 0, 1])), X, X[:, 0]).J.penalty
 BY_GROUPS = Blocks.of(GROUPED.group), MODEL._replace(penalty=GROUPED)
+TERMS = Terms(PiecewiseProblem(J.rows.X, X[:, 0].copy(), -np.ones(N), np.ones(N), J.penalty))
 
 
 def sweep_state():
@@ -43,13 +45,15 @@ def valid_arguments(name):
     factor.R, factor.order = np.zeros((P, P)), np.arange(P)
     table, d = Table(np.zeros((P, 1)), np.zeros((N, 1)), np.zeros((P, 1))), np.ones((N, 8), "f")
     state, path = (theta.copy(), theta.copy()), np.zeros((3, 1, P))
-    dual = Dual(PiecewiseProblem(None, *np.ones((3, N)), None), None, X, np.ones(N), None)
+    dual = Dual(PiecewiseProblem(None, *np.ones((3, N)), None), None, None, X, np.ones(N), None)
     return {
         "sweep": [J.penalty, np.eye(P), np.ones(P), np.ones(P), 1, 0.0],
         "column_moments": [MODEL.columns, MODEL.column_of, MODEL.output_of, MODEL.d],
-        "sweep_columns": [MODEL, sweep_state(), np.zeros(P), 1],
-        "sweep_blocks": [*BY_GROUPS, sweep_state(), np.zeros(P), 1],
+        "sweep_columns": [MODEL, sweep_state(), np.zeros(P), 1, 0.0],
+        "sweep_blocks": [*BY_GROUPS, sweep_state(), np.zeros(P), 1, 0.0],
         "dual_sweep": [dual, np.arange(N), np.zeros(N), np.zeros(P - 1)],
+        "predictor_corrector": [TERMS, Variables(*TERMS.start()[:3])],
+        "scaled_sparse_rows": [ROWS.X, np.array([0, 2]), np.ones(2), np.ones(1)],
         "follow_path": [factor, np.eye(P), np.ones(P), np.ones(P), J.penalty, np.ones(1), 0.0],
         "minibatch_updates": [Adam(), J.loss, J.penalty, ROWS, BATCHES, theta, state, path],
         "lazy_sgd_updates": [J.loss, J.penalty, ROWS, BATCHES, theta],
@@ -83,6 +87,7 @@ def spoiled(value):
         *("sweep", "column_moments", "sweep_columns", "follow_path", "minibatch_updates"),
         *("lazy_sgd_updates", "saga_updates", "power_sums", "sparse_power_sums", "sparse_gram"),
         *("one_output_product", "many_outputs_product", "sweep_blocks", "dual_sweep"),
+        *("predictor_corrector", "scaled_sparse_rows"),
     ],
 )
 def test_a_wrong_shape_dtype_or_index_is_refused(name):
@@ -121,8 +126,8 @@ table, state = Table(theta.T.copy(), np.zeros((N, 1)), theta.T.copy()), (+theta,
 no_path = np.zeros((0, *theta.shape))
 for kernel, *arguments in [
     (compiled.sweep, J.penalty, np.eye(P), np.ones(P), np.ones(P), 2**60, -1.0),
-    (compiled.sweep_columns, MODEL, sweep_state(), np.full(P, -1.0), 2**60),
-    (compiled.sweep_blocks, *BY_GROUPS, sweep_state(), np.full(P, -1.0), 2**60),
+    (compiled.sweep_columns, MODEL, sweep_state(), np.full(P, -1.0), 2**60, -1.0),
+    (compiled.sweep_blocks, *BY_GROUPS, sweep_state(), np.full(P, -1.0), 2**60, -1.0),
     (compiled.column_moments, rows.X, visits, visits, rows.X),
     (compiled.minibatch_updates, Adam(), J.loss, wide, rows, batches, theta, state, no_path),
     (compiled.lazy_sgd_updates, J.loss, wide, rows, batches, theta),

@@ -112,7 +112,7 @@ def test_sweeps_over_columns(kernel, loss, rng, storage, times):
     model, data = problem(rng, loss, storage(matrix(rng, 10)))
     J = problem_of(model, *data).J.standardized
     point = J.at(J.penalty.clip(0.3 * rng.normal(size=J.shape)))
-    centered = J.intercept and loss != "Softmax" and rng.random() < 0.5
+    centered = J.intercept and rng.random() < 0.5
     mask = rng.random(J.shape) < 0.7
     mask[:, 0], mask[:, -1] = True, not centered
 
@@ -153,6 +153,37 @@ def test_dual_sweep(loss, rng, storage, l1_ratio):
         return np.append(fitted.coef_, fitted.intercept_)
 
     assert_same("dual_sweep", compute, tolerance=1e-6 if X.dtype == np.float32 else 1e-10)
+
+
+@pytest.mark.parametrize("loss", ["Hinge", "Quantile"])
+@examples
+@given(generators, st.sampled_from(STORAGES[:2]), st.sampled_from([0.0, 0.5, 1.0]))
+def test_predictor_corrector(loss, rng, storage, l1_ratio):
+    X = storage(rng.normal(size=(40, rng.integers(1, 8))))
+    model, data = problem(rng, loss, X, optimizer="interior_point", l1_ratio=l1_ratio)
+    model.set_params(tol=None, max_iter=3)
+
+    def compute():
+        fitted = deepcopy(model).fit(*data)
+        return np.append(fitted.coef_, fitted.intercept_)
+
+    assert_same("predictor_corrector", compute, tolerance=1e-8)
+
+
+@examples
+@given(generators, st.integers(0, 1))
+def test_scaled_sparse_rows(rng, n_last):
+    X = matrix(rng, 10, density=0.4)
+    columns = np.flatnonzero(rng.random(X.shape[1]) < 0.6)
+    scale, last = rng.normal(size=len(columns)), rng.normal(size=n_last)
+    expected = np.hstack([X[:, columns] * scale, np.tile(last, (len(X), 1))])
+    rows = SparseLines.of(sp.csr_array(X))
+
+    def compute():
+        return choice.kernel_or(sparse.scaled_sparse_rows)(rows, columns, scale, last)
+
+    for found in both_forms("scaled_sparse_rows", compute):
+        assert_array_equal(found.as_csr().toarray(), expected)
 
 
 @examples

@@ -29,12 +29,18 @@ class Blocks(NamedTuple):
     @classmethod
     def of(cls, group: Array) -> "Blocks":
         """The blocks of weights that are sorted by these groups."""
-        starts = np.append(np.flatnonzero(np.diff(group, prepend=-1)), len(group))
+        starts = np.concatenate([[0], np.flatnonzero(group[1:] != group[:-1]) + 1, [len(group)]])
+        starts = starts[: 1 + len(group)]  # without weights there is no block
         return cls(starts, np.ones(len(starts) - 1))
 
 
 def sweep_blocks(
-    blocks: Blocks, model: ColumnModel, state: SweepState, least_decrease: Array, times: int
+    blocks: Blocks,
+    model: ColumnModel,
+    state: SweepState,
+    least_decrease: Array,
+    times: int,
+    enough: float,
 ) -> int:
     """Do what ``sweep_columns`` does, one group at a time."""
     entries_read = 0
@@ -49,6 +55,8 @@ def sweep_blocks(
                     entries_read + entries,
                 )
                 blocks.factors[g] = max(blocks.factors[g], met)
+        if state.decrease.sum() <= enough:
+            break
     return entries_read
 
 
@@ -79,11 +87,11 @@ def block_minimum(e: Array, b: Array, radius: float) -> Array:
 
     It is 0 if |b| <= radius. Otherwise x = t b / (e t + radius), where the norm t = |x| is the
     number at which s = b / (e t + radius) has length 1. Newton's method finds t from 1 / |s| = 1.
-    That equation is nearly linear in t, and exactly so if all of e is equal.
+    It starts from the t that would be right if all of e were equal to its largest entry.
     """
     if radius == 0:
         return b / np.maximum(e, 1e-290)
-    t = 0.0
+    t = max(np.sqrt(b @ b) - radius, 0.0) / max(e.max(), 1e-290)
     for _ in range(MOST_NORM_STEPS):
         s = b / (e * t + radius)
         square = s @ s

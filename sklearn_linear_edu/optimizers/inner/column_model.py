@@ -14,6 +14,7 @@ the row's weight. V then has a row d_k * u_k for each output k, and their sum as
 The columns can also be centred, which makes the sweeps converge much faster if their means are not
 0. Subtracting a mean would fill in a sparse column, so we subtract mean * sum(V) from the slope
 instead. That is the same as moving the intercept along with each weight, so that it stays optimal.
+Under softmax all K intercepts must move, so each weight has K means.
 """
 
 from typing import NamedTuple
@@ -36,11 +37,24 @@ class ColumnModel(NamedTuple):
     #: Both are K x N. Unless the loss couples its outputs, d is h and q has no rows.
     d: Array
     q: Array
-    #: For each weight, the model's curvature, and the mean to subtract from its column.
+    #: For each weight, the model's curvature.
     curvature: Array
+    #: If a weight rises by 1, the intercepts' slopes rise by its row of ``cross``, and moving them
+    #: down by its row of ``mean`` undoes that. A row has one entry, for the weight's own output, or
+    #: one for each output. Both are 0 if the columns are not centred.
+    cross: Array
     mean: Array
-    #: For each output, the sum of its row of d.
-    mass: Array
+
+    def intercepts_of(self, i: int) -> slice:
+        """Return the outputs that row i of ``cross`` and ``mean`` belongs to."""
+        k = self.output_of[i]
+        return slice(k, k + 1) if self.mean.shape[1] == 1 else slice(None)
+
+    def by_output(self, move: Array, rows: Array) -> Array:
+        """Return each output's sum of move * rows, where ``rows`` is laid out like ``mean``."""
+        if rows.shape[1] > 1:
+            return move @ rows
+        return np.bincount(self.output_of, move * rows[:, 0], len(self.d))
 
 
 class SweepState(NamedTuple):
@@ -50,17 +64,20 @@ class SweepState(NamedTuple):
     g: Array
     w: Array
     V: Array
-    #: For each output, the sum of its row of V. It is needed, and kept, only for centred columns.
+    #: The change in the intercepts' slopes, had they stayed put. It is 0 unless we centre.
     total: Array
     #: For each weight, curvature * move^2 at its last visit. The model fell by at least half of it.
     decrease: Array
 
 
-def sweep_columns(model: ColumnModel, state: SweepState, least_decrease: Array, times: int) -> int:
-    """Sweep ``times`` times, and return the number of entries read, plus one for each visit.
+def sweep_columns(
+    model: ColumnModel, state: SweepState, least_decrease: Array, times: int, enough: float
+) -> int:
+    """Sweep up to ``times`` times, and return the number of entries read, plus one for each visit.
 
     A sweep skips each weight whose last visit gave no more than its ``least_decrease``. No
-    decrease is negative, so with -1 there it skips none.
+    decrease is negative, so with -1 there it skips none. The sweeps end early once the weights'
+    decreases add up to at most ``enough``.
     """
     w, entries_read = state.w, 0
     for _ in range(times):
@@ -69,6 +86,8 @@ def sweep_columns(model: ColumnModel, state: SweepState, least_decrease: Array, 
             a, slope = 1 / max(model.curvature[i], 1e-290), slope_along(model, state, i)
             new = model.penalty.prox_of_one(i, w[i] - a * slope * (model.curvature[i] > 0), a)
             entries_read += set_weight(model, state, i, new) + 1
+        if state.decrease.sum() <= enough:
+            break
     return entries_read
 
 
@@ -76,7 +95,7 @@ def slope_along(model: ColumnModel, state: SweepState, i: int) -> float:
     """Return the derivative of the model's smooth part along weight i."""
     (rows, x), k, V = line(model.columns, model.column_of[i]), model.output_of[i], state.V
     slope = state.g[i] + model.penalty.l2[i] * (state.w[i] - state.start[i])
-    slope += x @ V[k, rows] - model.mean[i] * state.total[k]
+    slope += x @ V[k, rows] - model.mean[i] @ state.total[model.intercepts_of(i)]
     return slope - x @ (model.q[k, rows] * V[-1, rows]) if len(model.q) else slope
 
 
@@ -90,7 +109,7 @@ def set_weight(model: ColumnModel, state: SweepState, i: int, new: float) -> int
         state.V[k, rows] += change
         if len(model.q):
             state.V[-1, rows] += change
-        state.total[k] += move * model.mean[i] * model.mass[k]
+        state.total[model.intercepts_of(i)] += move * model.cross[i]
     return len(x)
 
 
@@ -98,10 +117,10 @@ def model_value(model: ColumnModel, state: SweepState) -> float:
     """Return how much the quadratic model, with the penalty, has changed since the start."""
     move, K = state.w - state.start, len(model.d)
     # u'H u = sum(d * u^2), where V = d * u. Softmax and centring each subtract a term from that.
-    curved = np.sum(state.V[:K] ** 2 / np.maximum(model.d, 1e-290))
+    curved = (state.V[:K] ** 2 / np.maximum(model.d, 1e-290)).sum()
     if len(model.q):
-        curved -= np.sum(state.V[-1] ** 2 / np.maximum(model.d.sum(axis=0), 1e-290))
-    curved += model.penalty.l2 @ move**2 - np.sum(state.total**2 / model.mass)
+        curved -= (state.V[-1] ** 2 / np.maximum(model.d.sum(axis=0), 1e-290)).sum()
+    curved += model.penalty.l2 @ move**2 - state.total @ model.by_output(move, model.mean)
     return float(state.g @ move + curved / 2 + model.penalty.nonsmooth_change(state.start, move))
 
 

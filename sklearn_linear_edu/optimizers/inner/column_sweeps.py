@@ -17,6 +17,7 @@ from ..._lazy import cached_property
 from ..._typing import Array
 from ...kernels.choice import kernel_or
 from ...kernels.lines import count_stored
+from ...linalg.factor import Factor
 from ...objective.cost import Objective
 from ...objective.hessian import Part
 from ...objective.point import Point
@@ -30,6 +31,12 @@ ROUND = 5
 FIRST_WITH_MOMENTUM = 4
 #: The Python code of a round takes about as long as the kernel takes to read this many entries.
 ENTRIES_PER_ROUND = 100_000
+#: Besides reading its column, a visit to a weight takes about as long as reading this many entries.
+ENTRIES_PER_VISIT = 30
+#: A model is tiny if the kernel can do this many sweeps in the time of a round's Python code.
+MANY_SWEEPS = 20
+#: A decrease below this fraction of the cost is lost in rounding.
+SMALLEST_DECREASE = 1e-22
 
 
 class Swept(NamedTuple):
@@ -39,13 +46,15 @@ class Swept(NamedTuple):
     #: The work done, in units of one sweep over all the weights.
     work: float
     arrived: bool
+    #: The last sweep's move divided by the first's, which estimates the step's relative error.
+    error: float
 
 
 class ColumnSweeps:
     """Sweeps over the weights in ``part``, in order, on J's quadratic model at a point.
 
     If ``centered``, the part leaves out the intercepts, which move along with the other weights.
-    That needs outputs that the loss does not couple. ``least_h`` is a floor on the rows' weighted
+    ``least_h`` is a floor on the rows' weighted
     curvatures, as a K x N array. Under the group lasso, the part must be sorted by group.
     """
 
@@ -65,19 +74,47 @@ class ColumnSweeps:
         h = np.ascontiguousarray(rows.weight * H.diagonal.T)
         h = h if least_h is None else np.maximum(h, least_h, out=h)
         q = h[:0] if H.coupling is None else np.ascontiguousarray(H.coupling.T)
-        sums, squares = kernel_or(column_moments)(columns, column_of, output_of, h)
-        mass = h.sum(axis=1).clip(1e-300)
-        mean = sums / mass[output_of] * centered
-        curvature = np.maximum(squares - mean * sums, 0.0) + penalty.l2
         d = rows.weight * q if len(q) else h
+        moments = partial(kernel_or(column_moments), columns, column_of, output_of)
+        (sums, squares), mass = moments(h), h.sum(axis=1) + 1e-300
+        if centered and len(q):
+            # A row's Hessian is h_k on its diagonal, and -d_k q_l between the outputs k and l.
+            cross, between = np.column_stack([moments(-d * each)[0] for each in q]), -d @ q.T
+            cross[np.arange(len(sums)), output_of] = sums
+            np.fill_diagonal(between, mass)
+            # The last term makes the intercepts' Hessian invertible, and changes no score's effect.
+            factor = Factor(between + np.outer(mass, mass / mass.sum()), None, 0 * mass)
+            mean, self.intercept_step = factor.solve(cross), -factor.solve(point.gradient[:, -1])
+            offset_of_own = self.offset[:, None] * (output_of[:, None] == np.arange(len(q)))
+        else:
+            cross, offset_of_own = sums[:, None] * centered, self.offset[:, None]
+            mean = cross / mass[output_of, None]
+            self.intercept_step = -point.gradient[:, -1] / mass if centered else 0 * mass
+        #: Moving a weight along its line minus its mean also moves the intercepts by this much.
+        self.with_weight = offset_of_own - mean
+        curvature = np.maximum(squares - np.vecdot(mean, cross), 0.0) + penalty.l2
+        if len(q) and penalty.has_groups:
+            # A softmax's slopes along a column's K weights add up to 0, as those weights do at the
+            # minimum. If all K get the same curvature, then the moves of their group do so too.
+            largest = np.zeros(len(used))
+            np.maximum.at(largest, index, curvature)
+            curvature = largest[index]
         self.model = ColumnModel(
-            columns, column_of, output_of, penalty, d, q, curvature, mean, mass
+            columns,
+            column_of,
+            output_of,
+            penalty,
+            d,
+            q,
+            curvature,
+            cross,
+            np.ascontiguousarray(mean),
         )
         #: The work of one visit to each weight.
         self.entries = count_stored(columns, column_of) + 1.0
 
     @cached_property
-    def _sweep(self) -> Callable[[ColumnModel, SweepState, Array, int], int]:
+    def _sweep(self) -> Callable[[ColumnModel, SweepState, Array, int, float], int]:
         """The function that sweeps: over single weights, or over the groups of a group lasso."""
         penalty: Any = self.model.penalty
         if not penalty.has_groups:
@@ -89,40 +126,48 @@ class ColumnSweeps:
     def run(self, start: Point, times: int, tol: float = 0.0) -> Swept:
         """Sweep up to ``times`` times, from the weights and the model's gradient in ``start``."""
         model, w, intercept_slope = self.model, start.theta[self.part], start.gradient[:, -1]
-        # Moving a weight along its line minus its mean also moves the intercept by this much.
-        with_weight = self.offset - model.mean
-        g = start.gradient[self.part] + with_weight * intercept_slope[model.output_of]
+        if self.with_weight.shape[1] == 1:
+            intercept_slope = intercept_slope[model.output_of, None]
+        g = start.gradient[self.part] + np.vecdot(self.with_weight, intercept_slope)
         K, N = model.d.shape
         V = np.zeros((K + (len(model.q) > 0), N))
         state = SweepState(w.copy(), g, w, V, np.zeros(K), np.zeros(len(w)))
-        entries_read, arrived = self._in_rounds(state, times, start.cost or 1.0, tol)
+        entries_read, arrived, error = self._in_rounds(state, times, start.cost or 1.0, tol)
         step = np.zeros_like(start.theta)
         step[self.part] = move = w - state.start
-        step[:, -1] += np.bincount(model.output_of, with_weight * move, K)
-        if self.centered:  # the intercepts' own Newton step
-            step[:, -1] -= intercept_slope / model.mass
-        return Swept(step, entries_read / max(self.entries.sum(), 1.0), arrived)
+        step[:, -1] += model.by_output(move, self.with_weight) + self.intercept_step
+        return Swept(step, entries_read / max(self.entries.sum(), 1.0), arrived, error)
 
     def _in_rounds(
         self, state: SweepState, times: int, cost: float, tol: float
-    ) -> tuple[int, bool]:
-        """Update the state. Return the entries read, and whether the sweeps converged."""
-        sweep, entries = self._sweep, self.entries
+    ) -> tuple[int, bool, float]:
+        """Update the state. Return the entries read, and ``arrived`` and ``error`` of ``Swept``."""
+        sweep, entries = partial(self._sweep, self.model, state), self.entries
         skip_none, momentum = np.full(len(entries), -1.0), _Momentum(self.model, state)
-        entries_read, enough = 0, 0.0
+        n_quick = int(ENTRIES_PER_ROUND / (entries.sum() + ENTRIES_PER_VISIT * len(entries) + 1))
+        entries_read, first, progress, enough = 0, 0.0, 0.0, 0.0
+        final = max(tol**2, SMALLEST_DECREASE) * cost
         for number, done in enumerate(range(0, times, ROUND)):
             if number >= FIRST_WITH_MOMENTUM - 2:  # the first two calls only record the weights
                 momentum.extrapolate(may_grow=number >= FIRST_WITH_MOMENTUM)
-            entries_read += sweep(self.model, state, skip_none, 1) + ENTRIES_PER_ROUND
+            entries_read += sweep(skip_none, 1, final) + ENTRIES_PER_ROUND
             progress = float(state.decrease.sum())
             if number == 0:
-                enough = max(progress * stopping_fraction(progress, cost, tol), 1e-22 * cost)
+                first, enough = (
+                    progress,
+                    max(
+                        progress * stopping_fraction(progress, cost, tol), SMALLEST_DECREASE * cost
+                    ),
+                )
             if not progress > enough:
-                return entries_read, progress <= enough
-            average = progress / entries.sum() * entries
-            entries_read += sweep(self.model, state, average, min(ROUND, times - done) - 1)
+                break
+            if n_quick >= MANY_SWEEPS and times >= n_quick:
+                entries_read += sweep(skip_none, n_quick, final)
+            else:
+                average = progress / entries.sum() * entries
+                entries_read += sweep(average, min(ROUND, times - done) - 1, final)
             momentum.undo_if_higher()
-        return entries_read, False
+        return entries_read, times > 0 and progress <= enough, (progress / (first or 1.0)) ** 0.5
 
 
 class _Momentum:

@@ -21,13 +21,22 @@ from ...objective.loss_hessian import loss_hessian
 from ...objective.point import Point
 from ...objective.timings import Timings
 from . import preconditioners
-from .base import EVALUATIONS_PER_WORKING_SET, Accuracy, InnerSolver, QuadraticModel, Step
+from .base import (
+    EVALUATIONS_PER_WORKING_SET,
+    FLOAT32_ERROR,
+    Accuracy,
+    InnerSolver,
+    QuadraticModel,
+    Step,
+)
 from .column_sweeps import MOST_SWEEPS, ColumnSweeps, Swept
 from .exact import exact_step
 from .working_sets import FIRST_DENSE, FIRST_SPARSE, SWEEP_ERROR, hessian_is_faster, working_set
 
 #: A sweep over groups takes about this many times as long as one over single weights.
 READINGS_PER_SWEEP = 2
+#: Centring halves the sweeps on text, but under softmax it takes a pass for each class.
+MOST_CENTERED_CLASSES = 16
 
 
 class GroupDescent(InnerSolver):
@@ -60,7 +69,13 @@ class GroupDescent(InnerSolver):
             )
         swept = swept or _on_columns(J, point, working, tol)
         self.n_sweeps = swept.work
-        return Step(swept.step, 0.0 if accuracy.is_exact else SWEEP_ERROR)
+        if accuracy.is_exact:
+            return Step(swept.step)
+        # Groups outside the working set may have to move next, which the sweeps cannot tell.
+        if swept.error > FLOAT32_ERROR or (J.has_unpenalized_features and not working.all()):
+            return Step(swept.step, SWEEP_ERROR)
+        error = max(swept.error, 1e-10) if J.is_least_squares else FLOAT32_ERROR
+        return Step(swept.step, error, curvatures=J.row_hessians(point))
 
 
 def _by_group(J: Objective, mask: Array) -> Part:
@@ -72,9 +87,10 @@ def _by_group(J: Objective, mask: Array) -> Part:
 
 
 def _on_columns(J: Objective, point: Point, working: Array, tol: float) -> Swept:
-    # Centring moves the intercepts along with the other weights. It needs a column of ones, and
-    # outputs that the loss does not couple.
-    centered = J.intercept and bool(J.original) and not (J.summarized or len(J.null_directions))
+    # Centring moves the intercepts along with the other weights, and needs a column of ones.
+    centered = J.intercept and bool(J.original) and not J.summarized
+    if len(J.null_directions):  # dense columns are nearly centred already
+        centered = centered and J.is_sparse and J.shape[0] <= MOST_CENTERED_CLASSES
     swept = working & (np.arange(J.shape[1]) < J.shape[1] - centered)
     return ColumnSweeps(J, point, _by_group(J, swept), centered).run(point, MOST_SWEEPS, tol)
 
@@ -83,7 +99,8 @@ def _on_hessian(model: QuadraticModel, rows: Rows, working: Array, tol: float) -
     """Sweep over the columns of L', or return None if rounding leaves H without such a factor."""
     J, point = model
     blocks = [k for k in J.loss.blocks(J.shape[0]) if working[k].any()]
-    H = block_diag(*(loss_hessian(J.loss, k, working[k], rows, point.scores) for k in blocks))
+    parts = [loss_hessian(J.loss, k, working[k], rows, point.scores) for k in blocks]
+    H = parts[0] if len(parts) == 1 else block_diag(*parts)
     damping = factor.DAMPING if rows is J.rows else preconditioners.DAMPING
     H.flat[:: len(H) + 1] += damping * H.diagonal() + 1e-290
     if (lower := factor.cholesky(H)) is None:

@@ -29,6 +29,10 @@ from .conjugate_gradients import USUAL_PRODUCTS, ConjugateGradients
 MOST_CORRECTIONS = 5
 #: The most products with G in one solve. Beyond this many, another method is faster.
 MOST_PRODUCTS = 100
+#: The relative error of a step, if the loss is not strictly convex. Under the squared hinge loss,
+#: most rows of wide data end just inside the margin. A rougher step would push many outside, where
+#: they have no curvature, and the following steps would have to find them again a few at a time.
+FINE_ERROR = 1e-6
 
 
 class RowSpace(InnerSolver):
@@ -52,11 +56,12 @@ class RowSpace(InnerSolver):
         return t.row_gram * USUAL_PRODUCTS / PRODUCTS_IF_PENALIZED
 
     def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
-        step = None if self.fallback else self._step(model, accuracy.error)
-        if step is None:
-            self.fallback = self.fallback or ConjugateGradients()
-            return self.fallback.minimize(model, accuracy)
-        return step
+        errors = [accuracy.error] if model.J.strictly_convex else [FINE_ERROR, accuracy.error]
+        for error in () if self.fallback else errors:
+            if step := self._step(model, error):
+                return step
+        self.fallback = self.fallback or ConjugateGradients()
+        return self.fallback.minimize(model, accuracy)
 
     def _step(self, model: QuadraticModel, error: float) -> Step | None:
         (J, point), rows = model, model.J.rows

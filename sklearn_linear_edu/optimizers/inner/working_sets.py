@@ -114,7 +114,7 @@ class WorkingSets(InnerSolver):
         columns, outputs = np.nonzero(working.T)
         sweeps, tol = ColumnSweeps(J, point, (outputs, columns)), accuracy.gap / 100
         first = min(most, FIRST_SWEEPS) if product < CHEAP_PRODUCT else most
-        step, work, arrived = sweeps.run(point, first, tol)
+        step, work, arrived, _ = sweeps.run(point, first, tol)
         # If the sweeps run out in one late step after another, they add up to a Hessian's time.
         ran_out = not arrived and first == most and accuracy.last_decrease < EARLY
         self.n_sweeps = self.n_sweeps + work if ran_out else work

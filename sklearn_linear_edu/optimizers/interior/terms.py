@@ -12,6 +12,9 @@ from ..._typing import Array
 from ..piecewise_linear import PiecewiseProblem
 from .newton_system import NewtonSystem
 
+#: The largest N P^2 for the kernel. Above it, NumPy's faster Gram matrix makes up for its calls.
+MOST_KERNEL_WORK = 4e6
+
 
 class Variables(NamedTuple):
     """A point, or a step. ``parts`` has the rows p and q, and ``room`` has b and a to match."""
@@ -59,6 +62,12 @@ class Terms:
         self.moves_together = bool(self.l2.any())
         #: Without L1 terms, D is the same in every step, and so one A D^-1 A' serves them all.
         self.row_gram: Array | None = None
+        (N, P), stored = problem.A.shape, problem.A.n_stored
+        suits_kernel = (
+            N >= P and stored == N * P and N * P**2 <= MOST_KERNEL_WORK and not penalty.has_groups
+        )
+        #: A's columns as the rows of an array, if the steps are to be taken by the kernel.
+        self.by_columns = np.ascontiguousarray(problem.A.to_array().T) if suits_kernel else None
 
     def residuals(self, w: Array) -> Array:
         return np.concatenate([self.problem.residuals(w), w[self.columns]])

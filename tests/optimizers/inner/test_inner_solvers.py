@@ -186,7 +186,6 @@ def test_a_step_is_the_same_with_and_without_kernels(name, loss, intercept, monk
 @pytest.mark.parametrize("storage", ["tall", "sparse"])
 def test_the_sweeps_know_the_value_of_their_model(storage, loss, centered, monkeypatch):
     J, states = cost(storage, loss, 0.5, True), []
-    centered &= loss != "softmax"  # centring needs outputs that the loss does not couple
     point, part = list(points(J))[1], np.nonzero(np.ones((J.shape[0], J.shape[1] - centered)))
     sweeps, in_rounds = ColumnSweeps(J, point, part, centered), ColumnSweeps._in_rounds
     intercepts_alone = sweeps.run(point, 0).step
