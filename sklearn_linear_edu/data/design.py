@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import blas
 
 from .._typing import Array
 from ..kernels.choice import kernel_or
 from ..kernels.lines import Lines, SparseLines
+from ..linalg.factor import threads_for
 from .dense import Dense
 from .matrix import BLOCK, MOST_COPIED_ENTRIES, Matrix, Storage
 from .sparse import Sparse, scaled_sparse_rows
@@ -114,8 +116,11 @@ class Design(Matrix):
         # sum_n d_n (x_n - offset)(x_n - offset)' = gram - offset half' - half offset', where half =
         # sum_n d_n x_n - (sum_n d_n) offset / 2.
         half = sums - total / 2 * self.offset
-        np.subtract(gram, np.column_stack([self.offset, half]) @ [half, self.offset], out=G[:D, :D])
-        G[:D, :D] *= self.scale
+        if D:  # BLAS subtracts in place, since a new matrix takes longer than the arithmetic
+            pair = np.array([self.offset, half])
+            with threads_for(D):
+                gram = blas.dgemm(-1.0, pair.T, pair[::-1], 1.0, gram.T, overwrite_c=True).T
+        np.multiply(gram, self.scale, out=G[:D, :D])
         G[:D, :D] *= self.scale[:, None]
         if self.intercept:
             G[D] = G[:, D] = np.append((sums - total * self.offset) * self.scale, total)

@@ -1,26 +1,35 @@
 # Dual coordinate descent, which visits one row at a time.
 
-def dual_sweep(dual, const Py_ssize_t[::1] order, double[::1] R, u):
+def dual_sweep(dual, const Py_ssize_t[::1] order, double[::1] R, double[:, ::1] u):
     """The kernel for ``dual_sweep`` in optimizers/dual_cd.py."""
     cdef LineReader B = LineReader(dual.rows)
     cdef const double[::1] inverse_lengths = dual.inverse_lengths, corner = dual.problem.corner
     cdef const double[::1] low = dual.problem.low, high = dual.problem.high
-    cdef double[:, ::1] U = u[None]
-    cdef Py_ssize_t visit, n, work = 0
+    cdef Py_ssize_t visit, n, k, row, work = 0
     cdef double r, new
     require(
-        B.count == R.shape[0] == inverse_lengths.shape[0] == corner.shape[0]
-        and B.count == low.shape[0] == high.shape[0],
+        B.count * u.shape[0] == R.shape[0] == corner.shape[0] == low.shape[0] == high.shape[0]
+        and B.count == inverse_lengths.shape[0],
         "one number for each row",
     )
-    require(U.shape[1] == B.length, "a weight for each column")
-    require_indices(order, B.count)
+    require(u.shape[1] == B.length, "a weight for each column")
+    require_indices(order, R.shape[0])
     with nogil:
         for visit in range(order.shape[0]):
+            if visit + 16 < order.shape[0]:  # in shuffled order, each row would wait on memory
+                B.prefetch_start(order[visit + 16] % B.count)
+                n = order[visit + 8]
+                B.prefetch_entries(n % B.count)
+                prefetch(&inverse_lengths[n % B.count])
+                prefetch(&R[n])
+                prefetch(&corner[n])
+                prefetch(&low[n])
+                prefetch(&high[n])
             n = order[visit]
-            r = B.dot(n, U, 0) - corner[n]
-            new = min(max(R[n] + r * inverse_lengths[n], low[n]), high[n])
+            k, row = n // B.count, n % B.count
+            r = B.dot(row, u, k) - corner[n]
+            new = min(max(R[n] + r * inverse_lengths[row], low[n]), high[n])
             if new != R[n]:
-                B.add(n, R[n] - new, U, 0)
+                B.add(row, R[n] - new, u, k)
                 R[n] = new
-            allow_interrupt(&work, 2 * B.size(n) + 50)
+            allow_interrupt(&work, 2 * B.size(row) + 50)

@@ -64,6 +64,19 @@ cdef class LineReader:
         for p in range(self.starts[i], self.starts[i + 1]):
             W[k, self.indices[p]] += factor * self.values[p]
 
+    cdef inline void prefetch_start(self, Py_ssize_t i) noexcept nogil:
+        if self.is_sparse:
+            prefetch(&self.starts[i])
+
+    cdef inline void prefetch_entries(self, Py_ssize_t i) noexcept nogil:
+        # A cache line holds 8 numbers. After 128, the processor sees the pattern by itself.
+        cdef Py_ssize_t p = self.first(i), last = self.first(i) + min(self.size(i), 128) - 1
+        while p < last + 8 and self.size(i):
+            prefetch(&self.values[min(p, last)])
+            if self.is_sparse:
+                prefetch(&self.indices[min(p, last)])
+            p += 8
+
 
 cdef LineReader sparse_lines(lines):
     require(isinstance(lines, SparseLines), "sparse lines")
@@ -102,18 +115,10 @@ cdef class EpochRows:
 
     cdef inline void look_ahead(self, Py_ssize_t visit) noexcept nogil:
         """Start loading the rows of later visits. In shuffled order, each would wait on memory."""
-        cdef Py_ssize_t n, p, last
         if visit + 16 >= self.order.shape[0]:
             return
-        if self.X.is_sparse:
-            prefetch(&self.X.starts[self.order[visit + 16]])
-        n = self.order[visit + 8]
+        self.X.prefetch_start(self.order[visit + 16])
+        cdef Py_ssize_t n = self.order[visit + 8]
         prefetch(&self.y[n, 0])
         prefetch(&self.weight[n])
-        # A cache line holds 8 numbers. After 128, the processor sees the pattern by itself.
-        p, last = self.X.first(n), self.X.first(n) + min(self.X.size(n), 128) - 1
-        while p < last + 8 and self.X.size(n):
-            prefetch(&self.X.values[min(p, last)])
-            if self.X.is_sparse:
-                prefetch(&self.X.indices[min(p, last)])
-            p += 8
+        self.X.prefetch_entries(n)

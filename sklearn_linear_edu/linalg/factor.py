@@ -60,10 +60,10 @@ def threads_for(size: int) -> AbstractContextManager[None]:
     return one_thread() if 100 <= size <= ONE_THREAD_UP_TO else nullcontext()
 
 
-def cholesky(H: Array) -> Array | None:
+def cholesky(H: Array, overwrite: bool = False) -> Array | None:
     """The lower triangular L with L L' = H, or None if H is not positive definite."""
     with threads_for(len(H)):
-        upper, failed = lapack.dpotrf(H.T)
+        upper, failed = lapack.dpotrf(H.T, overwrite_a=overwrite)
     return None if failed else upper.T
 
 
@@ -165,6 +165,15 @@ def _root_of(H: Array) -> Array:
     return np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
 
 
+def _scaled(H: Array, scale: Array, damping: float) -> Array:
+    """Return diag(scale) H diag(scale) + damping I, as a new array."""
+    scaled = H * scale
+    scaled *= scale[:, None]
+    if damping:
+        scaled.flat[:: len(H) + 1] += damping
+    return scaled
+
+
 class Factor:
     """A factorisation of H that can solve H x = g even if H is singular.
 
@@ -195,16 +204,13 @@ class Factor:
     ) -> None:
         diagonal = H.diagonal() if equilibrate else np.full(len(H), H.diagonal().max())
         self.scale = scale = np.where(diagonal > 1e-290, diagonal, 1.0) ** -0.5
-        scaled = H * scale
-        scaled *= scale[:, None]
-        if root is None:
-            scaled.flat[:: len(H) + 1] += damping
-        self.lower = cholesky(scaled)
+        damping = damping if root is None else 0.0
+        self.lower = cholesky(_scaled(H, scale, damping), overwrite=True)
         if self.lower is not None:
             self.weakest = least_eigenvalue(self.lower) if root else damping
             if root is None or self.weakest > max(ILL_CONDITIONED, 100 * noise.max() ** 2):
                 return
-        self.lower, self._noise = None, noise
+        self.lower, self._noise, scaled = None, noise, _scaled(H, scale, damping)
         self._root = (lambda: root() * scale) if root else partial(_root_of, scaled)
         if along and len(H) >= PIVOTED:
 

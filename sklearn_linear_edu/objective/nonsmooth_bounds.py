@@ -34,6 +34,8 @@ def lower_bound_at_slopes(J: Objective, point: Point, R: Array) -> float:
     dual, noise = -rows.X.transposed_times(rows.weight[:, None] * R), noise_by_column(J, point)
     # An unpenalised weight needs v = 0, or v <= 0 if it is held positive.
     violation = np.where(J.penalty.positive, dual, np.abs(dual)) - noise
+    if J.intercept:  # its v is a sum of many equal slopes, whose rounding errors do not cancel
+        violation[:, -1] -= np.ravel(noise)[-1] * len(R) ** 0.5
     if not (violation[:, J.penalty.unpenalized] <= 0).all():
         return 0.0
     c, penalty_gap = J.penalty.dual_gap(point.theta, dual, noise)

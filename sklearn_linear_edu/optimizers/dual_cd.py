@@ -23,26 +23,26 @@ and step = 1 / l2, it gives w = -A'R / l2, and so is the plain method from above
 """
 
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import Array
+from ..data.block_diagonal import diagonal_blocks
 from ..kernels.choice import kernel_or
 from ..kernels.lines import Lines, count_stored, line, squared_lengths
 from ..objective.regularizer import Regularizer
 from .base import Steps
+from .dual_shrinking import ActiveColumns, active_rows
 from .dual_steps import WeightSteps
 from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
 
-#: An iteration sweeps until it has read this many times as many entries as A has ...
-READINGS = 6
-#: ... but at most this many times.
+#: The first iteration sweeps until it has read this many times as many entries as A has. Each later
+#: one reads A once more, up to the second number, because its rows and columns change less.
+FIRST_READINGS, MOST_READINGS = 3, 16
+#: The most sweeps in an iteration.
 MOST_SWEEPS = 40
-#: An iteration reads the columns in use, and at least this many others.
-FEWEST_OTHERS = 100
-#: A gradient ratio above this counts as near 1. It is empirical.
-NEAR_ONE = 0.95
 
 
 class DualCoordinateDescent(PiecewiseLinearSolver):
@@ -81,7 +81,8 @@ class Dual(NamedTuple):
     penalty: Regularizer
     #: Each weight's step. B is A with each column multiplied by the root of that.
     step: Array
-    #: The rows of B, and 1 / |b_n|^2 for each.
+    #: The rows of B, and 1 / |b_n|^2 for each. With several outputs, these are of its first block,
+    #: since the others are the same.
     rows: Lines
     inverse_lengths: Array
     #: A has centred columns, but sparse ones keep their means in B. These are those means.
@@ -89,7 +90,8 @@ class Dual(NamedTuple):
 
     @classmethod
     def of(cls, problem: PiecewiseProblem, columns: Array, step: Array) -> "Dual":
-        rows, offset = problem.A.scaled_rows(columns, np.sqrt(step))
+        A, n_own = diagonal_blocks(problem.A)[0], len(columns) // problem.n_outputs
+        rows, offset = A.scaled_rows(columns[:n_own], np.sqrt(step[:n_own]))
         inverse_lengths = 1 / np.maximum(squared_lengths(rows), 1e-290)
         return cls(problem, problem.penalty.take(columns), step, rows, inverse_lengths, offset)
 
@@ -102,14 +104,15 @@ class LastTwo(NamedTuple):
 
 
 def dual_sweep(dual: Dual, order: Array, R: Array, u: Array) -> None:
-    """Update the slopes of the rows in ``order``, and keep u in step with them."""
+    """Update the slopes in ``order``, and keep u in step with them. u has a row per output."""
     _, corner, low, high, _ = dual.problem
     for n in order.tolist():
-        columns, b = line(dual.rows, n)
-        r = b @ u[columns] - corner[n]
+        k, row = divmod(n, len(dual.inverse_lengths))
+        columns, b = line(dual.rows, row)
+        r = b @ u[k, columns] - corner[n]
         # R_n = clip(R_n + r_n / |b_n|^2, low_n, high_n)
-        new = min(max(R[n] + r * dual.inverse_lengths[n], low[n]), high[n])
-        u[columns] -= (new - R[n]) * b
+        new = min(max(R[n] + r * dual.inverse_lengths[row], low[n]), high[n])
+        u[k, columns] -= (new - R[n]) * b
         R[n] = new
 
 
@@ -122,11 +125,12 @@ def _sweeps(dual: Dual, orders: list[Array], R: Array, gradient: Array, start: L
     sweep, prox = kernel_or(dual_sweep, is_slow=True), penalty.prox_at(step)
     proximal_fraction = 1 - step * penalty.l2
     previous, w = (_centered(each, -dual.offset) for each in start)
-    gradient = gradient + dual.offset * R.sum()
+    K = dual.problem.n_outputs
+    gradient = gradient + np.outer(R.reshape(K, -1).sum(axis=1), dual.offset).ravel()
     for order in orders:
         u = (w + proximal_fraction * (w - previous)) / scale
         u_before = u.copy()
-        sweep(dual, order, R, u)
+        sweep(dual, order, R, u.reshape(K, -1))
         # The sweep changed u by -B'(change in R), so this updates A'R without another product.
         gradient += (u_before - u) / scale
         previous, w = w, prox(proximal_fraction * w - step * gradient)
@@ -138,7 +142,9 @@ def _centered(w: Array, mean: Array) -> Array:
 
     X w + b = (X - mean) w + (b + mean'w), so only the intercept b changes.
     """
-    return np.append(w[:-1], w[-1] + mean @ w)
+    W = w.reshape(-1, len(mean)).copy()
+    W[:, -1] += W @ mean
+    return W.ravel()
 
 
 def _one_sweep_at_a_time(
@@ -157,16 +163,18 @@ def with_shrinking(
     problem: PiecewiseProblem, rng: np.random.Generator | None
 ) -> Iterator[Solution]:
     """Yield a solution after each round of sweeps over the rows and columns that may change."""
-    (N, P), weight_steps = problem.A.shape, WeightSteps(problem)
+    (N, P), K, weight_steps = problem.A.shape, problem.n_outputs, WeightSteps(problem)
     R, gradient, previous, w = np.zeros(N), np.zeros(P), np.zeros(P), np.zeros(P)
     r, rows, dual = -problem.corner, np.arange(N), None
-    columns = _active_columns(problem, w, problem.gradient(problem.slopes_at(r)), np.empty(0, int))
-    while True:
+    active = ActiveColumns(problem)
+    columns = active.update(w, problem.gradient(problem.slopes_at(r)))
+    for readings in chain(range(FIRST_READINGS, MOST_READINGS), repeat(MOST_READINGS)):
         step = weight_steps.for_columns(columns)
         if dual is None or len(columns) < P or not np.array_equal(step, dual.step):
             dual = Dual.of(problem, columns, step)
-        fraction_read = max(count_stored(dual.rows, rows).sum(), 1) / max(problem.A.n_stored, 1)
-        orders = _orders(rows, int(np.clip(READINGS / fraction_read, 1, MOST_SWEEPS)), rng)
+        n_read = count_stored(dual.rows, rows % len(dual.inverse_lengths)).sum()
+        fraction_read = max(n_read, 1) / max(problem.A.n_stored, 1)
+        orders = _orders(rows, int(np.clip(readings / fraction_read, 1, MOST_SWEEPS)), rng)
         old_R, old_r, start = R.copy(), r, LastTwo(previous[columns], w[columns])
         previous, w = np.zeros(P), np.zeros(P)
         previous[columns], w[columns] = _sweeps(dual, orders, R, gradient[columns], start)
@@ -176,44 +184,11 @@ def with_shrinking(
         yield Solution(w, R, problem.gap(w, r, R, gradient))
         weight_steps.balance(
             weights_moved=float(((w[columns] - start.w) ** 2 / step).sum()),
-            slopes_moved=float(((R - old_R) ** 2 / dual.inverse_lengths).sum()),
+            slopes_moved=float(((R - old_R).reshape(K, -1) ** 2 / dual.inverse_lengths).sum()),
         )
-        rows = _active_rows(problem, R, r, old_r)
-        columns = _active_columns(problem, w, gradient, columns)
+        rows = active_rows(problem, R, r, old_r)
+        columns = active.update(w, gradient)
 
 
 def _orders(rows: Array, n_sweeps: int, rng: np.random.Generator | None) -> list[Array]:
     return [rng.permutation(rows) if rng else rows for _ in range(n_sweeps)]
-
-
-def _active_rows(problem: PiecewiseProblem, R: Array, r: Array, old_r: Array) -> Array:
-    """Return the rows whose slopes may still move. Leaving out the others is called shrinking.
-
-    A row is settled if its slope is the loss's own at r. We skip a settled row if its |r| exceeds
-    that of every row that is not settled, and also the largest change in r in the last iteration.
-    """
-    largest_miss = np.abs(r).max(initial=0.0, where=problem.slopes_at(r) != R)
-    is_active = np.abs(r) <= max(largest_miss, np.abs(r - old_r).max())
-    return np.flatnonzero(is_active) if is_active.any() else np.arange(len(r))
-
-
-def _active_columns(problem: PiecewiseProblem, w: Array, gradient: Array, previous: Array) -> Array:
-    """Return the columns that are in use, and the others with the largest gradient ratios.
-
-    A column is in use if its weight is not 0, or if it was among the ``previous`` active ones and
-    its ratio is still near 1. Such a column constrains the slopes, although its weight is 0. With a
-    rare class there are many of them, and if we dropped them, the slopes would swing to and fro.
-    """
-    penalty = problem.penalty
-    if not penalty.strength.any():
-        return np.arange(len(w))
-    kept = penalty.whole_groups(w != 0) | (penalty.strength == 0)
-    ratios = problem.gradient_ratios(gradient)
-    kept[previous] |= ratios[previous] > NEAR_ONE
-    ratios *= ~kept
-    # We add as many others as there are non-zero weights. If more than that have ratios above 1,
-    # we add those, up to a doubling of the set.
-    n_violating = min(int(np.count_nonzero(ratios > 1)), int(np.count_nonzero(kept)))
-    n_others = min(max(FEWEST_OTHERS, int(np.count_nonzero(w)), n_violating), len(w))
-    kept[np.argpartition(-ratios, n_others - 1)[:n_others]] = True
-    return np.flatnonzero(penalty.whole_groups(kept))

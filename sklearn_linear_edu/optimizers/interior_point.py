@@ -67,13 +67,16 @@ class InteriorPoint(PiecewiseLinearSolver):
 
 
 def central_path(
-    problem: PiecewiseProblem, relative_gap: float = SMALLEST_GAP
+    problem: PiecewiseProblem, relative_gap: float = SMALLEST_GAP, guess: Solution | None = None
 ) -> Iterator[Solution]:
     """Yield the solution after each step, until the duality gap is this fraction of the cost."""
     terms = GroupTerms(problem) if problem.penalty.has_groups else Terms(problem)
     now = terms.start()
+    first_gap = terms.gap(now)
+    if guess and not problem.penalty.has_groups:
+        now = terms.start_near(guess)
     step = predictor_corrector if terms.by_columns is None else kernel_or(predictor_corrector)
-    gap = first_gap = least_gap = terms.gap(now)
+    gap = least_gap = terms.gap(now)
     for _ in range(MOST_STEPS):
         # The kernel returns None if its plain Cholesky factorisation fails.
         now = step(terms, now) or predictor_corrector(terms, now)

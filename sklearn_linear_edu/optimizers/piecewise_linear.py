@@ -15,14 +15,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from .._typing import Array
-from ..data import memory
-from ..data.design import Design
+from ..data.block_diagonal import block_diagonal, diagonal_blocks
+from ..data.dense import Dense
 from ..data.matrix import Matrix
-from ..data.sparse import Sparse
-from ..kernels.lines import SparseLines
 from ..objective.cost import Objective
 from ..objective.point import Point
 from ..objective.regularizer import Regularizer
@@ -30,13 +27,20 @@ from .base import Iterate, Optimizer, Steps
 
 
 class PiecewiseProblem(NamedTuple):
-    """Minimise sum_n max(low_n r_n, high_n r_n) + penalty(w), where r = A w - corner."""
+    """Minimise sum_n max(low_n r_n, high_n r_n) + penalty(w), where r = A w - corner.
+
+    For several outputs, A is block diagonal with the same block for each of them.
+    """
 
     A: Matrix
     corner: Array
     low: Array
     high: Array
     penalty: Regularizer
+
+    @property
+    def n_outputs(self) -> int:
+        return len(diagonal_blocks(self.A))
 
     def residuals(self, w: Array) -> Array:
         return self.A.times(w[None])[:, 0] - self.corner
@@ -75,6 +79,10 @@ class PiecewiseProblem(NamedTuple):
         parts = self.corner[rows], self.low[rows], self.high[rows]
         return PiecewiseProblem(self.A.take_rows(rows), *parts, self.penalty)
 
+    def made_dense(self) -> "PiecewiseProblem":
+        blocks = (Dense(A.to_new_array(np.float64)) for A in diagonal_blocks(self.A))
+        return self._replace(A=block_diagonal(list(blocks)))
+
 
 class Solution(NamedTuple):
     """Weights, slopes, and the solver's own estimate of the duality gap between them."""
@@ -103,8 +111,6 @@ class PiecewiseLinearSolver(Optimizer):
             return "needs a loss made of two lines, such as the hinge or the quantile loss"
         if not J.penalty.has_formulas:
             return "takes only the built-in penalties"
-        if n_coupled_outputs(J) > 1 and not memory.fits(4.0 * J.shape[0] * J.data.n_stored):
-            return "needs a copy of X for each output of the group lasso, and they would not fit"
         return None
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
@@ -124,6 +130,7 @@ class PiecewiseLinearSolver(Optimizer):
                     gaps[i] = found.gap
                 else:
                     del runs[i]
+                    gaps[i] = 0.0  # it can do no better, so it must not hold up the test
             if not runs:
                 yield Iterate(point, remaining=0.0, slopes=slopes)  # asks for a last test
                 return
@@ -139,7 +146,7 @@ class PiecewiseLinearSolver(Optimizer):
         # An offset in the scores moves each row's corner the other way.
         pieces = J.linear_pieces._replace(corner=J.linear_pieces.corner - J.rows.constant_scores(0))
         corner, low, high = (each[:, outputs].T.ravel() for each in pieces)
-        weight, (A, offset) = np.tile(J.rows.weight, K), _block_diagonal(J.rows.X, K)
+        weight, A = np.tile(J.rows.weight, K), block_diagonal([J.rows.X] * K)
         penalty = J.penalty.take(np.tile(np.arange(P), K))
         problem = PiecewiseProblem(A, corner, weight * low, weight * high, penalty)
         # A row of weight 0 has no interval of slopes to choose from, and is left out.
@@ -147,23 +154,10 @@ class PiecewiseLinearSolver(Optimizer):
         if len(present) < len(corner):
             problem = problem.take_rows(present)
         for found in self.solve(problem, steps):
-            W, R[present] = found.w.reshape(K, P).copy(), found.R
-            W[:, -1] += W @ offset  # the intercepts make up for the means that the copies kept
-            yield Solution(W, R.reshape(K, -1), found.gap)
+            R[present] = found.R
+            yield Solution(found.w.reshape(K, P), R.reshape(K, -1), found.gap)
 
 
 def n_coupled_outputs(J: Objective) -> int:
     """The number of outputs that must be solved together. A group's norm spans all of them."""
     return J.shape[0] if J.penalty.has_groups else 1
-
-
-def _block_diagonal(A: Matrix, n_copies: int) -> tuple[Matrix, Array]:
-    """Return diag(A, ..., A), which stacks several outputs into one problem.
-
-    Centring would fill a sparse A, so its copies stay uncentred. We also return its columns' means.
-    """
-    if n_copies == 1:
-        return A, np.zeros(A.shape[1])
-    rows, offset = A.scaled_rows(np.arange(A.shape[1]), np.ones(A.shape[1]))
-    block = rows.as_csr() if isinstance(rows, SparseLines) else sp.csr_array(rows)
-    return Design(Sparse(sp.block_diag([block] * n_copies, "csr")), intercept=False), offset

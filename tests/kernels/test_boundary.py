@@ -51,7 +51,7 @@ def valid_arguments(name):
         "column_moments": [MODEL.columns, MODEL.column_of, MODEL.output_of, MODEL.d],
         "sweep_columns": [MODEL, sweep_state(), np.zeros(P), 1, 0.0],
         "sweep_blocks": [*BY_GROUPS, sweep_state(), np.zeros(P), 1, 0.0],
-        "dual_sweep": [dual, np.arange(N), np.zeros(N), np.zeros(P - 1)],
+        "dual_sweep": [dual, np.arange(N), np.zeros(N), np.zeros((1, P - 1))],
         "predictor_corrector": [TERMS, Variables(*TERMS.start()[:3])],
         "scaled_sparse_rows": [ROWS.X, np.array([0, 2]), np.ones(2), np.ones(1)],
         "follow_path": [factor, np.eye(P), np.ones(P), np.ones(P), J.penalty, np.ones(1), 0.0],

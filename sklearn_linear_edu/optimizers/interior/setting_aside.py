@@ -24,6 +24,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ..._typing import Array
+from ...data.block_diagonal import block_diagonal, diagonal_blocks
 from ...data.dense import Dense
 from ...linalg.factor import pivoted_root
 from ...objective.elastic_net import ElasticNet
@@ -73,10 +74,12 @@ def solve_by_parts(problem: PiecewiseProblem, solve: Solver, each_step: bool) ->
 
 def _on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
     penalty, found = problem.penalty, _rough_solution(problem)
+    if found.gap <= FINAL_GAP * problem.cost(found.w):
+        yield found._replace(gap=0.0)
     # A column of zeros has lost its L1 term in standardising, but its weight is 0 all the same.
     is_used = problem.A.squares_transposed_times(np.ones((len(found.R), 1)))[0] > 0
     kept = is_used & (penalty.movable(found.w) | (penalty.strength == 0))
-    kept[-1] = True  # without an intercept, the problem still needs a column
+    kept.reshape(problem.n_outputs, -1)[:, -1] = True  # each output needs at least one column
     ratio = problem.gradient_ratios(problem.gradient(found.R)) * ~kept
     while True:
         joining = np.argsort(-ratio)[: max(MOST_JOINING, np.count_nonzero(kept))]
@@ -86,12 +89,12 @@ def _on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solut
             return
         narrow = problem.take_columns(columns)
         if narrow.A.n_stored == np.prod(narrow.A.shape):  # else each product would gather them anew
-            narrow = narrow._replace(A=Dense(narrow.A.to_array()))
-        if not (last := _last(solve(narrow, FINAL_GAP))):
+            narrow = narrow.made_dense()
+        if not (last := _last(solve(narrow, FINAL_GAP, found._replace(w=found.w[columns])))):
             return
         w, ratio = np.zeros(len(kept)), problem.gradient_ratios(problem.gradient(last.R)) * ~kept
         w[columns], is_complete = last.w, ratio.max() <= 1
-        yield Solution(w, last.R, 0.0 if is_complete else np.inf)
+        yield (found := Solution(w, last.R, 0.0 if is_complete else np.inf))
         if is_complete:
             return
 
@@ -105,15 +108,16 @@ def _rough_solution(problem: PiecewiseProblem) -> Solution:
 
 
 def _on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
-    N, P = problem.A.shape
+    K, (N, P) = problem.n_outputs, diagonal_blocks(problem.A)[0].shape
     size = int(KEPT_ROWS * (N * P) ** (2 / 3))
-    if max(WORTHWHILE * size, FEWEST_ROWS) > N:
+    if max(WORTHWHILE * size, FEWEST_ROWS / K) > N:
         return
     found = _last(solve(_sample(problem, size), ROUGH_GAP))
-    r, kept = problem.residuals(found.w) if found else np.zeros(N), np.zeros(N, bool)
+    r, kept = problem.residuals(found.w) if found else np.zeros(K * N), np.zeros(K * N, bool)
     while True:
-        kept[np.argpartition(np.abs(r), size)[:size]] = True
-        if 2 * np.count_nonzero(kept) > N:
+        nearest = np.argpartition(np.abs(r).reshape(K, N), size)[:, :size]
+        kept[_of_each_output(nearest, K, N)] = True
+        if 2 * np.count_nonzero(kept) > K * N:
             return
         R = problem.slopes_at(r) * ~kept
         if not (found := _last(solve(merged := _merged(problem, kept, R), FINAL_GAP))):
@@ -122,11 +126,11 @@ def _on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution
         # This is each row's loss beyond the line that stood for it. It is 0 unless the row crossed.
         excess = (problem.losses(new_r) - R * new_r) * ~kept
         is_complete = excess.sum() <= FINAL_GAP * merged.cost(found.w)
-        # If the merged row lies on its corner, it has only a fraction of its full slope. The rows
+        # If a merged row lies on its corner, it has only a fraction of its full slope. The rows
         # that it stands for then get the same fraction of theirs.
-        fraction = found.R[-1] / merged.high[-1]
-        R *= fraction
-        R[kept] = found.R[:-1]
+        merged_rows = _ends(kept, K) + np.arange(K)
+        R *= np.repeat(found.R[merged_rows] / merged.high[merged_rows], N)
+        R[kept] = np.delete(found.R, merged_rows)
         yield Solution(found.w, R, 0.0 if is_complete else np.inf)
         if is_complete:
             return
@@ -157,24 +161,36 @@ def _last(solutions: Iterator[Solution]) -> Solution | None:
     return next(iter(deque(solutions, maxlen=1)), None)
 
 
+def _of_each_output(rows: Array, K: int, N: int) -> Array:
+    """Convert row numbers within each of K blocks of N rows to those of the whole problem."""
+    return (rows + N * np.arange(K)[:, None]).ravel()
+
+
+def _ends(kept: Array, K: int) -> Array:
+    """Return the position at which each output's rows end, among the kept ones."""
+    return np.count_nonzero(kept.reshape(K, -1), axis=1).cumsum()
+
+
 def _sample(problem: PiecewiseProblem, size: int) -> PiecewiseProblem:
     """Return the problem on some random rows, which together weigh as much as all of them."""
-    N = len(problem.corner)
-    sample = problem.take_rows(np.sort(np.random.default_rng(0).choice(N, size, replace=False)))
-    A = Dense(sample.A.to_new_array(np.float64))
-    return sample._replace(A=A, low=sample.low * N / size, high=sample.high * N / size)
+    K, N = problem.n_outputs, len(problem.corner) // problem.n_outputs
+    drawn = np.sort(np.random.default_rng(0).choice(N, size, replace=False))
+    sample = problem.take_rows(_of_each_output(drawn, K, N)).made_dense()
+    return sample._replace(low=sample.low * N / size, high=sample.high * N / size)
 
 
 def _merged(problem: PiecewiseProblem, kept: Array, R: Array) -> PiecewiseProblem:
-    """Return the problem on the kept rows, and one last row for the others, whose slopes are R.
+    """Return the problem on the kept rows, and for each output one last row for the others.
 
-    Their losses add up to at least sum_n R_n r_n, and to at least 0. The last row's loss is the
-    larger of the two, so this problem's minimum is never above that of the whole one.
+    Their slopes are R, so their losses add up to at least sum_n R_n r_n, and to at least 0. The
+    last row's loss is the larger of the two, so this problem's minimum is never above the whole's.
     """
-    near, total = problem.take_rows(np.flatnonzero(kept)), np.abs(R).sum() or 1.0
-    A = np.empty((len(near.corner) + 1, near.A.shape[1]), order="F")
-    A[:-1], A[-1] = near.A.to_array(), problem.gradient(R) / total
-    corner = np.append(near.corner, R @ problem.corner / total)
-    return PiecewiseProblem(
-        Dense(A), corner, np.append(near.low, 0.0), np.append(near.high, total), problem.penalty
-    )
+    K, near = problem.n_outputs, problem.take_rows(np.flatnonzero(kept))
+    totals = np.abs(R).reshape(K, -1).sum(axis=1)
+    totals[totals == 0] = 1.0
+    last_rows = problem.gradient(R).reshape(K, -1) / totals[:, None]
+    pairs = zip(diagonal_blocks(near.A), last_rows, strict=True)
+    A = block_diagonal([Dense(np.asfortranarray(np.vstack([B.to_array(), a]))) for B, a in pairs])
+    ends, corners = _ends(kept, K), (R * problem.corner).reshape(K, -1).sum(axis=1) / totals
+    corner, low = np.insert(near.corner, ends, corners), np.insert(near.low, ends, 0.0)
+    return PiecewiseProblem(A, corner, low, np.insert(near.high, ends, totals), problem.penalty)

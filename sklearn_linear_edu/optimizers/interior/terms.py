@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._typing import Array
-from ..piecewise_linear import PiecewiseProblem
+from ..piecewise_linear import PiecewiseProblem, Solution
 from .newton_system import NewtonSystem
 
 #: The largest N P^2 for the kernel. Above it, NumPy's faster Gram matrix makes up for its calls.
 MOST_KERNEL_WORK = 4e6
+#: How much of the usual start a warm start keeps. It is empirical.
+FRACTION_OF_START = 1e-3
 
 
 class Variables(NamedTuple):
@@ -60,8 +62,9 @@ class Terms:
         self.size = np.average(np.abs(problem.corner), weights=self.width[: self.N]) or 1.0
         #: Whether the primal and the dual variables must move by the same fraction of their step.
         self.moves_together = bool(self.l2.any())
-        #: Without L1 terms, D is the same in every step, and so one A D^-1 A' serves them all.
-        self.row_gram: Array | None = None
+        #: The last step's system. Keeping it also lets the next step reuse the memory that this
+        #: one has freed, which would otherwise go back to the operating system.
+        self.system: NewtonSystem | None = None
         (N, P), stored = problem.A.shape, problem.A.n_stored
         suits_kernel = (
             N >= P and stored == N * P and N * P**2 <= MOST_KERNEL_WORK and not penalty.has_groups
@@ -90,6 +93,17 @@ class Terms:
         w = np.zeros(len(self.l2))
         r, margin = self.residuals(w), self.size * self.width.mean() / self.width
         return Variables(w, np.maximum([r, -r], 0) + margin, np.tile(self.width / 2, (2, 1)))
+
+    def start_near(self, guess: Solution) -> Variables:
+        """Return a point most of the way from ``start`` to this guess (Skajaa et al., 2013).
+
+        The guess itself lies on the boundary, where Newton's steps would be stuck.
+        """
+        r, gradient = self.residuals(guess.w), self.problem.gradient(guess.R) + self.l2 * guess.w
+        a = np.clip(np.append(guess.R, -gradient[self.columns]) - self.low, 0, self.width)
+        near = Variables(guess.w, np.maximum([r, -r], 0), np.array([self.width - a, a]))
+        pairs = zip(near, self.start(), strict=True)
+        return Variables(*(x + FRACTION_OF_START * (start - x) for x, start in pairs))
 
     def linearized(self, now: Variables) -> "NewtonStep":
         return NewtonStep(self, now)
@@ -135,15 +149,15 @@ class NewtonStep:
         self.gradient = terms.problem.gradient(R[:N]) + terms.l2 * now.w
         self.gradient[terms.columns] += R[N:]
         self.drift = now.p - now.q - terms.residuals(now.w)
-        self.system = self.factored_system()
+        self.system = terms.system = self.factored_system()
 
     def factored_system(self) -> NewtonSystem:
         terms, diagonal = self.terms, self.terms.l2.copy()
         diagonal[terms.columns] += self.h[terms.N :]
-        system = NewtonSystem(terms.problem.A, self.h[: terms.N], diagonal, None, terms.row_gram)
-        if system.by_rows and not len(terms.columns):
-            terms.row_gram = system.row_gram
-        return system
+        # Without L1 terms, D is the same in every step, and so one A D^-1 A' serves them all.
+        last = None if len(terms.columns) else terms.system
+        row_gram = last.row_gram if last and last.by_rows else None
+        return NewtonSystem(terms.problem.A, self.h[: terms.N], diagonal, None, row_gram)
 
     def towards(self, mu: float, predictor: Variables | None = None) -> Variables:
         return self.solve(mu, predictor, -self.gradient)
