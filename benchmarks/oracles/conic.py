@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import minimize_scalar
-from scipy.special import entr, expit, xlogy
+from scipy.special import entr, expit, logit, xlogy
 
 from .smooth import LONG, Cost, orthonormal
 
@@ -72,12 +72,12 @@ class GeneralCost(Cost):
     def members(self) -> list[np.ndarray]:
         return [np.flatnonzero(self.groups == label) for label in np.unique(self.groups)]
 
-    def at(self, coef: np.ndarray, intercept: np.ndarray) -> float:
+    def penalty_at(self, coef: np.ndarray) -> float:
         if self.groups is None:
-            return super().at(coef, intercept)
+            return super().penalty_at(coef)
         V = self.l1 * np.atleast_2d(coef).astype(LONG)
-        tied = sum(np.sqrt(len(g) * (V[:, g] ** 2).sum()) for g in self.members)
-        return replace(self, l1=0 * self.l1, groups=None).at(coef, intercept) + float(tied)
+        norms = sum(np.sqrt(len(g) * (V[:, g] ** 2).sum()) for g in self.members)
+        return replace(self, l1=0 * self.l1, groups=None).penalty_at(coef) + float(norms)
 
     def null(self) -> float:
         return self._null
@@ -115,12 +115,67 @@ class GeneralCost(Cost):
                 found.append(self.conic_minimum())
             if affordable and self.far:  # they can blind the solver, and often cost nothing
                 found.append(self.at(*replace(self, s=self.s * self.ordinary, far=())._conic()))
+                found.append(self._minimum_with_far_rows_as_constraints())
         return float(np.nanmin(found))
+
+    def _minimum_with_far_rows_as_constraints(self) -> float:
+        """The least cost at which the outlying rows cost nothing, or NaN if it was not found.
+
+        A row whose loss has a best score must be fitted exactly, which no float64 weights may be
+        able to do. The result is then the cost of the real-valued weights that do.
+        """
+        far, s = list(self.far), self.s * self.ordinary
+        fraction, (mean, sd) = s.sum() / self.s.sum(), self._units(s)
+        rest = replace(self, s=s, l1=self.l1 / fraction, l2=self.l2 / fraction, far=())
+        rows = (self._design()[far, int(self.intercept) :].astype(float) - mean) / sd
+        length = np.linalg.norm(rows, axis=1, keepdims=True) + 1
+        Y, offset = self.Y[far], (self.offset + 0 * self.Y)[far]
+        side, best = self._flat_sides_and_best_scores(Y)
+        if not side.all() and (
+            self.positive or np.linalg.matrix_rank(rows / length, 1e-3) < len(far)
+        ):
+            return np.nan  # exact fits may contradict each other, or the signs
+
+        def constraints(W: Any, b: Any) -> list[Any]:
+            # Each row is scaled to length 1. W is D x K, and b is the score at the mean.
+            Z = (
+                (rows * np.where(sd < np.inf, sd, 0) / length) @ W
+                + 1 / length @ b
+                + offset / length
+            )
+            margin = 40 / length + 1e-8
+            if self.loss == "softmax":
+                own = cp.sum(cp.multiply(Y, Z), axis=1, keepdims=True)
+                return [own @ np.ones((1, Y.shape[1])) - Z >= margin * (1 - Y)]
+            beyond, miss = cp.multiply(side, Z) - margin, (Z - best / length) / rest.unit
+            return [
+                beyond[n, k] >= 0 if side[n, k] else miss[n, k] == 0 for n, k in np.ndindex(Y.shape)
+            ]
+
+        W, b = rest._conic(constraints)
+        if not np.isfinite(W).all():
+            return np.nan
+        # The solver has met the equations to its tolerance. This small change meets them exactly.
+        miss = (best - offset - self.X[far] @ W.T - b).astype(float) * (side == 0)
+        change = (np.linalg.pinv(rows / length) @ (miss / length)).T / sd
+        W, b = W + change, b - change @ mean
+        Z = self.X.astype(LONG) @ W.T + b
+        Z[far] = np.where(side == 0, best - offset, Z[far])
+        return float(self.loss_at(Z)[0]) + self.penalty_at(W)
+
+    def _flat_sides_and_best_scores(self, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The side on which each loss falls to 0, or else a side of 0 and the score where it is."""
+        if self.loss in ("squared", "huber", "quantile"):
+            return 0 * Y, Y
+        if self.loss in LOG_LINK:
+            return -1.0 * (Y == 0), np.log(Y + (Y == 0))
+        side = 1.0 * (Y == 1) - (Y == 0)
+        return side, logit(np.where(side == 0, Y, 0.5))
 
     def conic_minimum(self) -> float:
         return self.at(*self._conic())
 
-    def _conic(self) -> tuple[np.ndarray, np.ndarray]:
+    def _conic(self, constraints: Any = lambda W, b: []) -> tuple[np.ndarray, np.ndarray]:
         """The weights that Clarabel finds on well-scaled columns, or NaN if it fails."""
         mean, sd = self._units(self.s)
         X = self.X.toarray() if sp.issparse(self.X) else self.X
@@ -145,7 +200,10 @@ class GeneralCost(Cost):
             cost += sum(np.sqrt(len(g)) * cp.norm(V[g], "fro") for g in self.members)
         tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-11)
         try:
-            cp.Problem(cp.Minimize(cost / (self.null() or 1.0))).solve(cp.CLARABEL, **tolerances)
+            cp.Problem(
+                cp.Minimize(cost / (self.null() or 1.0)),
+                constraints(unit * back @ U, (unit * c + shift[None]) * float(self.intercept)),
+            ).solve(cp.CLARABEL, **tolerances)
         except cp.SolverError:
             return np.full((K, D), np.nan), np.zeros(K)
         if U.value is None:

@@ -55,8 +55,11 @@ class Cost:
 
     def at(self, coef: np.ndarray, intercept: np.ndarray) -> float:
         W = np.atleast_2d(coef).astype(LONG)
-        penalty = (self.l1 * np.abs(W) + self.l2 * W**2 / 2).sum()
-        return float(self.loss_at(self.X.astype(LONG) @ W.T + intercept)[0] + penalty)
+        return float(self.loss_at(self.X.astype(LONG) @ W.T + intercept)[0] + self.penalty_at(W))
+
+    def penalty_at(self, coef: np.ndarray) -> float:
+        W = np.atleast_2d(coef).astype(LONG)
+        return float((self.l1 * np.abs(W) + self.l2 * W**2 / 2).sum())
 
     def null(self) -> float:
         p = np.average(self.Y, axis=0, weights=self.s)
