@@ -6,6 +6,7 @@ selects weights, in the order of ``theta[mask]``.
 """
 
 from collections.abc import Iterator
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -110,7 +111,7 @@ class Hessian:
             self.anchors = np.sqrt(strength)[:, None] * members
             self.matrix += self.anchors.T @ self.anchors
         along = partial(_curvature_along, J.loss, outputs, mask)
-        self._along = partial(_over_rows, J.data, along, point, self.l2, self.anchors)
+        self._over_rows = partial(_over_rows, J.data, along, point)
 
     @cached_property
     def root(self) -> Array:
@@ -120,11 +121,22 @@ class Hessian:
     @cached_property
     def factor(self) -> Factor:
         """The factorisation that solves H x = g. It uses ``root`` if H is ill-conditioned."""
-        return Factor(self.matrix, lambda: self.root, self.noise, along=self._along)
+        along = partial(self._over_rows, self.l2, self.anchors)
+        return Factor(self.matrix, lambda: self.root, self.noise, along=along)
 
     def factor_with(self, C: Array) -> Factor:
         """The factorisation of H + C'C."""
         return Factor(self.matrix + C.T @ C, lambda: np.vstack([self.root, C]), self.noise)
+
+    def plus_diagonal(self, l2: Array) -> "Hessian":
+        """Return H + diag(l2), which is the Hessian with a further L2 term."""
+        if not l2.any():
+            return self
+        H = copy(self)
+        H.matrix, H.l2 = self.matrix + np.diag(l2), self.l2 + l2
+        for cached in ("root", "factor"):
+            vars(H).pop(cached, None)
+        return H
 
     def is_whole_hessian_of(self, J: Objective) -> bool:
         """Whether it is the whole Hessian of this quadratic J, and is well conditioned."""

@@ -272,7 +272,9 @@ class Regularizer:
                     c, gap, high = 1 - 10**middle, found, middle
                 else:
                     low = middle
-        return c, gap + self._l2_gap(theta, c * dual, noise)
+        # The noise was taken off v only to find value*(c v), so the term c v'w gets it back.
+        gap -= c * float(((dual - v) * theta).sum(where=self.strength > 0))
+        return c, max(gap, 0.0) + self._l2_gap(theta, c * dual, noise)
 
     def _fenchel_gap(self, theta: Array, v: Array) -> float:
         """How far theta's penalty is above the tangent of slope v, or infinity if there is none.

@@ -32,9 +32,11 @@ def gradient_noise(J: Objective, point: Point) -> float:
 def null_direction_noise(J: Objective, point: Point) -> float:
     """The gradient's rounding error along a nearly null direction of the design.
 
-    It is smaller than ``gradient_noise``, because the residuals' own errors cancel there.
+    It is smaller than ``gradient_noise``, because the residuals' own errors cancel there. A
+    slope below it is ignored, which hides a decrease of slope^2 / curvature. Except under least
+    squares, most rows' curvature may be far below the average, and so we ignore less.
     """
-    return EPS * sqrt(J.baseline.steepness * point.cost)
+    return EPS * sqrt(J.baseline.steepness * point.cost) / (1 if J.is_least_squares else 4)
 
 
 def score_noise(J: Objective, point: Point) -> float:
@@ -46,4 +48,4 @@ def cost_noise(J: Objective, point: Point) -> float:
     """The rounding error in J: that of the sum itself, and that which the scores pass on."""
     error, of_the_sum = score_noise(J, point), 8 * EPS * (point.cost + J.baseline.floor_size)
     # A score's error changes the loss by error * loss', and by ``rounding`` to second order.
-    return of_the_sum + error * null_direction_noise(J, point) / EPS + J.loss.rounding(error)
+    return of_the_sum + error * sqrt(J.baseline.steepness * point.cost) + J.loss.rounding(error)

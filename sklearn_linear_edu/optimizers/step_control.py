@@ -78,7 +78,11 @@ class WithCurvatureFloor(StepControl):
         return QuadraticModel(J, point)
 
     def is_stuck(self, before: Point, move: Move) -> bool:
-        return not move.point.cost < before.cost - cost_noise(self.J, before)
+        noise = cost_noise(self.J, before)
+        # A very short step ends where a row's loss begins to curve. It may gain too little to show
+        # in J, but the next Hessian will include that row.
+        has_met_a_row = 0 < move.length < 1e-3 and self.decrease > 1e3 * noise
+        return not (move.point.cost < before.cost - noise or has_met_a_row)
 
     def adjust_floor(self, before: Point, move: Move) -> None:
         """Lower the floor after a long step, and raise it after one that had to be cut short."""

@@ -34,6 +34,9 @@ CLASS_REACH = 1e10
 SETTLED = 7.0
 #: The distance to which rows are scaled down in the test for separation.
 USUAL_DISTANCE = 100
+#: A row of weight s at the distance d has a slope of about s d along the weights, or a curvature of
+#: s d^2. It acts as a constraint once s d and sqrt(s) d are above these two numbers.
+LINEAR_REACH, QUADRATIC_REACH = 1e2, 1e5
 
 
 def with_outliers_downweighted(J: Objective, reach: float) -> tuple[Objective, float]:
@@ -101,16 +104,51 @@ class SaturatedRows:
 
 def rescaled(J: Objective, saturated: SaturatedRows) -> Objective:
     """Return a classifier's surrogate, on columns that are centred and scaled by their bulk."""
-    mean, variance = J.moments.mean.copy(), J.moments.variance.copy()
-    if outliers := saturated.outliers:
-        mean[outliers.columns], variance[outliers.columns] = outliers.center, outliers.width**2
-    moments = replace(J.moments, mean=mean, variance=variance, eps=np.full(len(mean), EPS))
+    moments = _of_bulk(J.moments, saturated.outliers)
     c = J.coordinates_for(moments)
     # Even a tiny step can change an outlying row's score greatly. Setting rms to 0 keeps the solver
     # from dismissing any slope as rounding error.
     c = replace(c, rms=0 * c.rms)
-    data = J.data.map(partial(_scale_rows, saturated.shrinkage, c, variance))
+    data = J.data.map(partial(_scale_rows, saturated.shrinkage, c, moments.variance))
     return J.on(data, penalty=J.penalty.rescaled(c.scale), moments=moments, coordinates=c)
+
+
+def _of_bulk(moments: Moments, outliers: Outliers | None) -> Moments:
+    """Return the moments that these columns would have without their outliers."""
+    mean, variance = moments.mean.copy(), moments.variance.copy()
+    if outliers:
+        mean[outliers.columns], variance[outliers.columns] = outliers.center, outliers.width**2
+    return replace(moments, mean=mean, variance=variance, eps=np.full(len(mean), EPS))
+
+
+def shrunk_towards_best_scores(J: Objective) -> Objective:
+    """Return a surrogate whose cost is never above J, for a loss that has a best score z*.
+
+    An outlying row's score z becomes z* + c (z - z*). A convex loss is no higher there, since that
+    lies between z and z*. So a lower bound on this surrogate's minimum always holds for J.
+    """
+    assert J.outliers is not None
+    moments = _of_bulk(J.moments, J.outliers)
+    c = J.coordinates_for(replace(moments, y_mean=0 * moments.y_mean))
+    factors = partial(_to_constraint_length, J.outliers, J.is_nonsmooth)
+    data = J.data.map(partial(_shrink_rows, J.loss, factors, c, moments.variance))
+    return J.on(data, penalty=J.penalty.rescaled(c.scale), moments=moments, coordinates=c)
+
+
+def _to_constraint_length(outliers: Outliers, has_corner: bool, rows: Rows) -> Array:
+    """Return the factors that leave each row just far enough out to outweigh all the others."""
+    weight = rows.weight.clip(1e-100)
+    reach = np.maximum(LINEAR_REACH / weight, 0 if has_corner else QUADRATIC_REACH / weight**0.5)
+    return reach / outliers.distances(rows).clip(reach)
+
+
+def _shrink_rows(
+    loss: Loss, factors: Callable[[Rows], Array], c: Coordinates, variance: Array, rows: Rows
+) -> Rows:
+    # z* + c (z - z*) = c z + (1 - c) z*
+    scaled = _scale_rows(factors, c, variance, rows)
+    shift = (1 - factors(rows))[:, None] * loss.best_scores(rows.y)
+    return scaled.replace(offset=scaled.plus_offset(shift))
 
 
 def _scale_rows(

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Array
+from ..data.matrix import MOST_COPIED_ENTRIES
 from ..data.outliers import SAFE_DISTANCE
 from ..linalg.factor import EPS
 from ..objective.certificate import Certificate, certify
@@ -36,6 +37,7 @@ from ..outliers.hidden_descent import (
 from ..outliers.rescaling import (
     SaturatedRows,
     rescaled,
+    shrunk_towards_best_scores,
     with_equalized_rows,
     with_outliers_downweighted,
 )
@@ -143,24 +145,33 @@ def _may_hide_separation(J: Objective, theta: Array) -> bool:
 
 
 def _second_opinions(J: Objective, first: Result, tol: float, solve: Solve) -> Iterator[_Opinion]:
-    """Solve the surrogate that is made for J's loss, if it has one, and then the general one."""
+    """Solve the surrogate that is made for J's loss, if it has one, and then the general ones."""
     if J.is_least_squares:
         yield _by_downweighting(J, first, tol, solve)
     elif J.baseline.all_unattained:
         yield _by_rescaling(J, first, tol, solve)
     if J.outliers:
-        winsorizer = Winsorizer.of(J)
-        surrogate = winsorizer.surrogate(J)
-        newton = exact_newton(surrogate)
-        # A step that only moves an outlying row further out looks like a separating direction. A
-        # solve that stopped there would offer its own cost as the lower bound.
-        newton.shows_separation = False
-        second = solve(surrogate, None if J.is_nonsmooth else newton, tol / 10)
-        thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
-        is_sound = winsorizer.keeps_minimum(J) and not (
-            surrogate.outliers and loses_rank(surrogate)
-        )
-        yield _Opinion(surrogate, thetas, second.lowest if is_sound else 0.0)
+        yield (winsorized := _by_winsorizing(J, tol, solve))
+        # Dual coordinate descent would need a dense copy of the shrunk rows.
+        may_copy = J.data.n_rows * J.shape[1] <= MOST_COPIED_ENTRIES or not J.is_nonsmooth
+        if may_copy and not (J.is_least_squares or J.baseline.some_unattained):
+            shrunk = shrunk_towards_best_scores(J)
+            third = solve(shrunk, None if J.is_nonsmooth else exact_newton(shrunk), tol / 10)
+            # The winsorised cost still supplies the scale for the tolerance and for rounding.
+            yield _Opinion(winsorized.surrogate, [third.theta], third.lowest)
+
+
+def _by_winsorizing(J: Objective, tol: float, solve: Solve) -> _Opinion:
+    winsorizer = Winsorizer.of(J)
+    surrogate = winsorizer.surrogate(J)
+    newton = exact_newton(surrogate)
+    # A step that only moves an outlying row further out looks like a separating direction. A solve
+    # that stopped there would offer its own cost as the lower bound.
+    newton.shows_separation = False
+    second = solve(surrogate, None if J.is_nonsmooth else newton, tol / 10)
+    thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
+    is_sound = winsorizer.keeps_minimum(J) and not (surrogate.outliers and loses_rank(surrogate))
+    return _Opinion(surrogate, thetas, second.lowest if is_sound else 0.0)
 
 
 def _by_downweighting(J: Objective, first: Result, tol: float, solve: Solve) -> _Opinion:

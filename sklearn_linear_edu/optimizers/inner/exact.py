@@ -2,7 +2,8 @@
 
 For a smooth penalty that is one linear solve. Otherwise, sweeps of coordinate descent get near the
 minimum. They slow down where columns are alike, so a method that solves linear systems finishes:
-the active-set method for L1, and the method of multipliers for any other penalty.
+the active-set method for L1, and the method of multipliers for any other penalty. A user's
+separable penalty tries the active-set method first, on the model of ``local_elastic_net.py``.
 
 The active-set method has two implementations. ``active_factor.py`` updates one Cholesky factor,
 which is fast but loses accuracy if H is nearly singular. ``active_set.py`` factors anew, by an SVD
@@ -24,6 +25,7 @@ from ...objective.rounding import null_direction_noise
 from ..cd import sweeps
 from .active_factor import ActiveFactor
 from .active_set import solve_with_signs
+from .local_elastic_net import are_alike, local_elastic_net
 from .multipliers import by_multipliers
 
 #: The most Newton steps that follow the method of multipliers. They converge quadratically.
@@ -62,10 +64,13 @@ def _proximal_minimum(
 ) -> Array:
     """The w that minimises g'(w - start) + (w - start)' H (w - start) / 2 + penalty(w)."""
     if penalty.l1 is not None:
-        # With few weights, factoring anew is so cheap that a guess would save no time.
-        is_small = len(start) <= ActiveFactor.SMALL
-        guess = start if is_small else _first_guess(H, g, start, penalty, noise)
-        return _by_active_sets(H, g, start, guess, cast(ElasticNet, penalty), noise)
+        return _by_active_sets(H, g, start, cast(ElasticNet, penalty), noise)
+    # If the penalty is made of lines and parabolas, a local elastic net is likely to be exact.
+    if not penalty.non_separable and (near := local_elastic_net(penalty, start, g)):
+        w = _by_active_sets(H.plus_diagonal(near.l2), g + near.l2 * start, start, near, noise)
+        there = local_elastic_net(penalty, w, g + H.times(w - start))
+        if there and are_alike(near, there, w):
+            return w
     w, slope = start.copy(), g.copy()
     sweeps(penalty, H.matrix, slope, w, times=5)
     w = by_multipliers(H.matrix, g, start, w, penalty)
@@ -113,10 +118,11 @@ def _first_guess(H: Hessian, g: Array, start: Array, penalty: Regularizer, noise
     return w if change < 0 else start
 
 
-def _by_active_sets(
-    H: Hessian, g: Array, start: Array, guess: Array, penalty: ElasticNet, noise: float
-) -> Array:
+def _by_active_sets(H: Hessian, g: Array, start: Array, penalty: ElasticNet, noise: float) -> Array:
     """Sweeps find which weights are non-zero, and their signs. With those, L1 is linear."""
+    # With few weights, factoring anew is so cheap that a guess would save no time.
+    is_small = len(start) <= ActiveFactor.SMALL
+    guess = start if is_small else _first_guess(H, g, start, penalty, noise)
     w, slope = guess.copy(), g + H.matrix @ (guess - start)
     first = (penalty.smallest_subgradient(start, g) ** 2).sum()
     for _ in range(50):
