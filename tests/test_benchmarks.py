@@ -21,6 +21,7 @@ from benchmarks.cases import datasets
 from benchmarks.cases.problems import hard_case
 from benchmarks.cases.tables import toy
 from benchmarks.cases.workloads import WORKLOADS, Task
+from benchmarks.oracles.conic import GeneralCost
 
 pytestmark = pytest.mark.slow
 needs_data = pytest.mark.skipif(
@@ -152,3 +153,13 @@ def test_distributed():
     from benchmarks import distributed
 
     assert distributed.main(["--blocks", "3", "--rows", "500"]).converged_
+
+
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+def test_the_general_oracle_sees_a_minimum_that_float64_weights_cannot_reach():
+    # The huge row forces w_1 + w_2 = 0, at which the other rows can be fitted exactly.
+    X = np.random.default_rng(0).normal(size=(20, 2))
+    X[0], Y = 1e20, (X @ [1.1, -1.1] + 0.3)[:, None]
+    Y[0], zeros = 5.0, np.zeros(2)
+    cost = GeneralCost(X, Y, np.ones(20), "huber", zeros, zeros, far=(0,))
+    assert cost.minimum(zeros, 0.0) < 1e-9 < cost.at([1.1, -1.1], 0.3)

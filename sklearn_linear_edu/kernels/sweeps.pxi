@@ -79,6 +79,8 @@ cdef class ColumnReader:
     cdef double[:, ::1] V, scratch
     cdef Py_ssize_t n
     cdef bint coupled
+    # The output k for which ``scratch`` holds V[k] - q[k] * V[-1], or -1 once V has changed.
+    cdef Py_ssize_t scratch_output
 
     def __init__(self, model, state):
         self.X, self.l2 = LineReader(model.columns), model.penalty.l2
@@ -87,7 +89,7 @@ cdef class ColumnReader:
         self.curvature, self.cross, self.mean = model.curvature, model.cross, model.mean
         self.g, self.start, self.w = state.g, state.start, state.w
         self.total, self.decrease = state.total, state.decrease
-        self.V, self.scratch = state.V, np.empty((1, self.X.length))
+        self.V, self.scratch, self.scratch_output = state.V, np.empty((1, self.X.length)), -1
         self.n, self.coupled = self.column_of.shape[0], self.q.shape[0] > 0
         cdef Py_ssize_t K = self.d.shape[0]
         require_columns_and_outputs(self.X, self.column_of, self.output_of, self.d)
@@ -130,8 +132,10 @@ cdef class ColumnReader:
                 n = self.X.indices[p]
                 slope += x[p] * (own[n] - q[n] * last[n])
             return slope
-        for n in range(N):
-            scratch[n] = own[n] - q[n] * last[n]
+        if self.scratch_output != k:
+            self.scratch_output = k
+            for n in range(N):
+                scratch[n] = own[n] - q[n] * last[n]
         return dot(N, x + j * N, scratch)
 
     cdef inline Py_ssize_t set_weight(self, Py_ssize_t i, double new) noexcept nogil:
@@ -155,6 +159,7 @@ cdef class ColumnReader:
         cdef Py_ssize_t n, p
         cdef bint coupled = self.coupled
         cdef double change
+        self.scratch_output = -1
         if self.X.is_sparse:
             rows = &self.X.indices[self.X.first(j)]
             for p in range(self.X.size(j)):

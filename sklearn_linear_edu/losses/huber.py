@@ -36,11 +36,12 @@ class Huber(WithConstant, OfResidual):
 
     def value(self, z: Array, y: Array) -> Array:
         # With m = min(|r|, delta), both pieces of the loss are m (|r| - m / 2).
-        m = np.minimum(np.abs(z - y), self.constant)
-        return m * (np.abs(z - y) - m / 2)
+        size = np.abs(z - y)
+        m = np.minimum(size, self.constant)
+        return m * (size - m / 2)
 
     def derivative(self, z: Array, y: Array) -> Array:
-        return np.sign(z - y) * np.minimum(np.abs(z - y), self.constant)
+        return np.minimum(np.maximum(z - y, -self.constant), self.constant)
 
     def curvature(self, z: Array, y: Array) -> Array:
         return 1.0 * (np.abs(z - y) <= self.constant)

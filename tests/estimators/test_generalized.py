@@ -185,9 +185,25 @@ def test_a_non_smooth_loss_with_a_group_penalty_on_very_many_weights():
         pytest.param(12000372, id="an outlying row on the margin"),
         pytest.param(12000460, id="groups that only a factor of the rows can solve"),
         pytest.param(12000537, id="a saturating row under a user's penalty"),
+        pytest.param(18400077, id="outliers of very different sizes under the hinge loss"),
+        pytest.param(18400779, id="an outlying row that makes wide data lose rank"),
+        pytest.param(18400977, id="an outlying row that makes the columns collinear"),
     ],
 )
 def test_fits_with_outliers_reach_the_minimum_without_a_warning(seed):
+    assert outcome(general_case(seed, "small"), "auto", []) == "minimum"
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(19001175, id="rows that enter the squared hinge's margin one by one"),
+        pytest.param(19001313, id="a user's weak penalty on columns of very different scales"),
+        pytest.param(18400927, id="a Poisson fit whose columns are collinear to 1e-12"),
+        pytest.param(18400929, id="a perfect quantile fit on collinear columns"),
+    ],
+)
+def test_ill_conditioned_fits_reach_the_minimum_without_a_warning(seed):
     assert outcome(general_case(seed, "small"), "auto", []) == "minimum"
 
 

@@ -287,9 +287,9 @@ def test_on_hard_problems_a_fit_is_right_or_warns(name):
 def test_unequal_classes_on_text_need_few_iterations():
     X = features("text", 1500, 1000, 1)
     y = targets(X, "softmax", 1) == 0
-    model = model_of("hinge", "group", 1000, optimizer="dual_cd", max_iter=30)
+    model = model_of("hinge", "group", 1000, alpha=1.0, optimizer="dual_cd", max_iter=30)
     model.alpha = alpha_grid(problem_of(model, X, y).J, 2)[0] / 5
-    assert model.fit(X, y).converged_
+    assert model.fit(X, y).converged_ and model.coef_.any()
 
 
 @pytest.mark.parametrize("kind", ["a rare class", "four classes", "mostly zeros"])
@@ -328,3 +328,42 @@ def test_under_dual_cd_a_class_that_seems_finished_does_not_wait_for_the_others(
     y = (X @ rng.normal(size=(2, 3)) + rng.normal(size=(100, 3))).argmax(axis=1)
     model = GeneralizedClassifier(0, loss="hinge", optimizer="dual_cd", max_iter=50)
     assert model.fit(X, y).converged_
+
+
+@pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+def test_each_class_of_the_group_lasso_sets_its_own_rows_aside(storage):
+    X = features("tall", 6000, 4, 0)
+    X, y = storage(X), targets(X, "softmax", 0)
+    with traced() as trace:
+        model = model_of("hinge", "group", 4, alpha=1e-3).fit(X, y)
+    assert ("interior/setting_aside.py", "_merged") in trace.functions
+    whole = clone(model).set_params(optimizer="interior_point", tol=None, max_iter=60).fit(X, y)
+    assert model.converged_ and model.cost(X, y) == pytest.approx(whole.cost(X, y), rel=1e-7)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "quantile"])
+def test_wide_data_with_repeated_rows_is_solved_in_the_space_of_the_rows(loss):
+    X, y = data(20, 120, loss)
+    X[10:15] = X[:5]
+    with traced() as trace:
+        model = model_of(loss, "l2", 120, penalty_factor=np.minimum(np.arange(120), 2)).fit(X, y)
+    assert ("linalg/factor.py", "pivoted_root") in trace.functions and np.all(model.n_iter_ == 1)
+    assert_at_conic_minimum(model, loss, "l2", X, y, np.ones(20))
+
+
+@pytest.mark.slow
+def test_dual_cd_keeps_the_columns_that_only_constrain_the_slopes():
+    X = features("text", 2000, 3000, 1)
+    z = targets(X, "quantile", 1)
+    y = (z - np.quantile(z, 0.9)).clip(0)
+    model = model_of("quantile", "l1", 3000, alpha=1.0, optimizer="dual_cd", tol=3e-4, max_iter=60)
+    model.alpha = alpha_grid(problem_of(model, X, y).J, 2)[0] / 20
+    assert model.fit(X, y).converged_
+
+
+@pytest.mark.slow
+def test_rounding_in_a_sum_of_many_equal_slopes_leaves_the_bound_intact():
+    X = features("tall", 200_000, 20, 5)
+    y = targets(X, "softmax", 5)
+    model = model_of("hinge", "elasticnet", 20, alpha=0.0354).fit(X, y)
+    assert model.converged_ and model.n_iter_.max() < 10  # the whole problem would take 20 more

@@ -37,6 +37,17 @@ OWN = {
         ),
         lambda W: cp.sum(cp.pos(cp.abs(W) - 0.3)),
     ),
+    "elastic net": (
+        made(
+            lambda w: np.abs(w) + w**2,
+            lambda w, step: (w - np.clip(w, -step, step)) / (1 + 2 * step),
+        ),
+        lambda W: cp.sum(cp.abs(W)) + cp.sum_squares(W),
+    ),
+    "steeper below 0": (
+        made(lambda w: np.maximum(w, -5 * w), lambda w, step: w - np.clip(w, -5 * step, step)),
+        lambda W: cp.sum(cp.maximum(W, -5 * W)),
+    ),
     "nuclear": (made(lambda w: np.linalg.norm(w, "nuc"), nuclear_prox, False), cp.normNuc),
 }
 

@@ -45,4 +45,4 @@ def local_elastic_net(penalty: Regularizer, w: Array, gradient: Array) -> Elasti
 
 def are_alike(a: ElasticNet, b: ElasticNet, w: Array) -> bool:
     """Whether two elastic nets have the same slopes at w."""
-    return np.allclose(*(each.l1 + each.l2 * np.abs(w) for each in (a, b)), SAME_SLOPE, atol=0)
+    return np.allclose(a.l1 + a.l2 * np.abs(w), b.l1 + b.l2 * np.abs(w), rtol=SAME_SLOPE, atol=0)
