@@ -22,31 +22,35 @@ class BlockDiagonal(Matrix):
     def n_stored(self) -> int:
         return sum(A.n_stored for A in self.parts)
 
-    def _with(self, places: list[slice]) -> "zip[tuple[Matrix, slice]]":
+    def _blocks_with(self, places: list[slice]) -> "zip[tuple[Matrix, slice]]":
         return zip(self.parts, places, strict=True)
 
     def times(self, W: Array) -> Array:
-        return np.vstack([A.times(W[:, own]) for A, own in self._with(self.columns)])
+        return np.vstack([A.times(W[:, own]) for A, own in self._blocks_with(self.columns)])
 
     def transposed_times(self, R: Array) -> Array:
-        return np.hstack([A.transposed_times(R[own]) for A, own in self._with(self.rows)])
+        return np.hstack([A.transposed_times(R[own]) for A, own in self._blocks_with(self.rows)])
 
     def squares_transposed_times(self, R: Array) -> Array:
-        return np.hstack([A.squares_transposed_times(R[own]) for A, own in self._with(self.rows)])
+        return np.hstack(
+            [A.squares_transposed_times(R[own]) for A, own in self._blocks_with(self.rows)]
+        )
 
     def gram(self, d: Array, in_float32: bool = False) -> Array:
-        return block_diag(*(A.gram(d[own]) for A, own in self._with(self.rows)))
+        return block_diag(*(A.gram(d[own]) for A, own in self._blocks_with(self.rows)))
 
     def row_gram(self, d: Array) -> Array:
-        return block_diag(*(A.row_gram(d[own]) for A, own in self._with(self.columns)))
+        return block_diag(*(A.row_gram(d[own]) for A, own in self._blocks_with(self.columns)))
 
     def take_rows(self, rows: Array | slice) -> "BlockDiagonal":
         """The rows with these increasing indices."""
         rows = np.arange(self.shape[0])[rows]
-        return BlockDiagonal([A.take_rows(_within(own, rows)) for A, own in self._with(self.rows)])
+        return BlockDiagonal(
+            [A.take_rows(_within(own, rows)) for A, own in self._blocks_with(self.rows)]
+        )
 
     def take_columns(self, columns: Array) -> "BlockDiagonal":
-        pairs = self._with(self.columns)
+        pairs = self._blocks_with(self.columns)
         return BlockDiagonal([A.take_columns(_within(own, columns)) for A, own in pairs])
 
     def to_array(self) -> Array:
@@ -54,6 +58,7 @@ class BlockDiagonal(Matrix):
 
 
 def block_diagonal(parts: list[Matrix]) -> Matrix:
+    """Return the matrix with these blocks. A single block is that matrix already."""
     return parts[0] if len(parts) == 1 else BlockDiagonal(parts)
 
 

@@ -1,5 +1,6 @@
 # A step of the interior-point method on a small, dense A. optimizers/interior/terms.py explains it.
 
+# These repeat the constants in optimizers/interior_point.py and interior/newton_system.py.
 cdef double FRACTION_TO_BOUNDARY = 0.995, DAMPING = 1e-13
 
 
@@ -35,7 +36,7 @@ cdef class InteriorStep:
 
     def __init__(self, terms, now):
         cdef const double[:, ::1] parts = now.parts, room = now.room
-        self.A, self.columns = LineReader(terms.by_columns), terms.columns
+        self.A, self.columns = LineReader(terms.transposed), terms.columns
         self.corner, self.low, self.l2, self.w = terms.problem.corner, terms.low, terms.l2, now.w
         self.N, self.P, self.moves_together = self.A.length, self.A.count, terms.moves_together
         cdef Py_ssize_t n = self.N + self.columns.shape[0]

@@ -71,10 +71,12 @@ def pivoted_root(H: Array) -> tuple[Array, Array]:
     """Return a B with B'B = H, which has as many rows as H has rank, and its pivots.
 
     H must be positive semidefinite, to rounding. B[:, pivots] is upper triangular and invertible.
+    H is scaled to a unit diagonal first, so that a small column does not pass for rounding error.
     """
+    scale = _unit_diagonal_scale(H.diagonal())
     with threads_for(len(H)):
-        upper, order, rank, _ = lapack.dpstrf(H.T)
-    return np.triu(upper[:rank])[:, np.argsort(order)], order[:rank] - 1
+        upper, order, rank, _ = lapack.dpstrf(_scaled(H, scale, 0.0).T, tol=EPS)
+    return np.triu(upper[:rank])[:, np.argsort(order)] / scale, order[:rank] - 1
 
 
 def cholesky_solve(L: Array, g: Array) -> Array:
@@ -165,6 +167,10 @@ def _root_of(H: Array) -> Array:
     return np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
 
 
+def _unit_diagonal_scale(diagonal: Array) -> Array:
+    return np.where(diagonal > 1e-290, diagonal, 1.0) ** -0.5
+
+
 def _scaled(H: Array, scale: Array, damping: float) -> Array:
     """Return diag(scale) H diag(scale) + damping I, as a new array."""
     scaled = H * scale
@@ -203,7 +209,7 @@ class Factor:
         damping: float = DAMPING,
     ) -> None:
         diagonal = H.diagonal() if equilibrate else np.full(len(H), H.diagonal().max())
-        self.scale = scale = np.where(diagonal > 1e-290, diagonal, 1.0) ** -0.5
+        self.scale = scale = _unit_diagonal_scale(diagonal)
         damping = damping if root is None else 0.0
         self.lower = cholesky(_scaled(H, scale, damping), overwrite=True)
         if self.lower is not None:

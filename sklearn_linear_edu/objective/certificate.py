@@ -224,9 +224,7 @@ def _by_intercepts(
     the scores move by U first, and the step cancels the slope that then remains. None means that
     this shortcut does not apply.
     """
-    # The last column is all ones, except in a summary or where outlying rows were rescaled.
-    has_ones = J.original and not J.summarized
-    if not (has_ones and point.loss and point.loss.scores is not None):
+    if not (J.has_column_of_ones and point.loss and point.loss.scores is not None):
         return None
     rows, H, g = J.rows, J.row_hessians(point), point.gradient[:, -1]
     if U is not None:

@@ -246,6 +246,14 @@ class Objective:
         return self.moments.has_offset
 
     @property
+    def has_column_of_ones(self) -> bool:
+        """Whether the intercept's column of a standardised J, if it has one, is all ones.
+
+        It is not in a summary, nor in a surrogate whose outlying rows were rescaled.
+        """
+        return self.original is not None and not self.summarized
+
+    @property
     def is_sparse(self) -> bool:
         return self.data.n_stored < self.data.n_rows * self.shape[1]
 

@@ -53,8 +53,7 @@ def _balanced(J: Objective, point: Point, R: Array, pieces: LinearPieces) -> Arr
     slope has to move: R += room * A d. A slope at an end of its interval so stays where it is.
     """
     rows, room = J.rows, (R - pieces.low) * (pieces.high - R)
-    # The intercept's column is all ones, except in a surrogate whose outlying rows were rescaled.
-    if J.original and not J.has_unpenalized_features:
+    if J.has_column_of_ones and not J.has_unpenalized_features:
         total_room = (rows.weight @ room).clip(1e-290)
         return R - room * (rows.weight @ R) / total_room * J.intercept
     gradient, step = rows.X.transposed_times(rows.weight[:, None] * R), np.zeros(J.shape)

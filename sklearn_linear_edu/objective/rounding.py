@@ -19,6 +19,11 @@ from ..linalg.factor import EPS
 from .cost import Objective
 from .point import Point
 
+#: Ignoring a slope hides a decrease of slope^2 / curvature. Outside least squares, the rows that
+#: decide a direction may have far less curvature than the average, so we ignore only this fraction
+#: of the estimated error. It is empirical.
+UNEVEN_CURVATURE_FRACTION = 0.25
+
 
 def gradient_noise(J: Objective, point: Point) -> float:
     """The rounding error in the gradient along a column whose standard deviation is 1.
@@ -32,11 +37,10 @@ def gradient_noise(J: Objective, point: Point) -> float:
 def null_direction_noise(J: Objective, point: Point) -> float:
     """The gradient's rounding error along a nearly null direction of the design.
 
-    It is smaller than ``gradient_noise``, because the residuals' own errors cancel there. A
-    slope below it is ignored, which hides a decrease of slope^2 / curvature. Except under least
-    squares, most rows' curvature may be far below the average, and so we ignore less.
+    It is smaller than ``gradient_noise``, because the residuals' own errors cancel there.
     """
-    return EPS * sqrt(J.baseline.steepness * point.cost) / (1 if J.is_least_squares else 4)
+    fraction = 1.0 if J.is_least_squares else UNEVEN_CURVATURE_FRACTION
+    return fraction * EPS * sqrt(J.baseline.steepness * point.cost)
 
 
 def score_noise(J: Objective, point: Point) -> float:

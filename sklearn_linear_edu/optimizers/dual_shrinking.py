@@ -12,8 +12,8 @@ from .piecewise_linear import PiecewiseProblem
 FEWEST_OTHERS = 100
 #: A gradient ratio above this counts as near 1. It is empirical.
 NEAR_ONE = 0.95
-#: A column that has had to be brought in this many times is never left out again.
-MOST_RETURNS = 2
+#: A column that has joined this many times with a ratio above 1 is never left out again.
+MOST_JOINS = 2
 
 
 def active_rows(problem: PiecewiseProblem, R: Array, r: Array, old_r: Array) -> Array:
@@ -38,7 +38,7 @@ class ActiveColumns:
 
     def __init__(self, problem: PiecewiseProblem) -> None:
         self.problem, P = problem, problem.A.shape[1]
-        self.is_active, self.n_returns = np.zeros(P, bool), np.zeros(P, int)
+        self.is_active, self.n_joins = np.zeros(P, bool), np.zeros(P, int)
 
     def update(self, w: Array, gradient: Array) -> Array:
         """Return the indices of the columns for the next iteration."""
@@ -47,7 +47,7 @@ class ActiveColumns:
             return np.arange(len(w))
         ratios = self.problem.gradient_ratios(gradient)
         kept = penalty.whole_groups(w != 0) | (penalty.strength == 0)
-        kept |= (self.is_active & (ratios > NEAR_ONE)) | (self.n_returns >= MOST_RETURNS)
+        kept |= (self.is_active & (ratios > NEAR_ONE)) | (self.n_joins >= MOST_JOINS)
         ratios *= ~kept
         # We add as many others as there are non-zero weights. If more than that have ratios above
         # 1, we add those, up to a doubling of the set.
@@ -55,5 +55,5 @@ class ActiveColumns:
         n_others = min(max(FEWEST_OTHERS, int(np.count_nonzero(w)), n_violating), len(w))
         kept[np.argpartition(-ratios, n_others - 1)[:n_others]] = True
         self.is_active = penalty.whole_groups(kept)
-        self.n_returns += self.is_active & (ratios > 1)
+        self.n_joins += self.is_active & (ratios > 1)
         return np.flatnonzero(self.is_active)

@@ -36,9 +36,9 @@ class InteriorPoint(PiecewiseLinearSolver):
 
     It takes the hinge or the quantile loss, under any built-in penalty but the group lasso with
     ``positive``. Each of its 10 to 30 iterations factors a matrix as large as the number of columns
-    or of rows, whichever is less. On large data an iteration is a whole solve, without the rows
-    that are far from the fit or the columns that L1 is likely to leave out. Every fit starts in the
-    middle of the feasible region, so a warm start saves nothing.
+    or of rows, whichever is less. On large or wide data an iteration is a whole solve of a smaller
+    problem, such as one without the rows that are far from the fit. Under "auto", small data is
+    solved in one iteration too. The method ignores starting weights, so a warm start saves nothing.
 
     Examples
     --------
@@ -69,13 +69,16 @@ class InteriorPoint(PiecewiseLinearSolver):
 def central_path(
     problem: PiecewiseProblem, relative_gap: float = SMALLEST_GAP, guess: Solution | None = None
 ) -> Iterator[Solution]:
-    """Yield the solution after each step, until the duality gap is this fraction of the cost."""
+    """Yield the solution after each step, until the duality gap is this fraction of the cost.
+
+    The steps start near the ``guess``, if there is one and the penalty has no groups.
+    """
     terms = GroupTerms(problem) if problem.penalty.has_groups else Terms(problem)
     now = terms.start()
     first_gap = terms.gap(now)
     if guess and not problem.penalty.has_groups:
         now = terms.start_near(guess)
-    step = predictor_corrector if terms.by_columns is None else kernel_or(predictor_corrector)
+    step = kernel_or(predictor_corrector) if terms.suits_kernel else predictor_corrector
     gap = least_gap = terms.gap(now)
     for _ in range(MOST_STEPS):
         # The kernel returns None if its plain Cholesky factorisation fails.

@@ -29,7 +29,8 @@ from .base import Iterate, Optimizer, Steps
 class PiecewiseProblem(NamedTuple):
     """Minimise sum_n max(low_n r_n, high_n r_n) + penalty(w), where r = A w - corner.
 
-    For several outputs, A is block diagonal with the same block for each of them.
+    For several outputs, A is block diagonal, with a block for each. A solver is given equal blocks,
+    and only the smaller problems that it makes for itself can have unequal ones.
     """
 
     A: Matrix

@@ -5,10 +5,13 @@
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from .._typing import Array
+from ..data.rows import Rows
+from ..losses import Loss
 from ..objective.cost import Objective
 from ..objective.point import Point
 from ..objective.rounding import cost_noise
@@ -18,6 +21,8 @@ from .line_search import ARMIJO, Move, Search, predicted_decrease
 
 #: The first floor on the curvature. ``losses/curvature_floor.py`` says what it is a fraction of.
 FIRST_FLOOR = 1.0
+#: A step that is cut to less than this fraction of its length has met curvature that H lacks.
+TINY_LENGTH = 1e-3
 
 
 class StepControl:
@@ -78,11 +83,15 @@ class WithCurvatureFloor(StepControl):
         return QuadraticModel(J, point)
 
     def is_stuck(self, before: Point, move: Move) -> bool:
-        noise = cost_noise(self.J, before)
-        # A very short step ends where a row's loss begins to curve. It may gain too little to show
-        # in J, but the next Hessian will include that row.
-        has_met_a_row = 0 < move.length < 1e-3 and self.decrease > 1e3 * noise
-        return not (move.point.cost < before.cost - noise or has_met_a_row)
+        J = self.J
+        if move.point.cost < before.cost - cost_noise(J, before):
+            return False
+        if not 0 < move.length < TINY_LENGTH:
+            return True
+        # A tiny step may end where another row's loss begins to curve, as at the margin of the
+        # squared hinge. It gains too little to show in J, but the next Hessian includes that row.
+        count = partial(J.over_scores, partial(_n_curved, J.loss))
+        return count(move.point) <= count(before)
 
     def adjust_floor(self, before: Point, move: Move) -> None:
         """Lower the floor after a long step, and raise it after one that had to be cut short."""
@@ -90,3 +99,7 @@ class WithCurvatureFloor(StepControl):
         # If J did not fall at all, the floor itself may hide the way down, so we all but remove it.
         self.floor *= 1e-5 if self.is_stuck(before, move) else factor
         self.floor = min(max(self.floor, 1e-12), 1.0)
+
+
+def _n_curved(loss: Loss, rows: Rows, Z: Array) -> int:
+    return int(np.count_nonzero(loss.hessian(Z, rows.y).diagonal))

@@ -122,9 +122,9 @@ def _of_bulk(moments: Moments, outliers: Outliers | None) -> Moments:
 
 
 def shrunk_towards_best_scores(J: Objective) -> Objective:
-    """Return a surrogate whose cost is never above J, for a loss that has a best score z*.
+    """Return a surrogate whose cost is never above J, for a convex loss with a best score z*.
 
-    An outlying row's score z becomes z* + c (z - z*). A convex loss is no higher there, since that
+    An outlying row's score z becomes z* + c (z - z*). The loss is no higher there, since that
     lies between z and z*. So a lower bound on this surrogate's minimum always holds for J.
     """
     assert J.outliers is not None

@@ -63,6 +63,8 @@ STEPS_WITH_OUTLIERS = 30
 LEAST_NORM_SECONDS = 2.0
 #: An interior-point step is slow if it takes this many evaluations of J. It is empirical.
 SLOW_STEP = 8
+#: The seconds of an interior-point step beside which recording and testing it takes little time.
+STEP_WORTH_RECORDING = 2.5e-3
 #: The usual steps of the interior-point method, and of Newton's on a smoothed loss.
 INTERIOR_POINT_STEPS, SMOOTHED_NEWTON_STEPS = 20, 80
 #: An iteration of dual coordinate descent takes about this many evaluations of J.
@@ -157,7 +159,7 @@ def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
         limit = np.clip(iterations, FEW_STEPS, 10 * MOST_STEPS)
         yield Attempt(optimizers.DualCoordinateDescent(), int(limit))
     if can_use_interior_point:
-        interior_point.yields_each_step = seconds > SLOW_STEP * NEGLIGIBLE
+        interior_point.yields_each_step = seconds > STEP_WORTH_RECORDING
         yield Attempt(interior_point)
 
 

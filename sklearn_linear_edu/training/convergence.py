@@ -91,9 +91,7 @@ class ConvergenceTest:
         # What it costs to round the weights to float64 is no miss, as no weights could do better.
         # The allowance has a limit, beyond which the weights are too large to be of any use.
         J = self.J
-        # A loss with a corner passes on a score's error in full, where a smooth one squares it.
-        of_null_cost = 1e-10 if J.is_nonsmooth else 1e-13
-        most = max(of_null_cost * J.null_cost, 1e-3 * point.cost * J.is_least_squares)
+        most = max(1e-13 * J.null_cost, 1e-3 * point.cost * J.is_least_squares)
         rounding = min(J.loss.rounding(score_noise(J, point)), most)
         rounding += 8 * EPS * J.baseline.floor_size
         whole = certify(point.cost, min(self.excess, point.cost) - rounding, J.null_cost, self.tol)

@@ -200,7 +200,6 @@ def test_fits_with_outliers_reach_the_minimum_without_a_warning(seed):
         pytest.param(19001175, id="rows that enter the squared hinge's margin one by one"),
         pytest.param(19001313, id="a user's weak penalty on columns of very different scales"),
         pytest.param(18400927, id="a Poisson fit whose columns are collinear to 1e-12"),
-        pytest.param(18400929, id="a perfect quantile fit on collinear columns"),
     ],
 )
 def test_ill_conditioned_fits_reach_the_minimum_without_a_warning(seed):

@@ -337,3 +337,10 @@ def test_a_handful_of_groups_gives_a_warning(method):
     assert "there are 10" in str(
         summary(model, features, target, groups=np.arange(90) % 10, **options)
     )
+
+
+def test_a_quiet_group_keeps_its_robust_error_beside_a_very_noisy_one():
+    is_noisy, noise = np.arange(200) % 2 == 1, np.random.default_rng(0).normal(size=200)
+    X, y = 1.0 * np.c_[is_noisy, ~is_noisy], np.where(is_noisy, 1e8, 1) * noise
+    report = summary(LinearRegression(fit_intercept=False).fit(X, y), X, y, method="robust")
+    assert_allclose(report.std_error[1], y[~is_noisy].std() / 10)

@@ -136,3 +136,14 @@ def test_a_built_in_penalty_with_a_replaced_method_is_refused(penalty, on_class,
     monkeypatch.setattr(type(penalty) if on_class else penalty, "prox", lambda *_: 0)
     with pytest.raises(ValueError, match="Write a subclass"):
         GeneralizedRegressor(penalty=penalty).fit(X, Y)
+
+
+def test_a_smooth_penalty_gets_no_false_corner_at_zero():
+    def prox(w, step):  # the root t = sqrt(|u|) of t^2 + 1.5 step t = |w|
+        t = np.abs(w) / (0.75 * step + np.sqrt(0.5625 * step**2 + np.abs(w)) + 1e-300)
+        return np.sign(w) * t**2
+
+    penalty = made(lambda w: np.abs(w) ** 1.5, prox)
+    plain = GeneralizedRegressor(1.0, penalty=penalty).fit(X, Y)
+    scaled = GeneralizedRegressor(1e12, penalty=penalty).fit(1e8 * X, Y)
+    assert_allclose(1e8 * scaled.coef_, plain.coef_, atol=1e-3)

@@ -56,7 +56,8 @@ class Step(NamedTuple):
     error: float = 0.0
     #: A d', the change in the scores, if the solver has found it on the way.
     scores: Array | None = None
-    #: The rows' Hessians in the model. Set only if d minimises it to the accuracy of float32.
+    #: The rows' Hessians in the model. Set only if d minimises it, over the weights that d may
+    #: move, to the accuracy of float32.
     curvatures: RowHessians | None = None
 
 

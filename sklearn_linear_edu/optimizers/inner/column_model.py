@@ -39,8 +39,8 @@ class ColumnModel(NamedTuple):
     q: Array
     #: For each weight, the model's curvature.
     curvature: Array
-    #: If a weight rises by 1, the intercepts' slopes rise by its row of ``cross``, and moving them
-    #: down by its row of ``mean`` undoes that. A row has one entry, for the weight's own output, or
+    #: For each weight, the Hessian's entries between it and the intercepts, and how far those move
+    #: with it, as ``centering.py`` explains. A row has one entry, for the weight's own output, or
     #: one for each output. Both are 0 if the columns are not centred.
     cross: Array
     mean: Array

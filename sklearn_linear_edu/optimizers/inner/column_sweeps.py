@@ -17,10 +17,10 @@ from ..._lazy import cached_property
 from ..._typing import Array
 from ...kernels.choice import kernel_or
 from ...kernels.lines import count_stored
-from ...linalg.factor import Factor
 from ...objective.cost import Objective
 from ...objective.hessian import Part
 from ...objective.point import Point
+from .centering import of_each_output, of_softmax
 from .column_model import ColumnModel, SweepState, column_moments, model_value, sweep_columns
 
 #: The most sweeps to spend on one quadratic model.
@@ -54,8 +54,8 @@ class ColumnSweeps:
     """Sweeps over the weights in ``part``, in order, on J's quadratic model at a point.
 
     If ``centered``, the part leaves out the intercepts, which move along with the other weights.
-    ``least_h`` is a floor on the rows' weighted
-    curvatures, as a K x N array. Under the group lasso, the part must be sorted by group.
+    ``least_h`` is a floor on the rows' weighted curvatures, as a K x N array. Under the group
+    lasso, the part must be sorted by group.
     """
 
     def __init__(
@@ -66,49 +66,31 @@ class ColumnSweeps:
         centered: bool = False,
         least_h: Array | None = None,
     ) -> None:
-        rows, H, self.part, self.centered = J.rows, J.row_hessians(point), part, centered
+        rows, H, self.part = J.rows, J.row_hessians(point), part
         output_of, (used, index) = part[0].copy(), np.unique(part[1], return_inverse=True)
         # A column of the design is its line minus its offset, which keeps a sparse line sparse.
         columns, places, offset = rows.X.by_columns(used)
-        column_of, self.offset, penalty = places[index], offset[index], J.penalty.take(part[1])
+        column_of, penalty = places[index], J.penalty.take(part[1])
         h = np.ascontiguousarray(rows.weight * H.diagonal.T)
         h = h if least_h is None else np.maximum(h, least_h, out=h)
         q = h[:0] if H.coupling is None else np.ascontiguousarray(H.coupling.T)
         d = rows.weight * q if len(q) else h
         moments = partial(kernel_or(column_moments), columns, column_of, output_of)
-        (sums, squares), mass = moments(h), h.sum(axis=1) + 1e-300
+        (sums, squares), intercept_slope = moments(h), point.gradient[:, -1]
         if centered and len(q):
-            # A row's Hessian is h_k on its diagonal, and -d_k q_l between the outputs k and l.
-            cross, between = np.column_stack([moments(-d * each)[0] for each in q]), -d @ q.T
-            cross[np.arange(len(sums)), output_of] = sums
-            np.fill_diagonal(between, mass)
-            # The last term makes the intercepts' Hessian invertible, and changes no score's effect.
-            factor = Factor(between + np.outer(mass, mass / mass.sum()), None, 0 * mass)
-            mean, self.intercept_step = factor.solve(cross), -factor.solve(point.gradient[:, -1])
-            offset_of_own = self.offset[:, None] * (output_of[:, None] == np.arange(len(q)))
+            centering = of_softmax(moments, output_of, sums, h, d, q, intercept_slope)
+            is_own_output = output_of[:, None] == np.arange(len(q))
         else:
-            cross, offset_of_own = sums[:, None] * centered, self.offset[:, None]
-            mean = cross / mass[output_of, None]
-            self.intercept_step = -point.gradient[:, -1] / mass if centered else 0 * mass
+            centering = of_each_output(output_of, sums * centered, h, intercept_slope * centered)
+            is_own_output = np.ones((1, 1), bool)
+        cross, mean, self.intercept_step = centering
         #: Moving a weight along its line minus its mean also moves the intercepts by this much.
-        self.with_weight = offset_of_own - mean
+        self.with_weight = offset[index, None] * is_own_output - mean
         curvature = np.maximum(squares - np.vecdot(mean, cross), 0.0) + penalty.l2
         if len(q) and penalty.has_groups:
-            # A softmax's slopes along a column's K weights add up to 0, as those weights do at the
-            # minimum. If all K get the same curvature, then the moves of their group do so too.
-            largest = np.zeros(len(used))
-            np.maximum.at(largest, index, curvature)
-            curvature = largest[index]
+            curvature = _largest_in_column(curvature, index)
         self.model = ColumnModel(
-            columns,
-            column_of,
-            output_of,
-            penalty,
-            d,
-            q,
-            curvature,
-            cross,
-            np.ascontiguousarray(mean),
+            columns, column_of, output_of, penalty, d, q, curvature, cross, mean
         )
         #: The work of one visit to each weight.
         self.entries = count_stored(columns, column_of) + 1.0
@@ -144,30 +126,42 @@ class ColumnSweeps:
         """Update the state. Return the entries read, and ``arrived`` and ``error`` of ``Swept``."""
         sweep, entries = partial(self._sweep, self.model, state), self.entries
         skip_none, momentum = np.full(len(entries), -1.0), _Momentum(self.model, state)
-        n_quick = int(ENTRIES_PER_ROUND / (entries.sum() + ENTRIES_PER_VISIT * len(entries) + 1))
-        entries_read, first, progress, enough = 0, 0.0, 0.0, 0.0
-        final = max(tol**2, SMALLEST_DECREASE) * cost
+        sweep_work = entries.sum() + ENTRIES_PER_VISIT * len(entries)
+        long_round = int(ENTRIES_PER_ROUND / max(sweep_work, 1.0))
+        # No sweep need gain less than ``negligible``, and most models may stop far sooner.
+        negligible = max(tol**2, SMALLEST_DECREASE) * cost
+        entries_read, first_decrease, decrease, enough = 0, 0.0, 0.0, 0.0
         for number, done in enumerate(range(0, times, ROUND)):
             if number >= FIRST_WITH_MOMENTUM - 2:  # the first two calls only record the weights
                 momentum.extrapolate(may_grow=number >= FIRST_WITH_MOMENTUM)
-            entries_read += sweep(skip_none, 1, final) + ENTRIES_PER_ROUND
-            progress = float(state.decrease.sum())
+            entries_read += sweep(skip_none, 1, negligible) + ENTRIES_PER_ROUND
+            decrease = float(state.decrease.sum())
             if number == 0:
-                first, enough = (
-                    progress,
-                    max(
-                        progress * stopping_fraction(progress, cost, tol), SMALLEST_DECREASE * cost
-                    ),
+                first_decrease = decrease
+                enough = max(
+                    decrease * stopping_fraction(decrease, cost, tol), SMALLEST_DECREASE * cost
                 )
-            if not progress > enough:
+            if not decrease > enough:
                 break
-            if n_quick >= MANY_SWEEPS and times >= n_quick:
-                entries_read += sweep(skip_none, n_quick, final)
+            if MANY_SWEEPS <= long_round <= times:  # a tiny model's sweeps take next to no time
+                entries_read += sweep(skip_none, long_round, negligible)
             else:
-                average = progress / entries.sum() * entries
-                entries_read += sweep(average, min(ROUND, times - done) - 1, final)
+                average = decrease / entries.sum() * entries
+                entries_read += sweep(average, min(ROUND, times - done) - 1, negligible)
             momentum.undo_if_higher()
-        return entries_read, times > 0 and progress <= enough, (progress / (first or 1.0)) ** 0.5
+        error = (decrease / (first_decrease or 1.0)) ** 0.5
+        return entries_read, times > 0 and decrease <= enough, error
+
+
+def _largest_in_column(curvature: Array, column: Array) -> Array:
+    """Give each of a column's K softmax weights the largest of their curvatures.
+
+    Their slopes add up to 0, as the weights do at the group lasso's minimum. With equal curvatures,
+    the moves add up to 0 too, and so no sweeps are spent on restoring that sum.
+    """
+    largest = np.zeros(len(column))
+    np.maximum.at(largest, column, curvature)
+    return largest[column]
 
 
 class _Momentum:

@@ -25,7 +25,7 @@ from ...objective.rounding import null_direction_noise
 from ..cd import sweeps
 from .active_factor import ActiveFactor
 from .active_set import solve_with_signs
-from .local_elastic_net import are_alike, local_elastic_net
+from .local_elastic_net import is_exact_at, local_elastic_net
 from .multipliers import by_multipliers
 
 #: The most Newton steps that follow the method of multipliers. They converge quadratically.
@@ -68,8 +68,7 @@ def _proximal_minimum(
     # If the penalty is made of lines and parabolas, a local elastic net is likely to be exact.
     if not penalty.non_separable and (near := local_elastic_net(penalty, start, g)):
         w = _by_active_sets(H.plus_diagonal(near.l2), g + near.l2 * start, start, near, noise)
-        there = local_elastic_net(penalty, w, g + H.times(w - start))
-        if there and are_alike(near, there, w):
+        if is_exact_at(penalty, near, w, g + H.times(w - start)):
             return w
     w, slope = start.copy(), g.copy()
     sweeps(penalty, H.matrix, slope, w, times=5)

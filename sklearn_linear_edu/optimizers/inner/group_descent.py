@@ -37,6 +37,8 @@ from .working_sets import FIRST_DENSE, FIRST_SPARSE, SWEEP_ERROR, hessian_is_fas
 READINGS_PER_SWEEP = 2
 #: Centring halves the sweeps on text, but under softmax it takes a pass for each class.
 MOST_CENTERED_CLASSES = 16
+#: The least error that a step from sweeps reports. An error of 0 would claim that it is exact.
+LEAST_ERROR = 1e-10
 
 
 class GroupDescent(InnerSolver):
@@ -74,7 +76,7 @@ class GroupDescent(InnerSolver):
         # Groups outside the working set may have to move next, which the sweeps cannot tell.
         if swept.error > FLOAT32_ERROR or (J.has_unpenalized_features and not working.all()):
             return Step(swept.step, SWEEP_ERROR)
-        error = max(swept.error, 1e-10) if J.is_least_squares else FLOAT32_ERROR
+        error = max(swept.error, LEAST_ERROR) if J.is_least_squares else FLOAT32_ERROR
         return Step(swept.step, error, curvatures=J.row_hessians(point))
 
 
@@ -87,8 +89,8 @@ def _by_group(J: Objective, mask: Array) -> Part:
 
 
 def _on_columns(J: Objective, point: Point, working: Array, tol: float) -> Swept:
-    # Centring moves the intercepts along with the other weights, and needs a column of ones.
-    centered = J.intercept and bool(J.original) and not J.summarized
+    # Centring moves the intercepts along with the other weights.
+    centered = J.intercept and J.has_column_of_ones
     if len(J.null_directions):  # dense columns are nearly centred already
         centered = centered and J.is_sparse and J.shape[0] <= MOST_CENTERED_CLASSES
     swept = working & (np.arange(J.shape[1]) < J.shape[1] - centered)

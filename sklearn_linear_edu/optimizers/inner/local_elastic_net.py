@@ -23,7 +23,7 @@ SAME_SLOPE = 1e-10
 
 
 def local_elastic_net(penalty: Regularizer, w: Array, gradient: Array) -> ElasticNet | None:
-    """Return the elastic net, or None if the penalty is infinite nearby or falls away from 0.
+    """Return the elastic net, or None if the penalty is infinite nearby or falls as |w| grows.
 
     A weight of 0 gets the slope on the side to which the loss's ``gradient`` would move it.
     """
@@ -43,6 +43,14 @@ def local_elastic_net(penalty: Regularizer, w: Array, gradient: Array) -> Elasti
     return replace(ElasticNet.none(len(w)), strength=l1, l2=l2, positive=penalty.positive)
 
 
-def are_alike(a: ElasticNet, b: ElasticNet, w: Array) -> bool:
-    """Whether two elastic nets have the same slopes at w."""
-    return np.allclose(a.l1 + a.l2 * np.abs(w), b.l1 + b.l2 * np.abs(w), rtol=SAME_SLOPE, atol=0)
+def is_exact_at(penalty: Regularizer, model: ElasticNet, w: Array, gradient: Array) -> bool:
+    """Whether the penalty has the slopes that make w the minimum under the model.
+
+    If so, w is the minimum under the penalty too. A penalty has the slope s at w exactly if
+    prox(w + a s, a) = w, for any step a > 0.
+    """
+    at_zero = (1 - SAME_SLOPE) * model.balanced_at_zero(-gradient)
+    slope = np.where(w == 0, at_zero, model.l1 * np.sign(w) + model.l2 * w)
+    # A step that moves each weight by its own size loses the fewest digits.
+    a = np.divide(w, slope, out=penalty.step_to_cross(w), where=w * slope > 0)
+    return np.allclose(penalty.prox(w + a * slope, a), w, rtol=SAME_SLOPE, atol=0)

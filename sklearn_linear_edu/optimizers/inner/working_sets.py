@@ -151,7 +151,7 @@ def _first_set_size(J: Objective, t: Timings) -> int:
 
 def _suits_centered_sweeps(J: Objective, t: Timings) -> bool:
     """Whether sweeps over centred columns apply, and are likely to be the fastest way."""
-    # Centring needs outputs that the loss does not couple, and has been tuned only for one.
+    # Under L1, centring has been tuned only for one output.
     # Unpenalised features may be nearly collinear, with no penalty to add curvature or drop one
     # of them, and coordinate descent is then very slow.
     if t.K > 1 or J.has_unpenalized_features:

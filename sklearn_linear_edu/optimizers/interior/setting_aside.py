@@ -1,4 +1,4 @@
-"""Solve a large problem with most of its rows or columns set aside, and check them afterwards.
+"""Solve a large problem through a smaller one, which has far fewer rows or columns.
 
 Rows. A loss made of two lines cares only on which side of its corner a row lies. A fit to a sample
 shows that side for all but the rows near it. The others' losses are then linear, and add up to one
@@ -10,7 +10,7 @@ the columns that a rough solution uses, bring back those for which that conditio
 again. In linear programming this is called column generation. The group lasso has the same
 condition for the norm over each group.
 
-Under L2 alone, the best weights are w = A'a / l2 for some a (the representer theorem). Let
+Row space. Under L2, the best weights are w = A'a / l2 for some a (the representer theorem). Let
 B'B = A diag(1 / l2) A', and v = B a. The scores are then B'v and the penalty is |v|^2 / 2, so on
 wide data the at most N columns of B' can replace all those of A.
 """
@@ -50,7 +50,7 @@ MANY_ROWS, MANY_COLUMNS = 100, 400
 MOST_JOINING = 100
 #: A column joins if |x'R| is above this fraction of its strength, since R will still change.
 NEARLY = 0.9
-#: Up to this N^2 / P, a step on the columns of B' takes less time than its products with A would.
+#: B' replaces A only if N^2 / P is at most this. Beyond it, its Gram matrix would be too slow.
 SQUARED_ROWS_PER_COLUMN = 50
 
 Solver = Callable[..., Iterator[Solution]]
@@ -61,6 +61,7 @@ def solve_by_parts(problem: PiecewiseProblem, solve: Solver, each_step: bool) ->
 
     The caller stops asking once the fit has converged, usually before the whole problem's turn.
     A smaller problem's solution claims a gap of 0 if it passes the check, and else an infinite one.
+    Unless ``each_step`` is set, the whole problem is first solved without yielding its steps.
     """
     n_with_l1 = int(np.count_nonzero(problem.penalty.strength))
     is_slow = problem.A.shape[0] > MANY_ROWS and n_with_l1 > MANY_COLUMNS

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._lazy import cached_property
 from ..._typing import Array
 from ..piecewise_linear import PiecewiseProblem, Solution
 from .newton_system import NewtonSystem
 
 #: The largest N P^2 for the kernel. Above it, NumPy's faster Gram matrix makes up for its calls.
 MOST_KERNEL_WORK = 4e6
-#: How much of the usual start a warm start keeps. It is empirical.
+#: A start near a guess lies this fraction of the way from it to the usual start. It is empirical.
 FRACTION_OF_START = 1e-3
 
 
@@ -62,15 +63,22 @@ class Terms:
         self.size = np.average(np.abs(problem.corner), weights=self.width[: self.N]) or 1.0
         #: Whether the primal and the dual variables must move by the same fraction of their step.
         self.moves_together = bool(self.l2.any())
-        #: The last step's system. Keeping it also lets the next step reuse the memory that this
-        #: one has freed, which would otherwise go back to the operating system.
+        #: The last step's system, whose A D^-1 A' the next step may use again. Holding it also
+        #: keeps the steps' working memory from going back to the operating system each time.
         self.system: NewtonSystem | None = None
-        (N, P), stored = problem.A.shape, problem.A.n_stored
-        suits_kernel = (
-            N >= P and stored == N * P and N * P**2 <= MOST_KERNEL_WORK and not penalty.has_groups
-        )
-        #: A's columns as the rows of an array, if the steps are to be taken by the kernel.
-        self.by_columns = np.ascontiguousarray(problem.A.to_array().T) if suits_kernel else None
+
+    @property
+    def suits_kernel(self) -> bool:
+        """Whether the problem is small, dense, no wider than it is tall, and without groups."""
+        N, P = self.problem.A.shape
+        is_dense = self.problem.A.n_stored == N * P
+        is_small = P <= N and N * P**2 <= MOST_KERNEL_WORK
+        return is_dense and is_small and not self.problem.penalty.has_groups
+
+    @cached_property
+    def transposed(self) -> Array:
+        """A' as an array, from which the kernel reads one column of A at a time."""
+        return np.ascontiguousarray(self.problem.A.to_array().T)
 
     def residuals(self, w: Array) -> Array:
         return np.concatenate([self.problem.residuals(w), w[self.columns]])
