@@ -43,7 +43,7 @@ class Tweedie(LogLink):
         # With r = z - log y and f(a) = (e^(a r) - 1) / a, the loss is y^(2-p) (f(2-p) - f(1-p)).
         # This form keeps its digits near r = 0, and near p = 1 and p = 2.
         p, log_y = self.power, log_or_zero(y)
-        r = z - log_y
+        r = np.where(y > 0, z - log_y, 0.0)  # where y is 0, r is unused and must not overflow
         rising, falling = (np.expm1(a * r) / a if a else r for a in (2 - p, 1 - p))
         at_zero = np.exp((2 - p) * z) / (2 - p) if p < 2 else np.inf
         return np.where(y > 0, np.exp((2 - p) * log_y) * (rising - falling), at_zero)

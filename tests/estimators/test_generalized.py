@@ -22,7 +22,7 @@ from sklearn_linear_edu import (
     plotting,
 )
 from sklearn_linear_edu.inference import posterior, summary
-from sklearn_linear_edu.losses import NegativeBinomial
+from sklearn_linear_edu.losses import NegativeBinomial, Tweedie
 from sklearn_linear_edu.penalties import GroupLasso
 
 rng = np.random.default_rng(0)
@@ -123,6 +123,11 @@ def test_on_hard_problems_with_a_log_link_a_fit_is_right_or_warns(seed):
 @pytest.mark.slow
 def test_an_outlying_row_with_a_count_of_zero_does_not_end_the_fit_early():
     assert outcome(log_link_case(112, "small"), "auto", []) == "minimum"
+
+
+def test_a_very_low_score_for_a_target_of_zero_does_not_overflow_tweedies_loss():
+    with np.errstate(over="raise"):
+        assert Tweedie(1.9).value(np.array([-1000.0]), np.zeros(1)) < 1e-40
 
 
 @pytest.mark.slow
