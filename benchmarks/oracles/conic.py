@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import minimize_scalar
-from scipy.special import entr, expit, logit, xlogy
+from scipy.special import entr, expit, logit
 
 from .smooth import LONG, Cost, orthonormal
 
@@ -44,7 +44,8 @@ class GeneralCost(Cost):
             case "squared_hinge":
                 each, slope = (1 - sign * Z).clip(0) ** 2, -2 * sign * (1 - sign * Z).clip(0)
             case "poisson":
-                each = np.exp(Z) - Y * Z + xlogy(Y, Y) - Y
+                r = Z - np.log(Y.astype(LONG) + (Y == 0))  # this keeps the digits of a perfect fit
+                each = np.where(Y > 0, Y * (np.expm1(r) - r), np.exp(Z))
                 slope = np.exp(Z) - Y
             case "gamma":
                 r = Z - np.log(Y.astype(LONG))

@@ -143,7 +143,8 @@ class ColumnSweeps:
                 )
             if not decrease > enough:
                 break
-            if MANY_SWEEPS <= long_round <= times:  # a tiny model's sweeps take next to no time
+            # A tiny model's sweeps take next to no time. If many do not suffice, it needs momentum.
+            if MANY_SWEEPS <= long_round <= times and number < FIRST_WITH_MOMENTUM:
                 entries_read += sweep(skip_none, long_round, negligible)
             else:
                 average = decrease / entries.sum() * entries
