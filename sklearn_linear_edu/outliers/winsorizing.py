@@ -111,15 +111,17 @@ class Winsorizer:
         design = Design(X.take_rows(near).followed_by(blocks), rows.X.intercept)
         return rows.take(order, X=design)
 
-    def carried_back(self, J: Objective, theta: Array) -> Array:
+    def carried_back(self, J: Objective, theta: Array, to_best_scores: bool = False) -> Array:
         """Adjust the surrogate's weights theta, so that they cost about as little on J itself.
 
         The outlying rows are further out in J, which magnifies their scores. Where that raises a
         row's loss, we make the smallest change in the weights that restores the surrogate's score.
+        With ``to_best_scores``, each of those rows aims at the score where its loss is least.
         """
         blocks = zip(*J.data.reduce(self._furthest_rows), strict=True)
         A, moved_in, y, offset = map(np.concatenate, blocks)
-        wanted, theta = moved_in @ theta.T + offset, theta.copy()
+        wanted = J.loss.best_scores(y).copy() if to_best_scores else moved_in @ theta.T + offset
+        theta = theta.copy()
         if len(y) and not len(J.null_directions):
             # Rounding blurs these rows' scores. If the loss is flat on one side, we aim there.
             wanted += J.loss.flat_side(y) * ROUNDING_MARGIN * EPS * (np.abs(A) @ np.abs(theta).T)
@@ -152,3 +154,10 @@ def _heaviest_beyond_reach(outliers: Outliers, rows: Rows) -> float:
 def _nearest(outliers: Outliers, beyond: float, rows: Rows) -> float:
     distances = outliers.distances(rows)
     return float(distances.min(initial=np.inf, where=distances > beyond))
+
+
+def with_outlying_rows_fitted(J: Objective, theta: Array) -> Array:
+    """Return the nearest weights at which the outlying rows cost as little as they can."""
+    assert J.outliers is not None
+    all_outlying_rows = Winsorizer(J.outliers, reach=OUTLIER_RATIO, nearest=OUTLIER_RATIO)
+    return all_outlying_rows.carried_back(J, theta, to_best_scores=True)

@@ -41,7 +41,7 @@ from ..outliers.rescaling import (
     with_equalized_rows,
     with_outliers_downweighted,
 )
-from ..outliers.winsorizing import Winsorizer
+from ..outliers.winsorizing import Winsorizer, with_outlying_rows_fitted
 from .audit import Solve
 from .auto import exact_newton, newton_for_outliers, newton_in_row_space
 from .convergence import SMALL_HESSIAN
@@ -157,8 +157,10 @@ def _second_opinions(J: Objective, first: Result, tol: float, solve: Solve) -> I
         if may_copy and not (J.is_least_squares or J.baseline.some_unattained):
             shrunk = shrunk_towards_best_scores(J)
             third = solve(shrunk, None if J.is_nonsmooth else exact_newton(shrunk), tol / 10)
+            # At their full lengths, the outlying rows magnify what the solver has left undone.
+            thetas = [third.theta, with_outlying_rows_fitted(J, third.theta)]
             # The winsorised cost still supplies the scale for the tolerance and for rounding.
-            yield _Opinion(winsorized.surrogate, [third.theta], third.lowest)
+            yield _Opinion(winsorized.surrogate, thetas, third.lowest)
 
 
 def _by_winsorizing(J: Objective, tol: float, solve: Solve) -> _Opinion:
