@@ -120,6 +120,8 @@ cdef class ColumnReader:
 
     cdef inline double coupled_slope(self, Py_ssize_t j, Py_ssize_t k) noexcept nogil:
         """Return x @ (V[k] - q[k] * V[-1]), for column j."""
+        if not self.X.size(j):
+            return 0
         cdef const double* x = &self.X.values[0]
         cdef const double* q = &self.q[k, 0]
         cdef const double* own = &self.V[k, 0]
@@ -151,6 +153,8 @@ cdef class ColumnReader:
 
     cdef inline void follow_move(self, Py_ssize_t j, Py_ssize_t k, double move) noexcept nogil:
         """Add move * x * d[k] to V[k], and to V[-1] as well if the outputs are coupled."""
+        if not self.X.size(j):
+            return
         cdef const double* x = &self.X.values[self.X.first(j)]
         cdef const double* d = &self.d[k, 0]
         cdef double* own = &self.V[k, 0]
