@@ -16,17 +16,9 @@ def dual_sweep(dual, const Py_ssize_t[::1] order, double[::1] R, double[:, ::1] 
     require_indices(order, R.shape[0])
     with nogil:
         for visit in range(order.shape[0]):
-            if visit + 16 < order.shape[0]:  # in shuffled order, each row would wait on memory
-                B.prefetch_start(order[visit + 16] % B.count)
-                n = order[visit + 8]
-                B.prefetch_entries(n % B.count)
-                prefetch(&inverse_lengths[n % B.count])
-                prefetch(&R[n])
-                prefetch(&corner[n])
-                prefetch(&low[n])
-                prefetch(&high[n])
             n = order[visit]
-            k, row = n // B.count, n % B.count
+            k = 0 if n < B.count else n // B.count  # a division takes as long as a short row
+            row = n - k * B.count
             r = B.dot(row, u, k) - corner[n]
             new = min(max(R[n] + r * inverse_lengths[row], low[n]), high[n])
             if new != R[n]:

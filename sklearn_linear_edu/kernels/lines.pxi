@@ -45,13 +45,15 @@ cdef class LineReader:
 
     cdef inline double dot(self, Py_ssize_t i, const double[:, ::1] W, Py_ssize_t k) noexcept nogil:
         """Return line i @ W[k]."""
-        cdef Py_ssize_t p
-        cdef double total = 0
         if not self.is_sparse:
             return dot(self.length, &self.values[i * self.length], &W[k, 0])
-        for p in range(self.starts[i], self.starts[i + 1]):
-            total += self.values[p] * W[k, self.indices[p]]
-        return total
+        cdef Py_ssize_t p = self.starts[i], end = self.starts[i + 1]
+        cdef double even = 0, odd = 0  # with a single sum, each addition would wait for the last
+        while p + 1 < end:
+            even += self.values[p] * W[k, self.indices[p]]
+            odd += self.values[p + 1] * W[k, self.indices[p + 1]]
+            p += 2
+        return even + odd + (self.values[p] * W[k, self.indices[p]] if p < end else 0)
 
     cdef inline void add(
         self, Py_ssize_t i, double factor, double[:, ::1] W, Py_ssize_t k

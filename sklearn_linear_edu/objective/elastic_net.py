@@ -1,5 +1,6 @@
 """The term sum_j l1_j |w_j| + l2_j w_j^2 / 2, for which everything has a closed form."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -36,6 +37,11 @@ class ElasticNet(Regularizer):
 
     def prox(self, theta: Array, step: Array | float) -> Array:
         return theta if self.smooth else self.clip(self.penalty.prox(theta, step * self.l1))
+
+    def prox_at(self, step: Array | float) -> Callable[[Array], Array]:
+        # Soft thresholding subtracts the part of each weight that lies within its threshold.
+        low, high = step * self._lowest_subgradient, step * self.l1
+        return lambda theta: theta - np.maximum(np.minimum(theta, high), low)
 
     def clip(self, theta: Array) -> Array:
         return self._at_least_0(theta)

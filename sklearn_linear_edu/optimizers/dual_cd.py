@@ -22,7 +22,7 @@ method of multipliers (Boyd et al., 2011), with one sweep in place of an exact s
 and step = 1 / l2, it gives w = -A'R / l2, and so is the plain method from above.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ from ..kernels.choice import kernel_or
 from ..kernels.lines import Lines, count_stored, line, squared_lengths
 from ..objective.regularizer import Regularizer
 from .base import Steps
+from .dual_restarts import Restarts, SaddlePoint
 from .dual_shrinking import ActiveColumns, active_rows
 from .dual_steps import WeightSteps
 from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
@@ -43,6 +44,10 @@ from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
 FIRST_READINGS, MOST_READINGS = 3, 16
 #: The most sweeps in an iteration.
 MOST_SWEEPS = 40
+#: A sweep over many rows shuffles runs of up to this many neighbours, which share cache lines.
+LONGEST_RUN = 8
+#: It has at least this many runs, so that their order is still random enough.
+FEWEST_RUNS = 100
 
 
 class DualCoordinateDescent(PiecewiseLinearSolver):
@@ -50,12 +55,12 @@ class DualCoordinateDescent(PiecewiseLinearSolver):
 
     It takes the hinge or the quantile loss, under any built-in penalty. It forms no matrix, and so
     suits text and other wide data. Under L1 alone, or with no penalty, it soon gets near the
-    minimum but is slow to reach it.
+    minimum, but can take hundreds of iterations to reach it.
 
     With ``tol=None`` an iteration is one sweep over the rows. A weak L2 penalty then needs very
     many. Otherwise an iteration is several sweeps, which skip the rows whose slopes are unlikely to
-    change, and the columns whose weights are likely to stay 0. Every fit starts from slopes of 0,
-    so a warm start saves nothing.
+    change, and the columns whose weights are likely to stay 0. Now and then it restarts from an
+    average of its iterates. Every fit starts from slopes of 0, so a warm start saves nothing.
 
     Examples
     --------
@@ -77,7 +82,7 @@ class Dual(NamedTuple):
     """The parts of the dual problem that stay fixed while its columns and their steps do."""
 
     problem: PiecewiseProblem
-    #: The penalty on the columns that the sweeps read.
+    #: The penalty on u, for the columns that the sweeps read.
     penalty: Regularizer
     #: Each weight's step. B is A with each column multiplied by the root of that.
     step: Array
@@ -93,7 +98,8 @@ class Dual(NamedTuple):
         A, n_own = diagonal_blocks(problem.A)[0], len(columns) // problem.n_outputs
         rows, offset = A.scaled_rows(columns[:n_own], np.sqrt(step[:n_own]))
         inverse_lengths = 1 / np.maximum(squared_lengths(rows), 1e-290)
-        return cls(problem, problem.penalty.take(columns), step, rows, inverse_lengths, offset)
+        penalty = problem.penalty.take(columns).rescaled(np.sqrt(step))
+        return cls(problem, penalty, step, rows, inverse_lengths, offset)
 
 
 class LastTwo(NamedTuple):
@@ -116,25 +122,27 @@ def dual_sweep(dual: Dual, order: Array, R: Array, u: Array) -> None:
         R[n] = new
 
 
-def _sweeps(dual: Dual, orders: list[Array], R: Array, gradient: Array, start: LastTwo) -> LastTwo:
+def _sweeps(
+    dual: Dual, orders: Iterable[Array], R: Array, gradient: Array, start: LastTwo
+) -> LastTwo:
     """Sweep in each of these orders, and step the weights after each sweep. R changes in place.
 
     ``gradient`` is A'R at the start.
     """
-    penalty, step, scale = dual.penalty, dual.step, np.sqrt(dual.step)
-    sweep, prox = kernel_or(dual_sweep, is_slow=True), penalty.prox_at(step)
-    proximal_fraction = 1 - step * penalty.l2
-    previous, w = (_centered(each, -dual.offset) for each in start)
-    K = dual.problem.n_outputs
-    gradient = gradient + np.outer(R.reshape(K, -1).sum(axis=1), dual.offset).ravel()
+    K, scale = dual.problem.n_outputs, np.sqrt(dual.step)
+    # We work on u = w / sqrt(step), whose steps are all 1, and whose gradient is B'R.
+    previous, u = (_centered(each, -dual.offset) / scale for each in start)
+    gradient = scale * (gradient + np.outer(R.reshape(K, -1).sum(axis=1), dual.offset).ravel())
+    sweep, prox = kernel_or(dual_sweep, is_slow=True), dual.penalty.prox_at(1.0)
+    proximal_fraction = 1 - dual.penalty.l2
     for order in orders:
-        u = (w + proximal_fraction * (w - previous)) / scale
-        u_before = u.copy()
-        sweep(dual, order, R, u.reshape(K, -1))
-        # The sweep changed u by -B'(change in R), so this updates A'R without another product.
-        gradient += (u_before - u) / scale
-        previous, w = w, prox(proximal_fraction * w - step * gradient)
-    return LastTwo(_centered(previous, dual.offset), _centered(w, dual.offset))
+        extrapolated = u + proximal_fraction * (u - previous)
+        swept = extrapolated.copy()
+        sweep(dual, order, R, swept.reshape(K, -1))
+        # The sweep changed u by -B'(change in R), so this updates B'R without another product.
+        gradient += extrapolated - swept
+        previous, u = u, prox(proximal_fraction * u - gradient)
+    return LastTwo(*(_centered(each * scale, dual.offset) for each in (previous, u)))
 
 
 def _centered(w: Array, mean: Array) -> Array:
@@ -154,7 +162,9 @@ def _one_sweep_at_a_time(
     dual = Dual.of(problem, np.arange(P), WeightSteps(problem).textbook_steps())
     R, gradient, last_two = np.zeros(N), np.zeros(P), LastTwo(np.zeros(P), np.zeros(P))
     while True:
-        last_two = _sweeps(dual, _orders(np.arange(N), 1, rng), R, gradient, last_two)
+        last_two = _sweeps(
+            dual, [rng.permutation(N) if rng else np.arange(N)], R, gradient, last_two
+        )
         w, gradient = last_two.w, problem.gradient(R)
         yield Solution(w, R, problem.gap(w, problem.residuals(w), R, gradient))
 
@@ -165,30 +175,41 @@ def with_shrinking(
     """Yield a solution after each round of sweeps over the rows and columns that may change."""
     (N, P), K, weight_steps = problem.A.shape, problem.n_outputs, WeightSteps(problem)
     R, gradient, previous, w = np.zeros(N), np.zeros(P), np.zeros(P), np.zeros(P)
-    r, rows, dual = -problem.corner, np.arange(N), None
-    active = ActiveColumns(problem)
-    columns = active.update(w, problem.gradient(problem.slopes_at(r)))
+    r, rows = -problem.corner, np.arange(N)
+    active, restarts = ActiveColumns(problem), Restarts(problem)
+    columns = active.first()
+    dual = Dual.of(problem, columns, weight_steps.for_columns(columns))
     for readings in chain(range(FIRST_READINGS, MOST_READINGS), repeat(MOST_READINGS)):
-        step = weight_steps.for_columns(columns)
-        if dual is None or len(columns) < P or not np.array_equal(step, dual.step):
-            dual = Dual.of(problem, columns, step)
-        n_read = count_stored(dual.rows, rows % len(dual.inverse_lengths)).sum()
-        fraction_read = max(n_read, 1) / max(problem.A.n_stored, 1)
-        orders = _orders(rows, int(np.clip(readings / fraction_read, 1, MOST_SWEEPS)), rng)
-        old_R, old_r, start = R.copy(), r, LastTwo(previous[columns], w[columns])
+        orders = _orders(rows, _n_sweeps(dual, rows, readings), rng)
+        R, old_R, old_r, start = R.copy(), R, r, LastTwo(previous[columns], w[columns])
         previous, w = np.zeros(P), np.zeros(P)
         previous[columns], w[columns] = _sweeps(dual, orders, R, gradient[columns], start)
         r, gradient = problem.residuals(w), problem.gradient(R)
         if not np.isfinite(R).all():  # on very badly scaled columns, the steps can grow without end
             return
-        yield Solution(w, R, problem.gap(w, r, R, gradient))
-        weight_steps.balance(
-            weights_moved=float(((w[columns] - start.w) ** 2 / step).sum()),
+        yield Solution(w, R, gap := problem.gap(w, r, R, gradient))
+        has_new_steps = weight_steps.balance(
+            weights_moved=float(((w[columns] - start.w) ** 2 / dual.step).sum()),
             slopes_moved=float(((R - old_R).reshape(K, -1) ** 2 / dual.inverse_lengths).sum()),
         )
-        rows = active_rows(problem, R, r, old_r)
+        if average := restarts.better_average(SaddlePoint(w, r, R, gradient), gap):
+            previous, (w, r, R, gradient) = average.w, average
+        rows, old_columns = active_rows(problem, R, r, old_r), columns
         columns = active.update(w, gradient)
+        if has_new_steps or not np.array_equal(columns, old_columns):
+            dual = Dual.of(problem, columns, weight_steps.for_columns(columns))
 
 
-def _orders(rows: Array, n_sweeps: int, rng: np.random.Generator | None) -> list[Array]:
-    return [rng.permutation(rows) if rng else rows for _ in range(n_sweeps)]
+def _n_sweeps(dual: Dual, rows: Array, readings: int) -> int:
+    """Return how many sweeps over these rows read as much as so many passes over all of A."""
+    n_read = count_stored(dual.rows, rows % len(dual.inverse_lengths)).sum()
+    return min(max(readings * dual.problem.A.n_stored // max(int(n_read), 1), 1), MOST_SWEEPS)
+
+
+def _orders(rows: Array, n_sweeps: int, rng: np.random.Generator | None) -> Iterator[Array]:
+    """Yield a random order for each sweep, in which short runs of rows stay together."""
+    length = min(max(len(rows) // FEWEST_RUNS, 1), LONGEST_RUN)
+    # ``resize`` fills the last run with the first rows, which do no harm by being visited twice.
+    runs = np.resize(rows, (-(-len(rows) // length), length))
+    for _ in range(n_sweeps):
+        yield runs.take(rng.permutation(len(runs)), axis=0).ravel() if rng else rows

@@ -40,6 +40,13 @@ class ActiveColumns:
         self.problem, P = problem, problem.A.shape[1]
         self.is_active, self.n_joins = np.zeros(P, bool), np.zeros(P, int)
 
+    def first(self) -> Array:
+        """Return the indices of the columns for the first iteration, which starts at w = 0."""
+        problem, P = self.problem, len(self.is_active)
+        if not problem.penalty.strength.any():
+            return np.arange(P)
+        return self.update(np.zeros(P), problem.gradient(problem.slopes_at(-problem.corner)))
+
     def update(self, w: Array, gradient: Array) -> Array:
         """Return the indices of the columns for the next iteration."""
         penalty = self.problem.penalty

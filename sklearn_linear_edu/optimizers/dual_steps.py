@@ -20,6 +20,8 @@ FIRST_REACH = 3.0
 TEXTBOOK_MARGIN = 4.0
 #: The most that one iteration changes the steps by. It is empirical.
 LARGEST_CHANGE = 3.0
+#: New steps need a new copy of the rows, so we wait until they would differ by this factor.
+SMALLEST_CHANGE = 1.5
 #: After this many changes they fade, because steps that keep changing can prevent convergence.
 FULL_CHANGES = 16
 
@@ -34,6 +36,8 @@ class WeightSteps:
         self.squares = squares.clip(1e-30)
         #: It is 0 until the first columns are known.
         self.base_step = 0.0
+        #: The factor that ``balance`` has asked for, but has not yet applied.
+        self.pending = 1.0
 
     def for_columns(self, columns: Array) -> Array:
         """Return the steps for an iteration that reads only these columns."""
@@ -47,8 +51,8 @@ class WeightSteps:
         step = 1 / np.where(l2 > 0, l2, self.squares / self._first_base_step(P))
         return self._adjusted(step, np.arange(P))
 
-    def balance(self, weights_moved: float, slopes_moved: float) -> None:
-        """Change the steps so that these squared distances become more alike.
+    def balance(self, weights_moved: float, slopes_moved: float) -> bool:
+        """Make these squared distances more alike, and return whether that changed the steps.
 
         The first is |change in u|^2, which a longer step makes smaller, and the second is the sum
         of (|b_n| change in R_n)^2, which it makes larger. So multiplying the steps by the root of
@@ -58,7 +62,11 @@ class WeightSteps:
         if weights_moved > 0 and slopes_moved > 0:
             power = min(1, FULL_CHANGES / self.n_changes) / 4
             change = (weights_moved / slopes_moved) ** power
-            self.base_step *= float(np.clip(change, 1 / LARGEST_CHANGE, LARGEST_CHANGE))
+            self.pending *= min(max(change, 1 / LARGEST_CHANGE), LARGEST_CHANGE)
+        if 1 / SMALLEST_CHANGE < self.pending < SMALLEST_CHANGE:
+            return False
+        self.base_step, self.pending = self.base_step * self.pending, 1.0
+        return True
 
     def _first_base_step(self, n_columns: int) -> float:
         problem, l2 = self.problem, self.problem.penalty.l2

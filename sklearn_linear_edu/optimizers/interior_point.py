@@ -19,7 +19,10 @@ from ..kernels.choice import kernel_or
 from ..objective.cost import Objective
 from .base import Steps
 from .interior.group_terms import GroupTerms
-from .interior.setting_aside import solve_by_parts
+from .interior.near_rows import on_near_rows
+from .interior.row_space import in_row_space
+from .interior.some_columns import has_many_columns, on_some_columns
+from .interior.subproblems import FINAL_GAP, last
 from .interior.terms import Terms, Variables
 from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
 
@@ -61,9 +64,15 @@ class InteriorPoint(PiecewiseLinearSolver):
         return super().obstacle(J)
 
     def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
-        if steps.textbook:
-            return central_path(problem)
-        return solve_by_parts(problem, central_path, self.yields_each_step)
+        if not steps.textbook:
+            # A smaller problem usually gives the solution, and then we are not asked for more.
+            on_a_part = on_some_columns if has_many_columns(problem) else on_near_rows
+            yield from on_a_part(problem, central_path)
+            if problem.penalty.smooth:
+                yield from in_row_space(problem, central_path)
+            if not self.yields_each_step and (found := last(central_path(problem, FINAL_GAP))):
+                yield found._replace(gap=0.0)
+        yield from central_path(problem)
 
 
 def central_path(
@@ -77,7 +86,7 @@ def central_path(
     now = terms.start()
     first_gap = terms.gap(now)
     if guess and not problem.penalty.has_groups:
-        now = terms.start_near(guess)
+        now = terms.start_near(guess, now)
     step = kernel_or(predictor_corrector) if terms.suits_kernel else predictor_corrector
     gap = least_gap = terms.gap(now)
     for _ in range(MOST_STEPS):

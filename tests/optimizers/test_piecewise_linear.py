@@ -74,8 +74,6 @@ def assert_at_conic_minimum(model, loss, penalty, X, y, weight):
 def test_each_solver_reaches_the_minimum(name, penalty, loss, shape, storage, intercept):
     (X, y), weight = data(*shape, loss), np.arange(shape[0]) % 4
     model = model_of(loss, penalty, shape[1], optimizer=name, fit_intercept=intercept)
-    if (name, penalty) == ("dual_cd", "l1"):  # sweeps are slow to finish a linear program
-        model.set_params(max_iter=5000)
     assert model.fit(storage(X), y, weight).optimizer_ == name
     assert_at_conic_minimum(model, loss, penalty, X, y, weight)
 
@@ -107,7 +105,7 @@ def test_setting_rows_aside_changes_nothing(loss, sort):
     X, y = (X[np.argsort(y)], np.sort(y)) if sort else (X, y)
     with traced() as trace:
         model = model_of(loss, "l1", 4, alpha=1e-5).fit(X, y)
-    assert ("interior/setting_aside.py", "_merged") in trace.functions
+    assert ("interior/near_rows.py", "_merged") in trace.functions
     whole = clone(model).set_params(optimizer="interior_point", tol=None, max_iter=60).fit(X, y)
     assert model.converged_ and model.cost(X, y) == pytest.approx(whole.cost(X, y), rel=1e-9)
 
@@ -117,21 +115,28 @@ def test_setting_columns_aside_changes_nothing(penalty):
     X, y = data(110, 600, "quantile")
     with traced() as trace:
         model = model_of("quantile", penalty, 600, optimizer="interior_point").fit(X, y)
-    assert ("interior/setting_aside.py", "_on_some_columns") in trace.functions
+    assert ("interior/some_columns.py", "_solved_on") in trace.functions
     assert_at_conic_minimum(model, "quantile", penalty, X, y, np.ones(110))
 
 
-def test_empty_columns_are_set_aside_too(monkeypatch):
-    (X, y), shapes = data(110, 1000, "quantile"), []
-    X[:, ::4] = 0
+@pytest.fixture
+def solved_shapes(monkeypatch):
+    """The shapes of the problems that the interior-point method has solved."""
+    shapes = []
 
     def recording(problem, *gap, solve=interior_point.central_path):
         shapes.append(problem.A.shape)
         return solve(problem, *gap)
 
     monkeypatch.setattr(interior_point, "central_path", recording)
+    return shapes
+
+
+def test_empty_columns_are_set_aside_too(solved_shapes):
+    X, y = data(110, 1000, "quantile")
+    X[:, ::4] = 0
     assert model_of("quantile", "l1", 1000).fit(X, y).converged_
-    assert max(n_columns for _, n_columns in shapes) < 250
+    assert max(n_columns for _, n_columns in solved_shapes) < 250
 
 
 def test_l1_gives_the_exact_zeros_of_a_linear_program():
@@ -336,7 +341,7 @@ def test_each_class_of_the_group_lasso_sets_its_own_rows_aside(storage):
     X, y = storage(X), targets(X, "softmax", 0)
     with traced() as trace:
         model = model_of("hinge", "group", 4, alpha=1e-3).fit(X, y)
-    assert ("interior/setting_aside.py", "_merged") in trace.functions
+    assert ("interior/near_rows.py", "_merged") in trace.functions
     whole = clone(model).set_params(optimizer="interior_point", tol=None, max_iter=60).fit(X, y)
     assert model.converged_ and model.cost(X, y) == pytest.approx(whole.cost(X, y), rel=1e-7)
 
@@ -367,3 +372,21 @@ def test_rounding_in_a_sum_of_many_equal_slopes_leaves_the_bound_intact():
     y = targets(X, "softmax", 5)
     model = model_of("hinge", "elasticnet", 20, alpha=0.0354).fit(X, y)
     assert model.converged_ and model.n_iter_.max() < 10  # the whole problem would take 20 more
+
+
+def test_restarts_let_dual_cd_finish_a_linear_program():
+    X = features("text", 200, 600, 3)
+    y = targets(X, "hinge", 3)
+    model = model_of("hinge", "l1", 600, alpha=1e-3, optimizer="dual_cd", max_iter=400).fit(X, y)
+    exact = clone(model).set_params(optimizer="interior_point", max_iter=None).fit(X, y)
+    assert model.converged_ and model.cost(X, y) == pytest.approx(exact.cost(X, y), rel=1e-6)
+
+
+@pytest.mark.slow
+def test_thousands_of_constraining_columns_are_never_factored(solved_shapes):
+    X = features("text", 6000, 20_000, 5)
+    z = targets(X, "quantile", 5)
+    y = (z - np.quantile(z, 0.9)).clip(0)
+    model = GeneralizedRegressor(3e-5, loss=Quantile(0.8), penalty="l1")
+    assert model.fit(X, y).converged_ and model.coef_.any()
+    assert all(min(shape) < 2000 for shape in solved_shapes)

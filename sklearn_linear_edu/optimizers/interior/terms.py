@@ -72,7 +72,7 @@ class Terms:
         """Whether the problem is small, dense, no wider than it is tall, and without groups."""
         N, P = self.problem.A.shape
         is_dense = self.problem.A.n_stored == N * P
-        is_small = P <= N and N * P**2 <= MOST_KERNEL_WORK
+        is_small = P <= N + 1 and N * P**2 <= MOST_KERNEL_WORK
         return is_dense and is_small and not self.problem.penalty.has_groups
 
     @cached_property
@@ -102,7 +102,7 @@ class Terms:
         r, margin = self.residuals(w), self.size * self.width.mean() / self.width
         return Variables(w, np.maximum([r, -r], 0) + margin, np.tile(self.width / 2, (2, 1)))
 
-    def start_near(self, guess: Solution) -> Variables:
+    def start_near(self, guess: Solution, start: Variables) -> Variables:
         """Return a point most of the way from ``start`` to this guess (Skajaa et al., 2013).
 
         The guess itself lies on the boundary, where Newton's steps would be stuck.
@@ -110,8 +110,8 @@ class Terms:
         r, gradient = self.residuals(guess.w), self.problem.gradient(guess.R) + self.l2 * guess.w
         a = np.clip(np.append(guess.R, -gradient[self.columns]) - self.low, 0, self.width)
         near = Variables(guess.w, np.maximum([r, -r], 0), np.array([self.width - a, a]))
-        pairs = zip(near, self.start(), strict=True)
-        return Variables(*(x + FRACTION_OF_START * (start - x) for x, start in pairs))
+        pairs = zip(near, start, strict=True)
+        return Variables(*(x + FRACTION_OF_START * (usual - x) for x, usual in pairs))
 
     def linearized(self, now: Variables) -> "NewtonStep":
         return NewtonStep(self, now)

@@ -1,0 +1,113 @@
+"""Solve a problem with a sparse solution on only the columns that it needs.
+
+Under L1, the weight of a column x stays at 0 if |x'R| is at most its strength. We solve on the
+columns that a rough solution uses, bring back those for which that condition fails, and solve
+again. In linear programming this is called column generation. The group lasso has the same
+condition for the norm over each group.
+
+The rough solution comes from dual coordinate descent. Its iterations take time in proportion to the
+entries of A, while a solve's time grows with the cube of its size. So before a very large solve,
+dual coordinate descent gets as much time to finish by itself.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from ..._typing import Array
+from ...objective.timings import STORED, Timings
+from ..base import Optimizer
+from ..dual_cd import MOST_READINGS, with_shrinking
+from ..piecewise_linear import PiecewiseProblem, Solution
+from .subproblems import FINAL_GAP, ROUGH_GAP, Solver, last
+
+#: Columns are set aside only if there are more than this many rows, and this many L1 terms.
+MANY_ROWS, MANY_COLUMNS = 100, 400
+#: A round may add this many columns, or as many as are already kept if that is more.
+MOST_JOINING = 100
+#: A column joins if |x'R| is above this fraction of its strength, since R will still change.
+NEARLY = 0.9
+#: The most iterations of dual coordinate descent that choose the first columns.
+MOST_ROUGH_ITERATIONS = 15
+#: It seldom finishes in fewer iterations than the first of these, and gets at most the second.
+FEWEST_TO_FINISH, MOST_TO_FINISH = 100, 5000
+#: A solve that starts near the solution usually takes this many steps.
+USUAL_STEPS = 12
+
+
+def has_many_columns(problem: PiecewiseProblem) -> bool:
+    """Whether the problem is large enough to gain from setting columns aside."""
+    n_with_l1 = int(np.count_nonzero(problem.penalty.strength))
+    return problem.A.shape[0] > MANY_ROWS and n_with_l1 > MANY_COLUMNS
+
+
+def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
+    """Yield a solution for each set of kept columns, until that would hold half of them."""
+    descent = with_shrinking(problem, np.random.default_rng(0))
+    found = _until(problem, islice(descent, MOST_ROUGH_ITERATIONS), ROUGH_GAP)
+    if found is None:
+        return
+    if found.gap <= FINAL_GAP * problem.cost(found.w):
+        yield found._replace(gap=0.0)
+    kept = _in_use(problem, found.w)
+    ratios = problem.gradient_ratios(problem.gradient(found.R)) * ~kept
+    while True:
+        joining = np.argsort(-ratios)[: max(MOST_JOINING, np.count_nonzero(kept))]
+        kept[joining[ratios[joining] > NEARLY]] = True
+        kept = problem.penalty.whole_groups(kept)
+        is_worthwhile = 2 * len(columns := np.flatnonzero(kept)) < len(kept)
+        yield from _by_descent(problem, descent, len(columns) if is_worthwhile else len(kept))
+        if not (is_worthwhile and (found := _solved_on(columns, problem, solve, found))):
+            return
+        ratios = problem.gradient_ratios(problem.gradient(found.R)) * ~kept
+        is_complete = ratios.max() <= 1
+        yield found._replace(gap=0.0 if is_complete else np.inf)
+        if is_complete:
+            return
+
+
+def _until(problem: PiecewiseProblem, solutions: Iterator[Solution], gap: float) -> Solution | None:
+    """Return the first solution that is within this relative gap, or else the last one."""
+    found = None
+    for found in solutions:
+        if found.gap <= gap * problem.cost(found.w):
+            break
+    return found
+
+
+def _in_use(problem: PiecewiseProblem, w: Array) -> Array:
+    """Return a mask of the columns whose weights are not 0, or have no L1 term."""
+    # A column of zeros has lost its L1 term in standardising, but its weight is 0 all the same.
+    has_entries = problem.A.squares_transposed_times(np.ones((len(problem.corner), 1)))[0] > 0
+    in_use = has_entries & (problem.penalty.movable(w) | (problem.penalty.strength == 0))
+    in_use.reshape(problem.n_outputs, -1)[:, -1] = True  # each output needs at least one column
+    return in_use
+
+
+def _by_descent(
+    problem: PiecewiseProblem, descent: Iterator[Solution], n_columns: int
+) -> Iterator[Solution]:
+    """Yield the descent's solution, if it finishes sooner than a solve on so many columns would."""
+    solve_seconds = USUAL_STEPS * Timings.factor(min(n_columns, len(problem.corner)))
+    # A sweep reads each entry twice: for the residual, and to update the weights.
+    iterations = solve_seconds / (2 * MOST_READINGS * STORED * max(problem.A.n_stored, 1))
+    if iterations < FEWEST_TO_FINISH:
+        return
+    aim = Optimizer.default_tol / 2
+    found = _until(problem, islice(descent, int(min(iterations, MOST_TO_FINISH))), aim)
+    if found and found.gap <= aim * problem.cost(found.w):
+        yield found._replace(gap=0.0)
+
+
+def _solved_on(
+    columns: Array, problem: PiecewiseProblem, solve: Solver, guess: Solution
+) -> Solution | None:
+    """Solve the problem with all other weights held at 0."""
+    narrow, w = problem.take_columns(columns), np.zeros(len(guess.w))
+    if narrow.A.n_stored == np.prod(narrow.A.shape):  # else each product would gather them anew
+        narrow = narrow.made_dense()
+    if not (found := last(solve(narrow, FINAL_GAP, guess._replace(w=guess.w[columns])))):
+        return None
+    w[columns] = found.w
+    return found._replace(w=w)
