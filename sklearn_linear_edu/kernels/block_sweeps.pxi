@@ -45,12 +45,12 @@ cdef class BlockMover:
     cdef ColumnReader m
     cdef const double[::1] unit, radius
     cdef const unsigned char[::1] positive
-    cdef double[::1] slopes, e, b
+    cdef double[::1] slopes, e, b, moves
 
     def __init__(self, ColumnReader m, penalty):
         self.m = m
         self.unit, self.radius, self.positive = penalty.unit, penalty.radius, penalty.positive
-        self.slopes, self.e, self.b = np.empty((3, m.n))
+        self.slopes, self.e, self.b, self.moves = np.empty((4, m.n))
         require(
             m.n == self.unit.shape[0] == self.radius.shape[0] == self.positive.shape[0],
             "a strength for each weight",
@@ -60,8 +60,9 @@ cdef class BlockMover:
         self, Py_ssize_t first, Py_ssize_t end, double factor, Py_ssize_t* entries
     ) noexcept nogil:
         cdef Py_ssize_t i
-        cdef double curvature, inverse, new, t, off_diagonal = 0, diagonal = 0
+        cdef double curvature, inverse, new, t, met = 0, expected = 0
         cdef double radius = self.radius[first]
+        cdef bint more_follow
         for i in range(first, end):
             curvature, self.slopes[i] = factor * self.m.curvature[i], self.m.slope_along(i)
             inverse = 1 / self.unit[i]
@@ -72,11 +73,23 @@ cdef class BlockMover:
         t = self.norm(first, end, radius) if radius else 1.0
         for i in range(first, end):
             new = t * self.b[i] / max((self.e[i] * t + radius) * self.unit[i], 1e-290) + 0.0
-            if new != self.m.w[i] and i > first:
-                off_diagonal += 2 * (new - self.m.w[i]) * (self.m.slope_along(i) - self.slopes[i])
-            entries[0] += self.m.set_weight(i, new) + 1
-            diagonal += self.m.decrease[i]
-        return min(1 + off_diagonal / max(diagonal, 1e-290), <double> (end - first))
+            self.moves[i] = new - self.m.w[i]
+            more_follow = i + 1 < end and self.m.output_of[i + 1] == self.m.output_of[i]
+            entries[0] += self.m.set_weight(i, new, more_follow) + 1
+            expected += self.m.decrease[i]
+        if expected == 0 or not (self.m.coupled or self.repeats_an_output(first, end)):
+            return 1
+        for i in range(first, end):
+            met += self.moves[i] * (self.m.slope_along(i) - self.slopes[i])
+        return min(met / expected, <double> (end - first))
+
+    cdef bint repeats_an_output(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+        """Return False only if each weight has its own output, so that H is diagonal here."""
+        cdef Py_ssize_t i
+        for i in range(first + 1, end):
+            if self.m.output_of[i] <= self.m.output_of[i - 1]:
+                return True
+        return False
 
     cdef double norm(self, Py_ssize_t first, Py_ssize_t end, double radius) noexcept nogil:
         cdef Py_ssize_t i, _

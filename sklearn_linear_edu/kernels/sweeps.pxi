@@ -81,6 +81,9 @@ cdef class ColumnReader:
     cdef bint coupled
     # The output k for which ``scratch`` holds V[k] - q[k] * V[-1], or -1 once V has changed.
     cdef Py_ssize_t scratch_output
+    # The sum of move * x over dense columns of one output, which V has yet to follow.
+    cdef double[:, ::1] pending
+    cdef bint is_pending
 
     def __init__(self, model, state):
         self.X, self.l2 = LineReader(model.columns), model.penalty.l2
@@ -90,6 +93,7 @@ cdef class ColumnReader:
         self.g, self.start, self.w = state.g, state.start, state.w
         self.total, self.decrease = state.total, state.decrease
         self.V, self.scratch, self.scratch_output = state.V, np.empty((1, self.X.length)), -1
+        self.pending, self.is_pending = np.zeros((1, self.X.length * (not self.X.is_sparse))), False
         self.n, self.coupled = self.column_of.shape[0], self.q.shape[0] > 0
         cdef Py_ssize_t K = self.d.shape[0]
         require_columns_and_outputs(self.X, self.column_of, self.output_of, self.d)
@@ -140,22 +144,35 @@ cdef class ColumnReader:
                 scratch[n] = own[n] - q[n] * last[n]
         return dot(N, x + j * N, scratch)
 
-    cdef inline Py_ssize_t set_weight(self, Py_ssize_t i, double new) noexcept nogil:
+    cdef inline Py_ssize_t set_weight(
+        self, Py_ssize_t i, double new, bint more_follow
+    ) noexcept nogil:
+        """If more weights of this output follow before a slope is read, V may wait for them."""
         cdef Py_ssize_t j = self.column_of[i], k = self.output_of[i]
         cdef Py_ssize_t c, first = k if self.mean.shape[1] == 1 else 0
         cdef double move = new - self.w[i]
         self.w[i], self.decrease[i] = new, self.curvature[i] * move * move
         if move != 0:
-            self.follow_move(j, k, move)
             for c in range(self.cross.shape[1]):
                 self.total[first + c] += move * self.cross[i, c]
+            if not self.X.is_sparse and (more_follow or self.is_pending):
+                self.X.add(j, move, self.pending, 0)  # BLAS does this several times as fast
+                self.is_pending = True
+            elif self.X.size(j):
+                self.follow_move(j, k, move, &self.X.values[self.X.first(j)])
+        if self.is_pending and not more_follow:
+            self.follow_move(j, k, 1, &self.pending[0, 0])
+            memset(&self.pending[0, 0], 0, self.X.length * sizeof(double))
+            self.is_pending = False
         return self.X.size(j)
 
-    cdef inline void follow_move(self, Py_ssize_t j, Py_ssize_t k, double move) noexcept nogil:
-        """Add move * x * d[k] to V[k], and to V[-1] as well if the outputs are coupled."""
-        if not self.X.size(j):
-            return
-        cdef const double* x = &self.X.values[self.X.first(j)]
+    cdef inline void follow_move(
+        self, Py_ssize_t j, Py_ssize_t k, double move, const double* x
+    ) noexcept nogil:
+        """Add move * x * d[k] to V[k], and to V[-1] as well if the outputs are coupled.
+
+        x has its entries in the same rows as column j.
+        """
         cdef const double* d = &self.d[k, 0]
         cdef double* own = &self.V[k, 0]
         cdef double* last = &self.V[self.V.shape[0] - 1, 0]
@@ -200,7 +217,7 @@ def sweep_columns(model, state, const double[::1] least_decrease, Py_ssize_t tim
                     continue
                 a = 1 / max(m.curvature[i], 1e-290)
                 new = terms.prox(i, m.w[i] - a * m.slope_along(i) * (m.curvature[i] > 0), a)
-                entries = m.set_weight(i, new)
+                entries = m.set_weight(i, new, False)
                 entries_read += entries + 1
                 allow_interrupt(&work, 2 * entries + 50)
             if m.total_decrease() <= enough:

@@ -51,19 +51,33 @@ class GroupNorms(Regularizer):
     def curved(self) -> Array:
         return (self.l2 > 0) | (self.radius > self.strength)  # a group of one column is L1
 
+    def _totals(self, values: Array) -> Array:
+        """Return, for each group, the sum of the values over its columns and all outputs."""
+        if values.size > len(self.unit):
+            # ``sum`` would be slow if each column's outputs lie together, as for a sparse X.
+            values = np.ones(len(values)) @ values
+        return np.bincount(self.group, values.ravel())
+
     def _sums(self, values: Array) -> Array:
-        """Return, for each column, the sum of the values over its whole group and all outputs."""
-        is_one_output = values.size == len(self.unit)
-        by_column = values.ravel() if is_one_output else values.reshape(-1, len(self.unit)).sum(0)
-        return np.bincount(self.group, by_column)[self.group]
+        """Return, for each column, the total of its group."""
+        return self._totals(values).take(self.group)
+
+    def _group_norms(self, values: Array) -> Array:
+        return np.sqrt(self._totals(values * values))
 
     def _norms(self, values: Array) -> Array:
-        return np.sqrt(self._sums(values * values))
+        """Return, for each column, the norm of its group."""
+        return self._group_norms(values).take(self.group)
+
+    def _of_groups(self, by_column: Array) -> Array:
+        """Convert an array in which each group's columns agree to one with an entry per group."""
+        by_group = np.zeros(self.group.max() + 1)
+        by_group[self.group] = by_column
+        return by_group
 
     @cached_property
-    def _radius_per_column(self) -> Array:
-        """The radius over the group's number of columns, so that a sum counts each group once."""
-        return self.radius / np.bincount(self.group)[self.group]
+    def _group_radius(self) -> Array:
+        return self._of_groups(self.radius)
 
     def take(self, columns: Array) -> Self:
         parts = self.strength, self.l2, self.positive, self.unit, self.label, self.root_size
@@ -72,20 +86,20 @@ class GroupNorms(Regularizer):
     # Its value and its proximal step
 
     def nonsmooth_value(self, theta: Array) -> float:
-        return float(self._radius_per_column @ self._norms(self.unit * theta))
+        return float(self._group_radius @ self._group_norms(self.unit * theta))
 
     def nonsmooth_change(self, theta: Array, step: Array) -> float:
         # |x + d| - |x| = (2 x + d)'d / (|x + d| + |x|), which keeps its digits for a tiny d.
         x, d = self.unit * theta, self.unit * step
-        both = self._norms(x + d) + self._norms(x) + 1e-300
-        return float(self._radius_per_column @ (self._sums((2 * x + d) * d) / both))
+        both = self._group_norms(x + d) + self._group_norms(x) + 1e-300
+        return float(self._group_radius @ (self._totals((2 * x + d) * d) / both))
 
     def clip(self, theta: Array) -> Array:
         return self._at_least_0(theta)
 
     def _shared(self, step: Any) -> Array:
         """Return, for each column, the shortest step of its group, as a step in unit * W."""
-        own = np.min(np.atleast_2d(step), axis=0) * self.unit**2
+        own = (step.min(axis=0) if np.ndim(step) == 2 else step) * self.unit**2
         shortest = np.full(self.group.max() + 1, np.inf)
         np.minimum.at(shortest, self.group, own)
         return shortest[self.group]
@@ -98,13 +112,13 @@ class GroupNorms(Regularizer):
         return self.prox_at(step)(theta)
 
     def prox_at(self, step: Array | float) -> Callable[[Array], Array]:
-        return partial(self._shortened, self._shared(step) * self.radius)
+        return partial(self._shortened, self._of_groups(self._shared(step) * self.radius))
 
     def _shortened(self, by: Array, theta: Array) -> Array:
         """Shorten each group by this length, and stop at 0. That is block soft thresholding."""
         theta = self._at_least_0(theta)
-        norms = self._norms(self.unit * theta) + 1e-300
-        return theta * (np.maximum(norms - by, 0) / norms) + 0.0
+        norms = self._group_norms(self.unit * theta) + 1e-300
+        return theta * (np.maximum(norms - by, 0) / norms).take(self.group) + 0.0
 
     def envelope_hessian(self, v: Array, step: Array) -> Array:
         # A group that is shortened by the fraction f < 1 of its length has the Jacobian
@@ -149,13 +163,15 @@ class GroupNorms(Regularizer):
         return self.movable(theta), self.radius * self.unit * self._directions(theta)
 
     def smallest_subgradient(self, theta: Array, gradient: Array) -> Array:
-        norms = self._norms(self.unit * theta)
-        slope = gradient + self.radius * self.unit**2 / np.where(norms > 0, norms, np.inf) * theta
+        norms, radius = self._group_norms(self.unit * theta), self._group_radius
+        # A group that is not 0 has the slope radius * unit * x / |x|, where x = unit * w.
+        radius_over_norm = (radius / np.where(norms > 0, norms, np.inf)).take(self.group)
+        slope = gradient + radius_over_norm * self.unit**2 * theta
         if self.bounded:
             slope = np.where(self.positive & (theta == 0), np.minimum(slope, 0), slope)
         # For a group at 0, the penalty cancels as much of the gradient as fits into its ball.
-        cancelled = np.minimum(self.radius / (self._norms(slope / self.unit) + 1e-300), 1.0)
-        return slope * (1 - cancelled * (norms == 0))
+        cancelled = np.minimum(radius / (self._group_norms(slope / self.unit) + 1e-300), 1.0)
+        return slope * (1 - cancelled * (norms == 0)).take(self.group)
 
     def violations(self, theta: Array, gradient: Array) -> Array:
         whole = self._norms(self.smallest_subgradient(theta, gradient)) / self.root_size

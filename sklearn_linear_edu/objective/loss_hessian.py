@@ -1,6 +1,6 @@
 """The Hessian of the mean loss on one block of rows: A' diag(s loss'') A for one output."""
 
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -41,13 +41,27 @@ def hessian_from_rows(h: RowHessians, mask: Array, rows: Rows) -> Array:
     per_gram = 100 * (A.n_stored / rows.n_rows) ** 2 + 35 * len(columns) ** 2 / rows.n_rows
     if len(mask) ** 2 * per_gram < len(k) ** 2:
         return _by_pairs_of_classes(A, rows.weight, h, k, j)
-    H = np.zeros((len(k), len(k)))
-    p, own = np.sqrt(rows.weight) * h.coupling.T, rows.weight * h.diagonal.T
-    size, same_output = max(2**18 // len(k), min(len(k), 1024)), k[:, None] == k
-    for part in (slice(n, n + size) for n in range(0, rows.n_rows, size)):
+    return _by_dense_rows(A, rows.weight, h, mask[:, columns])
+
+
+def _by_dense_rows(A: Matrix, weight: Array, h: RowHessians, mask: Array) -> Array:
+    """Build the softmax Hessian from one large product, on a block of dense rows at a time."""
+    assert h.coupling is not None
+    ends = np.count_nonzero(mask, axis=1).cumsum().tolist()
+    classes = [slice(*pair) for pair in pairwise([0, *ends])]
+    H, diagonal_blocks = np.zeros((2, ends[-1], ends[-1]))
+    p, own = np.sqrt(weight) * h.coupling.T, weight * h.diagonal.T
+    size = max(2**18 // len(H), min(len(H), 1024))
+    for part in (slice(n, n + size) for n in range(0, A.shape[0], size)):
         a = A.take_rows(part).to_array().T
-        B, C = (a[j] * each[:, part].astype(a.dtype)[k] for each in (p, own))
-        H += np.where(same_output, (C @ a.T)[:, j], -(B @ B.T))
+        B = np.empty((len(H), a.shape[1]), a.dtype)
+        for k, weights in enumerate(classes):
+            columns = a if mask[k].all() else a[mask[k]]
+            np.multiply(columns, p[k, part].astype(a.dtype), out=B[weights])
+            diagonal_blocks[weights, weights] += columns * own[k, part].astype(a.dtype) @ columns.T
+        H -= B @ B.T
+    for weights in classes:
+        H[weights, weights] = diagonal_blocks[weights, weights]
     return H
 
 

@@ -72,13 +72,13 @@ def _move_block(
     b = (factor * curvature * state.w[members] - slopes * (curvature > 0)) / unit
     b = np.where(penalty.positive[members], np.maximum(b, 0), b)
     new = block_minimum(e, b, penalty.radius[members[0]]) / unit
-    # move'H move has the diagonal's part, and twice what each move adds to the later slopes.
-    off_diagonal, entries = 0.0, 0
-    for i, slope, weight in zip(members, slopes, new, strict=True):
-        off_diagonal += 2 * (weight - state.w[i]) * (slope_along(model, state, i) - slope)
-        entries += set_weight(model, state, i, weight) + 1
+    move = new - state.w[members]
+    entries = sum(set_weight(model, state, i, w) + 1 for i, w in zip(members, new, strict=True))
+    if (expected := state.decrease[members].sum()) == 0:
+        return 1.0, entries
+    # The slopes have changed by H move. The diagonal alone would give move'H move = ``expected``.
+    met = move @ (np.array([slope_along(model, state, i) for i in members]) - slopes) / expected
     # n weights can meet at most n times the diagonal's curvature. More would be rounding error.
-    met = 1 + off_diagonal / max(state.decrease[members].sum(), 1e-290)
     return min(met, len(members)), entries
 
 
