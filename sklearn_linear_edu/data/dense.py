@@ -174,7 +174,10 @@ class Dense(Storage):
 
         def write(part: slice) -> None:
             for rows, block in self.take_rows(part).blocks():
-                np.multiply(block - offset, scale, out=out[part][rows, : self.shape[1]])
+                own = out[part][rows, : self.shape[1]]
+                # Until it is scaled, the difference may be too large for float32.
+                centered = np.subtract(block, offset, out=own if own.dtype == np.float64 else None)
+                np.multiply(centered, scale, out=own)
 
         in_threads(write, len(out), 2 * self.n_stored)  # it reads each entry, and writes it
 

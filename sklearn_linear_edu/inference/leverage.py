@@ -38,11 +38,11 @@ def within_one_group(fit: Fit, block: Block, groups: Array, leverage: Array) -> 
     found = [np.empty((0, n))]
     for group in np.flatnonzero(np.bincount(groups, leverage) > 1 - 1e-6):
         own = np.flatnonzero(groups == group)
-        parts = (whitened(own[part]).reshape(-1, n) for part in gen_batches(len(own), 4096))
         if len(own) * len(block.outputs) < n:  # the small matrix B B' may rule the group out
             B = whitened(own).reshape(-1, n)
             if cholesky((1 - 1e-6) * np.eye(len(B)) - B @ B.T) is not None:
                 continue  # all of its eigenvalues are below 1
+        parts = (whitened(own[part]).reshape(-1, n) for part in gen_batches(len(own), 4096))
         singular_values, directions = right_svd(triangular_root(parts, n))
         found.append(directions[singular_values > 1 - 1e-7])
     return np.tensordot(np.vstack(found), block.root, axes=1)
