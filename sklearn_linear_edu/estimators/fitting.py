@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import r2_score
 
 from ..data import memory
 from ..data.rows import Dataset
-from ..losses.derived import r2
 from ..objective.certificate import certify
 from ..objective.cost import Objective
 from ..training.diagnosis import diagnose
@@ -119,7 +119,7 @@ def job_of(model: Any, J: Objective, streaming: bool = False) -> Job:
         tol_only_tightens=model._tol_only_tightens and optimizer is None,
         keep_path=model.keep_path,
         classifies=isinstance(model, ClassifierMixin),
-        metric=r2 if isinstance(model, ClassifierMixin) else model._metric(),
+        metric=r2_score if isinstance(model, ClassifierMixin) else model._metric(),
     )
 
 

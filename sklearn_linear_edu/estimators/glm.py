@@ -7,10 +7,9 @@ import numpy as np
 from sklearn.metrics import d2_tweedie_score
 
 from .._arguments import is_one_of, number, one_of
-from .._typing import Array
+from .._typing import Array, Metric
 from ..losses import Gamma, Loss, Poisson, Squared, Tweedie
 from ..optimizers.base import Schedule
-from ..training.job import Metric
 from .docs import with_shared_docs
 from .drop_in import DropIn
 from .regression import OneTargetRegressor
@@ -44,13 +43,16 @@ class _GLM(DropIn, OneTargetRegressor):
         return partial(_deviance_explained, self.power)
 
 
-def _deviance_explained(power: float, y: Array, predicted: Array, weight: Array | None) -> float:
-    if weight is not None:  # a row of weight 0 is absent, so its y may be outside the loss's range
-        present = np.asarray(weight) != 0
-        y, predicted, weight = (np.asarray(each)[present] for each in (y, predicted, weight))
+def _deviance_explained(power: float, y: Array, predicted: Array, sample_weight: Any) -> float:
+    if sample_weight is not None:
+        # A row of weight 0 is absent, so its y may be outside the loss's range.
+        present = np.asarray(sample_weight) != 0
+        y, predicted, sample_weight = (
+            np.asarray(a)[present] for a in (y, predicted, sample_weight)
+        )
     # A mean that has underflowed to 0 is as near to a y of 0 as the smallest positive number is.
     mean = predicted.clip(np.finfo(predicted.dtype).tiny) if power else predicted
-    return d2_tweedie_score(y, mean, sample_weight=weight, power=power)
+    return d2_tweedie_score(y, mean, sample_weight=sample_weight, power=power)
 
 
 @with_shared_docs

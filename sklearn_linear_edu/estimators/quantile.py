@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from sklearn.metrics import r2_score
+
 from .._arguments import FRACTION, NONE, Rule, one_of
+from .._typing import Metric
 from ..losses import Loss, Quantile
-from ..losses.derived import r2
 from ..optimizers.base import Schedule
-from ..training.job import Metric
 from .docs import with_shared_docs
 from .drop_in import DropIn
 from .regression import OneTargetRegressor
@@ -102,4 +103,4 @@ class QuantileRegressor(DropIn, OneTargetRegressor):
         return super().score(X, y, sample_weight)
 
     def _metric(self) -> Metric:
-        return r2
+        return r2_score

@@ -7,12 +7,10 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
-from .._typing import Array
+from .._typing import Array, Metric
 from ..data.rows import Dataset
 from ..losses import Loss, Squared
-from ..losses.derived import r2
 from ..optimizers.base import Schedule
-from ..training.job import Metric
 from .base import LinearModel
 from .docs import with_shared_docs
 from .drop_in import LikeElasticNet, LikeLinearRegression, LikeRidge
@@ -64,12 +62,11 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
         Under the quantile loss it is the fraction of that loss which the model explains.
         """
         y, predicted, weight = self._targets_and_predictions("_predictions", X, y, sample_weight)
-        return self._metric()(y, predicted, weight)
+        return self._metric()(y, predicted, sample_weight=weight)
 
     def _metric(self) -> Metric:
         """The function that ``score`` applies to y, the predictions and the weights."""
-        loss = self._loss()
-        return r2 if loss.is_scored_by_r2() else loss.goodness_of_fit
+        return self._loss().goodness_of_fit()
 
     def _predictions(self, z: Array) -> Array:
         return self._loss().predict(z)

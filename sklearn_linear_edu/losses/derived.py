@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from sklearn.metrics import r2_score
 
-from .._typing import Array
+from .._typing import Array, Metric
 from ..linalg.factor import EPS
 from .facts import Baseline, Likelihood, LinearPieces, RowHessians
 
@@ -19,10 +19,8 @@ if TYPE_CHECKING:
 
 #: A loss that still falls at a score of this size is taken to have no least value.
 LARGEST_SCORE = 1e150
-
-
-def r2(y: Array, predicted: Array, weight: Array | None) -> float:
-    return r2_score(y, predicted, sample_weight=weight)
+#: A loss has stopped falling where its slope is this fraction of the slope at a score of 0.
+LEVEL = 1e-14
 
 
 class Derived:
@@ -82,12 +80,16 @@ class Derived:
 
     def best_scores(self, y: Array) -> Array:
         """For each target, the score nearest 0 at which the loss stops falling, to rounding."""
-        if not self.derivative(y, y).any():
-            return y
+        with np.errstate(all="ignore"):  # under a log link, a score of y can overflow
+            if not self.derivative(y, y).any():
+                return y
         if y.size > 2 and not (y * (1 - y)).any():  # a classifier's y needs no sorting
             return self.best_scores(np.array([[0.0], [1.0]]))[y.astype(int), 0]
         targets, places = np.unique(y, return_inverse=True)
-        return _descend_from_zero(self, targets[:, None])[places.reshape(y.shape), 0]
+        best, is_found = _try_logarithm(self, targets[:, None])
+        if not is_found.all():
+            best[~is_found] = _descend_from_zero(self, targets[~is_found, None])
+        return best[places.reshape(y.shape), 0]
 
     def least(self, y: Array) -> Array:
         """Return the least loss that any score can reach, for each target."""
@@ -230,12 +232,9 @@ class Derived:
         """Return about how much the loss rises if the best score is off by ``error``."""
         return error * error  # a power would raise OverflowError where this gives infinity
 
-    def goodness_of_fit(self, y: Array, predicted: Array, weight: Array | None) -> float:
-        """What a regressor's ``score`` gives: 1 for a perfect fit, and 0 for the best constant."""
-        return r2(y, predicted, weight)
-
-    def is_scored_by_r2(self) -> bool:
-        return type(self).goodness_of_fit is Derived.goodness_of_fit
+    def goodness_of_fit(self) -> Metric:
+        """Return the metric of a regressor's ``score``. It gives the best constant a score of 0."""
+        return r2_score
 
     # For classifiers
 
@@ -277,6 +276,14 @@ class Derived:
             return np.log(p / p.sum(axis=1, keepdims=True))
 
 
+def _try_logarithm(loss: Derived, y: Array) -> tuple[Array, Array]:
+    """Return log(y), and for each target whether that is its best score, as under a log link."""
+    z = np.log(np.where(y > 0, y, 1.0))
+    with np.errstate(all="ignore"):
+        is_level = np.abs(loss.derivative(z, y)) < LEVEL * np.abs(loss.derivative(0 * z, y))
+        return z, (is_level & (loss.curvature(z, y) > 0))[:, 0]
+
+
 def _descend_from_zero(loss: Derived, y: Array) -> Array:
     """For a column of targets, return the score nearest 0 at which the loss stops falling.
 
@@ -285,7 +292,7 @@ def _descend_from_zero(loss: Derived, y: Array) -> Array:
     than over one.
     """
     first = loss.derivative(np.zeros_like(y), y)
-    downhill, enough = -np.sign(first), 1e-14 * np.abs(first)
+    downhill, enough = -np.sign(first), LEVEL * np.abs(first)
     n_tries = int(np.clip(500 // len(y), 1, 255))
 
     def n_falling(distances: Array) -> Array:

@@ -1,9 +1,11 @@
 """The quantile, or pinball, loss."""
 
+from functools import partial
+
 import numpy as np
 from sklearn.metrics import d2_pinball_score
 
-from .._typing import Array
+from .._typing import Array, Metric
 from .base import Loss
 from .facts import LinearPieces
 from .families import OfResidual, require_between
@@ -38,10 +40,10 @@ class Quantile(OfResidual):
     def check_targets(self, y: Array) -> None:
         require_between(self, "quantile", 0, 1)
 
-    def goodness_of_fit(self, y: Array, predicted: Array, weight: Array | None) -> float:
+    def goodness_of_fit(self) -> Metric:
         # R2 rewards predicting the mean, so it would prefer a model that misses the quantile. This
         # is the fraction of the pinball loss explained (Koenker and Machado, 1999).
-        return d2_pinball_score(y, predicted, sample_weight=weight, alpha=self.quantile)
+        return partial(d2_pinball_score, alpha=self.quantile)
 
     # Shortcuts
 

@@ -13,7 +13,6 @@ from sklearn.base import is_classifier
 
 from .._typing import Array
 from ..estimators.inputs import read_labels, read_targets
-from ..losses.derived import r2
 from .machinery import MetricScorer, MultimetricScorer, OwnScore
 
 #: The metrics that depend only on sums of squares.
@@ -21,6 +20,7 @@ OF_SQUARES = metrics.r2_score, metrics.mean_squared_error, metrics.root_mean_squ
 #: The metrics that score each target separately, so that we can pass many models as many targets.
 PER_TARGET = (
     *OF_SQUARES,
+    metrics.d2_pinball_score,
     metrics.explained_variance_score,
     metrics.mean_absolute_error,
     metrics.mean_absolute_percentage_error,
@@ -54,7 +54,8 @@ def _metric(scorer: Any, last: Any) -> Metric | None:
     if type(scorer) is OwnScore:
         if is_classifier(last):
             return Metric(metrics.accuracy_score, 1)
-        return Metric(metrics.r2_score, 1) if last._metric() is r2 else None
+        own = last._metric()  # it may be a ``functools.partial``, which keeps its function in func
+        return Metric(own, 1) if getattr(own, "func", own) in PER_TARGET else None
     if type(scorer) is not MetricScorer or scorer._kwargs:
         return None
     function = scorer._score_func
@@ -65,7 +66,7 @@ def _metric(scorer: Any, last: Any) -> Metric | None:
 
 def batched_scores(function: Any, last: Any, y: Any, weight: Any, Z: Array) -> Array | None:
     """Return the metric for each model, or None if this y must be left to scikit-learn's scorer."""
-    if function in PER_TARGET:
+    if not is_classifier(last):
         truth = read_targets(y).T.reshape(Z.shape[1:])
         # Where y is constant, R2 divides by rounding error, which depends on the order of the sums.
         varies = np.std(truth, axis=1) > 1e-10 * np.abs(truth).max(axis=1)

@@ -6,11 +6,11 @@ from math import sqrt
 from time import perf_counter
 
 import numpy as np
+from sklearn.metrics import r2_score
 
 from .._typing import Array
 from ..data.rows import Rows, add_each
 from ..losses import Loss
-from ..losses.derived import r2
 from ..objective.cost import Objective, inner
 from ..optimizers.base import Iterate
 from .job import Job, Record
@@ -106,11 +106,11 @@ def loss_and_score(J: Objective, theta: Array, job: Job) -> tuple[float, float]:
     classifies = job.classifies
     loss, detail = J.data.reduce(partial(_totals, J.loss, classifies, theta), add_each)
     # If an offset was subtracted from y, then J does not know the variance of y itself.
-    if not (classifies or (job.metric is r2 and not J.has_offset)):
+    if not (classifies or (job.metric is r2_score and not J.has_offset)):
         blocks = J.data.reduce(partial(_predictions, J.loss, theta))
         y, predicted, weight = map(np.concatenate, zip(*blocks, strict=True))
         finite = np.isfinite(predicted).all()
-        return loss, job.metric(y, predicted, weight) if finite else -np.inf
+        return loss, job.metric(y, predicted, sample_weight=weight) if finite else -np.inf
     if not classifies:
         variance = J.moments.y_variance
         # R2 = 1 - mean squared error / variance. A constant target scores 1 if exact, else 0.

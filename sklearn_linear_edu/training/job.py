@@ -4,14 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._typing import Array
-from ..losses.derived import r2
+from sklearn.metrics import r2_score
+
+from .._typing import Array, Metric
 from ..objective.cost import Objective
 from ..optimizers.base import Optimizer, Steps
 
 Weights = Callable[[], Array]
-#: Scores a regressor, from y, its predictions and the rows' weights.
-Metric = Callable[[Array, Array, Array | None], float]
 #: Called after each iteration with its number, the most there will be, the cost, and functions that
 #: give the weights before and after it. It returns True to stop the fit.
 Observer = Callable[[int, int, float, Weights, Weights], bool]
@@ -48,7 +47,7 @@ class Job:
     validation: Objective | None = None
     #: The history's score is the accuracy if the model classifies, and otherwise ``metric``.
     classifies: bool = False
-    metric: Metric = r2
+    metric: Metric = r2_score
     #: Stop after this many iterations without a better validation loss.
     patience: int | None = None
     keep_path: str | None = None

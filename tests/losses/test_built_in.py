@@ -49,6 +49,13 @@ def test_shortcuts_equal_what_is_derived_without_them(loss, y):
     assert loss.has_corner(y) == isinstance(loss, losses.Quantile | losses.Hinge)
 
 
+def test_best_scores_are_found_whether_or_not_they_are_logarithms():
+    y = np.array([[0.0, 0.5], [1.0, 3.0], [3.0, 1e4]])
+    best = Derived.best_scores(losses.Poisson(), y)
+    assert_allclose(np.exp(best), y, rtol=1e-12, atol=1e-12)
+    assert_allclose(Derived.best_scores(losses.Squared(), y), y, rtol=1e-12)
+
+
 @pytest.mark.parametrize(("loss", "y"), [case for case in CASES if case[0].all_terms])
 def test_the_terms_computed_together_are_those_computed_alone(loss, y):
     alone = loss.value(Z, y), loss.derivative(Z, y), loss.curvature(Z, y)

@@ -25,8 +25,10 @@ from sklearn_linear_edu import (
     GeneralizedRegressor,
     Lasso,
     LogisticRegression,
+    QuantileRegressor,
     Ridge,
 )
+from sklearn_linear_edu.losses import Quantile
 from sklearn_linear_edu.model_selection import PathSearchCV, folds, one_standard_error
 from sklearn_linear_edu.model_selection.last_step import prefix
 from sklearn_linear_edu.penalties import GroupLasso
@@ -67,6 +69,23 @@ def assert_same(model, grid, X, y, tol=1e-6, metadata=None, **options):
     public = [{n for n in vars(each) if n[0] != "_"} for each in (ours, theirs)]
     assert public[0] == public[1] | {"mean_nonzero_"}
     return ours, theirs
+
+
+@pytest.mark.filterwarnings("ignore:QuantileRegressor's score is R2")
+@pytest.mark.parametrize(
+    ("model", "outputs"),
+    [
+        (GeneralizedRegressor(loss=Quantile(0.8)), 1),
+        (GeneralizedRegressor(loss=Quantile(0.8)), 2),
+        (QuantileRegressor(quantile=0.8), 1),
+    ],
+)
+def test_a_quantile_regressor_is_tuned_by_its_own_score(model, outputs):
+    X, y = data(outputs=outputs)
+    weights = {"sample_weight": np.arange(len(y)) % 3 + 1}
+    assert_same(
+        clone(model).set_params(tol=1e-10), {"alpha": ALPHAS}, X, y, 1e-5, weights, cv=KFOLD
+    )
 
 
 def own_scorer(model, X, y):
