@@ -125,22 +125,17 @@ class GeneralCost(Cost):
         A row whose loss has a best score must be fitted exactly, which no float64 weights may be
         able to do. The result is then the cost of the real-valued weights that do.
         """
-        far, s = list(self.far), self.s * self.ordinary
-        fraction, (mean, sd) = s.sum() / self.s.sum(), self._units(s)
-        rest = replace(self, s=s, l1=self.l1 / fraction, l2=self.l2 / fraction, far=())
-        rows = (self._design()[far, int(self.intercept) :].astype(float) - mean) / sd
-        length = np.linalg.norm(rows, axis=1, keepdims=True) + 1
+        far, outlying = list(self.far), self._far_rows()
+        rest, length, sd = outlying.rest, outlying.length, outlying.sd
         Y, offset = self.Y[far], (self.offset + 0 * self.Y)[far]
         side, best = self._flat_sides_and_best_scores(Y)
-        if not side.all() and (
-            self.positive or np.linalg.matrix_rank(rows / length, 1e-3) < len(far)
-        ):
-            return np.nan  # exact fits may contradict each other, or the signs
+        if not side.all() and outlying.may_contradict:
+            return np.nan
 
         def constraints(W: Any, b: Any) -> list[Any]:
             # Each row is scaled to length 1. W is D x K, and b is the score at the mean.
             Z = (
-                (rows * np.where(sd < np.inf, sd, 0) / length) @ W
+                (outlying.directions * np.where(sd < np.inf, sd, 0)) @ W
                 + 1 / length @ b
                 + offset / length
             )
@@ -158,8 +153,7 @@ class GeneralCost(Cost):
             return np.nan
         # The solver has met the equations to its tolerance. This small change meets them exactly.
         miss = (best - offset - self.X[far] @ W.T - b).astype(float) * (side == 0)
-        change = (np.linalg.pinv(rows / length) @ (miss / length)).T / sd
-        W, b = W + change, b - change @ mean
+        W, b = outlying.corrected(W, b, miss)
         Z = self.X.astype(LONG) @ W.T + b
         Z[far] = np.where(side == 0, best - offset, Z[far])
         return float(self.loss_at(Z)[0]) + self.penalty_at(W)

@@ -6,7 +6,7 @@ Every value that it returns is the cost of some weights, so a fit that costs mor
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,6 +21,31 @@ LINEAR_SOLVERS = (
 )
 #: From the scores to a term of the cost and its derivative.
 Term = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+
+class FarRows(NamedTuple):
+    """The outlying rows, in the units of the other rows, for use as constraints on their fit."""
+
+    #: The cost of the other rows, and their fraction of all the rows' weight.
+    rest: Any
+    fraction: float
+    #: The columns' means and standard deviations over the other rows.
+    mean: np.ndarray
+    sd: np.ndarray
+    #: The standardised outlying rows, each divided by its length.
+    directions: np.ndarray
+    length: np.ndarray
+
+    @property
+    def may_contradict(self) -> bool:
+        """Whether exact fits of these rows may contradict each other, or the weights' signs."""
+        rank = np.linalg.matrix_rank(self.directions, 1e-3)
+        return bool(self.rest.positive or rank < len(self.directions))
+
+    def corrected(self, W: np.ndarray, b: np.ndarray, miss: np.ndarray) -> tuple[Any, Any]:
+        """Change the weights as little as possible, so that these rows' scores rise by ``miss``."""
+        change = (np.linalg.pinv(self.directions) @ (miss / self.length)).T / self.sd
+        return W + change, b - change @ self.mean
 
 
 @dataclass(frozen=True)
@@ -50,8 +75,8 @@ class Cost:
             Z = Z - Z.max(axis=1, keepdims=True)
             log_p = Z - np.logaddexp.reduce(Z, axis=1, keepdims=True)
             each, p = -self.Y * log_p, np.exp(log_p)
-        share = (self.s / self.s.sum())[:, None]
-        return (share * each).sum(), share * (p - self.Y)
+        weight = (self.s / self.s.sum())[:, None]
+        return (weight * each).sum(), weight * (p - self.Y)
 
     def at(self, coef: np.ndarray, intercept: np.ndarray) -> float:
         W = np.atleast_2d(coef).astype(LONG)
@@ -86,7 +111,7 @@ class Cost:
             else:
                 found = [self._smooth_minimum()]
             if self.far:
-                found += [self._minimum_behind_walls(*start) for start in ((W, b), (0 * W, 0 * b))]
+                found += [self._constrained_minimum(*start) for start in ((W, b), (0 * W, 0 * b))]
         return float(np.nanmin(found))
 
     def polished(self, coef: np.ndarray, intercept: np.ndarray) -> float:
@@ -160,52 +185,56 @@ class Cost:
         W = ((plus - minus) / sd).astype(LONG)
         return W, b - W @ mean
 
-    def _minimum_behind_walls(self, W: np.ndarray, b: np.ndarray) -> float:
+    def _far_rows(self) -> FarRows:
+        s = self.s * self.ordinary
+        fraction, (mean, sd) = s.sum() / self.s.sum(), self._units(s)
+        rest = replace(self, s=s, l1=self.l1 / fraction, l2=self.l2 / fraction, far=())
+        rows = (self._design()[list(self.far), int(self.intercept) :].astype(float) - mean) / sd
+        length = np.linalg.norm(rows, axis=1, keepdims=True) + 1
+        return FarRows(rest, fraction, mean, sd, rows / length, length)
+
+    def _constrained_minimum(self, W: np.ndarray, b: np.ndarray) -> float:
         """The minimum at which the far rows cost nothing, or NaN if it was not found.
 
         Those rows are then constraints on the others' fit: a residual of 0, or margins of 40 and
         more. The method of multipliers meets them, with each far row scaled to length 1.
         """
-        far, s = list(self.far), self.s * self.ordinary
-        share, (mean, sd) = s.sum() / self.s.sum(), self._units(s)
-        rest = replace(self, s=s, l1=self.l1 / share, l2=self.l2 / share)
-        rows = (self._design()[far, int(self.intercept) :].astype(float) - mean) / sd
-        length = np.linalg.norm(rows, axis=1, keepdims=True) + 1
-        if self.loss == "squared" and (
-            self.positive or np.linalg.matrix_rank(rows / length, 1e-3) < len(far)
-        ):
-            return np.nan  # residuals of 0 may contradict each other, or the signs
-        Y, pull, margin = self.Y[far], np.zeros(self.Y[far].shape), 40 + 1e-7 * length
+        far, outlying = list(self.far), self._far_rows()
+        rest, length = outlying.rest, outlying.length
+        if self.loss == "squared" and outlying.may_contradict:
+            return np.nan
+        Y, multipliers, margin = self.Y[far], np.zeros(self.Y[far].shape), 40 + 1e-7 * length
 
-        def pushed(Z: np.ndarray) -> np.ndarray:
+        def next_multipliers(Z: np.ndarray) -> np.ndarray:
             if self.loss == "squared":
-                return pull + 100 * (Y - Z[far]) / length
+                return multipliers + 100 * (Y - Z[far]) / length
             if self.loss == "logistic":
-                return (pull + 100 * (margin - (2 * Y - 1) * Z[far]) / length).clip(0)
+                return (multipliers + 100 * (margin - (2 * Y - 1) * Z[far]) / length).clip(0)
             lead = (Z[far] * Y).sum(axis=1, keepdims=True) - Z[far]
-            return (pull + 100 * (margin - lead) / length).clip(0) * (1 - Y)
+            return (multipliers + 100 * (margin - lead) / length).clip(0) * (1 - Y)
 
         def lagrangian(Z: np.ndarray) -> tuple[float, np.ndarray]:
-            force = pushed(Z)
+            updated = next_multipliers(Z)
             value, R = rest.loss_at(Z * self.ordinary[:, None])
-            softmax = force - Y * force.sum(axis=1, keepdims=True)
-            R[far] = {"squared": -force, "logistic": (1 - 2 * Y) * force}.get(self.loss, softmax)
+            softmax = updated - Y * updated.sum(axis=1, keepdims=True)
+            R[far] = {"squared": -updated, "logistic": (1 - 2 * Y) * updated}.get(
+                self.loss, softmax
+            )
             R[far] /= length
-            return value + (force**2 - pull**2).sum() / 200, R
+            return value + (updated**2 - multipliers**2).sum() / 200, R
 
         unit = np.sqrt(rest.null()) if self.loss == "squared" else 1.0
         for _ in range(8):
             W, b = rest._descend(W.astype(float), b.astype(float), lagrangian)
-            before, pull = pull, pushed((self.X @ W.T + b).astype(float))
-            if np.abs(pull - before).max() <= 1e-6 * unit:
+            before, multipliers = multipliers, next_multipliers((self.X @ W.T + b).astype(float))
+            if np.abs(multipliers - before).max() <= 1e-6 * unit:
                 break
         if self.loss != "squared":
             return self.at(W, b)
         # No weights of finite precision may give residuals of 0, so the cost is that of the limit.
-        residual = (Y - self.X[far] @ W.T - b).astype(float)
-        change = (np.linalg.pinv(rows / length) @ (residual / length)).T / sd
-        W, b = W + change, b - change @ mean
-        return share * replace(rest, X=sp.diags_array(self.ordinary * 1.0) @ self.X).at(W, b)
+        W, b = outlying.corrected(W, b, (Y - self.X[far] @ W.T - b).astype(float))
+        without_far_rows = replace(rest, X=sp.diags_array(self.ordinary * 1.0) @ self.X)
+        return outlying.fraction * without_far_rows.at(W, b)
 
     @cached_property
     def separable(self) -> bool:

@@ -50,10 +50,8 @@ def sweep_blocks(
             must_move = not state.decrease[members].sum() <= least_decrease[members].sum()
             while must_move:
                 met, entries = _move_block(model, state, members, blocks.factors[g])
-                must_move, entries_read = (
-                    met > OVERSHOOT * blocks.factors[g],
-                    entries_read + entries,
-                )
+                entries_read += entries
+                must_move = met > OVERSHOOT * blocks.factors[g]
                 blocks.factors[g] = max(blocks.factors[g], met)
         if state.decrease.sum() <= enough:
             break

@@ -80,11 +80,11 @@ class WorkingSets(InnerSolver):
             return Step(step_on_gram(model, J.gram, accuracy.error), GRAM_ERROR)
         sweep = t.column_sweep(len(columns), size)
         sweeps_per_hessian = t.hessian(size) / sweep
-        hessian_is_quick = sweeps_per_hessian <= self.n_sweeps
+        prefers_hessian = sweeps_per_hessian <= self.n_sweeps
         may_center = _suits_centered_sweeps(J, t) and not self.sweeps_are_slow
-        if may_center and (t.sparse or not hessian_is_quick):
+        if may_center and (t.sparse or not prefers_hessian):
             return self._by_centered_sweeps(model, columns, accuracy)
-        if hessian_is_quick:
+        if prefers_hessian:
             return step_on_hessian(model, working, accuracy.error)
         # The sweeps may take as long as five Hessians, which is an empirical limit.
         most = int(min(5 * sweeps_per_hessian, MOST_SWEEPS))
