@@ -43,6 +43,8 @@ RANK_TOLERANCE = 1e-11
 
 def hides_descent(J: Objective, theta: Array) -> bool:
     """Whether J* could be lower than a duality gap at theta, on standardised columns, says."""
+    if J.is_nonsmooth and _centering_blurs_cost(J, theta):
+        return True
     if J.baseline.all_unattained:
         settled = outlying_rows(J, J.outliers, theta, SAFE_DISTANCE)["settled"]
         if settled and saturated_outliers(J, J.standardized, theta):
@@ -60,6 +62,17 @@ def hides_descent(J: Objective, theta: Array) -> bool:
         # For such rows under the other losses we have no finer test, so the result is checked.
         return True
     return loses_rank(J)
+
+
+def _centering_blurs_cost(J: Objective, theta: Array) -> bool:
+    """Whether subtracting the columns' means changes the cost by more than we can ignore.
+
+    An outlier makes its column's mean huge. Every row's score then has a rounding error of about
+    EPS |mean|'|w|, and a row on the corner of its loss passes all of that error on to the cost.
+    """
+    means = np.abs(J.moments.mean)
+    error = EPS * float((np.abs(theta[:, : len(means)]) @ means).sum())
+    return J.loss.rounding(error) > MOST_HIDDEN * J.at(theta).cost
 
 
 def _has_flat_outlier(loss: Loss, outliers: Any, rows: Rows) -> bool:

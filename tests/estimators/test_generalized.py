@@ -131,11 +131,11 @@ def test_a_very_low_score_for_a_target_of_zero_does_not_overflow_tweedies_loss()
 
 
 @pytest.mark.slow
-def test_a_tied_penalty_on_far_rows_does_not_overflow():
+def test_a_non_separable_penalty_on_outlying_rows_does_not_overflow():
     assert outcome(general_case(700116, "small"), "auto", []) not in FAULTS
 
 
-def test_the_namesakes_are_presets():
+def test_the_estimators_with_scikit_learns_names_are_presets():
     net = GeneralizedRegressor(0.1, penalty="elasticnet", l1_ratio=0.3).fit(X, Y)
     assert_allclose(net.coef_, ElasticNet(0.1, l1_ratio=0.3).fit(X, Y).coef_)
     softmax = GeneralizedClassifier(1, alpha_scale="sum").fit(X, THREE)
@@ -192,6 +192,7 @@ def test_a_non_smooth_loss_with_a_group_penalty_on_very_many_weights():
         pytest.param(12000537, id="a saturating row under a user's penalty"),
         pytest.param(18400077, id="outliers of very different sizes under the hinge loss"),
         pytest.param(18400779, id="an outlying row that makes wide data lose rank"),
+        pytest.param(24400501, id="a mean of outliers whose rounding blurs the hinge's corner"),
         pytest.param(18400977, id="an outlying row that makes the columns collinear"),
     ],
 )
