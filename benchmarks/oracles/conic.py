@@ -66,8 +66,8 @@ class GeneralCost(Cost):
                 each, slope = each - entr(Y) - entr(1 - Y), expit(Z.astype(float)) - Y
             case _:
                 return super().loss_at(Z)
-        share = (self.s / self.s.sum())[:, None]
-        return (share * each).sum(where=share > 0), np.where(share > 0, share * slope, 0)
+        weight = (self.s / self.s.sum())[:, None]
+        return (weight * each).sum(where=weight > 0), np.where(weight > 0, weight * slope, 0)
 
     @cached_property
     def members(self) -> list[np.ndarray]:

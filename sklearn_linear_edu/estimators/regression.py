@@ -66,7 +66,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
 
     def _metric(self) -> Metric:
         """The function that ``score`` applies to y, the predictions and the weights."""
-        return self._loss().goodness_of_fit()
+        return self._loss().score_metric()
 
     def _predictions(self, z: Array) -> Array:
         return self._loss().predict(z)

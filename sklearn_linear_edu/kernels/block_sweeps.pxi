@@ -77,19 +77,20 @@ cdef class BlockMover:
             more_follow = i + 1 < end and self.m.output_of[i + 1] == self.m.output_of[i]
             entries[0] += self.m.set_weight(i, new, more_follow) + 1
             expected += self.m.decrease[i]
-        if expected == 0 or not (self.m.coupled or self.repeats_an_output(first, end)):
+        # Weights of different, uncoupled outputs do not interact, so their H is its diagonal.
+        if expected == 0 or (not self.m.coupled and self.has_rising_outputs(first, end)):
             return 1
         for i in range(first, end):
             met += self.moves[i] * (self.m.slope_along(i) - self.slopes[i])
         return min(met / expected, <double> (end - first))
 
-    cdef bint repeats_an_output(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
-        """Return False only if each weight has its own output, so that H is diagonal here."""
+    cdef bint has_rising_outputs(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+        """Whether each weight has a later output than the one before, so that no two share one."""
         cdef Py_ssize_t i
         for i in range(first + 1, end):
             if self.m.output_of[i] <= self.m.output_of[i - 1]:
-                return True
-        return False
+                return False
+        return True
 
     cdef double norm(self, Py_ssize_t first, Py_ssize_t end, double radius) noexcept nogil:
         cdef Py_ssize_t i, _

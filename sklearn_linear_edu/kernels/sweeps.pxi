@@ -147,7 +147,10 @@ cdef class ColumnReader:
     cdef inline Py_ssize_t set_weight(
         self, Py_ssize_t i, double new, bint more_follow
     ) noexcept nogil:
-        """If more weights of this output follow before a slope is read, V may wait for them."""
+        """Set weight i. With ``more_follow``, a dense column's move is only added to ``pending``.
+
+        V is then updated once, at the last weight of this output. No slope may be read before that.
+        """
         cdef Py_ssize_t j = self.column_of[i], k = self.output_of[i]
         cdef Py_ssize_t c, first = k if self.mean.shape[1] == 1 else 0
         cdef double move = new - self.w[i]
@@ -156,7 +159,8 @@ cdef class ColumnReader:
             for c in range(self.cross.shape[1]):
                 self.total[first + c] += move * self.cross[i, c]
             if not self.X.is_sparse and (more_follow or self.is_pending):
-                self.X.add(j, move, self.pending, 0)  # BLAS does this several times as fast
+                # This is one call of BLAS, which is several times as fast as ``follow_move``.
+                self.X.add(j, move, self.pending, 0)
                 self.is_pending = True
             elif self.X.size(j):
                 self.follow_move(j, k, move, &self.X.values[self.X.first(j)])

@@ -232,7 +232,7 @@ class Derived:
         """Return about how much the loss rises if the best score is off by ``error``."""
         return error * error  # a power would raise OverflowError where this gives infinity
 
-    def goodness_of_fit(self) -> Metric:
+    def score_metric(self) -> Metric:
         """Return the metric of a regressor's ``score``. It gives the best constant a score of 0."""
         return r2_score
 
@@ -280,7 +280,8 @@ def _try_logarithm(loss: Derived, y: Array) -> tuple[Array, Array]:
     """Return log(y), and for each target whether that is its best score, as under a log link."""
     z = np.log(np.where(y > 0, y, 1.0))
     with np.errstate(all="ignore"):
-        is_level = np.abs(loss.derivative(z, y)) < LEVEL * np.abs(loss.derivative(0 * z, y))
+        slope, slope_at_0 = np.abs(loss.derivative(z, y)), np.abs(loss.derivative(0 * z, y))
+        is_level = (slope < LEVEL * slope_at_0) & np.isfinite(slope_at_0)
         return z, (is_level & (loss.curvature(z, y) > 0))[:, 0]
 
 

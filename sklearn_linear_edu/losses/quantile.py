@@ -40,7 +40,7 @@ class Quantile(OfResidual):
     def check_targets(self, y: Array) -> None:
         require_between(self, "quantile", 0, 1)
 
-    def goodness_of_fit(self) -> Metric:
+    def score_metric(self) -> Metric:
         # R2 rewards predicting the mean, so it would prefer a model that misses the quantile. This
         # is the fraction of the pinball loss explained (Koenker and Machado, 1999).
         return partial(d2_pinball_score, alpha=self.quantile)

@@ -5,6 +5,7 @@ a path. Arrays of linear scores or predictions have the shape (models, outputs, 
 """
 
 from copy import copy
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ PER_TARGET = (
 )
 
 
-class Metric(NamedTuple):
+class SignedMetric(NamedTuple):
     function: Any
     sign: int
 
@@ -38,7 +39,7 @@ def by_name(scorer: Any) -> dict[str | None, Any]:
     return scorer._scorers if isinstance(scorer, MultimetricScorer) else {None: scorer}
 
 
-def known_metrics(scorer: Any, last: Any) -> dict[str | None, Metric]:
+def known_metrics(scorer: Any, last: Any) -> dict[str | None, SignedMetric]:
     """Return the scorer's metrics by name if we can batch all of them, and otherwise {}.
 
     A user's subclass may override ``predict`` or ``score``, so it is never batched.
@@ -50,18 +51,24 @@ def known_metrics(scorer: Any, last: Any) -> dict[str | None, Metric]:
     return found if len(found) == len(scorers) else {}
 
 
-def _metric(scorer: Any, last: Any) -> Metric | None:
+def _metric(scorer: Any, last: Any) -> SignedMetric | None:
     if type(scorer) is OwnScore:
         if is_classifier(last):
-            return Metric(metrics.accuracy_score, 1)
-        own = last._metric()  # it may be a ``functools.partial``, which keeps its function in func
-        return Metric(own, 1) if getattr(own, "func", own) in PER_TARGET else None
+            return SignedMetric(metrics.accuracy_score, 1)
+        own = partial(last._metric())  # this also unpacks a metric that is a partial already
+        # A batch weighs all the targets equally, so the metric must not weigh them its own way.
+        known = own.func in PER_TARGET and "multioutput" not in own.keywords
+        return SignedMetric(last._metric(), 1) if known else None
     if type(scorer) is not MetricScorer or scorer._kwargs:
         return None
     function = scorer._score_func
     known = function in tuple(_OF_CLASSES if is_classifier(last) else PER_TARGET)
     method = "predict_proba" if function is metrics.log_loss else "predict"
-    return Metric(function, scorer._sign) if known and scorer._response_method == method else None
+    return (
+        SignedMetric(function, scorer._sign)
+        if known and scorer._response_method == method
+        else None
+    )
 
 
 def batched_scores(function: Any, last: Any, y: Any, weight: Any, Z: Array) -> Array | None:

@@ -51,19 +51,19 @@ class GroupNorms(Regularizer):
     def curved(self) -> Array:
         return (self.l2 > 0) | (self.radius > self.strength)  # a group of one column is L1
 
-    def _totals(self, values: Array) -> Array:
+    def _group_sums(self, values: Array) -> Array:
         """Return, for each group, the sum of the values over its columns and all outputs."""
         if values.size > len(self.unit):
-            # ``sum`` would be slow if each column's outputs lie together, as for a sparse X.
+            # This adds up the outputs. On an array in Fortran order it is faster than ``sum``.
             values = np.ones(len(values)) @ values
         return np.bincount(self.group, values.ravel())
 
     def _sums(self, values: Array) -> Array:
-        """Return, for each column, the total of its group."""
-        return self._totals(values).take(self.group)
+        """Return, for each column, the sum over its group."""
+        return self._group_sums(values).take(self.group)
 
     def _group_norms(self, values: Array) -> Array:
-        return np.sqrt(self._totals(values * values))
+        return np.sqrt(self._group_sums(values * values))
 
     def _norms(self, values: Array) -> Array:
         """Return, for each column, the norm of its group."""
@@ -92,7 +92,7 @@ class GroupNorms(Regularizer):
         # |x + d| - |x| = (2 x + d)'d / (|x + d| + |x|), which keeps its digits for a tiny d.
         x, d = self.unit * theta, self.unit * step
         both = self._group_norms(x + d) + self._group_norms(x) + 1e-300
-        return float(self._group_radius @ (self._totals((2 * x + d) * d) / both))
+        return float(self._group_radius @ (self._group_sums((2 * x + d) * d) / both))
 
     def clip(self, theta: Array) -> Array:
         return self._at_least_0(theta)

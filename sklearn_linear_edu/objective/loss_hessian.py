@@ -1,6 +1,6 @@
 """The Hessian of the mean loss on one block of rows: A' diag(s loss'') A for one output."""
 
-from itertools import combinations_with_replacement, pairwise
+from itertools import accumulate, combinations_with_replacement, pairwise
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -34,34 +34,39 @@ def hessian_from_rows(h: RowHessians, mask: Array, rows: Rows) -> Array:
         return blocks[0] if len(blocks) == 1 else block_diag(*blocks)
     # Off the diagonal, H_kl = -p_k p_l.
     columns = np.flatnonzero(mask.any(axis=0))
-    k, j = np.nonzero(mask[:, columns])
-    A = rows.X.take_columns(columns)
+    A, mask = rows.X.take_columns(columns), mask[:, columns]
+    k, j = np.nonzero(mask)
     # Estimate the time that one row adds to a sparse Gram matrix, in dense multiply-adds. The first
     # term is for its pairs of non-zeros, and the second for writing the result.
     per_gram = 100 * (A.n_stored / rows.n_rows) ** 2 + 35 * len(columns) ** 2 / rows.n_rows
     if len(mask) ** 2 * per_gram < len(k) ** 2:
         return _by_pairs_of_classes(A, rows.weight, h, k, j)
-    return _by_dense_rows(A, rows.weight, h, mask[:, columns])
+    return _by_dense_rows(A, rows.weight, h, mask)
 
 
 def _by_dense_rows(A: Matrix, weight: Array, h: RowHessians, mask: Array) -> Array:
-    """Build the softmax Hessian from one large product, on a block of dense rows at a time."""
+    """Build the softmax Hessian from one large product, on a block of dense rows at a time.
+
+    With the rows' weights s, the block of two different classes k and l is -A' diag(s p_k p_l) A.
+    If B stacks A' diag(sqrt(s) p_k) for every class, then -B B' holds all those blocks. We replace
+    its diagonal blocks by the right ones, A' diag(s h_kk) A.
+    """
     assert h.coupling is not None
-    ends = np.count_nonzero(mask, axis=1).cumsum().tolist()
-    classes = [slice(*pair) for pair in pairwise([0, *ends])]
-    H, diagonal_blocks = np.zeros((2, ends[-1], ends[-1]))
+    counts = np.count_nonzero(mask, axis=1).tolist()
+    spans = [slice(*pair) for pair in pairwise(accumulate(counts, initial=0))]
+    H, on_diagonal = np.zeros((sum(counts),) * 2), [np.zeros((n, n)) for n in counts]
     p, own = np.sqrt(weight) * h.coupling.T, weight * h.diagonal.T
     size = max(2**18 // len(H), min(len(H), 1024))
     for part in (slice(n, n + size) for n in range(0, A.shape[0], size)):
         a = A.take_rows(part).to_array().T
         B = np.empty((len(H), a.shape[1]), a.dtype)
-        for k, weights in enumerate(classes):
+        for k, span in enumerate(spans):
             columns = a if mask[k].all() else a[mask[k]]
-            np.multiply(columns, p[k, part].astype(a.dtype), out=B[weights])
-            diagonal_blocks[weights, weights] += columns * own[k, part].astype(a.dtype) @ columns.T
+            np.multiply(columns, p[k, part].astype(a.dtype), out=B[span])
+            on_diagonal[k] += columns * own[k, part].astype(a.dtype) @ columns.T
         H -= B @ B.T
-    for weights in classes:
-        H[weights, weights] = diagonal_blocks[weights, weights]
+    for span, block in zip(spans, on_diagonal, strict=True):
+        H[span, span] = block
     return H
 
 

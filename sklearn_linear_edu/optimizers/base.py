@@ -77,7 +77,7 @@ class Optimizer(Parameters):
     #: Whether the convergence test may form a Hessian to tighten its bound. That would be wasted if
     #: a more accurate solver runs next.
     worth_a_hessian = True
-    #: Whether it stops by itself, at weights that are the minimum up to rounding error.
+    #: Whether it stops by itself, and if left to run, reaches the minimum up to rounding error.
     exact = False
     #: Whether its steps may be taken as evidence that the classes are separable.
     shows_separation = True

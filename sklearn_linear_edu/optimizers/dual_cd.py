@@ -132,7 +132,7 @@ def _sweeps(
     K, scale = dual.problem.n_outputs, np.sqrt(dual.step)
     # We work on u = w / sqrt(step), whose steps are all 1, and whose gradient is B'R.
     previous, u = (_centered(each, -dual.offset) / scale for each in start)
-    gradient = scale * (gradient + np.outer(R.reshape(K, -1).sum(axis=1), dual.offset).ravel())
+    u_gradient = scale * (gradient + np.outer(R.reshape(K, -1).sum(axis=1), dual.offset).ravel())
     sweep, prox = kernel_or(dual_sweep, is_slow=True), dual.penalty.prox_at(1.0)
     proximal_fraction = 1 - dual.penalty.l2
     for order in orders:
@@ -140,8 +140,8 @@ def _sweeps(
         swept = extrapolated.copy()
         sweep(dual, order, R, swept.reshape(K, -1))
         # The sweep changed u by -B'(change in R), so this updates B'R without another product.
-        gradient += extrapolated - swept
-        previous, u = u, prox(proximal_fraction * u - gradient)
+        u_gradient += extrapolated - swept
+        previous, u = u, prox(proximal_fraction * u - u_gradient)
     return LastTwo(*(_centered(each * scale, dual.offset) for each in (previous, u)))
 
 
@@ -181,7 +181,8 @@ def with_shrinking(
     dual = Dual.of(problem, columns, weight_steps.for_columns(columns))
     for readings in chain(range(FIRST_READINGS, MOST_READINGS), repeat(MOST_READINGS)):
         orders = _orders(rows, _n_sweeps(dual, rows, readings), rng)
-        R, old_R, old_r, start = R.copy(), R, r, LastTwo(previous[columns], w[columns])
+        old_R, old_r, start = R, r, LastTwo(previous[columns], w[columns])
+        R = R.copy()  # the sweeps change R in place, and ``restarts`` may still hold the old one
         previous, w = np.zeros(P), np.zeros(P)
         previous[columns], w[columns] = _sweeps(dual, orders, R, gradient[columns], start)
         r, gradient = problem.residuals(w), problem.gradient(R)
@@ -193,7 +194,8 @@ def with_shrinking(
             slopes_moved=float(((R - old_R).reshape(K, -1) ** 2 / dual.inverse_lengths).sum()),
         )
         if average := restarts.better_average(SaddlePoint(w, r, R, gradient), gap):
-            previous, (w, r, R, gradient) = average.w, average
+            w, r, R, gradient = average
+            previous = w  # so that the next sweep does not extrapolate from before the restart
         rows, old_columns = active_rows(problem, R, r, old_r), columns
         columns = active.update(w, gradient)
         if has_new_steps or not np.array_equal(columns, old_columns):

@@ -22,15 +22,15 @@ TEXTBOOK_MARGIN = 4.0
 LARGEST_CHANGE = 3.0
 #: New steps need a new copy of the rows, so we wait until they would differ by this factor.
 SMALLEST_CHANGE = 1.5
-#: After this many changes they fade, because steps that keep changing can prevent convergence.
-FULL_CHANGES = 16
+#: After this many iterations the changes fade, as steps that keep changing can prevent convergence.
+ITERATIONS_BEFORE_FADING = 16
 
 
 class WeightSteps:
     """A column's step is ``base_step`` over its mean square, or 1 / l2 if that is shorter."""
 
     def __init__(self, problem: PiecewiseProblem) -> None:
-        self.problem, self.n_changes, N = problem, 0, len(problem.corner)
+        self.problem, self.n_iterations, N = problem, 0, len(problem.corner)
         squares = problem.A.squares_transposed_times(np.full((N, 1), 1 / N))[0]
         # A column of zeros could take any step, and must not shorten that of its group.
         self.squares = squares.clip(1e-30)
@@ -58,9 +58,9 @@ class WeightSteps:
         of (|b_n| change in R_n)^2, which it makes larger. So multiplying the steps by the root of
         their ratio would make them equal. As in Applegate et al. (2021), we go half of the way.
         """
-        self.n_changes += 1
+        self.n_iterations += 1
         if weights_moved > 0 and slopes_moved > 0:
-            power = min(1, FULL_CHANGES / self.n_changes) / 4
+            power = min(1, ITERATIONS_BEFORE_FADING / self.n_iterations) / 4
             change = (weights_moved / slopes_moved) ** power
             self.pending *= min(max(change, 1 / LARGEST_CHANGE), LARGEST_CHANGE)
         if 1 / SMALLEST_CHANGE < self.pending < SMALLEST_CHANGE:

@@ -43,6 +43,9 @@ class InteriorPoint(PiecewiseLinearSolver):
     problem, such as one without the rows that are far from the fit. Under "auto", small data is
     solved in one iteration too. The method ignores starting weights, so a warm start saves nothing.
 
+    With an L1 or group penalty on many columns, dual coordinate descent chooses the columns to
+    solve on. If it leaves thousands of them, it may itself go on to ``tol``, as that is faster.
+
     Examples
     --------
     >>> from sklearn_linear_edu import GeneralizedRegressor

@@ -150,7 +150,8 @@ def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
     seconds = min(by_columns, t.K * (row_gram + t.factor(coupled * t.N) / coupled))
     can_use_interior_point = seconds < np.inf and not interior_point.obstacle(J)
     is_slow = (t.N < t.P and not shares_row_gram) or seconds > SLOW_STEP * t.evaluation
-    # Under L1 alone, or no penalty, the cost is a linear program, which sweeps are slow to finish.
+    # Under L1 alone, or no penalty, the cost is a linear program, which takes many sweeps. The
+    # interior-point method then goes first, and runs the sweeps itself where they are faster.
     is_mostly_curved = coupled > 1 or J.penalty.curved.mean() >= 1 / 2
     if (is_slow and is_mostly_curved) or not can_use_interior_point:
         # The sweeps may take about as long as the next attempt would.

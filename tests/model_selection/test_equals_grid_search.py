@@ -1,5 +1,6 @@
 """PathSearchCV against GridSearchCV on the same candidates and splits."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -14,7 +15,13 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, f_regression
-from sklearn.metrics import get_scorer, make_scorer, mean_absolute_error, mean_pinball_loss
+from sklearn.metrics import (
+    get_scorer,
+    make_scorer,
+    mean_absolute_error,
+    mean_pinball_loss,
+    r2_score,
+)
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
@@ -28,7 +35,7 @@ from sklearn_linear_edu import (
     QuantileRegressor,
     Ridge,
 )
-from sklearn_linear_edu.losses import Quantile
+from sklearn_linear_edu.losses import Quantile, Squared
 from sklearn_linear_edu.model_selection import PathSearchCV, folds, one_standard_error
 from sklearn_linear_edu.model_selection.last_step import prefix
 from sklearn_linear_edu.penalties import GroupLasso
@@ -86,6 +93,17 @@ def test_a_quantile_regressor_is_tuned_by_its_own_score(model, outputs):
     assert_same(
         clone(model).set_params(tol=1e-10), {"alpha": ALPHAS}, X, y, 1e-5, weights, cv=KFOLD
     )
+
+
+class ScoredByVariance(Squared):
+    def score_metric(self):
+        return partial(r2_score, multioutput="variance_weighted")
+
+
+def test_a_metric_that_weighs_the_targets_keeps_its_weights():
+    X, y = data(outputs=2)
+    model = GeneralizedRegressor(loss=ScoredByVariance())
+    assert_same(model, {"alpha": ALPHAS}, X, y * [1, 30], cv=KFOLD)
 
 
 def own_scorer(model, X, y):

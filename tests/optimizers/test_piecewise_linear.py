@@ -383,10 +383,11 @@ def test_restarts_let_dual_cd_finish_a_linear_program():
 
 
 @pytest.mark.slow
-def test_thousands_of_constraining_columns_are_never_factored(solved_shapes):
+@pytest.mark.parametrize("tol", ["auto", 1e-8])
+def test_thousands_of_constraining_columns_are_never_factored(solved_shapes, tol):
     X = features("text", 6000, 20_000, 5)
     z = targets(X, "quantile", 5)
     y = (z - np.quantile(z, 0.9)).clip(0)
-    model = GeneralizedRegressor(3e-5, loss=Quantile(0.8), penalty="l1")
+    model = GeneralizedRegressor(3e-5, loss=Quantile(0.8), penalty="l1", tol=tol)
     assert model.fit(X, y).converged_ and model.coef_.any()
     assert all(min(shape) < 2000 for shape in solved_shapes)

@@ -74,7 +74,8 @@ def _move_block(
     entries = sum(set_weight(model, state, i, w) + 1 for i, w in zip(members, new, strict=True))
     if (expected := state.decrease[members].sum()) == 0:
         return 1.0, entries
-    # The slopes have changed by H move. The diagonal alone would give move'H move = ``expected``.
+    # The slopes have changed by H move, so the move times that change is move'H move. ``expected``
+    # is the same with only the diagonal of H, and ``met`` is their ratio.
     met = move @ (np.array([slope_along(model, state, i) for i in members]) - slopes) / expected
     # n weights can meet at most n times the diagonal's curvature. More would be rounding error.
     return min(met, len(members)), entries

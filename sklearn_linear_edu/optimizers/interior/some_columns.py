@@ -11,6 +11,7 @@ dual coordinate descent gets as much time to finish by itself.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -30,8 +31,11 @@ MOST_JOINING = 100
 NEARLY = 0.9
 #: The most iterations of dual coordinate descent that choose the first columns.
 MOST_ROUGH_ITERATIONS = 15
-#: It seldom finishes in fewer iterations than the first of these, and gets at most the second.
+#: Dual coordinate descent tries to finish only if there is time for the first of these numbers of
+#: iterations, since it often needs about that many. It gets at most the second.
 FEWEST_TO_FINISH, MOST_TO_FINISH = 100, 5000
+#: It offers a solution at each of these relative gaps in turn, until the fit's tolerance is met.
+OFFERED_GAPS = Optimizer.default_tol / 2 * 0.1 ** np.arange(6)
 #: A solve that starts near the solution usually takes this many steps.
 USUAL_STEPS = 12
 
@@ -45,10 +49,13 @@ def has_many_columns(problem: PiecewiseProblem) -> bool:
 def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
     """Yield a solution for each set of kept columns, until that would hold half of them."""
     descent = with_shrinking(problem, np.random.default_rng(0))
-    found = _until(problem, islice(descent, MOST_ROUGH_ITERATIONS), ROUGH_GAP)
+    found = None
+    for found in islice(descent, MOST_ROUGH_ITERATIONS):
+        if _is_within(ROUGH_GAP, problem, found):
+            break
     if found is None:
         return
-    if found.gap <= FINAL_GAP * problem.cost(found.w):
+    if _is_within(FINAL_GAP, problem, found):
         yield found._replace(gap=0.0)
     kept = _in_use(problem, found.w)
     ratios = problem.gradient_ratios(problem.gradient(found.R)) * ~kept
@@ -56,9 +63,15 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
         joining = np.argsort(-ratios)[: max(MOST_JOINING, np.count_nonzero(kept))]
         kept[joining[ratios[joining] > NEARLY]] = True
         kept = problem.penalty.whole_groups(kept)
-        is_worthwhile = 2 * len(columns := np.flatnonzero(kept)) < len(kept)
-        yield from _by_descent(problem, descent, len(columns) if is_worthwhile else len(kept))
-        if not (is_worthwhile and (found := _solved_on(columns, problem, solve, found))):
+        columns = np.flatnonzero(kept)
+        is_worthwhile = 2 * len(columns) < len(kept)
+        # The next solve is on the kept columns, or else the caller's on all of them. The descent
+        # first gets as much time as that would take, and resumes where it stopped.
+        yield from _finish_by_descent(
+            problem, descent, len(columns) if is_worthwhile else len(kept)
+        )
+        found = _solved_on(columns, problem, solve, found) if is_worthwhile else None
+        if found is None:
             return
         ratios = problem.gradient_ratios(problem.gradient(found.R)) * ~kept
         is_complete = ratios.max() <= 1
@@ -67,13 +80,8 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
             return
 
 
-def _until(problem: PiecewiseProblem, solutions: Iterator[Solution], gap: float) -> Solution | None:
-    """Return the first solution that is within this relative gap, or else the last one."""
-    found = None
-    for found in solutions:
-        if found.gap <= gap * problem.cost(found.w):
-            break
-    return found
+def _is_within(relative_gap: float, problem: PiecewiseProblem, solution: Solution) -> bool:
+    return solution.gap <= relative_gap * problem.cost(solution.w)
 
 
 def _in_use(problem: PiecewiseProblem, w: Array) -> Array:
@@ -85,19 +93,19 @@ def _in_use(problem: PiecewiseProblem, w: Array) -> Array:
     return in_use
 
 
-def _by_descent(
+def _finish_by_descent(
     problem: PiecewiseProblem, descent: Iterator[Solution], n_columns: int
 ) -> Iterator[Solution]:
-    """Yield the descent's solution, if it finishes sooner than a solve on so many columns would."""
+    """Yield the descent's solutions, for as long as a solve on so many columns would take."""
     solve_seconds = USUAL_STEPS * Timings.factor(min(n_columns, len(problem.corner)))
     # A sweep reads each entry twice: for the residual, and to update the weights.
     iterations = solve_seconds / (2 * MOST_READINGS * STORED * max(problem.A.n_stored, 1))
     if iterations < FEWEST_TO_FINISH:
         return
-    aim = Optimizer.default_tol / 2
-    found = _until(problem, islice(descent, int(min(iterations, MOST_TO_FINISH))), aim)
-    if found and found.gap <= aim * problem.cost(found.w):
-        yield found._replace(gap=0.0)
+    in_time = islice(descent, int(min(iterations, MOST_TO_FINISH)))
+    for gap in OFFERED_GAPS:
+        if found := next(filter(partial(_is_within, gap, problem), in_time), None):
+            yield found._replace(gap=0.0)
 
 
 def _solved_on(

@@ -69,7 +69,10 @@ class Terms:
 
     @property
     def suits_kernel(self) -> bool:
-        """Whether the problem is small, dense, no wider than it is tall, and without groups."""
+        """Whether the problem is small, dense, without groups, and has no more features than rows.
+
+        The intercept's column does not count as a feature.
+        """
         N, P = self.problem.A.shape
         is_dense = self.problem.A.n_stored == N * P
         is_small = P <= N + 1 and N * P**2 <= MOST_KERNEL_WORK
