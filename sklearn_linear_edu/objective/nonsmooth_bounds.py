@@ -31,7 +31,11 @@ def lower_bound_at_slopes(J: Objective, point: Point, R: Array) -> float:
     pieces, rows = J.linear_pieces, J.rows
     assert pieces is not None
     R = _balanced(J, point, R.clip(pieces.low, pieces.high), pieces).clip(pieces.low, pieces.high)
-    dual, noise = -rows.X.transposed_times(rows.weight[:, None] * R), noise_by_column(J, point)
+    dual = -rows.X.transposed_times(rows.weight[:, None] * R)
+    # The rounding error in v shrinks with the slopes, which are tiny if the fit is nearly perfect.
+    # Allowing any more would hide the slope of a weak penalty.
+    relative_size = np.sqrt((rows.weight @ R**2).sum()) / (J.baseline.slope or 1.0)
+    noise = noise_by_column(J, point) * min(relative_size, 1.0)
     # An unpenalised weight needs v = 0, or v <= 0 if it is held positive.
     violation = np.where(J.penalty.positive, dual, np.abs(dual)) - noise
     if J.intercept:  # its v is a sum of many equal slopes, whose rounding errors do not cancel

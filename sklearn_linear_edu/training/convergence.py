@@ -25,7 +25,7 @@ from ..objective.certificate import (
 from ..objective.cost import Objective
 from ..objective.hessian import hessian_work
 from ..objective.point import Point
-from ..objective.rounding import score_noise
+from ..objective.rounding import cost_noise, score_noise
 from ..objective.separation import one_column_separates, separates
 from ..optimizers.base import Iterate, Optimizer
 from ..optimizers.newton import Newton
@@ -81,8 +81,8 @@ class ConvergenceTest:
         self.n_seen = self.next_test = 0
         #: How much J fell in the step before the present one.
         self.last_decrease = np.inf
-        #: For a non-smooth loss, the best lower bound on J* so far.
-        self.lowest = 0.0
+        #: For a non-smooth loss, the lower bounds on J* so far.
+        self.bounds: list[float] = []
         #: The latest guess at the rows' slopes, if no bound has been computed from it yet.
         self.unused_slopes: Array | None = None
 
@@ -123,7 +123,7 @@ class ConvergenceTest:
         J, reason = self.J, None
         if J.is_nonsmooth and not self.by_reference:
             self._use_slopes(point)
-            reason = self.certificate_above(point, self.lowest).reason()
+            reason = self._test_against_bounds(point)
         elif not self.by_reference:
             if J.may_be_separable and self._shows_separation(point, before):
                 return "separable"
@@ -171,19 +171,26 @@ class ConvergenceTest:
 
         J, point, self.unused_slopes = self.J, iterate.point, iterate.slopes
         if iterate.smoothed_minimum:
-            self.lowest = max(self.lowest, lower_bound_by_smoothing(J, *iterate.smoothed_minimum))
+            self.bounds.append(lower_bound_by_smoothing(J, *iterate.smoothed_minimum))
         # An exact solver gains these further digits in only an iteration or two.
         aim = self.tol * (1e-4 if self.may_polish and self.optimizer.exact else 1.0)
         if (iterate.remaining or 0.0) <= aim * gap_scale(point.cost, J.null_cost):
             self._use_slopes(point)
-        return self.certificate_above(point, self.lowest).reason()
+        return self._test_against_bounds(point)
+
+    def _test_against_bounds(self, point: Point) -> str | None:
+        # Rounding can spoil a bound. One that is above a cost which we have reached must be wrong.
+        ceiling = point.cost * (1 + self.tol) + cost_noise(self.J, point)
+        lowest = max([0.0, *(bound for bound in self.bounds if bound <= ceiling)])
+        return self.certificate_above(point, lowest).reason()
 
     def _use_slopes(self, point: Point) -> None:
         from ..objective.nonsmooth_bounds import lower_bound_at_slopes
 
         if self.unused_slopes is not None:
             found = lower_bound_at_slopes(self.J, self.evaluated(point), self.unused_slopes)
-            self.lowest, self.unused_slopes = max(self.lowest, found), None
+            self.bounds.append(found)
+            self.unused_slopes = None
 
     def _passes_at_dual_point(self, iterate: Iterate) -> bool:
         if iterate.dual_point is None:
