@@ -55,6 +55,10 @@ class Winsorizer:
         reach = REACH / np.sqrt(heaviest or 1.0)
         return cls(J.outliers, reach, J.data.reduce(partial(_nearest, J.outliers, reach), min))
 
+    @property
+    def moves_rows(self) -> bool:
+        return self.nearest < np.inf
+
     def keeps_minimum(self, J: Objective) -> bool:
         """Whether the outlying entries of each column are all moved by the same factor."""
         negated_least, greatest = J.data.reduce(self._range_of_factors, np.maximum)

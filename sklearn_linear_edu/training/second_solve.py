@@ -164,16 +164,24 @@ def _second_opinions(J: Objective, first: Result, tol: float, solve: Solve) -> I
 
 
 def _by_winsorizing(J: Objective, tol: float, solve: Solve) -> _Opinion:
+    def solved(surrogate: Objective) -> Result:
+        newton = exact_newton(surrogate)
+        # A step that only moves an outlying row further out looks like a separating direction. A
+        # solve that stopped there would offer its own cost as the lower bound.
+        newton.shows_separation = False
+        return solve(surrogate, None if J.is_nonsmooth else newton, tol / 10)
+
     winsorizer = Winsorizer.of(J)
-    surrogate = winsorizer.surrogate(J)
-    newton = exact_newton(surrogate)
-    # A step that only moves an outlying row further out looks like a separating direction. A solve
-    # that stopped there would offer its own cost as the lower bound.
-    newton.shows_separation = False
-    second = solve(surrogate, None if J.is_nonsmooth else newton, tol / 10)
+    second = solved(surrogate := winsorizer.surrogate(J))
     thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
     is_sound = winsorizer.keeps_minimum(J) and not (surrogate.outliers and loses_rank(surrogate))
-    return _Opinion(surrogate, thetas, second.lowest if is_sound else 0.0)
+    lowest = second.lowest if is_sound else 0.0
+    if lowest > 0 and winsorizer.moves_rows and J.penalty.value(second.theta) > 0:
+        # A row at the distance d may need weights of size 1 / d, so their penalty makes the minimum
+        # about J* + C / d. Halving d raises that by C / d, which is what the bound must give up.
+        nearer = solved(replace(winsorizer, reach=winsorizer.reach / 2).surrogate(J))
+        lowest -= max(nearer.lowest - second.cost, 0.0)
+    return _Opinion(surrogate, thetas, max(lowest, 0.0))
 
 
 def _by_downweighting(J: Objective, first: Result, tol: float, solve: Solve) -> _Opinion:

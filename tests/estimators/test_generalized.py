@@ -194,6 +194,7 @@ def test_a_non_smooth_loss_with_a_group_penalty_on_very_many_weights():
         pytest.param(18400779, id="an outlying row that makes wide data lose rank"),
         pytest.param(24400501, id="a mean of outliers whose rounding blurs the hinge's corner"),
         pytest.param(25056883, id="a nearly perfect hinge fit, whose slopes are all tiny"),
+        pytest.param(26071484, id="a penalised weight that only an outlying row needs"),
         pytest.param(18400977, id="an outlying row that makes the columns collinear"),
     ],
 )
