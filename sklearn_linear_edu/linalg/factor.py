@@ -162,8 +162,11 @@ def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
 
 def _root_of(H: Array) -> Array:
     """Return a B with B'B = H, from the eigendecomposition of H."""
-    # NumPy's eigh uses divide and conquer, which can fail if many eigenvalues are nearly equal.
-    values, vectors = eigh(H, driver="evr")
+    try:
+        values, vectors = eigh(H, driver="evr")
+    except np.linalg.LinAlgError:
+        # LAPACK's fast methods can fail on nearly equal eigenvalues, where QR iteration succeeds.
+        values, vectors = eigh(H, driver="ev")
     return np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
 
 

@@ -362,11 +362,12 @@ def _linearize(loss: Loss, step: Array, moved: Array, rows: Rows, Z: Array) -> _
 
     The first is needed only for weights that the step holds fixed, so it is 0 if all are ``moved``.
     """
-    U = rows.score_changes(step)
-    change = loss.hessian(Z, rows.y).times(U)
+    U, H = rows.score_changes(step), loss.hessian(Z, rows.y)
+    change = H.times(U)
     factor, change = loss.tangent_gap(Z, rows.y, U, change), rows.weight[:, None] * change
     product = np.zeros_like(step) if moved.all() else rows.X.transposed_times(change)
-    return product, max(float((change * U).sum()), 0.0), factor
+    # Summing change * U would lose all its digits if the step moves some row's scores very far.
+    return product, max(float(rows.weight @ H.along(U)), 0.0), factor
 
 
 def _combine(a: _Linearized, b: _Linearized) -> _Linearized:

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from benchmarks.cases.homework import MyL1, MyPoisson
-from benchmarks.cases.problems import general_case, log_link_case
+from benchmarks.cases.problems import general_case, hard_case, log_link_case
 from benchmarks.reliability import FAULTS, FOR_TWO_LINES, RULES, SOLVERS, outcome
 from sklearn_linear_edu import (
     ElasticNet,
@@ -212,6 +212,10 @@ def test_fits_with_outliers_reach_the_minimum_without_a_warning(seed):
 )
 def test_ill_conditioned_fits_reach_the_minimum_without_a_warning(seed):
     assert outcome(general_case(seed, "small"), "auto", []) == "minimum"
+
+
+def test_a_step_that_moves_an_outlying_rows_softmax_scores_far_still_counts_in_the_gap():
+    assert outcome(hard_case(28001277, "small"), "auto", []) == "minimum"
 
 
 def test_the_rounding_of_an_outlying_row_excuses_no_miss_on_the_others():
