@@ -26,6 +26,7 @@ So at c R it is at most c times that at R, plus 1 - c times the loss:
 If d moves every non-zero weight too, the bound is close to the Newton decrement, and so is tight.
 """
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -80,6 +81,15 @@ def certify(cost: float, excess: float, null_cost: float, tol: float) -> Certifi
     excess = max(min(excess, cost), 0.0)  # J* is at least 0
     gap = excess / gap_scale(cost - excess, null_cost)
     return Certificate(gap, bool(gap <= tol))
+
+
+def best_credible_bound(bounds: Iterable[float], cost: float, tol: float, noise: float) -> float:
+    """Return the highest of these lower bounds on J* that does not contradict a cost we reached.
+
+    Rounding can spoil a bound. One that is above the cost by more than ``tol`` and the cost's own
+    rounding ``noise`` must be wrong. If none is left, we still know that J* is at least 0.
+    """
+    return max([0.0, *(bound for bound in bounds if bound <= cost * (1 + tol) + noise)])
 
 
 def gap_scale(cost: float, null_cost: float) -> float:

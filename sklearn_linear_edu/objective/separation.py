@@ -26,6 +26,8 @@ from .rounding import null_direction_noise
 SATURATED = 30.0
 #: Up to this many unpenalised weights, a message may take the time for an SVD of their Hessian.
 MOST_FACTORED = 100
+#: The most steps of conjugate gradients in the search for a direction, which need not be exact.
+MOST_PRODUCTS = 300
 
 
 def _margin_changes(loss: Loss, step: Array, rows: Rows, Z: Array) -> Array:
@@ -107,7 +109,17 @@ def overshot(J: Objective, theta: Array) -> bool:
     directions = recession_directions(J, theta)
     if not len(directions):
         return False
-    return separates(J, origin, J.penalty.clip(_projected(theta, directions)))
+    # theta's own component along those directions may point the wrong way, if it only cancels part
+    # of what the other weights add to a separated row's score. So we try Newton's step from 0 too.
+    candidates = _projected(theta, directions), _newton_step_within(J, origin, directions)
+    return any(separates(J, origin, J.penalty.clip(direction)) for direction in candidates)
+
+
+def _newton_step_within(J: Objective, point: Point, directions: Array) -> Array:
+    """Return Newton's step from the point, among the combinations of orthonormal directions."""
+    times, gradient = partial(hessian_times, J, point), J.at(point.theta).gradient
+    project = partial(_projected, directions=directions)
+    return conjugate_gradients(times, -gradient, project, 1e-5, MOST_PRODUCTS).x
 
 
 def _largest_margin(loss: Loss, theta: Array, rows: Rows) -> float:
@@ -142,7 +154,9 @@ def receding_part(J: Objective, theta: Array) -> Array:
         # that moves none of them. Conjugate gradients find those weights without a Hessian.
         masked, theta = _on_remaining_rows(J, theta, _vanished(J)), theta * unpenalized
         times = partial(hessian_times, masked, Point.bare(0 * theta))
-        least = conjugate_gradients(times, times(theta), lambda r: r * unpenalized, 1e-5, 300)
+        least = conjugate_gradients(
+            times, times(theta), lambda r: r * unpenalized, 1e-5, MOST_PRODUCTS
+        )
         return theta - least.x
     directions = recession_directions(J, theta)
     return _projected(theta, directions) if len(directions) else theta

@@ -16,6 +16,7 @@ from .._typing import Array
 from ..linalg.factor import EPS
 from ..objective.certificate import (
     Certificate,
+    best_credible_bound,
     certify,
     duality_gap,
     gap_at_dual_point,
@@ -179,9 +180,7 @@ class ConvergenceTest:
         return self._test_against_bounds(point)
 
     def _test_against_bounds(self, point: Point) -> str | None:
-        # Rounding can spoil a bound. One that is above a cost which we have reached must be wrong.
-        ceiling = point.cost * (1 + self.tol) + cost_noise(self.J, point)
-        lowest = max([0.0, *(bound for bound in self.bounds if bound <= ceiling)])
+        lowest = best_credible_bound(self.bounds, point.cost, self.tol, cost_noise(self.J, point))
         return self.certificate_above(point, lowest).reason()
 
     def _use_slopes(self, point: Point) -> None:

@@ -16,7 +16,7 @@ from .._typing import Array
 from ..data.matrix import MOST_COPIED_ENTRIES
 from ..data.outliers import SAFE_DISTANCE
 from ..linalg.factor import EPS
-from ..objective.certificate import Certificate, certify
+from ..objective.certificate import Certificate, best_credible_bound, certify
 from ..objective.cost import Objective
 from ..objective.hessian import hessian_work
 from ..objective.point import Point
@@ -105,7 +105,7 @@ def _reviewed(J: Objective, job: Job, first: Result, history: History, solve: So
     for opinion in _second_opinions(J, first, tol, solve):
         opinions.append(opinion)
         best = min(best, *map(J.at, opinion.thetas), key=lambda point: point.cost)
-        if _certificate(J, best, best, opinion, tol)[0].converged:
+        if any(_certificate(J, best, best, each, tol)[0].converged for each in opinions):
             break
     point = best if may_continue else own
     if point is not own:
@@ -123,10 +123,8 @@ def _certificate(
     J: Objective, point: Point, best: Point, opinion: _Opinion, tol: float
 ) -> tuple[Certificate, float]:
     """Return what the opinion shows about the point, and the lower bound on J* that it rests on."""
-    surrogate, lowest = opinion.surrogate, opinion.lowest
-    # A lower bound above the best cost that we have reached is wrong, so we fall back on J* >= 0.
-    if lowest > best.cost * (1 + tol) + 1e-13 * surrogate.null_cost:
-        lowest = 0.0
+    surrogate = opinion.surrogate
+    lowest = best_credible_bound([opinion.lowest], best.cost, tol, 1e-13 * surrogate.null_cost)
     cost = point.cost + outlier_rounding(J, point.theta) - _rounding(surrogate, point.theta)
     return certify(cost, cost - lowest, surrogate.null_cost, tol), lowest
 
@@ -150,20 +148,30 @@ def _second_opinions(J: Objective, first: Result, tol: float, solve: Solve) -> I
         yield _by_downweighting(J, first, tol, solve)
     elif J.baseline.all_unattained:
         yield _by_rescaling(J, first, tol, solve)
-    if J.outliers:
-        yield (winsorized := _by_winsorizing(J, tol, solve))
-        # Dual coordinate descent would need a dense copy of the shrunk rows.
-        may_copy = J.data.n_rows * J.shape[1] <= MOST_COPIED_ENTRIES or not J.is_nonsmooth
-        if may_copy and not (J.is_least_squares or J.baseline.some_unattained):
-            shrunk = shrunk_towards_best_scores(J)
-            third = solve(shrunk, None if J.is_nonsmooth else exact_newton(shrunk), tol / 10)
-            # At their full lengths, the outlying rows magnify what the solver has left undone.
-            thetas = [third.theta, with_outlying_rows_fitted(J, third.theta)]
-            # The winsorised cost still supplies the scale for the tolerance and for rounding.
-            yield _Opinion(winsorized.surrogate, thetas, third.lowest)
+    if not J.outliers:
+        return
+    winsorizer = Winsorizer.of(J)
+    winsorized = winsorizer.surrogate(J)
+    # Dual coordinate descent would need a dense copy of the shrunk rows.
+    may_copy = J.data.n_rows * J.shape[1] <= MOST_COPIED_ENTRIES or not J.is_nonsmooth
+    # Shrinking goes first, because its bound always holds. That of winsorising is an estimate.
+    if may_copy and not (J.is_least_squares or J.baseline.some_unattained):
+        yield _by_shrinking(J, winsorized, tol, solve)
+    yield _by_winsorizing(J, winsorizer, winsorized, tol, solve)
 
 
-def _by_winsorizing(J: Objective, tol: float, solve: Solve) -> _Opinion:
+def _by_shrinking(J: Objective, winsorized: Objective, tol: float, solve: Solve) -> _Opinion:
+    shrunk = shrunk_towards_best_scores(J)
+    second = solve(shrunk, None if J.is_nonsmooth else exact_newton(shrunk), tol / 10)
+    # At their full lengths, the outlying rows magnify what the solver has left undone.
+    thetas = [second.theta, with_outlying_rows_fitted(J, second.theta)]
+    # The winsorised cost supplies the scale for the tolerance and for rounding.
+    return _Opinion(winsorized, thetas, second.lowest)
+
+
+def _by_winsorizing(
+    J: Objective, winsorizer: Winsorizer, surrogate: Objective, tol: float, solve: Solve
+) -> _Opinion:
     def solved(surrogate: Objective) -> Result:
         newton = exact_newton(surrogate)
         # A step that only moves an outlying row further out looks like a separating direction. A
@@ -171,8 +179,7 @@ def _by_winsorizing(J: Objective, tol: float, solve: Solve) -> _Opinion:
         newton.shows_separation = False
         return solve(surrogate, None if J.is_nonsmooth else newton, tol / 10)
 
-    winsorizer = Winsorizer.of(J)
-    second = solved(surrogate := winsorizer.surrogate(J))
+    second = solved(surrogate)
     thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
     is_sound = winsorizer.keeps_minimum(J) and not (surrogate.outliers and loses_rank(surrogate))
     lowest = second.lowest if is_sound else 0.0

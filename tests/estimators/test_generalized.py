@@ -195,6 +195,7 @@ def test_a_non_smooth_loss_with_a_group_penalty_on_very_many_weights():
         pytest.param(24400501, id="a mean of outliers whose rounding blurs the hinge's corner"),
         pytest.param(25056883, id="a nearly perfect hinge fit, whose slopes are all tiny"),
         pytest.param(26071484, id="a penalised weight that only an outlying row needs"),
+        pytest.param(27040993, id="outliers in columns of very different widths"),
         pytest.param(18400977, id="an outlying row that makes the columns collinear"),
     ],
 )
@@ -216,6 +217,10 @@ def test_ill_conditioned_fits_reach_the_minimum_without_a_warning(seed):
 
 def test_a_step_that_moves_an_outlying_rows_softmax_scores_far_still_counts_in_the_gap():
     assert outcome(hard_case(28001277, "small"), "auto", []) == "minimum"
+
+
+def test_a_separated_row_is_reported_although_the_weights_point_against_its_direction():
+    assert outcome(general_case(29400780, "small"), "auto", []) == "separable"
 
 
 def test_the_rounding_of_an_outlying_row_excuses_no_miss_on_the_others():

@@ -130,3 +130,15 @@ def test_a_dual_point_proves_nothing_for_unpenalized_features():
     J = problem_of(LogisticRegression(0), X, y).J.standardized
     point = J.at(np.zeros(J.shape))
     assert certificate.gap_at_dual_point(J, point, J.row_derivatives(point)) == np.inf
+
+
+@pytest.mark.parametrize(
+    ("bounds", "expected"),
+    [
+        pytest.param([0.5, 0.9, 1.1], 0.9, id="a bound above the cost is dropped"),
+        pytest.param([0.5, 1.0105], 1.0105, id="tol and noise excuse a little"),
+        pytest.param([1.1, np.nan, -1.0], 0.0, id="without a bound, the minimum is at least 0"),
+    ],
+)
+def test_only_bounds_that_agree_with_a_reached_cost_are_used(bounds, expected):
+    assert certificate.best_credible_bound(bounds, cost=1.0, tol=1e-2, noise=1e-3) == expected
