@@ -53,22 +53,25 @@ def known_metrics(scorer: Any, last: Any) -> dict[str | None, SignedMetric]:
 
 def _metric(scorer: Any, last: Any) -> SignedMetric | None:
     if type(scorer) is OwnScore:
-        if is_classifier(last):
-            return SignedMetric(metrics.accuracy_score, 1)
-        own = partial(last._metric())  # this also unpacks a metric that is a partial already
-        # A batch weighs all the targets equally, so the metric must not weigh them its own way.
-        known = own.func in PER_TARGET and "multioutput" not in own.keywords
-        return SignedMetric(last._metric(), 1) if known else None
+        return _metric_of_score_method(last)
     if type(scorer) is not MetricScorer or scorer._kwargs:
         return None
     function = scorer._score_func
     known = function in tuple(_OF_CLASSES if is_classifier(last) else PER_TARGET)
     method = "predict_proba" if function is metrics.log_loss else "predict"
-    return (
-        SignedMetric(function, scorer._sign)
-        if known and scorer._response_method == method
-        else None
-    )
+    if not known or scorer._response_method != method:
+        return None
+    return SignedMetric(function, scorer._sign)
+
+
+def _metric_of_score_method(last: Any) -> SignedMetric | None:
+    if is_classifier(last):
+        return SignedMetric(metrics.accuracy_score, 1)
+    function = last._metric()
+    unpacked = partial(function)  # a partial of a partial has the inner one's function and keywords
+    # A batch weighs all the targets equally, so the metric must not weigh them its own way.
+    known = unpacked.func in PER_TARGET and "multioutput" not in unpacked.keywords
+    return SignedMetric(function, 1) if known else None
 
 
 def batched_scores(function: Any, last: Any, y: Any, weight: Any, Z: Array) -> Array | None:

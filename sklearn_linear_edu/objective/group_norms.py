@@ -69,15 +69,12 @@ class GroupNorms(Regularizer):
         """Return, for each column, the norm of its group."""
         return self._group_norms(values).take(self.group)
 
-    def _of_groups(self, by_column: Array) -> Array:
-        """Convert an array in which each group's columns agree to one with an entry per group."""
-        by_group = np.zeros(self.group.max() + 1)
-        by_group[self.group] = by_column
-        return by_group
-
     @cached_property
     def _group_radius(self) -> Array:
-        return self._of_groups(self.radius)
+        """The radius of each group."""
+        by_group = np.zeros(self.group.max() + 1)
+        by_group[self.group] = self.radius
+        return by_group
 
     def take(self, columns: Array) -> Self:
         parts = self.strength, self.l2, self.positive, self.unit, self.label, self.root_size
@@ -97,22 +94,23 @@ class GroupNorms(Regularizer):
     def clip(self, theta: Array) -> Array:
         return self._at_least_0(theta)
 
-    def _shared(self, step: Any) -> Array:
-        """Return, for each column, the shortest step of its group, as a step in unit * W."""
+    def _group_steps(self, step: Any) -> Array:
+        """Return each group's shortest step, as a step in unit * W, or 0 if it has no penalty."""
         own = (step.min(axis=0) if np.ndim(step) == 2 else step) * self.unit**2
         shortest = np.full(self.group.max() + 1, np.inf)
         np.minimum.at(shortest, self.group, own)
-        return shortest[self.group]
+        return np.where(self._group_radius > 0, shortest, 0.0)
 
     def feasible_steps(self, step: Any) -> Any:
         # The formula for ``prox`` needs one step size for each group.
-        return np.where(self.strength > 0, self._shared(step) / self.unit**2, step)
+        shared = self._group_steps(step).take(self.group)
+        return np.where(self.strength > 0, shared / self.unit**2, step)
 
     def prox(self, theta: Array, step: Array | float) -> Array:
         return self.prox_at(step)(theta)
 
     def prox_at(self, step: Array | float) -> Callable[[Array], Array]:
-        return partial(self._shortened, self._of_groups(self._shared(step) * self.radius))
+        return partial(self._shortened, self._group_steps(step) * self._group_radius)
 
     def _shortened(self, by: Array, theta: Array) -> Array:
         """Shorten each group by this length, and stop at 0. That is block soft thresholding."""
@@ -124,7 +122,8 @@ class GroupNorms(Regularizer):
         # A group that is shortened by the fraction f < 1 of its length has the Jacobian
         # f (I - e e') for v - prox(v). A weight that prox sets to 0 has the Jacobian 1.
         allowed = self._at_least_0(v)
-        fraction = self._shared(step) * self.radius / self._norms(self.unit * allowed).clip(1e-300)
+        shortening = (self._group_steps(step) * self._group_radius).take(self.group)
+        fraction = shortening / self._norms(self.unit * allowed).clip(1e-300)
         is_zeroed = (fraction >= 1) | (allowed != v)
         across = self._across(np.where(is_zeroed, 0.0, v))
         jacobian = np.where(is_zeroed, 1.0, fraction)[:, None] * across

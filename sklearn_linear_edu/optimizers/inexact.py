@@ -89,7 +89,7 @@ class Inexact(WithCurvatureFloor):
         left_by_model = 0.0 if J.is_least_squares else min(10 * relative_decrease, 1.0)
         if self.floor:  # it is a third error, as it makes the model differ from J's own
             left_by_model = max(left_by_model, self.floor**2 if move.length == 1 else 1.0)
-            self.adjust_floor(before, move)
+            self.adjust_floor(move, self.is_stuck(before, move))
         gap_left = relative_decrease * max(step.error**2, left_by_model)
         self.dual_point = self._dual_point(before, step, move) if gap_left <= self.tol else None
         # If that dual point fails the test, we go on and aim 100 times lower.

@@ -79,8 +79,9 @@ class Safeguarded(WithCurvatureFloor):
     def review(self, before: Point, step: Step, move: Move) -> Point:
         self.remaining, point = self.decrease, move.point
         if self.floor:
-            self.is_finished = self.is_stuck(before, move) and self.floor < NEGLIGIBLE_FLOOR
-            self.adjust_floor(before, move)
+            is_stuck = self.is_stuck(before, move)
+            self.is_finished = is_stuck and self.floor < NEGLIGIBLE_FLOOR
+            self.adjust_floor(move, is_stuck)
         elif self.for_outliers:
             self.remaining = max(self.decrease, before.cost - point.cost)
             self.is_finished = np.array_equal(point.theta, before.theta)

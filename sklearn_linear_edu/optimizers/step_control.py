@@ -93,11 +93,11 @@ class WithCurvatureFloor(StepControl):
         count = partial(J.over_scores, partial(_n_curved, J.loss))
         return count(move.point) <= count(before)
 
-    def adjust_floor(self, before: Point, move: Move) -> None:
+    def adjust_floor(self, move: Move, is_stuck: bool) -> None:
         """Lower the floor after a long step, and raise it after one that had to be cut short."""
         factor = 0.1 if move.length > 0.5 else 1 / max(move.length, 0.1)
         # If J did not fall at all, the floor itself may hide the way down, so we all but remove it.
-        self.floor *= 1e-5 if self.is_stuck(before, move) else factor
+        self.floor *= 1e-5 if is_stuck else factor
         self.floor = min(max(self.floor, 1e-12), 1.0)
 
 

@@ -43,36 +43,41 @@ RANK_TOLERANCE = 1e-11
 
 def hides_descent(J: Objective, theta: Array) -> bool:
     """Whether J* could be lower than a duality gap at theta, on standardised columns, says."""
-    if J.is_nonsmooth and _centering_blurs_cost(J, theta):
-        return True
-    if J.baseline.all_unattained:
+    if J.baseline.all_unattained and not J.is_nonsmooth:
+        # If a column's outlying rows are saturated, the other rows' gradient is lost in rounding.
         settled = outlying_rows(J, J.outliers, theta, SAFE_DISTANCE)["settled"]
-        if settled and saturated_outliers(J, J.standardized, theta):
-            # The other rows' gradient along such a column is lost in rounding.
-            return True
-    elif J.is_least_squares or not J.data.reduce(partial(_has_flat_outlier, J.loss, J.outliers)):
-        # Each outlying row's loss rises on both sides, so no weight can move far along it.
-        cost = J.at(theta).cost
-        # With outliers in y too, J0 is no measure of a small cost.
-        if cost < 1e-10 * J.null_cost or outlier_rounding(J, theta) > 1e-8 * cost:
-            return True
-        if rounding_hides_penalty(J, theta):
-            return True
-    elif outlying_rows(J, J.outliers, theta, SAFE_DISTANCE).total():
-        # For such rows under the other losses we have no finer test, so the result is checked.
+        is_doubtful = bool(settled and saturated_outliers(J, J.standardized, theta))
+    else:
+        is_doubtful = _rounding_may_hide_descent(J, theta)
+    return is_doubtful or loses_rank(J)
+
+
+def _rounding_may_hide_descent(J: Objective, theta: Array) -> bool:
+    """The test for a loss that has a corner, or that some rows can minimise at a finite score."""
+    cost = J.at(theta).cost
+    if J.is_nonsmooth and _centering_error(J, theta) > MOST_HIDDEN * cost:
         return True
-    return loses_rank(J)
+    if not J.is_least_squares and J.data.reduce(partial(_has_flat_outlier, J.loss, J.outliers)):
+        # We have no finer test for a row whose loss is flat on one side than how distant it is.
+        return bool(outlying_rows(J, J.outliers, theta, SAFE_DISTANCE).total())
+    # Each outlying row's loss rises on both sides, so no weight can move far along it. With
+    # outliers in y too, J0 is no measure of a small cost.
+    return (
+        cost < 1e-10 * J.null_cost
+        or outlier_rounding(J, theta) > 1e-8 * cost
+        or rounding_hides_penalty(J, theta)
+    )
 
 
-def _centering_blurs_cost(J: Objective, theta: Array) -> bool:
-    """Whether subtracting the columns' means changes the cost by more than we can ignore.
+def _centering_error(J: Objective, theta: Array) -> float:
+    """Return how much the cost may change by rounding, when the columns' means are subtracted.
 
     An outlier makes its column's mean huge. Every row's score then has a rounding error of about
     EPS |mean|'|w|, and a row on the corner of its loss passes all of that error on to the cost.
     """
     means = np.abs(J.moments.mean)
     error = EPS * float((np.abs(theta[:, : len(means)]) @ means).sum())
-    return J.loss.rounding(error) > MOST_HIDDEN * J.at(theta).cost
+    return J.loss.rounding(error)
 
 
 def _has_flat_outlier(loss: Loss, outliers: Any, rows: Rows) -> bool:
