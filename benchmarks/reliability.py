@@ -22,7 +22,7 @@ from .oracles.conic import NON_SMOOTH
 
 RULES = ["gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"]
 SOLVERS = ["closed_form", "newton", "lbfgs", "ista", "fista", "cd", "lars", "saga"]
-#: These take only the hinge and quantile losses.
+#: These take only losses that are made of two lines.
 FOR_TWO_LINES = ["dual_cd", "interior_point"]
 #: Those that have a fast path of their own, and no matrix as large as all the weights squared.
 ON_LARGE = {"auto", "lbfgs", "cd", "saga", "sgd", "adam"}

@@ -164,6 +164,8 @@ class Derived:
     def linear_pieces(self, y: Array) -> LinearPieces | None:
         """Return the two lines that make up the loss, or None if it has any other shape.
 
+        This general form finds only a sharp corner. A loss with a rounded one must say so itself.
+
         A convex function whose slope is the same at two scores is a line between them. So on each
         side of the best score, we compare the slope very near to it with the slope very far away.
         """

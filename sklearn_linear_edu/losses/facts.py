@@ -51,12 +51,32 @@ class RowHessians:
 class LinearPieces(NamedTuple):
     """A loss made of two lines: its least value plus max(low * r, high * r), for r = z - corner.
 
-    The slopes satisfy low <= 0 <= high. Each field has an entry for each target.
+    The slopes satisfy low <= 0 <= high. They and the corner have an entry for each target.
+
+    With a ``width`` above 0, the parabola r^2 / (2 width) rounds the corner off, and joins each
+    line where it has reached that line's slope. Huber's loss has that shape. So has the squared
+    hinge, in which one slope is infinite and so is never reached. With any width,
+
+        loss = max over low <= R <= high of   R r - width R^2 / 2
     """
 
     corner: Array
     low: Array
     high: Array
+    width: Array | float = 0.0
+
+    def slopes_at(self, r: Array | float) -> Array:
+        """Return each loss's slope. On a corner that is not rounded, it is taken as ``low``."""
+        if np.any(self.width):
+            return np.clip(r / self.width, self.low, self.high)
+        return np.where(r > 0, self.high, self.low)
+
+    def tangents(self, r: Array, R: Array) -> Array:
+        """Return the height at r of each loss's tangent of slope R. The loss is never below it."""
+        return R * (r - self.width * R / 2)
+
+    def losses(self, r: Array) -> Array:
+        return self.tangents(r, self.slopes_at(r))
 
 
 @dataclass(slots=True, eq=False)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._typing import Array
 from .constants import WithConstant
+from .facts import LinearPieces
 from .families import OfResidual
 from .robust_scale import DeltaEstimator
 
@@ -49,3 +50,7 @@ class Huber(WithConstant, OfResidual):
     # Shortcuts
 
     curvature_bounds = 0.0, 1.0
+
+    def linear_pieces(self, y: Array) -> LinearPieces:
+        delta = np.full(y.shape, self.constant, float)
+        return LinearPieces(corner=y, low=-delta, high=delta, width=1.0)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._typing import Array
+from .facts import LinearPieces
 from .families import OfMargin
 
 
@@ -30,3 +31,7 @@ class SquaredHinge(OfMargin):
     # Shortcuts
 
     curvature_bounds = 0.0, 2.0
+
+    def linear_pieces(self, y: Array) -> LinearPieces:
+        low, high = np.where(y == 1, -np.inf, 0.0), np.where(y == 1, 0.0, np.inf)
+        return LinearPieces(corner=2 * y - 1, low=low, high=high, width=0.5)

@@ -265,7 +265,7 @@ class Objective:
     @cached_property
     def linear_pieces(self) -> LinearPieces | None:
         """The two lines of each row's loss, if it has that shape and the rows are in memory."""
-        applies = self.is_nonsmooth and self.data.in_memory
+        applies = not self.strictly_convex and self.data.in_memory
         return self.loss.linear_pieces(self.rows.y) if applies else None
 
     @cached_property

@@ -2,7 +2,8 @@
 
 At the minimum some rows lie exactly on the loss's corner, where it has a whole interval of slopes.
 The weights alone do not tell which of those slopes make a good dual point. So the solver supplies
-either the slopes themselves, or the minimum of a smoothed loss.
+either the slopes themselves, or the minimum of a smoothed loss. The bound from slopes also holds
+for two lines whose corner is rounded off.
 
 R holds the rows' slopes. The code's ``dual`` is v = -A'R, with each row weighted.
 """
@@ -25,8 +26,8 @@ from .rounding import gradient_noise, null_direction_noise
 def lower_bound_at_slopes(J: Objective, point: Point, R: Array) -> float:
     """Return a lower bound on J* for a loss of two lines, from any guess R at the rows' slopes.
 
-    With r = z - corner, a slope between low and high gives the tangent R r, which touches the loss
-    at its corner. So each row adds loss - R r to the duality gap.
+    Any slope between low and high gives a tangent to the loss. Each row adds the distance between
+    its loss and that tangent to the duality gap.
     """
     pieces, rows = J.linear_pieces, J.rows
     assert pieces is not None
@@ -46,7 +47,7 @@ def lower_bound_at_slopes(J: Objective, point: Point, R: Array) -> float:
     # What rounding has left of v there could still matter, if those weights are very large.
     penalty_gap = max(penalty_gap, 0.0) + np.abs(dual * point.theta)[:, J.penalty.unpenalized].sum()
     r = point.scores - pieces.corner
-    row_gaps = np.maximum(pieces.low * r, pieces.high * r) - c * R * r
+    row_gaps = pieces.losses(r) - pieces.tangents(r, c * R)
     return point.cost - float((rows.weight @ row_gaps).sum() + penalty_gap)
 
 
@@ -56,7 +57,7 @@ def _balanced(J: Objective, point: Point, R: Array, pieces: LinearPieces) -> Arr
     This is a Newton step d on those weights, in which a row's "curvature" is the room that its
     slope has to move: R += room * A d. A slope at an end of its interval so stays where it is.
     """
-    rows, room = J.rows, (R - pieces.low) * (pieces.high - R)
+    rows, room = J.rows, np.minimum(R - pieces.low, pieces.high - R)
     if J.has_column_of_ones and not J.has_unpenalized_features:
         total_room = (rows.weight @ room).clip(1e-290)
         return R - room * (rows.weight @ R) / total_room * J.intercept

@@ -87,6 +87,8 @@ class Optimizer(Parameters):
     has_rate = False
     #: Whether a non-smooth loss must be smoothed for it.
     needs_smoothing = True
+    #: Whether its iterates come with ``slopes``, from which the convergence test takes its bound.
+    finds_slopes = False
     #: Whether it is an ``UpdateRule``, and whether ``partial_fit`` can use it.
     is_update_rule = streams = False
 

@@ -7,7 +7,8 @@ u = -B'R, and what is left is the dual problem:
     max over low <= R <= high of   -|B'R|^2 / 2 - corner'R
 
 Along one slope R_n this is a parabola, whose derivative is the residual r_n and whose curvature
-is -|b_n|^2. So its maximum has a formula, and finding it reads only the row b_n.
+is -|b_n|^2. So its maximum has a formula, and finding it reads only the row b_n. A rounded corner
+takes width_n R_n from that derivative, and width_n from that curvature.
 
 A weight with no L2 term, such as the intercept, has no best value for given slopes, and a weak L2
 term makes the sweeps slow. So each weight gets a step of at most 1 / l2, and B = A sqrt(step). A
@@ -53,9 +54,9 @@ FEWEST_RUNS = 100
 class DualCoordinateDescent(PiecewiseLinearSolver):
     """Maximise the dual of the cost along one row's slope at a time (Hsieh et al., 2008).
 
-    It takes the hinge or the quantile loss, under any built-in penalty. It forms no matrix, and so
-    suits text and other wide data. Under L1 alone, or with no penalty, it soon gets near the
-    minimum, but can take hundreds of iterations to reach it.
+    It takes the hinge, squared hinge, quantile or Huber loss, under any built-in penalty. It forms
+    no matrix, and so suits text and other wide data. Under L1 alone, or with no penalty, it soon
+    gets near the minimum, but can take hundreds of iterations to reach it.
 
     With ``tol=None`` an iteration is one sweep over the rows. A weak L2 penalty then needs very
     many. Otherwise an iteration is several sweeps, which skip the rows whose slopes are unlikely to
@@ -86,10 +87,10 @@ class Dual(NamedTuple):
     penalty: Regularizer
     #: Each weight's step. B is A with each column multiplied by the root of that.
     step: Array
-    #: The rows of B, and 1 / |b_n|^2 for each. With several outputs, these are of its first block,
-    #: since the others are the same.
+    #: The rows of B, and |b_n|^2 + width_n for each. With several outputs, these are of its first
+    #: block, since the others are the same.
     rows: Lines
-    inverse_lengths: Array
+    curvatures: Array
     #: A has centred columns, but sparse ones keep their means in B. These are those means.
     offset: Array
 
@@ -97,9 +98,9 @@ class Dual(NamedTuple):
     def of(cls, problem: PiecewiseProblem, columns: Array, step: Array) -> "Dual":
         A, n_own = diagonal_blocks(problem.A)[0], len(columns) // problem.n_outputs
         rows, offset = A.scaled_rows(columns[:n_own], np.sqrt(step[:n_own]))
-        inverse_lengths = 1 / np.maximum(squared_lengths(rows), 1e-290)
+        curvatures = np.maximum(squared_lengths(rows) + problem.width[: A.shape[0]], 1e-290)
         penalty = problem.penalty.take(columns).rescaled(np.sqrt(step))
-        return cls(problem, penalty, step, rows, inverse_lengths, offset)
+        return cls(problem, penalty, step, rows, curvatures, offset)
 
 
 class LastTwo(NamedTuple):
@@ -111,13 +112,13 @@ class LastTwo(NamedTuple):
 
 def dual_sweep(dual: Dual, order: Array, R: Array, u: Array) -> None:
     """Update the slopes in ``order``, and keep u in step with them. u has a row per output."""
-    _, corner, low, high, _ = dual.problem
+    _, corner, low, high, width, _ = dual.problem
     for n in order.tolist():
-        k, row = divmod(n, len(dual.inverse_lengths))
+        k, row = divmod(n, len(dual.curvatures))
         columns, b = line(dual.rows, row)
         r = b @ u[k, columns] - corner[n]
-        # R_n = clip(R_n + r_n / |b_n|^2, low_n, high_n)
-        new = min(max(R[n] + r * dual.inverse_lengths[row], low[n]), high[n])
+        # R_n = clip(R_n + (r_n - width_n R_n) / (|b_n|^2 + width_n), low_n, high_n)
+        new = min(max(R[n] + (r - width[n] * R[n]) / dual.curvatures[row], low[n]), high[n])
         u[k, columns] -= (new - R[n]) * b
         R[n] = new
 
@@ -191,7 +192,7 @@ def with_shrinking(
         yield Solution(w, R, gap := problem.gap(w, r, R, gradient))
         has_new_steps = weight_steps.balance(
             weights_moved=float(((w[columns] - start.w) ** 2 / dual.step).sum()),
-            slopes_moved=float(((R - old_R).reshape(K, -1) ** 2 / dual.inverse_lengths).sum()),
+            slopes_moved=float(((R - old_R).reshape(K, -1) ** 2 * dual.curvatures).sum()),
         )
         if average := restarts.better_average(SaddlePoint(w, r, R, gradient), gap):
             w, r, R, gradient = average
@@ -204,7 +205,7 @@ def with_shrinking(
 
 def _n_sweeps(dual: Dual, rows: Array, readings: int) -> int:
     """Return how many sweeps over these rows read as much as so many passes over all of A."""
-    n_read = count_stored(dual.rows, rows % len(dual.inverse_lengths)).sum()
+    n_read = count_stored(dual.rows, rows % len(dual.curvatures)).sum()
     return min(max(readings * dual.problem.A.n_stored // max(int(n_read), 1), 1), MOST_SWEEPS)
 
 

@@ -19,11 +19,13 @@ MOST_JOINS = 2
 def active_rows(problem: PiecewiseProblem, R: Array, r: Array, old_r: Array) -> Array:
     """Return the rows whose slopes may still move. Leaving out the others is called shrinking.
 
-    A row is settled if its slope is the loss's own at r. We skip a settled row if its |r| exceeds
-    that of every row that is not settled, and also the largest change in r in the last iteration.
+    A row is settled if its slope is the loss's own at r. The dual's derivative along that slope
+    is r - width R. We skip a settled row if the size of this exceeds that of every row that is not
+    settled, and also the largest change in r in the last iteration.
     """
-    largest_miss = np.abs(r).max(initial=0.0, where=problem.slopes_at(r) != R)
-    is_active = np.abs(r) <= max(largest_miss, np.abs(r - old_r).max())
+    size = np.abs(r - problem.width * R)
+    largest_miss = size.max(initial=0.0, where=problem.pieces.slopes_at(r) != R)
+    is_active = size <= max(largest_miss, np.abs(r - old_r).max())
     return np.flatnonzero(is_active) if is_active.any() else np.arange(len(r))
 
 
@@ -45,7 +47,7 @@ class ActiveColumns:
         problem, P = self.problem, len(self.is_active)
         if not problem.penalty.strength.any():
             return np.arange(P)
-        return self.update(np.zeros(P), problem.gradient(problem.slopes_at(-problem.corner)))
+        return self.update(np.zeros(P), problem.gradient(problem.pieces.slopes_at(-problem.corner)))
 
     def update(self, w: Array, gradient: Array) -> Array:
         """Return the indices of the columns for the next iteration."""

@@ -70,10 +70,11 @@ class WeightSteps:
 
     def _first_base_step(self, n_columns: int) -> float:
         problem, l2 = self.problem, self.problem.penalty.l2
-        residual, width = np.abs(problem.corner).mean() or 1.0, (problem.high - problem.low).mean()
-        # A slope that moves by width changes its residual by |b_n|^2 width, and |b_n|^2 is about
-        # n_columns * base_step.
-        base_step = FIRST_REACH * residual / (width * n_columns)
+        residual, pieces = float(np.abs(problem.corner).mean()) or 1.0, problem.pieces
+        interval = (pieces.slopes_at(residual) - pieces.slopes_at(-residual)).mean()
+        # A slope that crosses this interval changes its residual by |b_n|^2 interval, and |b_n|^2
+        # is about n_columns * base_step.
+        base_step = FIRST_REACH * residual / (interval * n_columns)
         if problem.penalty.smooth and l2.any():
             # Under L2 alone the textbook's step, 1 / l2, is the best on wide data.
             textbook = np.median(self.squares[l2 > 0] / l2[l2 > 0])

@@ -62,13 +62,14 @@ class Inexact(WithCurvatureFloor):
         self.accuracy = Accuracy(error, gap=0.0 if self.polish else self.tol)
         #: Each step's predicted decrease, as a fraction of J.
         self.decreases: list[float] = []
-        self.last_length = 1.0
+        #: The multiple of each step that the line search took.
+        self.lengths = [1.0]
         self.cheap_tests_left = 0 if self.polish or J.has_unpenalized_features else CHEAP_TESTS
 
     def plan_search(self, point: Point, step: Step) -> tuple[Step, Search]:
         super().plan_search(point, step)
         self.decreases.append(max(self.decrease, 0.0) / gap_scale(point.cost, self.J.null_cost))
-        if self.floor and self.last_length < CUT_SHORT:
+        if self.floor and self.lengths[-1] < CUT_SHORT:
             # The squared hinge, say, has no curvature outside the margin, so the Hessian omits
             # those rows. Backtracking stops just before such a row enters the margin, and the next
             # Hessian omits it again. An exact search stops just inside.
@@ -81,7 +82,7 @@ class Inexact(WithCurvatureFloor):
 
     def review(self, before: Point, step: Step, move: Move) -> Point:
         J, point, relative_decrease = self.J, move.point, self.decreases[-1]
-        self.last_length = move.length
+        self.lengths.append(move.length)
         # The gap before the step was about the predicted decrease. Two errors keep the step from
         # closing it. One is the inner solver's: an error e in the step leaves e^2 of the gap. The
         # other is the model's, which is Newton's quadratic convergence: it leaves a fraction that
@@ -151,4 +152,7 @@ class Inexact(WithCurvatureFloor):
         """Whether the last few steps have stopped shrinking, or all the steps are used up."""
         earlier, latest = self.decreases[:-PATIENCE], self.decreases[-PATIENCE:]
         is_stuck = len(earlier) > 1 and earlier[-1] / 3 < min(latest) and latest[-1] < EARLY
-        return is_stuck or len(self.decreases) == self.max_steps
+        # A step is cut short where more rows reach the curved part of a loss such as the squared
+        # hinge. Exact steps would have to find those rows too, and each would take far longer.
+        is_finding_rows = self.floor > 0 and min(self.lengths[-PATIENCE:]) < 1
+        return (is_stuck and not is_finding_rows) or len(self.decreases) == self.max_steps

@@ -62,6 +62,10 @@ class InteriorPoint(PiecewiseLinearSolver):
     yields_each_step = True
 
     def obstacle(self, J: Objective) -> str | None:
+        if J.data.in_memory and not (J.is_nonsmooth and J.linear_pieces):
+            return (
+                "needs a loss made of two lines with a corner, as the hinge and quantile losses are"
+            )
         if J.penalty.has_groups and J.penalty.bounded:
             return super().obstacle(J) or "does not take the group lasso with positive=True"
         return super().obstacle(J)

@@ -9,6 +9,9 @@ minimising J is a saddle-point problem:
 Here each slope includes its row's weight. The slopes are the dual variables. At the solution, a
 row with r > 0 has the slope ``high``, one with r < 0 has ``low``, and only a row on its corner has
 a slope in between. These solvers find w and R together, and R then proves how near w is.
+
+Huber's loss and the squared hinge are two lines whose corner is rounded off. That only subtracts
+width_n R_n^2 / 2 from each row's term, as ``LinearPieces`` in ``losses/facts.py`` shows.
 """
 
 from collections.abc import Iterator
@@ -20,6 +23,7 @@ from .._typing import Array
 from ..data.block_diagonal import block_diagonal, diagonal_blocks
 from ..data.dense import Dense
 from ..data.matrix import Matrix
+from ..losses.facts import LinearPieces
 from ..objective.cost import Objective
 from ..objective.point import Point
 from ..objective.regularizer import Regularizer
@@ -29,6 +33,8 @@ from .base import Iterate, Optimizer, Steps
 class PiecewiseProblem(NamedTuple):
     """Minimise sum_n max(low_n r_n, high_n r_n) + penalty(w), where r = A w - corner.
 
+    Where ``width`` is above 0, a row's corner is rounded off.
+
     For several outputs, A is block diagonal, with a block for each. A solver is given equal blocks,
     and only the smaller problems that it makes for itself can have unequal ones.
     """
@@ -37,7 +43,12 @@ class PiecewiseProblem(NamedTuple):
     corner: Array
     low: Array
     high: Array
+    width: Array
     penalty: Regularizer
+
+    @property
+    def pieces(self) -> LinearPieces:
+        return LinearPieces(self.corner, self.low, self.high, self.width)
 
     @property
     def n_outputs(self) -> int:
@@ -46,15 +57,8 @@ class PiecewiseProblem(NamedTuple):
     def residuals(self, w: Array) -> Array:
         return self.A.times(w[None])[:, 0] - self.corner
 
-    def losses(self, r: Array) -> Array:
-        return np.maximum(self.low * r, self.high * r)
-
     def cost(self, w: Array) -> float:
-        return float(self.losses(self.residuals(w)).sum()) + self.penalty.value(w[None])
-
-    def slopes_at(self, r: Array) -> Array:
-        """Return each loss's slope at these residuals. On the corner, that is taken as ``low``."""
-        return np.where(r > 0, self.high, self.low)
+        return float(self.pieces.losses(self.residuals(w)).sum()) + self.penalty.value(w[None])
 
     def gradient(self, R: Array) -> Array:
         """Return A'R, the losses' gradient if the rows have these slopes."""
@@ -69,7 +73,8 @@ class PiecewiseProblem(NamedTuple):
         """Estimate the duality gap. It is a bound only if unpenalised weights have gradient 0."""
         # The factor c <= 1 scales R down until it is a feasible point of the dual problem.
         c, of_penalty = self.penalty.dual_gap(w[None], -gradient[None], 0.0)
-        return float((self.losses(r) - c * R * r).sum() + np.sum(of_penalty))
+        of_rows = self.pieces.losses(r) - self.pieces.tangents(r, c * R)
+        return float(of_rows.sum() + np.sum(of_penalty))
 
     def take_columns(self, columns: Array) -> "PiecewiseProblem":
         if len(columns) == self.A.shape[1]:
@@ -77,7 +82,7 @@ class PiecewiseProblem(NamedTuple):
         return self._replace(A=self.A.take_columns(columns), penalty=self.penalty.take(columns))
 
     def take_rows(self, rows: Array) -> "PiecewiseProblem":
-        parts = self.corner[rows], self.low[rows], self.high[rows]
+        parts = self.corner[rows], self.low[rows], self.high[rows], self.width[rows]
         return PiecewiseProblem(self.A.take_rows(rows), *parts, self.penalty)
 
     def made_dense(self) -> "PiecewiseProblem":
@@ -91,6 +96,8 @@ class Solution(NamedTuple):
     w: Array
     R: Array
     gap: float
+    #: Whether it claims a gap of 0 only to be tested, and the solver could soon improve on it.
+    is_provisional: bool = False
 
 
 class PiecewiseLinearSolver(Optimizer):
@@ -100,6 +107,7 @@ class PiecewiseLinearSolver(Optimizer):
     """
 
     needs_smoothing = False
+    finds_slopes = True
 
     def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
         """Yield a solution after each iteration. Every row of the problem has low < high."""
@@ -109,7 +117,9 @@ class PiecewiseLinearSolver(Optimizer):
         if not J.data.in_memory:
             return "keeps a slope for each row, and so needs the rows in memory"
         if J.linear_pieces is None:
-            return "needs a loss made of two lines, such as the hinge or the quantile loss"
+            return (
+                "needs a loss made of two lines: the hinge, quantile, squared hinge or Huber loss"
+            )
         if not J.penalty.has_formulas:
             return "takes only the built-in penalties"
         return None
@@ -118,17 +128,18 @@ class PiecewiseLinearSolver(Optimizer):
         weight = J.rows.weight.clip(1e-300)[:, None]
         parts = np.arange(J.shape[0]).reshape(-1, n_coupled_outputs(J))
         theta, slopes = np.zeros(J.shape), np.zeros(J.rows.y.shape)
-        gaps = np.full(len(parts), np.inf)
+        gaps, is_provisional = np.full(len(parts), np.inf), np.zeros(len(parts), bool)
         runs = {i: self._solve_outputs(J, outputs, steps) for i, outputs in enumerate(parts)}
         # Under an exact solver, an output with a gap of 0 waits for the others. If all have that
-        # gap, and we are still asked for more, then the test has failed and all go on.
+        # gap, and we are still asked for more, then the test has failed. Those with provisional
+        # solutions then go on, or else all of them.
         may_wait = self.exact and not steps.textbook
         while True:
             unfinished = [i for i in runs if gaps[i] > 0 or not may_wait]
-            for i in unfinished or list(runs):
+            for i in unfinished or [i for i in runs if is_provisional[i]] or list(runs):
                 if found := next(runs[i], None):
                     theta[parts[i]], slopes[:, parts[i]] = found.w, found.R.T / weight
-                    gaps[i] = found.gap
+                    gaps[i], is_provisional[i] = found.gap, found.is_provisional
                 else:
                     del runs[i]
                     gaps[i] = 0.0  # it can do no better, so it must not hold up the test
@@ -145,18 +156,21 @@ class PiecewiseLinearSolver(Optimizer):
         assert J.linear_pieces is not None
         K, P = len(outputs), J.shape[1]
         # An offset in the scores moves each row's corner the other way.
-        pieces = J.linear_pieces._replace(corner=J.linear_pieces.corner - J.rows.constant_scores(0))
-        corner, low, high = (each[:, outputs].T.ravel() for each in pieces)
+        pieces = J.linear_pieces
+        by_output = pieces.corner - J.rows.constant_scores(0), pieces.low, pieces.high
+        corner, low, high = (each[:, outputs].T.ravel() for each in by_output)
         weight, A = np.tile(J.rows.weight, K), block_diagonal([J.rows.X] * K)
         penalty = J.penalty.take(np.tile(np.arange(P), K))
-        problem = PiecewiseProblem(A, corner, weight * low, weight * high, penalty)
+        # A row's weight multiplies its slopes, and so makes the parabola at its corner narrower.
+        width = pieces.width / weight.clip(1e-300)
+        problem = PiecewiseProblem(A, corner, weight * low, weight * high, width, penalty)
         # A row of weight 0 has no interval of slopes to choose from, and is left out.
         present, R = np.flatnonzero(problem.low < problem.high), np.zeros(len(corner))
         if len(present) < len(corner):
             problem = problem.take_rows(present)
         for found in self.solve(problem, steps):
             R[present] = found.R
-            yield Solution(found.w.reshape(K, P), R.reshape(K, -1), found.gap)
+            yield found._replace(w=found.w.reshape(K, P), R=R.reshape(K, -1))
 
 
 def n_coupled_outputs(J: Objective) -> int:

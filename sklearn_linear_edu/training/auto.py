@@ -6,6 +6,7 @@
     hinge or quantile, with L2 or groups, if a factorisation is slow dual coordinate descent
     those losses otherwise, under a built-in penalty, in memory      the interior-point method
     those losses in memory, where that method cannot run             dual coordinate descent
+    Huber or squared hinge, on wide X under a weak penalty           dual coordinate descent
     least squares or ridge, if X'X or XX' is quick to factor         the closed form
     a user's non-separable penalty on many weights                   FISTA
     a smooth loss under a built-in penalty, in memory, no outliers   inexact Newton steps
@@ -17,11 +18,10 @@ under L2 that is too large to copy, which so goes to L-BFGS. Exact steps form al
 unless that is too much work.
 
 If the first choice ends without a certificate of convergence, exact Newton steps go on from there.
-``plan`` has the exceptions to that.
+``plan`` has the exceptions to that, and ``for_two_lines.py`` the details of the first four rows.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,8 @@ from ..optimizers.inner.group_descent import GroupDescent
 from ..optimizers.inner.row_space import RowSpace
 from ..optimizers.inner.working_sets import WorkingSets
 from ..optimizers.safeguards import MOST_GATHERED, Safeguarded
+from . import for_two_lines
+from .job import Attempt
 
 INNER_SOLVERS = Cholesky, ConjugateGradients, RowSpace, GramDescent, WorkingSets, GroupDescent
 #: Under a user's non-separable penalty, Newton's method calls ``prox`` once for each weight. So
@@ -61,28 +63,11 @@ FEW_STEPS, MOST_STEPS = 50, 500
 STEPS_WITH_OUTLIERS = 30
 #: The most seconds for a closed form that only finds the least norm. A singular X takes far longer.
 LEAST_NORM_SECONDS = 2.0
-#: An interior-point step is slow if it takes this many evaluations of J. It is empirical.
-SLOW_STEP = 8
-#: The seconds of an interior-point step beside which recording and testing it takes little time.
-STEP_WORTH_RECORDING = 2.5e-3
-#: The usual steps of the interior-point method, and of Newton's on a smoothed loss.
-INTERIOR_POINT_STEPS, SMOOTHED_NEWTON_STEPS = 20, 80
-#: An iteration of dual coordinate descent takes about this many evaluations of J.
-DUAL_ITERATION = 5
 #: Along a path, a Hessian that is kept serves about this many times as many steps.
 PATH_REUSE = 4
 
 
-class Attempt(NamedTuple):
-    """An optimizer to run, and the most iterations to give it. None leaves that to itself."""
-
-    optimizer: Optimizer
-    limit: int | None = None
-    #: Whether it works on J in the space of the rows, so that its result needs checking on J.
-    in_row_space: bool = False
-
-
-def plan(J: Objective, tol: float | str | None) -> Iterator[Attempt]:
+def plan(J: Objective, tol: float | str | None, has_start: bool = False) -> Iterator[Attempt]:
     """What "auto" runs. Each attempt goes on from the last, until one of them converges."""
     if _is_opaque(J) and J.shape[0] * J.shape[1] > TOO_MANY_WEIGHTS:
         yield Attempt(_fista())  # Newton's method would take too long even as a second attempt
@@ -96,9 +81,12 @@ def plan(J: Objective, tol: float | str | None) -> Iterator[Attempt]:
         yield Attempt(newton_in_row_space(), in_row_space=True)
         yield Attempt(exact_newton(J))
     elif tol is not None and J.is_nonsmooth and not optimizers.DualCoordinateDescent().obstacle(J):
-        yield from _for_linear_pieces(J)
+        yield from for_two_lines.with_a_corner(J)
         yield Attempt(exact_newton(J))
     else:
+        # Dual coordinate descent could make no use of starting weights.
+        if tol is not None and not (has_start or J.strictly_convex) and allows_inexact_steps(J):
+            yield from for_two_lines.with_a_rounded_corner(J)
         if first := _first_choice(J, tol, alone=tol is None):
             yield first
         if not (first and isinstance(first.optimizer, Newton)):
@@ -136,32 +124,6 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
         return None
     most = FEW_STEPS if J.may_be_separable else MOST_STEPS
     return Attempt(optimizers.LBFGS(), int(np.clip(n_steps, FEW_STEPS, most)))
-
-
-def _for_linear_pieces(J: Objective) -> Iterator[Attempt]:
-    """For the hinge and quantile losses, the solvers that need no smoothing."""
-    from ..optimizers.piecewise_linear import n_coupled_outputs
-
-    t, coupled, interior_point = Timings(J), n_coupled_outputs(J), optimizers.InteriorPoint()
-    # The seconds for one step that factors a matrix, as the attempt after the sweeps would.
-    by_columns = t.K * (t.gram(t.P) + t.factor(coupled * t.P) / coupled)
-    shares_row_gram = J.penalty.smooth and not t.sparse  # under L2, all steps use the same XX'
-    row_gram = t.row_gram / (INTERIOR_POINT_STEPS if shares_row_gram else 1)
-    seconds = min(by_columns, t.K * (row_gram + t.factor(coupled * t.N) / coupled))
-    can_use_interior_point = seconds < np.inf and not interior_point.obstacle(J)
-    is_slow = (t.N < t.P and not shares_row_gram) or seconds > SLOW_STEP * t.evaluation
-    # Under L1 alone, or no penalty, the cost is a linear program, which takes many sweeps. The
-    # interior-point method then goes first, and runs the sweeps itself where they are faster.
-    is_mostly_curved = coupled > 1 or J.penalty.curved.mean() >= 1 / 2
-    if (is_slow and is_mostly_curved) or not can_use_interior_point:
-        # The sweeps may take about as long as the next attempt would.
-        n_steps = INTERIOR_POINT_STEPS if can_use_interior_point else SMOOTHED_NEWTON_STEPS
-        iterations = n_steps * seconds / (DUAL_ITERATION * t.evaluation)
-        limit = np.clip(iterations, FEW_STEPS, 10 * MOST_STEPS)
-        yield Attempt(optimizers.DualCoordinateDescent(), int(limit))
-    if can_use_interior_point:
-        interior_point.yields_each_step = seconds > STEP_WORTH_RECORDING
-        yield Attempt(interior_point)
 
 
 def _before_second_solve(J: Objective, tol: float | str) -> Attempt:

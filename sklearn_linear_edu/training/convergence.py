@@ -25,6 +25,7 @@ from ..objective.certificate import (
 )
 from ..objective.cost import Objective
 from ..objective.hessian import hessian_work
+from ..objective.outputs import costs_by_output, has_separate_outputs
 from ..objective.point import Point
 from ..objective.rounding import cost_noise, score_noise
 from ..objective.separation import one_column_separates, separates
@@ -42,6 +43,8 @@ LEVELLED_OFF = 1e-7
 NEGLIGIBLE_DECREASE = 1e-9
 #: Steps converge only linearly if each gains more than this fraction of what the last one did.
 LINEAR_RATE = 0.1
+#: An output that costs less than this fraction of the mean is quicker to solve again by itself.
+TINY_OUTPUT = 0.01
 #: After a failed estimate, cheap test or tight test, the iterations must grow by this factor.
 AFTER_ESTIMATE, AFTER_CHEAP, AFTER_TIGHT = 1.02, 1.05, 1.3
 
@@ -82,7 +85,10 @@ class ConvergenceTest:
         self.n_seen = self.next_test = 0
         #: How much J fell in the step before the present one.
         self.last_decrease = np.inf
-        #: For a non-smooth loss, the lower bounds on J* so far.
+        #: Whether the optimizer supplies the means for lower bounds on J*. Under a non-smooth loss
+        #: it must, because the weights alone give no useful duality gap.
+        self.by_bounds = J.is_nonsmooth or optimizer.finds_slopes
+        #: Those bounds so far.
         self.bounds: list[float] = []
         #: The latest guess at the rows' slopes, if no bound has been computed from it yet.
         self.unused_slopes: Array | None = None
@@ -122,7 +128,7 @@ class ConvergenceTest:
     def final_verdict(self, point: Point, before: Point) -> str | None:
         """The verdict where the optimizer has ended, with no effort spared."""
         J, reason = self.J, None
-        if J.is_nonsmooth and not self.by_reference:
+        if self.by_bounds and not self.by_reference:
             self._use_slopes(point)
             reason = self._test_against_bounds(point)
         elif not self.by_reference:
@@ -142,8 +148,8 @@ class ConvergenceTest:
         J, point = self.J, iterate.point
         if self.by_reference:
             return self._compare(point)
-        if J.is_nonsmooth:
-            return self._test_nonsmooth(iterate)
+        if self.by_bounds:
+            return self._test_by_bounds(iterate)
         decrease = abs(before.cost - point.cost)
         remaining = decrease if iterate.remaining is None else iterate.remaining
         is_creeping = self._is_creeping(decrease, remaining)
@@ -166,7 +172,7 @@ class ConvergenceTest:
         gains_as_before = decrease > LINEAR_RATE * self.last_decrease
         return isinstance(self.optimizer, Newton) and gains_as_before and decrease <= negligible
 
-    def _test_nonsmooth(self, iterate: Iterate) -> str | None:
+    def _test_by_bounds(self, iterate: Iterate) -> str | None:
         """Raise the lower bound on J* if the iterate gives the means, and test against it."""
         from ..objective.nonsmooth_bounds import lower_bound_by_smoothing
 
@@ -177,7 +183,20 @@ class ConvergenceTest:
         aim = self.tol * (1e-4 if self.may_polish and self.optimizer.exact else 1.0)
         if (iterate.remaining or 0.0) <= aim * gap_scale(point.cost, J.null_cost):
             self._use_slopes(point)
-        return self._test_against_bounds(point)
+        reason = self._test_against_bounds(point)
+        return reason if reason and self._holds_for_each_output(point) else None
+
+    def _holds_for_each_output(self, point: Point) -> bool:
+        """Whether the gap would be small enough even if all of it lay in the cheapest output.
+
+        ``each_output.py`` solves an output again if not. These optimizers gain nothing from a warm
+        start, so it is quicker to let them go on now, unless that output is a tiny part of J.
+        """
+        if not has_separate_outputs(self.J):
+            return True
+        costs = costs_by_output(self.J, point.theta)[0]
+        cheapest = costs.min(where=costs >= TINY_OUTPUT * costs.mean(), initial=point.cost)
+        return self.certificate(point).gap * point.cost <= self.tol * cheapest
 
     def _test_against_bounds(self, point: Point) -> str | None:
         lowest = best_credible_bound(self.bounds, point.cost, self.tol, cost_noise(self.J, point))

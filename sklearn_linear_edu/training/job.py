@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from sklearn.metrics import r2_score
 
@@ -91,3 +91,12 @@ class Result:
     #: Where least squares has many minima, we search for the one of least norm. This is True if
     #: that search did not finish.
     may_not_be_least_norm: bool = False
+
+
+class Attempt(NamedTuple):
+    """An optimizer to run, and the most iterations to give it. None leaves that to itself."""
+
+    optimizer: Optimizer
+    limit: int | None = None
+    #: Whether it works on J in the space of the rows, so that its result needs checking on J.
+    in_row_space: bool = False

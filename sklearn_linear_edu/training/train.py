@@ -15,7 +15,7 @@ from . import auto
 from .audit import audit
 from .convergence import ConvergenceTest, Reference
 from .history import History
-from .job import UNLIMITED, Job, Result
+from .job import UNLIMITED, Attempt, Job, Result
 from .least_norm import with_least_norm
 from .loop import run
 from .script_tolerance import train_as_in_a_script
@@ -72,7 +72,7 @@ def _minimize(J: Objective, job: Job, history: History) -> Result:
 def _run_auto(J: Objective, job: Job, history: History) -> Result:
     """Run the attempts of the plan in turn, each from where the last ended, until one succeeds."""
     left = budget = UNLIMITED if job.max_iter is None else job.max_iter
-    for attempt in auto.plan(J, job.tol):
+    for attempt in auto.plan(J, job.tol, has_start=job.start is not None):
         result = run(J, job, attempt.optimizer, _limit(J, job, attempt, left), history)
         if attempt.in_row_space and result.reason == "max_iter":
             break  # the next attempt would only take the same steps
@@ -85,7 +85,7 @@ def _run_auto(J: Objective, job: Job, history: History) -> Result:
     return with_least_norm(J, job, result, history)
 
 
-def _limit(J: Objective, job: Job, attempt: auto.Attempt, left: int) -> int:
+def _limit(J: Objective, job: Job, attempt: Attempt, left: int) -> int:
     """The most iterations for this attempt, if the user's ``max_iter`` has so many left."""
     if job.tol is None and job.max_iter is not None:
         return left

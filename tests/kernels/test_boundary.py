@@ -33,7 +33,9 @@ BATCHES = Batches(ROWS.order, 2, np.full(3, 0.1), 1)
 MODEL = ColumnSweeps(J, J.at(np.zeros((1, P))), np.nonzero(np.ones((1, P)))).model
 GROUPED = problem_of(GeneralizedRegressor(penalty=GroupLasso([0, 0, 1])), X, X[:, 0]).J.penalty
 BY_GROUPS = Blocks.of(GROUPED.group), MODEL._replace(penalty=GROUPED)
-TERMS = Terms(PiecewiseProblem(J.rows.X, X[:, 0].copy(), -np.ones(N), np.ones(N), J.penalty))
+TERMS = Terms(
+    PiecewiseProblem(J.rows.X, X[:, 0].copy(), -np.ones(N), np.ones(N), np.zeros(N), J.penalty)
+)
 
 
 def sweep_state():
@@ -45,7 +47,7 @@ def valid_arguments(name):
     factor.R, factor.order = np.zeros((P, P)), np.arange(P)
     table, d = Table(np.zeros((P, 1)), np.zeros((N, 1)), np.zeros((P, 1))), np.ones((N, 8), "f")
     state, path = (theta.copy(), theta.copy()), np.zeros((3, 1, P))
-    dual = Dual(PiecewiseProblem(None, *np.ones((3, N)), None), None, None, X, np.ones(N), None)
+    dual = Dual(PiecewiseProblem(None, *np.ones((4, N)), None), None, None, X, np.ones(N), None)
     return {
         "sweep": [J.penalty, np.eye(P), np.ones(P), np.ones(P), 1, 0.0],
         "column_moments": [MODEL.columns, MODEL.column_of, MODEL.output_of, MODEL.d],

@@ -140,7 +140,7 @@ def test_sweep_blocks(loss, rng, storage, times):
     assert_same("sweep_blocks", compute, tolerance=1e-8)
 
 
-@pytest.mark.parametrize("loss", ["Hinge", "Quantile"])
+@pytest.mark.parametrize("loss", ["Hinge", "Quantile", "SquaredHinge", "Huber"])
 @examples
 @given(generators, st.sampled_from(STORAGES), st.sampled_from([0.0, 0.5]))
 def test_dual_sweep(loss, rng, storage, l1_ratio):

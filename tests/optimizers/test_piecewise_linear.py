@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import QuantileRegressor
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
 from benchmarks.cases.cliff_cases import features, targets
 from benchmarks.cases.datasets import correlated
@@ -19,7 +19,7 @@ from benchmarks.reliability import FAULTS, FOR_TWO_LINES, outcome
 from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, Ridge
 from sklearn_linear_edu.analysis.grid import alpha_grid
 from sklearn_linear_edu.estimators.problem import problem_of
-from sklearn_linear_edu.losses import Loss, Quantile
+from sklearn_linear_edu.losses import Hinge, Huber, Loss, Quantile, SquaredHinge
 from sklearn_linear_edu.optimizers import interior_point
 from sklearn_linear_edu.penalties import GroupLasso, Penalty
 from tests.support import text, traced
@@ -34,15 +34,15 @@ def data(n, d, loss, seed=0):
     rng = np.random.default_rng(seed)
     X = (correlated(n, d, 0.5, seed) + 1) * (rng.random((n, d)) < 0.7)
     z = X[:, 0] - X[:, 2] + rng.logistic(size=n)
-    return X, z if loss == "quantile" else 1 * (z > np.median(z))
+    return X, 1 * (z > np.median(z)) if "hinge" in loss else z
 
 
 def model_of(loss, penalty, n_columns, **settings):
     penalty = GroupLasso(np.arange(n_columns) // 3) if penalty == "group" else penalty
     settings = {"alpha": ALPHA, "penalty": penalty, "l1_ratio": 0.5, "random_state": 0} | settings
-    if loss == "hinge":
-        return GeneralizedClassifier(loss="hinge", **settings)
-    return GeneralizedRegressor(loss=Quantile(0.8), **settings)
+    if "hinge" in loss:
+        return GeneralizedClassifier(loss=loss, **settings)
+    return GeneralizedRegressor(loss=Huber(0.8) if loss == "huber" else Quantile(0.8), **settings)
 
 
 def assert_at_conic_minimum(model, loss, penalty, X, y, weight):
@@ -76,6 +76,63 @@ def test_each_solver_reaches_the_minimum(name, penalty, loss, shape, storage, in
     model = model_of(loss, penalty, shape[1], optimizer=name, fit_intercept=intercept)
     assert model.fit(storage(X), y, weight).optimizer_ == name
     assert_at_conic_minimum(model, loss, penalty, X, y, weight)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("shape", "storage"), [((90, 6), np.array), ((20, 45), sp.csr_array)])
+@pytest.mark.parametrize("loss", ["squared_hinge", "huber"])
+@pytest.mark.parametrize("penalty", L1_RATIOS)
+def test_dual_cd_takes_a_rounded_corner(penalty, loss, shape, storage, intercept):
+    (X, y), weight = data(*shape, loss), np.arange(shape[0]) % 4
+    model = model_of(loss, penalty, shape[1], optimizer="dual_cd", fit_intercept=intercept)
+    assert_at_conic_minimum(model.fit(storage(X), y, weight), loss, penalty, X, y, weight)
+
+
+@pytest.mark.parametrize("loss", [Hinge(), SquaredHinge(), Quantile(0.8), Huber(0.8)], ids=repr)
+def test_the_pieces_of_a_loss_give_its_value_and_derivative(loss):
+    z, y = np.random.default_rng(0).normal(size=(50, 1)) * 2, np.arange(50.0)[:, None] % 2
+    pieces = loss.linear_pieces(y)
+    assert_allclose(pieces.losses(z - pieces.corner), loss.value(z, y))
+    assert_allclose(pieces.slopes_at(z - pieces.corner), loss.derivative(z, y))
+
+
+@pytest.mark.parametrize("loss", ["squared_hinge", "huber"])
+def test_an_unfinished_fit_with_a_rounded_corner_reports_a_true_gap(loss):
+    X, y = data(200, 5, loss)
+    with pytest.warns(ConvergenceWarning):
+        model = model_of(loss, "l1", 5, optimizer="dual_cd", max_iter=1).fit(X, y)
+    lowest = model_of(loss, "l1", 5).fit(X, y).cost(X, y)
+    assert 1e-6 < model.cost(X, y) / lowest - 1 <= model.gap_ < np.inf
+
+
+@pytest.mark.parametrize(("C", "name"), [(0.1, "newton"), (100, "dual_cd")])
+def test_the_squared_hinge_on_text_goes_to_the_dual_under_a_weak_penalty(C, name):
+    X = features("text", 300, 1500, 0)
+    y = targets(X, "hinge", 0)
+    ours = model_of("squared_hinge", "l2", 1500, alpha=1 / (C * 300), fit_intercept=False).fit(X, y)
+    theirs = LinearSVC(C=C, fit_intercept=False, tol=1e-8, max_iter=10**5).fit(X, y)
+    assert ours.optimizer_ == name and ours.n_iter_ < 15
+    assert ours.cost(X, y) == pytest.approx(ours.cost(X, y, coef=theirs.coef_), rel=1e-6)
+    warm = ours.set_params(warm_start=True, alpha=ours.alpha * 1.01).fit(X, y)
+    assert warm.optimizer_ == "newton" and warm.converged_
+
+
+def test_inexact_steps_go_on_while_rows_still_enter_the_margin():
+    X = features("text", 300, 1500, 0)
+    y, model = targets(X, "hinge", 0), model_of("squared_hinge", "l2", 1500, warm_start=True)
+    model.fit(X, y).set_params(alpha=1 / (1000 * 300))
+    with traced() as trace:
+        model.fit(X, y)
+    assert model.converged_ and ("inner/exact.py", "exact_step") not in trace.functions
+
+
+def test_no_class_is_solved_a_second_time():
+    X = features("text", 300, 1500, 0)
+    y = targets(X, "softmax", 0)
+    for alpha in np.geomspace(1e-4, 1e-2, 6):
+        with traced() as trace:
+            model = model_of("hinge", "elasticnet", 1500, alpha=alpha).fit(X, y)
+        assert model.converged_ and ("objective/outputs.py", "of_output") not in trace.functions
 
 
 @pytest.mark.parametrize("loss", ["hinge", "quantile"])
@@ -272,6 +329,8 @@ def test_a_users_loss_of_two_lines_gets_the_same_solver():
     ("model", "message"),
     [
         (Ridge(optimizer="interior_point"), "needs a loss made of two lines"),
+        (Ridge(optimizer="dual_cd"), "needs a loss made of two lines"),
+        (model_of("huber", "l2", 3, optimizer="interior_point"), "two lines with a corner"),
         (GeneralizedRegressor(loss="quantile", penalty=OwnL1(), optimizer="dual_cd"), "takes only"),
         (model_of("quantile", "group", 3, optimizer="interior_point", positive=True), "not take"),
     ],

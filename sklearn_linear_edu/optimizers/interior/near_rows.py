@@ -38,12 +38,12 @@ def on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]
         kept[_of_each_output(nearest, K, N)] = True
         if 2 * np.count_nonzero(kept) > K * N:
             return
-        R = problem.slopes_at(r) * ~kept
+        R = problem.pieces.slopes_at(r) * ~kept
         if not (found := last(solve(merged := _merged(problem, kept, R), FINAL_GAP))):
             return
         new_r = problem.residuals(found.w)
         # This is each row's loss beyond the line that stood for it. It is 0 unless the row crossed.
-        excess = (problem.losses(new_r) - R * new_r) * ~kept
+        excess = (problem.pieces.losses(new_r) - R * new_r) * ~kept
         is_complete = excess.sum() <= FINAL_GAP * merged.cost(found.w)
         # If a merged row lies on its corner, it has only a fraction of its full slope. The rows
         # that it stands for then get the same fraction of theirs.
@@ -92,4 +92,5 @@ def _merged(problem: PiecewiseProblem, kept: Array, R: Array) -> PiecewiseProble
     A = block_diagonal([Dense(np.asfortranarray(np.vstack([B.to_array(), a]))) for B, a in pairs])
     ends, corners = _ends(kept, K), (R * problem.corner).reshape(K, -1).sum(axis=1) / totals
     corner, low = np.insert(near.corner, ends, corners), np.insert(near.low, ends, 0.0)
-    return PiecewiseProblem(A, corner, low, np.insert(near.high, ends, totals), problem.penalty)
+    high = np.insert(near.high, ends, totals)
+    return PiecewiseProblem(A, corner, low, high, np.zeros(len(corner)), problem.penalty)

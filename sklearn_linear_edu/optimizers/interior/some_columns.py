@@ -105,7 +105,7 @@ def _finish_by_descent(
     in_time = islice(descent, int(min(iterations, MOST_TO_FINISH)))
     for gap in OFFERED_GAPS:
         if found := next(filter(partial(_is_within, gap, problem), in_time), None):
-            yield found._replace(gap=0.0)
+            yield found._replace(gap=0.0, is_provisional=True)
 
 
 def _solved_on(
