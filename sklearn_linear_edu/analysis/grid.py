@@ -17,9 +17,10 @@ from ..training.job import Job
 from ..training.path import at_alpha
 from ..training.train import train
 
-#: The grid of a wide classifier ends where the training loss is this fraction of that without
-#: features, as glmnet's does.
-LOSS_ALL_BUT_GONE = 1e-3
+#: On wide data, the grid ends where the training loss is a fraction of that without features. The
+#: first is for the logistic and softmax losses, and is glmnet's. The second is for the others. It
+#: is smaller, because a regression on precise measurements can explain 99.9% of y and still gain.
+ALL_BUT_SEPARATED, ALL_BUT_EXACT = 1e-3, 1e-5
 
 
 def alpha_grid(
@@ -59,22 +60,25 @@ def alpha_grid(
 
 
 def _weakest_that_matters(J: Objective, largest: float, weakest: float) -> float:
-    """Return the alpha at which a classifier has all but no loss left, or else ``weakest``.
+    """Return the alpha at which all but no training loss is left, or else ``weakest``.
 
-    Beyond it, a weaker penalty only scales up weights that already separate the classes. Random
-    labels are usually separable with under two rows for each column (Cover, 1965), so only then do
-    we look, by one fit for each tenfold step.
+    Beyond it, a weaker penalty leaves an exact fit as it is, or only scales up weights that already
+    separate the classes. Such fits are also the slowest. Random labels are usually separable with
+    under two rows for each column (Cover, 1965), so only then do we look, by one fit for each
+    tenfold step. Least squares has a path algorithm that takes less time than those fits would.
     """
-    if not (J.baseline.all_unattained and J.n_weighted < 2 * J.shape[1]):
+    if J.is_least_squares or J.n_weighted >= 2 * J.shape[1]:
         return weakest
-    alpha, start, enough = largest, None, LOSS_ALL_BUT_GONE * J.null_cost
+    is_logistic = J.baseline.all_unattained
+    enough = (ALL_BUT_SEPARATED if is_logistic else ALL_BUT_EXACT) * J.null_cost
+    alpha, start = largest, None
     while (alpha := alpha / 10) > weakest:
         start = train(at_alpha(J, alpha), Job(start=start, tol=1e-2)).theta
         if (loss := J.loss_part(J.at(start))) < enough:
-            if alpha == largest / 10:  # unpenalised columns separate the classes at any alpha
+            if alpha == largest / 10:  # unpenalised columns fit the rows at any alpha
                 break
-            # On separable classes, the loss falls about in proportion to alpha.
-            return alpha * min(enough / max(loss, 1e-300), 10)
+            # On separable classes, the logistic loss falls about in proportion to alpha.
+            return alpha * min(enough / max(loss, 1e-300), 10) if is_logistic else alpha
     return weakest
 
 

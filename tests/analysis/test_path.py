@@ -10,8 +10,18 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
-from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu import (
+    ElasticNet,
+    GeneralizedClassifier,
+    GeneralizedRegressor,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+)
 from sklearn_linear_edu.analysis import check_gradient, compare, regularization_path
+from sklearn_linear_edu.analysis.grid import alpha_grid
+from sklearn_linear_edu.estimators.problem import problem_of
 from tests.support import text
 
 X, Y = load_diabetes(return_X_y=True)
@@ -32,6 +42,20 @@ def test_the_grid_for_separable_classes_ends_where_the_loss_is_all_but_gone(n_cl
     weakest = regularization_path(LogisticRegression(), A, y, alphas=3).alphas[-1]
     loss = log_loss(y, LogisticRegression(weakest).fit(A, y).predict_proba(A))
     assert 3e-4 < loss / np.log(n_classes) < 3e-3
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "quantile", "poisson"])
+def test_a_searchs_grid_on_wide_data_ends_within_a_decade_of_an_exact_fit(loss):
+    X, y = np.random.default_rng(0).normal(size=(30, 80)), 1 + np.arange(30) % 2
+    model = (GeneralizedClassifier if "hinge" in loss else GeneralizedRegressor)(1.0, loss=loss)
+    J = problem_of(model, X, y).J
+    weakest = alpha_grid(J, 2, further=1e6)[-1]
+
+    def fraction_left(alpha):
+        model.set_params(alpha=alpha).fit(X, y)
+        return J.loss_part(J.at(np.append(model.coef_, model.intercept_)[None])) / J.null_cost
+
+    assert fraction_left(weakest) < 1e-5 < fraction_left(10 * weakest)
 
 
 @pytest.mark.parametrize("positive", [False, True])
