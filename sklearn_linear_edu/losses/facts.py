@@ -54,8 +54,9 @@ class LinearPieces(NamedTuple):
     The slopes satisfy low <= 0 <= high. They and the corner have an entry for each target.
 
     With a ``width`` above 0, the parabola r^2 / (2 width) rounds the corner off, and joins each
-    line where it has reached that line's slope. Huber's loss has that shape. So has the squared
-    hinge, in which one slope is infinite and so is never reached. With any width,
+    line where it has reached that line's slope. So ``width`` is 1 over the parabola's curvature.
+    Huber's loss has that shape. So has the squared hinge, in which one slope is infinite and so is
+    never reached. With any width,
 
         loss = max over low <= R <= high of   R r - width R^2 / 2
     """

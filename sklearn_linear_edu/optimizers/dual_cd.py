@@ -7,8 +7,8 @@ u = -B'R, and what is left is the dual problem:
     max over low <= R <= high of   -|B'R|^2 / 2 - corner'R
 
 Along one slope R_n this is a parabola, whose derivative is the residual r_n and whose curvature
-is -|b_n|^2. So its maximum has a formula, and finding it reads only the row b_n. A rounded corner
-takes width_n R_n from that derivative, and width_n from that curvature.
+is -|b_n|^2. So its maximum has a formula, and finding it reads only the row b_n. With a rounded
+corner, the derivative is r_n - width_n R_n, and the curvature is -(|b_n|^2 + width_n).
 
 A weight with no L2 term, such as the intercept, has no best value for given slopes, and a weak L2
 term makes the sweeps slow. So each weight gets a step of at most 1 / l2, and B = A sqrt(step). A

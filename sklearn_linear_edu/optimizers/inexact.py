@@ -152,7 +152,7 @@ class Inexact(WithCurvatureFloor):
         """Whether the last few steps have stopped shrinking, or all the steps are used up."""
         earlier, latest = self.decreases[:-PATIENCE], self.decreases[-PATIENCE:]
         is_stuck = len(earlier) > 1 and earlier[-1] / 3 < min(latest) and latest[-1] < EARLY
-        # A step is cut short where more rows reach the curved part of a loss such as the squared
-        # hinge. Exact steps would have to find those rows too, and each would take far longer.
+        # The line search shortens a step when new rows enter the squared hinge's margin, say. Slow
+        # progress is then not the inner solver's fault, so exact steps would not help.
         is_finding_rows = self.floor > 0 and min(self.lengths[-PATIENCE:]) < 1
         return (is_stuck and not is_finding_rows) or len(self.decreases) == self.max_steps

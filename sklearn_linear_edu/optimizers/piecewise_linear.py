@@ -96,7 +96,8 @@ class Solution(NamedTuple):
     w: Array
     R: Array
     gap: float
-    #: Whether it claims a gap of 0 only to be tested, and the solver could soon improve on it.
+    #: True if ``gap`` was set to 0 to request a convergence test, and the solver can cheaply go on
+    #: if that test fails.
     is_provisional: bool = False
 
 

@@ -58,7 +58,7 @@ def _rounding_may_hide_descent(J: Objective, theta: Array) -> bool:
     if J.is_nonsmooth and _centering_error(J, theta) > MOST_HIDDEN * cost:
         return True
     if not J.is_least_squares and J.data.reduce(partial(_has_flat_outlier, J.loss, J.outliers)):
-        # We have no finer test for a row whose loss is flat on one side than how distant it is.
+        # If an outlying row's loss is flat on one side, we can only check how far out the row lies.
         return bool(outlying_rows(J, J.outliers, theta, SAFE_DISTANCE).total())
     # Each outlying row's loss rises on both sides, so no weight can move far along it. With
     # outliers in y too, J0 is no measure of a small cost.

@@ -6,7 +6,7 @@
     hinge or quantile, with L2 or groups, if a factorisation is slow dual coordinate descent
     those losses otherwise, under a built-in penalty, in memory      the interior-point method
     those losses in memory, where that method cannot run             dual coordinate descent
-    Huber or squared hinge, on wide X under a weak penalty           dual coordinate descent
+    Huber or squared hinge, on wide, sparse X under a weak penalty   dual coordinate descent
     least squares or ridge, if X'X or XX' is quick to factor         the closed form
     a user's non-separable penalty on many weights                   FISTA
     a smooth loss under a built-in penalty, in memory, no outliers   inexact Newton steps
@@ -18,7 +18,7 @@ under L2 that is too large to copy, which so goes to L-BFGS. Exact steps form al
 unless that is too much work.
 
 If the first choice ends without a certificate of convergence, exact Newton steps go on from there.
-``plan`` has the exceptions to that, and ``for_two_lines.py`` the details of the first four rows.
+``plan`` has the exceptions to that, and ``for_two_lines.py`` says when the dual is tried first.
 """
 
 from collections.abc import Callable, Iterator
@@ -67,8 +67,12 @@ LEAST_NORM_SECONDS = 2.0
 PATH_REUSE = 4
 
 
-def plan(J: Objective, tol: float | str | None, has_start: bool = False) -> Iterator[Attempt]:
-    """What "auto" runs. Each attempt goes on from the last, until one of them converges."""
+def plan(J: Objective, tol: float | str | None, may_try_dual: bool = True) -> Iterator[Attempt]:
+    """What "auto" runs. Each attempt goes on from the last, until one of them converges.
+
+    Without ``may_try_dual``, a smooth cost goes straight to Newton's method, which can use a warm
+    start and needs few iterations.
+    """
     if _is_opaque(J) and J.shape[0] * J.shape[1] > TOO_MANY_WEIGHTS:
         yield Attempt(_fista())  # Newton's method would take too long even as a second attempt
     elif tol is not None and J.baseline.all_unattained and J.outliers:
@@ -84,8 +88,7 @@ def plan(J: Objective, tol: float | str | None, has_start: bool = False) -> Iter
         yield from for_two_lines.with_a_corner(J)
         yield Attempt(exact_newton(J))
     else:
-        # Dual coordinate descent could make no use of starting weights.
-        if tol is not None and not (has_start or J.strictly_convex) and allows_inexact_steps(J):
+        if tol is not None and may_try_dual and not J.strictly_convex and allows_inexact_steps(J):
             yield from for_two_lines.with_a_rounded_corner(J)
         if first := _first_choice(J, tol, alone=tol is None):
             yield first

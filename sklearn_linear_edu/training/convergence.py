@@ -85,9 +85,9 @@ class ConvergenceTest:
         self.n_seen = self.next_test = 0
         #: How much J fell in the step before the present one.
         self.last_decrease = np.inf
-        #: Whether the optimizer supplies the means for lower bounds on J*. Under a non-smooth loss
-        #: it must, because the weights alone give no useful duality gap.
-        self.by_bounds = J.is_nonsmooth or optimizer.finds_slopes
+        #: Whether the optimizer supplies slopes or a smoothed minimum, from which we compute lower
+        #: bounds on J*. Under a non-smooth loss it must, as the weights give no useful duality gap.
+        self.uses_solver_bounds = J.is_nonsmooth or optimizer.finds_slopes
         #: Those bounds so far.
         self.bounds: list[float] = []
         #: The latest guess at the rows' slopes, if no bound has been computed from it yet.
@@ -128,7 +128,7 @@ class ConvergenceTest:
     def final_verdict(self, point: Point, before: Point) -> str | None:
         """The verdict where the optimizer has ended, with no effort spared."""
         J, reason = self.J, None
-        if self.by_bounds and not self.by_reference:
+        if self.uses_solver_bounds and not self.by_reference:
             self._use_slopes(point)
             reason = self._test_against_bounds(point)
         elif not self.by_reference:
@@ -148,8 +148,8 @@ class ConvergenceTest:
         J, point = self.J, iterate.point
         if self.by_reference:
             return self._compare(point)
-        if self.by_bounds:
-            return self._test_by_bounds(iterate)
+        if self.uses_solver_bounds:
+            return self._test_with_solver_bounds(iterate)
         decrease = abs(before.cost - point.cost)
         remaining = decrease if iterate.remaining is None else iterate.remaining
         is_creeping = self._is_creeping(decrease, remaining)
@@ -172,8 +172,8 @@ class ConvergenceTest:
         gains_as_before = decrease > LINEAR_RATE * self.last_decrease
         return isinstance(self.optimizer, Newton) and gains_as_before and decrease <= negligible
 
-    def _test_by_bounds(self, iterate: Iterate) -> str | None:
-        """Raise the lower bound on J* if the iterate gives the means, and test against it."""
+    def _test_with_solver_bounds(self, iterate: Iterate) -> str | None:
+        """Raise the lower bound on J* if the iterate supplies one, and test against it."""
         from ..objective.nonsmooth_bounds import lower_bound_by_smoothing
 
         J, point, self.unused_slopes = self.J, iterate.point, iterate.slopes
@@ -189,10 +189,11 @@ class ConvergenceTest:
     def _holds_for_each_output(self, point: Point) -> bool:
         """Whether the gap would be small enough even if all of it lay in the cheapest output.
 
-        ``each_output.py`` solves an output again if not. These optimizers gain nothing from a warm
-        start, so it is quicker to let them go on now, unless that output is a tiny part of J.
+        ``each_output.py`` solves an output again if not. An optimizer that finds slopes would have
+        to start from nothing, so it is quicker to let it go on now. We leave out any output that is
+        a tiny part of J, since that would take a very small gap.
         """
-        if not has_separate_outputs(self.J):
+        if not (self.optimizer.finds_slopes and has_separate_outputs(self.J)):
             return True
         costs = costs_by_output(self.J, point.theta)[0]
         cheapest = costs.min(where=costs >= TINY_OUTPUT * costs.mean(), initial=point.cost)

@@ -10,22 +10,25 @@ from ..objective.timings import Timings
 from .job import Attempt
 
 #: A step that factors a matrix is slow if it takes this many evaluations of J. It is empirical.
-SLOW_STEP = 3
+SLOW_STEP = 8
 #: The seconds of an interior-point step beside which recording and testing it takes little time.
 STEP_WORTH_RECORDING = 2.5e-3
 #: The usual steps of the interior-point method, and of Newton's on a smoothed loss.
 INTERIOR_POINT_STEPS, SMOOTHED_NEWTON_STEPS = 20, 80
 #: An iteration of dual coordinate descent takes about this many evaluations of J.
 DUAL_ITERATION = 10
-#: The least iterations that it gets before the interior-point method takes over, and before
-#: Newton's does. It usually needs 5 to 25.
-BEFORE_INTERIOR_POINT, BEFORE_NEWTON = 25, 100
+#: It needs up to about this many iterations on data that suits it, and so always gets as many.
+USUAL_ITERATIONS = 25
+#: It gets at least this many if only the far slower Newton steps on a smoothed loss could follow.
+BEFORE_SMOOTHING = 100
 #: The most iterations that it gets.
 MOST_ITERATIONS = 5000
-#: A penalty counts as weak from this ``_loss_over_penalty`` on. The first number is for L2 alone.
-#: The second is for a penalty that makes zeros, where working sets keep Newton's method fast for
+#: A penalty is weak if ``_loss_over_penalty`` exceeds one of these. The first is for L2 alone. The
+#: second is for a penalty that makes zeros, where working sets keep Newton's method fast for
 #: longer. Both are where the two methods took equally long on random problems.
-WEAK_L2, WEAK_NON_SMOOTH = 5.0, 4000.0
+WEAK_L2, WEAK_WITH_ZEROS = 5.0, 4000.0
+#: The number of columns of largest variance that ``_loss_over_penalty`` leaves out.
+WIDEST_COLUMNS = 30
 
 
 def with_a_corner(J: Objective) -> Iterator[Attempt]:
@@ -46,7 +49,7 @@ def with_a_corner(J: Objective) -> Iterator[Attempt]:
         # The sweeps may take about as long as the next attempt would.
         n_steps = INTERIOR_POINT_STEPS if can_use_interior_point else SMOOTHED_NEWTON_STEPS
         iterations = n_steps * seconds / (DUAL_ITERATION * t.evaluation)
-        fewest = BEFORE_INTERIOR_POINT if can_use_interior_point else BEFORE_NEWTON
+        fewest = USUAL_ITERATIONS if can_use_interior_point else BEFORE_SMOOTHING
         limit = np.clip(iterations, fewest, MOST_ITERATIONS)
         yield Attempt(optimizers.DualCoordinateDescent(), int(limit))
     if can_use_interior_point:
@@ -59,16 +62,16 @@ def with_a_rounded_corner(J: Objective) -> Iterator[Attempt]:
 
     Newton's Hessian includes only the rows that are on the curved part of such a loss. On wide data
     under a weak penalty, most rows end very near that part's edge or are fitted almost exactly. It
-    then takes many ill-conditioned steps to find out which rows to include.
+    then takes many ill-conditioned steps to find out which rows to include. Dense X is left to it
+    all the same, because the rows of such data tend to be correlated, which slows the sweeps down.
     """
     t = Timings(J)
     is_wide = t.N < t.P and t.hessian(t.P) > SLOW_STEP * t.evaluation
-    has_cheap_steps = J.penalty.smooth and not t.sparse  # by ``optimizers/inner/row_space.py``
-    if not is_wide or has_cheap_steps or not _is_mostly_curved(J):
+    if not (t.sparse and is_wide and _is_mostly_curved(J)):
         return
-    is_weak = _loss_over_penalty(J) > (WEAK_L2 if J.penalty.smooth else WEAK_NON_SMOOTH)
+    is_weak = _loss_over_penalty(J) > (WEAK_L2 if J.penalty.smooth else WEAK_WITH_ZEROS)
     if is_weak and J.linear_pieces:
-        yield Attempt(optimizers.DualCoordinateDescent(), BEFORE_NEWTON)
+        yield Attempt(optimizers.DualCoordinateDescent(), USUAL_ITERATIONS)
 
 
 def _is_mostly_curved(J: Objective) -> bool:
@@ -77,7 +80,11 @@ def _is_mostly_curved(J: Objective) -> bool:
 
 
 def _loss_over_penalty(J: Objective) -> float:
-    """Return the loss's curvature along a typical row, as a multiple of the penalty's."""
+    """Return the loss's curvature along a typical row, as a multiple of the penalty's.
+
+    A few columns of large scale, such as a price beside tf-idf, do not slow Newton's method down.
+    So we leave out the largest terms.
+    """
     variance, ridge = J.moments.variance, J.survey.ridge
-    squared_length = (variance[ridge > 0] / ridge[ridge > 0]).sum()
+    squared_length = np.sort(variance[ridge > 0] / ridge[ridge > 0])[:-WIDEST_COLUMNS].sum()
     return float(J.max_curvature * squared_length / J.data.n_rows)

@@ -185,9 +185,10 @@ def _by_winsorizing(
     lowest = second.lowest if is_sound else 0.0
     if lowest > 0 and winsorizer.moves_rows and J.penalty.value(second.theta) > 0:
         # A row at the distance d may need weights of size 1 / d, so their penalty makes the minimum
-        # about J* + C / d. Halving d raises that by C / d, which is what the bound must give up.
+        # about J* + C / d, for some constant C. Halving d adds another C / d. So we subtract the
+        # most that the minimum can have risen.
         nearer = solved(replace(winsorizer, reach=winsorizer.reach / 2).surrogate(J))
-        lowest -= max(nearer.lowest - second.cost, 0.0)
+        lowest -= max(nearer.cost - second.lowest, 0.0)
     return _Opinion(surrogate, thetas, max(lowest, 0.0))
 
 

@@ -1,6 +1,7 @@
 """Dual coordinate descent and the interior-point method, against independent solvers."""
 
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -20,7 +21,10 @@ from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor, Ridg
 from sklearn_linear_edu.analysis.grid import alpha_grid
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.losses import Hinge, Huber, Loss, Quantile, SquaredHinge
+from sklearn_linear_edu.objective.nonsmooth_bounds import lower_bound_at_slopes
 from sklearn_linear_edu.optimizers import interior_point
+from sklearn_linear_edu.optimizers.base import Steps
+from sklearn_linear_edu.optimizers.piecewise_linear import PiecewiseLinearSolver, Solution
 from sklearn_linear_edu.penalties import GroupLasso, Penalty
 from tests.support import text, traced
 
@@ -105,6 +109,41 @@ def test_an_unfinished_fit_with_a_rounded_corner_reports_a_true_gap(loss):
     assert 1e-6 < model.cost(X, y) / lowest - 1 <= model.gap_ < np.inf
 
 
+@pytest.mark.parametrize("penalty", ["l2", "l1"])
+@pytest.mark.parametrize("loss", ["squared_hinge", "huber"])
+def test_the_bound_from_slopes_is_valid_for_any_slopes_and_tight_for_the_best(loss, penalty):
+    X, y = data(40, 5, loss)
+    model = model_of(loss, penalty, 5).fit(X, y)
+    J = problem_of(model, X, y).J.standardized
+    best = J.at(J.from_user(np.append(model.coef_, model.intercept_)[None]))
+    R, noise = J.row_derivatives(best), np.random.default_rng(0).normal(size=(20, 40, 1))
+    assert lower_bound_at_slopes(J, best, R) == pytest.approx(best.cost, rel=1e-7)
+    bounds = [lower_bound_at_slopes(J, J.at(0 * best.theta), R + each / 50) for each in noise]
+    assert best.cost / 2 < max(bounds) < best.cost
+
+
+def test_only_an_output_with_a_provisional_solution_goes_on_after_a_failed_test():
+    class Scripted(PiecewiseLinearSolver):
+        exact, asked = True, ()
+
+        def solve(self, problem, steps):
+            (N, P), is_second = problem.A.shape, len(self.asked) == 1
+            while True:
+                self.asked += (is_second,)
+                yield Solution(np.zeros(P), np.zeros(N), 0.0, is_provisional=is_second)
+
+    (X, y), solver = data(20, 3, "quantile"), Scripted()
+    J = problem_of(model_of("quantile", "l1", 3), X, np.c_[y, -y]).J
+    list(islice(solver.iterate(J, J.at(np.zeros(J.shape)), Steps()), 3))
+    assert solver.asked == (False, True, True, True)
+
+
+def test_a_few_columns_of_large_scale_do_not_make_a_penalty_weak():
+    X = sp.hstack([features("text", 300, 1500, 0), correlated(300, 3, 0.5, 0) * 100], "csr")
+    model = model_of("huber", "l2", 1503, alpha=0.1).fit(X, targets(X, "huber", 0))
+    assert model.optimizer_ == "newton" and model.n_iter_ < 20
+
+
 @pytest.mark.parametrize(("C", "name"), [(0.1, "newton"), (100, "dual_cd")])
 def test_the_squared_hinge_on_text_goes_to_the_dual_under_a_weak_penalty(C, name):
     X = features("text", 300, 1500, 0)
@@ -113,6 +152,7 @@ def test_the_squared_hinge_on_text_goes_to_the_dual_under_a_weak_penalty(C, name
     theirs = LinearSVC(C=C, fit_intercept=False, tol=1e-8, max_iter=10**5).fit(X, y)
     assert ours.optimizer_ == name and ours.n_iter_ < 15
     assert ours.cost(X, y) == pytest.approx(ours.cost(X, y, coef=theirs.coef_), rel=1e-6)
+    assert clone(ours).set_params(max_iter=99).fit(X, y).optimizer_ == "newton"
     warm = ours.set_params(warm_start=True, alpha=ours.alpha * 1.01).fit(X, y)
     assert warm.optimizer_ == "newton" and warm.converged_
 
