@@ -24,7 +24,7 @@ from ..penalties.base import total
 from ..training.alternation import estimator_for, fitted_constant, sample_at, with_constant
 from .loss_names import loss_named
 from .parameters import UNIT_ALPHA, penalty_of
-from .problem import build
+from .problem import build, build_narrow
 from .targets import Encoding
 
 #: A chunk of a stream fixes the constants for good if it has at least this many rows, and at least
@@ -87,7 +87,9 @@ def estimate(model: Any, data: Dataset, encoding: Encoding, with_features: bool 
         _set_alpha(model, J, units_of(without_outlying_targets(J)))
     if loss.needs_constant() and with_features:
         shape = J.shape[0], len(J.moments.mean)
-        J = replace(J, penalty=penalty_of(model, shape, encoding.total))
+        # The constant depends only on the scores, so the fits may leave columns out.
+        narrow = build_narrow(model, data, replace(encoding, loss=model.loss_))
+        J = narrow.J if narrow else replace(J, penalty=penalty_of(model, shape, encoding.total))
         model.loss_ = loss.with_constant(fitted_constant(J, loss))
 
 

@@ -42,9 +42,12 @@ def fitted_constant(J: Objective, loss: Loss) -> Array:
     constant, theta = estimator.first, None
     damping, last_change = np.ones(len(constant)), np.zeros(len(constant))
     for _ in range(MOST_ROUNDS):
-        theta = train(with_constant(J, loss, constant), Job(start=theta)).theta
+        theta = (fit := train(with_constant(J, loss, constant), Job(start=theta))).theta
         change = np.log(estimator.at(sample_at(J, theta), constant) / constant)
-        if np.abs(change).max() <= SETTLED:
+        # A relative cost gap g leaves relative errors of about sqrt(g) in the residuals. A change
+        # that small, which has stopped shrinking, comes from those errors and would never end.
+        size, error = np.abs(change).max(), np.sqrt(min(fit.gap, fit.tol))
+        if size <= SETTLED or 0 < np.abs(last_change).max() <= size <= error:
             break
         # A median can jump back and forth between two rows. Shorter moves end such a cycle.
         overshot = change * last_change < -0.5 * last_change**2
