@@ -33,7 +33,9 @@ def with_each_output_converged(
     excesses, tol = (joint.gap + BOUND_ERROR * is_tiny) * size, max(joint.tol, ROUNDING / 10)
     certificates = certify_each(costs, excesses, null_costs, tol)
     gaps = np.array([each.gap for each in certificates])
-    pending = [k for k, each in enumerate(certificates) if not each.converged]
+    # After a stall even a cost of 0 is in doubt, as an outlying row may owe it to lucky rounding.
+    is_stalled = joint.reason == "stalled"
+    pending = [k for k, each in enumerate(certificates) if is_stalled or not each.converged]
     if not pending:
         return replace(joint, gap=float(np.clip(gaps.max(), joint.gap, joint.tol)))
     left = None if job.max_iter is None else max(job.max_iter - len(history) + 1, 0)

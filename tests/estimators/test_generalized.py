@@ -223,5 +223,9 @@ def test_a_separated_row_is_reported_although_the_weights_point_against_its_dire
     assert outcome(general_case(29400780, "small"), "auto", []) == "separable"
 
 
+def test_a_class_whose_cost_is_zero_only_by_rounding_does_not_pass_for_converged():
+    assert outcome(general_case(30600819, "small"), "auto", []) not in FAULTS
+
+
 def test_the_rounding_of_an_outlying_row_excuses_no_miss_on_the_others():
     assert outcome(general_case(12000982, "small"), "auto", []) not in FAULTS
