@@ -151,6 +151,8 @@ class Cost:
         else:
             # BLAS may round the means of equal columns differently, which would part them.
             mean = (s[:, None] * self.X).sum(axis=0) * self.intercept
+            # Over many rows that sum loses digits, which would make a constant column seem to vary.
+            mean += (s[:, None] * (self.X - mean)).sum(axis=0) * self.intercept
             variance = s @ (self.X - mean) ** 2
         sd = np.sqrt(variance + self.l2)
         return mean, np.where(sd > 1e-14 * np.abs(mean), sd, np.inf)
