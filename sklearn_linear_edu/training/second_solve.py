@@ -50,6 +50,8 @@ from .job import Job, Result
 
 #: Weights that differ by more than this factor can hide separated rows, or make some seem so.
 UNEVEN = 1e4
+#: To cross-check a winsorised solve, the outlying rows are moved in by this further factor.
+FURTHER_IN = 1e3
 
 
 def reviewed_if_doubtful(
@@ -181,6 +183,11 @@ def _by_winsorizing(
 
     second = solved(surrogate)
     thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
+    if J.baseline.some_unattained and winsorizer.moves_rows:
+        # Near a perfect fit, even the winsorised rows can drown the others' slope along a column in
+        # which they are saturated. Rows much further in cannot, so their solution would expose it.
+        far_in = replace(winsorizer, reach=winsorizer.reach / FURTHER_IN)
+        thetas.append(far_in.carried_back(J, solved(far_in.surrogate(J)).theta))
     is_sound = winsorizer.keeps_minimum(J) and not (surrogate.outliers and loses_rank(surrogate))
     lowest = second.lowest if is_sound else 0.0
     if lowest > 0 and winsorizer.moves_rows and J.penalty.value(second.theta) > 0:

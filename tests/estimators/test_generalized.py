@@ -227,5 +227,9 @@ def test_a_class_whose_cost_is_zero_only_by_rounding_does_not_pass_for_converged
     assert outcome(general_case(30600819, "small"), "auto", []) not in FAULTS
 
 
+def test_saturated_rows_hide_no_descent_in_a_nearly_perfect_poisson_fit():
+    assert outcome(log_link_case(30700235, "small"), "auto", []) in ("minimum", "warned, yet right")
+
+
 def test_the_rounding_of_an_outlying_row_excuses_no_miss_on_the_others():
     assert outcome(general_case(12000982, "small"), "auto", []) not in FAULTS
