@@ -6,6 +6,7 @@ Anderson, 1984). On such data, Newton's steps line up with that direction of rec
 """
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -43,10 +44,11 @@ def _margin_changes(loss: Loss, step: Array, rows: Rows, Z: Array) -> Array:
 
 def separates(J: Objective, point: Point, step: Array) -> bool:
     """Whether the ``step`` that led to the point is a separating direction, up to rounding."""
-    of_rows, theta = partial(_margin_changes, J.loss, step * J.penalty.unpenalized), point.theta
-    changes = J.over_scores(of_rows, point, np.maximum)
+    step = step * J.penalty.unpenalized
+    changes = J.over_scores(partial(_margin_changes, J.loss, step), point, np.maximum)
     rise, drop = changes[:, J.loss.blocks(J.shape[0])].max(axis=2)
-    rounding = 1e-10 * np.minimum(rise, 1e3) + min(4 * EPS * np.abs(theta).sum(), 1e-3)
+    size = max(np.abs(point.theta).sum(), np.abs(step).sum())
+    rounding = 1e-10 * np.minimum(rise, 1e3) + min(4 * EPS * size, 1e-3)
     return bool(np.any((rise >= 0.5) & (drop <= rounding)))
 
 
@@ -112,7 +114,9 @@ def overshot(J: Objective, theta: Array) -> bool:
     # theta's own component along those directions may point the wrong way, if it only cancels part
     # of what the other weights add to a separated row's score. So we try Newton's step from 0 too.
     candidates = _projected(theta, directions), _newton_step_within(J, origin, directions)
-    return any(separates(J, origin, J.penalty.clip(direction)) for direction in candidates)
+    # A long move magnifies the directions' rounding errors, so we also try it with those removed.
+    refined = (_moving_only_separated_rows(J, theta, each) for each in candidates)
+    return any(separates(J, origin, J.penalty.clip(each)) for each in chain(candidates, refined))
 
 
 def _newton_step_within(J: Objective, point: Point, directions: Array) -> Array:
@@ -150,16 +154,22 @@ def receding_part(J: Objective, theta: Array) -> Array:
     """Return theta's component along the directions of recession, or theta if we find none."""
     unpenalized = np.broadcast_to(J.penalty.unpenalized, J.shape)
     if unpenalized.sum() > MOST_FACTORED:
-        # Subtracting the least weights that give the remaining rows their scores leaves a direction
-        # that moves none of them. Conjugate gradients find those weights without a Hessian.
-        masked, theta = _on_remaining_rows(J, theta, _vanished(J)), theta * unpenalized
-        times = partial(hessian_times, masked, Point.bare(0 * theta))
-        least = conjugate_gradients(
-            times, times(theta), lambda r: r * unpenalized, 1e-5, MOST_PRODUCTS
-        )
-        return theta - least.x
+        return _moving_only_separated_rows(J, theta, theta)
     directions = recession_directions(J, theta)
     return _projected(theta, directions) if len(directions) else theta
+
+
+def _moving_only_separated_rows(J: Objective, theta: Array, direction: Array) -> Array:
+    """Return the part of a direction that moves none of the rows whose loss remains at theta.
+
+    We subtract the least weights that move those rows as the direction does. Conjugate gradients
+    find them without a Hessian.
+    """
+    masked, unpenalized = _on_remaining_rows(J, theta, _vanished(J)), J.penalty.unpenalized
+    times = partial(hessian_times, masked, Point.bare(0 * theta))
+    product = times(direction := direction * unpenalized)
+    least = conjugate_gradients(times, product, lambda r: r * unpenalized, 1e-5, MOST_PRODUCTS)
+    return direction - least.x
 
 
 def _projected(theta: Array, directions: Array) -> Array:

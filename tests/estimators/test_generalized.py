@@ -231,5 +231,9 @@ def test_saturated_rows_hide_no_descent_in_a_nearly_perfect_poisson_fit():
     assert outcome(log_link_case(30700235, "small"), "auto", []) in ("minimum", "warned, yet right")
 
 
+def test_a_row_that_alone_breaks_the_collinearity_of_two_columns_is_separated():
+    assert outcome(log_link_case(31701977, "small"), "auto", []) == "separable"
+
+
 def test_the_rounding_of_an_outlying_row_excuses_no_miss_on_the_others():
     assert outcome(general_case(12000982, "small"), "auto", []) not in FAULTS
