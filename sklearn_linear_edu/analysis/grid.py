@@ -1,13 +1,16 @@
 """The values of alpha that are worth trying on a data set."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from .._typing import Array
+from ..data.rows import Rows
 from ..losses import Loss
 from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
+from ..objective.outputs import costs_by_output
 from ..objective.point import Point
 from ..objective.rounding import gradient_noise
 from ..objective.units import units_of
@@ -17,10 +20,10 @@ from ..training.job import Job
 from ..training.path import at_alpha
 from ..training.train import train
 
-#: On wide data, the grid ends where the training loss is a fraction of that without features. The
-#: first is for the logistic and softmax losses, and is glmnet's. The second is for the others. It
-#: is smaller, because a regression on precise measurements can explain 99.9% of y and still gain.
-ALL_BUT_SEPARATED, ALL_BUT_EXACT = 1e-3, 1e-5
+#: The grid for separable data ends where the training loss is a fraction of that without features.
+#: The first is for the logistic and softmax losses, and is glmnet's. The second is for margins and
+#: counts, whose loss goes to 0 faster. It is empirical.
+LOGISTIC_LOSS_LEFT, OTHER_LOSS_LEFT = 1e-3, 1e-5
 
 
 def alpha_grid(
@@ -60,17 +63,23 @@ def alpha_grid(
 
 
 def _weakest_that_matters(J: Objective, largest: float, weakest: float) -> float:
-    """Return the alpha at which all but no training loss is left, or else ``weakest``.
+    """Return the alpha at which the training loss of separable data is almost 0, or ``weakest``.
 
-    Beyond it, a weaker penalty leaves an exact fit as it is, or only scales up weights that already
-    separate the classes. Such fits are also the slowest. Random labels are usually separable with
-    under two rows for each column (Cover, 1965), so only then do we look, by one fit for each
-    tenfold step. Least squares has a path algorithm that takes less time than those fits would.
+    Beyond it, a weaker penalty at most scales up weights that already separate the classes, or the
+    counts of 0 from the others. Such fits are also the slowest. Random labels are usually separable
+    with under two rows for each column (Cover, 1965), so only then do we look, by one fit for each
+    tenfold step. Other regressions keep the whole grid, since their noise can be of any size.
     """
-    if J.is_least_squares or J.n_weighted >= 2 * J.shape[1]:
+    if J.n_weighted >= 2 * J.shape[1]:
         return weakest
-    is_logistic = J.baseline.all_unattained
-    enough = (ALL_BUT_SEPARATED if is_logistic else ALL_BUT_EXACT) * J.null_cost
+    if is_logistic := J.baseline.all_unattained:
+        enough = LOGISTIC_LOSS_LEFT * J.null_cost
+    elif not J.data.reduce_targets(partial(_has_flat_side, J.loss)):
+        return weakest
+    else:
+        # The noise in counts costs about 1 / 2 a row, however large they are. So neither large
+        # counts nor another output may raise the limit.
+        enough = OTHER_LOSS_LEFT * min(1.0, costs_by_output(J, J.intercept_only())[1].min())
     alpha, start = largest, None
     while (alpha := alpha / 10) > weakest:
         start = train(at_alpha(J, alpha), Job(start=start, tol=1e-2)).theta
@@ -80,6 +89,11 @@ def _weakest_that_matters(J: Objective, largest: float, weakest: float) -> float
             # On separable classes, the logistic loss falls about in proportion to alpha.
             return alpha * min(enough / max(loss, 1e-300), 10) if is_logistic else alpha
     return weakest
+
+
+def _has_flat_side(loss: Loss, rows: Rows) -> bool:
+    """Whether some row's loss never rises as its score goes to one side."""
+    return bool(loss.flat_side(rows.y).any())
 
 
 def _curvature_range(J: Objective) -> tuple[float, float]:

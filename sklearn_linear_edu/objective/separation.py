@@ -47,7 +47,10 @@ def separates(J: Objective, point: Point, step: Array) -> bool:
     step = step * J.penalty.unpenalized
     changes = J.over_scores(partial(_margin_changes, J.loss, step), point, np.maximum)
     rise, drop = changes[:, J.loss.blocks(J.shape[0])].max(axis=2)
-    size = max(np.abs(point.theta).sum(), np.abs(step).sum())
+    # Some margin must clearly rise, and none may drop by more than rounding explains. That is an
+    # empirical fraction of the rise, plus the scores' error, each with a limit for huge weights. In
+    # the user's units, the step's size would say nothing about that error.
+    size = max(np.abs(point.theta).sum(), np.abs(step).sum() if J.coordinates else 0.0)
     rounding = 1e-10 * np.minimum(rise, 1e3) + min(4 * EPS * size, 1e-3)
     return bool(np.any((rise >= 0.5) & (drop <= rounding)))
 
@@ -162,8 +165,8 @@ def receding_part(J: Objective, theta: Array) -> Array:
 def _moving_only_separated_rows(J: Objective, theta: Array, direction: Array) -> Array:
     """Return the part of a direction that moves none of the rows whose loss remains at theta.
 
-    We subtract the least weights that move those rows as the direction does. Conjugate gradients
-    find them without a Hessian.
+    We subtract the vector of least norm that changes those rows' scores by the same amounts.
+    Conjugate gradients find it without a Hessian.
     """
     masked, unpenalized = _on_remaining_rows(J, theta, _vanished(J)), J.penalty.unpenalized
     times = partial(hessian_times, masked, Point.bare(0 * theta))

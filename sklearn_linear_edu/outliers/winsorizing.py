@@ -48,11 +48,11 @@ class Winsorizer:
     nearest: float
 
     @classmethod
-    def of(cls, J: Objective) -> "Winsorizer":
+    def of(cls, J: Objective, times_closer: float = 1.0) -> "Winsorizer":
         assert J.outliers is not None
         # Light rows must stay further out to constrain the weights as before.
         heaviest = J.data.reduce(partial(_heaviest_beyond_reach, J.outliers), max)
-        reach = REACH / np.sqrt(heaviest or 1.0)
+        reach = REACH / np.sqrt(heaviest or 1.0) / times_closer
         return cls(J.outliers, reach, J.data.reduce(partial(_nearest, J.outliers, reach), min))
 
     @property

@@ -33,7 +33,8 @@ def with_each_output_converged(
     excesses, tol = (joint.gap + BOUND_ERROR * is_tiny) * size, max(joint.tol, ROUNDING / 10)
     certificates = certify_each(costs, excesses, null_costs, tol)
     gaps = np.array([each.gap for each in certificates])
-    # After a stall even a cost of 0 is in doubt, as an outlying row may owe it to lucky rounding.
+    # After a stall we refit every output. Even a cost of 0 may be wrong, because rounding can put a
+    # huge row on the correct side of its margin.
     is_stalled = joint.reason == "stalled"
     pending = [k for k, each in enumerate(certificates) if is_stalled or not each.converged]
     if not pending:

@@ -17,7 +17,7 @@ STEP_WORTH_RECORDING = 2.5e-3
 INTERIOR_POINT_STEPS, SMOOTHED_NEWTON_STEPS = 20, 80
 #: An iteration of dual coordinate descent takes about this many evaluations of J.
 DUAL_ITERATION = 10
-#: It needs up to about this many iterations on data that suits it, and so always gets as many.
+#: It usually converges within this many iterations, so we allow it at least this many.
 USUAL_ITERATIONS = 25
 #: It gets at least this many if only the far slower Newton steps on a smoothed loss could follow.
 BEFORE_SMOOTHING = 100
@@ -27,8 +27,9 @@ MOST_ITERATIONS = 5000
 #: second is for a penalty that makes zeros, where working sets keep Newton's method fast for
 #: longer. Both are where the two methods took equally long on random problems.
 WEAK_L2, WEAK_WITH_ZEROS = 5.0, 4000.0
-#: The number of columns of largest variance that ``_loss_over_penalty`` leaves out.
-WIDEST_COLUMNS = 30
+#: The number of columns of largest variance that ``_loss_over_penalty`` leaves out. It allows for
+#: a small table of numbers beside the text.
+N_LARGEST_IGNORED = 30
 
 
 def with_a_corner(J: Objective) -> Iterator[Attempt]:
@@ -62,8 +63,8 @@ def with_a_rounded_corner(J: Objective) -> Iterator[Attempt]:
 
     Newton's Hessian includes only the rows that are on the curved part of such a loss. On wide data
     under a weak penalty, most rows end very near that part's edge or are fitted almost exactly. It
-    then takes many ill-conditioned steps to find out which rows to include. Dense X is left to it
-    all the same, because the rows of such data tend to be correlated, which slows the sweeps down.
+    then takes many ill-conditioned steps to find out which rows to include. On dense X we still
+    use Newton's method, because correlated rows slow coordinate descent down.
     """
     t = Timings(J)
     is_wide = t.N < t.P and t.hessian(t.P) > SLOW_STEP * t.evaluation
@@ -86,5 +87,5 @@ def _loss_over_penalty(J: Objective) -> float:
     So we leave out the largest terms.
     """
     variance, ridge = J.moments.variance, J.survey.ridge
-    squared_length = np.sort(variance[ridge > 0] / ridge[ridge > 0])[:-WIDEST_COLUMNS].sum()
+    squared_length = np.sort(variance[ridge > 0] / ridge[ridge > 0])[:-N_LARGEST_IGNORED].sum()
     return float(J.max_curvature * squared_length / J.data.n_rows)

@@ -50,7 +50,8 @@ from .job import Job, Result
 
 #: Weights that differ by more than this factor can hide separated rows, or make some seem so.
 UNEVEN = 1e4
-#: To cross-check a winsorised solve, the outlying rows are moved in by this further factor.
+#: To cross-check a winsorised solve, the outlying rows are moved in by this further factor. It is
+#: empirical.
 FURTHER_IN = 1e3
 
 
@@ -184,16 +185,16 @@ def _by_winsorizing(
     second = solved(surrogate)
     thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
     if J.baseline.some_unattained and winsorizer.moves_rows:
-        # Near a perfect fit, even the winsorised rows can drown the others' slope along a column in
-        # which they are saturated. Rows much further in cannot, so their solution would expose it.
-        far_in = replace(winsorizer, reach=winsorizer.reach / FURTHER_IN)
+        # Near a perfect fit, the outlying rows can still hide the other rows' gradient. So we also
+        # solve with them far closer. If that costs less, the first solution was not the minimum.
+        far_in = Winsorizer.of(J, times_closer=FURTHER_IN)
         thetas.append(far_in.carried_back(J, solved(far_in.surrogate(J)).theta))
     is_sound = winsorizer.keeps_minimum(J) and not (surrogate.outliers and loses_rank(surrogate))
     lowest = second.lowest if is_sound else 0.0
     if lowest > 0 and winsorizer.moves_rows and J.penalty.value(second.theta) > 0:
         # A row at the distance d may need weights of size 1 / d, so their penalty makes the minimum
-        # about J* + C / d, for some constant C. Halving d adds another C / d. So we subtract the
-        # most that the minimum can have risen.
+        # about J* + C / d, for some constant C. Halving d adds another C / d. So the rise from d
+        # to d / 2 estimates C / d, and we subtract an upper bound on that rise.
         nearer = solved(replace(winsorizer, reach=winsorizer.reach / 2).surrogate(J))
         lowest -= max(nearer.cost - second.lowest, 0.0)
     return _Opinion(surrogate, thetas, max(lowest, 0.0))

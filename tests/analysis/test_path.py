@@ -44,9 +44,9 @@ def test_the_grid_for_separable_classes_ends_where_the_loss_is_all_but_gone(n_cl
     assert 3e-4 < loss / np.log(n_classes) < 3e-3
 
 
-@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "quantile", "poisson"])
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "poisson"])
 def test_a_searchs_grid_on_wide_data_ends_within_a_decade_of_an_exact_fit(loss):
-    X, y = np.random.default_rng(0).normal(size=(30, 80)), 1 + np.arange(30) % 2
+    X, y = np.random.default_rng(0).normal(size=(30, 80)), np.arange(30) % 2
     model = (GeneralizedClassifier if "hinge" in loss else GeneralizedRegressor)(1.0, loss=loss)
     J = problem_of(model, X, y).J
     weakest = alpha_grid(J, 2, further=1e6)[-1]
@@ -56,6 +56,13 @@ def test_a_searchs_grid_on_wide_data_ends_within_a_decade_of_an_exact_fit(loss):
         return J.loss_part(J.at(np.append(model.coef_, model.intercept_)[None])) / J.null_cost
 
     assert fraction_left(weakest) < 1e-5 < fraction_left(10 * weakest)
+
+
+def test_a_target_with_huge_counts_does_not_end_the_grid_for_the_others():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 32))
+    Y, model = rng.poisson(np.exp([14, 0] + X[:, :2])), GeneralizedRegressor(1.0, loss="poisson")
+    assert not Y.all() and alpha_grid(problem_of(model, X, Y).J, 2, further=60)[-1] < 0.01
 
 
 @pytest.mark.parametrize("positive", [False, True])
