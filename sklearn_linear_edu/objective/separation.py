@@ -170,7 +170,8 @@ def _moving_only_separated_rows(J: Objective, theta: Array, direction: Array) ->
     """
     masked, unpenalized = _on_remaining_rows(J, theta, _vanished(J)), J.penalty.unpenalized
     times = partial(hessian_times, masked, Point.bare(0 * theta))
-    product = times(direction := direction * unpenalized)
+    direction = direction * unpenalized
+    product = times(direction)
     least = conjugate_gradients(times, product, lambda r: r * unpenalized, 1e-5, MOST_PRODUCTS)
     return direction - least.x
 

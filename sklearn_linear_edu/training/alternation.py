@@ -42,7 +42,8 @@ def fitted_constant(J: Objective, loss: Loss) -> Array:
     constant, theta = estimator.first, None
     damping, last_change = np.ones(len(constant)), np.zeros(len(constant))
     for _ in range(MOST_ROUNDS):
-        theta = (fit := train(with_constant(J, loss, constant), Job(start=theta))).theta
+        fit = train(with_constant(J, loss, constant), Job(start=theta))
+        theta = fit.theta
         change = np.log(estimator.at(sample_at(J, theta), constant) / constant)
         # A relative cost gap g leaves relative errors of about sqrt(g) in the residuals. A change
         # that small, which has stopped shrinking, comes from those errors and would never end.

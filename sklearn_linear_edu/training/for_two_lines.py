@@ -83,7 +83,7 @@ def _is_mostly_curved(J: Objective) -> bool:
 def _loss_over_penalty(J: Objective) -> float:
     """Return the loss's curvature along a typical row, as a multiple of the penalty's.
 
-    A few columns of large scale, such as a price beside tf-idf, do not slow Newton's method down.
+    A few columns of large scale, such as ages beside tf-idf, do not slow Newton's method down.
     So we leave out the largest terms.
     """
     variance, ridge = J.moments.variance, J.survey.ridge
