@@ -4,10 +4,11 @@ from copy import copy
 from typing import Any
 
 import numpy as np
+from sklearn.utils.extmath import row_norms
 
 from .._typing import Array
 from ..objective.certificate import certify
-from ..objective.outputs import costs_by_output
+from ..objective.path_batch import PathBatch
 from .fitting import job_of
 from .inputs import is_dask
 from .problem import problem_of
@@ -41,12 +42,14 @@ def fit_together(model: Any, parts: Parts, X: Any, y: Any, metadata: dict[str, A
     if batch is None or weakest._fit(X, y, (None, None), metadata):
         return False
     theta, (costs, excesses) = batch.S.to_user(batch.thetas[:, 0]), batch.costs_and_gaps()
-    at_start, null_costs = costs_by_output(J, J.intercept_only())
+    # The cost of the best constant is half the variance. A constant target takes J0 as its scale.
+    m = J.moments
+    null_costs = np.where(m.y_variance > 0, m.y_variance / 2, J.null_cost)
+    at_start = (m.y_variance + (not J.intercept) * m.y_mean**2) / 2
     certificates = [certify(*each, EXACT) for each in zip(costs, excesses, null_costs, strict=True)]
     if not all(each.converged for each in certificates):
         return False
-    decay = batch.multiples[:, None] * J.penalty.l2 * theta
-    first, last = J.loss_at(J.intercept_only()).gradient, J.loss_at(theta).gradient + decay
+    first, last = _squared_gradient_norms(batch)
     for targets, part in parts:
         part.__dict__.update(vars(weakest), alpha=part.alpha)
         part.coef_, intercept = problem.unpack(problem.extend(theta[targets]), np.float64)
@@ -56,8 +59,19 @@ def fit_together(model: Any, parts: Parts, X: Any, y: Any, metadata: dict[str, A
         part.history_ = {
             "iteration": np.arange(2),
             "cost": np.array([at_start[targets].sum(), cost]),
-            "grad_norm": np.array([np.linalg.norm(each[targets]) for each in (first, last)]),
+            "grad_norm": np.sqrt([first[targets].sum(), last[targets].sum()]),
             "time": weakest.history_["time"][[0, -1]] / len(parts),
         }
         part._resume = weakest._resume | {"theta": theta[targets], "cost": cost}
     return True
+
+
+def _squared_gradient_norms(batch: PathBatch) -> Array:
+    """Return each target's |gradient|^2 in the user's units, at the start and at the minimum."""
+    S, rows = batch.S, batch.S.rows
+    assert S.coordinates is not None
+    # The standardised weights start at 0, where the gradient is -A' diag(s) y.
+    first = -rows.X.transposed_times(rows.weight[:, None] * rows.y)
+    decay = batch.multiples[:, None] * S.penalty.l2 * batch.thetas[:, 0]
+    last = decay - batch.negative_gradients[:, 0]
+    return np.array([row_norms(S.coordinates.gradient_to_user(g)) ** 2 for g in (first, last)])

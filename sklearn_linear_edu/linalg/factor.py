@@ -239,12 +239,13 @@ class Factor:
         return 1 if self.weakest > WELL_CONDITIONED else 2 if self.weakest > ILL_CONDITIONED else 5
 
     @cached_property
-    def _svd(self) -> tuple[Array, Array]:
+    def _svd(self) -> tuple[Array, Array, Array]:
+        """The singular values above the noise, their vectors, and the other singular vectors."""
         size = len(self.scale)
         with threads_for(size):
             sigma, Vt = right_svd(self._root(), divide_and_conquer=size >= 300)
         kept = sigma > np.linalg.norm(Vt * (self._noise + 8 * EPS * np.sqrt(size)), axis=1)
-        return sigma[kept], Vt[kept]
+        return sigma[kept], Vt[kept], Vt[~kept]
 
     @property
     def sigma(self) -> Array:
@@ -259,6 +260,9 @@ class Factor:
     @property
     def null_basis(self) -> Array:
         """The null directions, as orthonormal rows."""
+        if len(self.basis) + len(dropped := self._svd[2]) == len(self.scale):
+            return dropped.copy()
+        # A root with fewer rows than columns has too few singular vectors.
         return np.linalg.qr(self.basis.T, mode="complete")[0].T[len(self.basis) :]
 
     @property

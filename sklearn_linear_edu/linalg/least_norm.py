@@ -24,11 +24,9 @@ def least_norm_map(factor: Factor, units: Array, noise: float) -> Callable[[Arra
     # So entries below ``rounding`` are set to 0.
     rounding = min(1e-6, (100 * EPS + 10 * noise) / factor.weakest**0.5)
     to_user = units * factor.scale
-    if factor.dependence and to_user.max() <= WIDEST_UNIT_RATIO * to_user.min(
-        initial=np.inf, where=to_user > 0
-    ):
-        null = factor.dependence.null * (np.abs(factor.dependence.null) > rounding)
-        return _by_projection(null * factor.scale, units)
+    if to_user.max() <= WIDEST_UNIT_RATIO * to_user.min(initial=np.inf, where=to_user > 0):
+        null = factor.dependence.null if factor.dependence else factor.null_basis
+        return _by_projection(null * (np.abs(null) > rounding) * factor.scale, units)
     # Let u be the weights in the factor's scaling. Predictions depend only on T u, where T = [I, C]
     # up to the order of columns, and C writes the dependent columns in terms of the others.
     R, order = qr(factor.basis, mode="r", pivoting=True, check_finite=False)

@@ -129,6 +129,10 @@ def _by_newton_step(J: Objective, point: Point, tight: bool, noise: Array | floa
     theta, penalty = point.theta, J.penalty
     differentiable, slope = penalty.with_known_slope(theta, point.gradient)
     moved = differentiable & (tight | penalty.unpenalized)
+    if J.coordinates is not None and J.is_least_squares and penalty.smooth:
+        # Including the constant columns changes no step, and gives the Hessian that solvers use,
+        # which then has to be factored only once.
+        moved[:, : len(J.coordinates.scale)] |= J.coordinates.scale == 0
     for _ in range(10):  # a further round only adds violated sign constraints, and is rare
         step, slope_left, bend = _newton_step(J, point, slope, moved)
         # The dual point is infeasible if the step leaves a slope on an unpenalised weight. Rounding

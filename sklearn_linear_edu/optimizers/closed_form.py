@@ -11,7 +11,7 @@ from ..linalg.least_norm import least_norm_map
 from ..objective.cost import Objective
 from ..objective.hessian import independent_parts
 from ..objective.point import Point
-from ..objective.rounding import null_direction_noise
+from ..objective.rounding import cost_noise, null_direction_noise
 from ..objective.summary import for_gram, summarized
 from .base import Iterate, Optimizer, Steps
 from .wide_least_squares import FEW_COLUMNS, MOST_SUMMARIZED, is_wide, solve_wide
@@ -82,9 +82,13 @@ class ClosedForm(Optimizer):
         # rounding.
         for _ in range(factor.n_solves):
             point = J.at(point.theta - solve(point.gradient, null_direction_noise(J, point)))
-        yield Iterate(
-            point, remaining=np.inf, weights=_refined(J, point.theta, solve, factor.weakest)
-        )
+        weights = _refined(J, point.theta, solve, factor.weakest)
+        # The convergence test sees only the point, so the weights must not cost more than it does.
+        # Refinement can go wrong where H is nearly singular as well as singular.
+        if least_norm and factor.weakest <= ILL_CONDITIONED:
+            is_worse = J.at(J.from_user(weights)).cost > point.cost + cost_noise(J, point)
+            weights = J.to_user(point.theta) if is_worse else weights
+        yield Iterate(point, remaining=np.inf, weights=weights)
 
 
 def _refined(J: Objective, theta: Array, solve: Callable[[Array], Array], weakest: float) -> Array:

@@ -103,7 +103,7 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
     """
     t, n_weights = Timings(J), J.shape[0] * J.shape[1]
     if J.is_least_squares and J.penalty.smooth and _closed_form_is_fastest(J, t):
-        return Attempt(_closed_form(), limit=1)
+        return Attempt(closed_form(), limit=1)
     if _is_opaque(J):
         many = n_weights > MANY_WEIGHTS and not J.is_nonsmooth
         return Attempt(_fista(), MOST_STEPS) if many else None
@@ -237,14 +237,14 @@ def least_squares_path(J: Objective) -> Callable[[Objective, Array, float], Iter
     return lasso_path.follow if is_lasso else None
 
 
-def _closed_form() -> "optimizers.ClosedForm":
-    closed_form = optimizers.ClosedForm()
-    closed_form.only_for_speed = True
-    return closed_form
+def closed_form() -> "optimizers.ClosedForm":
+    optimizer = optimizers.ClosedForm()
+    optimizer.only_for_speed = True
+    return optimizer
 
 
 def _closed_form_seconds(J: Objective, t: Timings) -> float:
-    return t.closed_form(by_rows=J.coordinates is None and _closed_form().is_by_rows(J))
+    return t.closed_form(by_rows=J.coordinates is None and closed_form().is_by_rows(J))
 
 
 def _closed_form_is_fastest(J: Objective, t: Timings) -> bool:
@@ -260,9 +260,9 @@ def _closed_form_is_fastest(J: Objective, t: Timings) -> bool:
     return seconds <= n_products * t.product * (1 if t.sparse else 2)  # dense X is copied too
 
 
-def closed_form_for_least_norm(J: Objective) -> Optimizer | None:
-    """For least squares without a penalty, once the search for the least norm has failed."""
-    return _closed_form() if _closed_form_seconds(J, Timings(J)) <= LEAST_NORM_SECONDS else None
+def closed_form_is_affordable(J: Objective) -> bool:
+    """Whether it is worth its time once the search for the least norm has failed."""
+    return _closed_form_seconds(J, Timings(J)) <= LEAST_NORM_SECONDS
 
 
 def _fista() -> Optimizer:

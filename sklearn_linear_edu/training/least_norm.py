@@ -1,7 +1,8 @@
 """Of the many minima that least squares may have, make "auto" return the one of least norm.
 
-The closed form does that by itself. After an iterative solver, we search from its minimum. If the
-search falls short, the closed form takes over where it is affordable.
+The closed form does that by itself, and takes little time if the fit has already factored the
+Hessian. Otherwise we search from the fit's minimum. If the search falls short, the closed form
+takes over where it is affordable.
 """
 
 from dataclasses import replace
@@ -24,21 +25,39 @@ def with_least_norm(J: Objective, job: Job, result: Result, history: History) ->
         return result
     if result.reason != "converged":
         return result
+    is_factored = _has_singular_factor(J)
+    if is_factored and (exact := _by_closed_form(J, job, result, history)):
+        return exact
+    searched = _by_search(J, result)
+    if searched.may_not_be_least_norm and not is_factored and auto.closed_form_is_affordable(J):
+        return _by_closed_form(J, job, result, history) or searched
+    return searched
+
+
+def _has_singular_factor(J: Objective) -> bool:
+    """Whether the fit has factored the whole Hessian, and has found it singular."""
+    H = J.workspace.solved and J.workspace.solved.hessian
+    return bool(H and H.mask.all() and H.factor.singular)
+
+
+def _by_search(J: Objective, result: Result) -> Result:
     from ..optimizers.least_norm_search import least_norm_weights
 
     # The search may raise the cost by a hundredth of what the tolerance has left.
     scale = gap_scale(result.lowest, J.null_cost)
-    theta, increase, is_least = least_norm_weights(
-        J, result.theta, (result.tol - result.gap) / 100 * scale
-    )
-    has_iterations_left = len(history) - 1 != job.max_iter
-    if not is_least and has_iterations_left and (closed_form := auto.closed_form_for_least_norm(J)):
-        aside = Job(start=result.theta, tol=job.tol)  # it may fail, and then nobody is to see it
-        exact = run(J, aside, closed_form, 1, History(J, aside))
-        if exact.reason == "converged":
-            return _as_next_iteration(J, job, result, exact, history)
+    allowed = (result.tol - result.gap) / 100 * scale
+    theta, increase, is_least = least_norm_weights(J, result.theta, allowed)
     cost, gap = result.cost + increase, result.gap + increase / scale
     return replace(result, theta=theta, cost=cost, gap=gap, may_not_be_least_norm=not is_least)
+
+
+def _by_closed_form(J: Objective, job: Job, last: Result, history: History) -> Result | None:
+    """Return the closed form's result, or None if it fails or ``max_iter`` is used up."""
+    if len(history) - 1 == job.max_iter:
+        return None
+    aside = Job(start=last.theta, tol=job.tol)  # it may fail, and then nobody is to see it
+    exact = run(J, aside, auto.closed_form(), 1, History(J, aside))
+    return _as_next_iteration(J, job, last, exact, history) if exact.reason == "converged" else None
 
 
 def _as_next_iteration(

@@ -206,6 +206,11 @@ def test_many_alphas_share_one_decomposition(shape, intercept):
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-9)
     assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-8)
     assert ours.converged_ and ours.history_["cost"][-1] == pytest.approx(ours.cost(X, Y, weight))
+    # ``keep_path`` makes the targets be fitted one alpha at a time.
+    apart = Ridge(alphas, fit_intercept=intercept, keep_path="epoch").fit(X, Y, weight)
+    for column in ("cost", "grad_norm"):
+        assert ours.history_[column][0] == pytest.approx(apart.history_[column][0])
+    assert ours.history_["grad_norm"][-1] < 1e-9 * ours.history_["grad_norm"][0]
 
 
 def test_such_a_ridge_streams_and_starts_warm():

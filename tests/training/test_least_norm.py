@@ -9,9 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks import growth
 from sklearn_linear_edu import LinearRegression
+from sklearn_linear_edu.linalg import factor
 from sklearn_linear_edu.optimizers import least_norm_search
 from sklearn_linear_edu.optimizers.least_norm_search import Span
-from sklearn_linear_edu.training import auto
+from sklearn_linear_edu.training import auto, least_norm
 from tests.support import one_hot
 
 
@@ -132,9 +133,38 @@ def test_a_least_norm_that_is_out_of_reach_is_warned_of(
 ):
     monkeypatch.setattr(least_norm_search, "MOST_STEPS", 200)
     monkeypatch.setattr(auto, "LEAST_NORM_SECONDS", 0)
+    monkeypatch.setattr(least_norm, "_has_singular_factor", lambda J: False)
     X, y = ill_conditioned(kind)
     with pytest.warns(ConvergenceWarning, match="other weights may fit as well"):
         model = LinearRegression(tol=tol).fit(sp.csr_array(X), y)
     assert model.converged_
     A = np.c_[X, np.ones(len(X))]
     assert_allclose(model.predict(X), A @ np.linalg.lstsq(A, y, rcond=1e-13)[0], atol=1e-3)
+
+
+def square_and_sparse(n, entries_per_row, seed):
+    """A matrix with empty columns, exact dependences, and singular values close to 0."""
+    rng = np.random.default_rng(seed)
+    return rng.random((n, n)) * (rng.random((n, n)) < entries_per_row / n), rng.normal(size=n)
+
+
+def test_a_singular_hessian_is_factored_only_once(no_closed_form_first, monkeypatch):
+    (X, y), shapes, right_svd = square_and_sparse(600, 3, 0), [], factor.right_svd
+
+    def counted(B, **options):
+        shapes.append(B.shape)
+        return right_svd(B, **options)
+
+    monkeypatch.setattr(factor, "right_svd", counted)
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-13)[0]
+    model = LinearRegression().fit(sp.csr_array(X), y)
+    assert_allclose(model.coef_, expected, atol=1e-6 * np.abs(expected).max())
+    assert len(shapes) == 1
+
+
+def test_weights_of_1e12_on_a_singular_matrix_give_the_cost_that_was_tested():
+    X, y = square_and_sparse(600, 3, 41)
+    model = LinearRegression().fit(X, y)
+    assert np.abs(model.coef_).max() > 1e12
+    squared_errors = (model.predict(X) - y) ** 2
+    assert squared_errors.mean() / 2 == pytest.approx(model.history_["cost"][-1], rel=1e-3)
