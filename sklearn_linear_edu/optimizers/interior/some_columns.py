@@ -32,12 +32,14 @@ NEARLY = 0.9
 #: The most iterations of dual coordinate descent that choose the first columns.
 MOST_ROUGH_ITERATIONS = 15
 #: Dual coordinate descent tries to finish only if there is time for the first of these numbers of
-#: iterations, since it often needs about that many. It gets at most the second.
-FEWEST_TO_FINISH, MOST_TO_FINISH = 100, 5000
+#: iterations, since it usually needs about that many. It gets at most the second.
+FEWEST_TO_FINISH, MOST_TO_FINISH = 1500, 5000
 #: It offers a solution at each of these relative gaps in turn, until the fit's tolerance is met.
 OFFERED_GAPS = Optimizer.default_tol / 2 * 0.1 ** np.arange(6)
 #: A solve that starts near the solution usually takes this many steps.
 USUAL_STEPS = 12
+#: A matrix of thousands of columns is factored about this many times as fast as ``Timings`` says.
+LARGE_FACTOR_SPEEDUP = 3
 
 
 def has_many_columns(problem: PiecewiseProblem) -> bool:
@@ -47,7 +49,7 @@ def has_many_columns(problem: PiecewiseProblem) -> bool:
 
 
 def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
-    """Yield a solution for each set of kept columns, until that would hold half of them."""
+    """Yield a solution for each set of kept columns, until no other column has to join."""
     descent = with_shrinking(problem, np.random.default_rng(0))
     found = None
     for found in islice(descent, MOST_ROUGH_ITERATIONS):
@@ -64,13 +66,9 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
         kept[joining[ratios[joining] > NEARLY]] = True
         kept = problem.penalty.whole_groups(kept)
         columns = np.flatnonzero(kept)
-        is_worthwhile = 2 * len(columns) < len(kept)
-        # The next solve is on the kept columns, or else the caller's on all of them. The descent
-        # first gets as much time as that would take, and resumes where it stopped.
-        yield from _finish_by_descent(
-            problem, descent, len(columns) if is_worthwhile else len(kept)
-        )
-        found = _solved_on(columns, problem, solve, found) if is_worthwhile else None
+        # The descent first gets as much time as the solve would take, and resumes where it stopped.
+        yield from _finish_by_descent(problem, descent, len(columns))
+        found = _solved_on(columns, problem, solve, found)
         if found is None:
             return
         ratios = problem.gradient_ratios(problem.gradient(found.R)) * ~kept
@@ -97,7 +95,8 @@ def _finish_by_descent(
     problem: PiecewiseProblem, descent: Iterator[Solution], n_columns: int
 ) -> Iterator[Solution]:
     """Yield the descent's solutions, for as long as a solve on so many columns would take."""
-    solve_seconds = USUAL_STEPS * Timings.factor(min(n_columns, len(problem.corner)))
+    size = min(n_columns, len(problem.corner))
+    solve_seconds = USUAL_STEPS * Timings.factor(size) / LARGE_FACTOR_SPEEDUP
     # A sweep reads each entry twice: for the residual, and to update the weights.
     iterations = solve_seconds / (2 * MOST_READINGS * STORED * max(problem.A.n_stored, 1))
     if iterations < FEWEST_TO_FINISH:
