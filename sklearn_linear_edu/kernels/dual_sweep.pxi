@@ -17,6 +17,8 @@ def dual_sweep(dual, const Py_ssize_t[::1] order, double[::1] R, double[:, ::1] 
     require_indices(order, R.shape[0])
     with nogil:
         for visit in range(order.shape[0]):
+            if visit + 8 < order.shape[0] and order[visit + 8] < B.count:
+                B.prefetch_entries(order[visit + 8])
             n = order[visit]
             k = 0 if n < B.count else n // B.count  # a division takes as long as a short row
             row = n - k * B.count

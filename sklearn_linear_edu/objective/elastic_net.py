@@ -39,6 +39,8 @@ class ElasticNet(Regularizer):
         return theta if self.smooth else self.clip(self.penalty.prox(theta, step * self.l1))
 
     def prox_at(self, step: Array | float) -> Callable[[Array], Array]:
+        if self.smooth:
+            return lambda theta: theta
         # This is ``prox`` with its thresholds computed once: w - clip(w, -step l1, step l1). For a
         # weight that must be positive the lower end is -infinity, which turns a negative w into 0.
         low, high = step * self._lowest_subgradient, step * self.l1

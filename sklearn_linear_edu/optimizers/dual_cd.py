@@ -43,6 +43,8 @@ from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
 #: The first iteration sweeps until it has read this many times as many entries as A has. Each later
 #: one reads A once more, up to the second number, because its rows and columns change less.
 FIRST_READINGS, MOST_READINGS = 3, 16
+#: Under L2 alone the columns never change, and the first iteration reads this many times as many.
+FIRST_READINGS_UNDER_L2 = 5
 #: The most sweeps in an iteration.
 MOST_SWEEPS = 40
 #: A sweep over many rows shuffles runs of up to this many neighbours, which share cache lines.
@@ -180,7 +182,8 @@ def with_shrinking(
     active, restarts = ActiveColumns(problem), Restarts(problem)
     columns = active.first()
     dual = Dual.of(problem, columns, weight_steps.for_columns(columns))
-    for readings in chain(range(FIRST_READINGS, MOST_READINGS), repeat(MOST_READINGS)):
+    first_readings = FIRST_READINGS_UNDER_L2 if problem.penalty.smooth else FIRST_READINGS
+    for readings in chain(range(first_readings, MOST_READINGS), repeat(MOST_READINGS)):
         orders = _orders(rows, _n_sweeps(dual, rows, readings), rng)
         old_R, old_r, start = R, r, LastTwo(previous[columns], w[columns])
         R = R.copy()  # the sweeps change R in place, and ``restarts`` may still hold the old one
