@@ -28,7 +28,7 @@ cdef class InteriorStep:
 
     cdef LineReader A
     cdef const Py_ssize_t[::1] columns
-    cdef const double[::1] corner, low, l2, w, p, q, a, b
+    cdef const double[::1] corner, low, width, l2, w, p, q, a, b
     cdef double[::1] gradient, dw, h, drift, e, dp, dq, dR, over_a, over_b
     cdef double[:, ::1] H, scratch
     cdef Py_ssize_t N, P, n_terms
@@ -39,7 +39,9 @@ cdef class InteriorStep:
         self.A, self.columns = LineReader(terms.transposed), terms.columns
         self.corner, self.low, self.l2, self.w = terms.problem.corner, terms.low, terms.l2, now.w
         self.N, self.P, self.moves_together = self.A.length, self.A.count, terms.moves_together
+        self.width = terms.width
         cdef Py_ssize_t n = self.N + self.columns.shape[0]
+        require(self.width.shape[0] == n, "a width for each term")
         require(self.l2.shape[0] == self.w.shape[0] == self.P > 0, "a weight for each column")
         require(self.corner.shape[0] == self.N and not self.A.is_sparse, "dense rows with corners")
         require(parts.shape[0] == room.shape[0] == 2, "two parts of each residual")
@@ -74,9 +76,12 @@ cdef class InteriorStep:
         cdef int size = <int> self.P, failed
         for i in range(self.n_terms):
             self.over_a[i], self.over_b[i] = 1 / self.a[i], 1 / self.b[i]
-            self.h[i] = 1 / (self.p[i] * self.over_b[i] + self.q[i] * self.over_a[i])
-            self.drift[i] = self.p[i] - self.q[i] + (self.corner[i] if i < self.N else 0)
+            self.h[i] = 1 / (
+                self.width[i] + self.p[i] * self.over_b[i] + self.q[i] * self.over_a[i]
+            )
             self.scratch[0, i] = self.low[i] + self.a[i]
+            self.drift[i] = self.width[i] * self.scratch[0, i] + self.p[i] - self.q[i]
+            self.drift[i] += self.corner[i] if i < self.N else 0
         self.add_residuals(self.w, -1, self.drift)
         self.add_gradient(self.gradient)
         for j in range(self.columns.shape[0]):

@@ -67,9 +67,9 @@ class LinearPieces(NamedTuple):
     width: Array | float = 0.0
 
     def slopes_at(self, r: Array | float) -> Array:
-        """Return each loss's slope. On a corner that is not rounded, it is taken as ``low``."""
+        """Return each loss's slope. On a corner that is not rounded, it is one of the many."""
         if np.any(self.width):
-            return np.clip(r / self.width, self.low, self.high)
+            return np.clip(r / np.maximum(self.width, 1e-150), self.low, self.high)
         return np.where(r > 0, self.high, self.low)
 
     def tangents(self, r: Array, R: Array) -> Array:
@@ -77,6 +77,8 @@ class LinearPieces(NamedTuple):
         return R * (r - self.width * R / 2)
 
     def losses(self, r: Array) -> Array:
+        if not np.any(self.width):
+            return np.maximum(self.low * r, self.high * r)
         return self.tangents(r, self.slopes_at(r))
 
 

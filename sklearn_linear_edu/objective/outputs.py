@@ -23,6 +23,11 @@ def has_separate_outputs(J: Objective) -> bool:
     return len(J.blocks) > 1
 
 
+def n_coupled_outputs(J: Objective) -> int:
+    """The number of outputs that the penalty ties together. A group's norm spans them all."""
+    return J.shape[0] if J.penalty.has_groups else 1
+
+
 def of_output(J: Objective, k: int) -> Objective:
     """Return the cost of output k alone. J must be in the user's units."""
     data, m = J.data.map(partial(_one_target, k)), J.moments

@@ -11,6 +11,9 @@ Newton's method would get stuck wherever a factor reaches 0. So we ask for p b =
 instead, and take Newton steps on these equations while mu falls to 0. The solutions for all mu form
 the central path, and the sum of the products is the duality gap. This is the predictor-corrector
 method of Mehrotra (1992), as Portnoy and Koenker (1997) use it for quantile regression.
+
+A rounded corner changes only the split, which becomes r = width R + p - q. Where p and q are both
+0, the slope is then R = r / width, which is that of the parabola.
 """
 
 from collections.abc import Iterator
@@ -37,11 +40,12 @@ SMALLEST_GAP = 1e-13
 class InteriorPoint(PiecewiseLinearSolver):
     """Follow the central path of the linear or quadratic program (Portnoy and Koenker, 1997).
 
-    It takes the hinge or the quantile loss, under any built-in penalty but the group lasso with
-    ``positive``. Each of its 10 to 30 iterations factors a matrix as large as the number of columns
-    or of rows, whichever is less. On large or wide data an iteration is a whole solve of a smaller
-    problem, such as one without the rows that are far from the fit. Under "auto", small data is
-    solved in one iteration too. The method ignores starting weights, so a warm start saves nothing.
+    It takes the hinge, squared hinge, quantile or Huber loss, under any built-in penalty but the
+    group lasso with ``positive``. Each of its 10 to 30 iterations factors a matrix as large as the
+    number of columns or of rows, whichever is less. On large or wide data an iteration is a whole
+    solve of a smaller problem, such as one without the rows that are far from the fit. Under
+    "auto", small data is solved in one iteration too. The method ignores starting weights, so a
+    warm start saves nothing.
 
     With an L1 or group penalty on many columns, dual coordinate descent chooses the columns to
     solve on. If it leaves thousands of them, it may itself go on to ``tol``, as that is faster.
@@ -62,10 +66,6 @@ class InteriorPoint(PiecewiseLinearSolver):
     yields_each_step = True
 
     def obstacle(self, J: Objective) -> str | None:
-        if J.data.in_memory and not (J.is_nonsmooth and J.linear_pieces):
-            return (
-                "needs a loss made of two lines with a corner, as the hinge and quantile losses are"
-            )
         if J.penalty.has_groups and J.penalty.bounded:
             return super().obstacle(J) or "does not take the group lasso with positive=True"
         return super().obstacle(J)

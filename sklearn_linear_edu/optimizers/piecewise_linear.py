@@ -25,6 +25,7 @@ from ..data.dense import Dense
 from ..data.matrix import Matrix
 from ..losses.facts import LinearPieces
 from ..objective.cost import Objective
+from ..objective.outputs import n_coupled_outputs
 from ..objective.point import Point
 from ..objective.regularizer import Regularizer
 from .base import Iterate, Optimizer, Steps
@@ -172,8 +173,3 @@ class PiecewiseLinearSolver(Optimizer):
         for found in self.solve(problem, steps):
             R[present] = found.R
             yield found._replace(w=found.w.reshape(K, P), R=R.reshape(K, -1))
-
-
-def n_coupled_outputs(J: Objective) -> int:
-    """The number of outputs that must be solved together. A group's norm spans all of them."""
-    return J.shape[0] if J.penalty.has_groups else 1

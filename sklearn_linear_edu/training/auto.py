@@ -7,6 +7,7 @@
     those losses otherwise, under a built-in penalty, in memory      the interior-point method
     those losses in memory, where that method cannot run             dual coordinate descent
     Huber or squared hinge, on wide, sparse X under a weak penalty   dual coordinate descent
+    those losses on wide X, under a very weak L1 or group penalty    the interior-point method
     least squares or ridge, if X'X or XX' is quick to factor         the closed form
     a user's non-separable penalty on many weights                   FISTA
     a smooth loss under a built-in penalty, in memory, no outliers   inexact Newton steps
@@ -18,7 +19,8 @@ under L2 that is too large to copy, which so goes to L-BFGS. Exact steps form al
 unless that is too much work.
 
 If the first choice ends without a certificate of convergence, exact Newton steps go on from there.
-``plan`` has the exceptions to that, and ``for_two_lines.py`` says when the dual is tried first.
+``plan`` has the exceptions to that. For the hinge, quantile, squared hinge and Huber losses,
+``for_two_lines.py`` has the details.
 """
 
 from collections.abc import Callable, Iterator
@@ -67,10 +69,10 @@ LEAST_NORM_SECONDS = 2.0
 PATH_REUSE = 4
 
 
-def plan(J: Objective, tol: float | str | None, may_try_dual: bool = True) -> Iterator[Attempt]:
+def plan(J: Objective, tol: float | str | None, may_skip_newton: bool = True) -> Iterator[Attempt]:
     """What "auto" runs. Each attempt goes on from the last, until one of them converges.
 
-    Without ``may_try_dual``, a smooth cost goes straight to Newton's method, which can use a warm
+    Without ``may_skip_newton``, a smooth cost begins with Newton's method, which can use a warm
     start and needs few iterations.
     """
     if _is_opaque(J) and J.shape[0] * J.shape[1] > TOO_MANY_WEIGHTS:
@@ -88,9 +90,11 @@ def plan(J: Objective, tol: float | str | None, may_try_dual: bool = True) -> It
         yield from for_two_lines.with_a_corner(J)
         yield Attempt(exact_newton(J))
     else:
-        if tol is not None and may_try_dual and not J.strictly_convex and allows_inexact_steps(J):
-            yield from for_two_lines.with_a_rounded_corner(J)
-        if first := _first_choice(J, tol, alone=tol is None):
+        first = _first_choice(J, tol, alone=tol is None)
+        if tol is not None and J.linear_pieces and allows_inexact_steps(J):
+            newton = first or Attempt(exact_newton(J))
+            yield from for_two_lines.with_a_rounded_corner(J, newton, may_skip_newton)
+        if first:
             yield first
         if not (first and isinstance(first.optimizer, Newton)):
             yield Attempt(exact_newton(J))

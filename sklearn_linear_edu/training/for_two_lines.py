@@ -1,11 +1,14 @@
-"""What ``optimizer="auto"`` tries before Newton's method, for a loss made of two lines."""
+"""What ``optimizer="auto"`` tries besides Newton's method, for a loss made of two lines."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from .. import optimizers
+from .._typing import Array
 from ..objective.cost import Objective
+from ..objective.outputs import n_coupled_outputs
 from ..objective.timings import Timings
 from .job import Attempt
 
@@ -15,77 +18,126 @@ SLOW_STEP = 8
 STEP_WORTH_RECORDING = 2.5e-3
 #: The usual steps of the interior-point method, and of Newton's on a smoothed loss.
 INTERIOR_POINT_STEPS, SMOOTHED_NEWTON_STEPS = 20, 80
-#: An iteration of dual coordinate descent takes about this many evaluations of J.
-DUAL_ITERATION = 10
-#: It usually converges within this many iterations, so we allow it at least this many.
+#: The fewest and the most steps that Newton's method gets before the interior-point method.
+FEWEST_NEWTON_STEPS, MOST_NEWTON_STEPS = 15, 100
+#: An inexact Newton step, or an iteration of dual coordinate descent, takes about this many
+#: evaluations of J.
+ITERATION = 10
+#: Dual coordinate descent usually converges within this many iterations, so it gets at least these.
 USUAL_ITERATIONS = 25
 #: It gets at least this many if only the far slower Newton steps on a smoothed loss could follow.
 BEFORE_SMOOTHING = 100
 #: The most iterations that it gets.
 MOST_ITERATIONS = 5000
-#: A penalty is weak if ``_loss_over_penalty`` exceeds one of these. The first is for L2 alone. The
-#: second is for a penalty that makes zeros, where working sets keep Newton's method fast for
-#: longer. Both are where the two methods took equally long on random problems.
-WEAK_L2, WEAK_WITH_ZEROS = 5.0, 4000.0
-#: The number of columns of largest variance that ``_loss_over_penalty`` leaves out. It allows for
+#: Dual coordinate descent goes before Newton's method if ``_weakness`` exceeds one of these. The
+#: first is for L2 alone. The second is for a penalty that makes zeros, where working sets keep
+#: Newton's method fast for longer. Both are where the two took equally long on random problems.
+WEAK_L2, WEAK_WITH_ZEROS = 5.0, 65.0
+#: The same for the interior-point method, under a penalty that makes zeros.
+VERY_WEAK = 3000.0
+#: With more rows than this, its factorisations take longer than Newton's many steps.
+MOST_ROWS_TO_SKIP = 6000
+#: The number of columns of largest variance that ``_weakness`` leaves out. It allows for
 #: a small table of numbers beside the text.
 N_LARGEST_IGNORED = 30
 
 
 def with_a_corner(J: Objective) -> Iterator[Attempt]:
     """For the hinge and quantile losses, yield the solvers that need no smoothing."""
-    from ..optimizers.piecewise_linear import n_coupled_outputs
-
-    t, coupled, interior_point = Timings(J), n_coupled_outputs(J), optimizers.InteriorPoint()
-    # The seconds for one step that factors a matrix, as the attempt after the sweeps would.
-    by_columns = t.K * (t.gram(t.P) + t.factor(coupled * t.P) / coupled)
-    shares_row_gram = J.penalty.smooth and not t.sparse  # under L2, all steps use the same XX'
-    row_gram = t.row_gram / (INTERIOR_POINT_STEPS if shares_row_gram else 1)
-    seconds = min(by_columns, t.K * (row_gram + t.factor(coupled * t.N) / coupled))
-    can_use_interior_point = seconds < np.inf and not interior_point.obstacle(J)
-    is_slow = (t.N < t.P and not shares_row_gram) or seconds > SLOW_STEP * t.evaluation
+    t, seconds, interior_point = Timings(J), _step_seconds(J), _interior_point(J)
+    is_slow = (t.N < t.P and not _shares_row_gram(J)) or seconds > SLOW_STEP * t.evaluation
     # Under L1 alone, or no penalty, the cost is a linear program, which takes many sweeps. The
     # interior-point method then goes first, and runs the sweeps itself where they are faster.
-    if (is_slow and _is_mostly_curved(J)) or not can_use_interior_point:
+    if (is_slow and _is_mostly_curved(J)) or not interior_point:
         # The sweeps may take about as long as the next attempt would.
-        n_steps = INTERIOR_POINT_STEPS if can_use_interior_point else SMOOTHED_NEWTON_STEPS
-        iterations = n_steps * seconds / (DUAL_ITERATION * t.evaluation)
-        fewest = USUAL_ITERATIONS if can_use_interior_point else BEFORE_SMOOTHING
-        limit = np.clip(iterations, fewest, MOST_ITERATIONS)
-        yield Attempt(optimizers.DualCoordinateDescent(), int(limit))
-    if can_use_interior_point:
-        interior_point.yields_each_step = seconds > STEP_WORTH_RECORDING
-        yield Attempt(interior_point)
+        n_steps = INTERIOR_POINT_STEPS if interior_point else SMOOTHED_NEWTON_STEPS
+        fewest = USUAL_ITERATIONS if interior_point else BEFORE_SMOOTHING
+        yield Attempt(optimizers.DualCoordinateDescent(), max(_iterations_in(n_steps, J), fewest))
+    if interior_point:
+        yield interior_point
 
 
-def with_a_rounded_corner(J: Objective) -> Iterator[Attempt]:
-    """For Huber's loss and the squared hinge, yield dual coordinate descent if it is the faster.
+def with_a_rounded_corner(
+    J: Objective, newton: Attempt, may_skip_newton: bool
+) -> Iterator[Attempt]:
+    """For Huber's loss and the squared hinge, yield what goes before ``newton`` is run in full.
 
-    Newton's Hessian includes only the rows that are on the curved part of such a loss. On wide data
-    under a weak penalty, most rows end very near that part's edge or are fitted almost exactly. It
-    then takes many ill-conditioned steps to find out which rows to include. On dense X we still
-    use Newton's method, because correlated rows slow coordinate descent down.
+    Newton's Hessian includes only the rows that are on the curved part of such a loss. It usually
+    needs fewer than ten steps. But under a weak penalty, or with a small delta, many rows end very
+    near that part's edge, and it can take hundreds of steps to find out which of them to include.
+    The interior-point method needs about twenty on any data, so it takes over from a slow fit.
+
+    On wide X, we can tell from the penalty's strength that Newton's method will be slow.
     """
     t = Timings(J)
     is_wide = t.N < t.P and t.hessian(t.P) > SLOW_STEP * t.evaluation
-    if not (t.sparse and is_wide and _is_mostly_curved(J)):
-        return
-    is_weak = _loss_over_penalty(J) > (WEAK_L2 if J.penalty.smooth else WEAK_WITH_ZEROS)
-    if is_weak and J.linear_pieces:
+    weakness = _weakness(J) if is_wide and may_skip_newton else 0.0
+    is_weak = weakness > (WEAK_L2 if J.penalty.smooth else WEAK_WITH_ZEROS)
+    # On dense X, correlated rows slow dual coordinate descent down.
+    suits_dual = is_weak and t.sparse and _is_mostly_curved(J)
+    if suits_dual:
         yield Attempt(optimizers.DualCoordinateDescent(), USUAL_ITERATIONS)
+    is_very_weak = weakness > VERY_WEAK and not J.penalty.smooth and t.N <= MOST_ROWS_TO_SKIP
+    if suits_dual or not is_very_weak:
+        # Newton's method may take about as long as the interior-point method would.
+        n_steps = _iterations_in(INTERIOR_POINT_STEPS, J)
+        if n_steps >= newton.optimizer.default_max_iter:
+            return
+        yield newton._replace(limit=min(max(n_steps, FEWEST_NEWTON_STEPS), MOST_NEWTON_STEPS))
+    if interior_point := _interior_point(J):
+        yield interior_point
+
+
+def _interior_point(J: Objective) -> Attempt | None:
+    """The interior-point method, unless it does not take J or its matrix is too large."""
+    optimizer, seconds = optimizers.InteriorPoint(), _step_seconds(J)
+    optimizer.yields_each_step = seconds > STEP_WORTH_RECORDING
+    return Attempt(optimizer) if seconds < np.inf and not optimizer.obstacle(J) else None
+
+
+def _step_seconds(J: Objective) -> float:
+    """Estimate the time of a step that factors a matrix, by columns or by rows, for all outputs."""
+    t, coupled = Timings(J), n_coupled_outputs(J)
+    by_columns = t.gram(t.P) + t.factor(coupled * t.P) / coupled
+    row_gram = t.row_gram / (INTERIOR_POINT_STEPS if _shares_row_gram(J) else 1)
+    return t.K * min(by_columns, row_gram + t.factor(coupled * t.N) / coupled)
+
+
+def _iterations_in(n_steps: int, J: Objective) -> int:
+    """Return how many iterations that factor no matrix take as long as so many steps that do."""
+    iteration_seconds = ITERATION * Timings(J).evaluation
+    return int(min(n_steps * _step_seconds(J) / iteration_seconds, MOST_ITERATIONS))
+
+
+def _shares_row_gram(J: Objective) -> bool:
+    """Whether all steps can use the same XX', as they can on dense X under L2."""
+    return J.penalty.smooth and not J.is_sparse
 
 
 def _is_mostly_curved(J: Objective) -> bool:
     """Whether most columns have an L2 term, or belong to a group of more than one weight."""
-    return bool((J.penalty.has_groups and J.shape[0] > 1) or J.penalty.curved.mean() >= 1 / 2)
+    return n_coupled_outputs(J) > 1 or bool(J.penalty.curved.mean() >= 1 / 2)
 
 
-def _loss_over_penalty(J: Objective) -> float:
-    """Return the loss's curvature along a typical row, as a multiple of the penalty's.
+def _weakness(J: Objective) -> float:
+    """Measure how weak the penalty is, by a number that is in proportion to 1 / alpha.
+
+    An L1 or group term counts as an L2 term whose strength is in proportion to alpha^2, so we take
+    the root of its ratio. Of two terms, the stronger decides.
+    """
+    l2 = J.penalty.l2
+    without_l2 = replace(J.penalty, l2=0 * l2).as_ridge(J.null_cost)
+    return min(_loss_over_ridge(J, l2), _loss_over_ridge(J, without_l2) ** 0.5)
+
+
+def _loss_over_ridge(J: Objective, ridge: Array) -> float:
+    """Return the loss's curvature along a typical row, as a multiple of this L2 term's.
 
     A few columns of large scale, such as ages beside tf-idf, do not slow Newton's method down.
     So we leave out the largest terms.
     """
-    variance, ridge = J.moments.variance, J.survey.ridge
-    squared_length = np.sort(variance[ridge > 0] / ridge[ridge > 0])[:-N_LARGEST_IGNORED].sum()
-    return float(J.max_curvature * squared_length / J.data.n_rows)
+    (columns,) = np.nonzero(ridge[: len(J.moments.variance)])
+    squared_length = np.sort(J.moments.variance[columns] / ridge[columns])[
+        :-N_LARGEST_IGNORED
+    ].sum()
+    return float(J.max_curvature * squared_length / J.data.n_rows) if len(columns) else np.inf

@@ -155,7 +155,7 @@ def test_dual_sweep(loss, rng, storage, l1_ratio):
     assert_same("dual_sweep", compute, tolerance=1e-6 if X.dtype == np.float32 else 1e-10)
 
 
-@pytest.mark.parametrize("loss", ["Hinge", "Quantile"])
+@pytest.mark.parametrize("loss", ["Hinge", "Quantile", "SquaredHinge", "Huber"])
 @examples
 @given(generators, st.sampled_from(STORAGES[:2]), st.sampled_from([0.0, 0.5, 1.0]))
 def test_predictor_corrector(loss, rng, storage, l1_ratio):

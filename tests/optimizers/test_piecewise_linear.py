@@ -86,10 +86,42 @@ def test_each_solver_reaches_the_minimum(name, penalty, loss, shape, storage, in
 @pytest.mark.parametrize(("shape", "storage"), [((90, 6), np.array), ((20, 45), sp.csr_array)])
 @pytest.mark.parametrize("loss", ["squared_hinge", "huber"])
 @pytest.mark.parametrize("penalty", L1_RATIOS)
-def test_dual_cd_takes_a_rounded_corner(penalty, loss, shape, storage, intercept):
+@pytest.mark.parametrize("name", FOR_TWO_LINES)
+def test_each_solver_takes_a_rounded_corner(name, penalty, loss, shape, storage, intercept):
     (X, y), weight = data(*shape, loss), np.arange(shape[0]) % 4
-    model = model_of(loss, penalty, shape[1], optimizer="dual_cd", fit_intercept=intercept)
+    model = model_of(loss, penalty, shape[1], optimizer=name, fit_intercept=intercept)
     assert_at_conic_minimum(model.fit(storage(X), y, weight), loss, penalty, X, y, weight)
+
+
+@pytest.mark.parametrize("penalty", ["l2", "l1"])
+def test_the_interior_point_method_takes_over_from_slow_newton_steps(penalty):
+    X = correlated(600, 40, 0.5, 0)
+    y = 1 * (X.sum(axis=1) > 0)  # the classes are separable, so few rows stay inside the margin
+    model = model_of("squared_hinge", penalty, 40, alpha=1e-7).fit(X, y)
+    newton = clone(model).set_params(optimizer="newton", max_iter=1000).fit(X, y)
+    assert model.optimizer_ == "interior_point" and model.n_iter_ < 20 < newton.n_iter_
+    assert_allclose(model.coef_, newton.coef_, atol=1e-4 * np.abs(newton.coef_).max())
+
+
+@pytest.mark.parametrize("loss", ["squared_hinge", "huber"])
+@pytest.mark.parametrize(("alpha", "name"), [(0.05, "newton"), (1e-5, "interior_point")])
+def test_wide_data_skips_newton_under_a_very_weak_l1_penalty(alpha, name, loss, no_fallback):
+    X, y = data(60, 900, loss)
+    model = model_of(loss, "l1", 900, alpha=alpha).fit(X, y)
+    assert model.optimizer_ == name
+    assert_at_conic_minimum(model, loss, "l1", X, y, np.ones(60))
+
+
+@pytest.mark.parametrize("loss", ["squared_hinge", "huber"])
+def test_rows_beyond_a_rounded_corner_can_be_set_aside(loss):
+    X, y = data(9000, 4, loss)
+    X, y = (X, 1 * (X[:, 0] > 1)) if "hinge" in loss else (X, 50 * y)
+    model = model_of(loss, "l2", 4, alpha=1e-5, optimizer="interior_point")
+    with traced() as trace:
+        model.fit(X, y)
+    assert ("interior/near_rows.py", "_merged") in trace.functions and model.n_iter_ <= 3
+    newton = clone(model).set_params(optimizer="newton").fit(X, y)
+    assert model.converged_ and model.cost(X, y) == pytest.approx(newton.cost(X, y), rel=1e-9)
 
 
 @pytest.mark.parametrize("loss", [Hinge(), SquaredHinge(), Quantile(0.8), Huber(0.8)], ids=repr)
@@ -175,7 +207,7 @@ def test_no_class_is_solved_a_second_time():
         assert model.converged_ and ("objective/outputs.py", "of_output") not in trace.functions
 
 
-@pytest.mark.parametrize("loss", ["hinge", "quantile"])
+@pytest.mark.parametrize("loss", ["hinge", "quantile", "squared_hinge", "huber"])
 @pytest.mark.parametrize("name", FOR_TWO_LINES)
 def test_weights_held_positive(name, loss):
     X, y = data(80, 6, loss)
@@ -370,7 +402,6 @@ def test_a_users_loss_of_two_lines_gets_the_same_solver():
     [
         (Ridge(optimizer="interior_point"), "needs a loss made of two lines"),
         (Ridge(optimizer="dual_cd"), "needs a loss made of two lines"),
-        (model_of("huber", "l2", 3, optimizer="interior_point"), "two lines with a corner"),
         (GeneralizedRegressor(loss="quantile", penalty=OwnL1(), optimizer="dual_cd"), "takes only"),
         (model_of("quantile", "group", 3, optimizer="interior_point", positive=True), "not take"),
     ],

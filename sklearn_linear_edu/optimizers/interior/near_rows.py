@@ -36,14 +36,16 @@ def on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]
     while True:
         nearest = np.argpartition(np.abs(r).reshape(K, N), size)[:, :size]
         kept[_of_each_output(nearest, K, N)] = True
+        R = problem.pieces.slopes_at(r)
+        kept |= (problem.low < R) & (problem.high > R)  # no line can stand for a rounded corner
         if 2 * np.count_nonzero(kept) > K * N:
             return
-        R = problem.pieces.slopes_at(r) * ~kept
+        R *= ~kept
         if not (found := last(solve(merged := _merged(problem, kept, R), FINAL_GAP))):
             return
         new_r = problem.residuals(found.w)
         # This is each row's loss beyond the line that stood for it. It is 0 unless the row crossed.
-        excess = (problem.pieces.losses(new_r) - R * new_r) * ~kept
+        excess = (problem.pieces.losses(new_r) - problem.pieces.tangents(new_r, R)) * ~kept
         is_complete = excess.sum() <= FINAL_GAP * merged.cost(found.w)
         # If a merged row lies on its corner, it has only a fraction of its full slope. The rows
         # that it stands for then get the same fraction of theirs.
@@ -75,13 +77,16 @@ def _sample(problem: PiecewiseProblem, size: int) -> PiecewiseProblem:
     K, N = problem.n_outputs, len(problem.corner) // problem.n_outputs
     drawn = np.sort(np.random.default_rng(0).choice(N, size, replace=False))
     sample = problem.take_rows(_of_each_output(drawn, K, N)).made_dense()
-    return sample._replace(low=sample.low * N / size, high=sample.high * N / size)
+    times = N / size
+    return sample._replace(
+        low=sample.low * times, high=sample.high * times, width=sample.width / times
+    )
 
 
 def _merged(problem: PiecewiseProblem, kept: Array, R: Array) -> PiecewiseProblem:
     """Return the problem on the kept rows, and for each output one last row for the others.
 
-    Their slopes are R, so their losses add up to at least sum_n R_n r_n, and to at least 0. The
+    Their losses add up to at least the sum of their tangents of slope R, and to at least 0. The
     last row's loss is the larger of the two, so this problem's minimum is never above the whole's.
     """
     K, near = problem.n_outputs, problem.take_rows(np.flatnonzero(kept))
@@ -90,7 +95,8 @@ def _merged(problem: PiecewiseProblem, kept: Array, R: Array) -> PiecewiseProble
     last_rows = problem.gradient(R).reshape(K, -1) / totals[:, None]
     pairs = zip(diagonal_blocks(near.A), last_rows, strict=True)
     A = block_diagonal([Dense(np.asfortranarray(np.vstack([B.to_array(), a]))) for B, a in pairs])
-    ends, corners = _ends(kept, K), (R * problem.corner).reshape(K, -1).sum(axis=1) / totals
+    at_zero = problem.pieces.tangents(-problem.corner, R)
+    ends, corners = _ends(kept, K), -at_zero.reshape(K, -1).sum(axis=1) / totals
     corner, low = np.insert(near.corner, ends, corners), np.insert(near.low, ends, 0.0)
-    high = np.insert(near.high, ends, totals)
-    return PiecewiseProblem(A, corner, low, high, np.zeros(len(corner)), problem.penalty)
+    high, width = np.insert(near.high, ends, totals), np.insert(near.width, ends, 0.0)
+    return PiecewiseProblem(A, corner, low, high, width, problem.penalty)

@@ -42,27 +42,41 @@ class Variables(NamedTuple):
         return self.room[1]
 
 
+def _finite_slopes(problem: PiecewiseProblem) -> tuple[Array, Array]:
+    """Return low and high, cut off well beyond any slope that the solution can have.
+
+    The method needs both ends of each interval, and the squared hinge has an infinite one. A row
+    with the slope R costs at least width R^2 / 2, and the minimum costs no more than w = 0 does.
+    """
+    if not problem.width.any():
+        return problem.low, problem.high
+    cost_at_zero = problem.cost(np.zeros(problem.A.shape[1])) or 1.0
+    steepest = 2 * np.sqrt(2 * cost_at_zero / problem.width.clip(1e-290))
+    return np.maximum(problem.low, -steepest), np.minimum(problem.high, steepest)
+
+
 class Terms:
     """All the terms of the cost that are made of two lines: the N rows, and then the L1 terms."""
 
     def __init__(self, problem: PiecewiseProblem) -> None:
         self.problem, self.N, penalty = problem, len(problem.corner), problem.penalty
-        self.l2 = penalty.l2
+        self.l2, (low, high) = penalty.l2, _finite_slopes(problem)
         #: The columns with an L1 term or a sign constraint.
         self.columns = np.flatnonzero(penalty.nonsmooth & (not penalty.has_groups))
         l1 = below = penalty.strength[self.columns]
         if penalty.bounded:
             # A slope below 0 that is steeper than the loss can ever be keeps a weight positive.
-            width = (problem.high - problem.low)[:, None]
-            steepest = np.sqrt(width.sum() * problem.A.squares_transposed_times(width)[0].clip(0))
+            span = (high - low)[:, None]
+            steepest = np.sqrt(span.sum() * problem.A.squares_transposed_times(span)[0].clip(0))
             below = l1 + 2 * (steepest * penalty.positive)[self.columns]
-        self.low, self.high = np.append(problem.low, -below), np.append(problem.high, l1)
-        self.width = self.high - self.low
-        self.n_products = 2 * len(self.width)
+        self.low, self.high = np.append(low, -below), np.append(high, l1)
+        #: The length of each term's interval of slopes, and the width of its rounded corner.
+        self.span, self.width = self.high - self.low, np.append(problem.width, 0 * l1)
+        self.n_products = 2 * len(self.span)
         #: The typical size of a residual at the start.
-        self.size = np.average(np.abs(problem.corner), weights=self.width[: self.N]) or 1.0
+        self.size = np.average(np.abs(problem.corner), weights=self.span[: self.N]) or 1.0
         #: Whether the primal and the dual variables must move by the same fraction of their step.
-        self.moves_together = bool(self.l2.any())
+        self.moves_together = bool(self.l2.any() or self.width.any())
         #: The last step's system, whose A D^-1 A' the next step may use again. Holding it also
         #: keeps the steps' working memory from going back to the operating system each time.
         self.system: NewtonSystem | None = None
@@ -94,26 +108,30 @@ class Terms:
 
     def cost(self, now: Variables) -> float:
         losses = self.high @ now.p - self.low @ now.q
-        return float(losses + self.l2 @ now.w**2 / 2)
+        return float(losses + (self.width @ self.slopes(now) ** 2 + self.l2 @ now.w**2) / 2)
 
     def start(self) -> Variables:
         """Return weights of 0, with each slope in the middle of its interval.
 
         p and q get a margin that makes all the products p b and q a similar in size.
         """
-        w = np.zeros(len(self.l2))
-        r, margin = self.residuals(w), self.size * self.width.mean() / self.width
-        return Variables(w, np.maximum([r, -r], 0) + margin, np.tile(self.width / 2, (2, 1)))
+        w, margin = np.zeros(len(self.l2)), self.size * self.span.mean() / self.span
+        middle = self._at(w, self.span / 2)
+        return middle._replace(parts=middle.parts + margin)
+
+    def _at(self, w: Array, a: Array) -> Variables:
+        """Return the point with these weights and the slopes low + a, with p or q at 0."""
+        r = self.residuals(w) - self.width * (self.low + a)
+        return Variables(w, np.maximum([r, -r], 0), np.array([self.span - a, a]))
 
     def start_near(self, guess: Solution, start: Variables) -> Variables:
         """Return a point most of the way from ``start`` to this guess (Skajaa et al., 2013).
 
         The guess itself lies on the boundary, where Newton's steps would be stuck.
         """
-        r, gradient = self.residuals(guess.w), self.problem.gradient(guess.R) + self.l2 * guess.w
-        a = np.clip(np.append(guess.R, -gradient[self.columns]) - self.low, 0, self.width)
-        near = Variables(guess.w, np.maximum([r, -r], 0), np.array([self.width - a, a]))
-        pairs = zip(near, start, strict=True)
+        gradient = self.problem.gradient(guess.R) + self.l2 * guess.w
+        a = np.clip(np.append(guess.R, -gradient[self.columns]) - self.low, 0, self.span)
+        pairs = zip(self._at(guess.w, a), start, strict=True)
         return Variables(*(x + FRACTION_OF_START * (usual - x) for x, usual in pairs))
 
     def linearized(self, now: Variables) -> "NewtonStep":
@@ -138,7 +156,7 @@ class Terms:
         reach neither exactly, so we set w_j to 0 if that is the nearer, relative to its scale.
         """
         w, N = now.w.copy(), self.N
-        room = now.room[:, N:].min(axis=0) / self.width[N:]
+        room = now.room[:, N:].min(axis=0) / self.span[N:]
         w[self.columns[now.parts[:, N:].sum(axis=0) < room * self.size]] = 0.0
         return self.problem.penalty.clip(w)
 
@@ -147,19 +165,19 @@ class NewtonStep:
     """Newton's step on the equations of the central path, for any mu.
 
     Let t be the wanted change in a product. To first order, b dp - p dR = t_p and
-    a dq + q dR = t_q. With dr = dp - dq, that gives
+    a dq + q dR = t_q. With dr = width dR + dp - dq, that gives
 
-        dr - dR / h = e,    where 1 / h = p / b + q / a  and  e = t_p / b - t_q / a
+        dr - dR / h = e,    where 1 / h = width + p / b + q / a  and  e = t_p / b - t_q / a
     """
 
     def __init__(self, terms: Terms, now: Variables) -> None:
         self.terms, self.now, N = terms, now, terms.N
         self.ratios, R = now.parts / now.room, terms.slopes(now)
-        self.h = 1 / (self.ratios[0] + self.ratios[1])
-        #: By how much the point misses A'R + l2 w = 0, and r = p - q.
+        self.h = 1 / (terms.width + self.ratios[0] + self.ratios[1])
+        #: By how much the point misses A'R + l2 w = 0, and r = width R + p - q.
         self.gradient = terms.problem.gradient(R[:N]) + terms.l2 * now.w
         self.gradient[terms.columns] += R[N:]
-        self.drift = now.p - now.q - terms.residuals(now.w)
+        self.drift = terms.width * R + now.p - now.q - terms.residuals(now.w)
         self.system = terms.system = self.factored_system()
 
     def factored_system(self) -> NewtonSystem:
