@@ -125,20 +125,26 @@ def shrunk_towards_best_scores(J: Objective) -> Objective:
     """Return a surrogate whose cost is never above J, for a convex loss with a best score z*.
 
     An outlying row's score z becomes z* + c (z - z*). The loss is no higher there, since that
-    lies between z and z*. So a lower bound on this surrogate's minimum always holds for J.
+    lies between z and z*. So a lower bound on this surrogate's minimum always holds for J. If a
+    row's loss falls for ever, as that of a count of 0 does, z* is where it has fallen to rounding.
     """
     assert J.outliers is not None
     moments = _of_bulk(J.moments, J.outliers)
     c = J.coordinates_for(replace(moments, y_mean=0 * moments.y_mean))
-    factors = partial(_to_constraint_length, J.outliers, J.is_nonsmooth)
+    if J.baseline.some_unattained:  # as in ``rescaled``, no slope may pass for rounding error
+        c = replace(c, rms=0 * c.rms)
+    factors = partial(_to_constraint_length, J.loss, J.outliers, J.is_nonsmooth)
     data = J.data.map(partial(_shrink_rows, J.loss, factors, c, moments.variance))
     return J.on(data, penalty=J.penalty.rescaled(c.scale), moments=moments, coordinates=c)
 
 
-def _to_constraint_length(outliers: Outliers, has_corner: bool, rows: Rows) -> Array:
+def _to_constraint_length(loss: Loss, outliers: Outliers, has_corner: bool, rows: Rows) -> Array:
     """Return the factors that leave each row just far enough out to outweigh all the others."""
     weight = rows.weight.clip(1e-100)
     reach = np.maximum(LINEAR_REACH / weight, 0 if has_corner else QUADRATIC_REACH / weight**0.5)
+    # A loss that falls for ever has a distant z*, and so its row has to stay much further out.
+    falls_for_ever = loss.recession_direction(rows.y).any(axis=1)
+    reach = np.where(falls_for_ever, CLASS_REACH / np.minimum(1e3 * weight, 1), reach)
     return reach / outliers.distances(rows).clip(reach)
 
 
@@ -146,9 +152,8 @@ def _shrink_rows(
     loss: Loss, factors: Callable[[Rows], Array], c: Coordinates, variance: Array, rows: Rows
 ) -> Rows:
     # z* + c (z - z*) = c z + (1 - c) z*
-    factor = factors(rows)
-    scaled = _scale_rows(lambda _: factor, c, variance, rows)
-    shift = (1 - factor)[:, None] * loss.best_scores(rows.y)
+    scaled = _scale_rows(factors, c, variance, rows)
+    shift = (1 - factors(rows))[:, None] * loss.best_scores(rows.y)
     return scaled.replace(offset=scaled.plus_offset(shift))
 
 

@@ -48,11 +48,11 @@ class Winsorizer:
     nearest: float
 
     @classmethod
-    def of(cls, J: Objective, times_closer: float = 1.0) -> "Winsorizer":
+    def of(cls, J: Objective) -> "Winsorizer":
         assert J.outliers is not None
         # Light rows must stay further out to constrain the weights as before.
         heaviest = J.data.reduce(partial(_heaviest_beyond_reach, J.outliers), max)
-        reach = REACH / np.sqrt(heaviest or 1.0) / times_closer
+        reach = REACH / np.sqrt(heaviest or 1.0)
         return cls(J.outliers, reach, J.data.reduce(partial(_nearest, J.outliers, reach), min))
 
     @property
@@ -136,7 +136,8 @@ class Winsorizer:
             must_match |= ~(J.loss.value(Z, y) <= J.loss.value(wanted, y))
             # For each output, solve A d = wanted - Z on those rows, for the d of least norm.
             for k, errors in enumerate((wanted - Z).T / lengths):
-                matched, movable = must_match[:, k], J.penalty.movable(theta[k])
+                matched, movable = must_match[:, k], J.penalty.movable(theta[k]).copy()
+                movable[self.outliers.columns] = True  # their weights may be tiny, but not 0
                 system = directions[matched][:, movable]
                 theta[k, movable] += np.linalg.lstsq(system, errors[matched])[0]
         return J.penalty.clip(theta)

@@ -16,7 +16,7 @@ from .._typing import Array
 from ..data.matrix import MOST_COPIED_ENTRIES
 from ..data.outliers import SAFE_DISTANCE
 from ..linalg.factor import EPS
-from ..objective.certificate import Certificate, best_credible_bound, certify
+from ..objective.certificate import Certificate, best_credible_bound, certify, gap_scale
 from ..objective.cost import Objective
 from ..objective.hessian import hessian_work
 from ..objective.point import Point
@@ -50,16 +50,13 @@ from .job import Job, Result
 
 #: Weights that differ by more than this factor can hide separated rows, or make some seem so.
 UNEVEN = 1e4
-#: To cross-check a winsorised solve, the outlying rows are moved in by this further factor. It is
-#: empirical.
-FURTHER_IN = 1e3
 
 
 def reviewed_if_doubtful(
     J: Objective, job: Job, first: Result, history: History, solve: Solve
 ) -> Result:
     """Return the first result, or one with a corrected stop reason and perhaps better weights."""
-    if first.reason == "converged" and not (J.outliers and hides_descent(J, first.theta)):
+    if first.reason == "converged" and not (J.outliers and _may_mislead(J, first)):
         if _may_hide_separation(J, first.theta) and _separable(J, first, first.theta, solve):
             return _as_separable(first)
         return first
@@ -77,6 +74,15 @@ def reviewed_if_doubtful(
             (J.baseline.all_unattained and _may_continue(job, history)) or J.outliers or _uneven(J)
         )
     return _reviewed(J, job, first, history, solve) if doubtful else first
+
+
+def _may_mislead(J: Objective, first: Result) -> bool:
+    """Whether outliers could have made the first solve's claim of convergence wrong."""
+    if hides_descent(J, first.theta):
+        return True
+    # The solver saw centred columns. With huge means, their rounding changes the cost itself.
+    difference = abs(J.at(first.theta).cost - first.cost)
+    return not J.is_least_squares and difference > first.tol * gap_scale(first.cost, J.null_cost)
 
 
 def _may_continue(job: Job, history: History) -> bool:
@@ -157,15 +163,17 @@ def _second_opinions(J: Objective, first: Result, tol: float, solve: Solve) -> I
     winsorized = winsorizer.surrogate(J)
     # Dual coordinate descent would need a dense copy of the shrunk rows.
     may_copy = J.data.n_rows * J.shape[1] <= MOST_COPIED_ENTRIES or not J.is_nonsmooth
-    # Shrinking goes first, because its bound always holds. That of winsorising is an estimate.
-    if may_copy and not (J.is_least_squares or J.baseline.some_unattained):
+    # Shrinking goes first, because its bound always holds. That of winsorising is an estimate,
+    # which counts only if none of the weights found so far cost less.
+    if may_copy and not (J.is_least_squares or J.baseline.all_unattained):
         yield _by_shrinking(J, winsorized, tol, solve)
     yield _by_winsorizing(J, winsorizer, winsorized, tol, solve)
 
 
 def _by_shrinking(J: Objective, winsorized: Objective, tol: float, solve: Solve) -> _Opinion:
     shrunk = shrunk_towards_best_scores(J)
-    second = solve(shrunk, None if J.is_nonsmooth else exact_newton(shrunk), tol / 10)
+    newton = (newton_for_outliers if J.baseline.some_unattained else exact_newton)(shrunk)
+    second = solve(shrunk, None if J.is_nonsmooth else newton, tol / 10)
     # At their full lengths, the outlying rows magnify what the solver has left undone.
     thetas = [second.theta, with_outlying_rows_fitted(J, second.theta)]
     # The winsorised cost supplies the scale for the tolerance and for rounding.
@@ -184,11 +192,6 @@ def _by_winsorizing(
 
     second = solved(surrogate)
     thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
-    if J.baseline.some_unattained and winsorizer.moves_rows:
-        # Near a perfect fit, the outlying rows can still hide the other rows' gradient. So we also
-        # solve with them far closer. If that costs less, the first solution was not the minimum.
-        far_in = Winsorizer.of(J, times_closer=FURTHER_IN)
-        thetas.append(far_in.carried_back(J, solved(far_in.surrogate(J)).theta))
     is_sound = winsorizer.keeps_minimum(J) and not (surrogate.outliers and loses_rank(surrogate))
     lowest = second.lowest if is_sound else 0.0
     if lowest > 0 and winsorizer.moves_rows and J.penalty.value(second.theta) > 0:

@@ -227,6 +227,14 @@ def test_a_class_whose_cost_is_zero_only_by_rounding_does_not_pass_for_converged
     assert outcome(general_case(30600819, "small"), "auto", []) not in FAULTS
 
 
+def test_light_outlying_rows_may_use_a_column_that_they_would_not_once_moved_in():
+    assert outcome(general_case(5000603, None), "auto", []) == "minimum"
+
+
+def test_a_cost_that_centring_has_changed_does_not_pass_for_the_minimum():
+    assert outcome(general_case(5000748, None), "interior_point", []) not in FAULTS
+
+
 def test_saturated_rows_hide_no_descent_in_a_nearly_perfect_poisson_fit():
     assert outcome(log_link_case(30700235, "small"), "auto", []) in ("minimum", "warned, yet right")
 
