@@ -12,8 +12,8 @@ def no_fallback(monkeypatch):
     """Leave "auto" only its first attempt, and Newton's method only its first kind of steps."""
     plan = auto.plan
 
-    def first(J, tol, may_skip_newton=True):
-        attempt = next(plan(J, tol, may_skip_newton))
+    def first(*arguments):
+        attempt = next(plan(*arguments))
         if controls := getattr(attempt.optimizer, "controls", ()):
             attempt = attempt._replace(optimizer=attempt.optimizer.with_controls(controls[0]))
         yield attempt

@@ -60,8 +60,8 @@ fit_intercept : bool, default=True
     Whether to fit the intercept, which is never penalised.
 optimizer : str or optimizer object, default="auto"
     An update rule ("gd", "sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"), a solver
-    ("closed_form", "newton", "lbfgs", "ista", "fista", "cd", "lars", "saga", and for losses such as
-    the hinge "dual_cd" and "interior_point"), or an object from
+    ("closed_form", "newton", "lbfgs", "ista", "fista", "cd", "lars", "saga", and for the hinge,
+    squared hinge, quantile and Huber losses "dual_cd" and "interior_point"), or an object from
     ``sklearn_linear_edu.optimizers``. It changes the algorithm, never the cost. "auto" takes the
     fastest algorithm, or "gd" if ``learning_rate``, ``batch_size``, ``schedule`` or
     ``early_stopping`` is set.

@@ -67,7 +67,7 @@ class LinearPieces(NamedTuple):
     width: Array | float = 0.0
 
     def slopes_at(self, r: Array | float) -> Array:
-        """Return each loss's slope. On a corner that is not rounded, it is one of the many."""
+        """Return each loss's slope. At a sharp corner, we return one of those from low to high."""
         if np.any(self.width):
             return np.clip(r / np.maximum(self.width, 1e-150), self.low, self.high)
         return np.where(r > 0, self.high, self.low)

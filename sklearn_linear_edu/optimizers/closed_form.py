@@ -84,7 +84,7 @@ class ClosedForm(Optimizer):
             point = J.at(point.theta - solve(point.gradient, null_direction_noise(J, point)))
         weights = _refined(J, point.theta, solve, factor.weakest)
         # The convergence test sees only the point, so the weights must not cost more than it does.
-        # Refinement can go wrong where H is nearly singular as well as singular.
+        # Refinement can go wrong where H has tiny eigenvalues besides those that are 0.
         if least_norm and factor.weakest <= ILL_CONDITIONED:
             is_worse = J.at(J.from_user(weights)).cost > point.cost + cost_noise(J, point)
             weights = J.to_user(point.theta) if is_worse else weights

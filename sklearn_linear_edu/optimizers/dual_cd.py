@@ -43,7 +43,7 @@ from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
 #: The first iteration sweeps until it has read this many times as many entries as A has. Each later
 #: one reads A once more, up to the second number, because its rows and columns change less.
 FIRST_READINGS, MOST_READINGS = 3, 16
-#: Under L2 alone the columns never change, and the first iteration reads this many times as many.
+#: Under L2 alone the columns never change, so this larger number replaces ``FIRST_READINGS``.
 FIRST_READINGS_UNDER_L2 = 5
 #: The most sweeps in an iteration.
 MOST_SWEEPS = 40

@@ -12,8 +12,9 @@ instead, and take Newton steps on these equations while mu falls to 0. The solut
 the central path, and the sum of the products is the duality gap. This is the predictor-corrector
 method of Mehrotra (1992), as Portnoy and Koenker (1997) use it for quantile regression.
 
-A rounded corner changes only the split, which becomes r = width R + p - q. Where p and q are both
-0, the slope is then R = r / width, which is that of the parabola.
+Huber's loss and the squared hinge round the corner off with a parabola, r^2 / (2 width). That
+changes only the split, which becomes r = width R + p - q. Where p and q are both 0, the slope is
+then R = r / width, which is that of the parabola.
 """
 
 from collections.abc import Iterator

@@ -20,7 +20,7 @@ unless that is too much work.
 
 If the first choice ends without a certificate of convergence, exact Newton steps go on from there.
 ``plan`` has the exceptions to that. For the hinge, quantile, squared hinge and Huber losses,
-``for_two_lines.py`` has the details.
+``for_two_lines.py`` has the details. The last two always take Newton's steps if X has outliers.
 """
 
 from collections.abc import Callable, Iterator
@@ -69,11 +69,13 @@ LEAST_NORM_SECONDS = 2.0
 PATH_REUSE = 4
 
 
-def plan(J: Objective, tol: float | str | None, may_skip_newton: bool = True) -> Iterator[Attempt]:
+def plan(
+    J: Objective, tol: float | str | None, is_warm: bool = False, has_ample_iterations: bool = True
+) -> Iterator[Attempt]:
     """What "auto" runs. Each attempt goes on from the last, until one of them converges.
 
-    Without ``may_skip_newton``, a smooth cost begins with Newton's method, which can use a warm
-    start and needs few iterations.
+    Dual coordinate descent and the interior-point method always start from zero. So a smooth cost
+    begins with Newton's method after a warm start, and stays with it if ``max_iter`` is small.
     """
     if _is_opaque(J) and J.shape[0] * J.shape[1] > TOO_MANY_WEIGHTS:
         yield Attempt(_fista())  # Newton's method would take too long even as a second attempt
@@ -91,9 +93,9 @@ def plan(J: Objective, tol: float | str | None, may_skip_newton: bool = True) ->
         yield Attempt(exact_newton(J))
     else:
         first = _first_choice(J, tol, alone=tol is None)
-        if tol is not None and J.linear_pieces and allows_inexact_steps(J):
+        if tol is not None and has_ample_iterations and J.linear_pieces and allows_inexact_steps(J):
             newton = first or Attempt(exact_newton(J))
-            yield from for_two_lines.with_a_rounded_corner(J, newton, may_skip_newton)
+            yield from for_two_lines.with_a_rounded_corner(J, newton, is_warm)
         if first:
             yield first
         if not (first and isinstance(first.optimizer, Newton)):
@@ -265,7 +267,7 @@ def _closed_form_is_fastest(J: Objective, t: Timings) -> bool:
 
 
 def closed_form_is_affordable(J: Objective) -> bool:
-    """Whether it is worth its time once the search for the least norm has failed."""
+    """Whether the closed form is fast enough to run only to find the least norm."""
     return _closed_form_seconds(J, Timings(J)) <= LEAST_NORM_SECONDS
 
 

@@ -22,7 +22,7 @@ INTERIOR_POINT_STEPS, SMOOTHED_NEWTON_STEPS = 20, 80
 FEWEST_NEWTON_STEPS, MOST_NEWTON_STEPS = 15, 100
 #: An inexact Newton step, or an iteration of dual coordinate descent, takes about this many
 #: evaluations of J.
-ITERATION = 10
+EVALUATIONS_PER_ITERATION = 10
 #: Dual coordinate descent usually converges within this many iterations, so it gets at least these.
 USUAL_ITERATIONS = 25
 #: It gets at least this many if only the far slower Newton steps on a smoothed loss could follow.
@@ -33,10 +33,10 @@ MOST_ITERATIONS = 5000
 #: first is for L2 alone. The second is for a penalty that makes zeros, where working sets keep
 #: Newton's method fast for longer. Both are where the two took equally long on random problems.
 WEAK_L2, WEAK_WITH_ZEROS = 5.0, 65.0
-#: The same for the interior-point method, under a penalty that makes zeros.
+#: Under an L1 or group penalty, the interior-point method goes first if ``_weakness`` exceeds this.
 VERY_WEAK = 3000.0
 #: With more rows than this, its factorisations take longer than Newton's many steps.
-MOST_ROWS_TO_SKIP = 6000
+MOST_ROWS_TO_SKIP_NEWTON = 6000
 #: The number of columns of largest variance that ``_weakness`` leaves out. It allows for
 #: a small table of numbers beside the text.
 N_LARGEST_IGNORED = 30
@@ -57,32 +57,34 @@ def with_a_corner(J: Objective) -> Iterator[Attempt]:
         yield interior_point
 
 
-def with_a_rounded_corner(
-    J: Objective, newton: Attempt, may_skip_newton: bool
-) -> Iterator[Attempt]:
+def with_a_rounded_corner(J: Objective, newton: Attempt, is_warm: bool) -> Iterator[Attempt]:
     """For Huber's loss and the squared hinge, yield what goes before ``newton`` is run in full.
 
     Newton's Hessian includes only the rows that are on the curved part of such a loss. It usually
     needs fewer than ten steps. But under a weak penalty, or with a small delta, many rows end very
     near that part's edge, and it can take hundreds of steps to find out which of them to include.
-    The interior-point method needs about twenty on any data, so it takes over from a slow fit.
+    The interior-point method usually needs about twenty, so it takes over from a slow fit.
 
     On wide X, we can tell from the penalty's strength that Newton's method will be slow.
     """
     t = Timings(J)
     is_wide = t.N < t.P and t.hessian(t.P) > SLOW_STEP * t.evaluation
-    weakness = _weakness(J) if is_wide and may_skip_newton else 0.0
+    weakness = _weakness(J) if is_wide and not is_warm else 0.0
     is_weak = weakness > (WEAK_L2 if J.penalty.smooth else WEAK_WITH_ZEROS)
     # On dense X, correlated rows slow dual coordinate descent down.
     suits_dual = is_weak and t.sparse and _is_mostly_curved(J)
     if suits_dual:
         yield Attempt(optimizers.DualCoordinateDescent(), USUAL_ITERATIONS)
-    is_very_weak = weakness > VERY_WEAK and not J.penalty.smooth and t.N <= MOST_ROWS_TO_SKIP
-    if suits_dual or not is_very_weak:
+    # With unpenalised features, the minima may extend without end. The interior-point method heads
+    # for their centre, and would return huge weights.
+    if J.has_unpenalized_features:
+        return
+    is_very_weak = weakness > VERY_WEAK and not J.penalty.smooth
+    if suits_dual or not is_very_weak or t.N > MOST_ROWS_TO_SKIP_NEWTON:
         # Newton's method may take about as long as the interior-point method would.
         n_steps = _iterations_in(INTERIOR_POINT_STEPS, J)
         if n_steps >= newton.optimizer.default_max_iter:
-            return
+            return  # the interior-point method would take longer than all of Newton's steps
         yield newton._replace(limit=min(max(n_steps, FEWEST_NEWTON_STEPS), MOST_NEWTON_STEPS))
     if interior_point := _interior_point(J):
         yield interior_point
@@ -105,7 +107,7 @@ def _step_seconds(J: Objective) -> float:
 
 def _iterations_in(n_steps: int, J: Objective) -> int:
     """Return how many iterations that factor no matrix take as long as so many steps that do."""
-    iteration_seconds = ITERATION * Timings(J).evaluation
+    iteration_seconds = EVALUATIONS_PER_ITERATION * Timings(J).evaluation
     return int(min(n_steps * _step_seconds(J) / iteration_seconds, MOST_ITERATIONS))
 
 
@@ -122,8 +124,9 @@ def _is_mostly_curved(J: Objective) -> bool:
 def _weakness(J: Objective) -> float:
     """Measure how weak the penalty is, by a number that is in proportion to 1 / alpha.
 
-    An L1 or group term counts as an L2 term whose strength is in proportion to alpha^2, so we take
-    the root of its ratio. Of two terms, the stronger decides.
+    ``as_ridge`` replaces an L1 or group term by an L2 term whose strength is in proportion to
+    alpha^2. The square root makes the result for that term go as 1 / alpha too. If the penalty has
+    both kinds of term, we return the smaller result.
     """
     l2 = J.penalty.l2
     without_l2 = replace(J.penalty, l2=0 * l2).as_ridge(J.null_cost)
@@ -137,7 +140,7 @@ def _loss_over_ridge(J: Objective, ridge: Array) -> float:
     So we leave out the largest terms.
     """
     (columns,) = np.nonzero(ridge[: len(J.moments.variance)])
-    squared_length = np.sort(J.moments.variance[columns] / ridge[columns])[
-        :-N_LARGEST_IGNORED
-    ].sum()
-    return float(J.max_curvature * squared_length / J.data.n_rows) if len(columns) else np.inf
+    if not len(columns):
+        return np.inf
+    ratios = np.sort(J.moments.variance[columns] / ridge[columns])
+    return float(J.max_curvature * ratios[:-N_LARGEST_IGNORED].sum() / J.data.n_rows)

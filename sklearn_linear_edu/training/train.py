@@ -72,7 +72,7 @@ def _minimize(J: Objective, job: Job, history: History) -> Result:
 def _run_auto(J: Objective, job: Job, history: History) -> Result:
     """Run the attempts of the plan in turn, each from where the last ended, until one succeeds."""
     left = budget = UNLIMITED if job.max_iter is None else job.max_iter
-    for attempt in auto.plan(J, job.tol, job.start is None and job.has_ample_iterations):
+    for attempt in auto.plan(J, job.tol, job.start is not None, job.has_ample_iterations):
         result = run(J, job, attempt.optimizer, _limit(J, job, attempt, left), history)
         if attempt.in_row_space and result.reason == "max_iter":
             break  # the next attempt would only take the same steps

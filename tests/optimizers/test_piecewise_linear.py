@@ -103,6 +103,15 @@ def test_the_interior_point_method_takes_over_from_slow_newton_steps(penalty):
     assert_allclose(model.coef_, newton.coef_, atol=1e-4 * np.abs(newton.coef_).max())
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("settings", [{"alpha": 0}, {"alpha": 1e-7, "max_iter": 22}], ids=str)
+def test_newton_keeps_a_fit_without_a_penalty_or_with_few_iterations(settings):
+    X = correlated(2000, 50, 0.9, 0)
+    model = model_of("squared_hinge", "l2", 50, **settings).fit(X, 1 * (X.sum(axis=1) > 0))
+    assert model.optimizer_ == "newton" and model.n_iter_ > 15
+    assert np.linalg.norm(model.coef_) < 100
+
+
 @pytest.mark.parametrize("loss", ["squared_hinge", "huber"])
 @pytest.mark.parametrize(("alpha", "name"), [(0.05, "newton"), (1e-5, "interior_point")])
 def test_wide_data_skips_newton_under_a_very_weak_l1_penalty(alpha, name, loss, no_fallback):

@@ -37,7 +37,8 @@ def on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]
         nearest = np.argpartition(np.abs(r).reshape(K, N), size)[:, :size]
         kept[_of_each_output(nearest, K, N)] = True
         R = problem.pieces.slopes_at(r)
-        kept |= (problem.low < R) & (problem.high > R)  # no line can stand for a rounded corner
+        # The loss of a row on a rounded corner is not linear, so that row cannot be merged.
+        kept |= (problem.low < R) & (problem.high > R)
         if 2 * np.count_nonzero(kept) > K * N:
             return
         R *= ~kept

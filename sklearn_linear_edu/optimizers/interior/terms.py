@@ -47,6 +47,7 @@ def _finite_slopes(problem: PiecewiseProblem) -> tuple[Array, Array]:
 
     The method needs both ends of each interval, and the squared hinge has an infinite one. A row
     with the slope R costs at least width R^2 / 2, and the minimum costs no more than w = 0 does.
+    So |R| <= sqrt(2 J(0) / width), and we cut off at twice that.
     """
     if not problem.width.any():
         return problem.low, problem.high
