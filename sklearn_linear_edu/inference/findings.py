@@ -112,13 +112,7 @@ def by_curvature(
         root, own = block.root, dispersion[block.outputs[0]]
         if robust:
             from_one_row |= _rests_on_one_row(curved, block, request)
-            # Over the directions of block.root the Hessian is the identity, unless it was replaced.
-            sandwich = gradient_root(fit, block, request.draw)
-            if residual_sizes.any():
-                terms = terms_of(fit, request.reference, to_weights(fit, block.root))[:, 0]
-                size = residual_sizes[block.outputs[0]]
-                sandwich = sandwich @ inverse_hessian(fit, block, sandwich, size, terms)
-            root = np.tensordot(sandwich, block.root, axes=1)
+            root = _sandwich_root(fit, block, request, residual_sizes)
         # The classical covariance is dispersion * (S H)^-1. The sandwich has the residuals in it.
         weight_roots.append(to_weights(fit, root * (own != 0 if robust else np.sqrt(own))))
         roots.append(terms_of(fit, request.reference, weight_roots[-1]))
@@ -144,6 +138,17 @@ def by_curvature(
         return found
     parts = information.blocks, tuple(weight_roots), dispersion, t_df
     return replace(found, predictor=Predictor.of(fit, *parts, trusts_likelihood=not robust))
+
+
+def _sandwich_root(fit: Fit, block: Block, request: Request, residual_sizes: Array) -> Array:
+    """Return a root of the sandwich covariance H^-1 M H^-1, laid out like ``block.root``."""
+    # Over the directions of block.root the Hessian is the identity, unless it was replaced.
+    sandwich = gradient_root(fit, block, request.draw)
+    if residual_sizes.any():
+        terms = terms_of(fit, request.reference, to_weights(fit, block.root))[:, 0]
+        size = residual_sizes[block.outputs[0]]
+        sandwich = sandwich @ inverse_hessian(fit, block, sandwich, size, terms)
+    return np.tensordot(sandwich, block.root, axes=1)
 
 
 def _rests_on_one_group(fit: Fit, block: Block, groups: Array, leverage: Array) -> Array:
