@@ -44,7 +44,7 @@ def check_loss(loss: Loss, y: Array) -> str:
             why_not_convex = at_start or at_end
         if (
             is_elementwise
-            and set(distinct) <= {0, 1}
+            and np.isin(distinct, (0, 1)).all()
             and not np.any(loss.derivative(zero + OFFSETS, zero))
         ):
             raise ValueError(
