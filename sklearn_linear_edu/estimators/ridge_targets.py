@@ -42,8 +42,8 @@ def fit_together(model: Any, parts: Parts, X: Any, y: Any, metadata: dict[str, A
     if batch is None or weakest._fit(X, y, (None, None), metadata):
         return False
     theta, (costs, excesses) = batch.S.to_user(batch.thetas[:, 0]), batch.costs_and_gaps()
-    # The best constant costs half the variance. That is 0 for a constant target, whose gap we
-    # measure against the cost of all the targets' best constants.
+    # The best constant costs half the variance. For a constant target that is 0, so we measure its
+    # gap against ``J.null_cost``, which is the sum over all the targets.
     m = J.moments
     null_costs = np.where(m.y_variance > 0, m.y_variance / 2, J.null_cost)
     at_start = (m.y_variance + (not J.intercept) * m.y_mean**2) / 2

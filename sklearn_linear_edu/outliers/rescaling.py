@@ -27,9 +27,11 @@ from ..objective.coordinates import Coordinates
 from ..objective.cost import Objective
 from ..objective.elastic_net import ElasticNet
 
-#: The distance to which a classifier's rows are scaled down. The relative change in its minimum is
-#: about 20 / CLASS_REACH.
+#: The distance to which a row is scaled down if its loss falls for ever, as a classifier's does.
+#: The relative change in the minimum is about 20 / CLASS_REACH.
 CLASS_REACH = 1e10
+#: When shrinking, such a row stays further out still if its weight is below this. It is empirical.
+LIGHT_ROW = 1e-3
 #: The margin beyond which another class hardly affects the gradient: its probability is 1e-3.
 SETTLED = 7.0
 #: The distance to which rows are scaled down in the test for separation.
@@ -125,13 +127,17 @@ def shrunk_towards_best_scores(J: Objective) -> Objective:
     """Return a surrogate whose cost is never above J, for a convex loss with a best score z*.
 
     An outlying row's score z becomes z* + c (z - z*). The loss is no higher there, since that
-    lies between z and z*. So a lower bound on this surrogate's minimum always holds for J. If a
-    row's loss falls for ever, as that of a count of 0 does, z* is where it has fallen to rounding.
+    lies between z and z*. So a lower bound on this surrogate's minimum holds for J.
+
+    A count of 0 has no best score, because its loss keeps falling as z falls. We use a very
+    negative z*, and leave the row so far out that a tiny change in the weights takes it past z*.
+    The bound is then very nearly exact.
     """
     assert J.outliers is not None
     moments = _of_bulk(J.moments, J.outliers)
     c = J.coordinates_for(replace(moments, y_mean=0 * moments.y_mean))
-    if J.baseline.some_unattained:  # as in ``rescaled``, no slope may pass for rounding error
+    if J.baseline.some_unattained:
+        # Setting rms to 0 keeps the solver from dismissing a small slope as rounding error.
         c = replace(c, rms=0 * c.rms)
     factors = partial(_to_constraint_length, J.loss, J.outliers, J.is_nonsmooth)
     data = J.data.map(partial(_shrink_rows, J.loss, factors, c, moments.variance))
@@ -142,9 +148,10 @@ def _to_constraint_length(loss: Loss, outliers: Outliers, has_corner: bool, rows
     """Return the factors that leave each row just far enough out to outweigh all the others."""
     weight = rows.weight.clip(1e-100)
     reach = np.maximum(LINEAR_REACH / weight, 0 if has_corner else QUADRATIC_REACH / weight**0.5)
-    # A loss that falls for ever has a distant z*, and so its row has to stay much further out.
+    # Shrinking towards z* relaxes a row's constraint by about |z*| / reach. If the loss falls for
+    # ever, |z*| is large, and so the row has to stay much further out.
     falls_for_ever = loss.recession_direction(rows.y).any(axis=1)
-    reach = np.where(falls_for_ever, CLASS_REACH / np.minimum(1e3 * weight, 1), reach)
+    reach = np.where(falls_for_ever, CLASS_REACH / np.minimum(weight / LIGHT_ROW, 1), reach)
     return reach / outliers.distances(rows).clip(reach)
 
 

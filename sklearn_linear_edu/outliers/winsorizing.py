@@ -48,11 +48,11 @@ class Winsorizer:
     nearest: float
 
     @classmethod
-    def of(cls, J: Objective) -> "Winsorizer":
+    def of(cls, J: Objective, times_closer: float = 1.0) -> "Winsorizer":
         assert J.outliers is not None
         # Light rows must stay further out to constrain the weights as before.
         heaviest = J.data.reduce(partial(_heaviest_beyond_reach, J.outliers), max)
-        reach = REACH / np.sqrt(heaviest or 1.0)
+        reach = REACH / np.sqrt(heaviest or 1.0) / times_closer
         return cls(J.outliers, reach, J.data.reduce(partial(_nearest, J.outliers, reach), min))
 
     @property
@@ -115,12 +115,15 @@ class Winsorizer:
         design = Design(X.take_rows(near).followed_by(blocks), rows.X.intercept)
         return rows.take(order, X=design)
 
-    def carried_back(self, J: Objective, theta: Array, to_best_scores: bool = False) -> Array:
+    def carried_back(
+        self, J: Objective, theta: Array, to_best_scores: bool = False, may_leave_zero: bool = False
+    ) -> Array:
         """Adjust the surrogate's weights theta, so that they cost about as little on J itself.
 
         The outlying rows are further out in J, which magnifies their scores. Where that raises a
         row's loss, we make the smallest change in the weights that restores the surrogate's score.
         With ``to_best_scores``, each of those rows aims at the score where its loss is least.
+        With ``may_leave_zero``, an outlying column's weight may move even if L1 has set it to 0.
         """
         blocks = zip(*J.data.reduce(self._furthest_rows), strict=True)
         A, moved_in, y, offset = map(np.concatenate, blocks)
@@ -137,7 +140,7 @@ class Winsorizer:
             # For each output, solve A d = wanted - Z on those rows, for the d of least norm.
             for k, errors in enumerate((wanted - Z).T / lengths):
                 matched, movable = must_match[:, k], J.penalty.movable(theta[k]).copy()
-                movable[self.outliers.columns] = True  # their weights may be tiny, but not 0
+                movable[self.outliers.columns] |= may_leave_zero
                 system = directions[matched][:, movable]
                 theta[k, movable] += np.linalg.lstsq(system, errors[matched])[0]
         return J.penalty.clip(theta)
@@ -161,8 +164,10 @@ def _nearest(outliers: Outliers, beyond: float, rows: Rows) -> float:
     return float(distances.min(initial=np.inf, where=distances > beyond))
 
 
-def with_outlying_rows_fitted(J: Objective, theta: Array) -> Array:
+def with_outlying_rows_fitted(J: Objective, theta: Array, may_leave_zero: bool = False) -> Array:
     """Return the nearest weights at which the outlying rows cost as little as they can."""
     assert J.outliers is not None
     all_outlying_rows = Winsorizer(J.outliers, reach=OUTLIER_RATIO, nearest=OUTLIER_RATIO)
-    return all_outlying_rows.carried_back(J, theta, to_best_scores=True)
+    return all_outlying_rows.carried_back(
+        J, theta, to_best_scores=True, may_leave_zero=may_leave_zero
+    )

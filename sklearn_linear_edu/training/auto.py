@@ -20,7 +20,8 @@ unless that is too much work.
 
 If the first choice ends without a certificate of convergence, exact Newton steps go on from there.
 ``plan`` has the exceptions to that. For the hinge, quantile, squared hinge and Huber losses,
-``for_two_lines.py`` has the details. The last two always take Newton's steps if X has outliers.
+``for_two_lines.py`` has the details. With outliers in X, the last two use neither dual
+coordinate descent nor the interior-point method.
 """
 
 from collections.abc import Callable, Iterator

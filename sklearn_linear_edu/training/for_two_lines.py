@@ -75,8 +75,8 @@ def with_a_rounded_corner(J: Objective, newton: Attempt, is_warm: bool) -> Itera
     suits_dual = is_weak and t.sparse and _is_mostly_curved(J)
     if suits_dual:
         yield Attempt(optimizers.DualCoordinateDescent(), USUAL_ITERATIONS)
-    # With unpenalised features, the minima may extend without end. The interior-point method heads
-    # for their centre, and would return huge weights.
+    # With unpenalised features, the set of minimisers may be unbounded. The interior-point method
+    # heads for its centre, and would return huge weights.
     if J.has_unpenalized_features:
         return
     is_very_weak = weakness > VERY_WEAK and not J.penalty.smooth

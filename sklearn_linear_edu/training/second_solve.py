@@ -50,6 +50,8 @@ from .job import Job, Result
 
 #: Weights that differ by more than this factor can hide separated rows, or make some seem so.
 UNEVEN = 1e4
+#: As a last resort, the outlying rows are moved in by this further factor. It is empirical.
+FURTHER_IN = 1e3
 
 
 def reviewed_if_doubtful(
@@ -80,9 +82,12 @@ def _may_mislead(J: Objective, first: Result) -> bool:
     """Whether outliers could have made the first solve's claim of convergence wrong."""
     if hides_descent(J, first.theta):
         return True
-    # The solver saw centred columns. With huge means, their rounding changes the cost itself.
+    if J.is_least_squares:  # ``hides_descent`` has already allowed for its rounding
+        return False
+    # The solver worked on centred columns. Subtracting a huge mean rounds the usual values, so the
+    # solver's cost can differ from the true one.
     difference = abs(J.at(first.theta).cost - first.cost)
-    return not J.is_least_squares and difference > first.tol * gap_scale(first.cost, J.null_cost)
+    return difference > first.tol * gap_scale(first.cost, J.null_cost)
 
 
 def _may_continue(job: Job, history: History) -> bool:
@@ -163,11 +168,26 @@ def _second_opinions(J: Objective, first: Result, tol: float, solve: Solve) -> I
     winsorized = winsorizer.surrogate(J)
     # Dual coordinate descent would need a dense copy of the shrunk rows.
     may_copy = J.data.n_rows * J.shape[1] <= MOST_COPIED_ENTRIES or not J.is_nonsmooth
-    # Shrinking goes first, because its bound always holds. That of winsorising is an estimate,
-    # which counts only if none of the weights found so far cost less.
+    # Shrinking goes first, because it gives a true bound. That of winsorising is an estimate, which
+    # counts only if none of the weights found so far cost less.
+    shrinking = None
     if may_copy and not (J.is_least_squares or J.baseline.all_unattained):
-        yield _by_shrinking(J, winsorized, tol, solve)
-    yield _by_winsorizing(J, winsorizer, winsorized, tol, solve)
+        yield (shrinking := _by_shrinking(J, winsorized, tol, solve))
+    winsorizing = _by_winsorizing(J, winsorizer, winsorized, tol, solve)
+    if shrinking:
+        # An outlying column may need a tiny weight where the surrogate's is exactly 0. We give up
+        # such a zero only for a clearly lower cost.
+        dense = with_outlying_rows_fitted(J, shrinking.thetas[0], may_leave_zero=True)
+        others = first.theta, *shrinking.thetas, *winsorizing.thetas
+        if J.at(dense).cost < (1 - tol) * min(J.at(theta).cost for theta in others):
+            winsorizing.thetas.append(dense)
+    yield winsorizing
+    if J.baseline.some_unattained and winsorizer.moves_rows:
+        # Nothing has shown convergence. With the rows far closer, the solver may at least find
+        # better weights, although that gives no bound.
+        far_in = Winsorizer.of(J, times_closer=FURTHER_IN)
+        theta = _solve_winsorized(far_in.surrogate(J), tol, solve).theta
+        yield _Opinion(winsorized, [far_in.carried_back(J, theta)], lowest=0.0)
 
 
 def _by_shrinking(J: Objective, winsorized: Objective, tol: float, solve: Solve) -> _Opinion:
@@ -183,14 +203,7 @@ def _by_shrinking(J: Objective, winsorized: Objective, tol: float, solve: Solve)
 def _by_winsorizing(
     J: Objective, winsorizer: Winsorizer, surrogate: Objective, tol: float, solve: Solve
 ) -> _Opinion:
-    def solved(surrogate: Objective) -> Result:
-        newton = exact_newton(surrogate)
-        # A step that only moves an outlying row further out looks like a separating direction. A
-        # solve that stopped there would offer its own cost as the lower bound.
-        newton.shows_separation = False
-        return solve(surrogate, None if J.is_nonsmooth else newton, tol / 10)
-
-    second = solved(surrogate)
+    second = _solve_winsorized(surrogate, tol, solve)
     thetas = [second.theta, winsorizer.carried_back(J, second.theta)]
     is_sound = winsorizer.keeps_minimum(J) and not (surrogate.outliers and loses_rank(surrogate))
     lowest = second.lowest if is_sound else 0.0
@@ -198,9 +211,17 @@ def _by_winsorizing(
         # A row at the distance d may need weights of size 1 / d, so their penalty makes the minimum
         # about J* + C / d, for some constant C. Halving d adds another C / d. So the rise from d
         # to d / 2 estimates C / d, and we subtract an upper bound on that rise.
-        nearer = solved(replace(winsorizer, reach=winsorizer.reach / 2).surrogate(J))
-        lowest -= max(nearer.cost - second.lowest, 0.0)
+        nearer = replace(winsorizer, reach=winsorizer.reach / 2).surrogate(J)
+        lowest -= max(_solve_winsorized(nearer, tol, solve).cost - second.lowest, 0.0)
     return _Opinion(surrogate, thetas, max(lowest, 0.0))
+
+
+def _solve_winsorized(surrogate: Objective, tol: float, solve: Solve) -> Result:
+    newton = exact_newton(surrogate)
+    # A step that only moves an outlying row further out looks like a separating direction. A solve
+    # that stopped there would offer its own cost as the lower bound.
+    newton.shows_separation = False
+    return solve(surrogate, None if surrogate.is_nonsmooth else newton, tol / 10)
 
 
 def _by_downweighting(J: Objective, first: Result, tol: float, solve: Solve) -> _Opinion:

@@ -335,3 +335,15 @@ def test_several_rows_of_nines_with_different_targets():
     X, y = data()
     X[::50] = 999_999_999
     assert LinearRegression().fit(X, y).converged_
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("loss", ["poisson", "quantile"])
+def test_a_second_solve_keeps_the_exact_zeros_of_a_lasso(loss):
+    rng = np.random.default_rng(9)
+    X = rng.normal(size=(20, 8))
+    y = 1.0 * rng.poisson(np.exp(X[:, 0] / 2))
+    X[rng.integers(20)] = 9999999999
+    X[rng.integers(20), 1] = 9999999999
+    y[X.max(axis=1) > 1e9] = 0
+    assert (GeneralizedRegressor(0.01, loss=loss, penalty="l1").fit(X, y).coef_ == 0).any()
