@@ -7,7 +7,7 @@ condition for the norm over each group.
 
 The rough solution comes from dual coordinate descent. Its iterations take time in proportion to the
 entries of A, while a solve's time grows with the cube of its size. So before a very large solve,
-dual coordinate descent gets as much time to finish by itself.
+dual coordinate descent gets up to as much time to finish by itself.
 """
 
 from collections.abc import Iterator
@@ -31,9 +31,12 @@ MOST_JOINING = 100
 NEARLY = 0.9
 #: The most iterations of dual coordinate descent that choose the first columns.
 MOST_ROUGH_ITERATIONS = 15
-#: Dual coordinate descent tries to finish only if there is time for the first of these numbers of
-#: iterations, since it usually needs about that many. It gets at most the second.
-FEWEST_TO_FINISH, MOST_TO_FINISH = 1500, 5000
+#: Dual coordinate descent usually needs about the first of these numbers of iterations to finish.
+#: If there is time for that many, it gets up to the second.
+USUAL_TO_FINISH, MOST_TO_FINISH = 1500, 5000
+#: If most rows lie on their corners, it needs only about 50 to 100. So with less time it still gets
+#: a short try, of between these numbers of iterations.
+SHORTEST_TRY, LONGEST_TRY = 50, 100
 #: It offers a solution at each of these relative gaps in turn, until the fit's tolerance is met.
 OFFERED_GAPS = Optimizer.default_tol / 2 * 0.1 ** np.arange(6)
 #: A solve that starts near the solution usually takes this many steps.
@@ -66,7 +69,7 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
         kept[joining[ratios[joining] > NEARLY]] = True
         kept = problem.penalty.whole_groups(kept)
         columns = np.flatnonzero(kept)
-        # The descent first gets as much time as the solve would take, and resumes where it stopped.
+        # The descent first gets up to as much time as the solve, and resumes where it stopped.
         yield from _finish_by_descent(problem, descent, len(columns))
         found = _solved_on(columns, problem, solve, found)
         if found is None:
@@ -94,14 +97,15 @@ def _in_use(problem: PiecewiseProblem, w: Array) -> Array:
 def _finish_by_descent(
     problem: PiecewiseProblem, descent: Iterator[Solution], n_columns: int
 ) -> Iterator[Solution]:
-    """Yield the descent's solutions, for as long as a solve on so many columns would take."""
+    """Yield the descent's solutions, for at most as long as a solve on these columns would take."""
     size = min(n_columns, len(problem.corner))
     solve_seconds = USUAL_STEPS * Timings.factor(size) / LARGE_FACTOR_SPEEDUP
     # A sweep reads each entry twice: for the residual, and to update the weights.
     iterations = solve_seconds / (2 * MOST_READINGS * STORED * max(problem.A.n_stored, 1))
-    if iterations < FEWEST_TO_FINISH:
+    if iterations < SHORTEST_TRY:
         return
-    in_time = islice(descent, int(min(iterations, MOST_TO_FINISH)))
+    most = MOST_TO_FINISH if iterations >= USUAL_TO_FINISH else LONGEST_TRY
+    in_time = islice(descent, int(min(iterations, most)))
     for gap in OFFERED_GAPS:
         if found := next(filter(partial(_is_within, gap, problem), in_time), None):
             yield found._replace(gap=0.0, is_provisional=True)
