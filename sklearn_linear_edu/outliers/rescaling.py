@@ -159,8 +159,9 @@ def _shrink_rows(
     loss: Loss, factors: Callable[[Rows], Array], c: Coordinates, variance: Array, rows: Rows
 ) -> Rows:
     # z* + c (z - z*) = c z + (1 - c) z*
-    scaled = _scale_rows(factors, c, variance, rows)
-    shift = (1 - factors(rows))[:, None] * loss.best_scores(rows.y)
+    factor = factors(rows)
+    scaled = _scale_rows(lambda _: factor, c, variance, rows)
+    shift = (1 - factor)[:, None] * loss.best_scores(rows.y)
     return scaled.replace(offset=scaled.plus_offset(shift))
 
 

@@ -94,7 +94,7 @@ def plan(
         yield Attempt(exact_newton(J))
     else:
         first = _first_choice(J, tol, alone=tol is None)
-        if tol is not None and has_ample_iterations and J.linear_pieces and allows_inexact_steps(J):
+        if tol is not None and has_ample_iterations and allows_inexact_steps(J) and J.linear_pieces:
             newton = first or Attempt(exact_newton(J))
             yield from for_two_lines.with_a_rounded_corner(J, newton, is_warm)
         if first:
