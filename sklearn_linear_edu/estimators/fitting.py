@@ -55,7 +55,20 @@ def fit(
 
     job = replace(job_of(model, problem.J), validation=validation_cost(model, problem, held, *val))
     job = _with_start(model, problem, job, init, warm, continues)
-    result = train_and_keep(model, problem, job, Callbacks(model, "fit", X, y, **metadata))
+    callbacks = Callbacks(model, "fit", X, y, **metadata)
+    return fit_problem(model, problem, job, callbacks, fingerprint, **kept)
+
+
+def fit_problem(
+    model: Any,
+    problem: Problem,
+    job: Job,
+    callbacks: Callbacks,
+    fingerprint: str | None = None,
+    **kept: Any,
+) -> Warning | None:
+    """Do the part of ``fit`` that follows the building of J. ``kept`` is stored for later fits."""
+    result = train_and_keep(model, problem, job, callbacks)
     _keep_for_later_fits(model, problem, job, fingerprint, kept)
     return diagnose(problem.J, job, result, getattr(model, "feature_names_in_", None))
 

@@ -9,7 +9,8 @@ from sklearn.utils.extmath import row_norms
 from .._typing import Array
 from ..objective.certificate import certify
 from ..objective.path_batch import PathBatch
-from .fitting import job_of
+from .callbacks import Callbacks
+from .fitting import fit_problem, job_of
 from .inputs import is_dask
 from .problem import problem_of
 
@@ -39,7 +40,8 @@ def fit_together(model: Any, parts: Parts, X: Any, y: Any, metadata: dict[str, A
         return False
     batch = with_own_multiples(J, np.asarray(model.alpha, float) / weakest.alpha)
     # An ordinary fit at the weakest alpha gives all the attributes that do not depend on alpha.
-    if batch is None or weakest._fit(X, y, (None, None), metadata):
+    callbacks = Callbacks(weakest, "fit", X, y, **metadata)
+    if batch is None or fit_problem(weakest, problem, job, callbacks):
         return False
     theta, (costs, excesses) = batch.S.to_user(batch.thetas[:, 0]), batch.costs_and_gaps()
     # The best constant costs half the variance. For a constant target that is 0, so we measure its

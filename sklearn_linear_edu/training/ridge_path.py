@@ -22,7 +22,7 @@ from .._typing import Array
 from ..linalg.factor import threads_for
 from ..objective.cost import Objective
 from ..objective.path_batch import PathBatch, most_points
-from ..objective.summary import for_path
+from ..objective.summary import for_gram, for_path
 from ..objective.timings import PRODUCTS_IF_PENALIZED, Timings
 
 #: An eigendecomposition takes about as long as this many Cholesky factorisations.
@@ -153,7 +153,7 @@ def with_own_multiples(weakest: Objective, multiples: Array) -> PathBatch | None
 
     Return None if separate fits would be faster.
     """
-    S = for_path(weakest, 1)
+    S = for_gram(weakest)
     if not (form := _decomposed(S, multiples, len(np.unique(multiples)))):
         return None
     point = S.at(form.weights(multiples[None])[0])
