@@ -89,16 +89,26 @@ class Design(Matrix):
         return self.fold(self.X.transposed_times(R), R.sum(axis=0))
 
     def multiplier(self, W: Array) -> Callable[[Array | slice], Array]:
-        if not isinstance(X := self.X, Sparse):
+        if not isinstance(self.X, Sparse):
             return super().multiplier(W)
-        W, b = self.to_raw_weights(W)
-        # With a column of ones, the product adds b too, which saves a pass over its large result.
-        with_ones = sp.hstack([X.array, np.ones((self.shape[0], 1))], format="csr")
-        by_columns = np.ascontiguousarray(np.vstack([W.T, b]))  # the layout that SciPy reads
+        with_ones, by_columns = self._with_ones, self._raw_weights_by_columns(W)
         return lambda rows: with_ones[rows] @ by_columns
 
-    def combined_rows(self, S: Any) -> Array:
-        return self.fold(self.X.combined_rows(S), S.sum(axis=1))
+    def combined_scores(self, S: Any, W: Array) -> Array:
+        if not isinstance(self.X, Sparse):
+            return super().combined_scores(S, W)
+        return (S @ self._with_ones) @ self._raw_weights_by_columns(W)
+
+    @property
+    def _with_ones(self) -> Any:
+        """A sparse X with a column of ones, so that one product adds the intercepts too."""
+        assert isinstance(self.X, Sparse)
+        return sp.hstack([self.X.array, sp.csr_array(np.ones((self.shape[0], 1)))], format="csr")
+
+    def _raw_weights_by_columns(self, theta: Array) -> Array:
+        """Return the weights for ``_with_ones``, transposed, which is the layout SciPy reads."""
+        W, b = self.to_raw_weights(theta)
+        return np.ascontiguousarray(np.vstack([W.T, b]))
 
     def squares_transposed_times(self, R: Array) -> Array:
         # (x - offset)^2 = x^2 - 2 offset x + offset^2

@@ -91,10 +91,10 @@ class Matrix(ABC):
         """Return a function that gives X[rows] W', for many calls with one large W."""
         return lambda rows: self.take_rows(rows).to_array() @ W.T
 
-    def combined_rows(self, S: Any) -> Array:
-        """Return S X as a dense array, for a sparse CSC array S with a column for each row."""
+    def combined_scores(self, S: Any, W: Array) -> Array:
+        """Return S X W', for a sparse CSC array S that has a column for each row of X."""
         zero = np.zeros((S.shape[0], self.shape[1]))
-        return sum((S[:, rows] @ block for rows, block in self.blocks(S.shape[0])), zero)
+        return sum((S[:, rows] @ block for rows, block in self.blocks(S.shape[0])), zero) @ W.T
 
     def by_columns(self, columns: Array) -> tuple[Lines, Array, Array]:
         """Lay these columns out to be read one at a time.

@@ -68,9 +68,6 @@ class Sparse(Storage):
     def transposed_times(self, R: Array) -> Array:
         return (self._transpose @ R).T
 
-    def combined_rows(self, S: Any) -> Array:
-        return (S @ self.array).toarray()
-
     def gram(self, d: Array, in_float32: bool = False) -> Array:
         N, D = self.shape
         if self.n_stored < BLAS_DENSITY * N * D:

@@ -174,7 +174,7 @@ def _of_groups(fit: Fit, block: Block, groups: Array) -> Array:
     for k, output in enumerate(block.outputs):
         # Row g of this sparse matrix holds the slopes of the rows in group g.
         by_group = sp.csc_array((slopes[:, output], (groups, np.arange(len(groups)))))
-        totals += rows.X.combined_rows(by_group) @ block.root[:, k].T
+        totals += rows.X.combined_scores(by_group, block.root[:, k])
     return totals.T @ totals
 
 

@@ -18,7 +18,7 @@ from .draw import FREQUENCY_HINT, Draw
 from .errors import Errors, percentiles, resample, wald
 from .fit import Fit
 from .information import Information
-from .leverage import largest_variance_fractions, within_one_group
+from .leverage import largest_variance_fractions, variance_fraction_bound, within_one_group
 from .prediction import Predictor
 
 #: A variance inflation factor above this gets a remark.
@@ -104,14 +104,13 @@ def by_curvature(
         return Findings(Errors.unknown(coef.shape), (problem,), uses_t=not robust)
     flat, roots, weight_roots = np.zeros(coef.shape[1], bool), [], []
     from_one_group, from_one_row = flat.copy(), flat.copy()
-    residual_sizes, curved = straight_residual_sizes(fit), information.fit
+    residual_sizes = straight_residual_sizes(fit)
     for block in information.blocks:
         if request.draw.groups is not None:
-            leverage = information.leverages[block.outputs[0]]
-            from_one_group |= _rests_on_one_group(curved, block, request.draw.groups, leverage)
+            from_one_group |= _rests_on_one_group(information, block, request.draw.groups)
         root, own = block.root, dispersion[block.outputs[0]]
         if robust:
-            from_one_row |= _rests_on_one_row(curved, block, request)
+            from_one_row |= _rests_on_one_row(information, block, request)
             root = _sandwich_root(fit, block, request, residual_sizes)
         # The classical covariance is dispersion * (S H)^-1. The sandwich has the residuals in it.
         weight_roots.append(to_weights(fit, root * (own != 0 if robust else np.sqrt(own))))
@@ -151,8 +150,9 @@ def _sandwich_root(fit: Fit, block: Block, request: Request, residual_sizes: Arr
     return np.tensordot(sandwich, block.root, axes=1)
 
 
-def _rests_on_one_group(fit: Fit, block: Block, groups: Array, leverage: Array) -> Array:
+def _rests_on_one_group(information: Information, block: Block, groups: Array) -> Array:
     """For each term, whether it would have no estimate if some one group were left out."""
+    fit, leverage = information.fit, information.leverages[block.outputs[0]]
     part, whole = (
         (terms_of(fit, None, to_weights(fit, root)) ** 2).sum(axis=(0, 1))
         for root in (within_one_group(fit, block, groups, leverage), block.root)
@@ -160,8 +160,13 @@ def _rests_on_one_group(fit: Fit, block: Block, groups: Array, leverage: Array) 
     return part > 1e-8 * whole
 
 
-def _rests_on_one_row(fit: Fit, block: Block, request: Request) -> Array:
+def _rests_on_one_row(information: Information, block: Block, request: Request) -> Array:
     """For each term, whether a single row contributes most of its variance."""
+    fit = information.fit
+    if fit.J.data.in_memory:  # the leverages usually settle this without another pass over X
+        leverage = information.leverages[block.outputs[0]]
+        if variance_fraction_bound(fit, request.draw, leverage) <= MOST:
+            return np.zeros(len(fit.units.names), bool)
     term_root = terms_of(fit, request.reference, to_weights(fit, block.root))
     return (largest_variance_fractions(fit, block, request.draw, term_root) > MOST).sum(axis=0) > 0
 

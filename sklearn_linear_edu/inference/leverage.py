@@ -48,6 +48,19 @@ def within_one_group(fit: Fit, block: Block, groups: Array, leverage: Array) -> 
     return np.tensordot(np.vstack(found), block.root, axes=1)
 
 
+def variance_fraction_bound(fit: Fit, draw: Draw, leverage: Array) -> float:
+    """Return an upper bound on all that ``largest_variance_fractions`` can give.
+
+    By the Cauchy-Schwarz inequality, a row's fraction of any term's classical variance is at most
+    its leverage. The sandwich multiplies each row's part by its squared weight over its weight, and
+    that can raise a fraction at most by the row's own factor over the smallest one.
+    """
+    rows = fit.J.rows
+    present = rows.weight > 0
+    factors = squared_weights(fit, draw)(rows)[present] / rows.weight[present]
+    return float((leverage[present] * factors).max() / factors.min().clip(1e-300))
+
+
 def largest_variance_fractions(fit: Fit, block: Block, draw: Draw, term_root: Array) -> Array:
     """For each term, return the largest fraction of its variance that comes from one row.
 
