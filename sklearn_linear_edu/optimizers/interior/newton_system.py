@@ -30,13 +30,13 @@ class NewtonSystem:
     def __init__(
         self, A: Matrix, h: Array, d: Array, U: Array | None = None, row_gram: Array | None = None
     ) -> None:
-        self.A, self.h, self.U, unpenalized = A, h, U, np.flatnonzero(d == 0)
+        self.A, self.h, self.d, self.U, unpenalized = A, h, d, U, np.flatnonzero(d == 0)
         self.by_rows = A.shape[0] + len(unpenalized) < A.shape[1]
         if not self.by_rows:
             matrix = A.gram(h)
-            if U is not None:  # the formula of Sherman and Morrison gives D, one group at a time
-                V = U * d / np.sqrt(1 + U**2 @ d)[:, None]
-                matrix -= V.T @ V
+            if U is not None:  # D = diag(d) - V'V, by the formula of Sherman and Morrison
+                self.V = U * d / np.sqrt(1 + U**2 @ d)[:, None]
+                matrix -= self.V.T @ self.V
             self.factor = _factor(matrix, d)
             return
         self.inverse_d, self.unpenalized = 1 / np.where(d > 0, d, np.inf), unpenalized
@@ -53,8 +53,26 @@ class NewtonSystem:
             self.solved_F = self.factor.solve(self.F.T)
             self.small_factor = _factor(self.solved_F @ self.F, d[unpenalized])
 
-    def solve(self, g: Array, e: Array) -> tuple[Array, Array]:
-        """Return dw and dR."""
+    def solve(self, g: Array, e: Array, n_refinements: int = 0) -> tuple[Array, Array]:
+        """Return dw and dR.
+
+        In iterative refinement, we solve again for what the solution misses the equations by, and
+        add that on. It makes up for the damping and for the factorisation's rounding error.
+        """
+        dw, dR = self._solve_once(g, e)
+        for _ in range(n_refinements):
+            more_w, more_R = self._solve_once(*self._misses(g, e, dw, dR))
+            dw, dR = dw + more_w, dR + more_R
+        return dw, dR
+
+    def _misses(self, g: Array, e: Array, dw: Array, dR: Array) -> tuple[Array, Array]:
+        """Return the residuals of the two equations. The one that we eliminated with has none."""
+        if self.by_rows:
+            return 0 * g, e - self.A.times(dw[None])[:, 0] + dR / self.h
+        D_dw = self.d * dw - (0.0 if self.U is None else self.V @ dw @ self.V)
+        return g - self.A.transposed_times(dR[:, None])[0] - D_dw, 0 * e
+
+    def _solve_once(self, g: Array, e: Array) -> tuple[Array, Array]:
         A, h = self.A, self.h
         if not self.by_rows:
             # (A' diag(h) A + D) dw = g + A'(h e)

@@ -29,6 +29,9 @@ MANY_ROWS, MANY_COLUMNS = 100, 400
 MOST_JOINING = 100
 #: A column joins if |x'R| is above this fraction of its strength, since R will still change.
 NEARLY = 0.9
+#: A set of columns often proves too small, and then needs a second solve. So we keep all the
+#: columns if that makes a step at most this many times as slow. It is empirical.
+ALL_COLUMNS_SLOWDOWN = 1.35
 #: The most iterations of dual coordinate descent that choose the first columns.
 MOST_ROUGH_ITERATIONS = 15
 #: Dual coordinate descent usually needs about the first of these numbers of iterations to finish.
@@ -68,6 +71,8 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
         joining = np.argsort(-ratios)[: max(MOST_JOINING, np.count_nonzero(kept))]
         kept[joining[ratios[joining] > NEARLY]] = True
         kept = problem.penalty.whole_groups(kept)
+        if _step_work(problem, len(kept)) <= ALL_COLUMNS_SLOWDOWN * _step_work(problem, kept.sum()):
+            kept[:] = True
         columns = np.flatnonzero(kept)
         # The descent first gets up to as much time as the solve, and resumes where it stopped.
         yield from _finish_by_descent(problem, descent, len(columns))
@@ -78,7 +83,19 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
         is_complete = ratios.max() <= 1
         yield found._replace(gap=0.0 if is_complete else np.inf)
         if is_complete:
-            return
+            break
+    # That solution has failed the convergence test. The method sets its tiniest weights to 0 at the
+    # end, and beside a very weak penalty, the loss that this adds can matter. A solve without those
+    # columns lets the other weights make up for them. The earlier slopes still give the bound.
+    if polished := _solved_on(np.flatnonzero(_in_use(problem, found.w)), problem, solve, found):
+        yield Solution(polished.w, found.R, 0.0)
+
+
+def _step_work(problem: PiecewiseProblem, n_columns: int) -> float:
+    """Estimate the multiply-adds to form and factor a step's matrix, on this many columns."""
+    (N, P), stored = problem.A.shape, problem.A.n_stored
+    size = float(min(N, n_columns))
+    return size * stored * n_columns / P + size**3 / 3
 
 
 def _is_within(relative_gap: float, problem: PiecewiseProblem, solution: Solution) -> bool:

@@ -17,6 +17,10 @@ from .newton_system import NewtonSystem
 MOST_KERNEL_WORK = 4e6
 #: A start near a guess lies this fraction of the way from it to the usual start. It is empirical.
 FRACTION_OF_START = 1e-3
+#: Below this relative gap, a step's linear system is so ill conditioned that its solution needs
+#: this many refinements. Under a weak penalty, the last point could otherwise fail the convergence
+#: test. Both are empirical.
+LATE_GAP, REFINEMENTS = 1e-7, 2
 
 
 class Variables(NamedTuple):
@@ -180,6 +184,7 @@ class NewtonStep:
         self.gradient[terms.columns] += R[N:]
         self.drift = terms.width * R + now.p - now.q - terms.residuals(now.w)
         self.system = terms.system = self.factored_system()
+        self.n_refinements = REFINEMENTS if terms.gap(now) < LATE_GAP * terms.cost(now) else 0
 
     def factored_system(self) -> NewtonSystem:
         terms, diagonal = self.terms, self.terms.l2.copy()
@@ -199,7 +204,7 @@ class NewtonStep:
         t_over_room = wanted / now.room - now.parts
         e = t_over_room[0] - t_over_room[1] + self.drift
         g[columns] += self.h[N:] * e[N:]
-        dw, dR = self.system.solve(g, e[:N])
+        dw, dR = self.system.solve(g, e[:N], 0 if predictor is None else self.n_refinements)
         dR = np.concatenate([dR, self.h[N:] * (dw[columns] - e[N:])])
         room = np.array([-dR, dR])
         return Variables(dw, t_over_room - self.ratios * room, room)
