@@ -22,6 +22,10 @@ class RowHessians:
         """Return the Hessians of these consecutive outputs, which no other output is coupled to."""
         return RowHessians(self.diagonal[:, outputs[0] : outputs[-1] + 1])
 
+    def with_floor(self, slopes: Array, fraction: float) -> "RowHessians":
+        """Return Hessians whose curvature is at least about this fraction of each slope's size."""
+        return RowHessians(np.maximum(self.diagonal, fraction * np.abs(slopes)))
+
     def mean(self, weight: Array) -> Array:
         """Return sum_n s_n H_n, where s_n is row n's weight and H_n is its Hessian."""
         return np.diag(weight @ self.diagonal)

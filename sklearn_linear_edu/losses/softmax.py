@@ -133,6 +133,11 @@ class SoftmaxHessians(RowHessians):
     def of_outputs(self, outputs: Array) -> RowHessians:
         return self
 
+    def with_floor(self, slopes: Array, fraction: float) -> RowHessians:
+        # The slopes are p - y, so this moves p that fraction of the way to y. A row that is sure of
+        # a wrong class then has the curvature fraction * (1 - fraction) between the two classes.
+        return SoftmaxHessians((self.coupling - fraction * slopes).clip(0))
+
     def mean(self, weight: Array) -> Array:
         p = self.coupling
         return np.diag(weight @ p) - (p.T * weight) @ p

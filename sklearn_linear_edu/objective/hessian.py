@@ -11,11 +11,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._lazy import cached_property
 from .._typing import Array
 from ..data import memory
 from ..data.rows import Dataset, Rows, add_each
+from ..data.sparse import Sparse
 from ..linalg.factor import Factor, principal, stack_roots, triangular_root
 from ..losses import Loss
 from ..losses.facts import RowHessians
@@ -29,6 +31,8 @@ Part = tuple[Array, Array]
 MAX_SVD_WEIGHTS = 200
 #: About how many dense multiply-adds take the time of one in a sparse product. It is empirical.
 SPARSE_SLOWDOWN = 100
+#: From this many rows on, it is faster to multiply a block-diagonal matrix in sparse form.
+LARGE_ROOT = 400
 
 
 def _loss_root(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) -> Array:
@@ -67,6 +71,11 @@ def _over_rows(
     """Sum ``f``, which gives v'H v and H v, over the data. Add the L2 and anchor terms."""
     (curvature, product), anchored = over_scores(data, partial(f, v), point, add_each), anchors @ v
     return curvature + v**2 @ l2 + anchored @ anchored, product + l2 * v + anchored @ anchors
+
+
+def _gram(C: Array) -> Array:
+    """Return C'C for the root of a penalty's Hessian, which is 0 outside the groups' blocks."""
+    return C.T @ C if len(C) < LARGE_ROOT else Sparse(sp.csr_array(C)).gram(np.ones(len(C)))
 
 
 def _known_hessian(J: Objective, point: Point, outputs: Array, mask: Array) -> Any:
@@ -126,7 +135,7 @@ class Hessian:
 
     def factor_with(self, C: Array) -> Factor:
         """The factorisation of H + C'C."""
-        return Factor(self.matrix + C.T @ C, lambda: np.vstack([self.root, C]), self.noise)
+        return Factor(self.matrix + _gram(C), lambda: np.vstack([self.root, C]), self.noise)
 
     def plus_diagonal(self, l2: Array) -> "Hessian":
         """Return H + diag(l2), which is the Hessian with a further L2 term."""
@@ -151,14 +160,14 @@ class Hessian:
         """The factor of H, or of H + C'C, for some weights, given as a mask over theta[mask]."""
         indices = np.flatnonzero(subset)
         H = self.matrix if subset.all() else principal(self.matrix, indices)
-        C = np.empty((0, len(indices))) if C is None else C[subset][:, subset]
+        C = np.empty((0, len(indices))) if C is None else principal(C, indices)
 
         def root() -> Array:
             return np.vstack([self.root[:, indices], C])
 
         # A root leads to an SVD, which is too expensive for many weights.
         affordable = root if len(indices) <= MAX_SVD_WEIGHTS else None
-        return Factor(H + C.T @ C if len(C) else H, affordable, self.noise[indices])
+        return Factor(H + _gram(C) if len(C) else H, affordable, self.noise[indices])
 
 
 def independent_parts(J: Objective, point: Point, mask: Array) -> Iterator[tuple[Part, Hessian]]:

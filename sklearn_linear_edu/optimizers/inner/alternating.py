@@ -1,9 +1,8 @@
-"""Minimise a quadratic model with an L1 term by alternating coordinate descent and CG.
+"""Minimise the quadratic model of a softmax on dense X, by alternating coordinate descent and CG.
 
 A sweep of coordinate descent finds which weights are non-zero, and their signs. With those fixed
-the model is a smooth quadratic, which conjugate gradients (CG) minimise. A few directions of low
-curvature slow coordinate descent greatly, but hardly affect CG. Such directions are common: the
-one-hot columns of a category add up to nearly the intercept's column.
+the model is a smooth quadratic, which conjugate gradients (CG) minimise. A step of CG serves all
+the classes with two matrix products in float32, and so can take far less time than a sweep.
 """
 
 from collections.abc import Callable
@@ -15,15 +14,33 @@ from ..._typing import Array
 from ...linalg.conjugate_gradients import conjugate_gradients
 from ...objective.cost import Objective, inner
 from ...objective.point import Point
-from ...objective.products import hessian_diagonal, products_at
-from ...objective.timings import Timings
-from .column_sweeps import stopping_fraction
+from ...objective.products import products_at
+from .base import Accuracy, QuadraticModel
+from .column_sweeps import ColumnSweeps, Swept, stopping_fraction
 from .preconditioners import diagonal
+from .swept_step import FRACTION_OF_GAP, best_shifted, floored_if_early, in_sweep_order
 
 #: The relative error at which a run of conjugate gradients ends.
 ACCURACY = 0.1
 #: The most steps in one such run.
 STEPS = 30
+#: Conjugate gradients join in only if this many sweeps have not sufficed.
+FIRST_SWEEPS = 6
+
+
+def step_by_alternating(
+    model: QuadraticModel, working: Array, accuracy: Accuracy, most: int, product: float
+) -> Swept:
+    """Spend at most the time of ``most`` sweeps, where a product with H counts as ``product``."""
+    (J, point), tol = floored_if_early(model, accuracy), FRACTION_OF_GAP * accuracy.gap
+    sweeps = ColumnSweeps(J, point, in_sweep_order(J, working))
+    swept = sweeps.run(point, min(most, FIRST_SWEEPS), tol)
+    if swept.arrived or most <= FIRST_SWEEPS:
+        return swept
+    both, most_products = Alternating(J, point, working), int(most / product)
+    w = both.finish(point.theta + swept.step, lambda at: sweeps.run(at, 1).step, tol, most_products)
+    work = swept.work + both.sweeps + both.products * product
+    return swept._replace(step=w - point.theta, work=work, arrived=both.products < most_products)
 
 
 class Alternating:
@@ -32,7 +49,7 @@ class Alternating:
     def __init__(self, J: Objective, point: Point, working: Array) -> None:
         self.J, self.point, self.working = J, point, working
         self.H = products_at(J, point, np.float32)
-        self.scale = working / (hessian_diagonal if Timings(J).sparse else diagonal)(J, point)
+        self.scale = working / diagonal(J, point)
         self.products = self.sweeps = 0
 
     def finish(self, w: Array, sweep: Callable[[Point], Array], tol: float, most: int) -> Array:
@@ -44,7 +61,7 @@ class Alternating:
         at_first = self._subgradient_size(point.theta, point.gradient)
         enough = at_first * stopping_fraction(at_first, point.cost or 1.0, tol)
         while self.products < most:
-            w = self._best_shifted(w)
+            w = best_shifted(self.J, self.working, w)
             g = point.gradient + self._times(w - point.theta)
             if not self._subgradient_size(w, g) > max(enough, 1e-22 * point.cost):
                 break
@@ -64,27 +81,6 @@ class Alternating:
         # V is divided by its largest entry, so that it cannot overflow or underflow in float32.
         size = np.abs(V).max() or 1.0
         return size * self.H.outward(self.H.times(self.H.inward(V / size)))
-
-    def _best_shifted(self, w: Array) -> Array:
-        """Shift each column's K softmax weights by the constant that minimises the penalty.
-
-        The loss ignores such a shift c. The penalty sum_k l1 |w_k - c| + l2 (w_k - c)^2 / 2 is
-        least either at one of the weights, or where its derivative is 0:
-
-            c = mean(w) + (j / K) (l1 / l2)
-
-        Here j is the number of weights above c minus the number below, so it is one of -K, -K + 2,
-        ..., K. The best c is the median of those K + 1 candidates and the K weights (Li and Osher,
-        2009).
-        """
-        if not len(self.J.null_directions):
-            return w
-        penalty, K = self.J.penalty, len(w)
-        # The floor keeps the ratio finite without an L2 term, where c is a median of the weights.
-        l1_over_l2 = penalty.strength / np.maximum(penalty.l2, 1e-200 * penalty.strength + 1e-300)
-        candidates = w.mean(axis=0) + np.arange(-K, K + 1, 2)[:, None] / K * l1_over_l2
-        shift = np.partition(np.vstack([w, candidates]), K, axis=0)[K]
-        return w - shift * (penalty.nonsmooth & self.working.all(axis=0))
 
     def _with_these_signs(self, w: Array, g: Array) -> tuple[Array, Array]:
         """Take a CG step with the signs of w fixed. Return the new weights and gradient.

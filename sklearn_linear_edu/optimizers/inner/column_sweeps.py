@@ -54,25 +54,16 @@ class ColumnSweeps:
     """Sweeps over the weights in ``part``, in order, on J's quadratic model at a point.
 
     If ``centered``, the part leaves out the intercepts, which move along with the other weights.
-    ``least_h`` is a floor on the rows' weighted curvatures, as a K x N array. Under the group
-    lasso, the part must be sorted by group.
+    Under the group lasso, the part must be sorted by group.
     """
 
-    def __init__(
-        self,
-        J: Objective,
-        point: Point,
-        part: Part,
-        centered: bool = False,
-        least_h: Array | None = None,
-    ) -> None:
+    def __init__(self, J: Objective, point: Point, part: Part, centered: bool = False) -> None:
         rows, H, self.part = J.rows, J.row_hessians(point), part
         output_of, (used, index) = part[0].copy(), np.unique(part[1], return_inverse=True)
         # A column of the design is its line minus its offset, which keeps a sparse line sparse.
         columns, places, offset = rows.X.by_columns(used)
         column_of, penalty = places[index], J.penalty.take(part[1])
         h = np.ascontiguousarray(rows.weight * H.diagonal.T)
-        h = h if least_h is None else np.maximum(h, least_h, out=h)
         q = h[:0] if H.coupling is None else np.ascontiguousarray(H.coupling.T)
         d = rows.weight * q if len(q) else h
         moments = partial(kernel_or(column_moments), columns, column_of, output_of)

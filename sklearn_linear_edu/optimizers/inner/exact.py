@@ -76,6 +76,15 @@ def _proximal_minimum(
     return _newton_on_active_set(H, g, start, w, penalty, noise)
 
 
+def improved_step(J: Objective, point: Point, mask: Array, step: Array) -> Array:
+    """Improve a step of the weights in ``mask``, by Newton's method on those it leaves non-zero."""
+    step, noise = step.copy(), null_direction_noise(J, point)
+    for part, H in independent_parts(J, point, mask):
+        g, start, penalty = point.gradient[part], point.theta[part], J.penalty.take(part[1])
+        step[part] = _newton_on_active_set(H, g, start, start + step[part], penalty, noise) - start
+    return step
+
+
 def _newton_on_active_set(
     H: Hessian, g: Array, start: Array, w: Array, penalty: Regularizer, noise: float
 ) -> Array:

@@ -3,9 +3,11 @@
 The working set is chosen as in ``working_sets.py``, but holds whole groups. The sweeps of
 ``block_sweeps.py`` read its columns. On tall data it is faster to form the set's Hessian H = L L'
 first, and sweep over the short columns of L', which give the same quadratic model.
-"""
 
-from typing import Any
+Under a weak penalty the model can be so ill conditioned that the sweeps run out. They still show
+which groups are in use, and on those the model is smooth. So once such sweeps have taken as long as
+Newton's method on those groups would, we let it finish the step.
+"""
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -16,12 +18,12 @@ from ...data.rows import Rows
 from ...linalg import factor
 from ...losses import Squared
 from ...objective.cost import Objective
-from ...objective.hessian import Part
 from ...objective.loss_hessian import loss_hessian
 from ...objective.point import Point
 from ...objective.timings import Timings
 from . import preconditioners
 from .base import (
+    EARLY,
     EVALUATIONS_PER_WORKING_SET,
     FLOAT32_ERROR,
     Accuracy,
@@ -30,13 +32,12 @@ from .base import (
     Step,
 )
 from .column_sweeps import MOST_SWEEPS, ColumnSweeps, Swept
-from .exact import exact_step
+from .exact import ACTIVE_SET_STEPS, exact_step, improved_step
+from .swept_step import FRACTION_OF_GAP, in_sweep_order, step_by_sweeps
 from .working_sets import FIRST_DENSE, FIRST_SPARSE, SWEEP_ERROR, hessian_is_faster, working_set
 
 #: A sweep over groups takes about this many times as long as one over single weights.
 READINGS_PER_SWEEP = 2
-#: Centring halves the sweeps on text, but under softmax it takes a pass for each class.
-MOST_CENTERED_CLASSES = 16
 #: The least error that a step from sweeps reports. An error of 0 would claim that it is exact.
 LEAST_ERROR = 1e-10
 
@@ -49,6 +50,8 @@ class GroupDescent(InnerSolver):
     def __init__(self) -> None:
         #: The sweeps that the latest step took. It starts as a guess.
         self.n_sweeps = 20.0
+        #: The estimated time of the late steps whose sweeps ran out, since the last linear solve.
+        self.slow_seconds = 0.0
 
     @staticmethod
     def estimated_seconds(J: Objective, t: Timings) -> float:
@@ -63,14 +66,19 @@ class GroupDescent(InnerSolver):
             return Step(exact_step(J, point, working))
         n_columns, size = int(working.any(axis=0).sum()), int(working.sum())
         saved_per_sweep = t.column_sweep(n_columns, size) * (1 + t.coupled) - t.sweep(size)
-        swept, tol = None, accuracy.gap / 100
+        swept, tol = None, FRACTION_OF_GAP * accuracy.gap
         if t.hessian(size) < READINGS_PER_SWEEP * self.n_sweeps * saved_per_sweep:
             in_float64 = accuracy.is_exact or J.is_least_squares
             swept = _on_hessian(
                 model, J.rows if in_float64 else preconditioners.float32_rows(J), working, tol
             )
-        swept = swept or _on_columns(J, point, working, tol)
+        swept = swept or step_by_sweeps(model, working, accuracy)
         self.n_sweeps = swept.work
+        if not swept.arrived and accuracy.last_decrease < EARLY:
+            self.slow_seconds += swept.work * READINGS_PER_SWEEP * t.column_sweep(n_columns, size)
+        if self.slow_seconds > ACTIVE_SET_STEPS * t.hessian(size):
+            swept = swept._replace(step=improved_step(J, point, working, swept.step))
+            self.slow_seconds = 0.0
         if accuracy.is_exact:
             return Step(swept.step)
         # Groups outside the working set may have to move next, which the sweeps cannot tell.
@@ -78,23 +86,6 @@ class GroupDescent(InnerSolver):
             return Step(swept.step, SWEEP_ERROR)
         error = max(swept.error, LEAST_ERROR) if J.is_least_squares else FLOAT32_ERROR
         return Step(swept.step, error, curvatures=J.row_hessians(point))
-
-
-def _by_group(J: Objective, mask: Array) -> Part:
-    """Return the outputs and the columns of the weights in the mask, sorted by group."""
-    penalty: Any = J.penalty
-    outputs, columns = np.nonzero(mask)
-    order = np.argsort(penalty.group[columns], kind="stable")
-    return outputs[order], columns[order]
-
-
-def _on_columns(J: Objective, point: Point, working: Array, tol: float) -> Swept:
-    # Centring moves the intercepts along with the other weights.
-    centered = J.intercept and J.has_column_of_ones
-    if len(J.null_directions):  # dense columns are nearly centred already
-        centered = centered and J.is_sparse and J.shape[0] <= MOST_CENTERED_CLASSES
-    swept = working & (np.arange(J.shape[1]) < J.shape[1] - centered)
-    return ColumnSweeps(J, point, _by_group(J, swept), centered).run(point, MOST_SWEEPS, tol)
 
 
 def _on_hessian(model: QuadraticModel, rows: Rows, working: Array, tol: float) -> Swept | None:
@@ -111,7 +102,7 @@ def _on_hessian(model: QuadraticModel, rows: Rows, working: Array, tol: float) -
     root = Rows(Dense(lower.T), np.zeros((len(H), 1)), np.ones(len(H)))
     flat = J.on(root, loss=Squared(), penalty=J.penalty.take(np.nonzero(working)[1]))
     start = Point(point.theta[working][None], point.cost, point.gradient[working][None])
-    part = _by_group(flat, np.ones(start.theta.shape, bool))
+    part = in_sweep_order(flat, np.ones(start.theta.shape, bool))
     swept, step = ColumnSweeps(flat, start, part).run(start, MOST_SWEEPS, tol), np.zeros(J.shape)
     step[working] = swept.step[0]
     return swept._replace(step=step)

@@ -12,11 +12,12 @@ from ...objective.cost import Objective
 from ...objective.hessian import hessian_work
 from ...objective.point import Point
 from ...objective.timings import NEGLIGIBLE, Timings
-from .alternating import Alternating
+from .alternating import step_by_alternating
 from .base import EARLY, EVALUATIONS_PER_WORKING_SET, Accuracy, InnerSolver, QuadraticModel, Step
-from .column_sweeps import MOST_SWEEPS, ColumnSweeps
+from .column_sweeps import MOST_SWEEPS
 from .exact import exact_step
 from .gram_descent import step_on_gram, step_on_hessian
+from .swept_step import step_by_sweeps
 
 #: The most zeros that the first working set takes in. A sparse column costs less to sweep.
 FIRST_DENSE, FIRST_SPARSE = 150, 1000
@@ -24,14 +25,12 @@ FIRST_DENSE, FIRST_SPARSE = 150, 1000
 MARGIN = 1.05
 #: About the relative error of a step from sweeps over the columns, and from a Gram matrix.
 SWEEP_ERROR, GRAM_ERROR = 1e-2, 1e-4
-#: One output's sweeps count as slow once they need this many, most of which visit few weights.
-#: Other methods then take over.
-SLOW_SWEEPS = 250
-#: In an early step, a row's curvature is at least this fraction of its derivative's size. A row far
-#: on the wrong side has almost none, and would send the weights of its rare columns to infinity.
-CURVATURE_FLOOR = 0.1
-#: Conjugate gradients join in after this many sweeps, if a product takes less than so many sweeps.
-FIRST_SWEEPS, CHEAP_PRODUCT = 6, 1.5
+#: Where sweeps go first, they get this many in a step. Most of those visit only a few weights.
+TRIAL_SWEEPS = 250
+#: Otherwise a step's sweeps may take as long as this many Hessians would. It is empirical.
+HESSIANS_OF_SWEEPS = 5
+#: Conjugate gradients join in only if a product with H takes less time than this many sweeps.
+CHEAP_PRODUCT = 1.5
 #: With fewer entries in a row than this, the Gram matrix of sparse X costs only a few sweeps.
 SHORT_ROW = 8
 #: For an exact step on data with fewer entries than the first of these, a Hessian of up to the
@@ -44,14 +43,13 @@ HESSIAN_WORK_PER_ENTRY = 1500
 class WorkingSets(InnerSolver):
     """For a penalty that is not smooth, and too many weights to form all of the Hessian.
 
-    Unless the working set is empty, ``minimize`` takes the first of five ways that applies:
+    Unless the working set is empty, ``minimize`` takes the first of four ways that applies:
 
     1. An exact step, if one is asked for.
     2. For dense least squares, coordinate descent on the Gram matrix, which grows with the set.
-    3. For one output, sweeps over centred columns, until they prove slow. Dense columns would have
-       to be copied for that, so they go on to the next way if it applies.
-    4. Coordinate descent on the set's Hessian, if forming it takes less time than the last sweeps.
-    5. Sweeps over the set's columns, which conjugate gradients may help to finish.
+    3. Coordinate descent on the set's Hessian, if forming it takes less time than the last sweeps.
+       With one output and sparse X, we wait until the sweeps have run out once.
+    4. Sweeps over the set's columns. Under softmax on dense X, conjugate gradients may join in.
     """
 
     max_steps = 1000
@@ -59,9 +57,9 @@ class WorkingSets(InnerSolver):
     def __init__(self) -> None:
         #: The sweeps that the latest step on the columns took. It starts as a guess.
         self.n_sweeps = 20.0
-        #: Whether the centred sweeps have ever run out. It stays set for the rest of a path, whose
+        #: Whether the sweeps have ever run out. It stays set for the rest of a path, whose
         #: later points have weaker penalties and so are usually harder still.
-        self.sweeps_are_slow = False
+        self.sweeps_have_run_out = False
 
     @staticmethod
     def estimated_seconds(J: Objective, t: Timings) -> float:
@@ -79,58 +77,27 @@ class WorkingSets(InnerSolver):
         if J.is_least_squares and not t.sparse and J.gram.include(columns):
             return Step(step_on_gram(model, J.gram, accuracy.error), GRAM_ERROR)
         sweep = t.column_sweep(len(columns), size)
-        sweeps_per_hessian = t.hessian(size) / sweep
-        prefers_hessian = sweeps_per_hessian <= self.n_sweeps
-        may_center = _suits_centered_sweeps(J, t) and not self.sweeps_are_slow
-        if may_center and (t.sparse or not prefers_hessian):
-            return self._by_centered_sweeps(model, columns, accuracy)
-        if prefers_hessian:
+        sweeps_per_hessian, sweeps_per_product = t.hessian(size) / sweep, t.product / sweep
+        is_on_trial = _sweeps_go_first(J, t) and not self.sweeps_have_run_out
+        if sweeps_per_hessian <= self.n_sweeps and not is_on_trial:
             return step_on_hessian(model, working, accuracy.error)
-        # The sweeps may take as long as five Hessians, which is an empirical limit.
-        most = int(min(5 * sweeps_per_hessian, MOST_SWEEPS))
-        return Step(self._by_sweeps(model, working, accuracy, most, t.product / sweep), SWEEP_ERROR)
-
-    def _by_centered_sweeps(
-        self, model: QuadraticModel, columns: Array, accuracy: Accuracy
-    ) -> Step:
-        """The step of one output, whose intercept moves along with each weight."""
-        (J, point), rows, least_h = model, model.J.rows, None
-        if EARLY < accuracy.last_decrease < np.inf and not J.is_least_squares:
-            slopes = rows.weight * J.row_derivatives(point).T
-            least_h = CURVATURE_FLOOR * np.abs(slopes)
-        columns = columns[: len(columns) - J.intercept]
-        sweeps = ColumnSweeps(J, point, (0 * columns, columns), J.intercept, least_h)
-        # The sweeps aim at a hundredth of the fit's gap, and give up after SLOW_SWEEPS.
-        swept = sweeps.run(point, SLOW_SWEEPS, accuracy.gap / 100)
-        self.sweeps_are_slow |= not swept.arrived
-        self.n_sweeps = swept.work
-        return Step(swept.step, SWEEP_ERROR)
-
-    def _by_sweeps(
-        self, model: QuadraticModel, working: Array, accuracy: Accuracy, most: int, product: float
-    ) -> Array:
-        """The step from at most ``most`` sweeps, where a product with H counts as ``product``."""
-        J, point = model
-        columns, outputs = np.nonzero(working.T)
-        sweeps, tol = ColumnSweeps(J, point, (outputs, columns)), accuracy.gap / 100
-        first = min(most, FIRST_SWEEPS) if product < CHEAP_PRODUCT else most
-        step, work, arrived, _ = sweeps.run(point, first, tol)
+        most = int(min(HESSIANS_OF_SWEEPS * sweeps_per_hessian, MOST_SWEEPS))
+        if t.coupled and not t.sparse and sweeps_per_product < CHEAP_PRODUCT:
+            swept = step_by_alternating(model, working, accuracy, most, sweeps_per_product)
+        else:
+            swept = step_by_sweeps(model, working, accuracy, TRIAL_SWEEPS if is_on_trial else most)
+        self.sweeps_have_run_out |= not swept.arrived
         # If the sweeps run out in one late step after another, they add up to a Hessian's time.
-        ran_out = not arrived and first == most and accuracy.last_decrease < EARLY
-        self.n_sweeps = self.n_sweeps + work if ran_out else work
-        if arrived or first == most:
-            return step
-        both = Alternating(J, point, working)
-        w = both.finish(
-            point.theta + step, lambda at: sweeps.run(at, 1).step, tol, int(most / product)
-        )
-        self.n_sweeps += both.sweeps + both.products * product
-        return w - point.theta
+        adds_up = not swept.arrived and accuracy.last_decrease < EARLY
+        self.n_sweeps = self.n_sweeps + swept.work if adds_up else swept.work
+        return Step(swept.step, SWEEP_ERROR)
 
 
 def working_set(J: Objective, point: Point, least: int = FIRST_DENSE) -> Array:
     """A mask of the weights in use, and of as many zeros again, but at least ``least`` of them."""
     in_use = J.penalty.movable(point.theta)
+    # Under ``positive``, a group in use can have zeros. Any slope at all may move those.
+    in_use = in_use | J.penalty.whole_groups(in_use)
     violation = J.penalty.violations(point.theta, MARGIN * point.gradient) * ~in_use
     violations, room = violation[violation > 0], max(least, int(np.count_nonzero(in_use)))
     if len(violations) <= room:
@@ -149,17 +116,16 @@ def _first_set_size(J: Objective, t: Timings) -> int:
     return min(FIRST_DENSE, t.N // 4 + 1 if t.K == 1 else t.P)
 
 
-def _suits_centered_sweeps(J: Objective, t: Timings) -> bool:
-    """Whether sweeps over centred columns apply, and are likely to be the fastest way."""
-    # Under L1, centring has been tuned only for one output.
+def _sweeps_go_first(J: Objective, t: Timings) -> bool:
+    """Whether sweeps are usually the fastest way, whatever ``Timings`` says of the Hessian."""
     # Unpenalised features may be nearly collinear, with no penalty to add curvature or drop one
     # of them, and coordinate descent is then very slow.
-    if t.K > 1 or J.has_unpenalized_features:
+    if not t.sparse or t.K > 1 or J.has_unpenalized_features:
         return False
-    # Under least squares the Hessian is the Gram matrix, which is faster to work on if X is dense
-    # or its rows have few entries. On tiny data the short rows save too little time to matter.
+    # Under least squares the Hessian is the Gram matrix, which is faster to work on if the
+    # rows have few entries. On tiny data the short rows save too little time to matter.
     short_rows = t.stored < SHORT_ROW * t.N and t.evaluation > 3 * NEGLIGIBLE
-    return not J.is_least_squares or (t.sparse and not short_rows)
+    return not (J.is_least_squares and short_rows)
 
 
 def _exact_step(J: Objective, point: Point) -> Array:
@@ -168,8 +134,7 @@ def _exact_step(J: Objective, point: Point) -> Array:
     working = working_set(J, point)
     if hessian_is_faster(J, working):
         return exact_step(J, point, working)
-    columns, outputs = np.nonzero(working.T)
-    return ColumnSweeps(J, point, (outputs, columns)).run(point, MOST_SWEEPS).step
+    return step_by_sweeps(QuadraticModel(J, point), working, Accuracy()).step
 
 
 def hessian_is_faster(J: Objective, working: Array) -> bool:

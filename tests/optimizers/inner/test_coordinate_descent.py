@@ -13,8 +13,8 @@ from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, Logistic
 from sklearn_linear_edu.objective.timings import Timings
 from sklearn_linear_edu.optimizers.inner import gram_descent, working_sets
 from sklearn_linear_edu.optimizers.inner.active_factor import ActiveFactor
+from sklearn_linear_edu.optimizers.inner.column_sweeps import ColumnSweeps
 from sklearn_linear_edu.optimizers.inner.gram_descent import GramDescent
-from sklearn_linear_edu.optimizers.inner.working_sets import WorkingSets
 from tests.support import assert_history_is_true, traced
 
 POISSON = GeneralizedRegressor(loss="poisson", penalty="l1", alpha=0.02)
@@ -52,7 +52,6 @@ def test_centered_sweeps_need_no_fallback_and_its_history_is_true(
     monkeypatch.setattr(Timings, "hessian", lambda *_: np.inf)  # or a small Hessian would be chosen
     for other in ("step_on_gram", "step_on_hessian"):
         monkeypatch.delattr(working_sets, other)
-    monkeypatch.delattr(WorkingSets, "_by_sweeps")
     monkeypatch.delattr(GramDescent, "minimize")
     monkeypatch.setattr("sklearn_linear_edu.estimators.fitting.build_narrow", lambda *_: None)
     assert model.fit(*given).converged_ and np.count_nonzero(model.coef_) > 5
@@ -61,15 +60,16 @@ def test_centered_sweeps_need_no_fallback_and_its_history_is_true(
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_other_steps_take_over_where_centered_sweeps_crawl(name, no_fallback, monkeypatch):
+def test_the_hessian_takes_over_from_sweeps_that_keep_running_out(name, no_fallback, monkeypatch):
     model, *kind = CASES[name]
     given = data(*kind)
     lowest = clone(model).fit(*given).cost(*given)
-    monkeypatch.setattr(working_sets, "SLOW_SWEEPS", 2)
+    monkeypatch.setattr(working_sets, "TRIAL_SWEEPS", 2)
+    monkeypatch.setattr(working_sets, "MOST_SWEEPS", 2)
     with traced() as trace:
         model = clone(model).fit(*given)
     assert model.converged_
-    assert {name for _, name in trace.functions} & {"step_on_hessian", "WorkingSets._by_sweeps"}
+    assert "step_on_hessian" in {name for _, name in trace.functions}
     assert_allclose(model.cost(*given), lowest, rtol=1e-6)
 
 
@@ -77,38 +77,33 @@ def test_other_steps_take_over_where_centered_sweeps_crawl(name, no_fallback, mo
 def test_momentum_does_not_blow_up_long_runs_of_sweeps(no_fallback, monkeypatch):
     """Every row has the same sum, so the columns together nearly repeat the intercept."""
     X, y = growth.data("sparse", 50_000, 1500, 3, classes=True, seed=2)
-    by_sweeps, falls = WorkingSets._by_sweeps, []
+    by_sweeps, falls = working_sets.step_by_sweeps, []
 
-    def watched(self, model, *rest):
-        (J, point), step = model, by_sweeps(self, model, *rest)
-        falls.append(J.at(point.theta + step).cost < point.cost + 2 * np.spacing(point.cost))
-        return step
+    def watched(model, *rest):
+        (J, point), swept = model, by_sweeps(model, *rest)
+        falls.append(J.at(point.theta + swept.step).cost < point.cost + 2 * np.spacing(point.cost))
+        return swept
 
-    monkeypatch.setattr(WorkingSets, "_by_sweeps", watched)
-    monkeypatch.setattr(working_sets, "CHEAP_PRODUCT", 0)  # so that only sweeps run
+    monkeypatch.setattr(working_sets, "step_by_sweeps", watched)
     assert LogisticRegression(l1_ratio=1).fit(X, y).converged_
     assert falls and all(falls)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("count", "scheme"), [(2, "ovr"), (3, "ovr"), (3, "multinomial"), (4, "multinomial")]
-)
+@pytest.mark.parametrize("count", [8, 12])
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])
-def test_conjugate_gradients_finish_where_sweeps_crawl(count, scheme, l1_ratio, monkeypatch):
-    X, y = growth.data("sparse", 20_000, 600, count, classes=True, seed=3)
-    model = LogisticRegression(l1_ratio=l1_ratio, multi_class=scheme)
-    expected, step_of, work = clone(model).fit(X, y).cost(X, y), WorkingSets.minimize, []
+def test_conjugate_gradients_finish_where_sweeps_crawl(count, l1_ratio, monkeypatch):
+    X, y = growth.data("dense", 2000, 100, count, classes=True, seed=3)
+    model = LogisticRegression(l1_ratio=l1_ratio)
+    expected, run, work = clone(model).fit(X, y).cost(X, y), ColumnSweeps.run, []
 
     def counted(self, *given):
-        found = step_of(self, *given)
-        work.append(self.n_sweeps)
+        found = run(self, *given)
+        work.append(found.work)
         return found
 
-    monkeypatch.setattr(WorkingSets, "minimize", counted)
-    monkeypatch.setattr(working_sets, "_suits_centered_sweeps", lambda *_: False)
+    monkeypatch.setattr(ColumnSweeps, "run", counted)
     monkeypatch.setattr(Timings, "hessian", lambda self, size: 1e3)
-    assert model.fit(X, y).converged_ and model.n_iter_ == len(work)
+    assert model.fit(X, y).converged_
     assert model.cost(X, y) == pytest.approx(expected, rel=1e-6)
     alternating, work[:] = sum(work), []
     monkeypatch.setattr(working_sets, "CHEAP_PRODUCT", 0)
@@ -142,7 +137,7 @@ def test_momentum_never_leaves_a_weak_sparse_lasso_higher_than_it_was(seed):
 
 def test_a_tall_l1_classifier_does_not_copy_its_columns(monkeypatch):
     X, y = growth.data("dense", 90_000, 100, 2, classes=True, seed=0)
-    monkeypatch.delattr(working_sets, "ColumnSweeps")
+    monkeypatch.delattr(working_sets, "step_by_sweeps")
     with traced() as trace:
         assert LogisticRegression(l1_ratio=1).fit(X, y).converged_
     assert "step_on_hessian" in {name for _, name in trace.functions}

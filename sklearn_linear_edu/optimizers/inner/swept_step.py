@@ -1,0 +1,80 @@
+"""The proximal Newton step on a working set, by the sweeps of ``column_sweeps.py``.
+
+Coordinate descent is slow along any direction of low curvature that involves several weights. Two
+such directions are so common that we deal with them separately. A column that is not centred
+resembles the intercept's, so the intercept moves along with each weight (``centering.py``). And the
+softmax loss ignores a shift of all of a column's weights, so we find the best shift by a formula.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..._typing import Array
+from ...objective.cost import Objective
+from ...objective.hessian import Part
+from .base import EARLY, Accuracy, QuadraticModel
+from .column_sweeps import MOST_SWEEPS, ColumnSweeps, Swept
+
+#: In an early step, a row's curvature is at least this fraction of its derivative's size. A row far
+#: on the wrong side has almost none, and would send the weights of its rare columns to infinity.
+CURVATURE_FLOOR = 0.1
+#: Centring halves the sweeps on text, but under softmax it takes a pass for each class.
+MOST_CENTERED_CLASSES = 16
+#: The sweeps aim at this fraction of the gap that the whole fit aims at.
+FRACTION_OF_GAP = 0.01
+
+
+def step_by_sweeps(
+    model: QuadraticModel, working: Array, accuracy: Accuracy, most: int = MOST_SWEEPS
+) -> Swept:
+    """Minimise the model over the weights in the mask ``working``, in at most ``most`` sweeps."""
+    J, point = floored_if_early(model, accuracy)
+    is_softmax, centered = len(J.null_directions) > 0, J.intercept and J.has_column_of_ones
+    if is_softmax:  # dense columns are nearly centred already
+        centered = centered and J.is_sparse and J.shape[0] <= MOST_CENTERED_CLASSES
+    part = in_sweep_order(J, working & (np.arange(J.shape[1]) < J.shape[1] - centered))
+    swept = ColumnSweeps(J, point, part, centered).run(point, most, FRACTION_OF_GAP * accuracy.gap)
+    if is_softmax and J.penalty.l1 is not None:
+        return swept._replace(step=best_shifted(J, working, point.theta + swept.step) - point.theta)
+    return swept
+
+
+def in_sweep_order(J: Objective, mask: Array) -> Part:
+    """Return the outputs and the columns of the weights in the mask, sorted by group or column."""
+    penalty: Any = J.penalty
+    outputs, columns = np.nonzero(mask)
+    order = np.argsort(penalty.group[columns] if penalty.has_groups else columns, kind="stable")
+    return outputs[order], columns[order]
+
+
+def floored_if_early(model: QuadraticModel, accuracy: Accuracy) -> QuadraticModel:
+    """Return the model with ``CURVATURE_FLOOR``, if the rows' curvatures may still change much."""
+    J, point = model
+    if J.is_least_squares or not EARLY < accuracy.last_decrease < np.inf:
+        return model
+    assert point.loss is not None
+    floored = J.row_hessians(point).with_floor(J.row_derivatives(point), CURVATURE_FLOOR)
+    return QuadraticModel(J, replace(point, loss=replace(point.loss, curvatures=floored)))
+
+
+def best_shifted(J: Objective, working: Array, theta: Array) -> Array:
+    """Shift each column's K softmax weights by the constant that minimises an elastic net.
+
+    The penalty sum_k l1 |w_k - c| + l2 (w_k - c)^2 / 2 is least either where the shift c is one of
+    the weights, or where its derivative is 0:
+
+        c = mean(w) + (j / K) (l1 / l2)
+
+    Here j is the number of weights above c minus the number below, so it is one of -K, -K + 2,
+    ..., K. The best c is the median of those K + 1 candidates and the K weights (Li and Osher,
+    2009).
+    """
+    (columns,) = np.nonzero(working.all(axis=0) & J.penalty.nonsmooth)
+    W, penalty, K, shifted = theta[:, columns], J.penalty.take(columns), len(theta), theta.copy("K")
+    # The floor keeps the ratio finite without an L2 term, where c is a median of the weights.
+    l1_over_l2 = penalty.strength / np.maximum(penalty.l2, 1e-200 * penalty.strength + 1e-300)
+    candidates = W.mean(axis=0) + np.arange(-K, K + 1, 2)[:, None] / K * l1_over_l2
+    shifted[:, columns] -= np.partition(np.vstack([W, candidates]), K, axis=0)[K]
+    return shifted
