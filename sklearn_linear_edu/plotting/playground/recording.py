@@ -6,9 +6,10 @@ its weights may differ, and ``frame[stop]`` is the row to read in its arrays. It
 the weights that the model kept, which need not be those of its last epoch.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -47,6 +48,30 @@ class Track:
     fitted: Array
 
 
+@dataclass(frozen=True)
+class Course:
+    """One run, with what it takes to draw it."""
+
+    run: Run
+    #: The number of the cost that it minimises, that cost's landscape, and its place among the runs
+    #: that share that cost.
+    cost: int
+    land: Landscape
+    place: int
+    weights: Weights
+    #: The epoch of each point of its path.
+    epochs: Array
+    #: The least cost, or NaN if that is not known.
+    minimum: float
+
+
+class FitPanel(NamedTuple):
+    """The fit panel's fixed part, and the function from weights to a frame of it."""
+
+    fixed: dict[str, Any]
+    frame_of: Callable[[Array], Array]
+
+
 @np.errstate(all="ignore")  # a diverged run's predictions overflow
 def record(
     comparison: Comparison, choices: Choices, X: Any, y: Any, sample_weight: Any
@@ -55,39 +80,17 @@ def record(
     require_paths(runs := read_runs(comparison))
     groups, store = by_cost([run.estimator for run in runs]), Store()
     lands = [Landscape.of([runs[i] for i in group], X, y, sample_weight) for group in groups]
-    cost_of = {i: lands[g].J for g, group in enumerate(groups) for i in group}
-    weights = [Weights.of(run, cost_of[i].intercept) for i, run in enumerate(runs)]
-    clocks = [
-        epochs_of(run, len(weights[i].path), cost_of[i].n_weighted) for i, run in enumerate(runs)
-    ]
-    names = listed_names(weights)
-    count = np.clip(FOR_FRAMES // (len(runs) * (PREDICTIONS + len(names))), 8, FRAMES)
-    moments = moments_of(clocks, int(count))
-    minima, side = known_minima([run.estimator for run in runs]), _region_side(lands)
+    courses = _courses(runs, groups, lands)
+    names = listed_names([course.weights for course in courses])
+    n_frames = np.clip(FOR_FRAMES // (len(runs) * (PREDICTIONS + len(names))), 8, FRAMES)
+    moments = moments_of([course.epochs for course in courses], int(n_frames))
     surfaces, tracks = _surfaces(lands, store)
-    entries: list[Any] = [None] * len(runs)
-    views = []
-    for g, (group, land) in enumerate(zip(groups, lands, strict=True)):
-        described, of_weights = _view(view_of(land, X, y, side), store)
-        views.append(described)
-        for k, i in enumerate(group):
-            run, clock = runs[i], clocks[i]
-            points, frame = np.unique(place_at(clock, moments), return_inverse=True)
-            kept = weights[i].kept_point(run.estimator.stop_reason_)
-            epochs = clock[[*points, kept]]
-            thetas = [*land.paths[k][points], land.ends[k]]
-            entries[i] = {
-                **_outcome(run, comparison),
-                "cost": g,
-                "rounding": float(COST_ROUNDING * land.J.null_cost),
-                "frame": [*frame.tolist(), len(points)],
-                "epochs": epochs.round(3).tolist(),
-                "keepsEarlier": kept < len(clock) - 1,
-                "fit": store([of_weights(theta) for theta in thetas]),
-                "weights": _weights(weights[i], names, points, store),
-                "path": _path(tracks[g][k], points, store) if surfaces[g] else None,
-                "curves": _curves(run, minima[i], epochs, store),
-            }
+    views = [_view(view_of(land, X, y, _region_side(lands)), store) for land in lands]
+    entries = []
+    for course in courses:
+        track = tracks[course.cost][course.place] if surfaces[course.cost] else None
+        frames = _frames(course, moments, names, views[course.cost].frame_of, track, store)
+        entries.append(_outcome(course.run, comparison) | frames)
     return {
         "controls": [_control(name, each) for name, each in choices.items() if len(each) > 1],
         "colors": COLORS,
@@ -97,9 +100,46 @@ def record(
         "weightNames": names,
         "overflow": LARGEST,
         "runs": entries,
-        "views": views,
+        "views": [view.fixed for view in views],
         "surfaces": surfaces,
         "arrays": list(store.places),
+    }
+
+
+def _courses(runs: list[Run], groups: list[list[int]], lands: list[Landscape]) -> list[Course]:
+    """Return a course for each run. ``groups`` holds the numbers of the runs of each cost."""
+    minima, courses = known_minima([run.estimator for run in runs]), {}
+    for cost, (group, land) in enumerate(zip(groups, lands, strict=True)):
+        for place, i in enumerate(group):
+            weights = Weights.of(runs[i], land.J.intercept)
+            epochs = epochs_of(runs[i], len(weights.path), land.J.n_weighted)
+            courses[i] = Course(runs[i], cost, land, place, weights, epochs, minima[i])
+    return [courses[i] for i in range(len(runs))]
+
+
+def _frames(
+    course: Course,
+    moments: Array,
+    names: list[str],
+    fit_frame: Callable[[Array], Array],
+    track: Track | None,
+    store: Store,
+) -> dict[str, Any]:
+    """Return what each panel shows of this run, at the slider's stops and as fitted."""
+    points, frame = np.unique(place_at(course.epochs, moments), return_inverse=True)
+    kept = course.weights.kept_point(course.run.estimator.stop_reason_)
+    epochs, land = course.epochs[[*points, kept]], course.land
+    thetas = [*land.paths[course.place][points], land.ends[course.place]]
+    return {
+        "cost": course.cost,
+        "rounding": float(COST_ROUNDING * land.J.null_cost),
+        "frame": [*frame.tolist(), len(points)],
+        "epochs": epochs.round(3).tolist(),
+        "keepsEarlier": kept < len(course.epochs) - 1,
+        "fit": store([fit_frame(theta) for theta in thetas]),
+        "weights": _weights(course.weights, names, points, store),
+        "path": _path(track, points, store) if track else None,
+        "curves": _curves(course.run, course.minimum, epochs, store),
     }
 
 
@@ -206,23 +246,23 @@ def _region_side(lands: list[Landscape]) -> int:
     return int(np.clip((FOR_FRAMES / columns) ** 0.5, 20, 70))
 
 
-def _view(view: Curve | Regions | Predictions, store: Store) -> tuple[dict[str, Any], Any]:
-    """The fit panel's fixed part, and the function from weights to a frame of it."""
+def _view(view: Curve | Regions | Predictions, store: Store) -> FitPanel:
     rows = _sample(view)
     fixed = {"kind": type(view).__name__, "names": view.names, "limits": view.corners.T.tolist()}
     fixed |= {"points": [store(column) for column in view.points[rows].T]}
     if isinstance(view, Curve):
-        return fixed | {"x": store(view.x)}, view.heights
+        return FitPanel(fixed | {"x": store(view.x)}, view.heights)
     if isinstance(view, Predictions):
         picks = np.linspace(0, len(view.x) - 1, min(len(view.x), PREDICTIONS)).round().astype(int)
         shown = np.argsort(view.x, kind="stable")[picks]
         fixed |= {"x": store(view.x[shown]), "diagonal": view.what == "prediction"}
-        return fixed, lambda theta: view.heights(theta)[shown]
+        return FitPanel(fixed, lambda theta: view.heights(theta)[shown])
     # The scores on the grid are Q (R theta). Q is orthonormal, so float32 loses nothing in the sum.
     Q, R = np.linalg.qr(view.design)
     fixed |= {"u": store(view.u), "v": store(view.v), "basis": store(Q), "rank": len(R)}
     fixed |= {"classes": view.classes, "codes": store(view.codes[rows])}
-    return fixed | {"boundary": float(view.J.loss.boundary())}, lambda theta: theta @ R.T
+    fixed |= {"boundary": float(view.J.loss.boundary())}
+    return FitPanel(fixed, lambda theta: theta @ R.T)
 
 
 def _sample(view: View) -> Array:
