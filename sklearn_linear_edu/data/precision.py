@@ -33,24 +33,56 @@ MOST_SPARSE_COLUMNS = 3000
 NULL_SINGULAR_VALUE = 1e-12
 #: Row weights that differ by more than this factor can make a real direction look faint.
 UNEVEN_WEIGHTS = 1e4
+#: An L2 strength above this fraction of its column's mean square is a million times the curvature
+#: that float32's rounding can give a direction.
+NEGLIGIBLE_RIDGE = 1e-8
 
 
-def entry_errors(data: Dataset, m: Moments, outliers: Outliers | None, saturates: bool) -> Array:
+def entry_errors(
+    data: Dataset, m: Moments, outliers: Outliers | None, saturates: bool, ridge: Array
+) -> Array:
     """Return the relative rounding error to allow for in each column.
 
     ``saturates`` says that the loss can become flat on some rows, as the logistic loss does. Such
-    rows then count for little, just as if they had small weights.
+    rows then count for little, just as if they had small weights. ``ridge`` is the curvature that
+    the penalty gives each weight.
     """
     eps, D = m.eps.copy(), len(m.mean)
+    if _penalty_covers_faint_directions(data, m, outliers, ridge):
+        return np.full(D, EPS)
     if outliers:  # the ordinary rows have small entries, and so small rounding errors
         size = np.sqrt(m.variance + m.mean**2)[outliers.columns]
         eps[outliers.columns] *= (np.hypot(outliers.center, outliers.width) / size).clip(max=1)
     if _can_be_factored(data, D) and _faint_signal(data, outliers, m):
         return np.full(D, EPS)
     uneven = saturates or outliers or m.max_weight > UNEVEN_WEIGHTS * m.min_weight
-    if uneven and (data.n_rows + 10 * D) * D**2 <= WORK:
+    if uneven and _is_affordable(data, D):
         eps *= _nearly_dependent(data.map(partial(_equally_weighted, outliers)), m.eps)
     return np.maximum(eps, EPS)
+
+
+def _penalty_covers_faint_directions(
+    data: Dataset, m: Moments, outliers: Outliers | None, ridge: Array
+) -> bool:
+    """Whether only some columns lack a penalty worth the name, and those have no faint direction.
+
+    No weights can then grow huge by fitting rounding errors. This is far quicker to find out than
+    the tests on all the columns.
+    """
+    (columns,) = np.nonzero(ridge <= NEGLIGIBLE_RIDGE * (m.variance + m.mean**2))
+    if len(columns) == len(ridge) or not _is_affordable(data, len(columns)):
+        return False
+    alike = data.map(partial(_equally_weighted, outliers))
+    with_ones = np.append(columns, len(ridge))
+    return not _nearly_dependent(alike.map(partial(_on_columns, with_ones)), m.eps[columns]).any()
+
+
+def _is_affordable(data: Dataset, D: int) -> bool:
+    return (data.n_rows + 10 * D) * D**2 <= WORK
+
+
+def _on_columns(columns: Array, rows: Rows) -> Rows:
+    return rows.replace(X=rows.X.take_columns(columns))
 
 
 def _equally_weighted(outliers: Outliers | None, rows: Rows) -> Rows:

@@ -32,7 +32,7 @@ MOST_WEIGHTS = 3000
 def suits_row_space(J: Objective) -> bool:
     """Whether the rewriting applies to J, at least halves its columns, and is affordable."""
     N, (K, P), penalty = J.data.n_rows, J.shape, J.penalty
-    if P < FEWEST_COLUMNS or not (J.data.in_memory and J.strictly_convex and penalty.smooth):
+    if P < FEWEST_COLUMNS or J.is_nonsmooth or not (J.data.in_memory and penalty.smooth):
         return False
     width = N + int(np.count_nonzero(penalty.unpenalized))
     fits = N * N * P <= MOST_WORK and memory.fits(6.0 * N * P + 4.0 * (K * width) ** 2)

@@ -82,4 +82,4 @@ class Survey:
         m = self.given
         if not (m.single and self.penalty.unpenalized[: len(m.mean)].any()):
             return m
-        return replace(m, eps=entry_errors(self.data, m, self.outliers, self.saturates))
+        return replace(m, eps=entry_errors(self.data, m, self.outliers, self.saturates, self.ridge))

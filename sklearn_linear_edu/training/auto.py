@@ -82,7 +82,7 @@ def plan(
         yield Attempt(_fista())  # Newton's method would take too long even as a second attempt
     elif tol is not None and J.baseline.all_unattained and J.outliers:
         yield _before_second_solve(J, tol)
-    elif tol is not None and suits_row_space(J) and (first := _first_choice(J, tol, alone=True)):
+    elif tol is not None and _goes_to_row_space(J) and (first := _first_choice(J, tol, alone=True)):
         # Wide X under L2 gets its exact steps in the space of the rows first, which is smaller.
         # On dense X, a Hessian for the strict test would take longer than all of the next attempt.
         first.optimizer.worth_a_hessian = J.is_sparse
@@ -101,6 +101,15 @@ def plan(
             yield first
         if not (first and isinstance(first.optimizer, Newton)):
             yield Attempt(exact_newton(J))
+
+
+def _goes_to_row_space(J: Objective) -> bool:
+    """Whether exact steps in the space of the rows are the best way to finish a hard fit.
+
+    For Huber's loss and the squared hinge, ``for_two_lines.py`` has faster ones, but those do not
+    take unpenalised features.
+    """
+    return (J.strictly_convex or J.has_unpenalized_features) and suits_row_space(J)
 
 
 def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt | None:

@@ -250,7 +250,7 @@ def _by_rescaling(J: Objective, first: Result, tol: float, solve: Solve) -> _Opi
 
 def _solve_surrogate(J: Objective, tol: float, solve: Solve) -> Result:
     """Solve a classifier's surrogate by Newton's method, in the row space if that works."""
-    if suits_row_space(J):
+    if J.strictly_convex and suits_row_space(J):
         by_rows = solve(J, newton_in_row_space(for_outliers=True), tol)
         if by_rows.reason == "converged":
             return by_rows

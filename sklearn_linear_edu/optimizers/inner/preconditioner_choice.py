@@ -22,6 +22,8 @@ USEFUL_STEPS = 3
 MOST_PRODUCTS = 1000
 #: A sampled Hessian takes this many rows, and this many more for each column.
 SAMPLE_ROWS, SAMPLE_ROWS_PER_COLUMN = 500, 4
+#: With Woodbury's preconditioner, each unpenalised column can add a product to every step.
+MOST_UNPENALIZED_FOR_WOODBURY = 100
 
 
 class Candidate(NamedTuple):
@@ -91,10 +93,10 @@ def _candidates(J: Objective) -> list[Candidate]:
     seconds = t.hessian(K * P) / (K if J.is_least_squares else 1)
     whole = Candidate(seconds / t.product, partial(preconditioners.whole, J), exact=True)
     others = []
-    if N < P and not J.has_unpenalized_features:
+    if N < P and J.penalty.unpenalized.sum() <= min(MOST_UNPENALIZED_FOR_WOODBURY, P / 2):
         seconds = t.row_gram + K * t.factor(N)
-        # It leaves out how a softmax couples the classes, and it gives the intercept a penalty.
-        exact = not (t.coupled or J.intercept)
+        # It leaves out how a softmax couples the classes, and it gives every weight a penalty.
+        exact = not (t.coupled or J.penalty.unpenalized.any())
         others.append(Candidate(seconds / t.product, preconditioners.Woodbury(J), exact))
     elif t.coupled:
         n_rows = min(N, SAMPLE_ROWS + SAMPLE_ROWS_PER_COLUMN * P)

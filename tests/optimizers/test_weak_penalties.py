@@ -1,0 +1,93 @@
+"""Fits under a weak penalty, or with a few unpenalised columns, need no far slower method."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+
+from benchmarks.cases.cliff_cases import Cell
+from sklearn_linear_edu import Ridge
+from sklearn_linear_edu.estimators.problem import problem_of
+from sklearn_linear_edu.linalg import factor
+from sklearn_linear_edu.optimizers.inner.working_sets import working_set
+
+
+def problem(*cell, times, **settings):
+    """Return a benchmark's model at this multiple of its alpha, with its X and y."""
+    cell = Cell(*cell)
+    return cell.ours().set_params(alpha=times * cell.alpha, **settings), cell.X, cell.y
+
+
+def some_unpenalized(n_columns):
+    return 1.0 * (np.arange(n_columns) >= 10)
+
+
+@pytest.fixture
+def factored_sizes(monkeypatch):
+    sizes, dpotrf = [], factor.lapack.dpotrf
+    monkeypatch.setattr(
+        factor.lapack, "dpotrf", lambda H, **given: sizes.append(len(H)) or dpotrf(H, **given)
+    )
+    return sizes
+
+
+@pytest.mark.parametrize(
+    ("cell", "times"),
+    [
+        (("quantile", "l1", "text", 3355, 1185, 10261), 1e-3),
+        (("quantile", "l1", "wide", 150, 600, 0), 2e-4),
+        (("quantile", "group", "wide", 120, 1000, 0), 2e-4),
+        (("hinge", "group", "wide", 120, 2500, 0), 2e-4),
+    ],
+)
+def test_the_interior_point_method_converges_under_a_very_weak_penalty(cell, times):
+    model, X, y = problem(*cell, times=times, optimizer="interior_point")
+    assert model.fit(X, y).converged_
+
+
+def test_a_softmax_on_counts_needs_no_safeguarded_steps(no_fallback):
+    """Without a floor on the curvature, a rare word's weights would run far away."""
+    cell = Cell("softmax", "l1", "text", 2000, 2500, 0)
+    X = cell.X.copy()
+    X.data = 1.0 * np.random.default_rng(0).geometric(0.7, X.nnz)
+    model = cell.ours().set_params(alpha=2e-5).fit(X, cell.y)
+    assert model.converged_ and model.n_iter_ < 15
+
+
+def test_newtons_method_on_the_groups_in_use_finishes_what_sweeps_cannot():
+    model, X, y = problem("gamma", "group", "text", 500, 520, 0, times=1e-4)
+    assert model.fit(X, y).converged_ and model.n_iter_ < 20
+
+
+def test_a_zero_in_a_used_group_can_leave_0_when_weights_are_held_positive():
+    """Each group uses one of its five weights, so the zeros outnumber the weights in use."""
+    model, X, y = problem("squared", "group", "wide", 50, 1000, 0, times=1, positive=True)
+    J, theta = problem_of(model, X, y).J, 0.01 * (np.arange(1001) % 5 == 0)
+    assert working_set(J, J.at(theta[None])).all()
+
+
+@pytest.mark.parametrize("loss", ["poisson", "huber", "squared_hinge"])
+def test_wide_data_with_unpenalised_columns_is_solved_by_rows(loss, factored_sizes):
+    cell = loss, "l2", "wide", 100, 1000, 0
+    model, X, y = problem(*cell, times=1e-4, penalty_factor=some_unpenalized(1000))
+    factored_sizes.clear()
+    assert model.fit(X, y).converged_
+    assert max(factored_sizes) < X.shape[1]
+
+
+def test_float32_needs_a_test_for_rounding_only_on_the_unpenalised_columns(factored_sizes):
+    model, X, y = problem("logistic", "l2", "one-hot", 4000, 800, 0, times=1)
+    model.set_params(penalty_factor=some_unpenalized(800))
+    expected = clone(model).fit(X, y).coef_
+    factored_sizes.clear()
+    assert_allclose(model.fit(X.astype(np.float32), y).coef_, expected, atol=1e-3)
+    assert max(factored_sizes) < 100
+
+
+def test_float32_rounding_among_unpenalised_columns_is_not_fitted():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 30)).astype(np.float32)
+    X[:, 2] = X[:, 0] + X[:, 1]
+    y = X[:, 0] + rng.normal(size=500)
+    model = Ridge(penalty_factor=some_unpenalized(30)).fit(X, y)
+    assert np.abs(model.coef_).max() < 2
