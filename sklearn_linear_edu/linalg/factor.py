@@ -244,7 +244,9 @@ class Factor:
         size = len(self.scale)
         with threads_for(size):
             sigma, Vt = right_svd(self._root(), divide_and_conquer=size >= 300)
-        kept = sigma > np.linalg.norm(Vt * (self._noise + 8 * EPS * np.sqrt(size)), axis=1)
+        # The columns' errors may all have the same sign, as they do after a division by the rows'
+        # sums. So we add up their sizes, and not their squares.
+        kept = sigma > np.abs(Vt) @ self._noise + 8 * EPS * np.sqrt(size)
         return sigma[kept], Vt[kept], Vt[~kept]
 
     @property

@@ -200,6 +200,16 @@ def test_float32_loses_no_real_direction_and_no_fit(rng):
     assert_allclose(LinearRegression().fit(X, y).predict(X) - 1.7e9, t, atol=1e-5)
 
 
+@pytest.mark.parametrize("model", [LinearRegression(), LogisticRegression(0)])
+@pytest.mark.parametrize("n_parts", [3, 5, 10, 40])
+def test_the_rounding_of_float32_proportions_is_not_fitted(rng, model, n_parts):
+    """All of a row's proportions share the rounding error of the sum that divided them."""
+    parts, y = rng.random((500, n_parts)), rng.integers(2, size=500)
+    exact, rounded = (X / X.sum(axis=1, keepdims=True) for X in (parts, np.float32(parts)))
+    assert np.abs(model.fit(rounded, y).coef_).max() < 100
+    assert_allclose(model.cost(rounded, y), model.fit(exact, y).cost(exact, y), rtol=1e-5)
+
+
 def test_a_y_too_small_to_square_is_refused():
     with pytest.raises(ValueError, match="too small"):
         Lasso(1e-171).fit([[0], [1]], [0, 1e-170])
