@@ -33,8 +33,8 @@ MOST_SPARSE_COLUMNS = 3000
 NULL_SINGULAR_VALUE = 1e-12
 #: Row weights that differ by more than this factor can make a real direction look faint.
 UNEVEN_WEIGHTS = 1e4
-#: An L2 strength above this fraction of its column's mean square is a million times the curvature
-#: that float32's rounding can give a direction.
+#: A column counts as unpenalised if its L2 strength is below this fraction of its mean square.
+#: Rounding in float32 gives a curvature of about 1e-14 of that.
 NEGLIGIBLE_RIDGE = 1e-8
 
 
@@ -64,10 +64,10 @@ def entry_errors(
 def _penalty_covers_faint_directions(
     data: Dataset, m: Moments, outliers: Outliers | None, ridge: Array
 ) -> bool:
-    """Whether only some columns lack a penalty worth the name, and those have no faint direction.
+    """Whether some columns are penalised, and the others have no faint direction among them.
 
-    No weights can then grow huge by fitting rounding errors. This is far quicker to find out than
-    the tests on all the columns.
+    The penalty then gives every faint direction far more curvature than rounding does, so the
+    slower tests on all the columns are not needed.
     """
     (columns,) = np.nonzero(ridge <= NEGLIGIBLE_RIDGE * (m.variance + m.mean**2))
     if len(columns) == len(ridge) or not _is_affordable(data, len(columns)):

@@ -67,7 +67,10 @@ def fit_problem(
     fingerprint: str | None = None,
     **kept: Any,
 ) -> Warning | None:
-    """Do the part of ``fit`` that follows the building of J. ``kept`` is stored for later fits."""
+    """Minimise J, store the result in the model, and return the warning to issue, if any.
+
+    ``fingerprint`` and ``kept`` are stored too, for a later warm start.
+    """
     result = train_and_keep(model, problem, job, callbacks)
     _keep_for_later_fits(model, problem, job, fingerprint, kept)
     return diagnose(problem.J, job, result, getattr(model, "feature_names_in_", None))

@@ -54,6 +54,7 @@ def variance_fraction_bound(fit: Fit, draw: Draw, leverage: Array) -> float:
     By the Cauchy-Schwarz inequality, a row's fraction of any term's classical variance is at most
     its leverage. The sandwich multiplies each row's part by its squared weight over its weight, and
     that can raise a fraction at most by the row's own factor over the smallest one.
+    This needs a fit with no penalty, so that the rows' parts add up to the whole Hessian.
     """
     rows = fit.J.rows
     present = rows.weight > 0

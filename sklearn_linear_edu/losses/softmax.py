@@ -134,8 +134,8 @@ class SoftmaxHessians(RowHessians):
         return self
 
     def with_floor(self, slopes: Array, fraction: float) -> RowHessians:
-        # The slopes are p - y, so this moves p that fraction of the way to y. A row that is sure of
-        # a wrong class then has the curvature fraction * (1 - fraction) between the two classes.
+        # The slopes are p - y, so this moves p that fraction of the way to y. A row that gave a
+        # wrong class the probability 1 then has the curvature fraction * (1 - fraction).
         return SoftmaxHessians((self.coupling - fraction * slopes).clip(0))
 
     def mean(self, weight: Array) -> Array:

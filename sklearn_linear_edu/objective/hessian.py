@@ -32,7 +32,8 @@ MAX_SVD_WEIGHTS = 200
 #: About how many dense multiply-adds take the time of one in a sparse product. It is empirical.
 SPARSE_SLOWDOWN = 100
 #: From this many rows on, it is faster to multiply a block-diagonal matrix in sparse form.
-LARGE_ROOT = 400
+#: It is empirical.
+FEWEST_ROWS_FOR_SPARSE_GRAM = 400
 
 
 def _loss_root(loss: Loss, outputs: Array, mask: Array, rows: Rows, Z: Array) -> Array:
@@ -75,7 +76,9 @@ def _over_rows(
 
 def _gram(C: Array) -> Array:
     """Return C'C for the root of a penalty's Hessian, which is 0 outside the groups' blocks."""
-    return C.T @ C if len(C) < LARGE_ROOT else Sparse(sp.csr_array(C)).gram(np.ones(len(C)))
+    if len(C) < FEWEST_ROWS_FOR_SPARSE_GRAM:
+        return C.T @ C
+    return Sparse(sp.csr_array(C)).gram(np.ones(len(C)))
 
 
 def _known_hessian(J: Objective, point: Point, outputs: Array, mask: Array) -> Any:

@@ -106,8 +106,8 @@ def plan(
 def _goes_to_row_space(J: Objective) -> bool:
     """Whether exact steps in the space of the rows are the best way to finish a hard fit.
 
-    For Huber's loss and the squared hinge, ``for_two_lines.py`` has faster ones, but those do not
-    take unpenalised features.
+    For Huber's loss and the squared hinge, ``for_two_lines.py`` has faster methods, which do not
+    accept unpenalised features.
     """
     return (J.strictly_convex or J.has_unpenalized_features) and suits_row_space(J)
 

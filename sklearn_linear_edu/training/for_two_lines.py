@@ -86,7 +86,7 @@ def with_a_rounded_corner(J: Objective, newton: Attempt, is_warm: bool) -> Itera
         n_steps = _iterations_in(INTERIOR_POINT_STEPS, J)
         if n_steps >= newton.optimizer.default_max_iter:
             return  # the interior-point method would take longer than all of Newton's steps
-        # On wide X, a Hessian for the strict test would take longer than all of the next attempt.
+        # On wide, dense X, a Hessian for the strict test takes longer than all of the next attempt.
         trial = copy(newton.optimizer)
         trial.worth_a_hessian = t.sparse or not is_wide
         yield Attempt(trial, min(max(n_steps, FEWEST_NEWTON_STEPS), MOST_NEWTON_STEPS))

@@ -29,17 +29,21 @@ FIRST_SWEEPS = 6
 
 
 def step_by_alternating(
-    model: QuadraticModel, working: Array, accuracy: Accuracy, most: int, product: float
+    model: QuadraticModel,
+    working: Array,
+    accuracy: Accuracy,
+    most_sweeps: int,
+    sweeps_per_product: float,
 ) -> Swept:
-    """Spend at most the time of ``most`` sweeps, where a product with H counts as ``product``."""
+    """Minimise the model over ``working``, in at most the time of ``most_sweeps`` sweeps."""
     (J, point), tol = floored_if_early(model, accuracy), FRACTION_OF_GAP * accuracy.gap
     sweeps = ColumnSweeps(J, point, in_sweep_order(J, working))
-    swept = sweeps.run(point, min(most, FIRST_SWEEPS), tol)
-    if swept.arrived or most <= FIRST_SWEEPS:
+    swept = sweeps.run(point, min(most_sweeps, FIRST_SWEEPS), tol)
+    if swept.arrived or most_sweeps <= FIRST_SWEEPS:
         return swept
-    both, most_products = Alternating(J, point, working), int(most / product)
+    both, most_products = Alternating(J, point, working), int(most_sweeps / sweeps_per_product)
     w = both.finish(point.theta + swept.step, lambda at: sweeps.run(at, 1).step, tol, most_products)
-    work = swept.work + both.sweeps + both.products * product
+    work = swept.work + both.sweeps + both.products * sweeps_per_product
     return swept._replace(step=w - point.theta, work=work, arrived=both.products < most_products)
 
 

@@ -33,7 +33,7 @@ from .base import (
 )
 from .column_sweeps import MOST_SWEEPS, ColumnSweeps, Swept
 from .exact import ACTIVE_SET_STEPS, exact_step, improved_step
-from .swept_step import FRACTION_OF_GAP, in_sweep_order, step_by_sweeps
+from .swept_step import FRACTION_OF_GAP, has_curvature_floor, in_sweep_order, step_by_sweeps
 from .working_sets import FIRST_DENSE, FIRST_SPARSE, SWEEP_ERROR, hessian_is_faster, working_set
 
 #: A sweep over groups takes about this many times as long as one over single weights.
@@ -82,7 +82,8 @@ class GroupDescent(InnerSolver):
         if accuracy.is_exact:
             return Step(swept.step)
         # Groups outside the working set may have to move next, which the sweeps cannot tell.
-        if swept.error > FLOAT32_ERROR or (J.has_unpenalized_features and not working.all()):
+        is_partial = J.has_unpenalized_features and not working.all()
+        if swept.error > FLOAT32_ERROR or is_partial or has_curvature_floor(J, accuracy):
             return Step(swept.step, SWEEP_ERROR)
         error = max(swept.error, LEAST_ERROR) if J.is_least_squares else FLOAT32_ERROR
         return Step(swept.step, error, curvatures=J.row_hessians(point))

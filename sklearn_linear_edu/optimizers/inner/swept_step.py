@@ -31,12 +31,13 @@ def step_by_sweeps(
 ) -> Swept:
     """Minimise the model over the weights in the mask ``working``, in at most ``most`` sweeps."""
     J, point = floored_if_early(model, accuracy)
-    is_softmax, centered = len(J.null_directions) > 0, J.intercept and J.has_column_of_ones
-    if is_softmax:  # dense columns are nearly centred already
+    centered = J.intercept and J.has_column_of_ones
+    if is_softmax := len(J.null_directions) > 0:
+        # Centring takes a pass for each class, and dense columns are nearly centred already.
         centered = centered and J.is_sparse and J.shape[0] <= MOST_CENTERED_CLASSES
     part = in_sweep_order(J, working & (np.arange(J.shape[1]) < J.shape[1] - centered))
     swept = ColumnSweeps(J, point, part, centered).run(point, most, FRACTION_OF_GAP * accuracy.gap)
-    if is_softmax and J.penalty.l1 is not None:
+    if is_softmax and not J.penalty.has_groups:
         return swept._replace(step=best_shifted(J, working, point.theta + swept.step) - point.theta)
     return swept
 
@@ -49,10 +50,15 @@ def in_sweep_order(J: Objective, mask: Array) -> Part:
     return outputs[order], columns[order]
 
 
+def has_curvature_floor(J: Objective, accuracy: Accuracy) -> bool:
+    """Whether the last step gained so much that the rows' curvatures may still change greatly."""
+    return not J.is_least_squares and EARLY < accuracy.last_decrease < np.inf
+
+
 def floored_if_early(model: QuadraticModel, accuracy: Accuracy) -> QuadraticModel:
-    """Return the model with ``CURVATURE_FLOOR``, if the rows' curvatures may still change much."""
+    """Return the model with ``CURVATURE_FLOOR`` in an early step, and otherwise as it is."""
     J, point = model
-    if J.is_least_squares or not EARLY < accuracy.last_decrease < np.inf:
+    if not has_curvature_floor(J, accuracy):
         return model
     assert point.loss is not None
     floored = J.row_hessians(point).with_floor(J.row_derivatives(point), CURVATURE_FLOOR)
@@ -71,10 +77,13 @@ def best_shifted(J: Objective, working: Array, theta: Array) -> Array:
     ..., K. The best c is the median of those K + 1 candidates and the K weights (Li and Osher,
     2009).
     """
+    if J.penalty.l1 is None:  # the formula does not hold for any other penalty
+        return theta
     (columns,) = np.nonzero(working.all(axis=0) & J.penalty.nonsmooth)
-    W, penalty, K, shifted = theta[:, columns], J.penalty.take(columns), len(theta), theta.copy("K")
+    W, penalty, K = theta[:, columns], J.penalty.take(columns), len(theta)
     # The floor keeps the ratio finite without an L2 term, where c is a median of the weights.
     l1_over_l2 = penalty.strength / np.maximum(penalty.l2, 1e-200 * penalty.strength + 1e-300)
     candidates = W.mean(axis=0) + np.arange(-K, K + 1, 2)[:, None] / K * l1_over_l2
+    shifted = theta.copy("K")
     shifted[:, columns] -= np.partition(np.vstack([W, candidates]), K, axis=0)[K]
     return shifted

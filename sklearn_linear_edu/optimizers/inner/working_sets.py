@@ -25,7 +25,7 @@ FIRST_DENSE, FIRST_SPARSE = 150, 1000
 MARGIN = 1.05
 #: About the relative error of a step from sweeps over the columns, and from a Gram matrix.
 SWEEP_ERROR, GRAM_ERROR = 1e-2, 1e-4
-#: Where sweeps go first, they get this many in a step. Most of those visit only a few weights.
+#: The most sweeps in a step while we try them before the Hessian. Most visit only a few weights.
 TRIAL_SWEEPS = 250
 #: Otherwise a step's sweeps may take as long as this many Hessians would. It is empirical.
 HESSIANS_OF_SWEEPS = 5
@@ -48,7 +48,7 @@ class WorkingSets(InnerSolver):
     1. An exact step, if one is asked for.
     2. For dense least squares, coordinate descent on the Gram matrix, which grows with the set.
     3. Coordinate descent on the set's Hessian, if forming it takes less time than the last sweeps.
-       With one output and sparse X, we wait until the sweeps have run out once.
+       If ``_sweeps_go_first``, we wait until the sweeps have run out once.
     4. Sweeps over the set's columns. Under softmax on dense X, conjugate gradients may join in.
     """
 
@@ -78,14 +78,14 @@ class WorkingSets(InnerSolver):
             return Step(step_on_gram(model, J.gram, accuracy.error), GRAM_ERROR)
         sweep = t.column_sweep(len(columns), size)
         sweeps_per_hessian, sweeps_per_product = t.hessian(size) / sweep, t.product / sweep
-        is_on_trial = _sweeps_go_first(J, t) and not self.sweeps_have_run_out
-        if sweeps_per_hessian <= self.n_sweeps and not is_on_trial:
+        tries_sweeps = _sweeps_go_first(J, t) and not self.sweeps_have_run_out
+        if sweeps_per_hessian <= self.n_sweeps and not tries_sweeps:
             return step_on_hessian(model, working, accuracy.error)
         most = int(min(HESSIANS_OF_SWEEPS * sweeps_per_hessian, MOST_SWEEPS))
         if t.coupled and not t.sparse and sweeps_per_product < CHEAP_PRODUCT:
             swept = step_by_alternating(model, working, accuracy, most, sweeps_per_product)
         else:
-            swept = step_by_sweeps(model, working, accuracy, TRIAL_SWEEPS if is_on_trial else most)
+            swept = step_by_sweeps(model, working, accuracy, TRIAL_SWEEPS if tries_sweeps else most)
         self.sweeps_have_run_out |= not swept.arrived
         # If the sweeps run out in one late step after another, they add up to a Hessian's time.
         adds_up = not swept.arrived and accuracy.last_decrease < EARLY
@@ -96,7 +96,8 @@ class WorkingSets(InnerSolver):
 def working_set(J: Objective, point: Point, least: int = FIRST_DENSE) -> Array:
     """A mask of the weights in use, and of as many zeros again, but at least ``least`` of them."""
     in_use = J.penalty.movable(point.theta)
-    # Under ``positive``, a group in use can have zeros. Any slope at all may move those.
+    # Under ``positive``, a non-zero group can hold zeros. The group's norm is smooth there, so any
+    # negative gradient moves them, and we keep the whole group.
     in_use = in_use | J.penalty.whole_groups(in_use)
     violation = J.penalty.violations(point.theta, MARGIN * point.gradient) * ~in_use
     violations, room = violation[violation > 0], max(least, int(np.count_nonzero(in_use)))

@@ -56,16 +56,16 @@ class NewtonSystem:
     def solve(self, g: Array, e: Array, n_refinements: int = 0) -> tuple[Array, Array]:
         """Return dw and dR.
 
-        In iterative refinement, we solve again for what the solution misses the equations by, and
-        add that on. It makes up for the damping and for the factorisation's rounding error.
+        In iterative refinement, we solve again with the residuals as the right-hand side, and add
+        the result on. That makes up for the damping and for the factorisation's rounding error.
         """
         dw, dR = self._solve_once(g, e)
         for _ in range(n_refinements):
-            more_w, more_R = self._solve_once(*self._misses(g, e, dw, dR))
+            more_w, more_R = self._solve_once(*self._residuals(g, e, dw, dR))
             dw, dR = dw + more_w, dR + more_R
         return dw, dR
 
-    def _misses(self, g: Array, e: Array, dw: Array, dR: Array) -> tuple[Array, Array]:
+    def _residuals(self, g: Array, e: Array, dw: Array, dR: Array) -> tuple[Array, Array]:
         """Return the residuals of the two equations. The one that we eliminated with has none."""
         if self.by_rows:
             return 0 * g, e - self.A.times(dw[None])[:, 0] + dR / self.h

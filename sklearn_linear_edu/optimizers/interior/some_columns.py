@@ -55,7 +55,10 @@ def has_many_columns(problem: PiecewiseProblem) -> bool:
 
 
 def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
-    """Yield a solution for each set of kept columns, until no other column has to join."""
+    """Yield a solution for each set of kept columns, until no other column has to join.
+
+    If the caller asks for more after that, we solve once more on only the columns in use.
+    """
     descent = with_shrinking(problem, np.random.default_rng(0))
     found = None
     for found in islice(descent, MOST_ROUGH_ITERATIONS):
@@ -84,9 +87,10 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
         yield found._replace(gap=0.0 if is_complete else np.inf)
         if is_complete:
             break
-    # That solution has failed the convergence test. The method sets its tiniest weights to 0 at the
-    # end, and beside a very weak penalty, the loss that this adds can matter. A solve without those
-    # columns lets the other weights make up for them. The earlier slopes still give the bound.
+    # The caller resumes this generator only if that solution failed the convergence test. The
+    # method sets its tiniest weights to 0 at the end, and beside a very weak penalty, the loss that
+    # this adds can matter. A solve without those columns lets the other weights make up for them.
+    # We keep the earlier R, which is feasible for all columns and so still gives a duality gap.
     if polished := _solved_on(np.flatnonzero(_in_use(problem, found.w)), problem, solve, found):
         yield Solution(polished.w, found.R, 0.0)
 

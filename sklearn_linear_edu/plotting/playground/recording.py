@@ -53,11 +53,11 @@ class Course:
     """One run, with what it takes to draw it."""
 
     run: Run
-    #: The number of the cost that it minimises, that cost's landscape, and its place among the runs
-    #: that share that cost.
-    cost: int
+    #: Which of the distinct costs it minimises, and that cost's landscape.
+    cost_index: int
     land: Landscape
-    place: int
+    #: Which it is among the runs that share that cost.
+    index_in_cost: int
     weights: Weights
     #: The epoch of each point of its path.
     epochs: Array
@@ -85,11 +85,14 @@ def record(
     n_frames = np.clip(FOR_FRAMES // (len(runs) * (PREDICTIONS + len(names))), 8, FRAMES)
     moments = moments_of([course.epochs for course in courses], int(n_frames))
     surfaces, tracks = _surfaces(lands, store)
-    views = [_view(view_of(land, X, y, _region_side(lands)), store) for land in lands]
+    side = _region_side(lands)
+    views = [_view(view_of(land, X, y, side), store) for land in lands]
     entries = []
     for course in courses:
-        track = tracks[course.cost][course.place] if surfaces[course.cost] else None
-        frames = _frames(course, moments, names, views[course.cost].frame_of, track, store)
+        track = (
+            tracks[course.cost_index][course.index_in_cost] if surfaces[course.cost_index] else None
+        )
+        frames = _frames(course, moments, names, views[course.cost_index].frame_of, track, store)
         entries.append(_outcome(course.run, comparison) | frames)
     return {
         "controls": [_control(name, each) for name, each in choices.items() if len(each) > 1],
@@ -129,9 +132,9 @@ def _frames(
     points, frame = np.unique(place_at(course.epochs, moments), return_inverse=True)
     kept = course.weights.kept_point(course.run.estimator.stop_reason_)
     epochs, land = course.epochs[[*points, kept]], course.land
-    thetas = [*land.paths[course.place][points], land.ends[course.place]]
+    thetas = [*land.paths[course.index_in_cost][points], land.ends[course.index_in_cost]]
     return {
-        "cost": course.cost,
+        "cost": course.cost_index,
         "rounding": float(COST_ROUNDING * land.J.null_cost),
         "frame": [*frame.tolist(), len(points)],
         "epochs": epochs.round(3).tolist(),
