@@ -18,6 +18,7 @@ LINEAR_SOLVERS = (
     {},
     {"method": "highs-ipm", "options": {"presolve": False}},
     {"method": "highs-ds", "options": {"simplex_dual_edge_weight_strategy": "dantzig"}},
+    {"options": {"primal_feasibility_tolerance": 1e-9}},
 )
 #: From the scores to a term of the cost and its derivative.
 Term = Callable[[np.ndarray], tuple[float, np.ndarray]]
