@@ -10,6 +10,7 @@ from benchmarks import growth
 from benchmarks.cases.datasets import correlated
 from benchmarks.cases.generated import one_hot as random_one_hot
 from sklearn_linear_edu import ElasticNet, GeneralizedRegressor, Lasso, LogisticRegression
+from sklearn_linear_edu.objective.rounding import cost_noise
 from sklearn_linear_edu.objective.timings import Timings
 from sklearn_linear_edu.optimizers.inner import gram_descent, working_sets
 from sklearn_linear_edu.optimizers.inner.active_factor import ActiveFactor
@@ -81,7 +82,7 @@ def test_momentum_does_not_blow_up_long_runs_of_sweeps(no_fallback, monkeypatch)
 
     def watched(model, *rest):
         (J, point), swept = model, by_sweeps(model, *rest)
-        falls.append(J.at(point.theta + swept.step).cost < point.cost + 2 * np.spacing(point.cost))
+        falls.append(J.at(point.theta + swept.step).cost < point.cost + cost_noise(J, point))
         return swept
 
     monkeypatch.setattr(working_sets, "step_by_sweeps", watched)
