@@ -39,9 +39,10 @@ def fit_together(model: Any, parts: Parts, X: Any, y: Any, metadata: dict[str, A
     if not (is_usual and allows_path_algorithms(J, job)):
         return False
     batch = with_own_multiples(J, np.asarray(model.alpha, float) / weakest.alpha)
+    if batch is None:
+        return False
     # An ordinary fit at the weakest alpha gives all the attributes that do not depend on alpha.
-    callbacks = Callbacks(weakest, "fit", X, y, **metadata)
-    if batch is None or fit_problem(weakest, problem, job, callbacks):
+    if fit_problem(weakest, problem, job, Callbacks(weakest, "fit", X, y, **metadata)):
         return False
     theta, (costs, excesses) = batch.S.to_user(batch.thetas[:, 0]), batch.costs_and_gaps()
     # The best constant costs half the variance. For a constant target that is 0, so we measure its

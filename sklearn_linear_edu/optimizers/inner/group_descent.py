@@ -83,6 +83,7 @@ class GroupDescent(InnerSolver):
             return Step(swept.step)
         # Groups outside the working set may have to move next, which the sweeps cannot tell.
         is_partial = J.has_unpenalized_features and not working.all()
+        # A model with a curvature floor is not J's own, so its minimum gives no dual point.
         if swept.error > FLOAT32_ERROR or is_partial or has_curvature_floor(J, accuracy):
             return Step(swept.step, SWEEP_ERROR)
         error = max(swept.error, LEAST_ERROR) if J.is_least_squares else FLOAT32_ERROR
