@@ -146,6 +146,20 @@ class GroupNorms(Regularizer):
         e = self._directions(w)
         return np.eye(len(w)) - np.outer(e, e) * np.equal.outer(self.group, self.group)
 
+    def onto_rays(self, theta: Array) -> Callable[[Array], Array]:
+        """Return the projection onto the moves that change only the lengths of theta's groups.
+
+        An unpenalised weight may move freely, unless ``positive`` holds it at 0.
+        """
+        is_free = self.movable(theta) & (self.strength == 0)
+        rays = theta * (self.strength > 0) / (self._norms(theta) + 1e-300)
+        return lambda move: rays * self._sums(rays * move) + is_free * move
+
+    def stopped_at_zero(self, theta: Array, move: Array) -> Array:
+        """Return theta + move, but with 0 for each group that a move along its ray takes past 0."""
+        new = theta + move
+        return self.clip(np.where((new * theta < 0) & (self.strength > 0), 0.0, new))
+
     def curvature_root(self, w: Array) -> Array:
         # The Hessian of |x| is (I - e e') / |x|, and I - e e' is its own square.
         curvature = self.radius / self._norms(self.unit * w).clip(1e-300)

@@ -21,6 +21,8 @@ PAIR = 1e-8
 #: About how many products with the Hessian conjugate gradients need for least squares. Without a
 #: penalty they need more, because they must also bound the error and find the least-norm solution.
 PRODUCTS_IF_PENALIZED, PRODUCTS_IF_UNPENALIZED = 40, 500
+#: About how many calls of NumPy a step of conjugate gradients makes.
+CALLS_PER_PRODUCT = 20
 #: A time that nobody minds spending on a more exact answer.
 NEGLIGIBLE = 3e-4
 #: Above this many multiply-adds, it is faster to avoid forming the whole Hessian.
@@ -55,7 +57,9 @@ class Timings:
         A step multiplies by X and by X'. We count one reading of X, because the two products either
         run in float32 or share one pass.
         """
-        return 20 * CALL + self.reading + ELEMENT * self.K * (2 * self.N + 5 * self.P)
+        return (
+            CALLS_PER_PRODUCT * CALL + self.reading + ELEMENT * self.K * (2 * self.N + 5 * self.P)
+        )
 
     def gram(self, n_columns: int, n_rows: int | None = None) -> float:
         """The time to form X'X for ``n_columns`` columns and ``n_rows`` rows (by default, all)."""

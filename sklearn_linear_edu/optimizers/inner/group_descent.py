@@ -4,6 +4,9 @@ The working set is chosen as in ``working_sets.py``, but holds whole groups. The
 ``block_sweeps.py`` read its columns. On tall data it is faster to form the set's Hessian H = L L'
 first, and sweep over the short columns of L', which give the same quadratic model.
 
+Sweeps are slowest at finding the groups' lengths. So if many sweeps are needed, they stop early,
+and ``group_lengths.py`` rescales the groups.
+
 Under a weak penalty the model can be so ill conditioned that the sweeps run out. They still show
 which groups are in use, and on those the model is smooth. So once such sweeps have taken as long as
 Newton's method on those groups would, we let it finish the step.
@@ -20,10 +23,9 @@ from ...losses import Squared
 from ...objective.cost import Objective
 from ...objective.loss_hessian import loss_hessian
 from ...objective.point import Point
-from ...objective.timings import Timings
+from ...objective.timings import CALL, CALLS_PER_PRODUCT, Timings
 from . import preconditioners
 from .base import (
-    EARLY,
     EVALUATIONS_PER_WORKING_SET,
     FLOAT32_ERROR,
     Accuracy,
@@ -33,13 +35,30 @@ from .base import (
 )
 from .column_sweeps import MOST_SWEEPS, ColumnSweeps, Swept
 from .exact import ACTIVE_SET_STEPS, exact_step, improved_step
-from .swept_step import FRACTION_OF_GAP, has_curvature_floor, in_sweep_order, step_by_sweeps
+from .group_lengths import with_best_lengths
+from .swept_step import (
+    FRACTION_OF_GAP,
+    has_curvature_floor,
+    in_sweep_order,
+    ran_out_late,
+    step_by_sweeps,
+    sweeps_so_far,
+)
 from .working_sets import FIRST_DENSE, FIRST_SPARSE, SWEEP_ERROR, hessian_is_faster, working_set
 
 #: A sweep over groups takes about this many times as long as one over single weights.
 READINGS_PER_SWEEP = 2
 #: The least error that a step from sweeps reports. An error of 0 would claim that it is exact.
 LEAST_ERROR = 1e-10
+#: Rescaling the groups takes about as long as this many products with the Hessian.
+USUAL_PRODUCTS = 25
+#: It waits until a step predicts a smaller relative decrease than this. Before that, the groups in
+#: use and their directions still change too much.
+SETTLED = 0.1
+#: If the groups are then rescaled, the sweeps may aim at a gap this many times as large.
+LOOSER_GAP = 1000
+#: Rescaling may take one product for every two sweeps, but at least this many.
+FEWEST_PRODUCTS = 30
 
 
 class GroupDescent(InnerSolver):
@@ -48,10 +67,12 @@ class GroupDescent(InnerSolver):
     max_steps = 1000
 
     def __init__(self) -> None:
-        #: The sweeps that the latest step took. It starts as a guess.
+        #: The sweeps that the latest step took, as ``sweeps_so_far`` counts them. It starts as a
+        #: guess.
         self.n_sweeps = 20.0
-        #: The estimated time of the late steps whose sweeps ran out, since the last linear solve.
-        self.slow_seconds = 0.0
+        #: Whether rescaling has always found the best lengths. If it fails once, the model is too
+        #: ill conditioned for it, and the sweeps must do all the work.
+        self.rescaling_works = True
 
     @staticmethod
     def estimated_seconds(J: Objective, t: Timings) -> float:
@@ -64,21 +85,7 @@ class GroupDescent(InnerSolver):
             return Step(np.zeros(J.shape))
         if accuracy.is_exact and hessian_is_faster(J, working):
             return Step(exact_step(J, point, working))
-        n_columns, size = int(working.any(axis=0).sum()), int(working.sum())
-        saved_per_sweep = t.column_sweep(n_columns, size) * (1 + t.coupled) - t.sweep(size)
-        swept, tol = None, FRACTION_OF_GAP * accuracy.gap
-        if t.hessian(size) < READINGS_PER_SWEEP * self.n_sweeps * saved_per_sweep:
-            in_float64 = accuracy.is_exact or J.is_least_squares
-            swept = _on_hessian(
-                model, J.rows if in_float64 else preconditioners.float32_rows(J), working, tol
-            )
-        swept = swept or step_by_sweeps(model, working, accuracy)
-        self.n_sweeps = swept.work
-        if not swept.arrived and accuracy.last_decrease < EARLY:
-            self.slow_seconds += swept.work * READINGS_PER_SWEEP * t.column_sweep(n_columns, size)
-        if self.slow_seconds > ACTIVE_SET_STEPS * t.hessian(size):
-            swept = swept._replace(step=improved_step(J, point, working, swept.step))
-            self.slow_seconds = 0.0
+        swept = self._by_sweeps(model, working, accuracy)
         if accuracy.is_exact:
             return Step(swept.step)
         # Groups outside the working set may have to move next, which the sweeps cannot tell.
@@ -89,10 +96,40 @@ class GroupDescent(InnerSolver):
         error = max(swept.error, LEAST_ERROR) if J.is_least_squares else FLOAT32_ERROR
         return Step(swept.step, error, curvatures=J.row_hessians(point))
 
+    def _by_sweeps(self, model: QuadraticModel, working: Array, accuracy: Accuracy) -> Swept:
+        """Sweep over the Hessian or the columns, and let Newton's method finish if need be."""
+        t, size = Timings(model.J), int(working.sum())
+        reading, swept = t.column_sweep(int(working.any(axis=0).sum()), size), None
+        saved_per_sweep = READINGS_PER_SWEEP * (reading * (1 + t.coupled) - t.sweep(size))
+        if t.hessian(size) < self.n_sweeps * saved_per_sweep:
+            swept = _on_hessian(model, working, accuracy)
+        swept = swept or self._on_columns(model, working, accuracy, reading)
+        self.n_sweeps = sweeps_so_far(self.n_sweeps, swept, accuracy)
+        is_slow = self.n_sweeps * READINGS_PER_SWEEP * reading > ACTIVE_SET_STEPS * t.hessian(size)
+        if is_slow and ran_out_late(swept, accuracy):
+            self.n_sweeps = swept.work
+            return swept._replace(step=improved_step(*model, working, swept.step))
+        return swept
 
-def _on_hessian(model: QuadraticModel, rows: Rows, working: Array, tol: float) -> Swept | None:
+    def _on_columns(
+        self, model: QuadraticModel, working: Array, accuracy: Accuracy, reading: float
+    ) -> Swept:
+        """Sweep over the columns, which take ``reading`` seconds to read, and perhaps rescale."""
+        rescaling_seconds = USUAL_PRODUCTS * (CALLS_PER_PRODUCT * CALL + reading)
+        is_faster = rescaling_seconds < self.n_sweeps * READINGS_PER_SWEEP * reading
+        is_settled = accuracy.last_decrease < SETTLED and not has_curvature_floor(model.J, accuracy)
+        if not (is_faster and is_settled and self.rescaling_works):
+            return step_by_sweeps(model, working, accuracy)
+        swept = step_by_sweeps(model, working, accuracy._replace(gap=LOOSER_GAP * accuracy.gap))
+        most_products = max(int(swept.work / 2), FEWEST_PRODUCTS)
+        step, self.rescaling_works = with_best_lengths(model, working, swept.step, most_products)
+        return swept._replace(step=step)
+
+
+def _on_hessian(model: QuadraticModel, working: Array, accuracy: Accuracy) -> Swept | None:
     """Sweep over the columns of L', or return None if rounding leaves H without such a factor."""
-    J, point = model
+    (J, point), tol = model, FRACTION_OF_GAP * accuracy.gap
+    rows = J.rows if accuracy.is_exact or J.is_least_squares else preconditioners.float32_rows(J)
     blocks = [k for k in J.loss.blocks(J.shape[0]) if working[k].any()]
     parts = [loss_hessian(J.loss, k, working[k], rows, point.scores) for k in blocks]
     H = parts[0] if len(parts) == 1 else block_diag(*parts)

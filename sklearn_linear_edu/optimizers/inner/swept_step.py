@@ -42,6 +42,19 @@ def step_by_sweeps(
     return swept
 
 
+def ran_out_late(swept: Swept, accuracy: Accuracy) -> bool:
+    """Whether the sweeps ran out so near the minimum that the next model will be just as hard."""
+    return not swept.arrived and accuracy.last_decrease < EARLY
+
+
+def sweeps_so_far(n_before: float, swept: Swept, accuracy: Accuracy) -> float:
+    """Count this step's sweeps, and add those before it if it ran out late.
+
+    Steps that run out one after another so add up, until a Hessian is the faster choice.
+    """
+    return swept.work + (n_before if ran_out_late(swept, accuracy) else 0.0)
+
+
 def in_sweep_order(J: Objective, mask: Array) -> Part:
     """Return the outputs and the columns of the weights in the mask, sorted by group or column."""
     penalty: Any = J.penalty

@@ -13,11 +13,11 @@ from ...objective.hessian import hessian_work
 from ...objective.point import Point
 from ...objective.timings import NEGLIGIBLE, Timings
 from .alternating import step_by_alternating
-from .base import EARLY, EVALUATIONS_PER_WORKING_SET, Accuracy, InnerSolver, QuadraticModel, Step
+from .base import EVALUATIONS_PER_WORKING_SET, Accuracy, InnerSolver, QuadraticModel, Step
 from .column_sweeps import MOST_SWEEPS
 from .exact import exact_step
 from .gram_descent import step_on_gram, step_on_hessian
-from .swept_step import step_by_sweeps
+from .swept_step import step_by_sweeps, sweeps_so_far
 
 #: The most zeros that the first working set takes in. A sparse column costs less to sweep.
 FIRST_DENSE, FIRST_SPARSE = 150, 1000
@@ -55,7 +55,8 @@ class WorkingSets(InnerSolver):
     max_steps = 1000
 
     def __init__(self) -> None:
-        #: The sweeps that the latest step on the columns took. It starts as a guess.
+        #: The sweeps that the latest step on the columns took, as ``sweeps_so_far`` counts them. It
+        #: starts as a guess.
         self.n_sweeps = 20.0
         #: Whether the sweeps have ever run out. It stays set for the rest of a path, whose
         #: later points have weaker penalties and so are usually harder still.
@@ -87,9 +88,7 @@ class WorkingSets(InnerSolver):
         else:
             swept = step_by_sweeps(model, working, accuracy, TRIAL_SWEEPS if tries_sweeps else most)
         self.sweeps_have_run_out |= not swept.arrived
-        # If the sweeps run out in one late step after another, they add up to a Hessian's time.
-        adds_up = not swept.arrived and accuracy.last_decrease < EARLY
-        self.n_sweeps = self.n_sweeps + swept.work if adds_up else swept.work
+        self.n_sweeps = sweeps_so_far(self.n_sweeps, swept, accuracy)
         return Step(swept.step, SWEEP_ERROR)
 
 
