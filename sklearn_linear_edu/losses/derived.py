@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 LARGEST_SCORE = 1e150
 #: A loss has stopped falling where its slope is this fraction of the slope at a score of 0.
 LEVEL = 1e-14
+#: A best score nearer to 0 than this is searched for, since rounding could change its sign.
+NEARLY_ZERO = 1e-9
 
 
 class Derived:
@@ -85,11 +87,12 @@ class Derived:
                 return y
         if y.size > 2 and not (y * (1 - y)).any():  # a classifier's y needs no sorting
             return self.best_scores(np.array([[0.0], [1.0]]))[y.astype(int), 0]
-        targets, places = np.unique(y, return_inverse=True)
-        best, is_found = _try_logarithm(self, targets[:, None])
+        column = y.reshape(-1, 1)
+        best, is_found = _try_logarithm(self, column)
         if not is_found.all():
-            best[~is_found] = _descend_from_zero(self, targets[~is_found, None])
-        return best[places.reshape(y.shape), 0]
+            targets, places = np.unique(column[~is_found, 0], return_inverse=True)
+            best[~is_found] = _descend_from_zero(self, targets[:, None])[places]
+        return best.reshape(y.shape)
 
     def least(self, y: Array) -> Array:
         """Return the least loss that any score can reach, for each target."""
@@ -283,8 +286,11 @@ def _try_logarithm(loss: Derived, y: Array) -> tuple[Array, Array]:
     z = np.log(np.where(y > 0, y, 1.0))
     with np.errstate(all="ignore"):
         slope, slope_at_0 = np.abs(loss.derivative(z, y)), np.abs(loss.derivative(0 * z, y))
-        is_level = (slope < LEVEL * slope_at_0) & np.isfinite(slope_at_0)
-        return z, (is_level & (loss.curvature(z, y) > 0))[:, 0]
+        curvature = loss.curvature(z, y)
+        # For a y near 1 the slope at 0 is small too, so we also allow for its rounding error.
+        rounding = 4 * EPS * curvature * (np.abs(z) > NEARLY_ZERO)
+        is_level = (slope < LEVEL * slope_at_0 + rounding) & np.isfinite(slope_at_0)
+        return z, (is_level & (curvature > 0))[:, 0]
 
 
 def _descend_from_zero(loss: Derived, y: Array) -> Array:

@@ -52,11 +52,13 @@ def _by_passes(loss: Loss, data: Dataset) -> Baseline:
     floor, floor_size, at_zero, unattained, attained, total, squares = sums
     mean, square = (each / attained.clip(1e-300) for each in (total, squares))
     deviation = float(np.sqrt((square - mean**2).clip(0).mean())) or 1.0
-    model = loss if loss.strictly_convex else loss.with_curvature_floor(1.0)
     nonsmooth = data.reduce_targets(partial(_has_corner, loss), max)
     start, low, high = mean, -ends[0], ends[1]
+    model = loss if curved else loss.with_curvature_floor(1.0)
     if nonsmooth and isinstance(data, Rows) and (pieces := loss.linear_pieces(data.y)):
-        start = low = high = _best_corner(pieces, data)  # this leaves nothing to search for
+        # This leaves nothing to search for, and so no step that would need a curvature floor.
+        start = low = high = _best_corner(pieces, data)
+        model = loss
     scores, cost, slope_square = _best_constant(model, data, start, low, high, floor)
     cost_at_zero = float((at_zero - floor).sum())
     # For a constant y the cost is only rounding error, so we take the cost at 0 as the scale.

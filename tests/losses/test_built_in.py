@@ -49,6 +49,12 @@ def test_shortcuts_equal_what_is_derived_without_them(loss, y):
     assert loss.has_corner(y) == isinstance(loss, losses.Quantile | losses.Hinge)
 
 
+def test_a_target_near_1_needs_no_search_for_its_logarithm(monkeypatch):
+    monkeypatch.delattr("sklearn_linear_edu.losses.derived._descend_from_zero")
+    y = 1 + np.linspace(1e-7, 1e-3, 200)[:, None]
+    assert_allclose(Derived.best_scores(losses.Gamma(), y), np.log(y), rtol=1e-12)
+
+
 def test_best_scores_are_found_whether_or_not_they_are_logarithms():
     y = np.array([[0.0, 0.5], [1.0, 3.0], [3.0, 1e4]])
     best = Derived.best_scores(losses.Poisson(), y)
