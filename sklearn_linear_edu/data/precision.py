@@ -16,7 +16,8 @@ import numpy as np
 from scipy.special import fdtrc
 
 from .._typing import Array
-from ..linalg.factor import EPS, Factor, right_svd, stack_roots, triangular_root
+from ..linalg.factor import EPS, Factor, stack_roots, triangular_root
+from ..linalg.svd import right_svd
 from . import memory
 from .design import Design
 from .moments import Moments

@@ -31,7 +31,7 @@ from ..estimators.inputs import computed, read_weights
 from ..estimators.offsets import read_new_rows
 from ..estimators.row_labels import check_row_order
 from ..estimators.wrapped import Unwrapped
-from ..linalg.factor import right_svd
+from ..linalg.svd import right_svd
 from . import arguments
 from .covariance import Block, blocks, to_weights
 from .dispersion import overdispersion, pearson_dispersion

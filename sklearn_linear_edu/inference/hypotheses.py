@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from .._typing import Array
-from ..linalg.factor import right_svd
+from ..linalg.svd import right_svd
 from . import tables
 from .units import listed
 

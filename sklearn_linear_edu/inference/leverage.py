@@ -13,7 +13,8 @@ from sklearn.utils import gen_batches
 
 from .._typing import Array
 from ..data.rows import Rows
-from ..linalg.factor import cholesky, right_svd, triangular_root
+from ..linalg.factor import cholesky, triangular_root
+from ..linalg.svd import right_svd
 from ..objective.hessian import row_hessians
 from .covariance import Block, squared_weights
 from .draw import Draw

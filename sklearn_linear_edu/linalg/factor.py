@@ -1,15 +1,16 @@
 """Solve H x = g for a Hessian that may be ill-conditioned or singular."""
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, eigh, lapack, svd
+from scipy.linalg import blas, eigh, lapack
 
 from .._lazy import cached_property
 from .._typing import Array
+from .svd import right_svd_of_root
 from .threads import one_thread
 
 EPS = float(np.finfo(np.float64).eps)
@@ -106,19 +107,6 @@ def triangular_inverse(L: Array) -> Array:
 def least_eigenvalue(lower: Array) -> float:
     """Estimate the least eigenvalue of L L', where L is ``lower``, as 1 / |(L L')^-1|_1."""
     return lapack.dpocon(lower.T, 1.0)[0]
-
-
-def right_svd(B: Array, divide_and_conquer: bool = True) -> tuple[Array, Array]:
-    """The singular values of B, and its right singular vectors as rows.
-
-    With ``divide_and_conquer`` we first try that method, which is faster but occasionally fails.
-    """
-    if not B.size:
-        return np.empty(0), B[:0]
-    if divide_and_conquer:
-        with suppress(np.linalg.LinAlgError):
-            return svd(B, full_matrices=False)[1:]
-    return svd(B, full_matrices=False, lapack_driver="gesvd")[1:]
 
 
 class Dependence(NamedTuple):
@@ -219,7 +207,8 @@ class Factor:
             self.weakest = least_eigenvalue(self.lower) if root else damping
             if root is None or self.weakest > max(ILL_CONDITIONED, 100 * noise.max() ** 2):
                 return
-        self.lower, self._noise, scaled = None, noise, _scaled(H, scale, damping)
+        self._scaled = scaled = _scaled(H, scale, damping)
+        self.lower, self._noise = None, noise
         self._root = (lambda: root() * scale) if root else partial(_root_of, scaled)
         if along and len(H) >= PIVOTED:
 
@@ -243,7 +232,7 @@ class Factor:
         """The singular values above the noise, their vectors, and the other singular vectors."""
         size = len(self.scale)
         with threads_for(size):
-            sigma, Vt = right_svd(self._root(), divide_and_conquer=size >= 300)
+            sigma, Vt = right_svd_of_root(self._root(), self._scaled)
         # The columns' errors may all have the same sign, as they do after a division by the rows'
         # sums. So we add up their sizes, and not their squares.
         kept = sigma > np.abs(Vt) @ self._noise + 8 * EPS * np.sqrt(size)

@@ -14,7 +14,8 @@ from .._typing import Array
 from ..data import memory
 from ..data.rows import Rows
 from ..linalg.conjugate_gradients import conjugate_gradients
-from ..linalg.factor import EPS, right_svd
+from ..linalg.factor import EPS
+from ..linalg.svd import right_svd
 from ..losses import Loss
 from .certificate import MAX_HESSIAN_WORK
 from .cost import Objective

@@ -10,7 +10,7 @@ from sklearn.utils import gen_batches
 from .._typing import Array
 from ..estimators.fitted import theta_of
 from ..estimators.problem import Problem, problem_of
-from ..linalg.factor import right_svd
+from ..linalg.svd import right_svd
 from ..objective.cost import Objective
 from ..training.job import Job
 from ..training.train import train

@@ -243,7 +243,7 @@ def test_texts_with_contradicting_copies_are_found_separable_without_a_factorisa
     X, y = sp.vstack([X, X[:5]]), np.r_[y, 1 - y[:5]]
     with traced() as trace, pytest.warns(SeparationWarning):
         model = LogisticRegression(0).fit(X, y)
-    assert ("linalg/factor.py", "right_svd") not in trace.functions
+    assert ("linalg/svd.py", "right_svd") not in trace.functions
     assert_allclose(model.predict_proba(X.tocsr()[:5]), 0.5, atol=1e-3)
 
 

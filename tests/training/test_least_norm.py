@@ -149,22 +149,28 @@ def square_and_sparse(n, entries_per_row, seed):
 
 
 def test_a_singular_hessian_is_factored_only_once(no_closed_form_first, monkeypatch):
-    (X, y), shapes, right_svd = square_and_sparse(600, 3, 0), [], factor.right_svd
+    (X, y), shapes, right_svd = square_and_sparse(600, 3, 0), [], factor.right_svd_of_root
 
-    def counted(B, **options):
+    def counted(B, H):
         shapes.append(B.shape)
-        return right_svd(B, **options)
+        return right_svd(B, H)
 
-    monkeypatch.setattr(factor, "right_svd", counted)
+    monkeypatch.setattr(factor, "right_svd_of_root", counted)
     expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-13)[0]
     model = LinearRegression().fit(sp.csr_array(X), y)
     assert_allclose(model.coef_, expected, atol=1e-6 * np.abs(expected).max())
     assert len(shapes) == 1
 
 
+@pytest.mark.filterwarnings("ignore:The cost is at its minimum, but other weights")
 def test_weights_of_1e12_on_a_singular_matrix_give_the_cost_that_was_tested():
-    X, y = square_and_sparse(600, 3, 41)
-    model = LinearRegression().fit(X, y)
-    assert np.abs(model.coef_).max() > 1e12
-    squared_errors = (model.predict(X) - y) ** 2
-    assert squared_errors.mean() / 2 == pytest.approx(model.history_["cost"][-1], rel=1e-3)
+    """Rounding decides whether the closed form succeeds here, so we try several column orders."""
+    (X, y), optimizers = square_and_sparse(600, 3, 41), set()
+    for shift in range(8):
+        shifted = np.roll(X, shift, axis=1)
+        model = LinearRegression().fit(shifted, y)
+        assert np.abs(model.coef_).max() > 1e12
+        squared_errors = (model.predict(shifted) - y) ** 2
+        assert squared_errors.mean() / 2 == pytest.approx(model.history_["cost"][-1], rel=1e-3)
+        optimizers.add(model.optimizer_)
+    assert "closed_form" in optimizers
