@@ -74,9 +74,6 @@ class Optimizer(Parameters):
     #: Whether the duality gap at its iterates is close to their true error. If not, the convergence
     #: test compares them with an accurate reference solution.
     certifiable = True
-    #: Whether the convergence test may form a Hessian to tighten its bound. That would be wasted if
-    #: a more accurate solver runs next.
-    worth_a_hessian = True
     #: Whether it stops by itself, and if left to run, reaches the minimum up to rounding error.
     exact = False
     #: Whether its steps may be taken as evidence that the classes are separable.

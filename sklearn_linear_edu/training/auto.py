@@ -84,9 +84,7 @@ def plan(
         yield _before_second_solve(J, tol)
     elif tol is not None and _goes_to_row_space(J) and (first := _first_choice(J, tol, alone=True)):
         # Wide X under L2 gets its exact steps in the space of the rows first, which is smaller.
-        # On dense X, a Hessian for the strict test would take longer than all of the next attempt.
-        first.optimizer.worth_a_hessian = J.is_sparse
-        yield first
+        yield first._replace(test_may_form_hessian=J.is_sparse)
         yield Attempt(newton_in_row_space(), in_row_space=True)
         yield Attempt(exact_newton(J))
     elif tol is not None and J.is_nonsmooth and not optimizers.DualCoordinateDescent().obstacle(J):
@@ -148,9 +146,7 @@ def _first_choice(J: Objective, tol: float | str | None, alone: bool) -> Attempt
 def _before_second_solve(J: Objective, tol: float | str) -> Attempt:
     """For a classifier with outliers, where ``second_solve.py`` does most of the work."""
     if J.survey.has_outlying_rows:  # they would blind any solver, so we only record the start
-        newton = exact_newton(J)
-        newton.worth_a_hessian = False
-        return Attempt(newton, limit=0)
+        return Attempt(exact_newton(J), limit=0, test_may_form_hessian=False)
     first = _first_choice(J, tol, alone=True)
     return Attempt(first.optimizer if first else exact_newton(J), STEPS_WITH_OUTLIERS)
 

@@ -67,6 +67,7 @@ class ConvergenceTest:
         optimizer: Optimizer,
         tol: float | str,
         reference: Callable[[], Reference] | None,
+        may_form_hessian: bool = True,
     ) -> None:
         self.J, self.optimizer, self.reference = J, optimizer, reference
         self.tol = optimizer.default_tol if tol == "auto" else float(tol)
@@ -77,7 +78,7 @@ class ConvergenceTest:
         self.by_reference = not optimizer.certifiable or (
             J.has_unpenalized_features and not self.standardized
         )
-        self.may_be_tight = self.standardized and optimizer.worth_a_hessian
+        self.may_be_tight = self.standardized and may_form_hessian
         #: An upper bound on J - J* at the latest point that was tested.
         self.excess = np.inf
         #: The certificate of the worst output there, if a reference has given one.

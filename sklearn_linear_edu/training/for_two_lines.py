@@ -1,7 +1,6 @@
 """What ``optimizer="auto"`` tries besides Newton's method, for a loss made of two lines."""
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -86,10 +85,8 @@ def with_a_rounded_corner(J: Objective, newton: Attempt, is_warm: bool) -> Itera
         n_steps = _iterations_in(INTERIOR_POINT_STEPS, J)
         if n_steps >= newton.optimizer.default_max_iter:
             return  # the interior-point method would take longer than all of Newton's steps
-        # On wide, dense X, a Hessian for the strict test takes longer than all of the next attempt.
-        trial = copy(newton.optimizer)
-        trial.worth_a_hessian = t.sparse or not is_wide
-        yield Attempt(trial, min(max(n_steps, FEWEST_NEWTON_STEPS), MOST_NEWTON_STEPS))
+        limit = min(max(n_steps, FEWEST_NEWTON_STEPS), MOST_NEWTON_STEPS)
+        yield Attempt(newton.optimizer, limit, test_may_form_hessian=t.sparse or not is_wide)
     if interior_point := _interior_point(J):
         yield interior_point
 

@@ -44,6 +44,8 @@ class Job:
     tol_only_tightens: bool = False
     #: Whether ``max_iter`` may have been chosen with Newton's few steps in mind.
     max_iter_counts_newton_steps: bool = False
+    #: Whether the convergence test may form a Hessian to tighten its bound.
+    test_may_form_hessian: bool = True
     validation: Objective | None = None
     #: The history's score is the accuracy if the model classifies, and otherwise ``metric``.
     classifies: bool = False
@@ -100,3 +102,5 @@ class Attempt(NamedTuple):
     limit: int | None = None
     #: Whether it works on J in the space of the rows, so that its result needs checking on J.
     in_row_space: bool = False
+    #: False if a Hessian for the convergence test would take longer than the next attempt.
+    test_may_form_hessian: bool = True

@@ -36,7 +36,9 @@ class StoppingRule:
     ) -> None:
         self.user, self.J, self.job, self.optimizer = user, J, job, optimizer
         self.limit, self.history = limit, history
-        self.test = None if job.tol is None else ConvergenceTest(J, optimizer, job.tol, reference)
+        self.test = None
+        if job.tol is not None:
+            self.test = ConvergenceTest(J, optimizer, job.tol, reference, job.test_may_form_hessian)
         #: Divergence is measured by how much the cost has grown beyond this.
         self.level = max(job.level or start.point.cost, user.baseline.cost_at_zero or 1.0)
         self.now = self.before = self.best = start

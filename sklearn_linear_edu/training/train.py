@@ -73,7 +73,8 @@ def _run_auto(J: Objective, job: Job, history: History) -> Result:
     """Run the attempts of the plan in turn, each from where the last ended, until one succeeds."""
     left = budget = UNLIMITED if job.max_iter is None else job.max_iter
     for attempt in auto.plan(J, job.tol, job.start is not None, job.has_ample_iterations):
-        result = run(J, job, attempt.optimizer, _limit(J, job, attempt, left), history)
+        own_job = replace(job, test_may_form_hessian=attempt.test_may_form_hessian)
+        result = run(J, own_job, attempt.optimizer, _limit(J, job, attempt, left), history)
         if attempt.in_row_space and result.reason == "max_iter":
             break  # the next attempt would only take the same steps
         if attempt.in_row_space and result.reason == "converged":
