@@ -14,6 +14,7 @@ from benchmarks.cases.problems import general_case, hard_case, log_link_case
 from benchmarks.reliability import FAULTS, RULES, SOLVERS, outcome
 from sklearn_linear_edu import ElasticNet, LinearRegression, LogisticRegression
 from sklearn_linear_edu.linalg import factor
+from sklearn_linear_edu.linalg import svd as svd_module
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=25)
 SEEDS = st.integers(0, 2**32 - 1)
@@ -84,7 +85,7 @@ def test_an_indefinite_matrix_is_factored_without_divide_and_conquer(monkeypatch
 
 def test_a_fit_outlives_an_svd_that_does_not_converge(monkeypatch):
     """Which matrices defeat LAPACK's divide and conquer depends on the CPU. Here all do."""
-    svd, tried = factor.svd, []
+    svd, tried = svd_module.svd, []
 
     def failing(B, lapack_driver="gesdd", **options):
         tried.append(lapack_driver)
@@ -92,7 +93,7 @@ def test_a_fit_outlives_an_svd_that_does_not_converge(monkeypatch):
             raise np.linalg.LinAlgError("SVD did not converge")
         return svd(B, lapack_driver=lapack_driver, **options)
 
-    monkeypatch.setattr(factor, "svd", failing)
+    monkeypatch.setattr(svd_module, "svd", failing)
     rng = np.random.default_rng(0)
     X, hidden = rng.normal(size=(700, 320)), rng.normal(size=700)
     X[:, 0] = X[:, 1] + 1e-7 * hidden
