@@ -15,6 +15,7 @@ from ...objective.timings import NEGLIGIBLE, Timings
 from .alternating import step_by_alternating
 from .base import EVALUATIONS_PER_WORKING_SET, Accuracy, InnerSolver, QuadraticModel, Step
 from .column_sweeps import MOST_SWEEPS
+from .dual_newton import DualNewton
 from .exact import exact_step
 from .gram_descent import step_on_gram, step_on_hessian
 from .swept_step import step_by_sweeps, sweeps_so_far
@@ -43,13 +44,14 @@ HESSIAN_WORK_PER_ENTRY = 1500
 class WorkingSets(InnerSolver):
     """For a penalty that is not smooth, and too many weights to form all of the Hessian.
 
-    Unless the working set is empty, ``minimize`` takes the first of four ways that applies:
+    Unless the working set is empty, ``minimize`` takes the first of five ways that applies:
 
     1. An exact step, if one is asked for.
-    2. For dense least squares, coordinate descent on the Gram matrix, which grows with the set.
-    3. Coordinate descent on the set's Hessian, if forming it takes less time than the last sweeps.
+    2. With an L2 term and far more weights in use than rows, Newton's method on the model's dual.
+    3. For dense least squares, coordinate descent on the Gram matrix, which grows with the set.
+    4. Coordinate descent on the set's Hessian, if forming it takes less time than the last sweeps.
        If ``_sweeps_go_first``, we wait until the sweeps have run out once.
-    4. Sweeps over the set's columns. Under softmax on dense X, conjugate gradients may join in.
+    5. Sweeps over the set's columns. Under softmax on dense X, conjugate gradients may join in.
     """
 
     max_steps = 1000
@@ -61,6 +63,7 @@ class WorkingSets(InnerSolver):
         #: Whether the sweeps have ever run out. It stays set for the rest of a path, whose
         #: later points have weaker penalties and so are usually harder still.
         self.sweeps_have_run_out = False
+        self.dual = DualNewton()
 
     @staticmethod
     def estimated_seconds(J: Objective, t: Timings) -> float:
@@ -70,14 +73,17 @@ class WorkingSets(InnerSolver):
     def minimize(self, model: QuadraticModel, accuracy: Accuracy) -> Step:
         (J, point), t = model, Timings(model.J)
         if accuracy.is_exact:
-            return Step(_exact_step(J, point))
+            return Step(self._exact_step(model))
         working = working_set(J, point, _first_set_size(J, t))
         columns, size = np.flatnonzero(working.any(axis=0)), int(np.count_nonzero(working))
         if not size:
             return Step(np.zeros(J.shape))
-        if J.is_least_squares and not t.sparse and J.gram.include(columns):
+        sweep, uses_gram = t.column_sweep(len(columns), size), J.is_least_squares and not t.sparse
+        otherwise = min(t.hessian(size), np.inf if uses_gram else self.n_sweeps * sweep)
+        if (step := self.dual.step_if_faster(model, otherwise)) is not None:
+            return Step(step, GRAM_ERROR, curvatures=J.row_hessians(point))
+        if uses_gram and J.gram.include(columns):
             return Step(step_on_gram(model, J.gram, accuracy.error), GRAM_ERROR)
-        sweep = t.column_sweep(len(columns), size)
         sweeps_per_hessian, sweeps_per_product = t.hessian(size) / sweep, t.product / sweep
         tries_sweeps = _sweeps_go_first(J, t) and not self.sweeps_have_run_out
         if sweeps_per_hessian <= self.n_sweeps and not tries_sweeps:
@@ -90,6 +96,17 @@ class WorkingSets(InnerSolver):
         self.sweeps_have_run_out |= not swept.arrived
         self.n_sweeps = sweeps_so_far(self.n_sweeps, swept, accuracy)
         return Step(swept.step, SWEEP_ERROR)
+
+    def _exact_step(self, model: QuadraticModel) -> Array:
+        J, point = model
+        if J.penalty.non_separable:  # such a penalty cannot be split into some weights and the rest
+            return exact_step(J, point)
+        working = working_set(J, point)
+        if hessian_is_faster(J, working):
+            return exact_step(J, point, working)
+        sweep = Timings(J).column_sweep(int(working.any(axis=0).sum()) or 1, int(working.sum()))
+        step = self.dual.step_if_faster(model, MOST_SWEEPS * sweep)
+        return step_by_sweeps(model, working, Accuracy()).step if step is None else step
 
 
 def working_set(J: Objective, point: Point, least: int = FIRST_DENSE) -> Array:
@@ -126,15 +143,6 @@ def _sweeps_go_first(J: Objective, t: Timings) -> bool:
     # rows have few entries. On tiny data the short rows save too little time to matter.
     short_rows = t.stored < SHORT_ROW * t.N and t.evaluation > 3 * NEGLIGIBLE
     return not (J.is_least_squares and short_rows)
-
-
-def _exact_step(J: Objective, point: Point) -> Array:
-    if J.penalty.non_separable:  # such a penalty cannot be split into some weights and the rest
-        return exact_step(J, point)
-    working = working_set(J, point)
-    if hessian_is_faster(J, working):
-        return exact_step(J, point, working)
-    return step_by_sweeps(QuadraticModel(J, point), working, Accuracy()).step
 
 
 def hessian_is_faster(J: Objective, working: Array) -> bool:
