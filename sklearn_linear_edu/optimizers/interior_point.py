@@ -20,7 +20,6 @@ then R = r / width, which is that of the parabola.
 from collections.abc import Iterator
 
 from ..kernels.choice import kernel_or
-from ..objective.cost import Objective
 from .base import Steps
 from .interior.group_terms import GroupTerms
 from .interior.near_rows import on_near_rows
@@ -41,12 +40,11 @@ SMALLEST_GAP = 1e-13
 class InteriorPoint(PiecewiseLinearSolver):
     """Follow the central path of the linear or quadratic program (Portnoy and Koenker, 1997).
 
-    It takes the hinge, squared hinge, quantile or Huber loss, under any built-in penalty but the
-    group lasso with ``positive``. Each of its 10 to 30 iterations factors a matrix as large as the
-    number of columns or of rows, whichever is less. On large or wide data an iteration is a whole
-    solve of a smaller problem, such as one without the rows that are far from the fit. Under
-    "auto", small data is solved in one iteration too. The method ignores starting weights, so a
-    warm start saves nothing.
+    It takes the hinge, squared hinge, quantile or Huber loss, under any built-in penalty. Each of
+    its 10 to 30 iterations factors a matrix as large as the number of columns or of rows, whichever
+    is less. On large or wide data an iteration is a whole solve of a smaller problem, such as one
+    without the rows that are far from the fit. Under "auto", small data is solved in one iteration
+    too. The method ignores starting weights, so a warm start saves nothing.
 
     With an L1 or group penalty on many columns, dual coordinate descent chooses the columns to
     solve on. If it leaves thousands of them, it may itself go on to ``tol``, as that is faster.
@@ -65,11 +63,6 @@ class InteriorPoint(PiecewiseLinearSolver):
     #: Whether to yield each step. On small data, recording and testing them takes as long as the
     #: steps themselves, so "auto" asks only for the last.
     yields_each_step = True
-
-    def obstacle(self, J: Objective) -> str | None:
-        if J.penalty.has_groups and J.penalty.bounded:
-            return super().obstacle(J) or "does not take the group lasso with positive=True"
-        return super().obstacle(J)
 
     def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
         if not steps.textbook:

@@ -5,7 +5,7 @@
     problem                                                          algorithm
     hinge or quantile, with L2 or groups, if a factorisation is slow dual coordinate descent
     those losses otherwise, under a built-in penalty, in memory      the interior-point method
-    those losses in memory, where that method cannot run             dual coordinate descent
+    those losses in memory, where its matrix is too large            dual coordinate descent
     Huber or squared hinge, on wide, sparse X under a weak penalty   dual coordinate descent
     those losses on wide X, under a very weak L1 or group penalty    the interior-point method
     least squares or ridge, if X'X or XX' is quick to factor         the closed form

@@ -92,10 +92,10 @@ def with_a_rounded_corner(J: Objective, newton: Attempt, is_warm: bool) -> Itera
 
 
 def _interior_point(J: Objective) -> Attempt | None:
-    """The interior-point method, unless it does not take J or its matrix is too large."""
+    """The interior-point method, unless its matrix is too large."""
     optimizer, seconds = optimizers.InteriorPoint(), _step_seconds(J)
     optimizer.yields_each_step = seconds > STEP_WORTH_RECORDING
-    return Attempt(optimizer) if seconds < np.inf and not optimizer.obstacle(J) else None
+    return Attempt(optimizer) if seconds < np.inf else None
 
 
 def _step_seconds(J: Objective) -> float:

@@ -93,6 +93,19 @@ def test_each_solver_takes_a_rounded_corner(name, penalty, loss, shape, storage,
     assert_at_conic_minimum(model.fit(storage(X), y, weight), loss, penalty, X, y, weight)
 
 
+@pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+@pytest.mark.parametrize("shape", [(90, 9), (20, 45), (120, 450)])
+@pytest.mark.parametrize("loss", ["hinge", "quantile", "squared_hinge", "huber"])
+def test_the_interior_point_method_holds_a_group_lasso_positive(loss, shape, storage):
+    (X, y), weight = data(*shape, loss), np.arange(shape[0]) % 4
+    X[:, 1] = 0  # an empty column, in a group that is in use
+    factor = np.append(np.ones(shape[1] - 3), np.zeros(3))
+    settings = {"optimizer": "interior_point", "positive": True, "penalty_factor": factor}
+    model = model_of(loss, "group", shape[1], alpha=0.01, **settings).fit(storage(X), y, weight)
+    assert model.coef_.min() == 0
+    assert_at_conic_minimum(model, loss, "group", X, y, weight)
+
+
 @pytest.mark.parametrize("penalty", ["l2", "l1"])
 def test_the_interior_point_method_takes_over_from_slow_newton_steps(penalty):
     X = correlated(600, 40, 0.5, 0)
@@ -412,7 +425,6 @@ def test_a_users_loss_of_two_lines_gets_the_same_solver():
         (Ridge(optimizer="interior_point"), "needs a loss made of two lines"),
         (Ridge(optimizer="dual_cd"), "needs a loss made of two lines"),
         (GeneralizedRegressor(loss="quantile", penalty=OwnL1(), optimizer="dual_cd"), "takes only"),
-        (model_of("quantile", "group", 3, optimizer="interior_point", positive=True), "not take"),
     ],
 )
 def test_a_cost_that_the_solver_cannot_take_is_refused(model, message):

@@ -17,6 +17,7 @@ from ..._typing import Array
 from ...objective.group_norms import GroupNorms
 from ..piecewise_linear import PiecewiseProblem
 from .newton_system import NewtonSystem
+from .rank_one_blocks import RankOneBlocks
 from .terms import NewtonStep, Terms, Variables
 
 
@@ -30,8 +31,8 @@ class GroupTerms(Terms):
         self.members = np.flatnonzero(penalty.strength)
         self.unit, self.radius = penalty.unit[self.members], penalty.radius[self.members]
         labels, self.group = np.unique(penalty.group[self.members], return_inverse=True)
-        self.n_groups, self.moves_together = len(labels), True
-        self.n_products += self.n_groups
+        self.moves_together = True
+        self.n_products += len(labels)
         self.n_members = self.sums(np.ones(len(self.members)))
 
     def sums(self, values: Array) -> Array:
@@ -68,7 +69,7 @@ class GroupTerms(Terms):
         return float(((np.sqrt((b**2 - a * c).clip(0)) - b) / c).max(initial=0.0))
 
     def weights(self, now: Variables) -> Array:
-        w, room = now.w.copy(), 1 - np.sqrt(self.sums(now.group_slopes**2)) / self.radius
+        w, room = super().weights(now), 1 - np.sqrt(self.sums(now.group_slopes**2)) / self.radius
         w[self.members[now.heights / self.unit < room * self.size]] = 0.0
         return w
 
@@ -96,11 +97,21 @@ class _GroupStep(NewtonStep):
         self.gradient[terms.members] += terms.unit * s
 
     def factored_system(self) -> NewtonSystem:
-        terms, diagonal = self.terms, self.terms.l2.copy()
-        diagonal[terms.members] += self.k * terms.unit**2
-        U = np.zeros((terms.n_groups, len(diagonal)))
-        U[terms.group, terms.members] = np.sqrt(2 / self.k) * self.u / terms.unit
-        return NewtonSystem(terms.problem.A, self.h, diagonal, U)
+        terms, diagonal = self.terms, self.diagonal()
+        of_cone, of_constraint = self.k * terms.unit**2, diagonal[terms.members]
+        diagonal[terms.members] = total = of_cone + of_constraint
+        # A sign constraint adds to the diagonal of D. By the formula of Sherman and Morrison, the
+        # inverse then has v in place of u. Without a constraint, the two are equal.
+        v = (
+            self.u
+            * of_cone
+            / total
+            / np.sqrt(1 + 2 * terms.sums(self.u**2 * of_constraint / total))
+        )
+        U = RankOneBlocks(np.zeros(len(diagonal)), np.zeros(len(diagonal), int))
+        U.u[terms.members] = np.sqrt(2 / self.k) * v / terms.unit
+        U.group[terms.members] = terms.group
+        return NewtonSystem(terms.problem.A, self.h[: terms.N], diagonal, U)
 
     def towards(self, mu: float, predictor: Variables | None = None) -> Variables:
         terms, now, u = self.terms, self.now, self.u

@@ -4,8 +4,8 @@ For the change dw in the weights and dR in the rows' slopes, with h > 0, it read
 
     A'dR + D dw = g,      A dw - dR / h = e
 
-D is diag(d), with d >= 0. Under the group lasso its inverse is diag(1 / d) + U'U instead, where U
-has one row for each group.
+D is diag(d), with d >= 0. Under the group lasso its inverse is diag(1 / d) + U instead, where U
+has a block of rank one for each group.
 
 Eliminating dR leaves one unknown for each column, and eliminating dw leaves one for each row.
 """
@@ -15,6 +15,7 @@ import numpy as np
 from ..._typing import Array
 from ...data.matrix import Matrix
 from ...linalg.factor import Factor
+from .rank_one_blocks import RankOneBlocks
 
 #: What is added to the unit diagonal. In the last steps h spans twenty orders of magnitude, and any
 #: more than rounding calls for would keep them from converging.
@@ -28,23 +29,27 @@ class NewtonSystem:
     """
 
     def __init__(
-        self, A: Matrix, h: Array, d: Array, U: Array | None = None, row_gram: Array | None = None
+        self,
+        A: Matrix,
+        h: Array,
+        d: Array,
+        U: RankOneBlocks | None = None,
+        row_gram: Array | None = None,
     ) -> None:
         self.A, self.h, self.d, self.U, unpenalized = A, h, d, U, np.flatnonzero(d == 0)
         self.by_rows = A.shape[0] + len(unpenalized) < A.shape[1]
         if not self.by_rows:
             matrix = A.gram(h)
-            if U is not None:  # D = diag(d) - V'V, by the formula of Sherman and Morrison
-                self.V = U * d / np.sqrt(1 + U**2 @ d)[:, None]
-                matrix -= self.V.T @ self.V
+            if U is not None:
+                self.V = U.for_inverse(d)  # D = diag(d) - V
+                matrix -= self.V.to_array()
             self.factor = _factor(matrix, d)
             return
         self.inverse_d, self.unpenalized = 1 / np.where(d > 0, d, np.inf), unpenalized
         self.row_gram = A.row_gram(self.inverse_d) if row_gram is None else row_gram
         matrix = self.row_gram.copy()
         if U is not None:
-            Z = A.times(U)
-            matrix += Z @ Z.T
+            matrix += U.between(A)
         self.factor = _factor(matrix, 1 / h)
         # A weight with d = 0 cannot be eliminated. With F for the columns of such weights and M for
         # the matrix just factored, their own small system has the matrix F' M^-1 F.
@@ -69,7 +74,7 @@ class NewtonSystem:
         """Return the residuals of the two equations. The one that we eliminated with has none."""
         if self.by_rows:
             return 0 * g, e - self.A.times(dw[None])[:, 0] + dR / self.h
-        D_dw = self.d * dw - (0.0 if self.U is None else self.V @ dw @ self.V)
+        D_dw = self.d * dw - (0.0 if self.U is None else self.V.times(dw))
         return g - self.A.transposed_times(dR[:, None])[0] - D_dw, 0 * e
 
     def _solve_once(self, g: Array, e: Array) -> tuple[Array, Array]:
@@ -88,7 +93,7 @@ class NewtonSystem:
         return dw, dR
 
     def _over_D(self, g: Array) -> Array:
-        return g * self.inverse_d + (0.0 if self.U is None else self.U @ g @ self.U)
+        return g * self.inverse_d + (0.0 if self.U is None else self.U.times(g))
 
 
 def _factor(matrix: Array, diagonal: Array) -> Factor:

@@ -67,12 +67,13 @@ class Terms:
         self.problem, self.N, penalty = problem, len(problem.corner), problem.penalty
         self.l2, (low, high) = penalty.l2, _finite_slopes(problem)
         #: The columns with an L1 term or a sign constraint.
-        self.columns = np.flatnonzero(penalty.nonsmooth & (not penalty.has_groups))
-        l1 = below = penalty.strength[self.columns]
+        self.columns = np.flatnonzero(penalty.positive if penalty.has_groups else penalty.nonsmooth)
+        l1 = below = penalty.strength[self.columns] * (not penalty.has_groups)
         if penalty.bounded:
             # A slope below 0 that is steeper than the loss can ever be keeps a weight positive.
             span = (high - low)[:, None]
             steepest = np.sqrt(span.sum() * problem.A.squares_transposed_times(span)[0].clip(0))
+            steepest[steepest == 0] = span.sum()  # any slope above 0 will do for a column of zeros
             below = l1 + 2 * (steepest * penalty.positive)[self.columns]
         self.low, self.high = np.append(low, -below), np.append(high, l1)
         #: The length of each term's interval of slopes, and the width of its rounded corner.
@@ -187,12 +188,17 @@ class NewtonStep:
         self.n_refinements = REFINEMENTS if terms.gap(now) < LATE_GAP * terms.cost(now) else 0
 
     def factored_system(self) -> NewtonSystem:
-        terms, diagonal = self.terms, self.terms.l2.copy()
-        diagonal[terms.columns] += self.h[terms.N :]
+        terms = self.terms
         # Without L1 terms, D is the same in every step, and so one A D^-1 A' serves them all.
         last = None if len(terms.columns) else terms.system
         row_gram = last.row_gram if last and last.by_rows else None
-        return NewtonSystem(terms.problem.A, self.h[: terms.N], diagonal, None, row_gram)
+        return NewtonSystem(terms.problem.A, self.h[: terms.N], self.diagonal(), None, row_gram)
+
+    def diagonal(self) -> Array:
+        """Return each weight's curvature from its L2 term, its L1 term and its sign constraint."""
+        diagonal = self.terms.l2.copy()
+        diagonal[self.terms.columns] += self.h[self.terms.N :]
+        return diagonal
 
     def towards(self, mu: float, predictor: Variables | None = None) -> Variables:
         return self.solve(mu, predictor, -self.gradient)
