@@ -18,7 +18,8 @@ from ...objective.products import products_at
 from .base import Accuracy, QuadraticModel
 from .column_sweeps import ColumnSweeps, Swept, stopping_fraction
 from .preconditioners import diagonal
-from .swept_step import FRACTION_OF_GAP, best_shifted, floored_if_early, in_sweep_order
+from .softmax_shift import best_shifted
+from .swept_step import FRACTION_OF_GAP, floored_if_early, in_sweep_order
 
 #: The relative error at which a run of conjugate gradients ends.
 ACCURACY = 0.1
@@ -65,7 +66,7 @@ class Alternating:
         at_first = self._subgradient_size(point.theta, point.gradient)
         enough = at_first * stopping_fraction(at_first, point.cost or 1.0, tol)
         while self.products < most:
-            w = best_shifted(self.J, self.working, w)
+            w = best_shifted(self.J.penalty, w, self.working)
             g = point.gradient + self._times(w - point.theta)
             if not self._subgradient_size(w, g) > max(enough, 1e-22 * point.cost):
                 break

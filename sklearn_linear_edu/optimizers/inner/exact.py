@@ -27,6 +27,7 @@ from .active_factor import ActiveFactor
 from .active_set import solve_with_signs
 from .local_elastic_net import is_exact_at, local_elastic_net
 from .multipliers import by_multipliers
+from .softmax_shift import best_shifted
 
 #: The most Newton steps that follow the method of multipliers. They converge quadratically.
 ACTIVE_SET_STEPS = 3
@@ -44,19 +45,13 @@ def exact_step(J: Objective, point: Point, mask: Array | None = None) -> Array:
         else:
             step[part] = _proximal_minimum(H, g, w, J.penalty.take(part[1]), noise) - w
     if len(J.null_directions) and not J.penalty.smooth and J.penalty.l1 is not None:
-        _shift_to_medians(J.penalty, point.theta, step)
+        # Under L1, a column's softmax weights are best shifted until their median is 0. The
+        # active-set method overlooks that for a column whose penalty is tiny beside the others'.
+        w = point.theta + step
+        overlooked = (J.penalty.l2 == 0) & w.all(axis=0) & (np.sign(w).sum(axis=0) != 0)
+        shifted = best_shifted(J.penalty, w, np.ones(J.shape, bool))
+        step[:, overlooked] = (shifted - point.theta)[:, overlooked]
     return step
-
-
-def _shift_to_medians(penalty: Regularizer, theta: Array, step: Array) -> None:
-    """Extend the step so that each column's softmax weights have the least L1 penalty.
-
-    The loss ignores a shift of a column's K weights, and L1 is least where their median is 0. The
-    active-set method overlooks that for a column whose penalty is tiny beside the others'.
-    """
-    w, only_l1 = theta + step, penalty.nonsmooth & (penalty.l2 == 0)
-    overlooked = only_l1 & w.all(axis=0) & (np.sign(w).sum(axis=0) != 0)
-    step[:, overlooked] = (w - np.median(w, axis=0) - theta)[:, overlooked]
 
 
 def _proximal_minimum(

@@ -16,6 +16,7 @@ from ...objective.cost import Objective
 from ...objective.hessian import Part
 from .base import EARLY, Accuracy, QuadraticModel
 from .column_sweeps import MOST_SWEEPS, ColumnSweeps, Swept
+from .softmax_shift import best_shifted
 
 #: In an early step, a row's curvature is at least this fraction of its derivative's size. A row far
 #: on the wrong side has almost none, and would send the weights of its rare columns to infinity.
@@ -38,7 +39,8 @@ def step_by_sweeps(
     part = in_sweep_order(J, working & (np.arange(J.shape[1]) < J.shape[1] - centered))
     swept = ColumnSweeps(J, point, part, centered).run(point, most, FRACTION_OF_GAP * accuracy.gap)
     if is_softmax and not J.penalty.has_groups:
-        return swept._replace(step=best_shifted(J, working, point.theta + swept.step) - point.theta)
+        shifted = best_shifted(J.penalty, point.theta + swept.step, working)
+        return swept._replace(step=shifted - point.theta)
     return swept
 
 
@@ -76,27 +78,3 @@ def floored_if_early(model: QuadraticModel, accuracy: Accuracy) -> QuadraticMode
     assert point.loss is not None
     floored = J.row_hessians(point).with_floor(J.row_derivatives(point), CURVATURE_FLOOR)
     return QuadraticModel(J, replace(point, loss=replace(point.loss, curvatures=floored)))
-
-
-def best_shifted(J: Objective, working: Array, theta: Array) -> Array:
-    """Shift each column's K softmax weights by the constant that minimises an elastic net.
-
-    The penalty sum_k l1 |w_k - c| + l2 (w_k - c)^2 / 2 is least either where the shift c is one of
-    the weights, or where its derivative is 0:
-
-        c = mean(w) + (j / K) (l1 / l2)
-
-    Here j is the number of weights above c minus the number below, so it is one of -K, -K + 2,
-    ..., K. The best c is the median of those K + 1 candidates and the K weights (Li and Osher,
-    2009).
-    """
-    if J.penalty.l1 is None:  # the formula does not hold for any other penalty
-        return theta
-    (columns,) = np.nonzero(working.all(axis=0) & J.penalty.nonsmooth)
-    W, penalty, K = theta[:, columns], J.penalty.take(columns), len(theta)
-    # The floor keeps the ratio finite without an L2 term, where c is a median of the weights.
-    l1_over_l2 = penalty.strength / np.maximum(penalty.l2, 1e-200 * penalty.strength + 1e-300)
-    candidates = W.mean(axis=0) + np.arange(-K, K + 1, 2)[:, None] / K * l1_over_l2
-    shifted = theta.copy("K")
-    shifted[:, columns] -= np.partition(np.vstack([W, candidates]), K, axis=0)[K]
-    return shifted

@@ -17,7 +17,7 @@ from itertools import islice
 import numpy as np
 
 from ..._typing import Array
-from ...objective.timings import STORED, Timings
+from ...objective.timings import MULTIPLY, STORED
 from ..base import Optimizer
 from ..dual_cd import MOST_READINGS, with_shrinking
 from ..piecewise_linear import PiecewiseProblem, Solution
@@ -44,8 +44,6 @@ SHORTEST_TRY, LONGEST_TRY = 50, 100
 OFFERED_GAPS = Optimizer.default_tol / 2 * 0.1 ** np.arange(6)
 #: A solve that starts near the solution usually takes this many steps.
 USUAL_STEPS = 12
-#: A matrix of thousands of columns is factored about this many times as fast as ``Timings`` says.
-LARGE_FACTOR_SPEEDUP = 3
 
 
 def has_many_columns(problem: PiecewiseProblem) -> bool:
@@ -74,7 +72,8 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
         joining = np.argsort(-ratios)[: max(MOST_JOINING, np.count_nonzero(kept))]
         kept[joining[ratios[joining] > NEARLY]] = True
         kept = problem.penalty.whole_groups(kept)
-        if _step_work(problem, len(kept)) <= ALL_COLUMNS_SLOWDOWN * _step_work(problem, kept.sum()):
+        on_kept, on_all = (_step_seconds(problem, n) for n in (int(kept.sum()), len(kept)))
+        if on_all <= ALL_COLUMNS_SLOWDOWN * on_kept:
             kept[:] = True
         columns = np.flatnonzero(kept)
         # The descent first gets up to as much time as the solve, and resumes where it stopped.
@@ -95,11 +94,11 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
         yield Solution(polished.w, found.R, 0.0)
 
 
-def _step_work(problem: PiecewiseProblem, n_columns: int) -> float:
-    """Estimate the multiply-adds to form and factor a step's matrix, on this many columns."""
+def _step_seconds(problem: PiecewiseProblem, n_columns: int) -> float:
+    """Estimate the time to form and factor a step's matrix, on this many columns."""
     (N, P), stored = problem.A.shape, problem.A.n_stored
     size = float(min(N, n_columns))
-    return size * stored * n_columns / P + size**3 / 3
+    return MULTIPLY * (size * stored * n_columns / P + size**3 / 3)
 
 
 def _is_within(relative_gap: float, problem: PiecewiseProblem, solution: Solution) -> bool:
@@ -119,8 +118,7 @@ def _finish_by_descent(
     problem: PiecewiseProblem, descent: Iterator[Solution], n_columns: int
 ) -> Iterator[Solution]:
     """Yield the descent's solutions, for at most as long as a solve on these columns would take."""
-    size = min(n_columns, len(problem.corner))
-    solve_seconds = USUAL_STEPS * Timings.factor(size) / LARGE_FACTOR_SPEEDUP
+    solve_seconds = USUAL_STEPS * _step_seconds(problem, n_columns)
     # A sweep reads each entry twice: for the residual, and to update the weights.
     iterations = solve_seconds / (2 * MOST_READINGS * STORED * max(problem.A.n_stored, 1))
     if iterations < SHORTEST_TRY:
