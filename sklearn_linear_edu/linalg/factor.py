@@ -53,6 +53,10 @@ def principal(H: Array, indices: Array) -> Array:
     return H.take(indices, axis=0).take(indices, axis=1)
 
 
+#: If rounding leaves a damped H indefinite, we try more damping, which is far faster than an SVD.
+DAMPING_MULTIPLES = 1, 30, 1000
+
+
 def threads_for(size: int) -> AbstractContextManager[None]:
     """Return a context that limits LAPACK to one thread, if that is faster at this matrix size.
 
@@ -201,8 +205,11 @@ class Factor:
     ) -> None:
         diagonal = H.diagonal() if equilibrate else np.full(len(H), H.diagonal().max())
         self.scale = scale = _unit_diagonal_scale(diagonal)
-        damping = damping if root is None else 0.0
-        self.lower = cholesky(_scaled(H, scale, damping), overwrite=True)
+        dampings = [0.0] if root else [damping * times for times in DAMPING_MULTIPLES]
+        for damping in dampings:
+            self.lower = cholesky(_scaled(H, scale, damping), overwrite=True)
+            if self.lower is not None:
+                break
         if self.lower is not None:
             self.weakest = least_eigenvalue(self.lower) if root else damping
             if root is None or self.weakest > max(ILL_CONDITIONED, 100 * noise.max() ** 2):

@@ -24,6 +24,7 @@ from sklearn_linear_edu.losses import Hinge, Huber, Loss, Quantile, SquaredHinge
 from sklearn_linear_edu.objective.nonsmooth_bounds import lower_bound_at_slopes
 from sklearn_linear_edu.optimizers import interior_point
 from sklearn_linear_edu.optimizers.base import Steps
+from sklearn_linear_edu.optimizers.interior import some_columns
 from sklearn_linear_edu.optimizers.piecewise_linear import PiecewiseLinearSolver, Solution
 from sklearn_linear_edu.penalties import GroupLasso, Penalty
 from tests.support import text, traced
@@ -542,3 +543,24 @@ def test_thousands_of_constraining_columns_are_never_factored(solved_shapes, tol
     model = GeneralizedRegressor(3e-5, loss=Quantile(0.8), penalty="l1", tol=tol)
     assert model.fit(X, y).converged_ and model.coef_.any()
     assert all(min(shape) < 2000 for shape in solved_shapes)
+
+
+def test_a_solve_starts_from_the_best_point_that_dual_coordinate_descent_has_reached(monkeypatch):
+    X, gaps, solved_on = features("text", 300, 1000, 0), [], some_columns._solved_on
+
+    def recorded(columns, problem, solve, guess):
+        gaps.append(guess.gap)
+        return solved_on(columns, problem, solve, guess)
+
+    monkeypatch.setattr(some_columns, "_solved_on", recorded)
+    first_gaps = []
+    for usual_steps in (0, 200):  # the descent gets no time, and then as long as a slow solve
+        monkeypatch.setattr(some_columns, "USUAL_STEPS", usual_steps)
+        gaps.clear()
+        assert (
+            model_of("quantile", "l1", 1000, alpha=1e-4)
+            .fit(X, targets(X, "quantile", 0))
+            .converged_
+        )
+        first_gaps.append(gaps[0])
+    assert first_gaps[1] < first_gaps[0] / 10

@@ -10,8 +10,7 @@ entries of A, while a solve's time grows with the cube of its size. So before a 
 dual coordinate descent gets up to as much time to finish by itself.
 """
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Generator, Iterator
 from itertools import islice
 
 import numpy as np
@@ -77,8 +76,8 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
             kept[:] = True
         columns = np.flatnonzero(kept)
         # The descent first gets up to as much time as the solve, and resumes where it stopped.
-        yield from _finish_by_descent(problem, descent, len(columns))
-        found = _solved_on(columns, problem, solve, found)
+        guess = yield from _finish_by_descent(problem, descent, len(columns), found)
+        found = _solved_on(columns, problem, solve, guess)
         if found is None:
             return
         ratios = problem.gradient_ratios(problem.gradient(found.R)) * ~kept
@@ -115,19 +114,26 @@ def _in_use(problem: PiecewiseProblem, w: Array) -> Array:
 
 
 def _finish_by_descent(
-    problem: PiecewiseProblem, descent: Iterator[Solution], n_columns: int
-) -> Iterator[Solution]:
-    """Yield the descent's solutions, for at most as long as a solve on these columns would take."""
+    problem: PiecewiseProblem, descent: Iterator[Solution], n_columns: int, best: Solution
+) -> Generator[Solution, None, Solution]:
+    """Yield the descent's solutions, for at most as long as a solve on these columns would take.
+
+    Return the solution with the smallest gap, from which that solve can start.
+    """
     solve_seconds = USUAL_STEPS * _step_seconds(problem, n_columns)
     # A sweep reads each entry twice: for the residual, and to update the weights.
     iterations = solve_seconds / (2 * MOST_READINGS * STORED * max(problem.A.n_stored, 1))
     if iterations < SHORTEST_TRY:
-        return
+        return best
     most = MOST_TO_FINISH if iterations >= USUAL_TO_FINISH else LONGEST_TRY
-    in_time = islice(descent, int(min(iterations, most)))
-    for gap in OFFERED_GAPS:
-        if found := next(filter(partial(_is_within, gap, problem), in_time), None):
+    gaps_to_offer = list(OFFERED_GAPS)
+    for found in islice(descent, int(min(iterations, most))):
+        best = min(best, found, key=lambda solution: solution.gap)
+        if _is_within(gaps_to_offer[0], problem, found):
             yield found._replace(gap=0.0, is_provisional=True)
+            if not (gaps_to_offer := gaps_to_offer[1:]):
+                break
+    return best
 
 
 def _solved_on(
