@@ -100,8 +100,18 @@ def _nearly_dependent(data: Dataset, eps: Array) -> Array:
     factor = Factor(data.reduce(_gram), root, np.zeros(len(eps) + 1))
     if factor.lower is not None:
         return np.zeros(len(eps), bool)
-    faint = (factor.sigma > NULL_SINGULAR_VALUE) & (factor.sigma < 4 * eps.max())
+    faint = (factor.sigma > NULL_SINGULAR_VALUE) & _is_faint(factor.sigma, factor.basis, eps.max())
     return np.linalg.norm(factor.basis[faint, :-1], axis=0) > 1e-4
+
+
+def _is_faint(sigma: Array, Vt: Array, eps: float) -> Array:
+    """Whether rounding could explain each singular value of a matrix with columns of length 1.
+
+    Each entry is off by up to eps / 2 of its size, and along a direction v those errors can add up
+    to eps |v|_1 / 2. ``Factor`` drops any direction below that. We allow twice as much, and at
+    least 4 eps, so that no direction is dropped without being tested.
+    """
+    return sigma < eps * np.abs(Vt).sum(axis=1).clip(4)
 
 
 def _can_be_factored(data: Dataset, D: int) -> bool:
@@ -152,7 +162,8 @@ def _faint_p_value(data: Dataset, P: int, eps: float) -> float | None:
     R_A = R_A / np.linalg.norm(R_A, axis=0).clip(1e-300)
     sigma, Ut = right_svd(R_A.T)
     sigma, Ut = sigma[sigma > NULL_SINGULAR_VALUE], Ut[sigma > NULL_SINGULAR_VALUE]
-    faint, degrees_left = sigma < 4 * eps, n_rows - len(sigma)
+    Vt = Ut @ R_A / sigma[:, None]
+    faint, degrees_left = _is_faint(sigma, Vt, eps), n_rows - len(sigma)
     if not faint.any():
         return None
     parts = Ut @ R_y

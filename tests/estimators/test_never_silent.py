@@ -340,6 +340,16 @@ def test_a_signal_in_the_last_bits_of_float32_is_fitted(n_rows):
     assert np.abs(LinearRegression().fit(X, unrelated).coef_).max() < 1
 
 
+@pytest.mark.parametrize("n_columns", [100, 250])
+@pytest.mark.parametrize("size", [3e-7, 5.5e-7, 7e-7, 1.5e-6])
+def test_a_signal_in_the_last_bits_of_many_float32_columns_is_fitted(n_columns, size):
+    """The rows would add up to 0, but for a trace of y that is spread over all the columns."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(2000, n_columns)), rng.normal(size=2000)
+    X = np.float32(X - X.mean(axis=1, keepdims=True) + size * y[:, None] / n_columns**0.5)
+    assert LinearRegression().fit(X, y).score(X, y) > 0.95
+
+
 class ScaledAbsolute(Loss):
     def __init__(self, slope):
         self.slope = slope
