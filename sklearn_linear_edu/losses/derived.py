@@ -85,7 +85,8 @@ class Derived:
         with np.errstate(all="ignore"):  # under a log link, a score of y can overflow
             if not self.derivative(y, y).any():
                 return y
-        if y.size > 2 and not (y * (1 - y)).any():  # a classifier's y needs no sorting
+        holds_0_and_1 = y.any() and not y.all() and not (y * (1 - y)).any()
+        if y.size > 2 and holds_0_and_1:  # a classifier's y needs no sorting
             return self.best_scores(np.array([[0.0], [1.0]]))[y.astype(int), 0]
         column = y.reshape(-1, 1)
         best, is_found = _try_logarithm(self, column)

@@ -126,6 +126,12 @@ def test_a_target_with_no_least_loss_is_named():
         GeneralizedRegressor(loss=gamma).fit(X, COUNTS)
 
 
+def test_a_y_of_only_ones_is_not_refused_for_what_the_loss_does_at_zero():
+    gamma = made(lambda z, y: z + y * np.exp(-z), lambda z, y: 1 - y * np.exp(-z))
+    model = GeneralizedRegressor(loss=gamma).fit(X, np.ones(len(X)))
+    assert np.abs(np.append(model.coef_, model.intercept_)).max() < 1e-8
+
+
 def test_separated_zeros_are_named():
     with pytest.warns(SeparationWarning, match="column 6 grows"):
         GeneralizedRegressor(0, loss=MyPoisson()).fit(np.c_[X, COUNTS == 0], COUNTS)
