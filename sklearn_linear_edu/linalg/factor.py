@@ -30,6 +30,8 @@ PIVOT_TOLERANCE = 1e-9
 LEAST_BASIC_EIGENVALUE = 1e-7
 #: What is added to the unit diagonal of H when only an approximate solution is wanted.
 DAMPING = 1e-11
+#: If rounding leaves a damped H indefinite, we try more damping, which is far faster than an SVD.
+DAMPING_MULTIPLES = 1, 30, 1000
 
 
 def triangular_root(blocks: Iterable[Array], n_columns: int) -> Array:
@@ -51,10 +53,6 @@ def stack_roots(a: Array, b: Array) -> Array:
 def principal(H: Array, indices: Array) -> Array:
     """Return the principal submatrix H[indices][:, indices]."""
     return H.take(indices, axis=0).take(indices, axis=1)
-
-
-#: If rounding leaves a damped H indefinite, we try more damping, which is far faster than an SVD.
-DAMPING_MULTIPLES = 1, 30, 1000
 
 
 def threads_for(size: int) -> AbstractContextManager[None]:
@@ -86,6 +84,8 @@ def pivoted_root(H: Array) -> tuple[Array, Array]:
 
 def cholesky_solve(L: Array, g: Array) -> Array:
     """(L L')^-1 g, for a vector or for each row of a matrix."""
+    if not g.size:  # BLAS refuses an empty system
+        return g.copy()
     if g.ndim == 1:
         return blas.dtrsv(L.T, blas.dtrsv(L.T, g, trans=1))
     if len(g) == 1:
@@ -189,7 +189,8 @@ class Factor:
     The SVD needs B because forming H squares the singular values, and loses the small ones to
     rounding. A direction counts as null if its singular value is below ``noise``, the relative
     rounding error of its columns. With no ``root``, we add ``damping`` to the diagonal instead,
-    which is fast and accurate enough for a trial step.
+    which is fast and accurate enough for a trial step. If H then has no Cholesky factor, we try the
+    larger ``DAMPING_MULTIPLES`` of it.
     """
 
     dependence: Dependence | None = None
@@ -206,15 +207,15 @@ class Factor:
         diagonal = H.diagonal() if equilibrate else np.full(len(H), H.diagonal().max())
         self.scale = scale = _unit_diagonal_scale(diagonal)
         dampings = [0.0] if root else [damping * times for times in DAMPING_MULTIPLES]
-        for damping in dampings:
-            self.lower = cholesky(_scaled(H, scale, damping), overwrite=True)
+        for added in dampings:
+            self.lower = cholesky(_scaled(H, scale, added), overwrite=True)
             if self.lower is not None:
                 break
         if self.lower is not None:
-            self.weakest = least_eigenvalue(self.lower) if root else damping
+            self.weakest = least_eigenvalue(self.lower) if root else added
             if root is None or self.weakest > max(ILL_CONDITIONED, 100 * noise.max() ** 2):
                 return
-        self._scaled = scaled = _scaled(H, scale, damping)
+        self._scaled = scaled = _scaled(H, scale, dampings[0])
         self.lower, self._noise = None, noise
         self._root = (lambda: root() * scale) if root else partial(_root_of, scaled)
         if along and len(H) >= PIVOTED:

@@ -5,8 +5,12 @@ An L2 term lets far more weights be non-zero than there are rows, as in a ridge 
 term's curvature in most directions, which makes sweeps very slow. So we solve the model's dual
 problem instead, by a semismooth Newton method (Li, Sun and Toh, 2018).
 
-Let g be J's gradient at the weights w0, and h the rows' weighted curvatures. The unknown c is the
-change in the rows' weighted derivatives. For a given c, the best weights have a formula:
+A is X with a column of ones, and l2 holds each weight's L2 strength. At the present weights w0, g
+is the gradient of the loss and the L2 term, and h holds the rows' weighted curvatures. prox(v, t)
+moves v towards 0 by t times its L1 strength, and keeps it at least 0 under ``positive``.
+
+The unknown c is the change in the rows' weighted derivatives. For a given c, the best weights have
+a formula:
 
     w(c) = prox(w0 - (g + A'c) / l2, 1 / l2)
 
@@ -32,9 +36,12 @@ from ..interior.newton_system import NewtonSystem
 from ..line_search import zero_of_slope
 from .base import QuadraticModel
 
-#: An unpenalised weight gets this fraction of the weakest L2 strength, around its present value.
-#: That keeps w(c) finite, and shortens the step by too little to matter.
+#: The least L2 strength in the dual, as a fraction of the one that ``_floored_l2`` describes. It
+#: shortens a step by about this fraction, which is too little to matter.
 DAMPING = 1e-6
+#: A step counts as found if its model's duality gap is below this fraction of the model's decrease,
+#: or below the second fraction of J, which is near J's rounding error.
+GAP_OF_DECREASE, GAP_OF_COST = 0.01, 1e-14
 #: The usual and the most steps on the dual of one model.
 USUAL_STEPS, MOST_STEPS = 4, 50
 #: The dual is solved only with more weights in use than this for each row. A fit that ends with
@@ -49,7 +56,7 @@ class DualNewton:
         #: Whether it has solved a model. The next one then starts near its solution, and usually
         #: takes only a step or two.
         self.has_succeeded = False
-        #: Whether its steps have ever run out. They would then do so again, so it is not retried.
+        #: Whether it has ever failed. It would then do so again, so it is not retried.
         self.has_failed = False
 
     def step_if_faster(self, model: QuadraticModel, seconds: float) -> Array | None:
@@ -77,14 +84,28 @@ def _has_l2_throughout(penalty: Regularizer) -> bool:
 
 
 def step_by_dual(model: QuadraticModel) -> Array | None:
-    """Solve each output's dual. Return None if the steps run out on any of them."""
+    """Solve each output's dual. Return None if that fails for any of them."""
     J, point = model
     curvatures, step = J.rows.weight * J.row_hessians(point).diagonal.T, np.zeros(J.shape)
     for k, h in enumerate(curvatures):
-        if (w := _Dual(J, point.theta[k], point.gradient[k], h).minimum()) is None:
-            return None
+        dual = _Dual(J, point.theta[k], point.gradient[k], h)
+        c, w = dual.solve()
+        decrease, gap = dual.decrease_and_gap(c, w)
+        if not gap <= max(GAP_OF_DECREASE * decrease, GAP_OF_COST * point.cost):
+            return None  # the steps ran out, or rounding spoiled them
         step[k] = w - point.theta[k]
     return step
+
+
+def _floored_l2(l2: Array, n_rows: int) -> Array:
+    """Raise the L2 strengths that are 0 or tiny, since w(c) divides its rounding errors by them.
+
+    The added term is centred on w0, so it damps the step and leaves J's minimum where it is. The
+    loss can determine only N weights, and the L2 term determines the others. So the floor must be
+    small beside the strengths of all but the N most weakly penalised weights.
+    """
+    strengths = np.sort(l2[l2 > 0])
+    return np.maximum(l2, DAMPING * strengths[min(n_rows, len(strengths) - 1)])
 
 
 class _Dual:
@@ -94,13 +115,12 @@ class _Dual:
         self.A: Matrix = J.rows.X
         self.penalty, self.w0, self.g = J.penalty, w0, g
         self.h = np.maximum(h, 1e-14 * h.max() + 1e-290)
-        l2 = J.penalty.l2
-        self.l2 = np.where(l2 > 0, l2, DAMPING * l2[l2 > 0].min())
+        self.l2 = _floored_l2(J.penalty.l2, len(h))
         self.prox = J.penalty.prox_at(1 / self.l2)
 
-    def minimum(self) -> Array | None:
-        """Return the weights at the model's minimum, or None if the steps run out."""
-        # The first c is right if the weights that are in use now keep their signs.
+    def solve(self) -> tuple[Array, Array]:
+        """Return c and w(c) at the dual's maximum, or as near to it as the steps came."""
+        # We start from the c that would be exact if no weight joined, left or changed sign.
         columns, system = self._system(self.w0)
         slope = self.penalty.smallest_subgradient(self.w0, self.g)
         c = system.solve(-slope[columns], np.zeros(len(self.h)))[1]
@@ -114,12 +134,20 @@ class _Dual:
             change = self._transposed_times(d)
             after_full_step = self._weights(gradient + change)
             if np.array_equal(self._signs(after_full_step), signs):
-                return after_full_step  # F is linear along the whole step, so it ends at 0
+                return c + d, after_full_step  # F is linear along the whole step, so it ends at 0
             if not (length := self._length(c, gradient, d, change, rise=float(F @ d))):
-                return w  # rounding hides any further rise of the dual
+                break  # rounding hides any further rise of the dual
             c, gradient = c + length * d, gradient + length * change
             w = self._weights(gradient)
-        return None
+        return c, w
+
+    def decrease_and_gap(self, c: Array, w: Array) -> tuple[float, float]:
+        """Return how far w lowers the model, and the model's duality gap, which is h'F(c)^2 / 2."""
+        move = w - self.w0
+        change = self.A.times(move[None])[:, 0]
+        smooth = self.g @ move + (self.h @ change**2 + self.l2 @ move**2) / 2
+        decrease = -smooth - self.penalty.nonsmooth_change(self.w0, move)
+        return float(decrease), float(self.h @ (change - c / self.h) ** 2 / 2)
 
     def _weights(self, gradient: Array) -> Array:
         """Return w(c), given g + A'c."""

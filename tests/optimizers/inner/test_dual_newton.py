@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from scipy.optimize import nnls
+from sklearn.base import clone
 
 from benchmarks.cases.cliff_cases import Cell
-from sklearn_linear_edu import Ridge
+from sklearn_linear_edu import ElasticNet, Ridge
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.optimizers.inner import dual_newton
 from sklearn_linear_edu.optimizers.inner.base import QuadraticModel
@@ -15,7 +17,7 @@ from sklearn_linear_edu.optimizers.inner.exact import exact_step
 
 @pytest.fixture
 def solved(monkeypatch):
-    """Records whether each try of the dual found its model's minimum."""
+    """Records whether each try of the dual returned a step."""
     outcomes, step_by_dual = [], dual_newton.step_by_dual
 
     def recorded(model):
@@ -52,6 +54,34 @@ def test_a_positive_ridge_on_wide_data_matches_non_negative_least_squares(solved
     assert_allclose(model.coef_, expected, atol=1e-3 * expected.max())
     assert solved
     assert all(solved)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array, np.float32])
+@pytest.mark.parametrize(
+    "model", [ElasticNet(0.01, l1_ratio=0.01), Ridge(1.0, positive=True)], ids=["net", "ridge"]
+)
+def test_a_target_with_no_weight_in_use_and_no_intercept_is_fitted(solved, model, storage):
+    X = storage(np.random.default_rng(0).normal(size=(40, 1000)))
+    y = X @ (np.arange(1000) < 50)
+    model = clone(model).set_params(fit_intercept=False)
+    alone, both = model.fit(X, y).coef_, model.fit(X, np.c_[y, 0 * y]).coef_
+    assert_allclose(both[0], alone, atol=1e-2 * alone.max())
+    assert not both[1].any()
+    assert solved
+
+
+@pytest.mark.parametrize("n_huge", [1, 20, 150, 1000])
+@pytest.mark.parametrize("size", [1e4, 1e6, 1e9])
+def test_a_step_from_the_dual_lowers_a_quadratic_cost_despite_huge_columns(n_huge, size):
+    """A huge column's L2 strength is tiny once it is standardised, and the dual divides by it."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100, 1500)), rng.normal(size=100)
+    X[:, :n_huge] *= size
+    J = problem_of(Ridge(1.0, positive=True), X, y).J.standardized
+    point = J.at(np.full(J.shape, 1e-3))
+    step = dual_newton.step_by_dual(QuadraticModel(J, point))
+    if n_huge <= 20 or step is not None:  # with more, it may leave the model to another method
+        assert J.at(point.theta + step).cost < point.cost / 10
 
 
 def test_if_the_steps_on_the_dual_run_out_it_is_left_and_the_fit_is_still_right(
