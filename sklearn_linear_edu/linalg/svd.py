@@ -10,7 +10,7 @@ from .._typing import Array
 #: An eigenvalue of B'B is small if it is below this fraction of the largest. Rounding leaves the
 #: others about ten correct digits.
 SMALL_EIGENVALUE = 1e-6
-#: From this many columns on, the methods that divide and conquer save noticeable time.
+#: From this many columns on, LAPACK's divide-and-conquer routines (gesdd, syevd) save time.
 MANY_COLUMNS = 300
 
 
@@ -54,7 +54,8 @@ def _by_eigendecomposition(B: Array, H: Array) -> tuple[Array, Array]:
     is_small = values < SMALL_EIGENVALUE * values[0]
     large, small, values = V[~is_small], V[is_small], values[~is_small]
     # Rounding has mixed a little of each large vector u into each small vector v. The amount is
-    # v'B'B u divided by u's eigenvalue. We turn both vectors back by it, so they stay orthogonal.
+    # v'B'B u divided by u's eigenvalue. We subtract that much of u from v, and add as much of v to
+    # u, so that the two stay orthogonal.
     mixed = small @ B.T @ B @ large.T / values
     large, small = large + mixed.T @ small, small - mixed @ large
     sigma, rotation = right_svd(B @ small.T)

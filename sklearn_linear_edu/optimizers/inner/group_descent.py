@@ -52,13 +52,13 @@ READINGS_PER_SWEEP = 2
 LEAST_ERROR = 1e-10
 #: Rescaling the groups takes about as long as this many products with the Hessian.
 USUAL_PRODUCTS = 25
-#: It waits until a step predicts a smaller relative decrease than this. Before that, the groups in
-#: use and their directions still change too much.
+#: We rescale only once a step predicts a smaller relative decrease than this. Before that, the
+#: groups in use and their directions still change too much.
 SETTLED = 0.1
 #: If the groups are then rescaled, the sweeps may aim at a gap this many times as large.
 LOOSER_GAP = 1000
-#: Rescaling may take one product for every two sweeps, but at least this many.
-FEWEST_PRODUCTS = 30
+#: Rescaling is allowed half as many products as there were sweeps, or this many if that is more.
+LEAST_PRODUCT_LIMIT = 30
 
 
 class GroupDescent(InnerSolver):
@@ -121,7 +121,7 @@ class GroupDescent(InnerSolver):
         if not (is_faster and is_settled and self.rescaling_works):
             return step_by_sweeps(model, working, accuracy)
         swept = step_by_sweeps(model, working, accuracy._replace(gap=LOOSER_GAP * accuracy.gap))
-        most_products = max(int(swept.work / 2), FEWEST_PRODUCTS)
+        most_products = max(int(swept.work / 2), LEAST_PRODUCT_LIMIT)
         step, self.rescaling_works = with_best_lengths(model, working, swept.step, most_products)
         return swept._replace(step=step)
 

@@ -44,7 +44,8 @@ def with_best_lengths(
     # This is the gradient of the model's quadratic part at w. ``slope`` includes the penalty's.
     gradient = point.gradient[:, columns] + H.times(step[:, columns])
     slope = gradient + penalty.with_known_slope(w, gradient)[1]
-    # With the projection in the place of a preconditioner, every step stays on the rays.
+    # Conjugate gradients build their directions from residuals that the preconditioner has been
+    # applied to. So passing the projection as the preconditioner keeps every direction on the rays.
     found = conjugate_gradients(H.times, -slope, penalty.onto_rays(w), AIM, most_products)
     # A group stops at 0, and the others' moves may then be too long. So we backtrack.
     for length in 0.3 ** np.arange(3):

@@ -52,7 +52,7 @@ def ran_out_late(swept: Swept, accuracy: Accuracy) -> bool:
 def sweeps_so_far(n_before: float, swept: Swept, accuracy: Accuracy) -> float:
     """Count this step's sweeps, and add those before it if it ran out late.
 
-    Steps that run out one after another so add up, until a Hessian is the faster choice.
+    If several steps in a row run out, their sweeps add up until forming a Hessian looks faster.
     """
     return swept.work + (n_before if ran_out_late(swept, accuracy) else 0.0)
 

@@ -100,14 +100,11 @@ class _GroupStep(NewtonStep):
         terms, diagonal = self.terms, self.diagonal()
         of_cone, of_constraint = self.k * terms.unit**2, diagonal[terms.members]
         diagonal[terms.members] = total = of_cone + of_constraint
-        # A sign constraint adds to the diagonal of D. By the formula of Sherman and Morrison, the
-        # inverse then has v in place of u. Without a constraint, the two are equal.
-        v = (
-            self.u
-            * of_cone
-            / total
-            / np.sqrt(1 + 2 * terms.sums(self.u**2 * of_constraint / total))
-        )
+        # A sign constraint adds to the diagonal of D. Let f be the cone's fraction of the new
+        # diagonal. By the formula of Sherman and Morrison, the inverse is (diag(f) + 2 v v') / k,
+        # where v = f u / sqrt(1 + 2 sum((1 - f) u^2)). With no constraint, f = 1 and v = u.
+        f, one_minus_f = of_cone / total, of_constraint / total
+        v = f * self.u / np.sqrt(1 + 2 * terms.sums(one_minus_f * self.u**2))
         U = RankOneBlocks(np.zeros(len(diagonal)), np.zeros(len(diagonal), int))
         U.u[terms.members] = np.sqrt(2 / self.k) * v / terms.unit
         U.group[terms.members] = terms.group

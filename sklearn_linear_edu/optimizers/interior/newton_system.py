@@ -8,6 +8,7 @@ D is diag(d), with d >= 0. Under the group lasso its inverse is diag(1 / d) + U 
 has a block of rank one for each group.
 
 Eliminating dR leaves one unknown for each column, and eliminating dw leaves one for each row.
+``inner/dual_newton.py`` meets the same system, and solves it with this class too.
 """
 
 import numpy as np

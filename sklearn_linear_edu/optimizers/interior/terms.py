@@ -68,6 +68,7 @@ class Terms:
         self.l2, (low, high) = penalty.l2, _finite_slopes(problem)
         #: The columns with an L1 term or a sign constraint.
         self.columns = np.flatnonzero(penalty.positive if penalty.has_groups else penalty.nonsmooth)
+        # A group's norm is left to ``GroupTerms``, so with groups these are only constraints.
         l1 = below = penalty.strength[self.columns] * (not penalty.has_groups)
         if penalty.bounded:
             # A slope below 0 that is steeper than the loss can ever be keeps a weight positive.
