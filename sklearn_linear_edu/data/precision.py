@@ -37,6 +37,8 @@ UNEVEN_WEIGHTS = 1e4
 #: A column counts as unpenalised if its L2 strength is below this fraction of its mean square.
 #: Rounding in float32 gives a curvature of about 1e-14 of that.
 NEGLIGIBLE_RIDGE = 1e-8
+#: A column takes part in a direction of length 1 if its entry there is larger than this.
+LEAST_ENTRY = 1e-5
 
 
 def entry_errors(
@@ -54,11 +56,13 @@ def entry_errors(
     if outliers:  # the ordinary rows have small entries, and so small rounding errors
         size = np.sqrt(m.variance + m.mean**2)[outliers.columns]
         eps[outliers.columns] *= (np.hypot(outliers.center, outliers.width) / size).clip(max=1)
-    if _can_be_factored(data, D) and _faint_signal(data, outliers, m):
+    p_value = _signal_p_value(data, outliers, m) if _can_be_factored(data, D) else None
+    if p_value is not None and p_value < SIGNIFICANCE:
         return np.full(D, EPS)
     uneven = saturates or outliers or m.max_weight > UNEVEN_WEIGHTS * m.min_weight
-    if uneven and _is_affordable(data, D):
-        eps *= _nearly_dependent(data.map(partial(_equally_weighted, outliers)), m.eps)
+    is_faint_on_sample = p_value is not None
+    if (uneven or is_faint_on_sample) and _is_affordable(data, D):
+        eps *= _multiples_of_eps(data.map(partial(_equally_weighted, outliers)), m.eps)
     return np.maximum(eps, EPS)
 
 
@@ -75,7 +79,7 @@ def _penalty_covers_faint_directions(
         return False
     alike = data.map(partial(_equally_weighted, outliers))
     with_ones = np.append(columns, len(ridge))
-    return not _nearly_dependent(alike.map(partial(_on_columns, with_ones)), m.eps[columns]).any()
+    return not _multiples_of_eps(alike.map(partial(_on_columns, with_ones)), m.eps[columns]).any()
 
 
 def _is_affordable(data: Dataset, D: int) -> bool:
@@ -94,17 +98,33 @@ def _equally_weighted(outliers: Outliers | None, rows: Rows) -> Rows:
     return Rows(Design(rows.X.X, intercept=True), rows.y, weight)
 
 
-def _nearly_dependent(data: Dataset, eps: Array) -> Array:
-    """Return a mask of the columns that depend on the others up to rounding, but not exactly."""
+def _multiples_of_eps(data: Dataset, eps: Array) -> Array:
+    """Return each column's rounding error in units of eps, or 0 if it is in no faint direction."""
     root = partial(data.reduce, _root, stack_roots)
     factor = Factor(data.reduce(_gram), root, np.zeros(len(eps) + 1))
     if factor.lower is not None:
-        return np.zeros(len(eps), bool)
-    faint = (factor.sigma > NULL_SINGULAR_VALUE) & _is_faint(factor.sigma, factor.basis, eps.max())
-    return np.linalg.norm(factor.basis[faint, :-1], axis=0) > 1e-4
+        return np.zeros(len(eps))
+    is_not_null = factor.sigma > NULL_SINGULAR_VALUE
+    sigma, Vt = factor.sigma[is_not_null], factor.basis[is_not_null]
+    multiple = _error_of_sums(sigma, Vt, eps.max())
+    faint = _is_faint(sigma, Vt, multiple * eps.max())
+    return np.where((np.abs(Vt[faint, :-1]) > LEAST_ENTRY).any(axis=0), multiple, 0.0)
 
 
-def _is_faint(sigma: Array, Vt: Array, eps: float) -> Array:
+def _error_of_sums(sigma: Array, Vt: Array, eps: float) -> float:
+    """Return how many times eps to allow for. It is 1 unless many columns add up to a constant.
+
+    Proportions add up to 1 only as exactly as the total that divided them was computed. If its k
+    terms were added one by one, as pandas does, its error grows as sqrt(k). The faint direction
+    then has the same sign in all k columns, whereas the signs of most other directions cancel.
+    """
+    entries = Vt[:, :-1]  # the last column is the intercept's
+    n_terms = np.abs(np.sum(np.sign(entries), axis=1, where=np.abs(entries) > LEAST_ENTRY))
+    multiples = np.sqrt(n_terms) / 2
+    return float(multiples[_is_faint(sigma, Vt, multiples * eps)].max(initial=1.0))
+
+
+def _is_faint(sigma: Array, Vt: Array, eps: float | Array) -> Array:
     """Whether rounding could explain each singular value of a matrix with columns of length 1.
 
     Each entry is off by up to eps / 2 of its size, and along a direction v those errors can add up
@@ -122,23 +142,23 @@ def _can_be_factored(data: Dataset, D: int) -> bool:
     return memory.fits(8.0 * D**2) and (is_dense or D <= MOST_SPARSE_COLUMNS)
 
 
-def _faint_signal(data: Dataset, outliers: Outliers | None, m: Moments) -> bool:
-    """Whether some direction that is as faint as float32's rounding predicts y.
+def _signal_p_value(data: Dataset, outliers: Outliers | None, m: Moments) -> float | None:
+    """Test whether the faint directions predict y. Return the p-value, or None if there are none.
 
     A direction that is faint on all rows is faint on a sample too, so a sample is tried first.
     """
     D, eps = len(m.mean), m.eps.max()
     if eps == EPS:
-        return False
+        return None
     sample = data.map(partial(_some_rows, _sample_size(D) / data.n_rows))
     sample = sample.map(partial(_equally_weighted, outliers))
     root = partial(sample.reduce, _root, stack_roots)
     if Factor(sample.reduce(_gram), root, np.zeros(D + 1)).lower is not None:
-        return False  # the columns are well conditioned
+        return None  # the columns are well conditioned
     p_value = _faint_p_value(sample, D + 1, eps)
     if p_value is not None and p_value >= SIGNIFICANCE and data.n_rows * D**2 <= WORK:
         p_value = _faint_p_value(data.map(partial(_equally_weighted, outliers)), D + 1, eps)
-    return p_value is not None and p_value < SIGNIFICANCE
+    return p_value
 
 
 def _sample_size(n_columns: int) -> int:
@@ -163,7 +183,8 @@ def _faint_p_value(data: Dataset, P: int, eps: float) -> float | None:
     sigma, Ut = right_svd(R_A.T)
     sigma, Ut = sigma[sigma > NULL_SINGULAR_VALUE], Ut[sigma > NULL_SINGULAR_VALUE]
     Vt = Ut @ R_A / sigma[:, None]
-    faint, degrees_left = _is_faint(sigma, Vt, eps), n_rows - len(sigma)
+    faint = _is_faint(sigma, Vt, _error_of_sums(sigma, Vt, eps) * eps)
+    degrees_left = n_rows - len(sigma)
     if not faint.any():
         return None
     parts = Ut @ R_y

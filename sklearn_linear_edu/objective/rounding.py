@@ -43,6 +43,12 @@ def null_direction_noise(J: Objective, point: Point) -> float:
     return fraction * EPS * sqrt(J.baseline.steepness * point.cost)
 
 
+def slope_from_rounded_columns(J: Objective, point: Point) -> float:
+    """The slope that the rounding of X's own entries can give J, where exact columns give none."""
+    noise = 0.0 if J.coordinates is None else J.coordinates.noise.max()
+    return noise * sqrt(J.shape[1] * J.baseline.steepness * point.cost)
+
+
 def score_noise(J: Objective, point: Point) -> float:
     """The rounding error in a score. It grows with the weights, whose terms may cancel."""
     return 0.0 if J.coordinates is None else EPS * point.size

@@ -19,7 +19,7 @@ from .._typing import Array
 from ..data.rows import Rows
 from ..objective.cost import Objective
 from ..objective.point import Point
-from ..objective.rounding import cost_noise, gradient_noise
+from ..objective.rounding import cost_noise, gradient_noise, slope_from_rounded_columns
 from .inner.base import InnerSolver, QuadraticModel, Step
 from .line_search import Move, Search, line_search, towards_zero
 from .step_control import WithCurvatureFloor
@@ -125,7 +125,8 @@ class Safeguarded(WithCurvatureFloor):
     def _slope_is_left(self, before: Point, point: Point) -> bool:
         """Whether the step has left most of the slope, as it does where H has no curvature."""
         J = self.J
-        least = max(_slope(J, before) / 2, 1e3 * gradient_noise(J, point))
+        rounding = 1e3 * gradient_noise(J, point) + slope_from_rounded_columns(J, point)
+        least = max(_slope(J, before) / 2, rounding)
         return not J.is_least_squares and _slope(J, point) > least
 
     def _only_rounding_is_left(self, before: Point) -> bool:

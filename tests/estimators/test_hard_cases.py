@@ -10,7 +10,13 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wi
 
 from benchmarks.cases import cliff_cases
 from benchmarks.oracles.smooth import cost_of
-from sklearn_linear_edu import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn_linear_edu import (
+    GeneralizedRegressor,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+)
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.exceptions import SeparationWarning
 from sklearn_linear_edu.objective.separation import one_column_separates
@@ -207,6 +213,26 @@ def test_the_rounding_of_float32_proportions_is_not_fitted(rng, model, n_parts):
     parts, y = rng.random((500, n_parts)), rng.integers(2, size=500)
     exact, rounded = (X / X.sum(axis=1, keepdims=True) for X in (parts, np.float32(parts)))
     assert np.abs(model.fit(rounded, y).coef_).max() < 100
+    assert_allclose(model.cost(rounded, y), model.fit(exact, y).cost(exact, y), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinearRegression(),
+        LogisticRegression(0),
+        LogisticRegression(0, optimizer="newton"),
+        GeneralizedRegressor(0, loss="poisson"),
+    ],
+)
+@pytest.mark.parametrize("n_parts", [20, 80, 150])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_the_rounding_of_many_float32_proportions_is_not_fitted(rng, model, n_parts, order):
+    """A column-major table, such as a DataFrame, adds up its rows with larger rounding errors."""
+    parts, y = rng.random((1200, n_parts)), rng.integers(2, size=1200)
+    tables = parts, np.asarray(parts, np.float32, order=order)
+    exact, rounded = (X / X.sum(axis=1, keepdims=True) for X in tables)
+    assert np.abs(model.fit(rounded, y).coef_).max() < 200
     assert_allclose(model.cost(rounded, y), model.fit(exact, y).cost(exact, y), rtol=1e-5)
 
 

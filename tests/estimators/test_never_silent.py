@@ -350,6 +350,28 @@ def test_a_signal_in_the_last_bits_of_many_float32_columns_is_fitted(n_columns, 
     assert LinearRegression().fit(X, y).score(X, y) > 0.95
 
 
+@pytest.mark.parametrize("size", [2e-7, 5e-7, 1e-6, 3e-6])
+def test_a_signal_in_the_sum_of_float32_proportions_is_fitted(size):
+    """The rows would add up to 1, but for a trace of y that is as small as a sum's rounding."""
+    rng = np.random.default_rng(0)
+    parts, y = rng.random((2000, 150)), rng.normal(size=2000)
+    X = np.float32(parts / parts.sum(axis=1, keepdims=True) * (1 + size * y[:, None]))
+    assert LinearRegression().fit(X, y).score(X, y) > 0.95
+    noisy = y + rng.normal(size=2000) > 0
+    assert LogisticRegression(0).fit(X, noisy).score(X, noisy) > 0.72
+
+
+@pytest.mark.parametrize("size", [1e-6, 2e-6, 4e-6, 8e-6])
+def test_the_allowance_for_a_float32_sum_hides_no_signal_in_the_same_columns(size):
+    rng = np.random.default_rng(0)
+    parts, y = 1 + rng.random((2000, 200)), rng.normal(size=2000)
+    signs = np.resize([1.0, -1.0], 200)
+    parts += np.outer(size * y * 200**0.5 - parts @ signs, signs) / 200
+    X = np.asarray(parts, np.float32, order="F")
+    X /= X.sum(axis=1, keepdims=True)
+    assert LinearRegression().fit(X, y).score(X, y) > 0.95
+
+
 class ScaledAbsolute(Loss):
     def __init__(self, slope):
         self.slope = slope

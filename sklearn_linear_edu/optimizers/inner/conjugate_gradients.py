@@ -4,6 +4,8 @@ This is the Newton-CG method (Nocedal and Wright, "Numerical Optimization", 2006
 product H v = A' diag(h) A v takes two passes over X, and H itself is never formed.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..._typing import Array
@@ -66,7 +68,7 @@ def _solve(
 ) -> tuple[Array, int, float]:
     """Solve H d = -g in float32. Returns d, the number of products, and the error that is left."""
     (J, point), inverse = model, choice.current
-    H = products_at(J, point, np.float32)
+    H = products_at(_damped_for_rounding(J), point, np.float32)
     scale = np.ones(1) if inverse else H.inward(1 / preconditioners.diagonal(J, point))
 
     def precondition(residual: Array) -> Array:
@@ -76,3 +78,14 @@ def _solve(
     g = H.inward(point.gradient / -size)
     found = conjugate_gradients(H.times, g, precondition, error, choice.most_products)
     return size * H.outward(found.x), found.steps, found.error
+
+
+def _damped_for_rounding(J: Objective) -> Objective:
+    """Add as much curvature to each weight as its float32 column has rounding error.
+
+    Columns that depend on each other up to rounding leave a direction with a tiny slope and a far
+    tinier curvature. Without this damping, the step along it would be huge.
+    """
+    if J.coordinates is None or J.coordinates.noise.max() < np.finfo(np.float32).eps / 4:
+        return J
+    return replace(J, penalty=replace(J.penalty, l2=J.penalty.l2 + J.coordinates.noise))
