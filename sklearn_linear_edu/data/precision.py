@@ -2,7 +2,8 @@
 
 A column that was computed from others in float32 differs from their exact combination by about
 1e-7. The data then has a direction with a tiny singular value, which we call faint. Fitting that
-rounding error gives huge weights, so such a direction should count as null.
+rounding error gives huge weights, so such a direction should count as null. The error is
+several times larger if many columns add up to a constant, as proportions do.
 
 But a faint direction can also be real, and we have two tests for that. First, it may be faint only
 because the rows that show it have small weights, or because an outlier sets the scale. Once all
@@ -37,8 +38,11 @@ UNEVEN_WEIGHTS = 1e4
 #: A column counts as unpenalised if its L2 strength is below this fraction of its mean square.
 #: Rounding in float32 gives a curvature of about 1e-14 of that.
 NEGLIGIBLE_RIDGE = 1e-8
-#: A column takes part in a direction of length 1 if its entry there is larger than this.
-LEAST_ENTRY = 1e-5
+#: A column takes no part in a direction of length 1 if its component is below this. Rounding gives
+#: an unrelated column about 1e-7, and each of k proportions has about 1 / k.
+NEGLIGIBLE_COMPONENT = 1e-5
+#: A column counts as nearly constant if its standard deviation is below this fraction of its size.
+LEAST_SPREAD = 0.01
 
 
 def entry_errors(
@@ -60,8 +64,9 @@ def entry_errors(
     if p_value is not None and p_value < SIGNIFICANCE:
         return np.full(D, EPS)
     uneven = saturates or outliers or m.max_weight > UNEVEN_WEIGHTS * m.min_weight
-    is_faint_on_sample = p_value is not None
-    if (uneven or is_faint_on_sample) and _is_affordable(data, D):
+    has_faint_direction = p_value is not None
+    if (uneven or has_faint_direction) and _is_affordable(data, D):
+        # A column that is in no faint direction gets 0 here, and so float64's EPS below.
         eps *= _multiples_of_eps(data.map(partial(_equally_weighted, outliers)), m.eps)
     return np.maximum(eps, EPS)
 
@@ -106,22 +111,29 @@ def _multiples_of_eps(data: Dataset, eps: Array) -> Array:
         return np.zeros(len(eps))
     is_not_null = factor.sigma > NULL_SINGULAR_VALUE
     sigma, Vt = factor.sigma[is_not_null], factor.basis[is_not_null]
-    multiple = _error_of_sums(sigma, Vt, eps.max())
+    multiple = _eps_multiple_for_sums(sigma, Vt, eps.max())
     faint = _is_faint(sigma, Vt, multiple * eps.max())
-    return np.where((np.abs(Vt[faint, :-1]) > LEAST_ENTRY).any(axis=0), multiple, 0.0)
+    takes_part = (np.abs(Vt[faint, :-1]) > NEGLIGIBLE_COMPONENT).any(axis=0)
+    return np.where(takes_part, multiple, 0.0)
 
 
-def _error_of_sums(sigma: Array, Vt: Array, eps: float) -> float:
-    """Return how many times eps to allow for. It is 1 unless many columns add up to a constant.
+def _eps_multiple_for_sums(sigma: Array, Vt: Array, eps: float) -> float:
+    """Return how many times eps to allow for, in case many columns add up to a constant.
 
-    Proportions add up to 1 only as exactly as the total that divided them was computed. If its k
-    terms were added one by one, as pandas does, its error grows as sqrt(k). The faint direction
-    then has the same sign in all k columns, whereas the signs of most other directions cancel.
+    Proportions are parts divided by their total, so the total's rounding error appears in their
+    sum. If k terms were added one by one, as pandas does, that error has a standard deviation of
+    about sqrt(k) / 8 times eps. We allow for four standard deviations.
+
+    The last column of the matrix is all ones. A direction that lies mostly along it, and is faint,
+    shows that the other columns in that direction add up to a constant.
     """
-    entries = Vt[:, :-1]  # the last column is the intercept's
-    n_terms = np.abs(np.sum(np.sign(entries), axis=1, where=np.abs(entries) > LEAST_ENTRY))
-    multiples = np.sqrt(n_terms) / 2
-    return float(multiples[_is_faint(sigma, Vt, multiples * eps)].max(initial=1.0))
+    # A column that is nearly constant by itself is no term of such a sum. It is nearly parallel to
+    # the ones, and the cosines with those are the last row of V diag(sigma^2) V'.
+    cosines = (sigma**2 * Vt[:, -1]) @ Vt[:, :-1]
+    is_term = (np.abs(Vt[:, :-1]) > NEGLIGIBLE_COMPONENT) & (1 - cosines**2 > LEAST_SPREAD**2)
+    multiples = np.sqrt(is_term.sum(axis=1)) / 2
+    is_constant_sum = (np.abs(Vt[:, -1]) > 0.5) & _is_faint(sigma, Vt, multiples * eps)
+    return float(multiples[is_constant_sum].max(initial=1.0))
 
 
 def _is_faint(sigma: Array, Vt: Array, eps: float | Array) -> Array:
@@ -143,7 +155,7 @@ def _can_be_factored(data: Dataset, D: int) -> bool:
 
 
 def _signal_p_value(data: Dataset, outliers: Outliers | None, m: Moments) -> float | None:
-    """Test whether the faint directions predict y. Return the p-value, or None if there are none.
+    """Return the p-value for whether the faint directions predict y, or None if none is faint.
 
     A direction that is faint on all rows is faint on a sample too, so a sample is tried first.
     """
@@ -183,7 +195,7 @@ def _faint_p_value(data: Dataset, P: int, eps: float) -> float | None:
     sigma, Ut = right_svd(R_A.T)
     sigma, Ut = sigma[sigma > NULL_SINGULAR_VALUE], Ut[sigma > NULL_SINGULAR_VALUE]
     Vt = Ut @ R_A / sigma[:, None]
-    faint = _is_faint(sigma, Vt, _error_of_sums(sigma, Vt, eps) * eps)
+    faint = _is_faint(sigma, Vt, _eps_multiple_for_sums(sigma, Vt, eps) * eps)
     degrees_left = n_rows - len(sigma)
     if not faint.any():
         return None

@@ -85,6 +85,7 @@ class Derived:
         with np.errstate(all="ignore"):  # under a log link, a score of y can overflow
             if not self.derivative(y, y).any():
                 return y
+        # y (1 - y) is 0 only at 0 and 1. Both must occur, since a gamma loss has no minimum at 0.
         holds_0_and_1 = y.any() and not y.all() and not (y * (1 - y)).any()
         if y.size > 2 and holds_0_and_1:  # a classifier's y needs no sorting
             return self.best_scores(np.array([[0.0], [1.0]]))[y.astype(int), 0]

@@ -372,6 +372,23 @@ def test_the_allowance_for_a_float32_sum_hides_no_signal_in_the_same_columns(siz
     assert LinearRegression().fit(X, y).score(X, y) > 0.95
 
 
+@pytest.mark.parametrize("n_ordinary", [0, 150])
+def test_float32_columns_with_huge_means_are_not_taken_for_proportions(n_ordinary):
+    rng = np.random.default_rng(0)
+    Z = rng.normal(size=(500, 100))
+    y = 0.4 * Z[:, 0] + rng.normal(size=500)
+    X = np.float32(np.c_[Z + 1e6, rng.normal(size=(500, n_ordinary))])
+    exact = LinearRegression().fit(X.astype(float), y).score(X.astype(float), y)
+    assert LinearRegression().fit(X, y).score(X, y) == pytest.approx(exact, abs=0.01)
+
+
+def test_huber_interpolates_square_float32_data_with_large_means():
+    rng = np.random.default_rng(0)
+    Z = rng.normal(size=(200, 199))
+    X, y = np.float32(Z + 1e4), Z[:, 0] + rng.normal(size=200)
+    assert GeneralizedRegressor(0, loss="huber").fit(X, y).score(X, y) > 0.999
+
+
 class ScaledAbsolute(Loss):
     def __init__(self, slope):
         self.slope = slope

@@ -26,6 +26,8 @@ USUAL_PRODUCTS = 5
 WORTH_REUSING = 2
 #: The relative error and the most products of an exact step.
 EXACT_ERROR, MOST_EXACT_PRODUCTS = 1e-8, 2000
+#: A column's relative rounding error counts as coarse from this size on. float32 gives 6e-8.
+COARSE_ROUNDING = 3e-8
 
 
 class ConjugateGradients(InnerSolver):
@@ -81,11 +83,13 @@ def _solve(
 
 
 def _damped_for_rounding(J: Objective) -> Objective:
-    """Add as much curvature to each weight as its float32 column has rounding error.
+    """Add a little to the L2 strength of the coarsely rounded columns, for this step only.
 
-    Columns that depend on each other up to rounding leave a direction with a tiny slope and a far
-    tinier curvature. Without this damping, the step along it would be huge.
+    Columns that depend on each other up to rounding leave a direction with a slope of about 1e-8
+    and a curvature of about 1e-14. An undamped step along it would be huge. We damp it as much as
+    ``Cholesky`` damps its Hessian.
     """
-    if J.coordinates is None or J.coordinates.noise.max() < np.finfo(np.float32).eps / 4:
+    if J.coordinates is None or J.coordinates.noise.max() < COARSE_ROUNDING:
         return J
-    return replace(J, penalty=replace(J.penalty, l2=J.penalty.l2 + J.coordinates.noise))
+    damping = preconditioners.DAMPING * (J.coordinates.noise >= COARSE_ROUNDING)
+    return replace(J, penalty=replace(J.penalty, l2=J.penalty.l2 + damping))

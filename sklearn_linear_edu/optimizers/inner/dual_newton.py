@@ -39,9 +39,10 @@ from .base import QuadraticModel
 #: The least L2 strength in the dual, as a fraction of the one that ``_floored_l2`` describes. It
 #: shortens a step by about this fraction, which is too little to matter.
 DAMPING = 1e-6
-#: A step counts as found if its model's duality gap is below this fraction of the model's decrease,
-#: or below the second fraction of J, which is near J's rounding error.
-GAP_OF_DECREASE, GAP_OF_COST = 0.01, 1e-14
+#: A step counts as found if its model's duality gap is below this fraction of the model's decrease.
+GAP_OF_DECREASE = 0.01
+#: It also counts as found if that gap is below this fraction of J, which is about its rounding.
+GAP_OF_COST = 1e-14
 #: The usual and the most steps on the dual of one model.
 USUAL_STEPS, MOST_STEPS = 4, 50
 #: The dual is solved only with more weights in use than this for each row. A fit that ends with
