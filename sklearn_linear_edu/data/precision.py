@@ -43,6 +43,8 @@ NEGLIGIBLE_RIDGE = 1e-8
 NEGLIGIBLE_COMPONENT = 1e-5
 #: A column counts as nearly constant if its standard deviation is below this fraction of its size.
 LEAST_SPREAD = 0.01
+#: A direction counts as weak if it would be faint with this many times the rounding error.
+WEAK_MULTIPLE = 100
 
 
 def entry_errors(
@@ -131,9 +133,14 @@ def _eps_multiple_for_sums(sigma: Array, Vt: Array, eps: float) -> float:
     # the ones, and the cosines with those are the last row of V diag(sigma^2) V'.
     cosines = (sigma**2 * Vt[:, -1]) @ Vt[:, :-1]
     is_term = (np.abs(Vt[:, :-1]) > NEGLIGIBLE_COMPONENT) & (1 - cosines**2 > LEAST_SPREAD**2)
-    multiples = np.sqrt(is_term.sum(axis=1)) / 2
-    is_constant_sum = (np.abs(Vt[:, -1]) > 0.5) & _is_faint(sigma, Vt, multiples * eps)
-    return float(multiples[is_constant_sum].max(initial=1.0))
+    n_terms = is_term.sum(axis=1)
+    is_constant_sum = (np.abs(Vt[:, -1]) > 0.5) & _is_faint(sigma, Vt, np.sqrt(n_terms) / 2 * eps)
+    if not is_constant_sum.any():
+        return 1.0
+    # The terms may belong to several sums, each with a direction of its own. We count generously,
+    # so that columns which are merely ill-conditioned, with many weak directions, get no allowance.
+    n_sums = _is_faint(sigma, Vt, WEAK_MULTIPLE * eps).sum()
+    return max(float(np.sqrt(n_terms[is_constant_sum].max() / n_sums)) / 2, 1.0)
 
 
 def _is_faint(sigma: Array, Vt: Array, eps: float | Array) -> Array:

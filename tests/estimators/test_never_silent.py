@@ -382,6 +382,14 @@ def test_float32_columns_with_huge_means_are_not_taken_for_proportions(n_ordinar
     assert LinearRegression().fit(X, y).score(X, y) == pytest.approx(exact, abs=0.01)
 
 
+def test_nearly_parallel_float32_columns_are_not_taken_for_proportions():
+    rng = np.random.default_rng(0)
+    Z, common = rng.normal(size=(800, 200)), rng.normal(size=(800, 1))
+    X, y = np.float32(common + 1e-4 * Z + [0, 30] * 100), 0.3 * Z[:, 0] + rng.normal(size=800)
+    exact = LinearRegression().fit(X.astype(float), y).score(X.astype(float), y)
+    assert LinearRegression().fit(X, y).score(X, y) == pytest.approx(exact, abs=0.01)
+
+
 def test_huber_interpolates_square_float32_data_with_large_means():
     rng = np.random.default_rng(0)
     Z = rng.normal(size=(200, 199))

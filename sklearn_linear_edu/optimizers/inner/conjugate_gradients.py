@@ -91,5 +91,7 @@ def _damped_for_rounding(J: Objective) -> Objective:
     """
     if J.coordinates is None or J.coordinates.noise.max() < COARSE_ROUNDING:
         return J
+    if J.data.n_rows <= J.shape[1]:  # too few rows to tell rounding from signal, so we fit both
+        return J
     damping = preconditioners.DAMPING * (J.coordinates.noise >= COARSE_ROUNDING)
     return replace(J, penalty=replace(J.penalty, l2=J.penalty.l2 + damping))
