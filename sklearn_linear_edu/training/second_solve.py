@@ -193,7 +193,7 @@ def _second_opinions(J: Objective, first: Result, tol: float, solve: Solve) -> I
 def _by_shrinking(J: Objective, winsorized: Objective, tol: float, solve: Solve) -> _Opinion:
     shrunk = shrunk_towards_best_scores(J)
     newton = (newton_for_outliers if J.baseline.some_unattained else exact_newton)(shrunk)
-    second = solve(shrunk, None if J.is_nonsmooth else newton, tol / 10)
+    second = _solve_surrogate(shrunk, newton, tol / 10, solve)
     # At their full lengths, the outlying rows magnify what the solver has left undone.
     thetas = [second.theta, with_outlying_rows_fitted(J, second.theta)]
     # The winsorised cost supplies the scale for the tolerance and for rounding.
@@ -221,7 +221,7 @@ def _solve_winsorized(surrogate: Objective, tol: float, solve: Solve) -> Result:
     # A step that only moves an outlying row further out looks like a separating direction. A solve
     # that stopped there would offer its own cost as the lower bound.
     newton.shows_separation = False
-    return solve(surrogate, None if surrogate.is_nonsmooth else newton, tol / 10)
+    return _solve_surrogate(surrogate, newton, tol / 10, solve)
 
 
 def _by_downweighting(J: Objective, first: Result, tol: float, solve: Solve) -> _Opinion:
@@ -238,7 +238,7 @@ def _by_rescaling(J: Objective, first: Result, tol: float, solve: Solve) -> _Opi
     thetas, lowest = [], 0.0
     for saturated in _guesses(J, first.theta):
         surrogate = rescaled(J, saturated)
-        second = _solve_surrogate(surrogate, tol / 10, solve)
+        second = _solve_surrogate(surrogate, newton_for_outliers(surrogate), tol / 10, solve)
         thetas.append(second.theta)
         if bound_carries_over(J, saturated, surrogate, second.theta):
             bound = second.lowest - rescaling_entropy(J, saturated, second.theta)
@@ -248,13 +248,16 @@ def _by_rescaling(J: Objective, first: Result, tol: float, solve: Solve) -> _Opi
     return _Opinion(surrogate, thetas, lowest)
 
 
-def _solve_surrogate(J: Objective, tol: float, solve: Solve) -> Result:
-    """Solve a classifier's surrogate by Newton's method, in the row space if that works."""
+def _solve_surrogate(J: Objective, newton: Newton, tol: float, solve: Solve) -> Result:
+    """Solve a surrogate by ``newton``, or by "auto" if its loss is not smooth.
+
+    On wide X we try the row space first, because its Hessian is far smaller.
+    """
     if J.strictly_convex and suits_row_space(J):
         by_rows = solve(J, newton_in_row_space(for_outliers=True), tol)
         if by_rows.reason == "converged":
             return by_rows
-    return solve(J, newton_for_outliers(J), tol)
+    return solve(J, None if J.is_nonsmooth else newton, tol)
 
 
 def _guesses(J: Objective, theta: Array) -> Iterator[SaturatedRows]:

@@ -8,6 +8,8 @@ from sklearn.base import clone
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.linalg.factor import Factor
 from sklearn_linear_edu.objective.row_space import Rotated, in_row_space
+from sklearn_linear_edu.training.second_solve import _solve_winsorized
+from sklearn_linear_edu.training.train import _solve_aside
 from tests.support import hard_and_wide
 
 
@@ -51,3 +53,20 @@ def test_weights_that_come_back_wrong_from_the_rows_are_not_called_converged(
     assert model.fit(X, y, weight).cost(X, y, weight) == pytest.approx(
         expected, rel=1e-6, abs=1e-15
     )
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_the_winsorized_surrogate_of_wide_data_is_solved_in_the_row_space(count, monkeypatch):
+    model, X, y, weight = hard_and_wide(count)
+    expected = clone(model).set_params(optimizer="newton").fit(X, y, weight).cost(X, y, weight)
+    J = problem_of(model, X, y, weight).J
+    sizes, factor = [], Factor.__init__
+
+    def recorded(self, H, *args, **kwargs):
+        sizes.append(len(H))
+        factor(self, H, *args, **kwargs)
+
+    monkeypatch.setattr(Factor, "__init__", recorded)
+    result = _solve_winsorized(J, 1e-6, _solve_aside)
+    assert result.cost == pytest.approx(expected, rel=1e-6)
+    assert max(sizes) < X.shape[1]
