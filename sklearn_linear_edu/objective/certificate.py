@@ -348,11 +348,16 @@ def _exceeds_rounding(J: Objective, point: Point, slope: float, column_noise: fl
     as long as the weights. The factors 10 and 1e-9 are empirical margins.
     """
     size, distance = J.baseline.slope or 1.0, np.abs(point.theta).sum()
-    # Near a perfect fit the derivatives are small too: their mean square is at most 2 curvature J.
-    size_here = min(size, (2 * J.max_curvature * max(point.cost, 0.0)) ** 0.5)
-    if slope <= 10 * column_noise * size_here + gradient_noise(J, point):
+    if not (slope > 1e-9 * size or slope * distance > 1e-9 * point.cost):
         return False
-    return slope > 1e-9 * size or slope * distance > 1e-9 * point.cost
+    # Near a perfect fit the derivatives are far below their typical size, so we measure them.
+    size_here = min(size, J.over_scores(partial(_squared_derivatives, J.loss), point) ** 0.5)
+    return slope > 10 * column_noise * size_here + gradient_noise(J, point)
+
+
+def _squared_derivatives(loss: Loss, rows: Rows, Z: Array) -> float:
+    """Return the sum of the rows' squared derivatives, each times its row's weight."""
+    return float((rows.weight @ loss.derivative(Z, rows.y) ** 2).sum())
 
 
 _Linearized = tuple[Array, float, float]

@@ -215,6 +215,10 @@ def test_ill_conditioned_fits_reach_the_minimum_without_a_warning(seed):
     assert outcome(general_case(seed, "small"), "auto", []) == "minimum"
 
 
+def test_huge_column_means_hide_no_light_row_from_a_nearly_perfect_huber_fit():
+    assert outcome(general_case(39400046, "small"), "auto", []) == "minimum"
+
+
 def test_a_step_that_moves_an_outlying_rows_softmax_scores_far_still_counts_in_the_gap():
     assert outcome(hard_case(28001277, "small"), "auto", []) == "minimum"
 
