@@ -25,8 +25,8 @@ FEWEST_NEWTON_STEPS, MOST_NEWTON_STEPS = 15, 100
 EVALUATIONS_PER_ITERATION = 10
 #: Dual coordinate descent usually converges within this many iterations, so it gets at least these.
 USUAL_ITERATIONS = 25
-#: It gets at least this many if only the far slower Newton steps on a smoothed loss could follow.
-BEFORE_SMOOTHING = 100
+#: It gets at least this many before a far slower attempt, such as Newton's on a smoothed loss.
+BEFORE_A_SLOW_ATTEMPT = 100
 #: The most iterations that it gets.
 MOST_ITERATIONS = 5000
 #: Dual coordinate descent goes before Newton's method if ``_weakness`` exceeds one of these. The
@@ -51,7 +51,10 @@ def with_a_corner(J: Objective) -> Iterator[Attempt]:
     if (is_slow and _is_mostly_curved(J)) or not interior_point:
         # The sweeps may take about as long as the next attempt would.
         n_steps = INTERIOR_POINT_STEPS if interior_point else SMOOTHED_NEWTON_STEPS
-        fewest = USUAL_ITERATIONS if interior_point else BEFORE_SMOOTHING
+        # Groups of positive weights take about twice the sweeps, and slow that attempt down too.
+        has_positive_groups = J.penalty.has_groups and J.penalty.positive.any()
+        is_next_slow = has_positive_groups or not interior_point
+        fewest = BEFORE_A_SLOW_ATTEMPT if is_next_slow else USUAL_ITERATIONS
         yield Attempt(optimizers.DualCoordinateDescent(), max(_iterations_in(n_steps, J), fewest))
     if interior_point:
         yield interior_point
