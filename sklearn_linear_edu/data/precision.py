@@ -3,7 +3,7 @@
 A column that was computed from others in float32 differs from their exact combination by about
 1e-7. The data then has a direction with a tiny singular value, which we call faint. Fitting that
 rounding error gives huge weights, so such a direction should count as null. The error is
-several times larger if many columns add up to a constant, as proportions do.
+several times larger if many columns form a sum, as ``linalg/sums.py`` explains.
 
 But a faint direction can also be real, and we have two tests for that. First, it may be faint only
 because the rows that show it have small weights, or because an outlier sets the scale. Once all
@@ -18,6 +18,7 @@ from scipy.special import fdtrc
 
 from .._typing import Array
 from ..linalg.factor import EPS, Factor, stack_roots, triangular_root
+from ..linalg.sums import NEGLIGIBLE_COMPONENT, error_multiples
 from ..linalg.svd import right_svd
 from . import memory
 from .design import Design
@@ -38,13 +39,6 @@ UNEVEN_WEIGHTS = 1e4
 #: A column counts as unpenalised if its L2 strength is below this fraction of its mean square.
 #: Rounding in float32 gives a curvature of about 1e-14 of that.
 NEGLIGIBLE_RIDGE = 1e-8
-#: A column takes no part in a direction of length 1 if its component is below this. Rounding gives
-#: an unrelated column about 1e-7, and each of k proportions has about 1 / k.
-NEGLIGIBLE_COMPONENT = 1e-5
-#: A column counts as nearly constant if its standard deviation is below this fraction of its size.
-LEAST_SPREAD = 0.01
-#: A direction counts as weak if it would be faint with this many times the rounding error.
-WEAK_MULTIPLE = 100
 
 
 def entry_errors(
@@ -69,7 +63,7 @@ def entry_errors(
     has_faint_direction = p_value is not None
     if (uneven or has_faint_direction) and _is_affordable(data, D):
         # A column that is in no faint direction gets 0 here, and so float64's EPS below.
-        eps *= _multiples_of_eps(data.map(partial(_equally_weighted, outliers)), m.eps)
+        eps *= _in_faint_direction(data.map(partial(_equally_weighted, outliers)), m.eps)
     return np.maximum(eps, EPS)
 
 
@@ -86,7 +80,8 @@ def _penalty_covers_faint_directions(
         return False
     alike = data.map(partial(_equally_weighted, outliers))
     with_ones = np.append(columns, len(ridge))
-    return not _multiples_of_eps(alike.map(partial(_on_columns, with_ones)), m.eps[columns]).any()
+    unpenalized = alike.map(partial(_on_columns, with_ones))
+    return not _in_faint_direction(unpenalized, m.eps[columns]).any()
 
 
 def _is_affordable(data: Dataset, D: int) -> bool:
@@ -105,52 +100,30 @@ def _equally_weighted(outliers: Outliers | None, rows: Rows) -> Rows:
     return Rows(Design(rows.X.X, intercept=True), rows.y, weight)
 
 
-def _multiples_of_eps(data: Dataset, eps: Array) -> Array:
-    """Return each column's rounding error in units of eps, or 0 if it is in no faint direction."""
+def _in_faint_direction(data: Dataset, eps: Array) -> Array:
+    """Return a mask of the columns that take part in some faint direction."""
     root = partial(data.reduce, _root, stack_roots)
     factor = Factor(data.reduce(_gram), root, np.zeros(len(eps) + 1))
     if factor.lower is not None:
-        return np.zeros(len(eps))
+        return np.zeros(len(eps), bool)
     is_not_null = factor.sigma > NULL_SINGULAR_VALUE
     sigma, Vt = factor.sigma[is_not_null], factor.basis[is_not_null]
-    multiple = _eps_multiple_for_sums(sigma, Vt, eps.max())
-    faint = _is_faint(sigma, Vt, multiple * eps.max())
-    takes_part = (np.abs(Vt[faint, :-1]) > NEGLIGIBLE_COMPONENT).any(axis=0)
-    return np.where(takes_part, multiple, 0.0)
+    return (np.abs(Vt[_is_faint(sigma, Vt, eps.max()), :-1]) > NEGLIGIBLE_COMPONENT).any(axis=0)
 
 
-def _eps_multiple_for_sums(sigma: Array, Vt: Array, eps: float) -> float:
-    """Return how many times eps to allow for, in case many columns add up to a constant.
-
-    Proportions are parts divided by their total, so the total's rounding error appears in their
-    sum. If k terms were added one by one, as pandas does, that error has a standard deviation of
-    about sqrt(k) / 8 times eps. We allow for four standard deviations.
-
-    The last column of the matrix is all ones. A direction that lies mostly along it, and is faint,
-    shows that the other columns in that direction add up to a constant.
-    """
-    # A column that is nearly constant by itself is no term of such a sum. It is nearly parallel to
-    # the ones, and the cosines with those are the last row of V diag(sigma^2) V'.
-    cosines = (sigma**2 * Vt[:, -1]) @ Vt[:, :-1]
-    is_term = (np.abs(Vt[:, :-1]) > NEGLIGIBLE_COMPONENT) & (1 - cosines**2 > LEAST_SPREAD**2)
-    n_terms = is_term.sum(axis=1)
-    is_constant_sum = (np.abs(Vt[:, -1]) > 0.5) & _is_faint(sigma, Vt, np.sqrt(n_terms) / 2 * eps)
-    if not is_constant_sum.any():
-        return 1.0
-    # The terms may belong to several sums, each with a direction of its own. We count generously,
-    # so that columns which are merely ill-conditioned, with many weak directions, get no allowance.
-    n_sums = _is_faint(sigma, Vt, WEAK_MULTIPLE * eps).sum()
-    return max(float(np.sqrt(n_terms[is_constant_sum].max() / n_sums)) / 2, 1.0)
-
-
-def _is_faint(sigma: Array, Vt: Array, eps: float | Array) -> Array:
+def _is_faint(sigma: Array, Vt: Array, eps: float) -> Array:
     """Whether rounding could explain each singular value of a matrix with columns of length 1.
 
+    ``Vt`` holds the right singular vectors, and the matrix's last column is the intercept's.
+
     Each entry is off by up to eps / 2 of its size, and along a direction v those errors can add up
-    to eps |v|_1 / 2. ``Factor`` drops any direction below that. We allow twice as much, and at
-    least 4 eps, so that no direction is dropped without being tested.
+    to eps |v|_1 / 2, or to more for the terms of a sum. ``Factor`` drops any direction below that.
+    We allow twice as much, and at least 4 eps, so that no direction is dropped untested.
     """
-    return sigma < eps * np.abs(Vt).sum(axis=1).clip(4)
+    sizes = np.abs(Vt)
+    may_be_sum = sigma < eps * np.sqrt(Vt.shape[1]) * sizes.sum(axis=1)
+    multiples = np.append(error_multiples(Vt[may_be_sum, :-1]), 1.0)
+    return sigma < eps * (sizes @ multiples).clip(4)
 
 
 def _can_be_factored(data: Dataset, D: int) -> bool:
@@ -202,7 +175,7 @@ def _faint_p_value(data: Dataset, P: int, eps: float) -> float | None:
     sigma, Ut = right_svd(R_A.T)
     sigma, Ut = sigma[sigma > NULL_SINGULAR_VALUE], Ut[sigma > NULL_SINGULAR_VALUE]
     Vt = Ut @ R_A / sigma[:, None]
-    faint = _is_faint(sigma, Vt, _eps_multiple_for_sums(sigma, Vt, eps) * eps)
+    faint = _is_faint(sigma, Vt, eps)
     degrees_left = n_rows - len(sigma)
     if not faint.any():
         return None

@@ -10,6 +10,7 @@ from scipy.linalg import blas, eigh, lapack
 
 from .._lazy import cached_property
 from .._typing import Array
+from .sums import error_multiples, unmixed
 from .svd import right_svd_of_root
 from .threads import one_thread
 
@@ -175,6 +176,13 @@ def _scaled(H: Array, scale: Array, damping: float) -> Array:
     return scaled
 
 
+def _least_safe_eigenvalue(noise: Array) -> float:
+    """Return the eigenvalue above which a direction cannot come from rounding the columns."""
+    # If all k columns are the terms of a sum, its direction has an error of up to sqrt(k) |noise|.
+    of_a_sum = min(len(noise) * float(noise @ noise), WELL_CONDITIONED)
+    return max(ILL_CONDITIONED, 100 * noise.max() ** 2, of_a_sum)
+
+
 class Factor:
     """A factorisation of H that can solve H x = g even if H is singular.
 
@@ -213,7 +221,7 @@ class Factor:
                 break
         if self.lower is not None:
             self.weakest = least_eigenvalue(self.lower) if root else added
-            if root is None or self.weakest > max(ILL_CONDITIONED, 100 * noise.max() ** 2):
+            if root is None or self.weakest > _least_safe_eigenvalue(noise):
                 return
         self._scaled = scaled = _scaled(H, scale, dampings[0])
         self.lower, self._noise = None, noise
@@ -241,9 +249,15 @@ class Factor:
         size = len(self.scale)
         with threads_for(size):
             sigma, Vt = right_svd_of_root(self._root(), self._scaled)
-        # The columns' errors may all have the same sign, as they do after a division by the rows'
-        # sums. So we add up their sizes, and not their squares.
-        kept = sigma > np.abs(Vt) @ self._noise + 8 * EPS * np.sqrt(size)
+        # The columns' errors may all have the same sign, so we add up their sizes, and not their
+        # squares. The SVD has an error of its own too.
+        of_columns, of_svd = np.abs(Vt) @ self._noise, 8 * EPS * np.sqrt(size)
+        kept = sigma > of_columns + of_svd
+        # The terms of a sum have up to sqrt(size) times that error, as ``sums.py`` explains.
+        tiny = (of_svd < sigma) & (sigma <= np.sqrt(size) * of_columns + of_svd)
+        if (kept & tiny).any() and (multiples := error_multiples(Vt[tiny])).max() > 1:
+            sigma[tiny], Vt[tiny] = unmixed(sigma[tiny], Vt[tiny], multiples > 1)
+            kept = sigma > np.abs(Vt) @ (multiples * self._noise) + of_svd
         return sigma[kept], Vt[kept], Vt[~kept]
 
     @property

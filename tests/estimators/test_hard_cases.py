@@ -236,6 +236,38 @@ def test_the_rounding_of_many_float32_proportions_is_not_fitted(rng, model, n_pa
     assert_allclose(model.cost(rounded, y), model.fit(exact, y).cost(exact, y), rtol=1e-5)
 
 
+def columns_with_a_sum(rng, form, dtype):
+    """Return 100 columns that form sums, and the indices of one column from each sum.
+
+    Their standard deviations are small beside the total, which makes its rounding stand out.
+    """
+    parts = rng.random((1000, 100)) + (np.r_[5000, np.zeros(99)] if form == "one large" else 30)
+    parts = np.asarray(parts, dtype, order="F")
+    if form == "parts and total":
+        return np.c_[parts.sum(axis=1), parts], [0]
+    sets = np.hsplit(parts, 2 if form == "two sets" else 1)
+    X = np.hstack([each / each.sum(axis=1, keepdims=True) for each in sets])
+    return X, [0, 50][: len(sets)]
+
+
+@pytest.mark.parametrize("form", ["alike", "one large", "two sets", "parts and total"])
+@pytest.mark.parametrize(
+    ("model", "n_classes", "dtype"),
+    [
+        (LinearRegression(), 2, np.float32),
+        (LinearRegression(), 2, np.float64),
+        (LogisticRegression(0), 2, np.float64),
+        (LogisticRegression(0), 3, np.float64),
+    ],
+)
+def test_columns_that_form_a_sum_fit_as_if_one_were_dropped(rng, form, model, n_classes, dtype):
+    (X, redundant), y = columns_with_a_sum(rng, form, dtype), rng.integers(n_classes, size=1000)
+    fewer = np.delete(X, redundant, axis=1)
+    cost, largest = model.fit(fewer, y).cost(fewer, y), np.abs(model.coef_).max()
+    assert np.abs(model.fit(X, y).coef_).max() < 10 * largest
+    assert_allclose(model.cost(X, y), cost, rtol=1e-5)
+
+
 def test_a_y_too_small_to_square_is_refused():
     with pytest.raises(ValueError, match="too small"):
         Lasso(1e-171).fit([[0], [1]], [0, 1e-170])

@@ -372,6 +372,19 @@ def test_the_allowance_for_a_float32_sum_hides_no_signal_in_the_same_columns(siz
     assert LinearRegression().fit(X, y).score(X, y) > 0.95
 
 
+@pytest.mark.parametrize("size", [3e-7, 5e-7, 1e-6, 4e-6])
+@pytest.mark.parametrize(("n_rows", "n_parts"), [(300, 30), (400, 200)])
+def test_the_allowance_for_a_float32_sum_hides_no_signal_in_other_columns(size, n_rows, n_parts):
+    """Two rows of tiny weight have a wild y, so an unweighted F test cannot see the signal."""
+    rng = np.random.default_rng(3)
+    parts = np.asarray(rng.random((n_rows, n_parts)), np.float32, order="F")
+    common, y = rng.normal(size=(2, n_rows))
+    pair = np.float32(np.c_[common, common + size * y])
+    X, weight = np.c_[parts / parts.sum(axis=1, keepdims=True), pair], np.ones(n_rows)
+    y[:2], weight[:2] = 1000, 1e-8
+    assert LinearRegression().fit(X, y, weight).score(X, y, weight) > 0.95
+
+
 @pytest.mark.parametrize("n_ordinary", [0, 150])
 def test_float32_columns_with_huge_means_are_not_taken_for_proportions(n_ordinary):
     rng = np.random.default_rng(0)
