@@ -342,10 +342,10 @@ def _residual_floor(J: Objective, point: Point) -> float:
 def _exceeds_rounding(J: Objective, point: Point, slope: float, column_noise: float) -> bool:
     """Whether a slope along a direction without curvature is more than rounding error.
 
-    Rounding can make a slope of the columns' own error times the loss's typical derivative, plus
-    the error in the gradient. A larger slope counts if it is not tiny beside that derivative. A row
-    of small weight does give a tiny slope, which still counts if it would change J over a distance
-    as long as the weights. The factors 10 and 1e-9 are empirical margins.
+    Rounding can make a slope of the columns' own error times the size of the loss's derivatives,
+    plus the error in the gradient. A larger slope counts if it is not tiny beside the typical
+    derivative. A row of small weight does give a tiny slope, which still counts if it would change
+    J over a distance as long as the weights. The factors 10 and 1e-9 are empirical margins.
     """
     size, distance = J.baseline.slope or 1.0, np.abs(point.theta).sum()
     if not (slope > 1e-9 * size or slope * distance > 1e-9 * point.cost):
@@ -356,7 +356,7 @@ def _exceeds_rounding(J: Objective, point: Point, slope: float, column_noise: fl
 
 
 def _squared_derivatives(loss: Loss, rows: Rows, Z: Array) -> float:
-    """Return the sum of the rows' squared derivatives, each times its row's weight."""
+    """Return these rows' share of the mean squared derivative. All rows' weights add up to 1."""
     return float((rows.weight @ loss.derivative(Z, rows.y) ** 2).sum())
 
 

@@ -44,9 +44,10 @@ def null_direction_noise(J: Objective, point: Point) -> float:
 
 
 def slope_from_rounded_columns(J: Objective, point: Point) -> float:
-    """The largest slope that rounding X can create along a null direction, where J should be flat.
+    """Estimate the slope that rounding X creates along a null direction, where J should be flat.
 
-    It is noise * sqrt(P) * rms(loss'), since the errors of all P columns may add up.
+    Let noise be the largest rounding error of a standardised column, and P the number of columns.
+    All their errors may add up, so the estimate is noise * sqrt(P) * rms(loss').
     """
     noise = 0.0 if J.coordinates is None else J.coordinates.noise.max()
     return noise * sqrt(J.shape[1] * J.baseline.steepness * point.cost)

@@ -51,7 +51,8 @@ def with_a_corner(J: Objective) -> Iterator[Attempt]:
     if (is_slow and _is_mostly_curved(J)) or not interior_point:
         # The sweeps may take about as long as the next attempt would.
         n_steps = INTERIOR_POINT_STEPS if interior_point else SMOOTHED_NEWTON_STEPS
-        # Groups of positive weights take about twice the sweeps, and slow that attempt down too.
+        # With positive=True, a group penalty needs about twice as many sweeps as without, and the
+        # interior-point method is slower too.
         has_positive_groups = J.penalty.has_groups and J.penalty.positive.any()
         is_next_slow = has_positive_groups or not interior_point
         fewest = BEFORE_A_SLOW_ATTEMPT if is_next_slow else USUAL_ITERATIONS

@@ -251,7 +251,8 @@ def _by_rescaling(J: Objective, first: Result, tol: float, solve: Solve) -> _Opi
 def _solve_surrogate(J: Objective, newton: Newton, tol: float, solve: Solve) -> Result:
     """Solve a surrogate by ``newton``, or by "auto" if its loss is not smooth.
 
-    On wide X we try the row space first, because its Hessian is far smaller.
+    On wide X, a strictly convex cost tries the row space first, because the Hessian there is far
+    smaller.
     """
     if J.strictly_convex and suits_row_space(J):
         by_rows = solve(J, newton_in_row_space(for_outliers=True), tol)

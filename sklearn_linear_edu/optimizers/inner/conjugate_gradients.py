@@ -26,7 +26,8 @@ USUAL_PRODUCTS = 5
 WORTH_REUSING = 2
 #: The relative error and the most products of an exact step.
 EXACT_ERROR, MOST_EXACT_PRODUCTS = 1e-8, 2000
-#: A column's relative rounding error counts as coarse from this size on. float32 gives 6e-8.
+#: A column is coarsely rounded if its rounding error is at least this fraction of its standard
+#: deviation. float32 gives 6e-8 or more, and so does float64 if the column's mean is huge.
 COARSE_ROUNDING = 3e-8
 
 
@@ -86,8 +87,8 @@ def _damped_for_rounding(J: Objective) -> Objective:
     """Add a little to the L2 strength of the coarsely rounded columns, for this step only.
 
     Columns that depend on each other up to rounding leave a direction with a slope of about 1e-8
-    and a curvature of about 1e-14. An undamped step along it would be huge. We damp it as much as
-    ``Cholesky`` damps its Hessian.
+    and a curvature of about 1e-14. An undamped step along it would be huge. We add the constant
+    that ``Cholesky`` uses too, though there it is a fraction of the Hessian's diagonal.
     """
     if J.coordinates is None or J.coordinates.noise.max() < COARSE_ROUNDING:
         return J
