@@ -36,6 +36,8 @@ MOST_SPARSE_COLUMNS = 3000
 NULL_SINGULAR_VALUE = 1e-12
 #: Row weights that differ by more than this factor can make a real direction look faint.
 UNEVEN_WEIGHTS = 1e4
+#: A row counts as light if its weight is below this fraction of the mean weight.
+LIGHT_ROW = 0.01
 #: A column counts as unpenalised if its L2 strength is below this fraction of its mean square.
 #: Rounding in float32 gives a curvature of about 1e-14 of that.
 NEGLIGIBLE_RIDGE = 1e-8
@@ -108,7 +110,8 @@ def _in_faint_direction(data: Dataset, eps: Array) -> Array:
         return np.zeros(len(eps), bool)
     is_not_null = factor.sigma > NULL_SINGULAR_VALUE
     sigma, Vt = factor.sigma[is_not_null], factor.basis[is_not_null]
-    return (np.abs(Vt[_is_faint(sigma, Vt, eps.max()), :-1]) > NEGLIGIBLE_COMPONENT).any(axis=0)
+    faint_directions = Vt[_is_faint(sigma, Vt, eps.max()), :-1]
+    return np.abs(faint_directions).max(axis=0, initial=0.0) > NEGLIGIBLE_COMPONENT
 
 
 def _is_faint(sigma: Array, Vt: Array, eps: float) -> Array:
@@ -121,6 +124,7 @@ def _is_faint(sigma: Array, Vt: Array, eps: float) -> Array:
     We allow twice as much, and at least 4 eps, so that no direction is dropped untested.
     """
     sizes = np.abs(Vt)
+    # No sum has more terms than there are columns, which bounds its error.
     may_be_sum = sigma < eps * np.sqrt(Vt.shape[1]) * sizes.sum(axis=1)
     multiples = np.append(error_multiples(Vt[may_be_sum, :-1]), 1.0)
     return sigma < eps * (sizes @ multiples).clip(4)
@@ -148,9 +152,21 @@ def _signal_p_value(data: Dataset, outliers: Outliers | None, m: Moments) -> flo
     if Factor(sample.reduce(_gram), root, np.zeros(D + 1)).lower is not None:
         return None  # the columns are well conditioned
     p_value = _faint_p_value(sample, D + 1, eps)
-    if p_value is not None and p_value >= SIGNIFICANCE and data.n_rows * D**2 <= WORK:
-        p_value = _faint_p_value(data.map(partial(_equally_weighted, outliers)), D + 1, eps)
-    return p_value
+    if p_value is None or p_value < SIGNIFICANCE or data.n_rows * D**2 > WORK:
+        return p_value
+    # Rows often have a tiny weight because their y is wild, and such a y would hide any signal. So
+    # we test without those rows too.
+    least = LIGHT_ROW * m.weight / data.n_rows
+    subsets = [data]
+    if m.min_weight < least:
+        subsets.append(data.map(partial(_without_rows_below, least)))
+    alike = (subset.map(partial(_equally_weighted, outliers)) for subset in subsets)
+    p_values = (_faint_p_value(subset, D + 1, eps) for subset in alike)
+    return min((p for p in p_values if p is not None), default=None)
+
+
+def _without_rows_below(least_weight: float, rows: Rows) -> Rows:
+    return rows.replace(weight=rows.weight * (rows.weight >= least_weight))
 
 
 def _sample_size(n_columns: int) -> int:

@@ -177,8 +177,11 @@ def _scaled(H: Array, scale: Array, damping: float) -> Array:
 
 
 def _least_safe_eigenvalue(noise: Array) -> float:
-    """Return the eigenvalue above which a direction cannot come from rounding the columns."""
-    # If all k columns are the terms of a sum, its direction has an error of up to sqrt(k) |noise|.
+    """Return the least eigenvalue of H at which we trust Cholesky, and make no test of rank.
+
+    Its root must be ten times any column's rounding error. It must also exceed sqrt(k) |noise|,
+    the error of a sum of all k columns, unless H is too well conditioned to hold such a sum.
+    """
     of_a_sum = min(len(noise) * float(noise @ noise), WELL_CONDITIONED)
     return max(ILL_CONDITIONED, 100 * noise.max() ** 2, of_a_sum)
 
@@ -196,9 +199,10 @@ class Factor:
 
     The SVD needs B because forming H squares the singular values, and loses the small ones to
     rounding. A direction counts as null if its singular value is below ``noise``, the relative
-    rounding error of its columns. With no ``root``, we add ``damping`` to the diagonal instead,
-    which is fast and accurate enough for a trial step. If H then has no Cholesky factor, we try the
-    larger ``DAMPING_MULTIPLES`` of it.
+    rounding error of its columns, or below a multiple of that if they form a sum.
+
+    With no ``root``, we add ``damping`` to the diagonal instead, which is fast and accurate enough
+    for a trial step. If H then has no Cholesky factor, we try the larger ``DAMPING_MULTIPLES``.
     """
 
     dependence: Dependence | None = None
@@ -253,10 +257,13 @@ class Factor:
         # squares. The SVD has an error of its own too.
         of_columns, of_svd = np.abs(Vt) @ self._noise, 8 * EPS * np.sqrt(size)
         kept = sigma > of_columns + of_svd
-        # The terms of a sum have up to sqrt(size) times that error, as ``sums.py`` explains.
-        tiny = (of_svd < sigma) & (sigma <= np.sqrt(size) * of_columns + of_svd)
-        if (kept & tiny).any() and (multiples := error_multiples(Vt[tiny])).max() > 1:
-            sigma[tiny], Vt[tiny] = unmixed(sigma[tiny], Vt[tiny], multiples > 1)
+        # The terms of a sum have up to sqrt(size) times that error, as ``sums.py`` explains. A
+        # direction below the SVD's own error is exactly null, and tells us nothing about rounding.
+        may_be_sum = (of_svd < sigma) & (sigma <= np.sqrt(size) * of_columns + of_svd)
+        if (kept & may_be_sum).any():
+            multiples = error_multiples(Vt[may_be_sum])
+            separate = unmixed(sigma[may_be_sum], Vt[may_be_sum], in_sum=multiples > 1)
+            sigma[may_be_sum], Vt[may_be_sum] = separate
             kept = sigma > np.abs(Vt) @ (multiples * self._noise) + of_svd
         return sigma[kept], Vt[kept], Vt[~kept]
 

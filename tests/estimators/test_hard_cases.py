@@ -7,6 +7,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
+from sklearn.preprocessing import PolynomialFeatures
 
 from benchmarks.cases import cliff_cases
 from benchmarks.oracles.smooth import cost_of
@@ -266,6 +267,21 @@ def test_columns_that_form_a_sum_fit_as_if_one_were_dropped(rng, form, model, n_
     cost, largest = model.fit(fewer, y).cost(fewer, y), np.abs(model.coef_).max()
     assert np.abs(model.fit(X, y).coef_).max() < 10 * largest
     assert_allclose(model.cost(X, y), cost, rtol=1e-5)
+
+
+@pytest.mark.parametrize("model", [LinearRegression(), LogisticRegression(0)])
+@pytest.mark.parametrize("form", ["products", "subtotals"])
+def test_the_rounding_of_float32_sums_that_share_columns_is_not_fitted(rng, model, form):
+    def features(parts):
+        P = parts / parts.sum(axis=1, keepdims=True)
+        if form == "products":
+            return PolynomialFeatures(include_bias=False).fit_transform(P)
+        return np.c_[P, P.reshape(400, 3, 20).sum(axis=2)]
+
+    parts, y = rng.random((400, 12 if form == "products" else 60)), rng.integers(2, size=400)
+    exact, rounded = features(parts), features(np.asarray(parts, np.float32, order="F"))
+    assert np.abs(model.fit(rounded, y).coef_).max() < 2000
+    assert_allclose(model.cost(rounded, y), model.fit(exact, y).cost(exact, y), rtol=1e-4)
 
 
 def test_a_y_too_small_to_square_is_refused():

@@ -375,12 +375,21 @@ def test_the_allowance_for_a_float32_sum_hides_no_signal_in_the_same_columns(siz
 @pytest.mark.parametrize("size", [3e-7, 5e-7, 1e-6, 4e-6])
 @pytest.mark.parametrize(("n_rows", "n_parts"), [(300, 30), (400, 200)])
 def test_the_allowance_for_a_float32_sum_hides_no_signal_in_other_columns(size, n_rows, n_parts):
-    """Two rows of tiny weight have a wild y, so an unweighted F test cannot see the signal."""
-    rng = np.random.default_rng(3)
-    parts = np.asarray(rng.random((n_rows, n_parts)), np.float32, order="F")
-    common, y = rng.normal(size=(2, n_rows))
-    pair = np.float32(np.c_[common, common + size * y])
-    X, weight = np.c_[parts / parts.sum(axis=1, keepdims=True), pair], np.ones(n_rows)
+    """The signal is too weak for the F test, so only the test of rank can keep it."""
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        parts = np.asarray(rng.random((n_rows, n_parts)), np.float32, order="F")
+        common, signal, noise = rng.normal(size=(3, n_rows))
+        pair, y = np.float32(np.c_[common, common + size * signal]), 0.15 * signal + noise
+        X = np.c_[parts / parts.sum(axis=1, keepdims=True), pair]
+        without_sum = LinearRegression().fit(X[:, 1:].astype(float), y)
+        assert LinearRegression().fit(X, y).coef_[-1] == pytest.approx(without_sum.coef_[-1], 0.05)
+
+
+def test_wild_rows_of_tiny_weight_hide_no_signal_in_a_float32_total():
+    rng = np.random.default_rng(0)
+    parts, y, weight = rng.normal(size=(600, 100)), rng.normal(size=600), np.ones(600)
+    X = np.float32(np.c_[parts, parts.sum(axis=1) + 1.6e-5 * y])
     y[:2], weight[:2] = 1000, 1e-8
     assert LinearRegression().fit(X, y, weight).score(X, y, weight) > 0.95
 
