@@ -4,14 +4,15 @@ Proportions are an example, since they are parts divided by their total. The tot
 additions, each with a rounding error of its own. So the proportions miss 1 by up to about sqrt(k)
 times the rounding error of a single entry, and a test of rank must allow for that.
 
-Both functions start from the nearly null directions of a matrix B. Such a direction is a vector v
-for which B v is nearly 0, and so it says which columns depend on each other.
+We start from the nearly null directions of a matrix B. Such a direction is a vector v for which
+B v is nearly 0, and so it says which columns depend on each other.
 """
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from .._typing import Array
+from .svd import right_svd
 
 #: A column takes no part in a direction of length 1 if its component is below this. Rounding in
 #: float32 gives an unrelated column about 1e-7, and each of k proportions has about 1 / k or more.
@@ -66,7 +67,7 @@ def unmixed(sigma: Array, Vt: Array, in_sum: Array) -> tuple[Array, Array]:
     lengths, directions = [], []
     for part in (U[:, fraction < 0.5], U[:, fraction >= 0.5]):
         # |B Vt'u| = |sigma * u|, so a small SVD gives B's singular vectors within this part.
-        _, values, rotation = np.linalg.svd(sigma[:, None] * part, full_matrices=False)
+        values, rotation = right_svd(sigma[:, None] * part)
         lengths.append(values)
         directions.append(rotation @ part.T @ Vt)
     return np.concatenate(lengths), np.vstack(directions)

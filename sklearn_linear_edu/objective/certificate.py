@@ -356,7 +356,7 @@ def _exceeds_rounding(J: Objective, point: Point, slope: float, column_noise: fl
 
 
 def _squared_derivatives(loss: Loss, rows: Rows, Z: Array) -> float:
-    """Return these rows' share of the mean squared derivative. All rows' weights add up to 1."""
+    """Return these rows' part of the mean squared derivative. All rows' weights add up to 1."""
     return float((rows.weight @ loss.derivative(Z, rows.y) ** 2).sum())
 
 
