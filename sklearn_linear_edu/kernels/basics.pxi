@@ -55,6 +55,18 @@ cdef inline void axpy(Py_ssize_t n, double a, const double* x, double* y) noexce
         n, x, y = n - piece, x + piece, y + piece
 
 
+cdef inline void add_products(
+    char* side, int count, int length, double a, const double* lines, const double* x, double* y
+) noexcept nogil:
+    """Multiply by a matrix M of ``count`` lines, each of this length, which are stored in a row.
+
+    With the side "T" this is y += a * M @ x, and with "N" it is y += a * x @ M.
+    """
+    cdef int one = 1
+    cdef double keep = 1
+    dgemv(side, &length, &count, &a, <double*> lines, &length, <double*> x, &one, &keep, y, &one)
+
+
 cdef inline void product_of(
     Py_ssize_t n, const double* x, const double* y, double* z
 ) noexcept nogil:

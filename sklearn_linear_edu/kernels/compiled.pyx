@@ -14,7 +14,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport copysign, exp, fabs, pow, sqrt
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
-from scipy.linalg.cython_blas cimport daxpy, ddot, dgemm, drot, dtrsv
+from scipy.linalg.cython_blas cimport daxpy, ddot, dgemm, dgemv, drot, dtrsv
 from scipy.linalg.cython_lapack cimport dpotrf, dpotrs
 
 import numpy as np

@@ -27,8 +27,10 @@ cdef class InteriorStep:
     """``NewtonStep`` and its ``NewtonSystem``. The step is dw, dp, dq and dR = da = -db."""
 
     cdef LineReader A
+    cdef const double* lines
     cdef const Py_ssize_t[::1] columns
-    cdef const double[::1] corner, low, width, l2, w, p, q, a, b
+    cdef const double[::1] corner, width, l2, w, p, q, a, b
+    cdef const double[:, ::1] ends_over_span
     cdef double[::1] gradient, dw, h, drift, e, dp, dq, dR, over_a, over_b
     cdef double[:, ::1] H, scratch
     cdef Py_ssize_t N, P, n_terms
@@ -37,16 +39,18 @@ cdef class InteriorStep:
     def __init__(self, terms, now):
         cdef const double[:, ::1] parts = now.parts, room = now.room
         self.A, self.columns = LineReader(terms.transposed), terms.columns
-        self.corner, self.low, self.l2, self.w = terms.problem.corner, terms.low, terms.l2, now.w
+        self.corner, self.l2, self.w = terms.problem.corner, terms.l2, now.w
         self.N, self.P, self.moves_together = self.A.length, self.A.count, terms.moves_together
-        self.width = terms.width
+        self.width, self.ends_over_span = terms.width, terms.ends_over_span
         cdef Py_ssize_t n = self.N + self.columns.shape[0]
         require(self.width.shape[0] == n, "a width for each term")
         require(self.l2.shape[0] == self.w.shape[0] == self.P > 0, "a weight for each column")
         require(self.corner.shape[0] == self.N and not self.A.is_sparse, "dense rows with corners")
         require(parts.shape[0] == room.shape[0] == 2, "two parts of each residual")
-        require(parts.shape[1] == room.shape[1] == self.low.shape[0] == n, "parts for each term")
+        require(parts.shape[1] == room.shape[1] == n, "parts for each term")
+        require(terms.ends_over_span.shape == (2, n), "two ends for each term")
         require_indices(self.columns, self.P)
+        self.lines = &self.A.values[0]
         self.n_terms, self.p, self.q, self.b, self.a = n, parts[0], parts[1], room[0], room[1]
         cdef double[:, ::1] by_term = np.zeros((9, n)), by_column = np.zeros((self.P + 2, self.P))
         self.h, self.drift, self.e = by_term[0], by_term[1], by_term[2]
@@ -57,40 +61,39 @@ cdef class InteriorStep:
     cdef void add_residuals(self, const double[::1] w, double sign, double[::1] out) noexcept nogil:
         """Add sign * A w to the rows' entries of ``out``, and sign * w to the L1 terms'."""
         cdef Py_ssize_t j
-        for j in range(self.P):
-            axpy(self.N, sign * w[j], &self.A.values[j * self.N], &out[0])
+        add_products(b"N", self.P, self.N, sign, self.lines, &w[0], &out[0])
         for j in range(self.columns.shape[0]):
             out[self.N + j] += sign * w[self.columns[j]]
 
     cdef void add_gradient(self, double[::1] out) noexcept nogil:
         """Add the gradient that the terms would have if ``scratch`` held their slopes."""
         cdef Py_ssize_t j
-        for j in range(self.P):
-            out[j] += self.A.dot(j, self.scratch, 0)
+        add_products(b"T", self.P, self.N, 1, self.lines, &self.scratch[0, 0], &out[0])
         for j in range(self.columns.shape[0]):
             out[self.columns[j]] += self.scratch[0, self.N + j]
 
     cdef bint linearize(self) noexcept nogil:
         """Factor A' diag(h) A + D, and return whether that succeeded."""
-        cdef Py_ssize_t i, j, k
+        cdef Py_ssize_t i, j
         cdef int size = <int> self.P, failed
         for i in range(self.n_terms):
             self.over_a[i], self.over_b[i] = 1 / self.a[i], 1 / self.b[i]
             self.h[i] = 1 / (
                 self.width[i] + self.p[i] * self.over_b[i] + self.q[i] * self.over_a[i]
             )
-            self.scratch[0, i] = self.low[i] + self.a[i]
+            self.scratch[0, i] = (
+                self.ends_over_span[0, i] * self.b[i] + self.ends_over_span[1, i] * self.a[i]
+            )
             self.drift[i] = self.width[i] * self.scratch[0, i] + self.p[i] - self.q[i]
             self.drift[i] += self.corner[i] if i < self.N else 0
         self.add_residuals(self.w, -1, self.drift)
         self.add_gradient(self.gradient)
         for j in range(self.columns.shape[0]):
-            self.H[self.columns[j], self.columns[j]] = self.h[self.N + j]
+            self.H[self.columns[j], self.columns[j]] += self.h[self.N + j]
         for j in range(self.P):
             self.gradient[j] += self.l2[j] * self.w[j]
             product_of(self.N, &self.h[0], &self.A.values[j * self.N], &self.scratch[0, 0])
-            for k in range(j + 1):
-                self.H[j, k] += self.A.dot(k, self.scratch, 0)
+            add_products(b"T", j + 1, self.N, 1, self.lines, &self.scratch[0, 0], &self.H[j, 0])
             self.H[j, j] += self.l2[j]
             self.H[j, j] += DAMPING * (self.H[j, j] if self.H[j, j] > 1e-290 else 1)
         dpotrf(b"U", &size, &self.H[0, 0], &size, &failed)

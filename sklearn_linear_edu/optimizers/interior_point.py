@@ -18,13 +18,15 @@ then R = r / width, which is that of the parabola.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 from ..kernels.choice import kernel_or
 from .base import Steps
 from .interior.group_terms import GroupTerms
 from .interior.near_rows import on_near_rows
 from .interior.row_space import in_row_space
-from .interior.some_columns import has_many_columns, on_some_columns
+from .interior.some_columns import has_many_columns, on_columns_in_use, on_some_columns
+from .interior.stable_system import suits_stable_system
 from .interior.subproblems import FINAL_GAP, last
 from .interior.terms import Terms, Variables
 from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
@@ -65,25 +67,43 @@ class InteriorPoint(PiecewiseLinearSolver):
     yields_each_step = True
 
     def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
-        if not steps.textbook:
-            # A smaller problem usually gives the solution, and then we are not asked for more.
-            on_a_part = on_some_columns if has_many_columns(problem) else on_near_rows
-            yield from on_a_part(problem, central_path)
-            if problem.penalty.smooth:
-                yield from in_row_space(problem, central_path)
-            if not self.yields_each_step and (found := last(central_path(problem, FINAL_GAP))):
-                yield found._replace(gap=0.0)
-        yield from central_path(problem)
+        return central_path(problem) if steps.textbook else self._fastest_first(problem)
+
+    def _fastest_first(self, problem: PiecewiseProblem) -> Iterator[Solution]:
+        """Yield ever more careful solutions. We are asked for more only until one has converged."""
+        # A smaller problem usually gives the solution.
+        on_a_part = on_some_columns if has_many_columns(problem) else on_near_rows
+        yield from on_a_part(problem, central_path)
+        if problem.penalty.smooth:
+            yield from in_row_space(problem, central_path)
+        # Next comes the whole problem. A gap of 0 asks for the convergence test.
+        found = None
+        for found in central_path(problem, SMALLEST_GAP if self.yields_each_step else FINAL_GAP):
+            if self.yields_each_step:
+                yield found
+        if found:
+            yield found._replace(gap=0.0)
+        # If that fails too, rounding errors are the cause, and each of these removes one kind.
+        is_stable = suits_stable_system(problem)
+        solve = partial(central_path, is_stable=is_stable)
+        if is_stable and (found := last(solve(problem)) or found):
+            yield found._replace(gap=0.0)
+        if found:
+            yield from on_columns_in_use(problem, solve, found)
 
 
 def central_path(
-    problem: PiecewiseProblem, relative_gap: float = SMALLEST_GAP, guess: Solution | None = None
+    problem: PiecewiseProblem,
+    relative_gap: float = SMALLEST_GAP,
+    guess: Solution | None = None,
+    is_stable: bool = False,
 ) -> Iterator[Solution]:
     """Yield the solution after each step, until the duality gap is this fraction of the cost.
 
-    The steps start near the ``guess``, if there is one and the penalty has no groups.
+    The steps start near the ``guess``, if there is one and the penalty has no groups. With
+    ``is_stable``, they solve the slower and more accurate system of ``stable_system.py``.
     """
-    terms = GroupTerms(problem) if problem.penalty.has_groups else Terms(problem)
+    terms = (GroupTerms if problem.penalty.has_groups else Terms)(problem, is_stable)
     now = terms.start()
     first_gap = terms.gap(now)
     if guess and not problem.penalty.has_groups:

@@ -7,9 +7,17 @@ from sklearn.base import clone
 
 from benchmarks.cases.cliff_cases import Cell
 from sklearn_linear_edu import Ridge
+from sklearn_linear_edu.data.dense import Dense
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.linalg import factor
+from sklearn_linear_edu.objective.elastic_net import ElasticNet
+from sklearn_linear_edu.optimizers.inner import multipliers
 from sklearn_linear_edu.optimizers.inner.working_sets import working_set
+from sklearn_linear_edu.optimizers.interior.newton_system import NewtonSystem
+from sklearn_linear_edu.optimizers.interior.rank_one_blocks import RankOneBlocks
+from sklearn_linear_edu.optimizers.interior.stable_system import StableSystem
+from sklearn_linear_edu.optimizers.interior.terms import Terms
+from sklearn_linear_edu.optimizers.piecewise_linear import PiecewiseProblem
 
 
 def problem(*cell, times, **settings):
@@ -91,3 +99,51 @@ def test_float32_rounding_among_unpenalised_columns_is_not_fitted():
     y = X[:, 0] + rng.normal(size=500)
     model = Ridge(penalty_factor=some_unpenalized(30)).fit(X, y)
     assert np.abs(model.coef_).max() < 2
+
+
+SCALES = {
+    "all large": np.full(200, 1e5),
+    "a few timestamps": np.where(np.arange(200) % 50 == 0, 1e9, 1.0),
+    "many units": np.geomspace(1e-3, 1e6, 200)[np.random.default_rng(0).permutation(200)],
+}
+
+
+@pytest.mark.parametrize("scales", SCALES)
+@pytest.mark.parametrize("penalty", ["l2", "l1", "group"])
+@pytest.mark.parametrize("loss", ["hinge", "quantile"])
+def test_unscaled_wide_data_needs_no_smoothing(loss, penalty, scales):
+    """Large columns are all but unpenalised, which makes the interior-point steps inaccurate."""
+    model, X, y = problem(loss, penalty, "wide", 40, 200, 7, times=1)
+    model.fit(X * SCALES[scales], y)
+    assert model.converged_ and model.optimizer_ == "interior_point"
+
+
+@pytest.mark.parametrize("has_groups", [False, True])
+def test_the_stable_system_solves_what_eliminating_every_weight_cannot(has_groups):
+    rng = np.random.default_rng(0)
+    A, h, d = rng.normal(size=(6, 20)), rng.uniform(1, 2, 6), rng.uniform(1, 2, 20)
+    d[:4] = 0.0, 1e-30, 1e-20, 1e-12
+    U = RankOneBlocks(rng.normal(size=20) * (d > 0) * has_groups, np.arange(20) // 4)
+    D = np.diag(d) - U.for_inverse(d).to_array()
+    g, e = rng.normal(size=20), rng.normal(size=6)
+    exact = np.linalg.solve(np.block([[D, A.T], [A, -np.diag(1 / h)]]), np.append(g, e))
+    given = Dense(A), h, d, U if has_groups else None
+    assert_allclose(np.concatenate(StableSystem(*given).solve(g, e)), exact, rtol=1e-9)
+    assert not np.allclose(np.concatenate(NewtonSystem(*given).solve(g, e, 2)), exact, rtol=0.1)
+
+
+def test_a_tiny_slope_of_the_hinge_keeps_its_digits():
+    ones = np.ones(2)
+    low, high = np.array([-1.0, 0.0]), np.array([0.0, 1.0])
+    terms = Terms(PiecewiseProblem(Dense(np.eye(2)), ones, low, high, 0 * ones, ElasticNet.none(2)))
+    near_zero = terms.start()._replace(room=np.array([[1e-20, 1.0], [1.0, 1e-20]]))
+    assert_allclose(terms.slopes(near_zero), [-1e-20, 1e-20], rtol=1e-15)
+
+
+def test_the_method_of_multipliers_settles_on_groups_of_very_different_scales(monkeypatch):
+    rounds, one_round = [], multipliers._minimize_with
+    monkeypatch.setattr(multipliers, "_minimize_with", lambda *a: rounds.append(a) or one_round(*a))
+    model, X, y = problem("squared", "group", "wide", 15, 40, 0, times=1, optimizer="newton")
+    X = X * 10 ** np.random.default_rng(0).uniform(-6, 6, 40)
+    assert model.set_params(alpha=1e-5).fit(X, y).converged_
+    assert 0 < len(rounds) < 20  # a single step may take 20, if it does not settle

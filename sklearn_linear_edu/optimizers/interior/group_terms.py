@@ -16,7 +16,6 @@ import numpy as np
 from ..._typing import Array
 from ...objective.group_norms import GroupNorms
 from ..piecewise_linear import PiecewiseProblem
-from .newton_system import NewtonSystem
 from .rank_one_blocks import RankOneBlocks
 from .terms import NewtonStep, Terms, Variables
 
@@ -24,8 +23,8 @@ from .terms import NewtonStep, Terms, Variables
 class GroupTerms(Terms):
     """The rows' terms, and one cone for each group."""
 
-    def __init__(self, problem: PiecewiseProblem) -> None:
-        super().__init__(problem)
+    def __init__(self, problem: PiecewiseProblem, is_stable: bool = False) -> None:
+        super().__init__(problem, is_stable)
         penalty = problem.penalty
         assert isinstance(penalty, GroupNorms)
         self.members = np.flatnonzero(penalty.strength)
@@ -96,7 +95,7 @@ class _GroupStep(NewtonStep):
         super().__init__(terms, now)
         self.gradient[terms.members] += terms.unit * s
 
-    def factored_system(self) -> NewtonSystem:
+    def penalty_matrix(self) -> tuple[Array, RankOneBlocks]:
         terms, diagonal = self.terms, self.diagonal()
         of_cone, of_constraint = self.k * terms.unit**2, diagonal[terms.members]
         diagonal[terms.members] = total = of_cone + of_constraint
@@ -108,7 +107,7 @@ class _GroupStep(NewtonStep):
         U = RankOneBlocks(np.zeros(len(diagonal)), np.zeros(len(diagonal), int))
         U.u[terms.members] = np.sqrt(2 / self.k) * v / terms.unit
         U.group[terms.members] = terms.group
-        return NewtonSystem(terms.problem.A, self.h[: terms.N], diagonal, U)
+        return diagonal, U
 
     def towards(self, mu: float, predictor: Variables | None = None) -> Variables:
         terms, now, u = self.terms, self.now, self.u

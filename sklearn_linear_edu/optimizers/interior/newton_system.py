@@ -26,7 +26,8 @@ DAMPING = 1e-13
 class NewtonSystem:
     """Factors the system once, to solve it for several right-hand sides.
 
-    ``row_gram`` is A D^-1 A', if that is already known.
+    ``row_gram`` is A D^-1 A', if that is already known. If the system is solved by rows, the mask
+    ``kept`` marks weights that are not to be eliminated. Those with d = 0 never are.
     """
 
     def __init__(
@@ -36,9 +37,10 @@ class NewtonSystem:
         d: Array,
         U: RankOneBlocks | None = None,
         row_gram: Array | None = None,
+        kept: Array | bool = False,
     ) -> None:
-        self.A, self.h, self.d, self.U, unpenalized = A, h, d, U, np.flatnonzero(d == 0)
-        self.by_rows = A.shape[0] + len(unpenalized) < A.shape[1]
+        self.A, self.h, self.d, self.U = A, h, d, U
+        self.by_rows = is_solved_by_rows(A, d == 0)
         if not self.by_rows:
             matrix = A.gram(h)
             if U is not None:
@@ -46,18 +48,19 @@ class NewtonSystem:
                 matrix -= self.V.to_array()
             self.factor = _factor(matrix, d)
             return
-        self.inverse_d, self.unpenalized = 1 / np.where(d > 0, d, np.inf), unpenalized
+        kept = kept | (d == 0)
+        self.inverse_d, self.kept = 1 / np.where(kept, np.inf, d), np.flatnonzero(kept)
         self.row_gram = A.row_gram(self.inverse_d) if row_gram is None else row_gram
         matrix = self.row_gram.copy()
         if U is not None:
             matrix += U.between(A)
         self.factor = _factor(matrix, 1 / h)
-        # A weight with d = 0 cannot be eliminated. With F for the columns of such weights and M for
-        # the matrix just factored, their own small system has the matrix F' M^-1 F.
-        self.F = A.take_columns(unpenalized).to_array()
-        if len(unpenalized):
+        # With F for the kept weights' columns and M for the matrix just factored, those weights
+        # have their own small system, whose matrix is F' M^-1 F + D_F.
+        self.F = A.take_columns(self.kept).to_array()
+        if len(self.kept):
             self.solved_F = self.factor.solve(self.F.T)
-            self.small_factor = _factor(self.solved_F @ self.F, d[unpenalized])
+            self.small_factor = _factor(self.solved_F @ self.F, d[self.kept])
 
     def solve(self, g: Array, e: Array, n_refinements: int = 0) -> tuple[Array, Array]:
         """Return dw and dR.
@@ -72,9 +75,11 @@ class NewtonSystem:
         return dw, dR
 
     def _residuals(self, g: Array, e: Array, dw: Array, dR: Array) -> tuple[Array, Array]:
-        """Return the residuals of the two equations. The one that we eliminated with has none."""
+        """Return the residuals of the two equations. Those that we eliminated with have none."""
         if self.by_rows:
-            return 0 * g, e - self.A.times(dw[None])[:, 0] + dR / self.h
+            g_left = np.zeros_like(g)
+            g_left[self.kept] = (g - self.d * dw)[self.kept] - dR @ self.F
+            return g_left, e - self.A.times(dw[None])[:, 0] + dR / self.h
         D_dw = self.d * dw - (0.0 if self.U is None else self.V.times(dw))
         return g - self.A.transposed_times(dR[:, None])[0] - D_dw, 0 * e
 
@@ -86,15 +91,20 @@ class NewtonSystem:
             return dw, h * (A.times(dw[None])[:, 0] - e)
         # (A D^-1 A' + diag(1 / h)) dR = A D^-1 g - e + F dw_F
         dR, dw_F = self.factor.solve(A.times(self._over_D(g)[None])[:, 0] - e), np.empty(0)
-        if len(self.unpenalized):
-            dw_F = self.small_factor.solve(g[self.unpenalized] - dR @ self.F)  # from F'dR = g_F
+        if len(self.kept):
+            dw_F = self.small_factor.solve(g[self.kept] - dR @ self.F)  # F'dR + D_F dw_F = g_F
             dR += dw_F @ self.solved_F
         dw = self._over_D(g - A.transposed_times(dR[:, None])[0])
-        dw[self.unpenalized] = dw_F
+        dw[self.kept] = dw_F
         return dw, dR
 
     def _over_D(self, g: Array) -> Array:
         return g * self.inverse_d + (0.0 if self.U is None else self.U.times(g))
+
+
+def is_solved_by_rows(A: Matrix, is_unpenalized: Array) -> bool:
+    """Whether the rows and the weights with d = 0 are together fewer than all the weights."""
+    return A.shape[0] + int(np.count_nonzero(is_unpenalized)) < A.shape[1]
 
 
 def _factor(matrix: Array, diagonal: Array) -> Factor:

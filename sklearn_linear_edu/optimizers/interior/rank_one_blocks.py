@@ -29,10 +29,14 @@ class RankOneBlocks(NamedTuple):
     def to_array(self) -> Array:
         return np.outer(self.u, self.u) * np.equal.outer(self.group, self.group)
 
+    def root(self) -> sp.csr_array:
+        """Return the B with B'B = U, whose row g holds u_g in the columns of group g."""
+        return sp.csr_array((self.u, (self.group, np.arange(len(self.u)))))
+
     def between(self, A: Matrix) -> Array:
-        """Return A U A'. It is Z Z', where Z has the column A_g u_g for each group."""
-        by_group = sp.csr_array((self.u, (self.group, np.arange(len(self.u)))))
-        Z = np.vstack([block @ by_group.T for _, block in A.blocks()])
+        """Return A U A'. It is Z Z', where Z = A B' has the column A_g u_g for each group."""
+        B = self.root()
+        Z = np.vstack([block @ B.T for _, block in A.blocks()])
         return Z @ Z.T
 
     def for_inverse(self, d: Array) -> "RankOneBlocks":

@@ -85,11 +85,21 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
         yield found._replace(gap=0.0 if is_complete else np.inf)
         if is_complete:
             break
-    # The caller resumes this generator only if that solution failed the convergence test. The
-    # method sets its tiniest weights to 0 at the end, and beside a very weak penalty, the loss that
-    # this adds can matter. A solve without those columns lets the other weights make up for them.
-    # We keep the earlier R, which is feasible for all columns and so still gives a duality gap.
-    if polished := _solved_on(np.flatnonzero(_in_use(problem, found.w)), problem, solve, found):
+    # The caller resumes this generator only if that solution failed the convergence test.
+    yield from on_columns_in_use(problem, solve, found)
+
+
+def on_columns_in_use(
+    problem: PiecewiseProblem, solve: Solver, found: Solution
+) -> Iterator[Solution]:
+    """Solve again without the columns whose weights are 0, if there are any.
+
+    The method sets its tiniest weights to 0 at the end, and beside a very weak penalty, the loss
+    that this adds can matter. A solve without those columns lets the other weights make up for
+    them. We keep the earlier R, which is feasible for all columns and so still gives a duality gap.
+    """
+    in_use = _in_use(problem, found.w)
+    if not in_use.all() and (polished := _solved_on(np.flatnonzero(in_use), problem, solve, found)):
         yield Solution(polished.w, found.R, 0.0)
 
 

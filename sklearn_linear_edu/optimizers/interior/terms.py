@@ -12,6 +12,8 @@ from ..._lazy import cached_property
 from ..._typing import Array
 from ..piecewise_linear import PiecewiseProblem, Solution
 from .newton_system import NewtonSystem
+from .rank_one_blocks import RankOneBlocks
+from .stable_system import StableSystem
 
 #: The largest N P^2 for the kernel. Above it, NumPy's faster Gram matrix makes up for its calls.
 MOST_KERNEL_WORK = 4e6
@@ -63,7 +65,9 @@ def _finite_slopes(problem: PiecewiseProblem) -> tuple[Array, Array]:
 class Terms:
     """All the terms of the cost that are made of two lines: the N rows, and then the L1 terms."""
 
-    def __init__(self, problem: PiecewiseProblem) -> None:
+    def __init__(self, problem: PiecewiseProblem, is_stable: bool = False) -> None:
+        #: Whether each step solves a ``StableSystem``.
+        self.is_stable = is_stable
         self.problem, self.N, penalty = problem, len(problem.corner), problem.penalty
         self.l2, (low, high) = penalty.l2, _finite_slopes(problem)
         #: The columns with an L1 term or a sign constraint.
@@ -79,6 +83,7 @@ class Terms:
         self.low, self.high = np.append(low, -below), np.append(high, l1)
         #: The length of each term's interval of slopes, and the width of its rounded corner.
         self.span, self.width = self.high - self.low, np.append(problem.width, 0 * l1)
+        self.ends_over_span = np.array([self.low, self.high]) / self.span
         self.n_products = 2 * len(self.span)
         #: The typical size of a residual at the start.
         self.size = np.average(np.abs(problem.corner), weights=self.span[: self.N]) or 1.0
@@ -97,7 +102,7 @@ class Terms:
         N, P = self.problem.A.shape
         is_dense = self.problem.A.n_stored == N * P
         is_small = P <= N + 1 and N * P**2 <= MOST_KERNEL_WORK
-        return is_dense and is_small and not self.problem.penalty.has_groups
+        return is_dense and is_small and not (self.problem.penalty.has_groups or self.is_stable)
 
     @cached_property
     def transposed(self) -> Array:
@@ -108,7 +113,12 @@ class Terms:
         return np.concatenate([self.problem.residuals(w), w[self.columns]])
 
     def slopes(self, now: Variables) -> Array:
-        return self.low + now.a
+        """Return R = (low b + high a) / (a + b).
+
+        That equals low + a, which would lose the digits of a tiny slope if ``high`` is 0. Under a
+        weak penalty, all of a hinge's slopes are that tiny.
+        """
+        return np.einsum("ij,ij->j", self.ends_over_span, now.room)
 
     def gap(self, now: Variables) -> float:
         return float(np.einsum("ij,ij", now.parts, now.room))
@@ -143,6 +153,18 @@ class Terms:
 
     def linearized(self, now: Variables) -> "NewtonStep":
         return NewtonStep(self, now)
+
+    def factored_system(
+        self, h: Array, d: Array, U: RankOneBlocks | None = None
+    ) -> NewtonSystem | StableSystem:
+        """Return the linear system of a step, in the notation of ``newton_system.py``."""
+        if self.is_stable:
+            return StableSystem(self.problem.A, h, d, U)
+        # Under L2 alone, D is the same in every step, and so one A D^-1 A' serves them all.
+        last = self.system if self.problem.penalty.smooth else None
+        row_gram = last.row_gram if last and last.by_rows else None
+        self.system = NewtonSystem(self.problem.A, h, d, U, row_gram)
+        return self.system
 
     def overshoots(self, now: Variables, step: Variables) -> Array:
         """How many times as far as the boundary the step takes the primal and dual variables."""
@@ -185,15 +207,12 @@ class NewtonStep:
         self.gradient = terms.problem.gradient(R[:N]) + terms.l2 * now.w
         self.gradient[terms.columns] += R[N:]
         self.drift = terms.width * R + now.p - now.q - terms.residuals(now.w)
-        self.system = terms.system = self.factored_system()
+        self.system = terms.factored_system(self.h[:N], *self.penalty_matrix())
         self.n_refinements = REFINEMENTS if terms.gap(now) < LATE_GAP * terms.cost(now) else 0
 
-    def factored_system(self) -> NewtonSystem:
-        terms = self.terms
-        # Without L1 terms, D is the same in every step, and so one A D^-1 A' serves them all.
-        last = None if len(terms.columns) else terms.system
-        row_gram = last.row_gram if last and last.by_rows else None
-        return NewtonSystem(terms.problem.A, self.h[: terms.N], self.diagonal(), None, row_gram)
+    def penalty_matrix(self) -> tuple[Array, RankOneBlocks | None]:
+        """Return the d and U that make up the matrix D of ``newton_system.py``."""
+        return self.diagonal(), None
 
     def diagonal(self) -> Array:
         """Return each weight's curvature from its L2 term, its L1 term and its sign constraint."""
