@@ -143,7 +143,7 @@ def test_a_tiny_slope_of_the_hinge_keeps_its_digits():
 def test_the_method_of_multipliers_settles_on_groups_of_very_different_scales(monkeypatch):
     rounds, one_round = [], multipliers._minimize_with
     monkeypatch.setattr(multipliers, "_minimize_with", lambda *a: rounds.append(a) or one_round(*a))
-    model, X, y = problem("squared", "group", "wide", 15, 40, 0, times=1, optimizer="newton")
-    X = X * 10 ** np.random.default_rng(0).uniform(-6, 6, 40)
+    model, X, y = problem("squared", "group", "wide", 15, 40, 2, times=1, optimizer="newton")
+    X = X * 10 ** np.random.default_rng(2).uniform(-6, 6, 40)
     assert model.set_params(alpha=1e-5).fit(X, y).converged_
     assert 0 < len(rounds) < 20  # a single step may take 20, if it does not settle

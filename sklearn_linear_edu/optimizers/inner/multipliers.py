@@ -22,8 +22,8 @@ from ...linalg.factor import EPS, Factor
 from ...objective.regularizer import Regularizer
 from ..line_search import zero_of_slope
 
-#: Each round's t is this fraction of the last, or of the t that just smooths the penalty if that is
-#: larger. A large t is smoother, and a small t is closer to the penalty.
+#: Each round's t is this fraction of the last. A large t is smoother, and a small t is closer to
+#: the penalty. t never grows again, as a group could then leave and rejoin the model for ever.
 SHRINK = 0.03
 #: If H is singular the steps can diverge. We stop once the remaining error grows by this factor.
 RUNAWAY = 1e20
@@ -80,9 +80,7 @@ def by_multipliers(H: Array, g: Array, start: Array, w: Array, penalty: Regulari
     m = penalty.slope_near(w, model.slope(w))
     t, floor, n_missed = _first_step_size(model, w, m), _smallest_tolerance(model, best), 0
     for _ in range(20):
-        # At t = |u / m| the envelope is quadratic all the way from 0 to u, which is smooth enough.
-        smoothing_t = np.divide(np.abs(last.u), np.abs(m), out=np.zeros_like(w), where=m != 0)
-        t = penalty.feasible_steps(SHRINK * np.maximum(t, smoothing_t))
+        t = penalty.feasible_steps(SHRINK * t)
         envelope = Envelope(penalty, t, m)
         if not (new := _minimize_with(model, envelope, last, best, floor)):
             break
