@@ -318,6 +318,18 @@ class Objective:
         """The same kind of cost on other rows, which share no workspace with these."""
         return replace(self, data=data, workspace=Workspace(), **changes)
 
+    def take_columns(self, columns: Array) -> Self:
+        """Return the cost with the weights of all other columns held at 0.
+
+        J must be in memory and in the user's units, and the columns must include the intercept's.
+        """
+        m, features = self.moments, columns[: len(columns) - self.intercept]
+        moments = replace(
+            m, mean=m.mean[features], variance=m.variance[features], eps=m.eps[features]
+        )
+        rows = self.rows.replace(X=self.rows.X.take_columns(columns))
+        return self.on(rows, penalty=self.penalty.take(columns), moments=moments)
+
     @property
     def standardized(self) -> Self:
         """The same cost, as a function of the weights on centred and scaled columns."""

@@ -242,6 +242,16 @@ class Regularizer:
         """How far each weight is from the condition for a minimum, by which to rank them."""
         return np.abs(self.smallest_subgradient(theta, gradient))
 
+    def gradient_ratios(self, gradient: Array, error: Array | float = 0.0) -> Array:
+        """Divide each column's gradient, made larger by ``error``, by the penalty's strength.
+
+        A column's weights stay at 0 if that ratio is at most 1.
+        """
+        size = np.abs(gradient) + error
+        if self.bounded:  # only a negative gradient can move a weight that must be positive
+            size = np.where(self.positive, np.maximum(error - gradient, 0), size)
+        return self.slope_ratios(size)
+
     def slope_ratios(self, size: Array) -> Array:
         """For each column, divide the size of its slopes by the strength of L1 on it."""
         return size.max(axis=0) / np.where(self.strength > 0, self.strength, np.inf)

@@ -67,8 +67,7 @@ class PiecewiseProblem(NamedTuple):
 
     def gradient_ratios(self, gradient: Array) -> Array:
         """Divide the gradient by the penalty's strength. A weight stays 0 if that is at most 1."""
-        size = np.where(self.penalty.positive, -gradient, np.abs(gradient)).clip(0)
-        return self.penalty.slope_ratios(size[None])
+        return self.penalty.gradient_ratios(gradient[None])
 
     def gap(self, w: Array, r: Array, R: Array, gradient: Array) -> float:
         """Estimate the duality gap. It is a bound only if unpenalised weights have gradient 0."""

@@ -8,6 +8,7 @@ before, and all points share one standardised copy of X (Friedman, Hastie and Ti
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,10 +24,20 @@ from .convergence import ConvergenceTest
 from .script_tolerance import ROUNDING
 
 
+class Minimum(NamedTuple):
+    """A converged point of the path."""
+
+    #: The weights in the user's units, and the rows' scores there.
+    theta: Array
+    scores: Array
+    #: An upper bound on J - J*.
+    excess: float
+
+
 def follow(
     weakest: Objective, multiples: Array, start: Array, tol: float, may_polish: bool
-) -> Iterator[Array]:
-    """The weights at these falling multiples of the penalty, for as long as they converge.
+) -> Iterator[Minimum]:
+    """The minima at these falling multiples of the penalty, for as long as they converge.
 
     With ``may_polish``, the points of a small problem go beyond ``tol``, as its single fits do.
     """
@@ -54,7 +65,7 @@ def follow(
                 each.converged for each in certify_each(costs, test.excess, null_costs, tol)
             ):
                 return
-        yield theta
+        yield Minimum(theta, point.scores, max(test.excess, 0.0))
         past = [*(each for each in past[-1:] if each[0] > multiple), (multiple, point.theta)]
 
 

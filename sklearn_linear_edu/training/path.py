@@ -15,7 +15,7 @@ from ..losses import Loss
 from ..objective.cost import Objective
 from ..objective.summary import summarized
 from ..optimizers.base import Optimizer
-from . import auto, newton_path
+from . import auto, screened_path
 from .alternation import fitted_constant, with_constant
 from .diagnosis import Names, diagnose
 from .job import Job
@@ -84,9 +84,6 @@ def _with_shared_work(J: Objective, job: Job, alphas: Array) -> Iterator[Array]:
         for theta in follow(weakest, multiples, tol):
             multiples = multiples[1:]
             yield theta
-    for found in (
-        newton_path.follow(weakest, multiples, theta, tol, job.tol == "auto")
-        if len(multiples)
-        else ()
-    ):
-        yield center_intercepts(J, found)
+    if len(multiples):
+        for found in screened_path.follow(weakest, multiples, theta, tol, job.tol == "auto"):
+            yield center_intercepts(J, found)

@@ -23,7 +23,7 @@ def test_a_lasso_path_is_certified_in_batches(shape, positive, monkeypatch):
     X = correlated(*shape, 0.7)
     y = X[:, :8].sum(axis=1) + np.random.default_rng(1).normal(size=len(X))
     monkeypatch.setattr(path, "train", lambda *arguments: pytest.fail("a point was left over"))
-    monkeypatch.setattr(path, "newton_path", None)
+    monkeypatch.setattr(path, "screened_path", None)
     found = regularization_path(Lasso(positive=positive), X, y, alphas=30)
     for i in (0, 13, 29):
         alone = Lasso(found.alphas[i], positive=positive, optimizer="lars").fit(X, y)
@@ -68,7 +68,7 @@ def test_each_kind_of_path_reaches_the_minima_by_its_own_algorithm(name, monkeyp
     weight = np.random.default_rng(2).integers(3, size=len(X))
     monkeypatch.setattr(path, "train", lambda *arguments: pytest.fail("a point was left over"))
     if not is_classifier(model) and name != "lasso of three targets":
-        monkeypatch.setattr(path, "newton_path", None)
+        monkeypatch.setattr(path, "screened_path", None)
     found = regularization_path(model, X, y, alphas=25, sample_weight=weight)
     for i in (0, 9, 24):
         alone = clone(model).set_params(alpha=found.alphas[i], optimizer="newton").fit(X, y, weight)
