@@ -46,12 +46,13 @@ class Design(Matrix):
         """Return the design matrix of (X - mean) * scale.
 
         A small dense one is formed explicitly, which makes later passes faster. The size limit is
-        higher if each pass would otherwise have to convert X, for example from float32.
+        higher if each pass would otherwise have to convert X, for example from float32. It is lower
+        for wide X, whose solvers make few passes: they work on XX' or on a few of the columns.
         """
-        if isinstance(self.X, Dense) and self.n_stored <= (
-            BLOCK if self.X.plain else MOST_COPIED_ENTRIES // 2
-        ):
-            return Dense(Design(self.X, self.intercept, mean, scale).to_new_array(np.float64))
+        if isinstance(self.X, Dense):
+            most_entries = BLOCK if self.shape[0] > self.D else BLOCK // 4
+            if self.n_stored <= (most_entries if self.X.plain else MOST_COPIED_ENTRIES // 2):
+                return Dense(Design(self.X, self.intercept, mean, scale).to_new_array(np.float64))
         X, offset = self.X.centered(mean, variance)
         return Design(X, self.intercept, offset, scale)
 

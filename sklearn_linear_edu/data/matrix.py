@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -59,10 +59,10 @@ class Matrix(ABC):
         return self.to_array().astype(dtype)
 
     def row_gram(self, d: Array) -> Array:
-        """X diag(d) X', for d >= 0."""
+        """X diag(d) X', for d >= 0. A sparse matrix has its own way to form it."""
         (N, D), G = self.shape, np.zeros((self.shape[0],) * 2)
         for columns in np.array_split(np.arange(D), D // max(2 * BLOCK // N, 256) + 1):
-            B = self.take_columns(columns).to_array() * np.sqrt(d[columns])
+            B = cast(Array, self.scaled_rows(columns, np.sqrt(d[columns]))[0])
             G += B @ B.T
         return G
 

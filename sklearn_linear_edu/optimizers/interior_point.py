@@ -20,6 +20,7 @@ then R = r / width, which is that of the parabola.
 from collections.abc import Iterator
 from functools import partial
 
+from ..data.matrix import MOST_COPIED_ENTRIES
 from ..kernels.choice import kernel_or
 from .base import Steps
 from .interior.group_terms import GroupTerms
@@ -77,7 +78,7 @@ class InteriorPoint(PiecewiseLinearSolver):
         if problem.penalty.smooth:
             yield from in_row_space(problem, central_path)
         # Next comes the whole problem. A gap of 0 asks for the convergence test.
-        found = None
+        found, problem = None, problem.made_dense() if _gains_from_a_copy(problem) else problem
         for found in central_path(problem, SMALLEST_GAP if self.yields_each_step else FINAL_GAP):
             if self.yields_each_step:
                 yield found
@@ -90,6 +91,12 @@ class InteriorPoint(PiecewiseLinearSolver):
             yield found._replace(gap=0.0)
         if found:
             yield from on_columns_in_use(problem, solve, found)
+
+
+def _gains_from_a_copy(problem: PiecewiseProblem) -> bool:
+    """Whether A is wide, dense and small, so that it is best standardised once for all steps."""
+    N, P = problem.A.shape
+    return N < P and N * P == problem.A.n_stored <= MOST_COPIED_ENTRIES // 2
 
 
 def central_path(
