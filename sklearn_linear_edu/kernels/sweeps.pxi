@@ -67,6 +67,15 @@ cdef int require_columns_and_outputs(
     return require_indices(output_of, h.shape[0])
 
 
+cdef bint are_all_equal(const double[:, ::1] d) noexcept nogil:
+    cdef Py_ssize_t k, n
+    for k in range(d.shape[0]):
+        for n in range(d.shape[1]):
+            if d[k, n] != d[0, 0]:
+                return False
+    return True
+
+
 @cython.final
 cdef class ColumnReader:
     """A ``ColumnModel`` and a ``SweepState`` of optimizers/inner/column_model.py, checked."""
@@ -79,6 +88,8 @@ cdef class ColumnReader:
     cdef double[:, ::1] V, scratch
     cdef Py_ssize_t n
     cdef bint coupled
+    # Whether the outputs are uncoupled and all of d is one number, as in unweighted least squares.
+    cdef bint has_one_curvature
     # The output k for which ``scratch`` holds V[k] - q[k] * V[-1], or -1 once V has changed.
     cdef Py_ssize_t scratch_output
     # The sum of move * x over dense columns of one output, which V has yet to follow.
@@ -95,6 +106,7 @@ cdef class ColumnReader:
         self.V, self.scratch, self.scratch_output = state.V, np.empty((1, self.X.length)), -1
         self.pending, self.is_pending = np.zeros((1, self.X.length * (not self.X.is_sparse))), False
         self.n, self.coupled = self.column_of.shape[0], self.q.shape[0] > 0
+        self.has_one_curvature = not self.coupled and are_all_equal(self.d)
         cdef Py_ssize_t K = self.d.shape[0]
         require_columns_and_outputs(self.X, self.column_of, self.output_of, self.d)
         require(
@@ -192,6 +204,8 @@ cdef class ColumnReader:
                 own[rows[p]] += change
                 if coupled:
                     last[rows[p]] += change
+        elif self.has_one_curvature:
+            axpy(self.X.length, move * d[0], x, own)
         else:
             for n in range(self.X.length):
                 change = move * x[n] * d[n]
