@@ -10,6 +10,7 @@
     those losses on wide X, under a very weak L1 or group penalty    the interior-point method
     least squares or ridge, if X'X or XX' is quick to factor         the closed form
     a user's non-separable penalty on many weights                   FISTA
+    a regression on wide X, under a very weak group lasso            continuation, then Newton steps
     a smooth loss under a built-in penalty, in memory, no outliers   inexact Newton steps
     any other smooth cost whose Hessian is slow to form              L-BFGS
     anything else                                                    exact Newton steps
@@ -68,6 +69,9 @@ STEPS_WITH_OUTLIERS = 30
 LEAST_NORM_SECONDS = 2.0
 #: Along a path, a Hessian that is kept serves about this many times as many steps.
 PATH_REUSE = 4
+#: A group lasso is very weak if it must be this many times as strong to make all the weights 0.
+#: Continuation and a start from 0 take about equally long there.
+VERY_WEAK_GROUPS = 3000.0
 
 
 def plan(
@@ -95,10 +99,30 @@ def plan(
         if tol is not None and has_ample_iterations and allows_inexact_steps(J) and J.linear_pieces:
             newton = first or Attempt(exact_newton(J))
             yield from for_two_lines.with_a_rounded_corner(J, newton, is_warm)
+        if tol is not None and has_ample_iterations and not is_warm:
+            yield from _through_stronger_penalties(J)
         if first:
             yield first
         if not (first and isinstance(first.optimizer, Newton)):
             yield Attempt(exact_newton(J))
+
+
+def _through_stronger_penalties(J: Objective) -> Iterator[Attempt]:
+    """Yield the attempt of ``continuation.py``, for a regression on wide X with very weak groups.
+
+    It pays only if the loss can fit every row exactly. It cannot fit a label or a count of 0, and
+    the weights then grow a little in each Newton step, much as they would along a path. Huber's
+    loss goes to the interior-point method instead.
+    """
+    fits_exactly = J.strictly_convex and not J.baseline.some_unattained
+    is_wide = J.data.n_rows < J.shape[1] and not J.has_unpenalized_features
+    if J.penalty.has_groups and fits_exactly and is_wide and allows_inexact_steps(J):
+        from ..optimizers.continuation import STAGE_GAP, Continuation, multiple_for_zero
+
+        if VERY_WEAK_GROUPS < (top := multiple_for_zero(J)) < np.inf:
+            control = Inexact(GroupDescent(), STAGE_GAP, polish=False, offers_dual_point=False)
+            newton = Newton().with_controls(control, name="cd" if J.is_least_squares else None)
+            yield Attempt(Continuation(newton, top), test_may_form_hessian=False)
 
 
 def _goes_to_row_space(J: Objective) -> bool:

@@ -12,12 +12,14 @@ from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.linalg import factor
 from sklearn_linear_edu.objective.elastic_net import ElasticNet
 from sklearn_linear_edu.optimizers.inner import multipliers
+from sklearn_linear_edu.optimizers.inner.column_sweeps import ColumnSweeps
 from sklearn_linear_edu.optimizers.inner.working_sets import working_set
 from sklearn_linear_edu.optimizers.interior.newton_system import NewtonSystem
 from sklearn_linear_edu.optimizers.interior.rank_one_blocks import RankOneBlocks
 from sklearn_linear_edu.optimizers.interior.stable_system import StableSystem
 from sklearn_linear_edu.optimizers.interior.terms import Terms
 from sklearn_linear_edu.optimizers.piecewise_linear import PiecewiseProblem
+from sklearn_linear_edu.training import auto
 
 
 def problem(*cell, times, **settings):
@@ -62,7 +64,8 @@ def test_a_softmax_on_counts_needs_no_safeguarded_steps(no_fallback):
     assert model.converged_ and model.n_iter_ < 15
 
 
-def test_newtons_method_on_the_groups_in_use_finishes_what_sweeps_cannot():
+def test_newtons_method_on_the_groups_in_use_finishes_what_sweeps_cannot(monkeypatch):
+    monkeypatch.setattr(auto, "VERY_WEAK_GROUPS", np.inf)  # continuation would add its own steps
     model, X, y = problem("gamma", "group", "text", 500, 520, 0, times=1e-4)
     assert model.fit(X, y).converged_ and model.n_iter_ < 20
 
@@ -147,3 +150,21 @@ def test_the_method_of_multipliers_settles_on_groups_of_very_different_scales(mo
     X = X * 10 ** np.random.default_rng(2).uniform(-6, 6, 40)
     assert model.set_params(alpha=1e-5).fit(X, y).converged_
     assert 0 < len(rounds) < 20  # a single step may take 20, if it does not settle
+
+
+@pytest.mark.parametrize("loss", ["squared", "multi-task", "gamma"])
+def test_continuation_reaches_a_very_weak_group_lassos_minimum_in_fewer_sweeps(loss, monkeypatch):
+    work, run = [], ColumnSweeps.run
+
+    def counted(*arguments):
+        work.append((swept := run(*arguments)).work)
+        return swept
+
+    model, X, y = problem(loss, "group", "wide", 60, 800, 0, times=1e-4)
+    monkeypatch.setattr(ColumnSweeps, "run", counted)
+    costs, sweeps = model.fit(X, y).history_["cost"], sum(work)
+    assert model.converged_ and (np.diff(costs) <= 1e-12 * abs(costs[0])).all()
+    work.clear()
+    monkeypatch.setattr(auto, "VERY_WEAK_GROUPS", np.inf)
+    assert clone(model).fit(X, y).cost(X, y) == pytest.approx(model.cost(X, y), rel=1e-6)
+    assert sweeps < sum(work) / 2
