@@ -90,14 +90,15 @@ def _warm_up(cell: Cell, names: set[str]) -> None:
         peers_of(replace(cell, n_rows=100, n_columns=25))["skglm"].run(0.1)
 
 
-def race(cell: Cell, patience: float) -> Result:
+def race(cell: Cell, patience: float, lead: float = CLEAR_LEAD) -> Result:
+    """Time our fit and the peers. A peer is stopped once it takes ``lead`` times as long."""
     result, peers = time_ours(cell, patience), peers_of(cell)
     if result.model is None or not peers:
         return result
     _warm_up(cell, set(peers))
     best = np.inf, next(iter(peers))
     for name, peer in peers.items():
-        to_beat = min(best[0], CLEAR_LEAD * result.seconds)
+        to_beat = min(best[0], lead * result.seconds)
         found = tightened(peer.run, _gap_function(cell, result.model, peer), to_beat, patience)
         if found.gap <= GAP:
             best = min(best, (found.seconds, name))

@@ -31,13 +31,15 @@ from .everyday import mean_speed_up
 
 #: The seconds after which ``cv.glmnet`` is stopped.
 PATIENCE = 40
+L1_RATIOS = {"lasso": 1.0, "L1 logistic": 1.0, "elastic net": 0.5, "elastic-net logistic": 0.5}
 
 
 @dataclass(frozen=True)
 class Row:
     title: str
     load: Callable[[], Any]
-    #: "lasso", "elastic net", "ridge", "ridge, one out", "logistic" or "L1 logistic".
+    #: "lasso", "elastic net", "ridge", "ridge, one out", "logistic", "L1 logistic" or
+    #: "elastic-net logistic".
     kind: str
     n_alphas: int
 
@@ -82,7 +84,7 @@ class Search:
         (self.X, y), self.kind = row.load(), row.kind
         self.classifies, N = "logistic" in row.kind, len(y)
         self.y = np.unique(y, return_inverse=True)[1] if self.classifies else y.astype(float)
-        self.l1_ratio = {"lasso": 1.0, "L1 logistic": 1.0, "elastic net": 0.5}.get(row.kind, 0.0)
+        self.l1_ratio = L1_RATIOS.get(row.kind, 0.0)
         self.cv = (StratifiedKFold if self.classifies else KFold)(5, shuffle=True, random_state=0)
         self.alphas = np.geomspace(1e4, 1e-2, row.n_alphas) / N
         if self.l1_ratio:  # glmnet's range

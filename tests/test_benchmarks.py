@@ -13,6 +13,7 @@ from benchmarks import (
     own_classes,
     reliability,
     scaling,
+    specialists,
     speed,
     tuning,
     worst_case,
@@ -108,6 +109,15 @@ def test_the_table_of_every_loss_and_penalty(capsys):
     assert [each.peer.startswith("LinearSVC") for each in found.values()] == [False, True]
     assert all(each.seconds < np.inf for each in found.values())
     assert "| squared_hinge, l2 |" in capsys.readouterr().out
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_the_tables_of_specialised_peers(capsys, monkeypatch):
+    monkeypatch.setattr(specialists, "LEAST_SECONDS", 0.0)
+    specialists.main(["--only", "text 600|gamma|separation"])
+    printed = capsys.readouterr().out
+    assert all(f"| {peer} |" in printed for peer in ("GammaRegressor", "LogisticRegression"))
+    assert "| hinge, text 600 x 2,000 |" in printed and "Geometric mean" in printed
 
 
 def test_scaling(capsys):

@@ -47,14 +47,14 @@ def features(shape: str, n: int, d: int, seed: int) -> Any:
     return correlated(n, d, 0.5, seed)
 
 
-def targets(X: Any, loss: str, seed: int) -> np.ndarray:
+def targets(X: Any, loss: str, seed: int, n_outputs: int = N_CLASSES) -> np.ndarray:
     """A y that follows the model, with one group of columns in five in use."""
     rng, d = np.random.default_rng([seed, 1]), X.shape[1]
     used = np.arange(d) // GROUP % 5 == 0
-    Z = X @ (rng.normal(size=(d, N_CLASSES)) * used[:, None])
+    Z = X @ (rng.normal(size=(d, n_outputs)) * used[:, None])
     Z = (Z - Z.mean(axis=0)) / Z.std(axis=0)
     if loss in CLASSIFIERS:
-        K = N_CLASSES if loss == "softmax" else 2
+        K = n_outputs if loss == "softmax" else 2
         return (2 * Z + rng.gumbel(size=Z.shape))[:, :K].argmax(axis=1)
     if loss == "multi-task":
         return 2 * Z + rng.normal(size=Z.shape)
@@ -74,6 +74,8 @@ class Cell:
     n_rows: int
     n_columns: int
     seed: int
+    #: The classes of a softmax, or the targets of a multi-task fit.
+    n_outputs: int = N_CLASSES
 
     @property
     def title(self) -> str:
@@ -85,7 +87,7 @@ class Cell:
 
     @cached_property
     def y(self) -> np.ndarray:
-        return targets(self.X, self.loss, self.seed)
+        return targets(self.X, self.loss, self.seed, self.n_outputs)
 
     @property
     def l1_ratio(self) -> float:

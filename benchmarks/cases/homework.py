@@ -28,6 +28,14 @@ class MyPoisson(Loss):
         return np.exp(z) - y
 
 
+class MyGamma(Loss):
+    def value(self, z, y):
+        return y * np.exp(-z) + z
+
+    def derivative(self, z, y):
+        return 1 - y * np.exp(-z)
+
+
 class MyLogistic(Loss):
     def value(self, z, y):
         return np.logaddexp(0, z) - y * z
