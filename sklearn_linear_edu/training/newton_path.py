@@ -27,9 +27,10 @@ from .script_tolerance import ROUNDING
 class Minimum(NamedTuple):
     """A converged point of the path."""
 
-    #: The weights in the user's units, and the rows' scores there.
+    #: The weights in the user's units.
     theta: Array
-    scores: Array
+    #: Each row's derivatives of the loss there, which standardising does not change.
+    derivatives: Array
     #: An upper bound on J - J*.
     excess: float
 
@@ -65,7 +66,7 @@ def follow(
                 each.converged for each in certify_each(costs, test.excess, null_costs, tol)
             ):
                 return
-        yield Minimum(theta, point.scores, max(test.excess, 0.0))
+        yield Minimum(theta, J.row_derivatives(point), max(test.excess, 0.0))
         past = [*(each for each in past[-1:] if each[0] > multiple), (multiple, point.theta)]
 
 
