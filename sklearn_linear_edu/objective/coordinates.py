@@ -20,7 +20,8 @@ class Coordinates:
     """Column j becomes (x_j - mean_j) * scale_j, and the targets y - y_mean.
 
     The scale gives J the same curvature along every weight, L2 penalty included. A constant
-    column gets scale 0, and so weight 0. Without an intercept nothing is centred.
+    column gets scale 0, and so weight 0, unless ``usable_scale`` says otherwise. Without an
+    intercept nothing is centred.
     """
 
     mean: Array
@@ -57,7 +58,10 @@ class Coordinates:
         y = rows.y - self.y_mean if np.count_nonzero(self.y_mean) else rows.y
         if rows.n_columns < len(self.scale) + self.intercept:  # ``reduce_targets`` has left X out
             return rows.replace(y=y)
-        return rows.replace(X=rows.X.standardized(self.mean, variance, self.scale), y=y)
+        # A constant column is 0 once it is centred, but under some penalties its scale is not 0.
+        # Subtracting a huge mean after each product would then leave rounding errors in it.
+        scale = np.where((variance == 0) & self.intercept, 0.0, self.scale)
+        return rows.replace(X=rows.X.standardized(self.mean, variance, scale), y=y)
 
     def to_user(self, theta: Array) -> Array:
         """The weights, in the user's units, that give the same predictions."""
