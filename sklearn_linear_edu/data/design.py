@@ -20,6 +20,9 @@ from .sparse import Sparse, scaled_sparse_rows
 
 #: NumPy is slow along rows of up to this length, so such a matrix is stored by columns.
 SHORT_ROW = 128
+#: The most entries of a wide X to copy when we standardise it. That is fewer than of a tall one,
+#: since "auto" makes few passes over wide X: it works on XX' or on a few of the columns.
+MOST_WIDE_ENTRIES = BLOCK // 4
 
 
 class Design(Matrix):
@@ -46,11 +49,10 @@ class Design(Matrix):
         """Return the design matrix of (X - mean) * scale.
 
         A small dense one is formed explicitly, which makes later passes faster. The size limit is
-        higher if each pass would otherwise have to convert X, for example from float32. It is lower
-        for wide X, whose solvers make few passes: they work on XX' or on a few of the columns.
+        higher if each pass would otherwise have to convert X, for example from float32.
         """
         if isinstance(self.X, Dense):
-            most_entries = BLOCK if self.shape[0] > self.D else BLOCK // 4
+            most_entries = BLOCK if self.shape[0] > self.D else MOST_WIDE_ENTRIES
             if self.n_stored <= (most_entries if self.X.plain else MOST_COPIED_ENTRIES // 2):
                 return Dense(Design(self.X, self.intercept, mean, scale).to_new_array(np.float64))
         X, offset = self.X.centered(mean, variance)

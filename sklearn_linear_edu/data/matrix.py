@@ -59,9 +59,10 @@ class Matrix(ABC):
         return self.to_array().astype(dtype)
 
     def row_gram(self, d: Array) -> Array:
-        """X diag(d) X', for d >= 0. A sparse matrix has its own way to form it."""
+        """X diag(d) X', for d >= 0."""
         (N, D), G = self.shape, np.zeros((self.shape[0],) * 2)
         for columns in np.array_split(np.arange(D), D // max(2 * BLOCK // N, 256) + 1):
+            # The rows come as a dense array, because a sparse matrix overrides this method.
             B = cast(Array, self.scaled_rows(columns, np.sqrt(d[columns]))[0])
             G += B @ B.T
         return G

@@ -56,15 +56,15 @@ cdef inline void axpy(Py_ssize_t n, double a, const double* x, double* y) noexce
 
 
 cdef inline void add_products(
-    char* side, int count, int length, double a, const double* lines, const double* x, double* y
+    char* op, int n_rows, int length, double a, const double* M, const double* x, double* y
 ) noexcept nogil:
-    """Multiply by a matrix M of ``count`` lines, each of this length, which are stored in a row.
+    """Multiply by M, which has ``n_rows`` rows of this length, stored one after another.
 
-    With the side "T" this is y += a * M @ x, and with "N" it is y += a * x @ M.
+    BLAS takes M for its transpose. So ``op`` "T" gives y += a * M @ x, and "N" y += a * x @ M.
     """
     cdef int one = 1
     cdef double keep = 1
-    dgemv(side, &length, &count, &a, <double*> lines, &length, <double*> x, &one, &keep, y, &one)
+    dgemv(op, &length, &n_rows, &a, <double*> M, &length, <double*> x, &one, &keep, y, &one)
 
 
 cdef inline void product_of(

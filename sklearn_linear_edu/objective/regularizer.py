@@ -243,9 +243,9 @@ class Regularizer:
         return np.abs(self.smallest_subgradient(theta, gradient))
 
     def gradient_ratios(self, gradient: Array, error: Array | float = 0.0) -> Array:
-        """Divide each column's gradient, made larger by ``error``, by the penalty's strength.
+        """Return (|gradient| + error) / strength, where ``error`` bounds the gradient's error.
 
-        A column's weights stay at 0 if that ratio is at most 1.
+        A penalised column's weights stay at 0 if this is at most 1. Any other column gets 0.
         """
         size = np.abs(gradient) + error
         if self.bounded:  # only a negative gradient can move a weight that must be positive

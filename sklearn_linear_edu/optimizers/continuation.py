@@ -17,24 +17,23 @@ from ..objective.point import Point
 from .base import Iterate, Optimizer, Steps
 from .newton import Newton
 
-#: Each stage's penalty is this fraction of the last one's. It is empirical.
+#: Each stage's penalty is about this fraction of the last one's. It is empirical.
 SHRINK = 0.2
-#: The relative gap at which a stage ends. Its weights only have to be a good start for the next.
-STAGE_GAP = 1e-2
 #: The most Newton steps in a stage.
 MOST_STEPS = 10
 
 
 def multiple_for_zero(J: Objective) -> float:
-    """Return the multiple of J's penalty from which on all the penalised weights are 0."""
+    """Return the smallest multiple of J's penalty at which all the penalised weights are 0."""
     S = J.standardized
     return float(S.penalty.gradient_ratios(S.at(S.from_user(J.intercept_only())).gradient).max())
 
 
 class Continuation(Optimizer):
-    """Runs ``newton`` at falling multiples of the penalty, from below ``top`` to just above 1.
+    """Runs ``newton``, to its own loose tolerance, under a penalty that is weaker in each stage.
 
-    It does not reach J's own minimum, so another optimizer must go on from its weights.
+    ``top`` is the ``multiple_for_zero``, and each stage divides it further. The last stage's
+    penalty is still several times J's own, so another optimizer must go on from its weights.
     """
 
     def __init__(self, newton: Newton, top: float) -> None:
@@ -44,20 +43,21 @@ class Continuation(Optimizer):
         return self.newton.prepare(J, steps)
 
     def iterate(self, J: Objective, point: Point, steps: Steps) -> Iterator[Iterate]:
-        n_stages, best = int(np.ceil(np.log(self.top) / -np.log(SHRINK))), point
-        for multiple in np.geomspace(self.top, 1, n_stages + 1)[1:-1]:
+        n_intervals, best = int(np.ceil(np.log(self.top) / -np.log(SHRINK))), point
+        for multiple in np.geomspace(self.top, 1, n_intervals + 1)[1:-1]:
             stronger = replace(J, penalty=J.penalty.times(multiple))
-            for found in islice(
-                self.newton.iterate(stronger, _on(stronger, point), steps), MOST_STEPS
-            ):
+            stage = self.newton.iterate(stronger, _with_penalty_of(stronger, point), steps)
+            for found in islice(stage, MOST_STEPS):
                 point = found.point
-                best = min(best, _on(J, point), key=lambda each: each.cost)
+                best = min(best, _with_penalty_of(J, point), key=lambda each: each.cost)
                 yield Iterate(best, remaining=np.inf)  # this tells the training loop not to test
-                if found.remaining != np.inf:  # the steps ask for a test once they have arrived
+                if (
+                    found.remaining != np.inf
+                ):  # it is finite once the stage has reached its tolerance
                     break
 
 
-def _on(J: Objective, point: Point) -> Point:
+def _with_penalty_of(J: Objective, point: Point) -> Point:
     """Return the point with J's penalty in place of its own. That takes no pass over the data."""
     assert point.loss is not None
     return J.with_penalty(point.theta, point.loss)

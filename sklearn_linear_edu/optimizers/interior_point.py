@@ -78,16 +78,19 @@ class InteriorPoint(PiecewiseLinearSolver):
         if problem.penalty.smooth:
             yield from in_row_space(problem, central_path)
         # Next comes the whole problem. A gap of 0 asks for the convergence test.
-        found, problem = None, problem.made_dense() if _gains_from_a_copy(problem) else problem
+        if _gains_from_a_copy(problem):
+            problem = problem.made_dense()
+        found = None
         for found in central_path(problem, SMALLEST_GAP if self.yields_each_step else FINAL_GAP):
             if self.yields_each_step:
                 yield found
         if found:
             yield found._replace(gap=0.0)
-        # If that fails too, rounding errors are the cause, and each of these removes one kind.
-        is_stable = suits_stable_system(problem)
-        solve = partial(central_path, is_stable=is_stable)
-        if is_stable and (found := last(solve(problem)) or found):
+        # If that fails too, rounding is the cause. We first solve again with the more accurate
+        # linear system, and then without the columns whose weights were rounded to 0.
+        use_stable_system = suits_stable_system(problem)
+        solve = partial(central_path, use_stable_system=use_stable_system)
+        if use_stable_system and (found := last(solve(problem)) or found):
             yield found._replace(gap=0.0)
         if found:
             yield from on_columns_in_use(problem, solve, found)
@@ -103,14 +106,14 @@ def central_path(
     problem: PiecewiseProblem,
     relative_gap: float = SMALLEST_GAP,
     guess: Solution | None = None,
-    is_stable: bool = False,
+    use_stable_system: bool = False,
 ) -> Iterator[Solution]:
     """Yield the solution after each step, until the duality gap is this fraction of the cost.
 
     The steps start near the ``guess``, if there is one and the penalty has no groups. With
-    ``is_stable``, they solve the slower and more accurate system of ``stable_system.py``.
+    ``use_stable_system``, they solve the slower, more accurate system of ``stable_system.py``.
     """
-    terms = (GroupTerms if problem.penalty.has_groups else Terms)(problem, is_stable)
+    terms = (GroupTerms if problem.penalty.has_groups else Terms)(problem, use_stable_system)
     now = terms.start()
     first_gap = terms.gap(now)
     if guess and not problem.penalty.has_groups:

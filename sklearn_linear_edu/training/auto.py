@@ -72,6 +72,10 @@ PATH_REUSE = 4
 #: A group lasso is very weak if it must be this many times as strong to make all the weights 0.
 #: Continuation and a start from 0 take about equally long there.
 VERY_WEAK_GROUPS = 3000.0
+#: Beyond this many times, the penalty is lost in rounding, and any exact fit has converged.
+NEGLIGIBLE_GROUPS = 1e20
+#: The relative gap for a stage of continuation, whose weights only have to start the next one.
+STAGE_GAP = 1e-2
 
 
 def plan(
@@ -110,16 +114,16 @@ def plan(
 def _through_stronger_penalties(J: Objective) -> Iterator[Attempt]:
     """Yield the attempt of ``continuation.py``, for a regression on wide X with very weak groups.
 
-    It pays only if the loss can fit every row exactly. It cannot fit a label or a count of 0, and
-    the weights then grow a little in each Newton step, much as they would along a path. Huber's
-    loss goes to the interior-point method instead.
+    Continuation is faster only if finite weights can fit every row exactly. No finite score fits a
+    class label or a count of 0, and there the weights grow a little in each Newton step anyway, as
+    they would along a path. Huber's loss goes to the interior-point method instead.
     """
     fits_exactly = J.strictly_convex and not J.baseline.some_unattained
     is_wide = J.data.n_rows < J.shape[1] and not J.has_unpenalized_features
     if J.penalty.has_groups and fits_exactly and is_wide and allows_inexact_steps(J):
-        from ..optimizers.continuation import STAGE_GAP, Continuation, multiple_for_zero
+        from ..optimizers.continuation import Continuation, multiple_for_zero
 
-        if VERY_WEAK_GROUPS < (top := multiple_for_zero(J)) < np.inf:
+        if VERY_WEAK_GROUPS < (top := multiple_for_zero(J)) < NEGLIGIBLE_GROUPS:
             control = Inexact(GroupDescent(), STAGE_GAP, polish=False, offers_dual_point=False)
             newton = Newton().with_controls(control, name="cd" if J.is_least_squares else None)
             yield Attempt(Continuation(newton, top), test_may_form_hessian=False)

@@ -168,3 +168,20 @@ def test_continuation_reaches_a_very_weak_group_lassos_minimum_in_fewer_sweeps(l
     monkeypatch.setattr(auto, "VERY_WEAK_GROUPS", np.inf)
     assert clone(model).fit(X, y).cost(X, y) == pytest.approx(model.cost(X, y), rel=1e-6)
     assert sweeps < sum(work) / 2
+
+
+def test_a_penalty_that_is_lost_in_rounding_needs_no_continuation():
+    model, X, y = problem("squared", "group", "wide", 30, 200, 0, times=1e-40)
+    assert model.fit(X, y).converged_ and model.n_iter_ < 15
+
+
+@pytest.mark.parametrize("shape", ["wide", "text"])
+@pytest.mark.parametrize("loss", ["squared", "logistic", "hinge"])
+def test_a_huge_constant_column_does_not_change_a_group_lasso(loss, shape):
+    model, X, y = problem(loss, "group", shape, 60, 1500, 0, times=1)
+    X = X.tolil() if shape == "text" else X.copy()
+    X[:, 13] = 0.0
+    expected = clone(model).fit(X, y)
+    X[:, 13] = 1.7e18
+    assert model.fit(X, y).converged_ and model.coef_[..., 13] == 0
+    assert_allclose(model.coef_, expected.coef_, atol=1e-6)

@@ -23,8 +23,8 @@ from .terms import NewtonStep, Terms, Variables
 class GroupTerms(Terms):
     """The rows' terms, and one cone for each group."""
 
-    def __init__(self, problem: PiecewiseProblem, is_stable: bool = False) -> None:
-        super().__init__(problem, is_stable)
+    def __init__(self, problem: PiecewiseProblem, use_stable_system: bool = False) -> None:
+        super().__init__(problem, use_stable_system)
         penalty = problem.penalty
         assert isinstance(penalty, GroupNorms)
         self.members = np.flatnonzero(penalty.strength)

@@ -3,8 +3,8 @@
 Eliminating the weight of a column x adds x x' / d to the rows' matrix. If the columns differ hugely
 in scale, some of these terms are so large that their rounding errors swamp all the others. The same
 happens in Gaussian elimination with a tiny pivot, and the cure is the same too: do not divide by
-such a d. So we keep the N weights with the largest terms as unknowns. Those are enough to span all
-N directions, and the rounding errors of the remaining terms are then small beside them.
+such a d. If A has N rows, we keep the N weights with the largest terms as unknowns. Their columns
+usually span all N directions, so the remaining terms' rounding errors are small beside them.
 
 Under the group lasso, D^-1 = diag(1 / d) + B'B, where B has a row for each group. The rows' matrix
 then has the further term (A B')(A B')'. We treat the columns of A B' as more columns of A, each

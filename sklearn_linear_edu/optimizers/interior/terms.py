@@ -65,9 +65,8 @@ def _finite_slopes(problem: PiecewiseProblem) -> tuple[Array, Array]:
 class Terms:
     """All the terms of the cost that are made of two lines: the N rows, and then the L1 terms."""
 
-    def __init__(self, problem: PiecewiseProblem, is_stable: bool = False) -> None:
-        #: Whether each step solves a ``StableSystem``.
-        self.is_stable = is_stable
+    def __init__(self, problem: PiecewiseProblem, use_stable_system: bool = False) -> None:
+        self.use_stable_system = use_stable_system
         self.problem, self.N, penalty = problem, len(problem.corner), problem.penalty
         self.l2, (low, high) = penalty.l2, _finite_slopes(problem)
         #: The columns with an L1 term or a sign constraint.
@@ -83,6 +82,7 @@ class Terms:
         self.low, self.high = np.append(low, -below), np.append(high, l1)
         #: The length of each term's interval of slopes, and the width of its rounded corner.
         self.span, self.width = self.high - self.low, np.append(problem.width, 0 * l1)
+        #: The rows low / span and high / span, from which ``slopes`` computes R.
         self.ends_over_span = np.array([self.low, self.high]) / self.span
         self.n_products = 2 * len(self.span)
         #: The typical size of a residual at the start.
@@ -102,7 +102,11 @@ class Terms:
         N, P = self.problem.A.shape
         is_dense = self.problem.A.n_stored == N * P
         is_small = P <= N + 1 and N * P**2 <= MOST_KERNEL_WORK
-        return is_dense and is_small and not (self.problem.penalty.has_groups or self.is_stable)
+        return (
+            is_dense
+            and is_small
+            and not (self.problem.penalty.has_groups or self.use_stable_system)
+        )
 
     @cached_property
     def transposed(self) -> Array:
@@ -158,7 +162,7 @@ class Terms:
         self, h: Array, d: Array, U: RankOneBlocks | None = None
     ) -> NewtonSystem | StableSystem:
         """Return the linear system of a step, in the notation of ``newton_system.py``."""
-        if self.is_stable:
+        if self.use_stable_system:
             return StableSystem(self.problem.A, h, d, U)
         # Under L2 alone, D is the same in every step, and so one A D^-1 A' serves them all.
         last = self.system if self.problem.penalty.smooth else None
