@@ -91,8 +91,11 @@ def saturated_and_flat(J: Objective, theta: Array) -> bool:
     unpenalized = np.broadcast_to(J.penalty.unpenalized, J.shape)
     if J.data.reduce(partial(_largest_margin, J.loss, theta), max) < SATURATED:
         return False
+    # The factor scales H to a unit diagonal. That hides a column which only saturated rows use, so
+    # we look at the diagonal too.
     return hessian_work(J, unpenalized) <= MAX_HESSIAN_WORK and any(
-        H.factor.lower is None for _, H in independent_parts(J, Point.bare(theta), unpenalized)
+        H.factor.lower is None or H.matrix.diagonal().min() < np.exp(-SATURATED)
+        for _, H in independent_parts(J, Point.bare(theta), unpenalized)
     )
 
 

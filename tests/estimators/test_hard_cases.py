@@ -10,6 +10,7 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wi
 from sklearn.preprocessing import PolynomialFeatures
 
 from benchmarks.cases import cliff_cases
+from benchmarks.cases.problems import hard_case
 from benchmarks.oracles.smooth import cost_of
 from sklearn_linear_edu import (
     GeneralizedRegressor,
@@ -336,6 +337,13 @@ def test_whether_one_column_separates(column, positive, separates):
     X, y = np.c_[[1.0, 2, 3, 1, 2, 3], column], [0, 0, 0, 1, 1, 1]
     J = problem_of(LogisticRegression(0, positive=positive), X, y).J
     assert one_column_separates(J.standardized) == separates
+
+
+def test_a_column_that_only_saturated_rows_use_is_found_to_separate():
+    """There is no intercept, and one unpenalised column is 0 outside three rows of one class."""
+    case = hard_case(44000072, "small")
+    with pytest.warns(SeparationWarning):
+        case.model.fit(case.X, case.y)
 
 
 @pytest.mark.parametrize(("difference", "has_outliers"), [(1e-6, False), (1e-12, True)])
