@@ -51,9 +51,8 @@ class Continuation(Optimizer):
                 point = found.point
                 best = min(best, _with_penalty_of(J, point), key=lambda each: each.cost)
                 yield Iterate(best, remaining=np.inf)  # this tells the training loop not to test
-                if (
-                    found.remaining != np.inf
-                ):  # it is finite once the stage has reached its tolerance
+                # This estimate is finite once the stage has reached its tolerance.
+                if found.remaining != np.inf:
                     break
 
 
