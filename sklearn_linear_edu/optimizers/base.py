@@ -31,6 +31,8 @@ class Steps:
     rows_seen: int = 0
     #: The ``state`` of an update rule's last iterate, from which this fit continues.
     resume: dict[str, Any] | None = None
+    #: For a loss made of two lines, a guess at the rows' slopes to go with the starting weights.
+    start_slopes: Array | None = None
 
 
 @dataclass(slots=True, eq=False)

@@ -63,7 +63,8 @@ class DualCoordinateDescent(PiecewiseLinearSolver):
     With ``tol=None`` an iteration is one sweep over the rows. A weak L2 penalty then needs very
     many. Otherwise an iteration is several sweeps, which skip the rows whose slopes are unlikely to
     change, and the columns whose weights are likely to stay 0. Now and then it restarts from an
-    average of its iterates. Every fit starts from slopes of 0, so a warm start saves nothing.
+    average of its iterates. Along a path, each fit starts from the slopes of the one before. Any
+    other fit starts from slopes of 0, so ``warm_start`` saves nothing.
 
     Examples
     --------
@@ -75,10 +76,13 @@ class DualCoordinateDescent(PiecewiseLinearSolver):
 
     name = "dual_cd"
 
-    def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
+    def solve(
+        self, problem: PiecewiseProblem, steps: Steps, guess: Solution | None
+    ) -> Iterator[Solution]:
         rng = np.random.default_rng(steps.seed) if steps.shuffle else None
-        method = _one_sweep_at_a_time if steps.textbook else with_shrinking
-        return method(problem, rng)
+        if steps.textbook:
+            return _one_sweep_at_a_time(problem, rng)
+        return with_shrinking(problem, rng, guess)
 
 
 class Dual(NamedTuple):
@@ -173,14 +177,19 @@ def _one_sweep_at_a_time(
 
 
 def with_shrinking(
-    problem: PiecewiseProblem, rng: np.random.Generator | None
+    problem: PiecewiseProblem, rng: np.random.Generator | None, guess: Solution | None = None
 ) -> Iterator[Solution]:
     """Yield a solution after each round of sweeps over the rows and columns that may change."""
     (N, P), K, weight_steps = problem.A.shape, problem.n_outputs, WeightSteps(problem)
-    R, gradient, previous, w = np.zeros(N), np.zeros(P), np.zeros(P), np.zeros(P)
-    r, rows = -problem.corner, np.arange(N)
     active, restarts = ActiveColumns(problem), Restarts(problem)
-    columns = active.first()
+    if guess:
+        w, R = guess.w, guess.R
+        r, gradient = problem.residuals(w), problem.gradient(R)
+        columns = active.update(w, gradient)
+    else:
+        w, R, r, gradient = np.zeros(P), np.zeros(N), -problem.corner, np.zeros(P)
+        columns = active.first()
+    previous, rows = w, np.arange(N)
     dual = Dual.of(problem, columns, weight_steps.for_columns(columns))
     first_readings = FIRST_READINGS_UNDER_L2 if problem.penalty.smooth else FIRST_READINGS
     for readings in chain(range(first_readings, MOST_READINGS), repeat(MOST_READINGS)):

@@ -28,7 +28,7 @@ from .interior.near_rows import on_near_rows
 from .interior.row_space import in_row_space
 from .interior.some_columns import has_many_columns, on_columns_in_use, on_some_columns
 from .interior.stable_system import suits_stable_system
-from .interior.subproblems import FINAL_GAP, last
+from .interior.subproblems import FINAL_GAP, NEAR_GAP, is_within, last
 from .interior.terms import Terms, Variables
 from .piecewise_linear import PiecewiseLinearSolver, PiecewiseProblem, Solution
 
@@ -38,6 +38,8 @@ FRACTION_TO_BOUNDARY = 0.995
 MOST_STEPS = 80
 #: At this duality gap, relative to the cost, only rounding error is left.
 SMALLEST_GAP = 1e-13
+#: A guess with this relative gap needs no step, as when a weaker penalty leaves the weights alone.
+SOLVED_GAP = 1e-9
 
 
 class InteriorPoint(PiecewiseLinearSolver):
@@ -47,7 +49,8 @@ class InteriorPoint(PiecewiseLinearSolver):
     its 10 to 30 iterations factors a matrix as large as the number of columns or of rows, whichever
     is less. On large or wide data an iteration is a whole solve of a smaller problem, such as one
     without the rows that are far from the fit. Under "auto", small data is solved in one iteration
-    too. The method ignores starting weights, so a warm start saves nothing.
+    too. Along a path, each fit starts from the weights and the rows' slopes of the one before.
+    A fitted model does not keep those slopes, so ``warm_start`` saves nothing.
 
     With an L1 or group penalty on many columns, dual coordinate descent chooses the columns to
     solve on. If it leaves thousands of them, it may itself go on to ``tol``, as that is faster.
@@ -67,19 +70,34 @@ class InteriorPoint(PiecewiseLinearSolver):
     #: steps themselves, so "auto" asks only for the last.
     yields_each_step = True
 
-    def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
-        return central_path(problem) if steps.textbook else self._fastest_first(problem)
+    def solve(
+        self, problem: PiecewiseProblem, steps: Steps, guess: Solution | None
+    ) -> Iterator[Solution]:
+        return central_path(problem) if steps.textbook else self._fastest_first(problem, guess)
 
-    def _fastest_first(self, problem: PiecewiseProblem) -> Iterator[Solution]:
+    def _fastest_first(
+        self, problem: PiecewiseProblem, guess: Solution | None
+    ) -> Iterator[Solution]:
         """Yield ever more careful solutions. We are asked for more only until one has converged."""
+        # A gap of 0 asks for the convergence test.
+        guess = guess if guess and is_within(NEAR_GAP, problem, guess) else None
+        if guess and is_within(SOLVED_GAP, problem, guess):
+            yield guess._replace(gap=0.0)
         # A smaller problem usually gives the solution.
-        on_a_part = on_some_columns if has_many_columns(problem) else on_near_rows
-        yield from on_a_part(problem, central_path)
+        on_a_part = on_some_columns if has_many_columns(problem, guess) else on_near_rows
+        yield from on_a_part(problem, central_path, guess)
         if problem.penalty.smooth:
-            yield from in_row_space(problem, central_path)
-        # Next comes the whole problem. A gap of 0 asks for the convergence test.
+            yield from in_row_space(problem, central_path, guess)
+        yield from self._on_whole_problem(problem, guess)
+
+    def _on_whole_problem(
+        self, problem: PiecewiseProblem, guess: Solution | None
+    ) -> Iterator[Solution]:
+        """Yield the solution from the guess, then from the usual start, and then with more care."""
         if _gains_from_a_copy(problem):
             problem = problem.made_dense()
+        if guess and (found := last(central_path(problem, FINAL_GAP, guess))):
+            yield found._replace(gap=0.0)
         found = None
         for found in central_path(problem, SMALLEST_GAP if self.yields_each_step else FINAL_GAP):
             if self.yields_each_step:
@@ -110,13 +128,13 @@ def central_path(
 ) -> Iterator[Solution]:
     """Yield the solution after each step, until the duality gap is this fraction of the cost.
 
-    The steps start near the ``guess``, if there is one and the penalty has no groups. With
-    ``use_stable_system``, they solve the slower, more accurate system of ``stable_system.py``.
+    The steps start near the ``guess``, if there is one. With ``use_stable_system``, they solve the
+    slower, more accurate system of ``stable_system.py``.
     """
     terms = (GroupTerms if problem.penalty.has_groups else Terms)(problem, use_stable_system)
     now = terms.start()
     first_gap = terms.gap(now)
-    if guess and not problem.penalty.has_groups:
+    if guess:
         now = terms.start_near(guess, now)
     step = kernel_or(predictor_corrector) if terms.suits_kernel else predictor_corrector
     gap = least_gap = terms.gap(now)

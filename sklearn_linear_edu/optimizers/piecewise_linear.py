@@ -76,6 +76,11 @@ class PiecewiseProblem(NamedTuple):
         of_rows = self.pieces.losses(r) - self.pieces.tangents(r, c * R)
         return float(of_rows.sum() + np.sum(of_penalty))
 
+    def solution(self, w: Array, R: Array) -> "Solution":
+        """Return these weights and the nearest allowed slopes, with their duality gap."""
+        R = R.clip(self.low, self.high)
+        return Solution(w, R, self.gap(w, self.residuals(w), R, self.gradient(R)))
+
     def take_columns(self, columns: Array) -> "PiecewiseProblem":
         if len(columns) == self.A.shape[1]:
             return self
@@ -104,14 +109,19 @@ class Solution(NamedTuple):
 class PiecewiseLinearSolver(Optimizer):
     """Solves a ``PiecewiseProblem`` for each output, or under the group lasso one for all.
 
-    It ignores starting weights.
+    It uses the starting weights only if ``steps.start_slopes`` has the slopes to go with them.
     """
 
     needs_smoothing = False
     finds_slopes = True
 
-    def solve(self, problem: PiecewiseProblem, steps: Steps) -> Iterator[Solution]:
-        """Yield a solution after each iteration. Every row of the problem has low < high."""
+    def solve(
+        self, problem: PiecewiseProblem, steps: Steps, guess: Solution | None
+    ) -> Iterator[Solution]:
+        """Yield a solution after each iteration, starting from the ``guess`` if that helps.
+
+        Every row of the problem has low < high.
+        """
         raise NotImplementedError
 
     def obstacle(self, J: Objective) -> str | None:
@@ -130,7 +140,7 @@ class PiecewiseLinearSolver(Optimizer):
         parts = np.arange(J.shape[0]).reshape(-1, n_coupled_outputs(J))
         theta, slopes = np.zeros(J.shape), np.zeros(J.rows.y.shape)
         gaps, is_provisional = np.full(len(parts), np.inf), np.zeros(len(parts), bool)
-        runs = {i: self._solve_outputs(J, outputs, steps) for i, outputs in enumerate(parts)}
+        runs = {i: self._solve_outputs(J, point, part, steps) for i, part in enumerate(parts)}
         # Under an exact solver, an output with a gap of 0 waits for the others. If all have that
         # gap, and we are still asked for more, then the test has failed. Those with provisional
         # solutions then go on, or else all of them.
@@ -152,7 +162,9 @@ class PiecewiseLinearSolver(Optimizer):
             point = new if steps.textbook or new.cost <= point.cost else point
             yield Iterate(point, remaining=float(gaps.sum()), slopes=slopes)
 
-    def _solve_outputs(self, J: Objective, outputs: Array, steps: Steps) -> Iterator[Solution]:
+    def _solve_outputs(
+        self, J: Objective, start: Point, outputs: Array, steps: Steps
+    ) -> Iterator[Solution]:
         """Solve these outputs as one problem. A solution's w and R have a row for each of them."""
         assert J.linear_pieces is not None
         K, P = len(outputs), J.shape[1]
@@ -169,6 +181,10 @@ class PiecewiseLinearSolver(Optimizer):
         present, R = np.flatnonzero(problem.low < problem.high), np.zeros(len(corner))
         if len(present) < len(corner):
             problem = problem.take_rows(present)
-        for found in self.solve(problem, steps):
+        guess = None
+        if steps.start_slopes is not None and not steps.textbook:
+            slopes = (weight * steps.start_slopes[:, outputs].T.ravel())[present]
+            guess = problem.solution(start.theta[outputs].ravel(), slopes)
+        for found in self.solve(problem, steps, guess):
             R[present] = found.R
             yield found._replace(w=found.w.reshape(K, P), R=R.reshape(K, -1))

@@ -83,8 +83,9 @@ def plan(
 ) -> Iterator[Attempt]:
     """What "auto" runs. Each attempt goes on from the last, until one of them converges.
 
-    Dual coordinate descent and the interior-point method always start from zero. So a smooth cost
-    begins with Newton's method after a warm start, and stays with it if ``max_iter`` is small.
+    Dual coordinate descent and the interior-point method gain nothing from weights alone. So a
+    smooth cost begins with Newton's method after a warm start, and stays with it if ``max_iter`` is
+    small.
     """
     if _is_opaque(J) and J.shape[0] * J.shape[1] > TOO_MANY_WEIGHTS:
         yield Attempt(_fista())  # Newton's method would take too long even as a second attempt

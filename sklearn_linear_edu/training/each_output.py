@@ -40,9 +40,9 @@ def with_each_output_converged(
     if not pending:
         return replace(joint, gap=float(np.clip(gaps.max(), joint.gap, joint.tol)))
     left = None if job.max_iter is None else max(job.max_iter - len(history) + 1, 0)
-    theta, reasons = joint.theta.copy(), []
+    theta, reasons, steps = joint.theta.copy(), [], replace(job.steps, start_slopes=None)
     for k in pending:
-        result = train(of_output(J, k), Job(job.optimizer, job.steps, theta[[k]], left, job.tol))
+        result = train(of_output(J, k), Job(job.optimizer, steps, theta[[k]], left, job.tol))
         theta[k], costs[k], gaps[k] = result.theta[0], result.cost, result.gap
         reasons.append(result.reason)
     reason = min(reasons, key=lambda each: each == "converged")  # any other reason comes first

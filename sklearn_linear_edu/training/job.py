@@ -1,7 +1,7 @@
 """What training is asked to do, and what it gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from sklearn.metrics import r2_score
@@ -66,6 +66,10 @@ class Job:
         """Whether ``max_iter`` is high enough that it should not be what ends the fit."""
         return self.max_iter is None or self.max_iter >= AMPLE_MAX_ITER
 
+    def starting_at(self, theta: Array | None, slopes: Array | None) -> "Job":
+        """Return the job that starts from these weights, and from these slopes of the rows."""
+        return replace(self, start=theta, steps=replace(self.steps, start_slopes=slopes))
+
     def observers_stop(self, done: int, limit: int, cost: float, *weights: Weights) -> bool:
         """Show an iteration to every observer, even after one has asked to stop."""
         return any([observe(done, limit, cost, *weights) for observe in self.observers])
@@ -93,6 +97,8 @@ class Result:
     #: Where least squares has many minima, we search for the one of least norm. This is True if
     #: that search did not finish.
     may_not_be_least_norm: bool = False
+    #: The rows' slopes, if the optimizer finds those along with the weights.
+    slopes: Array | None = None
 
 
 class Attempt(NamedTuple):

@@ -41,16 +41,31 @@ def train_path(
     while (theta := _quietly_next(shared)) is not None:
         done, start = done + 1, theta
         yield theta, None
+    past_slopes: list[tuple[float, Array]] = []
     for alpha in alphas[done:]:
-        cost, job = at_alpha(J, alpha), replace(job, start=start)
+        cost, job = at_alpha(J, alpha), job.starting_at(start, _guess_at_slopes(past_slopes, alpha))
         if to_estimate:
             cost = with_constant(cost, to_estimate, fitted_constant(cost, to_estimate))
         result = train(cost, job)
+        past_slopes = [] if result.slopes is None else [*past_slopes[-1:], (alpha, result.slopes)]
         # If that fit compressed the rows into a summary, make one that is accurate enough for the
         # weakest penalty, so that all later alphas can reuse it.
         if weakest.workspace.summary:
             summarized(weakest)
         yield (start := result.theta), diagnose(cost, job, result, names)
+
+
+def _guess_at_slopes(past: list[tuple[float, Array]], alpha: float) -> Array | None:
+    """Extrapolate the rows' slopes under a loss made of two lines, from the last two fits.
+
+    The line is drawn against alpha itself, which makes it exact at both ends of the path. Under a
+    strong penalty the slopes stay at the ends of their intervals. Once the loss has reached 0, they
+    only have to balance the penalty, and so shrink in proportion to alpha.
+    """
+    if len(past) < 2 or past[0][0] == past[1][0]:
+        return past[-1][1] if past else None
+    (first, before), (second, last) = past
+    return last + (last - before) * min((second - alpha) / (first - second), 2.0)
 
 
 @np.errstate(all="ignore")

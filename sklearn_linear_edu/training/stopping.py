@@ -149,4 +149,5 @@ class StoppingRule:
             level=self.level,
             state=None if reason == "diverged" else final.state,
             record=self.history.record(),
+            slopes=final.slopes,
         )

@@ -82,7 +82,7 @@ def _run_auto(J: Objective, job: Job, history: History) -> Result:
         left = budget + 1 - len(history)
         if result.reason not in ("max_iter", "stalled", "diverged") or job.tol is None or not left:
             break
-        job = replace(job, start=result.theta)
+        job = job.starting_at(result.theta, result.slopes)
     return with_least_norm(J, job, result, history)
 
 

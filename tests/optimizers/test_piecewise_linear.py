@@ -181,7 +181,7 @@ def test_only_an_output_with_a_provisional_solution_goes_on_after_a_failed_test(
     class Scripted(PiecewiseLinearSolver):
         exact, asked = True, ()
 
-        def solve(self, problem, steps):
+        def solve(self, problem, steps, guess):
             (N, P), is_second = problem.A.shape, len(self.asked) == 1
             while True:
                 self.asked += (is_second,)

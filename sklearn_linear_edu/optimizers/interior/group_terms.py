@@ -15,7 +15,7 @@ import numpy as np
 
 from ..._typing import Array
 from ...objective.group_norms import GroupNorms
-from ..piecewise_linear import PiecewiseProblem
+from ..piecewise_linear import PiecewiseProblem, Solution
 from .rank_one_blocks import RankOneBlocks
 from .terms import NewtonStep, Terms, Variables
 
@@ -52,6 +52,13 @@ class GroupTerms(Terms):
         rows = super().start()
         mu = super().gap(rows) / rows.parts.size
         return rows._replace(heights=mu / self.radius, group_slopes=0 * self.radius)
+
+    def at_guess(self, guess: Solution, gradient: Array) -> Variables:
+        # A sign constraint cancels any positive gradient, and each group's slope cancels the rest.
+        held = np.maximum(gradient, 0) * self.problem.penalty.positive
+        rows, s = super().at_guess(guess, held), (held - gradient)[self.members] / self.unit
+        s /= np.maximum(np.sqrt(self.sums(s**2)) / self.radius, 1)
+        return rows._replace(heights=np.sqrt(self.sums(self.x(rows) ** 2)), group_slopes=s)
 
     def linearized(self, now: Variables) -> NewtonStep:
         return _GroupStep(self, now)

@@ -1,9 +1,9 @@
 """Solve a tall problem on only the rows that lie near the fit (Portnoy and Koenker, 1997).
 
-A loss made of two lines cares only on which side of its corner a row lies. A fit to a sample shows
-that side for all but the rows near it. The others' losses are then linear, and add up to one row.
-If they all stay on their sides, the solution of this smaller problem solves the whole one. If not,
-we bring back some or all of those that crossed, and solve again.
+A loss made of two lines cares only on which side of its corner a row lies. A guess, or else a fit
+to a sample, shows that side for all but the rows near it. The others' losses are then linear, and
+add up to one row. If they all stay on their sides, the solution of this smaller problem solves the
+whole one. If not, we bring back some or all of those that crossed, and solve again.
 """
 
 from collections.abc import Iterator
@@ -19,19 +19,24 @@ from .subproblems import FINAL_GAP, ROUGH_GAP, Solver, last
 #: We keep this many times (N P)^(2/3) rows, in the sample and near its fit. The power is Portnoy
 #: and Koenker's. It makes the band of kept rows a few standard errors of the sample's fit wide.
 KEPT_ROWS = 0.7
+#: A guess is nearer to the solution than a sample's fit, so this fraction of the band will do.
+BAND_WITH_GUESS = 0.5
 #: Rows are set aside only if there are this many times as many as we keep.
 WORTHWHILE = 3
 #: With fewer rows than this, two solves take longer than one, however few rows they have.
 FEWEST_ROWS = 4000
 
 
-def on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
+def on_near_rows(
+    problem: PiecewiseProblem, solve: Solver, guess: Solution | None
+) -> Iterator[Solution]:
     """Yield a solution for each set of kept rows. Yield none if the rows are too few."""
     K, (N, P) = problem.n_outputs, diagonal_blocks(problem.A)[0].shape
     size = int(KEPT_ROWS * (N * P) ** (2 / 3))
     if max(WORTHWHILE * size, FEWEST_ROWS / K) > N:
         return
-    found = last(solve(_sample(problem, size), ROUGH_GAP))
+    found = guess or last(solve(_sample(problem, size), ROUGH_GAP))
+    size = int(BAND_WITH_GUESS * size) if guess else size
     r, kept = problem.residuals(found.w) if found else np.zeros(K * N), np.zeros(K * N, bool)
     while True:
         nearest = np.argpartition(np.abs(r).reshape(K, N), size)[:, :size]
@@ -42,7 +47,11 @@ def on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]
         if 2 * np.count_nonzero(kept) > K * N:
             return
         R *= ~kept
-        if not (found := last(solve(merged := _merged(problem, kept, R), FINAL_GAP))):
+        merged, ends = _merged(problem, kept, R), _ends(kept, K)
+        merged_rows = ends + np.arange(K)
+        # The guess gives each merged row its full slope, which it has if no row crosses.
+        start = guess and guess._replace(R=np.insert(guess.R[kept], ends, merged.high[merged_rows]))
+        if not (found := last(solve(merged, FINAL_GAP, start))):
             return
         new_r = problem.residuals(found.w)
         # This is each row's loss beyond the line that stood for it. It is 0 unless the row crossed.
@@ -50,7 +59,6 @@ def on_near_rows(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]
         is_complete = excess.sum() <= FINAL_GAP * merged.cost(found.w)
         # If a merged row lies on its corner, it has only a fraction of its full slope. The rows
         # that it stands for then get the same fraction of theirs.
-        merged_rows = _ends(kept, K) + np.arange(K)
         R *= np.repeat(found.R[merged_rows] / merged.high[merged_rows], N)
         R[kept] = np.delete(found.R, merged_rows)
         yield Solution(found.w, R, 0.0 if is_complete else np.inf)

@@ -25,7 +25,9 @@ from .subproblems import FINAL_GAP, Solver, last
 SQUARED_ROWS_PER_COLUMN = 50
 
 
-def in_row_space(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
+def in_row_space(
+    problem: PiecewiseProblem, solve: Solver, guess: Solution | None
+) -> Iterator[Solution]:
     """Yield the solution, unless the problem is not wide enough to gain from this."""
     (N, P), l2 = problem.A.shape, problem.penalty.l2
     unpenalized, inverse_l2 = np.flatnonzero(l2 == 0), 1 / np.where(l2 > 0, l2, np.inf)
@@ -34,7 +36,10 @@ def in_row_space(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]
     B, pivots = pivoted_root(problem.A.row_gram(inverse_l2))
     A = np.hstack([B.T, problem.A.take_columns(unpenalized).to_array()])
     penalty = replace(ElasticNet.none(A.shape[1]), l2=np.append(np.ones(len(B)), l2[unpenalized]))
-    if len(B) and (found := last(solve(problem._replace(A=Dense(A), penalty=penalty), FINAL_GAP))):
+    narrow = problem._replace(A=Dense(A), penalty=penalty)
+    if guess:  # the best weights for the slopes R have a = -R, and so v = -B R
+        guess = guess._replace(w=np.append(-B @ guess.R, guess.w[unpenalized]))
+    if len(B) and (found := last(solve(narrow, FINAL_GAP, guess))):
         v, a = found.w[: len(B)], np.zeros(N)
         a[pivots] = solve_triangular(B[:, pivots], v, check_finite=False)  # B a = v
         w = problem.gradient(a) * inverse_l2

@@ -5,9 +5,9 @@ columns that a rough solution uses, bring back those for which that condition fa
 again. In linear programming this is called column generation. The group lasso has the same
 condition for the norm over each group.
 
-The rough solution comes from dual coordinate descent. Its iterations take time in proportion to the
-entries of A, while a solve's time grows with the cube of its size. So before a very large solve,
-dual coordinate descent gets up to as much time to finish by itself.
+Unless we are given a guess, the rough solution comes from dual coordinate descent. Its iterations
+take time in proportion to the entries of A, while a solve's time grows with the cube of its size.
+So before a very large solve, dual coordinate descent gets up to as much time to finish by itself.
 """
 
 from collections.abc import Generator, Iterator
@@ -20,9 +20,9 @@ from ...objective.timings import MULTIPLY, STORED
 from ..base import Optimizer
 from ..dual_cd import MOST_READINGS, with_shrinking
 from ..piecewise_linear import PiecewiseProblem, Solution
-from .subproblems import FINAL_GAP, ROUGH_GAP, Solver, last
+from .subproblems import FINAL_GAP, ROUGH_GAP, Solver, is_within, last
 
-#: Columns are set aside only if there are more than this many rows, and this many L1 terms.
+#: Columns are set aside if there are more than this many rows, and this many L1 terms.
 MANY_ROWS, MANY_COLUMNS = 100, 400
 #: A round may add this many columns, or as many as are already kept if that is more.
 MOST_JOINING = 100
@@ -45,25 +45,24 @@ OFFERED_GAPS = Optimizer.default_tol / 2 * 0.1 ** np.arange(6)
 USUAL_STEPS = 12
 
 
-def has_many_columns(problem: PiecewiseProblem) -> bool:
+def has_many_columns(problem: PiecewiseProblem, guess: Solution | None) -> bool:
     """Whether the problem is large enough to gain from setting columns aside."""
     n_with_l1 = int(np.count_nonzero(problem.penalty.strength))
-    return problem.A.shape[0] > MANY_ROWS and n_with_l1 > MANY_COLUMNS
+    # With few rows, finding a rough solution takes as long as solving on all the columns.
+    return n_with_l1 > MANY_COLUMNS and (problem.A.shape[0] > MANY_ROWS or guess is not None)
 
 
-def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Solution]:
+def on_some_columns(
+    problem: PiecewiseProblem, solve: Solver, guess: Solution | None
+) -> Iterator[Solution]:
     """Yield a solution for each set of kept columns, until no other column has to join.
 
     If the caller asks for more after that, we solve once more on only the columns in use.
     """
-    descent = with_shrinking(problem, np.random.default_rng(0))
-    found = None
-    for found in islice(descent, MOST_ROUGH_ITERATIONS):
-        if _is_within(ROUGH_GAP, problem, found):
-            break
-    if found is None:
+    descent = with_shrinking(problem, np.random.default_rng(0), guess)
+    if not (found := guess or _rough_solution(problem, descent)):
         return
-    if _is_within(FINAL_GAP, problem, found):
+    if is_within(FINAL_GAP, problem, found):
         yield found._replace(gap=0.0)
     kept = _in_use(problem, found.w)
     ratios = problem.gradient_ratios(problem.gradient(found.R)) * ~kept
@@ -76,8 +75,8 @@ def on_some_columns(problem: PiecewiseProblem, solve: Solver) -> Iterator[Soluti
             kept[:] = True
         columns = np.flatnonzero(kept)
         # The descent first gets up to as much time as the solve, and resumes where it stopped.
-        guess = yield from _finish_by_descent(problem, descent, len(columns), found)
-        found = _solved_on(columns, problem, solve, guess)
+        start = yield from _finish_by_descent(problem, descent, len(columns), found)
+        found = _solved_on(columns, problem, solve, start)
         if found is None:
             return
         ratios = problem.gradient_ratios(problem.gradient(found.R)) * ~kept
@@ -103,15 +102,20 @@ def on_columns_in_use(
         yield Solution(polished.w, found.R, 0.0)
 
 
+def _rough_solution(problem: PiecewiseProblem, descent: Iterator[Solution]) -> Solution | None:
+    """Run the descent until it shows which columns matter."""
+    found = None
+    for found in islice(descent, MOST_ROUGH_ITERATIONS):
+        if is_within(ROUGH_GAP, problem, found):
+            break
+    return found
+
+
 def _step_seconds(problem: PiecewiseProblem, n_columns: int) -> float:
     """Estimate the time to form and factor a step's matrix, on this many columns."""
     (N, P), stored = problem.A.shape, problem.A.n_stored
     size = float(min(N, n_columns))
     return MULTIPLY * (size * stored * n_columns / P + size**3 / 3)
-
-
-def _is_within(relative_gap: float, problem: PiecewiseProblem, solution: Solution) -> bool:
-    return solution.gap <= relative_gap * problem.cost(solution.w)
 
 
 def _in_use(problem: PiecewiseProblem, w: Array) -> Array:
@@ -139,7 +143,7 @@ def _finish_by_descent(
     gaps_to_offer = list(OFFERED_GAPS)
     for found in islice(descent, int(min(iterations, most))):
         best = min(best, found, key=lambda solution: solution.gap)
-        if _is_within(gaps_to_offer[0], problem, found):
+        if is_within(gaps_to_offer[0], problem, found):
             yield found._replace(gap=0.0, is_provisional=True)
             if not (gaps_to_offer := gaps_to_offer[1:]):
                 break

@@ -17,8 +17,9 @@ from .stable_system import StableSystem
 
 #: The largest N P^2 for the kernel. Above it, NumPy's faster Gram matrix makes up for its calls.
 MOST_KERNEL_WORK = 4e6
-#: A start near a guess lies this fraction of the way from it to the usual start. It is empirical.
-FRACTION_OF_START = 1e-3
+#: A start near a guess lies between these fractions of the way from it to the usual start. Both
+#: are empirical.
+NEAREST_START, FARTHEST_START = 1e-3, 0.1
 #: Below this relative gap, a step's linear system is so ill conditioned that its solution needs
 #: this many refinements. Under a weak penalty, the last point could otherwise fail the convergence
 #: test. Both are empirical.
@@ -148,12 +149,18 @@ class Terms:
     def start_near(self, guess: Solution, start: Variables) -> Variables:
         """Return a point most of the way from ``start`` to this guess (Skajaa et al., 2013).
 
-        The guess itself lies on the boundary, where Newton's steps would be stuck.
+        The guess itself lies on the boundary, where Newton's steps would be stuck. The larger its
+        duality gap, the further the steps have to go, and so the more room we give them.
         """
         gradient = self.problem.gradient(guess.R) + self.l2 * guess.w
+        pairs = zip(self.at_guess(guess, gradient), start, strict=True)
+        fraction = np.clip(np.sqrt(abs(guess.gap) / self.gap(start)), NEAREST_START, FARTHEST_START)
+        return Variables(*(x + fraction * (usual - x) for x, usual in pairs))
+
+    def at_guess(self, guess: Solution, gradient: Array) -> Variables:
+        """Return the guess, with the penalty's slopes that best cancel the rest of the gradient."""
         a = np.clip(np.append(guess.R, -gradient[self.columns]) - self.low, 0, self.span)
-        pairs = zip(self._at(guess.w, a), start, strict=True)
-        return Variables(*(x + FRACTION_OF_START * (usual - x) for x, usual in pairs))
+        return self._at(guess.w, a)
 
     def linearized(self, now: Variables) -> "NewtonStep":
         return NewtonStep(self, now)
