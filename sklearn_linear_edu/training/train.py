@@ -8,7 +8,7 @@ import numpy as np
 from .._typing import Array
 from ..objective.cost import Objective
 from ..objective.outputs import certify_worst, has_separate_outputs
-from ..optimizers.base import Optimizer
+from ..optimizers.base import Iterate, Optimizer
 from ..optimizers.smoothing import smoothed_if_needed
 from ..outliers.targets import with_targets_clipped
 from . import auto
@@ -18,7 +18,7 @@ from .history import History
 from .job import UNLIMITED, Attempt, Job, Result
 from .least_norm import with_least_norm
 from .loop import run
-from .script_tolerance import train_as_in_a_script
+from .script_tolerance import ROUNDING, train_as_in_a_script
 
 
 def train(J: Objective, job: Job) -> Result:
@@ -72,17 +72,24 @@ def _minimize(J: Objective, job: Job, history: History) -> Result:
 def _run_auto(J: Objective, job: Job, history: History) -> Result:
     """Run the attempts of the plan in turn, each from where the last ended, until one succeeds."""
     left = budget = UNLIMITED if job.max_iter is None else job.max_iter
+    result = None
     for attempt in auto.plan(J, job.tol, job.start is not None, job.has_ample_iterations):
         own_job = replace(job, test_may_form_hessian=attempt.test_may_form_hessian)
+        earlier = result
         result = run(J, own_job, attempt.optimizer, _limit(J, job, attempt, left), history)
+        if attempt.in_row_space and result.reason == "converged":
+            # Bringing the weights back from the space of the rows may cost digits.
+            result = _tested_against(J, result, result.lowest, otherwise="stalled")
+        # If the user's own ``max_iter`` has run out, they get the last iterate as it is.
+        if earlier and result.reason in ("max_iter", "stalled") and len(history) <= budget:
+            result = _best_of(J, earlier, result, history)
         if attempt.in_row_space and result.reason == "max_iter":
             break  # the next attempt would only take the same steps
-        if attempt.in_row_space and result.reason == "converged":
-            result = _tested_on_all_columns(J, result)
         left = budget + 1 - len(history)
         if result.reason not in ("max_iter", "stalled", "diverged") or job.tol is None or not left:
             break
         job = job.starting_at(result.theta, result.slopes)
+    assert result is not None
     return with_least_norm(J, job, result, history)
 
 
@@ -96,16 +103,33 @@ def _limit(J: Objective, job: Job, attempt: Attempt, left: int) -> int:
     return min(optimizer.default_max_iter if attempt.limit is None else attempt.limit, left)
 
 
-def _tested_on_all_columns(J: Objective, result: Result) -> Result:
-    """The verdict once the weights are back from the space of the rows, which may cost digits."""
+def _best_of(J: Objective, earlier: Result, result: Result, history: History) -> Result:
+    """Give a failed attempt's result the earlier weights, or lower bound, if those are better.
+
+    An attempt can end higher than it began, because it may discard a start that it finds too poor.
+    """
+    if goes_back := earlier.cost < result.cost * (1 - ROUNDING):
+        history.add(J, Iterate(J.at(earlier.theta)))
+        result = replace(result, theta=earlier.theta, cost=earlier.cost, record=history.record())
+    # A bound above a cost that was really reached can only be the result of rounding.
+    lowest = max(each.lowest * (each.lowest <= result.cost) for each in (earlier, result))
+    if not (goes_back or lowest > result.lowest):
+        return result
+    tested = _tested_against(J, result, lowest, otherwise=result.reason)
+    # Without a duality gap, a cost near 0 could also mean that J has no minimum.
+    return tested if lowest > 0 else replace(tested, reason=result.reason)
+
+
+def _tested_against(J: Objective, result: Result, lowest: float, otherwise: str) -> Result:
+    """Return the result with the gap and the stop reason that this lower bound on J gives."""
     S = J.standardized
     point, test = (
         S.at(S.from_user(result.theta)),
         ConvergenceTest(S, result.optimizer, result.tol, None),
     )
-    certificate = test.certificate_above(point, result.lowest)
-    reason = certificate.reason(otherwise="stalled")
-    return replace(result, cost=point.cost, gap=certificate.gap, reason=reason)
+    certificate = test.certificate_above(point, lowest)
+    reason = certificate.reason(otherwise)
+    return replace(result, cost=point.cost, gap=certificate.gap, lowest=lowest, reason=reason)
 
 
 def _solve_aside(J: Objective, optimizer: Optimizer | None, tol: float) -> Result:
