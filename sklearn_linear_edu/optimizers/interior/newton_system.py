@@ -50,8 +50,7 @@ class NewtonSystem:
             return
         kept = kept | (d == 0)
         self.inverse_d, self.kept = 1 / np.where(kept, np.inf, d), np.flatnonzero(kept)
-        self.row_gram = A.row_gram(self.inverse_d) if row_gram is None else row_gram
-        matrix = self.row_gram.copy()
+        matrix = A.row_gram(self.inverse_d) if row_gram is None else row_gram.copy()
         if U is not None:
             matrix += U.between(A)
         self.factor = _factor(matrix, 1 / h)

@@ -11,7 +11,7 @@ import numpy as np
 from ..._lazy import cached_property
 from ..._typing import Array
 from ..piecewise_linear import PiecewiseProblem, Solution
-from .newton_system import NewtonSystem
+from .newton_system import NewtonSystem, is_solved_by_rows
 from .rank_one_blocks import RankOneBlocks
 from .stable_system import StableSystem
 
@@ -90,8 +90,8 @@ class Terms:
         self.size = np.average(np.abs(problem.corner), weights=self.span[: self.N]) or 1.0
         #: Whether the primal and the dual variables must move by the same fraction of their step.
         self.moves_together = bool(self.l2.any() or self.width.any())
-        #: The last step's system, whose A D^-1 A' the next step may use again. Holding it also
-        #: keeps the steps' working memory from going back to the operating system each time.
+        #: The last step's system. Holding it keeps the steps' working memory from going back to the
+        #: operating system each time. Getting it back can take a third of a step.
         self.system: NewtonSystem | None = None
 
     @property
@@ -171,11 +171,16 @@ class Terms:
         """Return the linear system of a step, in the notation of ``newton_system.py``."""
         if self.use_stable_system:
             return StableSystem(self.problem.A, h, d, U)
-        # Under L2 alone, D is the same in every step, and so one A D^-1 A' serves them all.
-        last = self.system if self.problem.penalty.smooth else None
-        row_gram = last.row_gram if last and last.by_rows else None
-        self.system = NewtonSystem(self.problem.A, h, d, U, row_gram)
+        self.system = NewtonSystem(self.problem.A, h, d, U, self._shared_row_gram)
         return self.system
+
+    @cached_property
+    def _shared_row_gram(self) -> Array | None:
+        """A D^-1 A' if all steps need the same one, as they do on wide A under L2 alone."""
+        A, l2 = self.problem.A, self.l2
+        if not (self.problem.penalty.smooth and is_solved_by_rows(A, l2 == 0)):
+            return None
+        return A.row_gram(1 / np.where(l2 > 0, l2, np.inf))
 
     def overshoots(self, now: Variables, step: Variables) -> Array:
         """How many times as far as the boundary the step takes the primal and dual variables."""
