@@ -69,6 +69,9 @@ STEPS_WITH_OUTLIERS = 30
 LEAST_NORM_SECONDS = 2.0
 #: Along a path, a Hessian that is kept serves about this many times as many steps.
 PATH_REUSE = 4
+#: A path's points go beyond their tolerance only with at most this many weights. With more, the
+#: further digits make a path two to four times as slow, which adds up to seconds in a search.
+MOST_WEIGHTS_TO_POLISH = 1000
 #: A group lasso is very weak if it must be this many times as strong to make all the weights 0.
 #: Continuation and a start from 0 take about equally long there.
 VERY_WEAK_GROUPS = 3000.0
@@ -203,7 +206,7 @@ def inexact_steps(
     # A fit may go beyond its tolerance if nobody would notice the time. Users read unpenalised
     # weights more closely, so those get ten times as long.
     is_brief = t.evaluation <= NEGLIGIBLE * (10 if J.has_unpenalized_features else 1)
-    polish = may_polish and is_brief
+    polish = may_polish and is_brief and not (on_path and t.K * t.P > MOST_WEIGHTS_TO_POLISH)
     if polish and on_path and not J.penalty.l2.any():
         # Without an L2 term, the plain duality gap already needs weights that are accurate to tol.
         return Inexact(fastest(), tol, polish=False, offers_dual_point=False)

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
 
+from benchmarks.cases.cliff_cases import features, targets
 from benchmarks.cases.datasets import correlated
 from sklearn_linear_edu import ElasticNet, Lasso, LogisticRegression, Ridge
 from sklearn_linear_edu.analysis import regularization_path
@@ -37,6 +38,24 @@ def test_a_path_that_misses_columns_is_put_right(monkeypatch):
     monkeypatch.setattr(lasso_path, "PREDICTED_RATIO", 1e9)
     monkeypatch.setattr(lasso_path, "OBSERVED_RATIO", 1e9)
     assert_allclose(regularization_path(Lasso(), X, y, alphas=20).coefs, usual.coefs, atol=1e-5)
+
+
+@pytest.mark.parametrize("l1_ratio", [0.1, 1.0])
+def test_only_an_elastic_net_with_many_weights_is_left_to_newtons_method(l1_ratio, monkeypatch):
+    X, n_left, follow = features("text", 700, 1200, 0), [], path.screened_path.follow
+    y, model = targets(X, "squared", 0), ElasticNet(l1_ratio=l1_ratio)
+
+    def counted(J, multiples, *others):
+        n_left.append(len(multiples))
+        return follow(J, multiples, *others)
+
+    monkeypatch.setattr(path, "train", lambda *arguments: pytest.fail("a point was left over"))
+    monkeypatch.setattr(path.screened_path, "follow", counted)
+    found = regularization_path(model, X, y, alphas=40)
+    assert (0 < sum(n_left) < 40) == (l1_ratio < 1)
+    alone = model.set_params(alpha=found.alphas[-1], tol=1e-10).fit(X, y)
+    on_path = alone.cost(X, y, coef=found.coefs[-1], intercept=found.intercepts[-1])
+    assert_allclose(on_path, alone.cost(X, y), rtol=1e-6)
 
 
 PATHS = {
