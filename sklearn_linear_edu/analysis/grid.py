@@ -126,11 +126,9 @@ def _zeroing_alpha(J: Objective, negative_gradient: Array) -> float | None:
         step = J.penalty.feasible_steps(1.0)
         return not J.penalty.times(alpha).prox(step * negative_gradient, step).any()
 
-    if J.penalty.l1 is not None:
-        size = np.where(J.penalty.positive, negative_gradient, np.abs(negative_gradient))[
-            :, J.penalty.l1 > 0
-        ]
-        return float(max((size / J.penalty.l1[J.penalty.l1 > 0]).max(), 0.0)) * (1 + 1e-10) or 1.0
+    if J.penalty.has_formulas:
+        return float(J.penalty.gradient_ratios(-negative_gradient).max()) * (1 + 1e-10) or 1.0
+    # For a user's penalty we bisect.
     usual = np.abs(negative_gradient).max() / J.penalty.strength.max() or 1.0
     low, high = 1e-9 * usual, 1e9 * usual
     if not keeps_all_zero(high):
