@@ -91,3 +91,19 @@ def test_a_wrong_guess_changes_only_the_time(penalty, shape):
     result = train(J, job)
     assert result.reason == "converged"
     assert_allclose(result.cost, train(J, Job()).cost, rtol=2e-6)
+
+
+def test_rows_are_still_set_aside_after_a_fit_whose_weights_are_all_0(monkeypatch):
+    X, n_rows, solve = features("tall", 30_000, 5, 0), [], interior_point.central_path
+    model = GeneralizedClassifier(1.0, loss="hinge", penalty="l1")
+    J = problem_of(model, X, targets(X, "hinge", 0)).J
+
+    def counted(problem, *others):
+        n_rows.append(problem.A.shape[0])
+        return solve(problem, *others)
+
+    alphas = alpha_grid(J, 100)[:4]
+    monkeypatch.setattr(interior_point, "central_path", counted)
+    first, *_, last = (theta[0, :-1] for theta, _ in train_path(J, Job(), alphas, None))
+    assert last.any() and not first.any()
+    assert max(n_rows) < len(X) / 4

@@ -35,6 +35,10 @@ def on_near_rows(
     size = int(KEPT_ROWS * (N * P) ** (2 / 3))
     if max(WORTHWHILE * size, FEWEST_ROWS / K) > N:
         return
+    # If all the weights are 0, a hinge has a whole class on its corner. Such a guess does not show
+    # which side those rows will take.
+    if guess and np.count_nonzero(_is_on_corner(problem, guess.w)) > BAND_WITH_GUESS * K * size:
+        guess = None
     found = guess or last(solve(_sample(problem, size), ROUGH_GAP))
     size = int(BAND_WITH_GUESS * size) if guess else size
     r, kept = problem.residuals(found.w) if found else np.zeros(K * N), np.zeros(K * N, bool)
@@ -69,6 +73,12 @@ def on_near_rows(
         # A sample of those rows is enough to rule out such a fit next time.
         r = new_r if len(crossed) <= size else r
         kept[np.random.default_rng(0).permutation(crossed)[:size]] = True
+
+
+def _is_on_corner(problem: PiecewiseProblem, w: Array) -> Array:
+    """Return a mask of the rows whose residuals are next to nothing beside the average one."""
+    distance = np.abs(problem.residuals(w))
+    return distance <= 1e-6 * distance.mean()
 
 
 def _of_each_output(rows: Array, K: int, N: int) -> Array:

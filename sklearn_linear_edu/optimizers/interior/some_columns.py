@@ -5,9 +5,9 @@ columns that a rough solution uses, bring back those for which that condition fa
 again. In linear programming this is called column generation. The group lasso has the same
 condition for the norm over each group.
 
-Unless we are given a guess, the rough solution comes from dual coordinate descent. Its iterations
-take time in proportion to the entries of A, while a solve's time grows with the cube of its size.
-So before a very large solve, dual coordinate descent gets up to as much time to finish by itself.
+The rough solution comes from dual coordinate descent, or with few rows from a guess. An iteration
+of the descent takes time in proportion to the entries of A, while a solve's time grows with the
+cube of its size. So before a very large solve, the descent gets up to as much time to finish.
 """
 
 from collections.abc import Generator, Iterator
@@ -60,7 +60,9 @@ def on_some_columns(
     If the caller asks for more after that, we solve once more on only the columns in use.
     """
     descent = with_shrinking(problem, np.random.default_rng(0), guess)
-    if not (found := guess or _rough_solution(problem, descent)):
+    # With many rows a solve is slow, so it is worth improving even a guess first.
+    found = _rough_solution(problem, descent) if problem.A.shape[0] > MANY_ROWS else guess
+    if found is None:
         return
     if is_within(FINAL_GAP, problem, found):
         yield found._replace(gap=0.0)
