@@ -29,7 +29,8 @@ class Quantile(OfResidual):
         self.quantile = quantile
 
     def value(self, z: Array, y: Array) -> Array:
-        return np.maximum(-self.quantile * (z - y), (1 - self.quantile) * (z - y))
+        r = z - y
+        return np.maximum(-self.quantile * r, (1 - self.quantile) * r)
 
     def derivative(self, z: Array, y: Array) -> Array:
         return (1 - self.quantile) * (z > y) - self.quantile * (z < y)
