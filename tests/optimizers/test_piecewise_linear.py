@@ -564,3 +564,15 @@ def test_a_solve_starts_from_the_best_point_that_dual_coordinate_descent_has_rea
         )
         first_gaps.append(gaps[0])
     assert first_gaps[1] < first_gaps[0] / 10
+
+
+@pytest.mark.parametrize("unit", [1e6, 1e7])
+def test_an_elastic_net_keeps_its_small_weights_when_y_is_large(unit):
+    (X, y), alpha = data(300, 40, "quantile"), 0.007
+    model = model_of("quantile", "elasticnet", 40, alpha=alpha).fit(X, unit * y)
+    # Such weights move no row across its corner, so the loss's gradient is that at weights of 0.
+    slopes = np.where(y > np.quantile(y, 0.8), -0.8, 0.2)
+    gradient = X.T @ slopes / len(y)
+    expected = -np.sign(gradient) * (np.abs(gradient) - alpha / 2).clip(0) / (alpha / 2)
+    assert_allclose(model.coef_, expected, atol=0.02)
+    assert_array_equal(model.coef_ == 0, expected == 0)

@@ -199,10 +199,14 @@ class Terms:
 
         At the solution, either w_j = 0 or its slope is at an end of its interval. The iterates
         reach neither exactly, so we set w_j to 0 if that is the nearer, relative to its scale.
+
+        A weight's scale is usually that of the residuals. But under an L2 term, a change in the
+        gradient as large as ``span`` moves the weight by only span / l2, however large y is.
         """
         w, N = now.w.copy(), self.N
         room = now.room[:, N:].min(axis=0) / self.span[N:]
-        w[self.columns[now.parts[:, N:].sum(axis=0) < room * self.size]] = 0.0
+        scale = 1 / np.maximum(1 / self.size, self.l2[self.columns] / self.span[N:])
+        w[self.columns[now.parts[:, N:].sum(axis=0) < room * scale]] = 0.0
         return self.problem.penalty.clip(w)
 
 
