@@ -190,12 +190,14 @@ class GroupNorms(Regularizer):
         whole = self._norms(self.smallest_subgradient(theta, gradient)) / self.root_size
         return np.broadcast_to(whole, theta.shape)
 
-    def _slope_ratios(self, size: Array) -> Array:
+    def slope_ratios(self, size: Array) -> Array:
         """Return the norm of these slopes over the radius, for each column's group."""
         return self._norms(size / self.unit) / np.where(self.radius > 0, self.radius, np.inf)
 
     def dual_gap(self, theta: Array, dual: Array, noise: Array | float) -> tuple[float, float]:
         # The conjugate is 0 while each group's v lies within its ball, and infinite otherwise.
-        c, on = 1 / self.gradient_ratios(-dual, -noise).max(initial=1.0), self.strength > 0
+        on = self.strength > 0
+        size = (np.where(self.positive, dual, np.abs(dual)) - noise).clip(0)
+        c = 1 / self.slope_ratios(size).max(initial=1.0)
         gap = self.nonsmooth_value(theta) - c * float((dual * theta).sum(where=on))
         return c, max(gap, 0.0) + self._l2_gap(theta, c * dual, noise)

@@ -245,15 +245,14 @@ class Regularizer:
     def gradient_ratios(self, gradient: Array, error: Array | float = 0.0) -> Array:
         """Return (|gradient| + error) / strength, where ``error`` bounds the gradient's error.
 
-        A penalised column's weights stay at 0 if this is at most 1. Any other column gets 0. A
-        negative ``error`` gives the least ratio that the gradient may have, instead of the largest.
+        A penalised column's weights stay at 0 if this is at most 1. Any other column gets 0.
         """
-        size = np.abs(gradient)
+        size = np.abs(gradient) + error
         if self.bounded:  # only a negative gradient can move a weight that must be positive
-            size = np.where(self.positive, -gradient, size)
-        return self._slope_ratios(np.maximum(size + error, 0))
+            size = np.where(self.positive, np.maximum(error - gradient, 0), size)
+        return self.slope_ratios(size)
 
-    def _slope_ratios(self, size: Array) -> Array:
+    def slope_ratios(self, size: Array) -> Array:
         """For each column, divide the size of its slopes by the strength of L1 on it."""
         return size.max(axis=0) / np.where(self.strength > 0, self.strength, np.inf)
 

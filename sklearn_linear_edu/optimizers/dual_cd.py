@@ -63,8 +63,8 @@ class DualCoordinateDescent(PiecewiseLinearSolver):
     With ``tol=None`` an iteration is one sweep over the rows. A weak L2 penalty then needs very
     many. Otherwise an iteration is several sweeps, which skip the rows whose slopes are unlikely to
     change, and the columns whose weights are likely to stay 0. Now and then it restarts from an
-    average of its iterates. Along a path, each fit starts from the slopes of the one before. Any
-    other fit starts from slopes of 0, so ``warm_start`` saves nothing.
+    average of its iterates. Along a path, a fit can start from the slopes of the one before. A
+    fitted model does not keep its slopes, so ``warm_start`` saves nothing.
 
     Examples
     --------

@@ -38,7 +38,7 @@ FRACTION_TO_BOUNDARY = 0.995
 MOST_STEPS = 80
 #: At this duality gap, relative to the cost, only rounding error is left.
 SMALLEST_GAP = 1e-13
-#: A guess with this relative gap needs no step, as when a weaker penalty leaves the weights alone.
+#: A guess with this relative gap needs no step, as when a weaker penalty has the same solution.
 SOLVED_GAP = 1e-9
 
 
@@ -49,7 +49,7 @@ class InteriorPoint(PiecewiseLinearSolver):
     its 10 to 30 iterations factors a matrix as large as the number of columns or of rows, whichever
     is less. On large or wide data an iteration is a whole solve of a smaller problem, such as one
     without the rows that are far from the fit. Under "auto", small data is solved in one iteration
-    too. Along a path, each fit starts from the weights and the rows' slopes of the one before.
+    too. Along a path, a fit can start from the weights and the rows' slopes of the one before.
     A fitted model does not keep those slopes, so ``warm_start`` saves nothing.
 
     With an L1 or group penalty on many columns, dual coordinate descent chooses the columns to
@@ -79,10 +79,10 @@ class InteriorPoint(PiecewiseLinearSolver):
         self, problem: PiecewiseProblem, guess: Solution | None
     ) -> Iterator[Solution]:
         """Yield ever more careful solutions. We are asked for more only until one has converged."""
-        # A gap of 0 asks for the convergence test.
-        guess = guess if guess and is_within(NEAR_GAP, problem, guess) else None
+        if guess and not is_within(NEAR_GAP, problem, guess):
+            guess = None  # from a poor guess, the method takes more steps than from its usual start
         if guess and is_within(SOLVED_GAP, problem, guess):
-            yield guess._replace(gap=0.0)
+            yield guess._replace(gap=0.0)  # a gap of 0 asks for the convergence test
         # A smaller problem usually gives the solution.
         on_a_part = on_some_columns if has_many_columns(problem, guess) else on_near_rows
         yield from on_a_part(problem, central_path, guess)

@@ -185,6 +185,8 @@ class PiecewiseLinearSolver(Optimizer):
         if steps.start_slopes is not None and not steps.textbook:
             slopes = (weight * steps.start_slopes[:, outputs].T.ravel())[present]
             guess = problem.solution(start.theta[outputs].ravel(), slopes)
+            # Slopes of 0 already show that the minimum is at least 0. Worse slopes are no help.
+            guess = guess if guess.gap < problem.cost(guess.w) else None
         for found in self.solve(problem, steps, guess):
             R[present] = found.R
             yield found._replace(w=found.w.reshape(K, P), R=R.reshape(K, -1))

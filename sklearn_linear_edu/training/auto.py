@@ -69,8 +69,8 @@ STEPS_WITH_OUTLIERS = 30
 LEAST_NORM_SECONDS = 2.0
 #: Along a path, a Hessian that is kept serves about this many times as many steps.
 PATH_REUSE = 4
-#: A path's points go beyond their tolerance only with at most this many weights. With more, the
-#: further digits make a path two to four times as slow, which adds up to seconds in a search.
+#: A path's points are solved more accurately than ``tol`` asks only with at most this many weights.
+#: With more, that makes a path two to four times as slow, which adds up to seconds in a search.
 MOST_WEIGHTS_TO_POLISH = 1000
 #: A group lasso is very weak if it must be this many times as strong to make all the weights 0.
 #: Continuation and a start from 0 take about equally long there.

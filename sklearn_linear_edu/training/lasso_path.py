@@ -27,8 +27,8 @@ BATCH = 8
 #: A column joins the working set once its slope is predicted to reach the first of these fractions
 #: of its L1 strength, or is observed to reach the second.
 PREDICTED_RATIO, OBSERVED_RATIO = 0.8, 0.9
-#: An elastic net is faster by sweeps once a factorisation takes this many evaluations of J. It is
-#: where the two took equally long on text, one-hot and dense data.
+#: An elastic net goes to ``newton_path.py`` once a factorisation takes as long as this many
+#: evaluations of J. That is where the two took equally long on text, one-hot and dense data.
 SLOW_FACTOR = 40
 
 
@@ -36,7 +36,7 @@ def follow(weakest: Objective, multiples: Array, tol: float) -> Iterator[Array]:
     """Yield one target's weights at these decreasing multiples of the penalty.
 
     We stop early if a point cannot be brought within ``tol``, or if the remaining points are faster
-    by sweeps of coordinate descent. The caller fits the rest.
+    by ``newton_path.py``. The caller fits the rest.
     """
     S = for_path(weakest, len(multiples))
     timings, size = Timings(S), BATCH
@@ -47,7 +47,7 @@ def follow(weakest: Objective, multiples: Array, tol: float) -> Iterator[Array]:
     theta, negative_gradient = start.theta[0], -start.gradient[0]
     noise = gradient_noise(S, start) / 2
     slopes, missed = _SlopeRatios(S, negative_gradient, multiples[0]), np.zeros(S.shape[1], bool)
-    while len(multiples) and not _sweeps_are_faster(S, theta):
+    while len(multiples) and not _newton_path_is_faster(S, theta):
         batch, needed = multiples[:size], missed | S.penalty.movable(theta)
         # Add the working set to the Gram matrix. If it is too large, halve the batch.
         while not S.gram.include(
@@ -72,12 +72,12 @@ def follow(weakest: Objective, multiples: Array, tol: float) -> Iterator[Array]:
             return  # no column was missing, so rounding is at fault
 
 
-def _sweeps_are_faster(S: Objective, theta: Array) -> bool:
-    """Whether sweeps over the columns would now take less time than the active-set method.
+def _newton_path_is_faster(S: Objective, theta: Array) -> bool:
+    """Whether ``newton_path.py`` would now take less time than the active-set method.
 
     The lasso keeps one Cholesky factor along its whole path. The elastic net's L2 term changes at
-    each point, so it needs a new one every few points, which takes O(k^3) for k weights in use. A
-    sweep reads only the entries of those k columns.
+    each point, so it needs a new one every few points, which takes O(k^3) for k weights in use.
+    Newton's method has inner solvers that need no such factor, such as sweeps over the columns.
     """
     t, k = Timings(S), int(np.count_nonzero(theta))
     return S.penalty.has_l2_on_nonsmooth and t.factor(k) > SLOW_FACTOR * t.evaluation

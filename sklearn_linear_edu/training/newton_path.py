@@ -23,6 +23,9 @@ from .auto import inexact_steps
 from .convergence import ConvergenceTest
 from .script_tolerance import ROUNDING
 
+#: A trend is continued for at most this many times the distance over which it was seen.
+LONGEST_EXTRAPOLATION = 2.0
+
 
 class Minimum(NamedTuple):
     """A converged point of the path."""
@@ -40,7 +43,8 @@ def follow(
 ) -> Iterator[Minimum]:
     """The minima at these falling multiples of the penalty, for as long as they converge.
 
-    With ``may_polish``, the points of a small problem go beyond ``tol``, as its single fits do.
+    With ``may_polish``, a problem with little data and few weights is solved more accurately than
+    ``tol`` asks, as its single fits are.
     """
     S, aim = weakest.standardized, _aim(weakest, tol)
     control = inexact_steps(weakest, aim, on_path=True, may_polish=may_polish)
@@ -95,5 +99,6 @@ def extrapolated(penalty: Regularizer, past: list[tuple[float, Array]], multiple
     Under L1, a weight that would change its sign stops at 0.
     """
     (first, before), (second, last) = past
-    theta = last + (last - before) * min(np.log(second / multiple) / np.log(first / second), 2.0)
+    t = min(np.log(second / multiple) / np.log(first / second), LONGEST_EXTRAPOLATION)
+    theta = last + t * (last - before)
     return np.where(penalty.nonsmooth & (theta * last <= 0), 0.0, theta)

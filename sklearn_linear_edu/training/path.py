@@ -19,8 +19,14 @@ from . import auto, screened_path
 from .alternation import fitted_constant, with_constant
 from .diagnosis import Names, diagnose
 from .job import Job
+from .newton_path import LONGEST_EXTRAPOLATION
 from .script_tolerance import ROUNDING, tightened
 from .train import center_intercepts, train
+
+#: A hinge or quantile fit starts from the last one only if X has more than this many rows times
+#: columns. On less data that saves little time, and a fresh start leads to the same minimum as a
+#: separate fit, even if there are several.
+SMALL_DATA = 20_000
 
 
 def at_alpha(J: Objective, alpha: float) -> Objective:
@@ -47,7 +53,10 @@ def train_path(
         if to_estimate:
             cost = with_constant(cost, to_estimate, fitted_constant(cost, to_estimate))
         result = train(cost, job)
-        past_slopes = [] if result.slopes is None else [*past_slopes[-1:], (alpha, result.slopes)]
+        if result.slopes is None or J.data.n_rows * J.shape[1] <= SMALL_DATA:
+            past_slopes = []
+        else:
+            past_slopes = [*past_slopes[-1:], (alpha, result.slopes)]
         # If that fit compressed the rows into a summary, make one that is accurate enough for the
         # weakest penalty, so that all later alphas can reuse it.
         if weakest.workspace.summary:
@@ -56,16 +65,17 @@ def train_path(
 
 
 def _guess_at_slopes(past: list[tuple[float, Array]], alpha: float) -> Array | None:
-    """Extrapolate the rows' slopes under a loss made of two lines, from the last two fits.
+    """Extrapolate R, the slopes of the rows' losses, from the last two fits.
 
-    The line is drawn against alpha itself, which makes it exact at both ends of the path. Under a
-    strong penalty the slopes stay at the ends of their intervals. Once the loss has reached 0, they
-    only have to balance the penalty, and so shrink in proportion to alpha.
+    Under a very strong penalty, R is constant. Under one so weak that the loss is 0, R only has to
+    balance the penalty, and so is in proportion to alpha. Extrapolating linearly in alpha, rather
+    than in its logarithm, is exact in both cases.
     """
     if len(past) < 2 or past[0][0] == past[1][0]:
         return past[-1][1] if past else None
     (first, before), (second, last) = past
-    return last + (last - before) * min((second - alpha) / (first - second), 2.0)
+    # R = R2 + t (R2 - R1),    where t = (alpha2 - alpha) / (alpha1 - alpha2)
+    return last + (last - before) * min((second - alpha) / (first - second), LONGEST_EXTRAPOLATION)
 
 
 @np.errstate(all="ignore")

@@ -6,6 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from .._typing import Array
+from ..objective.certificate import best_credible_bound
 from ..objective.cost import Objective
 from ..objective.outputs import certify_worst, has_separate_outputs
 from ..optimizers.base import Iterate, Optimizer
@@ -81,7 +82,8 @@ def _run_auto(J: Objective, job: Job, history: History) -> Result:
             # Bringing the weights back from the space of the rows may cost digits.
             result = _tested_against(J, result, result.lowest, otherwise="stalled")
         # If the user's own ``max_iter`` has run out, they get the last iterate as it is.
-        if earlier and result.reason in ("max_iter", "stalled") and len(history) <= budget:
+        has_iterations_left = len(history) <= budget
+        if earlier and result.reason in ("max_iter", "stalled") and has_iterations_left:
             result = _best_of(J, earlier, result, history)
         if attempt.in_row_space and result.reason == "max_iter":
             break  # the next attempt would only take the same steps
@@ -110,13 +112,14 @@ def _best_of(J: Objective, earlier: Result, result: Result, history: History) ->
     """
     if goes_back := earlier.cost < result.cost * (1 - ROUNDING):
         history.add(J, Iterate(J.at(earlier.theta)))
-        result = replace(result, theta=earlier.theta, cost=earlier.cost, record=history.record())
-    # A bound above a cost that was really reached can only be the result of rounding.
-    lowest = max(each.lowest * (each.lowest <= result.cost) for each in (earlier, result))
+        result = replace(result, theta=earlier.theta, cost=earlier.cost, slopes=earlier.slopes)
+        result = replace(result, record=history.record())
+    lowest = best_credible_bound([earlier.lowest, result.lowest], result.cost, tol=0.0, noise=0.0)
     if not (goes_back or lowest > result.lowest):
         return result
     tested = _tested_against(J, result, lowest, otherwise=result.reason)
-    # Without a duality gap, a cost near 0 could also mean that J has no minimum.
+    # A bound of 0 means that no attempt proved one. A cost near 0 then does not show convergence,
+    # because J may have no minimum.
     return tested if lowest > 0 else replace(tested, reason=result.reason)
 
 

@@ -6,12 +6,12 @@ import polars as pl
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_diabetes
+from sklearn.datasets import load_diabetes, load_iris
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneOut
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, StandardScaler
 
-from sklearn_linear_edu import ElasticNet, Lasso, Ridge
+from sklearn_linear_edu import ElasticNet, GeneralizedClassifier, Lasso, Ridge
 from sklearn_linear_edu.analysis import compare
 from sklearn_linear_edu.model_selection import PathSearchCV
 
@@ -131,3 +131,11 @@ def test_a_reordered_argument_is_refused(name):
     search = PathSearchCV(make_pipeline(StandardScaler(), Ridge()), cv=GroupKFold(2))
     with pytest.raises(ValueError, match=f"X and {name} have the same row labels"):
         search.fit(X, **given)
+
+
+def test_a_small_hinge_search_breaks_ties_as_separate_fits_do():
+    # These measurements have one decimal, so some test rows lie exactly on a boundary.
+    model, (X, y) = GeneralizedClassifier(loss="hinge", penalty="l1"), load_iris(return_X_y=True)
+    grid = {"alpha": np.geomspace(1e-5, 100, 22)}
+    ours, theirs = (each(model, grid).fit(X, y) for each in (PathSearchCV, GridSearchCV))
+    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])

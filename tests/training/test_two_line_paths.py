@@ -12,12 +12,18 @@ from sklearn_linear_edu.analysis.grid import alpha_grid
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.optimizers import dual_cd, interior_point
 from sklearn_linear_edu.penalties import GroupLasso
+from sklearn_linear_edu.training import path
 from sklearn_linear_edu.training.job import Job
 from sklearn_linear_edu.training.path import at_alpha, train_path
 from sklearn_linear_edu.training.train import train
 
 SIZES = {"small": (80, 6), "tall": (5000, 5), "wide": (30, 450), "text": (150, 500)}
 PENALTIES = "l2", "l1", "elasticnet", "group"
+
+
+@pytest.fixture(autouse=True)
+def guesses_on_small_data_too(monkeypatch):
+    monkeypatch.setattr(path, "SMALL_DATA", 0)
 
 
 def cost_of(kind, penalty, shape, **settings):

@@ -54,11 +54,14 @@ class GroupTerms(Terms):
         return rows._replace(heights=mu / self.radius, group_slopes=0 * self.radius)
 
     def at_guess(self, guess: Solution, gradient: Array) -> Variables:
-        # A sign constraint cancels any positive gradient, and each group's slope cancels the rest.
-        held = np.maximum(gradient, 0) * self.problem.penalty.positive
-        rows, s = super().at_guess(guess, held), (held - gradient)[self.members] / self.unit
+        # A sign constraint can cancel any positive entry of the gradient.
+        for_constraints = np.maximum(gradient, 0) * self.problem.penalty.positive
+        point = super().at_guess(guess, for_constraints)
+        # The groups cancel the rest if unit * s = -rest. We then shorten s until |s| <= radius.
+        s = -(gradient - for_constraints)[self.members] / self.unit
         s /= np.maximum(np.sqrt(self.sums(s**2)) / self.radius, 1)
-        return rows._replace(heights=np.sqrt(self.sums(self.x(rows) ** 2)), group_slopes=s)
+        # height = |x|
+        return point._replace(heights=np.sqrt(self.sums(self.x(point) ** 2)), group_slopes=s)
 
     def linearized(self, now: Variables) -> NewtonStep:
         return _GroupStep(self, now)

@@ -21,6 +21,8 @@ from .subproblems import FINAL_GAP, ROUGH_GAP, Solver, last
 KEPT_ROWS = 0.7
 #: A guess is nearer to the solution than a sample's fit, so this fraction of the band will do.
 BAND_WITH_GUESS = 0.5
+#: A row counts as on its corner if its residual is at most this fraction of the average one.
+ON_CORNER = 1e-6
 #: Rows are set aside only if there are this many times as many as we keep.
 WORTHWHILE = 3
 #: With fewer rows than this, two solves take longer than one, however few rows they have.
@@ -35,8 +37,8 @@ def on_near_rows(
     size = int(KEPT_ROWS * (N * P) ** (2 / 3))
     if max(WORTHWHILE * size, FEWEST_ROWS / K) > N:
         return
-    # If all the weights are 0, a hinge has a whole class on its corner. Such a guess does not show
-    # which side those rows will take.
+    # A guess with very many rows on their corners does not show which sides those will take. That
+    # happens under the hinge when all the weights are 0.
     if guess and np.count_nonzero(_is_on_corner(problem, guess.w)) > BAND_WITH_GUESS * K * size:
         guess = None
     found = guess or last(solve(_sample(problem, size), ROUGH_GAP))
@@ -53,8 +55,9 @@ def on_near_rows(
         R *= ~kept
         merged, ends = _merged(problem, kept, R), _ends(kept, K)
         merged_rows = ends + np.arange(K)
-        # The guess gives each merged row its full slope, which it has if no row crosses.
-        start = guess and guess._replace(R=np.insert(guess.R[kept], ends, merged.high[merged_rows]))
+        start = None
+        if guess:  # each merged row starts with its full slope, which it keeps if no row crosses
+            start = guess._replace(R=np.insert(guess.R[kept], ends, merged.high[merged_rows]))
         if not (found := last(solve(merged, FINAL_GAP, start))):
             return
         new_r = problem.residuals(found.w)
@@ -76,9 +79,9 @@ def on_near_rows(
 
 
 def _is_on_corner(problem: PiecewiseProblem, w: Array) -> Array:
-    """Return a mask of the rows whose residuals are next to nothing beside the average one."""
+    """Return a mask of the rows that these weights put on their corners."""
     distance = np.abs(problem.residuals(w))
-    return distance <= 1e-6 * distance.mean()
+    return distance <= ON_CORNER * distance.mean()
 
 
 def _of_each_output(rows: Array, K: int, N: int) -> Array:

@@ -4,8 +4,8 @@ Each way is a generator of solutions to the whole problem. A solution claims a g
 worth testing, and an infinite one if it is known to be wrong. The caller stops asking for more once
 the fit has converged.
 
-Each also takes a ``guess``, such as the solution at the previous alpha of a path. It is either None
-or within ``NEAR_GAP`` of the solution.
+Each also takes a ``guess``, such as the solution at the previous alpha of a path. If there is one,
+its estimated duality gap is at most the fraction ``NEAR_GAP`` of its cost.
 """
 
 from collections import deque

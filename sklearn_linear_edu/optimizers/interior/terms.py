@@ -91,7 +91,7 @@ class Terms:
         #: Whether the primal and the dual variables must move by the same fraction of their step.
         self.moves_together = bool(self.l2.any() or self.width.any())
         #: The last step's system. Holding it keeps the steps' working memory from going back to the
-        #: operating system each time. Getting it back can take a third of a step.
+        #: operating system each time. Allocating it again can take a third of a step's time.
         self.system: NewtonSystem | None = None
 
     @property
@@ -150,7 +150,8 @@ class Terms:
         """Return a point most of the way from ``start`` to this guess (Skajaa et al., 2013).
 
         The guess itself lies on the boundary, where Newton's steps would be stuck. The larger its
-        duality gap, the further the steps have to go, and so the more room we give them.
+        duality gap, the further the steps have to go, and so the more room we give them. We move
+        towards ``start`` by the fraction sqrt(the guess's gap / the start's gap).
         """
         gradient = self.problem.gradient(guess.R) + self.l2 * guess.w
         pairs = zip(self.at_guess(guess, gradient), start, strict=True)
@@ -158,7 +159,7 @@ class Terms:
         return Variables(*(x + fraction * (usual - x) for x, usual in pairs))
 
     def at_guess(self, guess: Solution, gradient: Array) -> Variables:
-        """Return the guess, with the penalty's slopes that best cancel the rest of the gradient."""
+        """Return the guess as a point, with the penalty's slopes as near to -gradient as can be."""
         a = np.clip(np.append(guess.R, -gradient[self.columns]) - self.low, 0, self.span)
         return self._at(guess.w, a)
 
