@@ -185,7 +185,8 @@ class PiecewiseLinearSolver(Optimizer):
         if steps.start_slopes is not None and not steps.textbook:
             slopes = (weight * steps.start_slopes[:, outputs].T.ravel())[present]
             guess = problem.solution(start.theta[outputs].ravel(), slopes)
-            # Slopes of 0 already show that the minimum is at least 0. Worse slopes are no help.
+            # cost - gap is a lower bound on the minimum. Slopes of 0 already give the bound 0, so
+            # we drop a guess whose bound is no higher.
             guess = guess if guess.gap < problem.cost(guess.w) else None
         for found in self.solve(problem, steps, guess):
             R[present] = found.R

@@ -23,9 +23,9 @@ from .newton_path import LONGEST_EXTRAPOLATION
 from .script_tolerance import ROUNDING, tightened
 from .train import center_intercepts, train
 
-#: A hinge or quantile fit starts from the last one only if X has more than this many rows times
-#: columns. On less data that saves little time, and a fresh start leads to the same minimum as a
-#: separate fit, even if there are several.
+#: A hinge or quantile fit gets the last one's slopes only if X has more than this many entries,
+#: zeros included. On less data they save little time. Without them, a fit reaches the same minimum
+#: as a separate fit does, even if there are several.
 SMALL_DATA = 20_000
 
 

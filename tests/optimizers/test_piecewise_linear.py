@@ -576,3 +576,13 @@ def test_an_elastic_net_keeps_its_small_weights_when_y_is_large(unit):
     expected = -np.sign(gradient) * (np.abs(gradient) - alpha / 2).clip(0) / (alpha / 2)
     assert_allclose(model.coef_, expected, atol=0.02)
     assert_array_equal(model.coef_ == 0, expected == 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_positive_weight_whose_gradient_is_exactly_0_is_exactly_0(seed):
+    # With 0/1 features, a column's rows often cancel exactly.
+    rng = np.random.default_rng(seed)
+    X = 1.0 * (rng.random((100, 30)) < 0.2)
+    y = X[:, 0] + X[:, 1] + rng.normal(size=100) > 0.4
+    w = model_of("hinge", "l2", 30, alpha=10, positive=True).fit(X, y).coef_
+    assert w[w > 0].min() > 1e-4 * w.max()

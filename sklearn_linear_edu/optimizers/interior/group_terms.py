@@ -57,10 +57,10 @@ class GroupTerms(Terms):
         # A sign constraint can cancel any positive entry of the gradient.
         for_constraints = np.maximum(gradient, 0) * self.problem.penalty.positive
         point = super().at_guess(guess, for_constraints)
-        # The groups cancel the rest if unit * s = -rest. We then shorten s until |s| <= radius.
+        # The groups' slopes s are to cancel what is left, as far as |s| <= radius allows.
         s = -(gradient - for_constraints)[self.members] / self.unit
         s /= np.maximum(np.sqrt(self.sums(s**2)) / self.radius, 1)
-        # height = |x|
+        # The least height that the constraint |x| <= height allows gives the lowest cost.
         return point._replace(heights=np.sqrt(self.sums(self.x(point) ** 2)), group_slopes=s)
 
     def linearized(self, now: Variables) -> NewtonStep:

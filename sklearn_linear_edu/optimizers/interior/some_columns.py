@@ -5,10 +5,10 @@ columns that a rough solution uses, bring back those for which that condition fa
 again. In linear programming this is called column generation. The group lasso has the same
 condition for the norm over each group.
 
-If there are few rows, the guess serves as that rough solution. Otherwise it comes from dual
-coordinate descent, whose iterations take time in proportion to the entries of A. A solve's time
-grows with the cube of its size. So before a very large solve, dual coordinate descent gets up to as
-much time to finish by itself.
+If there are few rows, the caller's guess serves as that rough solution. Otherwise it comes from
+dual coordinate descent, whose iterations take time in proportion to the entries of A. A solve's
+time grows with the cube of its size. So before a very large solve, dual coordinate descent gets up
+to as much time to finish by itself.
 """
 
 from collections.abc import Generator, Iterator
@@ -23,7 +23,8 @@ from ..dual_cd import MOST_READINGS, with_shrinking
 from ..piecewise_linear import PiecewiseProblem, Solution
 from .subproblems import FINAL_GAP, ROUGH_GAP, Solver, is_within, last
 
-#: Setting columns aside takes more than this many rows, or else a guess, and this many L1 terms.
+#: Columns are set aside if there are over ``MANY_COLUMNS`` L1 terms, and either over ``MANY_ROWS``
+#: rows or a guess at the solution.
 MANY_ROWS, MANY_COLUMNS = 100, 400
 #: A round may add this many columns, or as many as are already kept if that is more.
 MOST_JOINING = 100

@@ -20,6 +20,10 @@ MOST_KERNEL_WORK = 4e6
 #: A start near a guess lies between these fractions of the way from it to the usual start. Both
 #: are empirical.
 NEAREST_START, FARTHEST_START = 1e-3, 0.1
+#: A weight can be 0 with its slope at an end of its interval too. Under an L2 term the iterates
+#: then approach both equally fast, and this factor decides the tie in favour of 0. It is empirical:
+#: a smaller one leaves tiny non-zeros, and a larger one loses real weights when y is huge.
+TIE_MARGIN = 2.5
 #: Below this relative gap, a step's linear system is so ill conditioned that its solution needs
 #: this many refinements. Under a weak penalty, the last point could otherwise fail the convergence
 #: test. Both are empirical.
@@ -201,12 +205,13 @@ class Terms:
         At the solution, either w_j = 0 or its slope is at an end of its interval. The iterates
         reach neither exactly, so we set w_j to 0 if that is the nearer, relative to its scale.
 
-        A weight's scale is usually that of the residuals. But under an L2 term, a change in the
-        gradient as large as ``span`` moves the weight by only span / l2, however large y is.
+        A weight's scale is usually ``size``, that of the residuals. But under an L2 term, a change
+        in the gradient as large as ``span`` moves the weight by only span / l2, however large y is.
         """
         w, N = now.w.copy(), self.N
         room = now.room[:, N:].min(axis=0) / self.span[N:]
-        scale = 1 / np.maximum(1 / self.size, self.l2[self.columns] / self.span[N:])
+        # scale = min(size, TIE_MARGIN * span / l2), written so that l2 may be 0.
+        scale = 1 / np.maximum(1 / self.size, self.l2[self.columns] / (TIE_MARGIN * self.span[N:]))
         w[self.columns[now.parts[:, N:].sum(axis=0) < room * scale]] = 0.0
         return self.problem.penalty.clip(w)
 
