@@ -47,7 +47,7 @@ def follow(weakest: Objective, multiples: Array, tol: float) -> Iterator[Array]:
     theta, negative_gradient = start.theta[0], -start.gradient[0]
     noise = gradient_noise(S, start) / 2
     slopes, missed = _SlopeRatios(S, negative_gradient, multiples[0]), np.zeros(S.shape[1], bool)
-    while len(multiples) and not _newton_path_is_faster(S, theta):
+    while len(multiples) and not _newton_path_is_faster(S, timings, theta):
         batch, needed = multiples[:size], missed | S.penalty.movable(theta)
         # Add the working set to the Gram matrix. If it is too large, halve the batch.
         while not S.gram.include(
@@ -72,14 +72,14 @@ def follow(weakest: Objective, multiples: Array, tol: float) -> Iterator[Array]:
             return  # no column was missing, so rounding is at fault
 
 
-def _newton_path_is_faster(S: Objective, theta: Array) -> bool:
+def _newton_path_is_faster(S: Objective, t: Timings, theta: Array) -> bool:
     """Whether ``newton_path.py`` would now take less time than the active-set method.
 
     The lasso keeps one Cholesky factor along its whole path. The elastic net's L2 term changes at
     each point, so it needs a new one every few points, which takes O(k^3) for k weights in use.
     Newton's method has inner solvers that need no such factor, such as sweeps over the columns.
     """
-    t, k = Timings(S), int(np.count_nonzero(theta))
+    k = int(np.count_nonzero(theta))
     return S.penalty.has_l2_on_nonsmooth and t.factor(k) > SLOW_FACTOR * t.evaluation
 
 

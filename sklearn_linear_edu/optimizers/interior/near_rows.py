@@ -37,13 +37,15 @@ def on_near_rows(
     size = int(KEPT_ROWS * (N * P) ** (2 / 3))
     if max(WORTHWHILE * size, FEWEST_ROWS / K) > N:
         return
+    r = problem.residuals(guess.w) if guess else np.zeros(K * N)
     # A guess with very many rows on their corners does not show which sides those will take. That
     # happens under the hinge when all the weights are 0.
-    if guess and np.count_nonzero(_is_on_corner(problem, guess.w)) > BAND_WITH_GUESS * K * size:
-        guess = None
-    found = guess or last(solve(_sample(problem, size), ROUGH_GAP))
-    size = int(BAND_WITH_GUESS * size) if guess else size
-    r, kept = problem.residuals(found.w) if found else np.zeros(K * N), np.zeros(K * N, bool)
+    if guess and np.count_nonzero(_is_on_corner(r)) <= BAND_WITH_GUESS * K * size:
+        size = int(BAND_WITH_GUESS * size)
+    else:
+        guess, found = None, last(solve(_sample(problem, size), ROUGH_GAP))
+        r = problem.residuals(found.w) if found else np.zeros(K * N)
+    kept = np.zeros(K * N, bool)
     while True:
         nearest = np.argpartition(np.abs(r).reshape(K, N), size)[:, :size]
         kept[_of_each_output(nearest, K, N)] = True
@@ -78,9 +80,9 @@ def on_near_rows(
         kept[np.random.default_rng(0).permutation(crossed)[:size]] = True
 
 
-def _is_on_corner(problem: PiecewiseProblem, w: Array) -> Array:
-    """Return a mask of the rows that these weights put on their corners."""
-    distance = np.abs(problem.residuals(w))
+def _is_on_corner(r: Array) -> Array:
+    """Return a mask of the rows that these residuals put on their corners."""
+    distance = np.abs(r)
     return distance <= ON_CORNER * distance.mean()
 
 
