@@ -209,6 +209,11 @@ class Dense(Storage):
         array[:, columns] *= 0
         return Dense(array)
 
+    def with_columns(self, columns: Array, values: Array) -> "Dense":
+        array = self.to_new_array(np.float64)
+        array[:, columns] = values
+        return Dense(array)
+
     def followed_by(self, blocks: Iterable[Array]) -> "Dense":
         return Dense(np.vstack([self.to_array(), *blocks]))
 

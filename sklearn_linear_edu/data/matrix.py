@@ -162,6 +162,10 @@ class Storage(Matrix):
         """A copy in which these columns are multiplied by 0, so a NaN in them still shows."""
 
     @abstractmethod
+    def with_columns(self, columns: Array, values: Array) -> "Storage":
+        """A float64 copy in which these columns hold the columns of the dense array ``values``."""
+
+    @abstractmethod
     def followed_by(self, blocks: Iterable[Array]) -> "Storage":
         """A copy with these dense blocks of rows added at the end."""
 

@@ -12,6 +12,7 @@ may predict y, which rounding errors cannot do.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc
@@ -43,10 +44,17 @@ LIGHT_ROW = 0.01
 NEGLIGIBLE_RIDGE = 1e-8
 
 
-def entry_errors(
+class Precision(NamedTuple):
+    #: The relative rounding error to allow for in each column.
+    eps: Array
+    #: Whether the tests found a faint direction that is only rounding error.
+    has_rounding_direction: bool = False
+
+
+def precision_of(
     data: Dataset, m: Moments, outliers: Outliers | None, saturates: bool, ridge: Array
-) -> Array:
-    """Return the relative rounding error to allow for in each column.
+) -> Precision:
+    """Decide how far the differences between float32 columns can be trusted.
 
     ``saturates`` says that the loss can become flat on some rows, as the logistic loss does. Such
     rows then count for little, just as if they had small weights. ``ridge`` is the curvature that
@@ -54,19 +62,20 @@ def entry_errors(
     """
     eps, D = m.eps.copy(), len(m.mean)
     if _penalty_covers_faint_directions(data, m, outliers, ridge):
-        return np.full(D, EPS)
+        return Precision(np.full(D, EPS))
     if outliers:  # the ordinary rows have small entries, and so small rounding errors
         size = np.sqrt(m.variance + m.mean**2)[outliers.columns]
         eps[outliers.columns] *= (np.hypot(outliers.center, outliers.width) / size).clip(max=1)
     p_value = _signal_p_value(data, outliers, m) if _can_be_factored(data, D) else None
     if p_value is not None and p_value < SIGNIFICANCE:
-        return np.full(D, EPS)
+        return Precision(np.full(D, EPS))
     uneven = saturates or outliers or m.max_weight > UNEVEN_WEIGHTS * m.min_weight
     has_faint_direction = p_value is not None
     if (uneven or has_faint_direction) and _is_affordable(data, D):
         # A column that is in no faint direction gets 0 here, and so float64's EPS below.
         eps *= _in_faint_direction(data.map(partial(_equally_weighted, outliers)), m.eps)
-    return np.maximum(eps, EPS)
+        has_faint_direction = bool(eps.any())
+    return Precision(np.maximum(eps, EPS), has_faint_direction)
 
 
 def _penalty_covers_faint_directions(
@@ -104,8 +113,7 @@ def _equally_weighted(outliers: Outliers | None, rows: Rows) -> Rows:
 
 def _in_faint_direction(data: Dataset, eps: Array) -> Array:
     """Return a mask of the columns that take part in some faint direction."""
-    root = partial(data.reduce, _root, stack_roots)
-    factor = Factor(data.reduce(_gram), root, np.zeros(len(eps) + 1))
+    factor = gram_factor(data, np.zeros(len(eps) + 1))
     if factor.lower is not None:
         return np.zeros(len(eps), bool)
     is_not_null = factor.sigma > NULL_SINGULAR_VALUE
@@ -148,8 +156,7 @@ def _signal_p_value(data: Dataset, outliers: Outliers | None, m: Moments) -> flo
         return None
     sample = data.map(partial(_some_rows, _sample_size(D) / data.n_rows))
     sample = sample.map(partial(_equally_weighted, outliers))
-    root = partial(sample.reduce, _root, stack_roots)
-    if Factor(sample.reduce(_gram), root, np.zeros(D + 1)).lower is not None:
+    if gram_factor(sample, np.zeros(D + 1)).lower is not None:
         return None  # the columns are well conditioned
     p_value = _faint_p_value(sample, D + 1, eps)
     if p_value is None or p_value < SIGNIFICANCE or data.n_rows * D**2 > WORK:
@@ -218,6 +225,11 @@ def _root_with_targets(rows: Rows) -> Array:
         for part, A in rows.X.blocks(min_rows=2 * width)
     )
     return triangular_root(blocks, width)
+
+
+def gram_factor(data: Dataset, noise: Array) -> Factor:
+    """Factor A' diag(weight) A, for columns with these relative rounding errors."""
+    return Factor(data.reduce(_gram), partial(data.reduce, _root, stack_roots), noise)
 
 
 def _gram(rows: Rows) -> Array:

@@ -146,6 +146,10 @@ class Sparse(Storage):
     def with_zeros_in(self, columns: Array) -> "Sparse":
         return self.with_values(self.rows.values * ~np.isin(self.rows.indices, columns))
 
+    def with_columns(self, columns: Array, values: Array) -> "Sparse":
+        into_place = sp.eye_array(self.shape[1], format="csr")[columns]
+        return Sparse(self.with_zeros_in(columns).array + sp.csr_array(values) @ into_place)
+
     def followed_by(self, blocks: Iterable[Array]) -> "Sparse":
         return Sparse(sp.vstack([self._csr, *map(sp.csr_array, blocks)], format="csr"))
 

@@ -340,8 +340,9 @@ class Objective:
         # One array holds both: subtracting the mask turns an unpenalised column's 0 into -1.
         cache_key = self.penalty.l2 - self.penalty.unpenalized
         if known is None or not np.array_equal(known.for_penalty, cache_key):
-            c = self.coordinates_for(self.survey.moments if self.moments.single else self.moments)
-            data = self.data.map(partial(c.apply, self.moments.variance))
+            m = self.moments
+            c = self.coordinates_for(replace(m, eps=self.survey.precision.eps) if m.single else m)
+            data = self.data.map(partial(c.apply, m.variance))
             known = Standardized(cache_key, c, data, Workspace())
             self.workspace.standardized = known
         cost = self.loss, self.penalty.rescaled(known.coordinates.scale), self.intercept

@@ -69,7 +69,7 @@ def summarize(J: Objective, ridge: Array) -> Summary:
     )
     known = J.moments if J.data.in_memory else None
     summary = J.data.reduce(partial(Summary.of, m=known, ridge=ridge))
-    return replace(summary, eps=J.survey.moments.eps)
+    return replace(summary, eps=J.survey.precision.eps)
 
 
 def objective_of(summary: Summary, penalty: Regularizer, intercept: bool) -> Objective:

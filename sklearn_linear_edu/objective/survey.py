@@ -1,6 +1,6 @@
 """Find outliers and limited precision in the columns of X, where the penalty lets them matter."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -9,7 +9,7 @@ from .._lazy import cached_property
 from .._typing import Array
 from ..data.moments import Moments
 from ..data.outliers import FEWEST_GAPS, OUTLIER_RATIO, SAFE_DISTANCE, Bulk, Outliers
-from ..data.precision import entry_errors
+from ..data.precision import Precision, precision_of
 from ..data.rows import Dataset, Rows
 from .regularizer import Regularizer
 
@@ -77,9 +77,9 @@ class Survey:
         return found is not None and 0 < self.data.reduce(found.count) < len(found.columns)
 
     @cached_property
-    def moments(self) -> Moments:
-        """The moments, with no more allowance for float32's rounding than the data needs."""
+    def precision(self) -> Precision:
+        """How much of float32's rounding to allow for. Only unpenalised columns need the tests."""
         m = self.given
         if not (m.single and self.penalty.unpenalized[: len(m.mean)].any()):
-            return m
-        return replace(m, eps=entry_errors(self.data, m, self.outliers, self.saturates, self.ridge))
+            return Precision(m.eps)
+        return precision_of(self.data, m, self.outliers, self.saturates, self.ridge)

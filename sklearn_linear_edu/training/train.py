@@ -48,6 +48,10 @@ def _is_rule(optimizer: Optimizer | None) -> bool:
 
 def _minimize(J: Objective, job: Job, history: History) -> Result:
     with np.errstate(all="ignore"):  # an overflow is divergence, and is reported as that
+        if J.moments.single and job.tol is not None and not _is_rule(job.optimizer):
+            from ..objective.dependent_columns import with_dependent_columns_recomputed
+
+            J = with_dependent_columns_recomputed(J)
         if job.optimizer is None:
             result = _run_auto(J, job, history)
         else:
