@@ -11,7 +11,7 @@ from sklearn_linear_edu.data.dense import Dense
 from sklearn_linear_edu.estimators.problem import problem_of
 from sklearn_linear_edu.linalg import factor
 from sklearn_linear_edu.objective.elastic_net import ElasticNet
-from sklearn_linear_edu.optimizers.inner import multipliers
+from sklearn_linear_edu.optimizers.inner import group_descent, multipliers
 from sklearn_linear_edu.optimizers.inner.column_sweeps import ColumnSweeps
 from sklearn_linear_edu.optimizers.inner.working_sets import working_set
 from sklearn_linear_edu.optimizers.interior.newton_system import NewtonSystem
@@ -162,6 +162,8 @@ def test_continuation_reaches_a_very_weak_group_lassos_minimum_in_fewer_sweeps(l
 
     model, X, y = problem(loss, "group", "wide", 60, 800, 0, times=1e-4)
     monkeypatch.setattr(ColumnSweeps, "run", counted)
+    # As on data with many rows, all the work is left to the sweeps, so that we can count it.
+    monkeypatch.setattr(group_descent, "reweighting_seconds", lambda *_: np.inf)
     costs, sweeps = model.fit(X, y).history_["cost"], sum(work)
     assert model.converged_ and (np.diff(costs) <= 1e-12 * abs(costs[0])).all()
     work.clear()

@@ -10,6 +10,10 @@ and ``group_lengths.py`` rescales the groups.
 Under a weak penalty the model can be so ill conditioned that the sweeps run out. They still show
 which groups are in use, and on those the model is smooth. So once such sweeps have taken as long as
 Newton's method on those groups would, we let it finish the step.
+
+With few rows, ``reweighted_ridge.py`` takes a time that hardly depends on the penalty's strength.
+We cannot tell in advance how many sweeps a model needs. So the sweeps get as much time as that
+method would take, and if they have not finished by then, it takes over.
 """
 
 import numpy as np
@@ -36,8 +40,10 @@ from .base import (
 from .column_sweeps import MOST_SWEEPS, ColumnSweeps, Swept
 from .exact import ACTIVE_SET_STEPS, exact_step, improved_step
 from .group_lengths import with_best_lengths
+from .reweighted_ridge import reweighting_seconds, step_by_reweighting
 from .swept_step import (
     FRACTION_OF_GAP,
+    floored_if_early,
     has_curvature_floor,
     in_sweep_order,
     ran_out_late,
@@ -73,6 +79,9 @@ class GroupDescent(InnerSolver):
         #: Whether rescaling has always found the best lengths. If it fails once, the model is too
         #: ill conditioned for it, and the sweeps must do all the work.
         self.rescaling_works = True
+        #: Whether ``reweighted_ridge.py`` has solved the latest model that it was given. It is None
+        #: until that is first tried. The later models of a fit or a path are usually no easier.
+        self.reweighting_works: bool | None = None
 
     @staticmethod
     def estimated_seconds(J: Objective, t: Timings) -> float:
@@ -84,8 +93,8 @@ class GroupDescent(InnerSolver):
         if not working.any():
             return Step(np.zeros(J.shape))
         if accuracy.is_exact and hessian_is_faster(J, working):
-            return Step(exact_step(J, point, working))
-        swept = self._by_sweeps(model, working, accuracy)
+            return Step(_exact_step(model, working))
+        swept = self._by_sweeps_or_reweighting(model, working, accuracy)
         if accuracy.is_exact:
             return Step(swept.step)
         # Groups outside the working set may have to move next, which the sweeps cannot tell.
@@ -96,37 +105,91 @@ class GroupDescent(InnerSolver):
         error = max(swept.error, LEAST_ERROR) if J.is_least_squares else FLOAT32_ERROR
         return Step(swept.step, error, curvatures=J.row_hessians(point))
 
-    def _by_sweeps(self, model: QuadraticModel, working: Array, accuracy: Accuracy) -> Swept:
-        """Sweep over the Hessian or the columns, and let Newton's method finish if need be."""
-        t, size = Timings(model.J), int(working.sum())
-        reading, swept = t.column_sweep(int(working.any(axis=0).sum()), size), None
-        saved_per_sweep = READINGS_PER_SWEEP * (reading * (1 + t.coupled) - t.sweep(size))
-        if t.hessian(size) < self.n_sweeps * saved_per_sweep:
-            swept = _on_hessian(model, working, accuracy)
-        swept = swept or self._on_columns(model, working, accuracy, reading)
-        self.n_sweeps = sweeps_so_far(self.n_sweeps, swept, accuracy)
-        is_slow = self.n_sweeps * READINGS_PER_SWEEP * reading > ACTIVE_SET_STEPS * t.hessian(size)
-        if is_slow and ran_out_late(swept, accuracy):
+    def _by_sweeps_or_reweighting(
+        self, model: QuadraticModel, working: Array, accuracy: Accuracy
+    ) -> Swept:
+        """Sweep for at most as long as reweighting would take, and then let that finish."""
+        J, first_step = model.J, np.zeros(model.J.shape)
+        sweep_seconds = READINGS_PER_SWEEP * _reading_seconds(J, working)
+        as_many_sweeps = reweighting_seconds(J, working) / sweep_seconds
+        if self.reweighting_works is False or as_many_sweeps > MOST_SWEEPS:
+            return self._by_sweeps_and_newton(model, working, accuracy)
+        if self.reweighting_works is None:
+            swept = self._by_sweeps(model, working, accuracy, int(as_many_sweeps))
+            if swept.arrived:
+                return swept
+            first_step = swept.step
+        # Its last step gains many digits at little cost, which saves steps of the outer method.
+        error = accuracy.error**2
+        step = step_by_reweighting(floored_if_early(model, accuracy), working, first_step, error)
+        self.reweighting_works = step is not None
+        if step is None:
+            return self._by_sweeps_and_newton(model, working, accuracy)
+        return Swept(step, as_many_sweeps, arrived=True, error=error)
+
+    def _by_sweeps_and_newton(
+        self, model: QuadraticModel, working: Array, accuracy: Accuracy
+    ) -> Swept:
+        """Sweep, and let Newton's method on the groups in use finish if the sweeps run out."""
+        swept = self._by_sweeps(model, working, accuracy, MOST_SWEEPS)
+        seconds = self.n_sweeps * READINGS_PER_SWEEP * _reading_seconds(model.J, working)
+        newton_seconds = ACTIVE_SET_STEPS * Timings(model.J).hessian(int(working.sum()))
+        if seconds > newton_seconds and ran_out_late(swept, accuracy):
             self.n_sweeps = swept.work
             return swept._replace(step=improved_step(*model, working, swept.step))
         return swept
 
-    def _on_columns(
-        self, model: QuadraticModel, working: Array, accuracy: Accuracy, reading: float
+    def _by_sweeps(
+        self, model: QuadraticModel, working: Array, accuracy: Accuracy, most: int
     ) -> Swept:
-        """Sweep over the columns, which take ``reading`` seconds to read, and perhaps rescale."""
+        """Sweep up to ``most`` times, over the Hessian or the columns, whichever is faster."""
+        t, size = Timings(model.J), int(working.sum())
+        reading, swept = _reading_seconds(model.J, working), None
+        saved_per_sweep = READINGS_PER_SWEEP * (reading * (1 + t.coupled) - t.sweep(size))
+        if t.hessian(size) < self.n_sweeps * saved_per_sweep:
+            swept = _on_hessian(model, working, accuracy, most)
+        swept = swept or self._on_columns(model, working, accuracy, most)
+        self.n_sweeps = sweeps_so_far(self.n_sweeps, swept, accuracy)
+        return swept
+
+    def _on_columns(
+        self, model: QuadraticModel, working: Array, accuracy: Accuracy, most: int
+    ) -> Swept:
+        """Sweep over the columns up to ``most`` times, and perhaps rescale the groups."""
+        reading = _reading_seconds(model.J, working)
         rescaling_seconds = USUAL_PRODUCTS * (CALLS_PER_PRODUCT * CALL + reading)
         is_faster = rescaling_seconds < self.n_sweeps * READINGS_PER_SWEEP * reading
         is_settled = accuracy.last_decrease < SETTLED and not has_curvature_floor(model.J, accuracy)
         if not (is_faster and is_settled and self.rescaling_works):
-            return step_by_sweeps(model, working, accuracy)
-        swept = step_by_sweeps(model, working, accuracy._replace(gap=LOOSER_GAP * accuracy.gap))
+            return step_by_sweeps(model, working, accuracy, most)
+        looser = accuracy._replace(gap=LOOSER_GAP * accuracy.gap)
+        swept = step_by_sweeps(model, working, looser, most)
         most_products = max(int(swept.work / 2), LEAST_PRODUCT_LIMIT)
         step, self.rescaling_works = with_best_lengths(model, working, swept.step, most_products)
         return swept._replace(step=step)
 
 
-def _on_hessian(model: QuadraticModel, working: Array, accuracy: Accuracy) -> Swept | None:
+def _exact_step(model: QuadraticModel, working: Array) -> Array:
+    """Minimise the model to rounding, with the Hessian of the working set.
+
+    With far fewer rows than weights, reweighting is the fastest way to find the groups in use.
+    """
+    J, point = model
+    if reweighting_seconds(J, working) < Timings(J).hessian(int(working.sum())):
+        near = step_by_reweighting(model, working, np.zeros(J.shape), tol=0.0)
+        if near is not None:
+            return improved_step(J, point, working, near)
+    return exact_step(J, point, working)
+
+
+def _reading_seconds(J: Objective, working: Array) -> float:
+    """Estimate the seconds to read the working set's columns, once for each of its weights."""
+    return Timings(J).column_sweep(int(working.any(axis=0).sum()), int(working.sum()))
+
+
+def _on_hessian(
+    model: QuadraticModel, working: Array, accuracy: Accuracy, most: int
+) -> Swept | None:
     """Sweep over the columns of L', or return None if rounding leaves H without such a factor."""
     (J, point), tol = model, FRACTION_OF_GAP * accuracy.gap
     rows = J.rows if accuracy.is_exact or J.is_least_squares else preconditioners.float32_rows(J)
@@ -142,6 +205,6 @@ def _on_hessian(model: QuadraticModel, working: Array, accuracy: Accuracy) -> Sw
     flat = J.on(root, loss=Squared(), penalty=J.penalty.take(np.nonzero(working)[1]))
     start = Point(point.theta[working][None], point.cost, point.gradient[working][None])
     part = in_sweep_order(flat, np.ones(start.theta.shape, bool))
-    swept, step = ColumnSweeps(flat, start, part).run(start, MOST_SWEEPS, tol), np.zeros(J.shape)
+    swept, step = ColumnSweeps(flat, start, part).run(start, most, tol), np.zeros(J.shape)
     step[working] = swept.step[0]
     return swept._replace(step=step)
