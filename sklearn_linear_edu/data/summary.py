@@ -39,6 +39,11 @@ QR_WORK = 1e6
 NEARLY_EXACT_FIT = 1e-4
 #: Cholesky is accurate enough if the correlation matrix, or the penalty, has this much curvature.
 LEAST_CURVATURE = 1e-7
+#: The errors of dependent columns are measured together, and may partly cancel. So we allow for
+#: this many times as much.
+ERROR_MARGIN = 100.0
+#: A larger coefficient of a dependent column is never set to 0, since that could change the cost.
+LARGEST_TRACE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,28 +58,37 @@ class Summary:
     eps: Array
 
     @classmethod
-    def of(cls, rows: Rows, m: Moments | None = None, ridge: Array | float = 0.0) -> "Summary":
+    def of(
+        cls,
+        rows: Rows,
+        m: Moments | None = None,
+        ridge: Array | float = 0.0,
+        eps: Array | None = None,
+    ) -> "Summary":
         """Summarise a block of rows, whose moments m may be known already.
 
         ``ridge`` is the curvature that an L2 penalty will add, which lets us use a faster method.
+        ``eps`` is the columns' relative rounding error, if it is not that of the moments.
         """
         m = m or Moments.of(rows)
-        mean, K = np.append(m.mean, m.y_mean), len(m.y_mean)
+        mean, K, eps = np.append(m.mean, m.y_mean), len(m.y_mean), m.eps if eps is None else eps
         if m.weight == 0:
-            return cls(0.0, mean, np.empty((0, len(mean))), K, m.eps)
+            return cls(0.0, mean, np.empty((0, len(mean))), K, eps)
         X, offset = rows.X.X.centered(m.mean, m.variance, copy=False)
         if m.means_are_coarse:  # also subtract the mean that is left by their rounding errors
             (offset,) = X.transposed_times(rows.weight[:, None] / m.weight)
         A, weight, root = Design(X, False, offset), rows.weight / m.weight, None
+        varies = np.append(m.variance, m.y_variance) > 0
         if rows.n_rows * len(mean) ** 2 > QR_WORK:
             # The centred columns are orthogonal to a constant, so a modest mean may stay in y.
             is_modest = (m.y_mean**2 <= LARGE_MEAN_RATIO * m.y_variance).all()
             y = rows.y if is_modest else rows.y - m.y_mean
-            root = _root_from_gram(Rows(A, y, weight), m, ridge + 0 * m.mean)
+            if found := _root_from_gram(Rows(A, y, weight), m, ridge + 0 * m.mean):
+                root, eps = found[0], np.maximum(eps, found[1])
         if root is None:
-            root = _root_from_qr(Rows(A, rows.y - m.y_mean, weight))
-        varies = np.append(m.variance, m.y_variance) > 0
-        return cls(m.weight, mean, root * varies, K, m.eps)
+            root, mean_left = _root_from_qr(Rows(A, rows.y - m.y_mean, weight))
+            mean = mean + mean_left * varies
+        return cls(m.weight, mean, root * varies, K, eps)
 
     def __add__(self, other: "Summary") -> "Summary":
         # Let the two sets have the means m1 and m2, the covariances C1 and C2, and the fractions a
@@ -119,16 +133,22 @@ def _shortened(blocks: Iterable[Array], D: int, K: int) -> Array:
     return root
 
 
-def _root_from_qr(rows: Rows) -> Array:
-    """Return a root of the covariance of centred rows by QR, which is the accurate method."""
-    D, K = rows.X.shape[1], rows.y.shape[1]
+def _root_from_qr(rows: Rows) -> tuple[Array, Array]:
+    """Return a root of the covariance of centred rows by QR, which is the accurate method.
+
+    Rounding in the means leaves the columns slightly off centre. Dummies would then not add up to
+    exactly 0, and huge weights could use that error. So we put a column of ones first, on which QR
+    regresses the others. That centres them anew, and we also return the means that it found.
+    """
+    D, K = 1 + rows.X.shape[1], rows.y.shape[1]
     size = max(BLOCK // (D + K), 2 * (D if _many_targets(D, K) else D + K))
-    blocks = (
-        np.sqrt(rows.weight[part, None])
-        * np.hstack([rows.X.take_rows(part).to_array(), rows.y[part]])
-        for part in gen_batches(rows.n_rows, size)
-    )
-    return _shortened(blocks, D, K)
+
+    def block(part: slice) -> Array:
+        X, y = rows.X.take_rows(part).to_array(), rows.y[part]
+        return np.sqrt(rows.weight[part, None]) * np.hstack([np.ones((len(y), 1)), X, y])
+
+    R = _shortened(map(block, gen_batches(rows.n_rows, size)), D, K)
+    return R[1:, 1:], R[0, 1:] / R[0, 0]
 
 
 def _centered_products(X: Matrix, offset: Array, s: Array, y: Array) -> tuple[Array, Array]:
@@ -140,10 +160,11 @@ def _centered_products(X: Matrix, offset: Array, s: Array, y: Array) -> tuple[Ar
     return gram, cross
 
 
-def _root_from_gram(rows: Rows, m: Moments, ridge: Array) -> Array | None:
+def _root_from_gram(rows: Rows, m: Moments, ridge: Array) -> tuple[Array, Array] | None:
     """Return a root of the covariance from the Gram matrix, or None if it would be inaccurate.
 
-    This is ten times faster than QR, but it squares the condition number.
+    This is ten times faster than QR, but it squares the condition number. So we also return the
+    relative error that it adds to each column of X.
     """
     (varies,), D = np.nonzero(m.variance), len(m.mean)
     if not len(varies):
@@ -154,7 +175,7 @@ def _root_from_gram(rows: Rows, m: Moments, ridge: Array) -> Array | None:
     found = _correlation_root(C, partial(_along, rows, varies, sd), ridge[varies] / sd**2)
     if found is None:
         return None
-    R, basic = found
+    R, basic, errors = found
     explain = partial(_explained, R.take(basic, axis=1), varies[basic], sd[basic])
     explained = explain(cross)
     # The residual variance is y's variance minus the explained part. If that subtraction cancels
@@ -169,22 +190,37 @@ def _root_from_gram(rows: Rows, m: Moments, ridge: Array) -> Array | None:
         explained, left = explained + more, rows.weight @ residuals**2 - (more**2).sum(axis=0)
     root = np.zeros((len(R) + 1, D + len(left)))
     root[:-1, varies], root[:-1, D:], root[-1, D:] = R * sd, explained, np.sqrt(left.clip(0))
-    return root
+    eps = np.zeros(D)
+    eps[varies] = errors * sd / np.hypot(sd, m.mean[varies])  # relative to the entries' size
+    return root, eps
 
 
-def _correlation_root(C: Array, along: Along, ridge: Array) -> tuple[Array, Array] | None:
-    """R with R'R = C, and the columns in which it is triangular. None if it would be inaccurate."""
+def _correlation_root(C: Array, along: Along, ridge: Array) -> tuple[Array, Array, Array] | None:
+    """Return R with R'R = C, the columns in which it is triangular, and each column's error.
+
+    A column that depends on the others, as the last dummy does, is built from them. Rounding in C
+    makes it about 1e-14 off, which is far more than the rounding of X. A solver must be told, or it
+    would take that difference for a feature, and give the dummies huge weights.
+
+    Return None if R would be inaccurate.
+    """
+    errors = np.zeros(len(C))
     if ridge.min() > LEAST_CURVATURE:  # beside such a penalty, adding 1e-13 changes nothing
         if (lower := cholesky(C + 1e-13 * np.eye(len(C)))) is not None:
-            return lower.T, np.arange(len(C))
+            return lower.T, np.arange(len(C)), errors
     elif (lower := cholesky(C)) is not None and least_eigenvalue(lower) > LEAST_CURVATURE:
-        return lower.T, np.arange(len(C))
+        return lower.T, np.arange(len(C)), errors
     if (found := dependence(C, along, 0.0)) is None:
         return None
     R = np.empty((len(found.basic), len(C)))
     R[:, found.basic] = found.lower.T
-    R[:, found.rest] = -(found.null[:, found.basic] @ found.lower).T
-    return R, found.basic
+    errors[found.rest] = error = ERROR_MARGIN * found.error
+    # Rounding also mixes a trace of each unrelated column into the dummies, which would be a way
+    # around that column's penalty. So a coefficient that rounding can explain becomes 0.
+    coefficients = -found.null[:, found.basic]
+    coefficients[np.abs(coefficients) < min(error / found.weakest**0.5, LARGEST_TRACE)] = 0.0
+    R[:, found.rest] = (coefficients @ found.lower).T
+    return R, found.basic, errors
 
 
 def _along(rows: Rows, varies: Array, sd: Array, v: Array) -> tuple[float, Array]:

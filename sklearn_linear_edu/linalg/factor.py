@@ -128,6 +128,8 @@ class Dependence(NamedTuple):
     weakest: float
     #: One null vector v for each dependent column: weights with H v = 0, which change no score.
     null: Array
+    #: About how far from 0 rounding leaves those scores, as the root of v'H v.
+    error: float
 
 
 def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
@@ -150,7 +152,7 @@ def dependence(H: Array, along: Along, noise: float) -> Dependence | None:
     # that part, so we subtract it.
     left = curvature - product[basic] @ cholesky_solve(lower, product[basic])
     exact = left <= (null**2).sum() * (noise + 8 * EPS * len(H) ** 0.5) ** 2
-    return Dependence(basic, rest, lower, weakest, null) if exact else None
+    return Dependence(basic, rest, lower, weakest, null, abs(curvature) ** 0.5) if exact else None
 
 
 def _root_of(H: Array) -> Array:

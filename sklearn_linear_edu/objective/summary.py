@@ -68,8 +68,7 @@ def summarize(J: Objective, ridge: Array) -> Summary:
         'Use optimizer="auto", "lbfgs", "cd" or "saga", which need no such matrix.',
     )
     known = J.moments if J.data.in_memory else None
-    summary = J.data.reduce(partial(Summary.of, m=known, ridge=ridge))
-    return replace(summary, eps=J.survey.precision.eps)
+    return J.data.reduce(partial(Summary.of, m=known, ridge=ridge, eps=J.survey.precision.eps))
 
 
 def objective_of(summary: Summary, penalty: Regularizer, intercept: bool) -> Objective:

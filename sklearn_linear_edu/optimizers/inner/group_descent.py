@@ -13,7 +13,8 @@ Newton's method on those groups would, we let it finish the step.
 
 With few rows, ``reweighted_ridge.py`` takes a time that hardly depends on the penalty's strength.
 We cannot tell in advance how many sweeps a model needs. So the sweeps get as much time as that
-method would take, and if they have not finished by then, it takes over.
+method would take, and if they have not finished by then, it takes over. Once it has worked, the
+later steps go straight to it.
 """
 
 import numpy as np
@@ -111,21 +112,21 @@ class GroupDescent(InnerSolver):
         """Sweep for at most as long as reweighting would take, and then let that finish."""
         J, first_step = model.J, np.zeros(model.J.shape)
         sweep_seconds = READINGS_PER_SWEEP * _reading_seconds(J, working)
-        as_many_sweeps = reweighting_seconds(J, working) / sweep_seconds
-        if self.reweighting_works is False or as_many_sweeps > MOST_SWEEPS:
+        break_even_sweeps = reweighting_seconds(J, working) / sweep_seconds
+        if self.reweighting_works is False or break_even_sweeps > MOST_SWEEPS:
             return self._by_sweeps_and_newton(model, working, accuracy)
         if self.reweighting_works is None:
-            swept = self._by_sweeps(model, working, accuracy, int(as_many_sweeps))
+            swept = self._by_sweeps(model, working, accuracy, int(break_even_sweeps))
             if swept.arrived:
                 return swept
             first_step = swept.step
-        # Its last step gains many digits at little cost, which saves steps of the outer method.
+        # Reweighting converges quadratically, so asking it for the squared error costs little.
         error = accuracy.error**2
         step = step_by_reweighting(floored_if_early(model, accuracy), working, first_step, error)
         self.reweighting_works = step is not None
         if step is None:
             return self._by_sweeps_and_newton(model, working, accuracy)
-        return Swept(step, as_many_sweeps, arrived=True, error=error)
+        return Swept(step, break_even_sweeps, arrived=True, error=error)
 
     def _by_sweeps_and_newton(
         self, model: QuadraticModel, working: Array, accuracy: Accuracy
@@ -140,30 +141,30 @@ class GroupDescent(InnerSolver):
         return swept
 
     def _by_sweeps(
-        self, model: QuadraticModel, working: Array, accuracy: Accuracy, most: int
+        self, model: QuadraticModel, working: Array, accuracy: Accuracy, max_sweeps: int
     ) -> Swept:
-        """Sweep up to ``most`` times, over the Hessian or the columns, whichever is faster."""
+        """Sweep over the Hessian or over the columns, whichever is faster."""
         t, size = Timings(model.J), int(working.sum())
         reading, swept = _reading_seconds(model.J, working), None
         saved_per_sweep = READINGS_PER_SWEEP * (reading * (1 + t.coupled) - t.sweep(size))
         if t.hessian(size) < self.n_sweeps * saved_per_sweep:
-            swept = _on_hessian(model, working, accuracy, most)
-        swept = swept or self._on_columns(model, working, accuracy, most)
+            swept = _on_hessian(model, working, accuracy, max_sweeps)
+        swept = swept or self._on_columns(model, working, accuracy, max_sweeps)
         self.n_sweeps = sweeps_so_far(self.n_sweeps, swept, accuracy)
         return swept
 
     def _on_columns(
-        self, model: QuadraticModel, working: Array, accuracy: Accuracy, most: int
+        self, model: QuadraticModel, working: Array, accuracy: Accuracy, max_sweeps: int
     ) -> Swept:
-        """Sweep over the columns up to ``most`` times, and perhaps rescale the groups."""
+        """Sweep over the columns up to ``max_sweeps`` times, and perhaps rescale the groups."""
         reading = _reading_seconds(model.J, working)
         rescaling_seconds = USUAL_PRODUCTS * (CALLS_PER_PRODUCT * CALL + reading)
         is_faster = rescaling_seconds < self.n_sweeps * READINGS_PER_SWEEP * reading
         is_settled = accuracy.last_decrease < SETTLED and not has_curvature_floor(model.J, accuracy)
         if not (is_faster and is_settled and self.rescaling_works):
-            return step_by_sweeps(model, working, accuracy, most)
+            return step_by_sweeps(model, working, accuracy, max_sweeps)
         looser = accuracy._replace(gap=LOOSER_GAP * accuracy.gap)
-        swept = step_by_sweeps(model, working, looser, most)
+        swept = step_by_sweeps(model, working, looser, max_sweeps)
         most_products = max(int(swept.work / 2), LEAST_PRODUCT_LIMIT)
         step, self.rescaling_works = with_best_lengths(model, working, swept.step, most_products)
         return swept._replace(step=step)
@@ -176,9 +177,9 @@ def _exact_step(model: QuadraticModel, working: Array) -> Array:
     """
     J, point = model
     if reweighting_seconds(J, working) < Timings(J).hessian(int(working.sum())):
-        near = step_by_reweighting(model, working, np.zeros(J.shape), tol=0.0)
-        if near is not None:
-            return improved_step(J, point, working, near)
+        step = step_by_reweighting(model, working, np.zeros(J.shape), tol=0.0)
+        if step is not None:
+            return improved_step(J, point, working, step)
     return exact_step(J, point, working)
 
 
@@ -188,7 +189,7 @@ def _reading_seconds(J: Objective, working: Array) -> float:
 
 
 def _on_hessian(
-    model: QuadraticModel, working: Array, accuracy: Accuracy, most: int
+    model: QuadraticModel, working: Array, accuracy: Accuracy, max_sweeps: int
 ) -> Swept | None:
     """Sweep over the columns of L', or return None if rounding leaves H without such a factor."""
     (J, point), tol = model, FRACTION_OF_GAP * accuracy.gap
@@ -205,6 +206,6 @@ def _on_hessian(
     flat = J.on(root, loss=Squared(), penalty=J.penalty.take(np.nonzero(working)[1]))
     start = Point(point.theta[working][None], point.cost, point.gradient[working][None])
     part = in_sweep_order(flat, np.ones(start.theta.shape, bool))
-    swept, step = ColumnSweeps(flat, start, part).run(start, most, tol), np.zeros(J.shape)
+    swept, step = ColumnSweeps(flat, start, part).run(start, max_sweeps, tol), np.zeros(J.shape)
     step[working] = swept.step[0]
     return swept._replace(step=step)

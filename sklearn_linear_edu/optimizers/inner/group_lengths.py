@@ -17,6 +17,7 @@ import numpy as np
 from ..._typing import Array
 from ...data.dense import Dense
 from ...linalg.conjugate_gradients import conjugate_gradients
+from ...linalg.factor import DAMPING
 from ...objective.cost import inner
 from ...objective.group_norms import GroupNorms
 from ...objective.products import products_at
@@ -46,7 +47,10 @@ def with_best_lengths(
     slope = gradient + penalty.with_known_slope(w, gradient)[1]
     # Conjugate gradients build their directions from residuals that the preconditioner has been
     # applied to. So passing the projection as the preconditioner keeps every direction on the rays.
-    found = conjugate_gradients(H.times, -slope, penalty.onto_rays(w), AIM, most_products)
+    # Unpenalised dummies make H singular, and without damping their weights would run away.
+    found = conjugate_gradients(
+        lambda p: H.times(p) + DAMPING * p, -slope, penalty.onto_rays(w), AIM, most_products
+    )
     # A group stops at 0, and the others' moves may then be too long. So we backtrack.
     for length in 0.3 ** np.arange(3):
         new = penalty.stopped_at_zero(w, length * found.x)

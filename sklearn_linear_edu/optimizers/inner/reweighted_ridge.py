@@ -1,8 +1,8 @@
-"""The proximal Newton step for the group lasso, as a ridge regression with the best strengths.
+"""The proximal Newton step for the group lasso, by iteratively reweighted ridge regression.
 
 On wide X, very many sets of weights fit the rows equally well, and only the penalty chooses among
 them. If it is weak, sweeps need thousands of passes to make that choice. This method usually needs
-about four steps, however weak the penalty is, but each step factors a matrix of N x N.
+about four steps, however weak the penalty is, but for N rows each factors an N x N matrix.
 
 Newton's quadratic model of the loss is a weighted least-squares fit, as in iteratively reweighted
 least squares. We rescale the penalised weights to x, so that the penalty is the plain sum of the
@@ -10,7 +10,7 @@ groups' norms |x_g|. For a matrix B and targets c, which ``_LeastSquares`` finds
 
     |B x - c|^2 / 2 + sum_g |x_g|
 
-A norm is the lowest of a family of parabolas in x_g, one for each length t:
+A norm is the lowest of a family of parabolas in x_g, one for each length t (the "eta trick"):
 
     |x_g| = min over t >= 0 of (|x_g|^2 / t + t) / 2,    which is reached at t = |x_g|
 
@@ -54,16 +54,20 @@ LAST_GRADIENT = 1e-5
 DAMPING = 1e-9
 #: We divide by the rows' curvatures, so each is raised to at least this fraction of the largest.
 LEAST_CURVATURE = 1e-14
+#: The unpenalised columns may depend on each other, as dummies do. A singular value of theirs below
+#: this fraction of the largest counts as 0. That is about ten times float32's rounding error.
+LEAST_SINGULAR_VALUE = 1e-6
 
 
 def reweighting_seconds(J: Objective, working: Array) -> float:
     """Estimate the time of ``step_by_reweighting``, or return infinity if it does not apply.
 
-    It does not apply under ``positive``, where a ridge regression has no formula, or to several
-    outputs, which would each need an M of their own.
+    It needs the rows in memory. It does not apply under ``positive``, where a ridge regression has
+    no formula, or to several outputs, which would each need an M of their own.
     """
     t, n_columns = Timings(J), int(np.count_nonzero(working))
-    if t.K > 1 or J.penalty.bounded or not memory.fits(3.0 * t.N * n_columns):
+    in_memory = J.data.in_memory and memory.fits(3.0 * t.N * n_columns)
+    if not in_memory or J.penalty.bounded or t.K > 1:
         return np.inf
     n_groups = int(np.count_nonzero(np.bincount(cast(GroupNorms, J.penalty).group[working[0]])))
     # We form M from the columns. The Hessian takes a solve for each group, and their products.
@@ -77,8 +81,8 @@ def step_by_reweighting(
 ) -> Array | None:
     """Minimise the model over the groups in the mask ``working``, or return None if that fails.
 
-    The lengths t start as those of the groups after ``first_step``. They are improved until the
-    conditions for a minimum of f hold to ``tol``.
+    The lengths t start as those of the groups after ``first_step``. They are improved until f's
+    gradient is within ``tol`` of a minimum's, or for one step after it is within ``LAST_GRADIENT``.
     """
     (J, point), penalty = model, cast(GroupNorms, model.J.penalty)
     penalized = np.flatnonzero(working[0] & (penalty.strength > 0))
@@ -120,7 +124,7 @@ class _LeastSquares:
         A, F, targets = root[:, None] * A, root[:, None] * F, -slopes / root
         # The unpenalised weights fit whatever they can. So we regress A and the targets on F, and
         # keep only the residuals (the Frisch-Waugh-Lovell theorem).
-        inverse = np.linalg.pinv(F)
+        inverse = np.linalg.pinv(F, rtol=LEAST_SINGULAR_VALUE)
         self.A_on_F, self.targets_on_F = inverse @ A, inverse @ targets
         self.B = A - F @ self.A_on_F
         # The targets are those of a change in x. Adding B x makes them those of the new x itself.
@@ -170,8 +174,9 @@ class _CostOfLengths:
         # d^2 f / (dt_g dt_h) = (B_g v_g)' M^-1 (B_h v_h), which is Q'Q.
         Q = triangular_solve(ridge.lower, self.group_sums(self.B * ridge.v))
         # |v_g| falls like 1 / t_g, so Newton's method for |v_g|^2 = 1 lets a short length grow by
-        # only half in each step. With this factor, it solves the nearly linear 1 / |v_g| = 1
-        # instead (More and Sorensen, 1983). At the minimum, the factor of a group in use is 1.
+        # only half in each step. Scaling Q's columns as follows approximates Newton's method for
+        # 1 / |v_g| = 1, which is nearly linear (Moré and Sorensen, 1983). At the minimum, the
+        # scale of a group in use is 1.
         norms = np.sqrt(self.group_sums(ridge.v**2))
         Q *= np.sqrt((1 + norms) / 2) / (norms + 1e-300)
         # With more groups than rows, Q'Q is singular. So we raise its diagonal a little.
@@ -197,10 +202,10 @@ class _CostOfLengths:
 
     def _after_newton_step(self, now: _Ridge) -> _Ridge | None:
         """Move towards the minimum over t >= 0 of f's own quadratic model."""
-        aim, n = now.t.copy(), len(now.t)
+        new_t, n = now.t.copy(), len(now.t)
         at_least_0 = replace(ElasticNet.none(n), positive=np.ones(n, bool))
-        ActiveFactor().minimize(self.hessian(now), now.gradient.copy(), aim, at_least_0, 8 * EPS)
-        direction = aim - now.t
+        ActiveFactor().minimize(self.hessian(now), now.gradient.copy(), new_t, at_least_0, 8 * EPS)
+        direction = new_t - now.t
         ridge_at = cache(lambda length: self.at(now.t + length * direction))
 
         def slope_at(length: float) -> float:

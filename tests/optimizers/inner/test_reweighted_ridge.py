@@ -1,5 +1,6 @@
 """The group lasso's step as a reweighted ridge regression."""
 
+import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -82,3 +83,25 @@ def test_an_outlying_row_does_not_need_the_method_of_multipliers(monkeypatch):
     monkeypatch.setattr(group_descent, "exact_step", lambda *a: calls.append(a) or exact_step(*a))
     assert_allclose(weak(cell, 0.1).fit(X, cell.y).cost(X, cell.y), cost, rtol=1e-6)
     assert all(np.count_nonzero(working) < 200 for _, _, working in calls)
+
+
+@pytest.mark.parametrize("loss, positive", [("squared", True), ("multi-task", False)])
+def test_sign_constraints_and_several_outputs_are_left_to_the_sweeps(loss, positive):
+    cell = Cell(loss, "group", "wide", N_ROWS, N_COLUMNS, 0)
+    J = problem_of(cell.ours().set_params(positive=positive), cell.X, cell.y).J.standardized
+    assert reweighted_ridge.reweighting_seconds(J, np.ones(J.shape, bool)) == np.inf
+
+
+def test_lengths_that_start_far_too_short_need_few_steps(monkeypatch):
+    cell = Cell("squared", "group", "wide", N_ROWS, 30, 0)
+    J = problem_of(weak(cell, 1e-6), cell.X, cell.y).J.standardized
+    zero, everything = np.zeros(J.shape), np.ones(J.shape, bool)
+    monkeypatch.setattr(reweighted_ridge, "MOST_STEPS", 20)  # plain Newton steps need about 40
+    assert step_by_reweighting(QuadraticModel(J, J.at(zero)), everything, zero, 1e-6) is not None
+
+
+def test_wide_dask_data_gives_the_fit_of_data_in_memory():
+    cell = Cell("squared", "group", "wide", 20, 300, 0)
+    on_dask = cell.ours().fit(da.from_array(cell.X, (10, -1)), da.from_array(cell.y, 10))
+    in_memory = cell.ours().fit(cell.X, cell.y)
+    assert_allclose(on_dask.cost(cell.X, cell.y), in_memory.cost(cell.X, cell.y), rtol=1e-6)
