@@ -11,6 +11,7 @@ rows are weighted to count alike, it is no longer faint, whereas rounding error 
 may predict y, which rounding errors cannot do.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -61,8 +62,11 @@ def precision_of(
     the penalty gives each weight.
     """
     eps, D = m.eps.copy(), len(m.mean)
-    if _penalty_covers_faint_directions(data, m, outliers, ridge):
+    (unpenalized,) = np.nonzero(ridge <= NEGLIGIBLE_RIDGE * (m.variance + m.mean**2))
+    if _penalty_covers_faint_directions(data, m, outliers, unpenalized):
         return Precision(np.full(D, EPS))
+    if 0 < len(unpenalized) < D and not outliers and not _can_be_factored(data, D):
+        return _precision_of_some(data, m, saturates, unpenalized)
     if outliers:  # the ordinary rows have small entries, and so small rounding errors
         size = np.sqrt(m.variance + m.mean**2)[outliers.columns]
         eps[outliers.columns] *= (np.hypot(outliers.center, outliers.width) / size).clip(max=1)
@@ -78,19 +82,27 @@ def precision_of(
     return Precision(np.maximum(eps, EPS), has_faint_direction)
 
 
+def _precision_of_some(data: Dataset, m: Moments, saturates: bool, columns: Array) -> Precision:
+    """Test only these unpenalised columns, because X is too wide to test as a whole."""
+    own = replace(m, mean=m.mean[columns], variance=m.variance[columns], eps=m.eps[columns])
+    part = data.map(partial(_on_columns, columns))
+    found, eps = precision_of(part, own, None, saturates, 0 * own.mean), np.full(len(m.eps), EPS)
+    eps[columns] = found.eps
+    return found._replace(eps=eps)
+
+
 def _penalty_covers_faint_directions(
-    data: Dataset, m: Moments, outliers: Outliers | None, ridge: Array
+    data: Dataset, m: Moments, outliers: Outliers | None, columns: Array
 ) -> bool:
-    """Whether some columns are penalised, and the others have no faint direction among them.
+    """Whether only these columns are unpenalised, and they have no faint direction among them.
 
     The penalty then gives every faint direction far more curvature than rounding does, so the
     slower tests on all the columns are not needed.
     """
-    (columns,) = np.nonzero(ridge <= NEGLIGIBLE_RIDGE * (m.variance + m.mean**2))
-    if len(columns) == len(ridge) or not _is_affordable(data, len(columns)):
+    if len(columns) == len(m.mean) or not _is_affordable(data, len(columns)):
         return False
     alike = data.map(partial(_equally_weighted, outliers))
-    with_ones = np.append(columns, len(ridge))
+    with_ones = np.append(columns, len(m.mean))
     unpenalized = alike.map(partial(_on_columns, with_ones))
     return not _in_faint_direction(unpenalized, m.eps[columns]).any()
 

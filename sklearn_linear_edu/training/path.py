@@ -21,7 +21,7 @@ from .diagnosis import Names, diagnose
 from .job import Job
 from .newton_path import LONGEST_EXTRAPOLATION
 from .script_tolerance import ROUNDING, tightened
-from .train import center_intercepts, train
+from .train import center_intercepts, train, with_exact_dependence
 
 #: A hinge or quantile fit gets the last one's slopes only if X has more than this many entries,
 #: zeros included. On less data they save little time. Without them, a fit reaches the same minimum
@@ -41,6 +41,7 @@ def train_path(
 
     ``to_estimate`` is a loss whose constant, like Huber's delta, is estimated anew at each alpha.
     """
+    J = with_exact_dependence(J, job)  # once, so that no fit has to do it again
     done, start, weakest = 0, None, at_alpha(J, alphas[-1])
     # The path algorithms assume that the loss is the same at every alpha.
     shared = iter(()) if to_estimate else _with_shared_work(J, job, alphas[alphas > 0])

@@ -46,12 +46,18 @@ def _is_rule(optimizer: Optimizer | None) -> bool:
     return optimizer is not None and optimizer.is_update_rule
 
 
+def with_exact_dependence(J: Objective, job: Job) -> Objective:
+    """Apply ``dependent_columns.py`` to float32 data, unless the user wants a rule's own steps."""
+    if not J.moments.single or job.tol is None or _is_rule(job.optimizer):
+        return J
+    from ..objective.dependent_columns import with_dependent_columns_recomputed
+
+    return with_dependent_columns_recomputed(J)
+
+
 def _minimize(J: Objective, job: Job, history: History) -> Result:
     with np.errstate(all="ignore"):  # an overflow is divergence, and is reported as that
-        if J.moments.single and job.tol is not None and not _is_rule(job.optimizer):
-            from ..objective.dependent_columns import with_dependent_columns_recomputed
-
-            J = with_dependent_columns_recomputed(J)
+        J = with_exact_dependence(J, job)
         if job.optimizer is None:
             result = _run_auto(J, job, history)
         else:

@@ -7,6 +7,8 @@ from sklearn.base import clone
 
 from sklearn_linear_edu import GeneralizedClassifier, GeneralizedRegressor
 from sklearn_linear_edu.estimators.problem import problem_of
+from sklearn_linear_edu.model_selection import PathSearchCV
+from sklearn_linear_edu.objective import dependent_columns
 from sklearn_linear_edu.objective.dependent_columns import with_dependent_columns_recomputed
 from sklearn_linear_edu.penalties import GroupLasso
 
@@ -64,3 +66,48 @@ def test_one_column_of_a_sum_changes_by_no_more_than_rounding(fit_intercept):
     assert (new[:, :5] != X).any(axis=0).tolist() == [False, False, False, True, False]
     np.testing.assert_allclose(new[:, :5], X, rtol=5e-7)
     assert np.linalg.matrix_rank(new) == np.linalg.matrix_rank(J.rows.X.to_array()) - 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_proportions_beside_a_lasso_get_small_weights_on_tall_data(seed):
+    rng = np.random.default_rng(seed)
+    X = np.float32(np.c_[rng.dirichlet([2] * N_PARTS, 3000), rng.normal(size=(3000, N_OTHERS))])
+    y = 5 * X[:, 0] + X[:, 5] + rng.normal(size=3000)
+    assert np.abs(GeneralizedRegressor(penalty="l1", **ONLY_THE_OTHERS).fit(X, y).coef_).max() < 10
+
+
+@pytest.mark.parametrize("with_parts", [True, False])
+def test_a_total_that_is_constant_apart_from_rounding_erases_no_feature(with_parts):
+    rng = np.random.default_rng(0)
+    parts = np.float32(rng.dirichlet([2] * 3, 1000))
+    y = 10 * (parts[:, 0] - parts[:, 1]) + rng.logistic(size=1000) > 0
+    X = np.c_[parts if with_parts else np.float32(rng.normal(size=1000)), parts.sum(axis=1)]
+    with_total, without = (GeneralizedClassifier(alpha=0).fit(A, y) for A in (X, X[:, :-1]))
+    assert with_total.cost(X, y) == pytest.approx(without.cost(X[:, :-1], y), rel=0.01)
+
+
+def test_a_coarsely_rounded_column_leaves_an_unrelated_sum_intact():
+    rng = np.random.default_rng(0)
+    X = np.float32(np.c_[rng.dirichlet([0.5] * 30, 60), rng.normal(45, 5e-5, 60)])
+    J = problem_of(GeneralizedRegressor(0, loss="quantile"), X, rng.normal(size=60)).J
+    new = with_dependent_columns_recomputed(J).rows.X.to_array()[:, :-1]
+    assert np.count_nonzero((new != X).any(axis=0)) == 1
+    np.testing.assert_allclose(new, X, rtol=0, atol=2e-7)
+
+
+def test_a_path_recomputes_the_columns_only_once(monkeypatch):
+    X, y = proportions()
+    calls, find = [], dependent_columns._dependent_columns
+    monkeypatch.setattr(
+        dependent_columns, "_dependent_columns", lambda J: calls.append(J) or find(J)
+    )
+    model = GeneralizedRegressor(penalty="l1", **ONLY_THE_OTHERS)
+    PathSearchCV(model, {"alpha": [0.1, 0.03, 0.01]}, cv=2, refit=False).fit(np.float32(X), y)
+    assert len(calls) == 2  # one for each fold
+
+
+@pytest.mark.parametrize("name", ["elastic net", "groups"])
+@pytest.mark.parametrize("loss", ["squared", "logistic", "quantile"])
+def test_proportions_beside_more_penalized_columns_than_rows_get_small_weights(loss, name):
+    X, y = proportions()
+    assert_same_in_float32(loss, X[:50], y[:50], **SETTINGS[name] | {"alpha": 0.1})
