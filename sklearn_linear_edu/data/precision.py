@@ -65,12 +65,12 @@ def precision_of(
     (unpenalized,) = np.nonzero(ridge <= NEGLIGIBLE_RIDGE * (m.variance + m.mean**2))
     if _penalty_covers_faint_directions(data, m, outliers, unpenalized):
         return Precision(np.full(D, EPS))
-    if 0 < len(unpenalized) < D and not outliers and not _can_be_factored(data, D):
-        return _precision_of_some(data, m, saturates, unpenalized)
+    if 0 < len(unpenalized) < D and not outliers and not _can_be_factored(data, m):
+        return _precision_of_unpenalized(data, m, saturates, unpenalized)
     if outliers:  # the ordinary rows have small entries, and so small rounding errors
         size = np.sqrt(m.variance + m.mean**2)[outliers.columns]
         eps[outliers.columns] *= (np.hypot(outliers.center, outliers.width) / size).clip(max=1)
-    p_value = _signal_p_value(data, outliers, m) if _can_be_factored(data, D) else None
+    p_value = _signal_p_value(data, outliers, m) if _can_be_factored(data, m) else None
     if p_value is not None and p_value < SIGNIFICANCE:
         return Precision(np.full(D, EPS))
     uneven = saturates or outliers or m.max_weight > UNEVEN_WEIGHTS * m.min_weight
@@ -82,7 +82,9 @@ def precision_of(
     return Precision(np.maximum(eps, EPS), has_faint_direction)
 
 
-def _precision_of_some(data: Dataset, m: Moments, saturates: bool, columns: Array) -> Precision:
+def _precision_of_unpenalized(
+    data: Dataset, m: Moments, saturates: bool, columns: Array
+) -> Precision:
     """Test only these unpenalised columns, because X is too wide to test as a whole."""
     own = replace(m, mean=m.mean[columns], variance=m.variance[columns], eps=m.eps[columns])
     part = data.map(partial(_on_columns, columns))
@@ -92,19 +94,19 @@ def _precision_of_some(data: Dataset, m: Moments, saturates: bool, columns: Arra
 
 
 def _penalty_covers_faint_directions(
-    data: Dataset, m: Moments, outliers: Outliers | None, columns: Array
+    data: Dataset, m: Moments, outliers: Outliers | None, unpenalized: Array
 ) -> bool:
-    """Whether only these columns are unpenalised, and they have no faint direction among them.
+    """Whether some columns are penalised, and the ``unpenalized`` ones have no faint direction.
 
     The penalty then gives every faint direction far more curvature than rounding does, so the
     slower tests on all the columns are not needed.
     """
-    if len(columns) == len(m.mean) or not _is_affordable(data, len(columns)):
+    if len(unpenalized) == len(m.mean) or not _is_affordable(data, len(unpenalized)):
         return False
     alike = data.map(partial(_equally_weighted, outliers))
-    with_ones = np.append(columns, len(m.mean))
-    unpenalized = alike.map(partial(_on_columns, with_ones))
-    return not _in_faint_direction(unpenalized, m.eps[columns]).any()
+    with_ones = np.append(unpenalized, len(m.mean))
+    part = alike.map(partial(_on_columns, with_ones))
+    return not _in_faint_direction(part, m.eps[unpenalized]).any()
 
 
 def _is_affordable(data: Dataset, D: int) -> bool:
@@ -150,9 +152,10 @@ def _is_faint(sigma: Array, Vt: Array, eps: float) -> Array:
     return sigma < eps * (sizes @ multiples).clip(4)
 
 
-def _can_be_factored(data: Dataset, D: int) -> bool:
+def _can_be_factored(data: Dataset, m: Moments) -> bool:
     """Whether a fit may factor the Gram matrix, which is where a faint direction is dropped."""
-    if data.n_rows <= D + 1:  # any y can then be fitted, so no test could show a signal
+    D = len(m.mean)
+    if data.n_rows - m.n_absent <= D + 1:  # any y can then be fitted, so no test can show a signal
         return False
     is_dense = data.n_stored >= data.n_rows * D
     return memory.fits(8.0 * D**2) and (is_dense or D <= MOST_SPARSE_COLUMNS)

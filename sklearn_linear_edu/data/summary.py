@@ -20,6 +20,7 @@ from sklearn.utils import gen_batches
 from .._typing import Array
 from ..linalg.factor import (
     Along,
+    Dependence,
     cholesky,
     dependence,
     least_eigenvalue,
@@ -39,11 +40,12 @@ QR_WORK = 1e6
 NEARLY_EXACT_FIT = 1e-4
 #: Cholesky is accurate enough if the correlation matrix, or the penalty, has this much curvature.
 LEAST_CURVATURE = 1e-7
-#: The errors of dependent columns are measured together, and may partly cancel. So we allow for
-#: this many times as much.
+#: ``dependence`` measures the error of one combination of the null vectors, in which their errors
+#: may cancel. So we multiply its estimate by this.
 ERROR_MARGIN = 100.0
-#: A larger coefficient of a dependent column is never set to 0, since that could change the cost.
-LARGEST_TRACE = 1e-9
+#: Only coefficients below this may be dropped from a dependent column. That moves the column by so
+#: little of its standard deviation that the cost keeps all the digits that ``tol`` asks for.
+LARGEST_NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +70,7 @@ class Summary:
         """Summarise a block of rows, whose moments m may be known already.
 
         ``ridge`` is the curvature that an L2 penalty will add, which lets us use a faster method.
-        ``eps`` is the columns' relative rounding error, if it is not that of the moments.
+        ``eps`` is the columns' relative rounding error, which defaults to ``m.eps``.
         """
         m = m or Moments.of(rows)
         mean, K, eps = np.append(m.mean, m.y_mean), len(m.y_mean), m.eps if eps is None else eps
@@ -138,16 +140,16 @@ def _root_from_qr(rows: Rows) -> tuple[Array, Array]:
 
     Rounding in the means leaves the columns slightly off centre. Dummies would then not add up to
     exactly 0, and huge weights could use that error. So we put a column of ones first, on which QR
-    regresses the others. That centres them anew, and we also return the means that it found.
+    regresses the others. That centres them anew. We also return the small means that were left.
     """
-    D, K = 1 + rows.X.shape[1], rows.y.shape[1]
-    size = max(BLOCK // (D + K), 2 * (D if _many_targets(D, K) else D + K))
+    P, K = 1 + rows.X.shape[1], rows.y.shape[1]
+    size = max(BLOCK // (P + K), 2 * (P if _many_targets(P, K) else P + K))
 
     def block(part: slice) -> Array:
         X, y = rows.X.take_rows(part).to_array(), rows.y[part]
         return np.sqrt(rows.weight[part, None]) * np.hstack([np.ones((len(y), 1)), X, y])
 
-    R = _shortened(map(block, gen_batches(rows.n_rows, size)), D, K)
+    R = _shortened(map(block, gen_batches(rows.n_rows, size)), P, K)
     return R[1:, 1:], R[0, 1:] / R[0, 0]
 
 
@@ -214,13 +216,27 @@ def _correlation_root(C: Array, along: Along, ridge: Array) -> tuple[Array, Arra
         return None
     R = np.empty((len(found.basic), len(C)))
     R[:, found.basic] = found.lower.T
-    errors[found.rest] = error = ERROR_MARGIN * found.error
-    # Rounding also mixes a trace of each unrelated column into the dummies, which would be a way
-    # around that column's penalty. So a coefficient that rounding can explain becomes 0.
-    coefficients = -found.null[:, found.basic]
-    coefficients[np.abs(coefficients) < min(error / found.weakest**0.5, LARGEST_TRACE)] = 0.0
-    R[:, found.rest] = (coefficients @ found.lower).T
+    errors[found.rest] = ERROR_MARGIN * found.error
+    R[:, found.rest] = (_coefficients_of_dependent_columns(C, found) @ found.lower).T
     return R, found.basic, errors
+
+
+def _coefficients_of_dependent_columns(C: Array, found: Dependence) -> Array:
+    """Return, in a row for each dependent column, the basic columns' combination that equals it.
+
+    Rounding mixes a little of every unrelated column into the last dummy. Huge weights on the
+    dummies could then imitate such a column without paying its penalty. So we drop the coefficients
+    that rounding can explain.
+    """
+    coefficients = -found.null[:, found.basic]
+    # An error e in the scores can move a coefficient by e / sqrt(least eigenvalue).
+    negligible = min(ERROR_MARGIN * found.error / found.weakest**0.5, LARGEST_NEGLIGIBLE)
+    for row, j in zip(coefficients, found.rest, strict=True):
+        if not (is_kept := np.abs(row) >= negligible).all():
+            # The errors of correlated columns cancel each other, so we fit the others anew.
+            kept = found.basic[is_kept]
+            row[~is_kept], row[is_kept] = 0.0, np.linalg.solve(principal(C, kept), C[j, kept])
+    return coefficients
 
 
 def _along(rows: Rows, varies: Array, sd: Array, v: Array) -> tuple[float, Array]:

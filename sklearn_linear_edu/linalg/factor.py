@@ -128,7 +128,7 @@ class Dependence(NamedTuple):
     weakest: float
     #: One null vector v for each dependent column: weights with H v = 0, which change no score.
     null: Array
-    #: About how far from 0 rounding leaves those scores, as the root of v'H v.
+    #: sqrt(v'H v) for a combination v of the null vectors. It would be 0 without rounding.
     error: float
 
 

@@ -23,14 +23,15 @@ from ..data.precision import gram_factor
 from ..linalg.factor import EPS
 from .cost import Objective
 
-#: A column takes no part if its rounding error is above this fraction of its standard deviation.
-#: A row total is such a column, and its error would make unrelated columns look dependent.
+#: We do not search a column for dependence if its rounding error is above this fraction of its
+#: standard deviation, because that error would make unrelated columns look dependent. An example is
+#: the total of proportions, which is 1 apart from rounding.
 MOST_NOISE = 1e-3
-#: An entry of a null vector counts as 0 below this multiple of the rounding error of the vector's
-#: scores. That error moves the entries by less than its own size, so 3 is a safety margin.
+#: If rounding changes X v by e, it changes the entries of a null vector v by less than about e. So
+#: entries below this multiple of e count as 0.
 NOISE_MULTIPLE = 3.0
-#: The most that a column may change, as a multiple of the rounding errors of its sum's terms. It
-#: allows for the several operations by which a user has computed each term.
+#: The most that a column may change, as a multiple of the rounding errors of the columns from which
+#: it is recomputed. It allows for the several operations by which a user has computed each of them.
 MOST_CHANGE = 10.0
 
 
@@ -55,14 +56,15 @@ def with_dependent_columns_recomputed(J: Objective) -> Objective:
 
 def _needs_recomputing(J: Objective) -> bool:
     # The solvers for a smooth cost test the rank themselves. Under the squared loss that always
-    # suffices. Otherwise it suffices unless the columns vary little, so a large X is not copied.
+    # suffices. Under other smooth losses, the test fails only for nearly constant columns. We
+    # accept that risk if X is too large to copy.
     is_large = J.data.n_stored > MOST_COPIED_ENTRIES
     is_safe = J.penalty.smooth and (J.is_least_squares or (is_large and not J.is_nonsmooth))
     if is_safe or not J.data.in_memory:
         return False
     # Outliers can make independent columns look dependent, so we leave such data as it is.
-    is_found = J.survey.precision.has_rounding_direction and not J.outliers
-    return is_found and memory.fits(J.data.n_stored)
+    has_dependence = J.survey.precision.has_rounding_direction and not J.outliers
+    return has_dependence and memory.fits(J.data.n_stored)
 
 
 def _dependent_columns(J: Objective) -> tuple[Array, Array]:

@@ -23,7 +23,8 @@ def with_least_norm(J: Objective, job: Job, result: Result, history: History) ->
     may_have_many = J.is_least_squares and J.has_unpenalized_features and J.penalty.smooth
     if not (may_have_many and J.data.in_memory) or result.optimizer.direct:
         return result
-    if result.reason != "converged":
+    # A stream has only a summary of its rows, and runs "auto" only to learn the least cost.
+    if result.reason != "converged" or J.summarized:
         return result
     is_factored = _has_singular_factor(J)
     if is_factored and (exact := _by_closed_form(J, job, result, history)):

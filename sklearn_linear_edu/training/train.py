@@ -47,7 +47,7 @@ def _is_rule(optimizer: Optimizer | None) -> bool:
 
 
 def with_exact_dependence(J: Objective, job: Job) -> Objective:
-    """Apply ``dependent_columns.py`` to float32 data, unless the user wants a rule's own steps."""
+    """Recompute dependent float32 columns. Update rules such as SGD, and tol=None, keep X."""
     if not J.moments.single or job.tol is None or _is_rule(job.optimizer):
         return J
     from ..objective.dependent_columns import with_dependent_columns_recomputed

@@ -72,3 +72,24 @@ def test_merged_summaries_give_dummies_the_weights_of_one_fit(source, n_columns)
             for rows in np.split(np.arange(30_000), 3):
                 model.partial_fit(sp.csr_array(X[rows]), y[rows])
         np.testing.assert_allclose(model.coef_, LinearRegression().fit(X, y).coef_, atol=1e-8)
+
+
+@pytest.mark.parametrize("common", [30, 100, 300])
+def test_a_duplicate_among_correlated_columns_stays_one_across_chunks(common):
+    X, y = with_dummies(12_000, 0, common)
+    X = np.c_[X[:, N_LEVELS:], X[:, N_LEVELS]]
+    model = LinearRegression().fit(da.from_array(X, (6000, -1)), da.from_array(y, 6000))
+    assert model.rank_ == N_OTHERS
+    assert model.coef_[0] == pytest.approx(model.coef_[-1], rel=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_stream_of_tiny_chunks_with_huge_means_and_a_duplicate_reaches_the_minimum():
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(60, 12)) + 1e9 * (np.arange(12) % 2)
+    X, y = np.c_[X, X[:, 0]] * np.geomspace(1e-3, 1e3, 13), rng.normal(size=60)
+    model = LinearRegression(fit_intercept=False, optimizer="closed_form")
+    for rows in np.split(np.arange(60), 12):
+        model.partial_fit(X[rows], y[rows])
+    whole = LinearRegression(fit_intercept=False).fit(X, y)
+    assert model.cost(X, y) == pytest.approx(whole.cost(X, y), rel=1e-5)

@@ -111,3 +111,10 @@ def test_a_path_recomputes_the_columns_only_once(monkeypatch):
 def test_proportions_beside_more_penalized_columns_than_rows_get_small_weights(loss, name):
     X, y = proportions()
     assert_same_in_float32(loss, X[:50], y[:50], **SETTINGS[name] | {"alpha": 0.1})
+
+
+def test_rows_of_weight_0_do_not_hide_that_the_data_is_wide():
+    X, y = proportions()
+    X, model = np.float32(X), GeneralizedRegressor(loss="quantile", penalty="l2", **ONLY_THE_OTHERS)
+    weighted = clone(model).fit(X[:100], y[:100], sample_weight=1.0 * (np.arange(100) < 50))
+    np.testing.assert_allclose(weighted.predict(X), model.fit(X[:50], y[:50]).predict(X), atol=0.01)
