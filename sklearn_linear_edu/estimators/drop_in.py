@@ -18,8 +18,7 @@ from ..objective.cost import Objective
 from . import per_target, spectrum
 from .base import LinearModel
 from .columns import held_positive
-from .parameters import L1_RATIOS, PENALTIES, RULES
-from .resume import SKLEARN_SOLVER_PARAMETERS
+from .parameters import L1_RATIOS, PENALTIES, RULES, SKLEARN_SOLVER_PARAMETERS
 from .weights import coefficients
 
 #: The values of ``penalty`` under which ``l1_ratio`` decides. The second is scikit-learn's default.

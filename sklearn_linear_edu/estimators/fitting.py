@@ -15,8 +15,9 @@ from ..training.diagnosis import diagnose
 from ..training.job import UNLIMITED, Job, Record, Result
 from ..training.progress import FitProgress
 from ..training.train import train
-from . import parameters, resume
+from . import parameters
 from .callbacks import Callbacks
+from .fingerprint import Fingerprint, fingerprint_of, schedule_marks
 from .fitted import check_same_classes, keep, theta_of, weight_attributes
 from .labels import check_numbered_columns
 from .problem import COPIES, Problem, build, build_narrow, hold_out, read, solvable, validation_cost
@@ -42,9 +43,8 @@ def fit(
 
     encoding = _encoding(model, data, warm)
     # A warm start continues the previous run only if the data and the settings are unchanged.
-    fingerprint = resume.fingerprint(model, data, encoding)
-    continues = fingerprint is not None and fingerprint == past.get("fingerprint")
-    continues = continues and resume.same_schedule(model, past)
+    fingerprint = fingerprint_of(model, data, encoding)
+    continues = fingerprint is not None and fingerprint.matches(past)
     # A continued run keeps its constants, so that it goes on minimising the same cost.
     if not continues:
         encoding = model._set_constants(data, encoding)
@@ -64,7 +64,7 @@ def fit_problem(
     problem: Problem,
     job: Job,
     callbacks: Callbacks,
-    fingerprint: str | None = None,
+    fingerprint: Fingerprint | None = None,
     **kept: Any,
 ) -> Warning | None:
     """Minimise J, store the result in the model, and return the warning to issue, if any.
@@ -99,13 +99,13 @@ def _with_start(
 
 
 def _keep_for_later_fits(
-    model: Any, problem: Problem, job: Job, fingerprint: str | None, kept: dict[str, Any]
+    model: Any, problem: Problem, job: Job, fingerprint: Fingerprint | None, kept: dict[str, Any]
 ) -> None:
     """Store what a warm start or ``partial_fit`` needs to go on from this fit."""
     counts = {"seen": problem.encoding.total, "n_rows": problem.J.n_weighted}
-    model._resume.update(counts, fingerprint=fingerprint or "", **kept)
+    model._resume.update(counts, fingerprint=fingerprint.as_text() if fingerprint else "", **kept)
     if fingerprint is not None:
-        model._resume.update(resume.schedule_marks(model))
+        model._resume.update(schedule_marks(model))
     if job.optimizer and job.optimizer.direct and job.optimizer.streams:  # the closed form
         from .streaming import kept_summary
 

@@ -72,6 +72,16 @@ RULES: dict[str, Rule] = {
     ),
     **dict.fromkeys(["fit_intercept", "shuffle", "early_stopping", "warm_start"], FLAG),
 }
+#: scikit-learn's parameters that choose or tune its solvers. None of them changes the cost.
+SKLEARN_SOLVER_PARAMETERS = (
+    "solver",
+    "n_jobs",
+    "copy_X",
+    "precompute",
+    "selection",
+    "dual",
+    "intercept_scaling",
+)
 
 
 @cache

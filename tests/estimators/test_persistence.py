@@ -123,19 +123,48 @@ sys.stdout.buffer.write(pickle.dumps(saved))
 """
 
 
-@pytest.mark.slow
-def test_results_that_the_first_release_saves_load_whole(tmp_path):
+def saved_by_the_first_release(script, folder):
     archive = subprocess.check_output(["git", "archive", "2a98489"], cwd=Path(__file__).parents[2])
     with tarfile.open(fileobj=io.BytesIO(archive)) as release:
-        release.extractall(tmp_path, filter="data")
-    saved = pickle.loads(
-        subprocess.check_output([sys.executable, "-c", SAVE_RESULTS], cwd=tmp_path)
-    )
-    assert Path(saved["file"]).is_relative_to(tmp_path)
+        release.extractall(folder)
+    saved = pickle.loads(subprocess.check_output([sys.executable, "-c", script], cwd=folder))
+    assert Path(saved["file"]).is_relative_to(folder)
+    return saved
+
+
+@pytest.mark.slow
+def test_results_that_the_first_release_saves_load_whole(tmp_path):
+    saved = saved_by_the_first_release(SAVE_RESULTS, tmp_path)
     for report, text, belief, interval, path, coefs in saved["results"]:
         assert str(report) == text
         assert_allclose(belief.predict_interval(X), interval, atol=1e-12)
         assert path.coefs.tolist() == coefs
+
+
+SAVE_WARM_STARTS = """
+import pickle, sys, numpy as np, sklearn_linear_edu as e
+from own_schedule import decay
+X = np.random.default_rng(0).normal(size=(60, 3))
+steps = {"optimizer": "sgd", "warm_start": True, "max_iter": 1, "tol": None, "random_state": 0}
+models = [e.Ridge(np.float64(2), **steps), e.Ridge(schedule=decay, **steps)]
+saved = {"file": e.__file__, "models": [model.fit(X, np.arange(60) % 3) for model in models]}
+sys.stdout.buffer.write(pickle.dumps(saved))
+"""
+
+
+@pytest.mark.slow
+def test_warm_starts_that_the_first_release_saves_under_this_python_go_on(tmp_path, monkeypatch):
+    (tmp_path / "own_schedule.py").write_text("def decay(t):\n    return t**-0.5\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    models = saved_by_the_first_release(SAVE_WARM_STARTS, tmp_path)["models"]
+    assert [model.fit(X, Y).n_iter_ for model in models] == [2, 2]
+
+
+def test_a_warm_start_goes_on_though_its_schedule_has_other_bytecode():
+    """Another version of Python compiles the same function to other bytecode."""
+    settings = {"optimizer": "sgd", "warm_start": True, "random_state": 0, "tol": None}
+    model = Ridge(schedule=lambda t: 1 / t, max_iter=1, **settings).fit(X, Y)
+    assert model.set_params(schedule=lambda t: 1 / float(t)).fit(X, Y).n_iter_ == 2
 
 
 def test_a_later_format_is_refused():
