@@ -133,7 +133,7 @@ class Sparse(Storage):
         X = self._csc if rows.all() else self._csc[np.flatnonzero(rows)]
         stored = np.diff(X.indptr)
         places = X.indptr[:-1] + np.arange(size)[:, None] * stored // size
-        values = np.append(X.data, 0.0)[places] * (stored > 0)
+        values = np.append(X.data, [0.0])[places] * (stored > 0)
         return np.vstack([values, values[0] * (stored == X.shape[0])])
 
     def without(self, values: Array) -> "Sparse":
@@ -168,7 +168,7 @@ class Sparse(Storage):
         X, n_ones = self.array.tocsc(), self.shape[0] * with_ones
         values = np.append(X.data * np.repeat(scale, np.diff(X.indptr)), np.ones(n_ones))
         indices = np.append(X.indices, np.arange(n_ones, dtype=X.indices.dtype))
-        return SparseLines(values, indices, np.append(X.indptr, len(values)), self.shape[0])
+        return SparseLines(values, indices, np.append(X.indptr, [len(values)]), self.shape[0])
 
     def contents(self) -> Iterator[Array]:
         yield from (self._csr.data, self._csr.indices, self._csr.indptr)

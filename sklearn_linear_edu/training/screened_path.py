@@ -125,4 +125,5 @@ def _columns_to_keep(J: Objective, needed: Array, ratios: Array) -> Array:
 def _is_small_subset(J: Objective, kept: Array) -> bool:
     """Whether these columns are a small part of X and, if it is dense, few enough to be copied."""
     n_entries = J.data.n_rows * int(np.count_nonzero(kept))
-    return kept.mean() < MOST_KEPT and (J.is_sparse or n_entries <= MOST_COPIED_ENTRIES // 2)
+    is_small_part = float(kept.mean()) < MOST_KEPT
+    return is_small_part and (J.is_sparse or n_entries <= MOST_COPIED_ENTRIES // 2)

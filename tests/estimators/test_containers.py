@@ -16,7 +16,7 @@ from sklearn_linear_edu import ElasticNet, Lasso, LinearRegression, LogisticRegr
 from sklearn_linear_edu.analysis import bias_variance, regularization_path
 from sklearn_linear_edu.basis import GaussianBasis
 
-DAYS, Y = np.datetime64("2024-01-01") + np.arange(10), np.arange(10.0)
+DAYS, Y = np.arange("2024-01-01", "2024-01-11", dtype="datetime64[D]"), np.arange(10.0)
 DATED = {
     "days": DAYS[:, None],
     "seconds": DAYS[:, None].astype("M8[s]"),

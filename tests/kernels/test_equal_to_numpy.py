@@ -150,7 +150,7 @@ def test_dual_sweep(loss, rng, storage, l1_ratio):
 
     def compute():
         fitted = deepcopy(model).fit(*data)
-        return np.append(fitted.coef_, fitted.intercept_)
+        return np.append(fitted.coef_, [fitted.intercept_])
 
     assert_same("dual_sweep", compute, tolerance=1e-6 if X.dtype == np.float32 else 1e-10)
 
@@ -165,7 +165,7 @@ def test_predictor_corrector(loss, rng, storage, l1_ratio):
 
     def compute():
         fitted = deepcopy(model).fit(*data)
-        return np.append(fitted.coef_, fitted.intercept_)
+        return np.append(fitted.coef_, [fitted.intercept_])
 
     assert_same("predictor_corrector", compute, tolerance=1e-8)
 

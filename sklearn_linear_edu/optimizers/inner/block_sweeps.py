@@ -90,7 +90,7 @@ def block_minimum(e: Array, b: Array, radius: float) -> Array:
     """
     if radius == 0:
         return b / np.maximum(e, 1e-290)
-    t = max(np.sqrt(b @ b) - radius, 0.0) / max(e.max(), 1e-290)
+    t = max(float(np.sqrt(b @ b)) - radius, 0.0) / max(float(e.max()), 1e-290)
     for _ in range(MOST_NORM_STEPS):
         s = b / (e * t + radius)
         square = s @ s

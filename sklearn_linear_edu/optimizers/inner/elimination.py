@@ -38,7 +38,7 @@ def largest_category(J: Objective, n_rows: int | None = None) -> range:
     columns = columns[: starts[-1]]
     if not len(columns):
         return range(0)
-    following = np.append(columns[1:], A.D)
+    following = np.append(columns[1:], [A.D])
     following[starts[1:][np.diff(starts) > 0] - 1] = A.D  # a row's last entry has none
     if (following <= columns).any():  # the rows are not sorted
         return range(0)
