@@ -33,7 +33,7 @@ serve: docs
 test-docs: docs $(VENV)/has-test $(VENV)/has-test-slow
 	$(BIN)/python -m pytest docs/test_site.py
 
-# adelie needs NumPy 1, and so an environment of its own.
+# adelie needs NumPy 1, which needs Python 3.12 or earlier, so it has an environment of its own.
 bench: export ADELIE_PYTHON = .venv-adelie/bin/python
 bench: $(VENV)/has-bench .venv-adelie/has-adelie
 	$(BIN)/python -m benchmarks.first_fit
@@ -43,8 +43,8 @@ bench: $(VENV)/has-bench .venv-adelie/has-adelie
 	$(BIN)/python -m benchmarks.glm
 
 .venv-adelie/has-adelie:
-	python3 -m venv .venv-adelie
-	.venv-adelie/bin/python -m pip install --quiet adelie "numpy<2"
+	PYENV_VERSION=3.12 python3.12 -m venv .venv-adelie
+	.venv-adelie/bin/python -m pip install --quiet adelie
 	touch $@
 
 $(BIN)/python:

@@ -1,7 +1,9 @@
 """Check an argument against a rule, and say what was wanted."""
 
+from annotationlib import Format
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import Parameter, signature
 from math import inf
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -20,7 +22,7 @@ class Rule:
     allows: Callable[[Any], Any]
     wanted: str
 
-    def __or__(self, other: "Rule") -> "Rule":
+    def __or__(self, other: Rule) -> Rule:
         return Rule(lambda v: self.allows(v) or other.allows(v), f"{self.wanted} or {other.wanted}")
 
     def check(self, name: str, value: Any) -> Any:
@@ -75,6 +77,11 @@ class Parameters(BaseEstimator):
                 f"{type(self).__name__}.__init__ must store each argument under its own name, so "
                 f"that it can be copied: add self.{error.name} = {error.name}."
             ) from None
+
+
+def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
+    """Return the parameters of a user's function, whose annotations may use undefined names."""
+    return list(signature(function, annotation_format=Format.FORWARDREF).parameters.values())
 
 
 def is_one_of(value: Any, *options: str | None) -> bool:

@@ -1,10 +1,10 @@
 """Names for the annotations."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 #: Scores a regressor as scikit-learn's metrics do: ``metric(y, predicted, sample_weight=weight)``.
-Metric: TypeAlias = Callable[..., float]
+type Metric = Callable[..., float]

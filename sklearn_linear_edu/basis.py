@@ -130,7 +130,7 @@ def _numbers(given: Any) -> Array:
     """A copy as floats, or NaN if it holds anything else."""
     try:
         return np.array(given, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.array(np.nan)
 
 

@@ -15,7 +15,7 @@ from sklearn_linear_edu.estimators.loss_names import LOSSES
 from sklearn_linear_edu.model_selection import machinery
 
 ROOT = Path(sklearn_linear_edu.__file__).parent
-ORDER = ["_typing", "_lazy", "_arguments", "_tables", "exceptions", "kernels", "linalg", "data"]
+ORDER = ["_typing", "_arguments", "_tables", "exceptions", "kernels", "linalg", "data"]
 ORDER += ["losses", "penalties", "objective", "optimizers", "outliers", "training", "estimators"]
 ORDER += ["basis", "metrics", "analysis", "model_selection", "inference", "plotting"]
 ORDER += ["exercises", "export"]

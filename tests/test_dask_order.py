@@ -78,7 +78,7 @@ def test_a_filtered_merge_gives_the_true_weights_or_is_refused(case):
 def test_frames_that_keep_their_order_may_be_persisted_separately(tmp_path):
     frame = dd.from_pandas(TABLE, npartitions=4)
     frame.to_csv(tmp_path / "*.csv", index=False)
-    # The boundaries are given, because Dask 2025.1 would sample new ones for X and for y.
+    # The boundaries are given, because Dask could otherwise sample new ones for X and for y.
     by_unique_key = frame.assign(key=frame.w).set_index("key", divisions=[1, 1.3, 1.5, 1.8, 2])
     for each in (frame, dd.read_csv(tmp_path / "*.csv"), by_unique_key):
         assert_true_weights(each[COLUMNS].persist(), each.y)

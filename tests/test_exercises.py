@@ -187,6 +187,14 @@ def test_a_result_of_the_wrong_form_fails(result):
         check(momentum_step)
 
 
+def test_an_answer_may_name_undefined_types_in_its_annotations():
+    def momentum_step(w: Vector, *_):  # noqa: F821
+        return w
+
+    with pytest.raises(AssertionError, match=r"Input:\n    w = "):
+        check(momentum_step)
+
+
 def test_an_unknown_name():
     with pytest.raises(ValueError, match="no exercise called '<lambda>'"):
         check(lambda: 0)

@@ -31,12 +31,12 @@ class Workload:
     steps: dict[str, Any] = field(default_factory=dict)
 
 
-def summed(alpha: float) -> Callable[["Task"], float]:
+def summed(alpha: float) -> Callable[[Task], float]:
     """This alpha on the summed loss, which is 1 / C."""
     return lambda task: alpha / len(task.y)
 
 
-def of_top(share: Any) -> Callable[["Task"], Any]:
+def of_top(share: Any) -> Callable[[Task], Any]:
     """This share of the least L1 strength that zeroes all weights."""
     return lambda task: share * np.abs(task.array.T @ (task.y - task.y.mean())).max() / len(task.y)
 

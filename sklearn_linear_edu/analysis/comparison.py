@@ -86,7 +86,7 @@ class Comparison(dict[str, Any]):
         """Return the header and rows as text, or [] if some value is not a fitted model."""
         try:
             columns = [[name, *map(_text, cells)] for name, cells in self.table().items()]
-        except (TypeError, AttributeError):
+        except TypeError, AttributeError:
             return []
         return list(zip(*columns, strict=True))
 

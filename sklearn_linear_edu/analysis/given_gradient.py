@@ -1,12 +1,13 @@
 """Call a gradient function that a user has written, in any of the forms that courses use."""
 
 from collections.abc import Callable
-from inspect import Parameter, signature
+from inspect import Parameter
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_array
 
+from .._arguments import parameters_of
 from .._typing import Array
 from ..estimators.labels import column_labels, in_column_order
 from ..estimators.problem import Problem
@@ -39,7 +40,7 @@ def readings(
 
 def _n_required_arguments(function: Callable[..., Any]) -> int:
     kinds = Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD
-    parameters = signature(function).parameters.values()
+    parameters = parameters_of(function)
     return sum(each.kind in kinds and each.default is Parameter.empty for each in parameters)
 
 

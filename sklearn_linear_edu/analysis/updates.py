@@ -79,8 +79,8 @@ class Trace(Sequence[Update]):
     @overload
     def __getitem__(self, index: int) -> Update: ...
     @overload
-    def __getitem__(self, index: slice) -> "Trace": ...
-    def __getitem__(self, index: int | slice) -> "Update | Trace":
+    def __getitem__(self, index: slice) -> Trace: ...
+    def __getitem__(self, index: int | slice) -> Update | Trace:
         if isinstance(index, slice):
             return Trace(self.updates[index], self.names)
         return self.updates[index]

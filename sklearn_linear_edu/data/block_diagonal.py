@@ -1,5 +1,6 @@
 """A block-diagonal matrix, which lets several outputs be solved as one without copying X."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +23,7 @@ class BlockDiagonal(Matrix):
     def n_stored(self) -> int:
         return sum(A.n_stored for A in self.parts)
 
-    def _blocks_with(self, places: list[slice]) -> "zip[tuple[Matrix, slice]]":
+    def _blocks_with(self, places: list[slice]) -> Iterator[tuple[Matrix, slice]]:
         return zip(self.parts, places, strict=True)
 
     def times(self, W: Array) -> Array:
@@ -42,14 +43,14 @@ class BlockDiagonal(Matrix):
     def row_gram(self, d: Array) -> Array:
         return block_diag(*(A.row_gram(d[own]) for A, own in self._blocks_with(self.columns)))
 
-    def take_rows(self, rows: Array | slice) -> "BlockDiagonal":
+    def take_rows(self, rows: Array | slice) -> BlockDiagonal:
         """The rows with these increasing indices."""
         rows = np.arange(self.shape[0])[rows]
         return BlockDiagonal(
             [A.take_rows(_within(own, rows)) for A, own in self._blocks_with(self.rows)]
         )
 
-    def take_columns(self, columns: Array) -> "BlockDiagonal":
+    def take_columns(self, columns: Array) -> BlockDiagonal:
         pairs = self._blocks_with(self.columns)
         return BlockDiagonal([A.take_columns(_within(own, columns)) for A, own in pairs])
 

@@ -4,14 +4,13 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import numpy as np
 
 from .rows import Dataset, Rows
 
-T = TypeVar("T")
 #: The number of results that one task combines, at each level of the tree of sums.
 FAN_IN = 16
 
@@ -24,7 +23,7 @@ def _visit(steps: tuple[Callable[..., Any], ...], *parts: Any) -> Any:
         return None if rows is None else reduce(lambda value, step: step(value), steps[1:], rows)
 
 
-def _combine(combine: Callable[[T, T], T], *results: T | None) -> T | None:
+def _combine[T](combine: Callable[[T, T], T], *results: T | None) -> T | None:
     """Combine the results of several blocks, skipping those of empty blocks, which are None."""
     found = [result for result in results if result is not None]
     with np.errstate(all="ignore"):
@@ -70,7 +69,7 @@ class DaskBlocks(Dataset):
     steps: tuple[Callable[[Rows], Rows], ...] = ()
     in_memory = False
 
-    def reduce(self, f: Callable[[Rows], T], combine: Callable[..., Any] = operator.add) -> T:
+    def reduce[T](self, f: Callable[[Rows], T], combine: Callable[..., Any] = operator.add) -> T:
         visit = dask.delayed(Task(_visit, (self.read, *self.steps, f)))
         merge = dask.delayed(Task(_combine, combine))
         tasks = [visit(*block) for block in self.blocks]
@@ -78,15 +77,15 @@ class DaskBlocks(Dataset):
             tasks = [merge(*tasks[i : i + FAN_IN]) for i in range(0, len(tasks), FAN_IN)]
         return tasks[0].compute()
 
-    def reduce_targets(
+    def reduce_targets[T](
         self, f: Callable[[Rows], T], combine: Callable[..., Any] = operator.add
     ) -> T:
         if self.targets is None:
             return self.reduce(f, combine)
         return replace(self, blocks=[(None, *parts) for parts in self.targets]).reduce(f, combine)
 
-    def map(self, f: Callable[[Rows], Rows]) -> "DaskBlocks":
+    def map(self, f: Callable[[Rows], Rows]) -> DaskBlocks:
         return replace(self, steps=(*self.steps, f))
 
-    def always_reading_x(self) -> "DaskBlocks":
+    def always_reading_x(self) -> DaskBlocks:
         return replace(self, targets=None)

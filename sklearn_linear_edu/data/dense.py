@@ -4,14 +4,13 @@ It is copied whole only if it is small, or to lay it out for minibatches or coor
 """
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
 
-from .._lazy import cached_property
 from .._typing import Array
 from ..kernels.choice import kernel_or
 from ..kernels.lines import Lines
@@ -120,10 +119,10 @@ class Dense(Storage):
         grams, crosses = zip(*in_threads(of_rows, N, self.n_stored * (1 + D // 16)), strict=True)
         return reduce(np.add, grams), reduce(np.add, crosses)
 
-    def take_rows(self, rows: Array | slice) -> "Dense":
+    def take_rows(self, rows: Array | slice) -> Dense:
         return Dense(self.array[rows], self.shift, self.columns)
 
-    def take_columns(self, columns: Array) -> "Dense":
+    def take_columns(self, columns: Array) -> Dense:
         if len(columns) == self.shape[1]:
             return self
         shift = None if self.shift is None else self.shift[columns]
@@ -159,7 +158,7 @@ class Dense(Storage):
             )
         return reduce(np.add, parts)
 
-    def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Dense", Array]:
+    def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple[Dense, Array]:
         if not np.count_nonzero((mean**2 > LARGE_MEAN_RATIO * variance) & (variance > 0)):
             return self, mean
         if self.n_stored > MOST_COPIED_ENTRIES // 2 or not copy:
@@ -204,17 +203,17 @@ class Dense(Storage):
         return Sparse(sp.csc_array((entries, tuple(places)), shape=self.shape))
 
     @np.errstate(invalid="ignore")
-    def with_zeros_in(self, columns: Array) -> "Dense":
+    def with_zeros_in(self, columns: Array) -> Dense:
         array = np.array(self.to_array(), np.result_type(self.dtype, np.float32))
         array[:, columns] *= 0
         return Dense(array)
 
-    def with_columns(self, columns: Array, values: Array) -> "Dense":
+    def with_columns(self, columns: Array, values: Array) -> Dense:
         array = self.to_new_array(np.float64)
         array[:, columns] = values
         return Dense(array)
 
-    def followed_by(self, blocks: Iterable[Array]) -> "Dense":
+    def followed_by(self, blocks: Iterable[Array]) -> Dense:
         return Dense(np.vstack([self.to_array(), *blocks]))
 
     def row(self, n: int) -> tuple[Array, Array]:

@@ -150,10 +150,10 @@ class Design(Matrix):
             G += B.T @ B
         return norm * G
 
-    def take_rows(self, rows: Array | slice) -> "Design":
+    def take_rows(self, rows: Array | slice) -> Design:
         return Design(self.X.take_rows(rows), self.intercept, self.offset, self.scale)
 
-    def take_columns(self, columns: Array) -> "Design":
+    def take_columns(self, columns: Array) -> Design:
         own = columns[columns < self.D]
         X = self.X.take_columns(own)
         return Design(X, len(own) < len(columns), self.offset[own], self.scale[own])

@@ -18,7 +18,7 @@ class Float32Copy(Dense):
     """The entries must be standardised to about 1, so that their squares fit in float32."""
 
     @classmethod
-    def of(cls, A: Matrix) -> "Float32Copy":
+    def of(cls, A: Matrix) -> Float32Copy:
         return cls(A.to_new_array(np.float32))
 
     def times(self, W: Array) -> Array:
@@ -44,10 +44,10 @@ class Float32Copy(Dense):
                 G += B.T @ B
         return norm * G
 
-    def take_rows(self, rows: Array | slice) -> "Float32Copy":
+    def take_rows(self, rows: Array | slice) -> Float32Copy:
         return Float32Copy(self.array[rows])
 
-    def take_columns(self, columns: Array) -> "Float32Copy":
+    def take_columns(self, columns: Array) -> Float32Copy:
         return self if len(columns) == self.shape[1] else Float32Copy(self.array[:, columns])
 
     def to_array(self) -> Array:

@@ -44,10 +44,10 @@ class Matrix(ABC):
         """X' diag(d) X, for d >= 0. If ``in_float32``, float32 accuracy will do."""
 
     @abstractmethod
-    def take_rows(self, rows: Array | slice) -> "Matrix": ...
+    def take_rows(self, rows: Array | slice) -> Matrix: ...
 
     @abstractmethod
-    def take_columns(self, columns: Array) -> "Matrix":
+    def take_columns(self, columns: Array) -> Matrix:
         """The columns with these increasing indices."""
 
     @abstractmethod
@@ -130,7 +130,7 @@ class Storage(Matrix):
         """
 
     @abstractmethod
-    def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Storage", Array]:
+    def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple[Storage, Array]:
         """Return X - mean as a matrix and an offset that is still to be subtracted from it.
 
         Subtracting after a product, as X w - mean w, takes almost no time. But it cancels digits if
@@ -154,19 +154,19 @@ class Storage(Matrix):
         """
 
     @abstractmethod
-    def without(self, values: Array) -> "Storage":
+    def without(self, values: Array) -> Storage:
         """Return a sparse matrix of the entries that differ from ``values[j]`` in each column j."""
 
     @abstractmethod
-    def with_zeros_in(self, columns: Array) -> "Storage":
+    def with_zeros_in(self, columns: Array) -> Storage:
         """A copy in which these columns are multiplied by 0, so a NaN in them still shows."""
 
     @abstractmethod
-    def with_columns(self, columns: Array, values: Array) -> "Storage":
+    def with_columns(self, columns: Array, values: Array) -> Storage:
         """A float64 copy in which these columns hold the columns of the dense array ``values``."""
 
     @abstractmethod
-    def followed_by(self, blocks: Iterable[Array]) -> "Storage":
+    def followed_by(self, blocks: Iterable[Array]) -> Storage:
         """A copy with these dense blocks of rows added at the end."""
 
     def sample_values(self, rows: Array, size: int) -> Array:
@@ -202,10 +202,10 @@ class Storage(Matrix):
         """
 
     @abstractmethod
-    def take_rows(self, rows: Array | slice) -> "Storage": ...
+    def take_rows(self, rows: Array | slice) -> Storage: ...
 
     @abstractmethod
-    def take_columns(self, columns: Array) -> "Storage": ...
+    def take_columns(self, columns: Array) -> Storage: ...
 
     @abstractmethod
     def contents(self) -> Iterator[Array]:

@@ -47,7 +47,7 @@ class Moments:
     has_offset: bool = False
 
     @classmethod
-    def of(cls, rows: Rows, with_bulk: bool = False) -> "Moments":
+    def of(cls, rows: Rows, with_bulk: bool = False) -> Moments:
         """Compute the moments of a block. Raise ``BadColumn`` for NaN, infinity or huge values."""
         X, y, total = rows.X.X, Dense(rows.y), float(rows.weight.sum())
         weight = rows.weight / (total or 1.0)
@@ -80,7 +80,7 @@ class Moments:
         """Whether the rounding error of some mean matters beside its standard deviation."""
         return bool(np.count_nonzero((1e-16 * self.mean**2 > self.variance) & (self.variance > 0)))
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         """The moments of both sets of rows together."""
         n_absent = self.n_absent + other.n_absent
         if self.weight == 0 or other.weight == 0:

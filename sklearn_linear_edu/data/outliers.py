@@ -43,7 +43,7 @@ class Bulk:
     count: Array
 
     @classmethod
-    def of(cls, rows: Rows, columns: Array) -> "Bulk":
+    def of(cls, rows: Rows, columns: Array) -> Bulk:
         """Estimate the bulk of these columns from a sample. The others get an infinite width."""
         X, weight = rows.X.X, rows.weight
         found, at_once = np.zeros((4, X.shape[1])), 2**18 // SAMPLE
@@ -59,7 +59,7 @@ class Bulk:
             found[:, part] = _cluster(values)
         return cls(*found)
 
-    def __add__(self, other: "Bulk") -> "Bulk":
+    def __add__(self, other: Bulk) -> Bulk:
         """Combine the estimates from two blocks of rows.
 
         Each column takes the narrower estimate, unless that has at most half the other's support.
@@ -128,12 +128,12 @@ class Outliers:
     excess: Array
 
     @classmethod
-    def of(cls, mean: Array, variance: Array, center: Array, width: Array) -> "Outliers | None":
+    def of(cls, mean: Array, variance: Array, center: Array, width: Array) -> Outliers | None:
         """Return the columns that have outliers, or None if there are none."""
         excess = np.sqrt(variance + (mean - center) ** 2) / width
         return cls(np.arange(len(mean)), center, width, excess).among(excess > OUTLIER_RATIO)
 
-    def among(self, chosen: Array) -> "Outliers | None":
+    def among(self, chosen: Array) -> Outliers | None:
         """Keep the columns chosen by a mask over ``columns``, or return None if there are none."""
         parts = self.columns, self.center, self.width, self.excess
         return Outliers(*(part[chosen] for part in parts)) if chosen.any() else None
@@ -159,7 +159,7 @@ class Outliers:
         """Return the number of outlying rows."""
         return int((self.distances(rows) > 10 * OUTLIER_RATIO).sum())
 
-    def most_outlying(self, rows: Rows) -> "Entry":
+    def most_outlying(self, rows: Rows) -> Entry:
         """Find the most outlying row, and return its most outlying entry."""
         row = int(self.distances(rows).argmax())
         one = Rows(rows.X.take_rows(slice(row, row + 1)), rows.y[:1], rows.weight[:1])
@@ -186,7 +186,7 @@ class Entry:
     distance: float
     others: int
 
-    def __add__(self, later: "Entry") -> "Entry":
+    def __add__(self, later: Entry) -> Entry:
         """Combine two consecutive blocks of rows, numbering the rows across both."""
         best, before = (self, 0) if self.distance >= later.distance else (later, self.n_rows)
         place = self.n_rows + later.n_rows, before + best.row, best.column

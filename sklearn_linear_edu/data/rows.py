@@ -7,19 +7,17 @@ each block and add the results, whether the blocks are in memory or on other mac
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from math import prod
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._lazy import cached_property
 from .._typing import Array
 from .dense import Dense
 from .matrix import Storage
 from .sparse import as_sparse
-
-T = TypeVar("T")
 
 
 def as_storage(X: Any) -> Storage:
@@ -29,7 +27,7 @@ def as_storage(X: Any) -> Storage:
 
 def add_each(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
     """Add two tuples entry by entry."""
-    return tuple(map(operator.add, a, b))
+    return tuple(map(operator.add, a, b, strict=True))
 
 
 class Dataset(ABC):
@@ -45,20 +43,20 @@ class Dataset(ABC):
     in_memory: bool
 
     @abstractmethod
-    def reduce(self, f: Callable[["Rows"], T], combine: Callable[..., Any] = operator.add) -> T:
+    def reduce[T](self, f: Callable[[Rows], T], combine: Callable[..., Any] = operator.add) -> T:
         """Apply f to each block, and combine the results."""
 
-    def reduce_targets(
-        self, f: Callable[["Rows"], T], combine: Callable[..., Any] = operator.add
+    def reduce_targets[T](
+        self, f: Callable[[Rows], T], combine: Callable[..., Any] = operator.add
     ) -> T:
         """``reduce``, for an f that reads only y and the weights."""
         return self.reduce(f, combine)
 
     @abstractmethod
-    def map(self, f: Callable[["Rows"], "Rows"]) -> "Dataset":
+    def map(self, f: Callable[[Rows], Rows]) -> Dataset:
         """The data set of f applied to each block."""
 
-    def always_reading_x(self) -> "Dataset":
+    def always_reading_x(self) -> Dataset:
         """The same data, for which ``reduce_targets`` does not leave X out."""
         return self
 
@@ -85,18 +83,18 @@ class Rows(Dataset):
         (self.n_rows, self.n_columns), self.n_stored = X.shape, X.n_stored
         self.longest_block, self.y_ndim, self.n_targets = len(y), y.ndim, prod(y.shape[1:])
 
-    def reduce(self, f: Callable[["Rows"], T], combine: Callable[..., Any] = operator.add) -> T:
+    def reduce[T](self, f: Callable[[Rows], T], combine: Callable[..., Any] = operator.add) -> T:
         return f(self)
 
-    def map(self, f: Callable[["Rows"], "Rows"]) -> "Rows":
+    def map(self, f: Callable[[Rows], Rows]) -> Rows:
         return f(self)
 
-    def replace(self, **changes: Any) -> "Rows":
+    def replace(self, **changes: Any) -> Rows:
         """The same rows, with some of the constructor's arguments changed."""
         names = "X", "y", "weight", "offset", "subtracted"
         return Rows(**{name: getattr(self, name) for name in names} | changes)
 
-    def take(self, rows: Array | slice, X: Any = None, weight: Array | None = None) -> "Rows":
+    def take(self, rows: Array | slice, X: Any = None, weight: Array | None = None) -> Rows:
         """Some of the rows. A new X or new weights, if given, are for these rows alone."""
         return Rows(
             self.X.take_rows(rows) if X is None else X,
@@ -106,11 +104,11 @@ class Rows(Dataset):
             None if self.subtracted is None else self.subtracted[rows],
         )
 
-    def with_offset_subtracted(self) -> "Rows":
+    def with_offset_subtracted(self) -> Rows:
         """The rows with the same residuals z - y, and no offset in z."""
         return self.replace(y=self.y - self.offset, offset=None, subtracted=self.offset)
 
-    def with_offset_restored(self) -> "Rows":
+    def with_offset_restored(self) -> Rows:
         """Undo ``with_offset_subtracted``, for code that shows y or the predictions."""
         if self.subtracted is None:
             return self

@@ -27,10 +27,10 @@ class ScaledRows(Matrix):
     def gram(self, d: Array, in_float32: bool = False) -> Array:
         return self.A.gram(self.factor**2 * d)
 
-    def take_rows(self, rows: Array | slice) -> "ScaledRows":
+    def take_rows(self, rows: Array | slice) -> ScaledRows:
         return ScaledRows(self.A.take_rows(rows), self.factor[rows])
 
-    def take_columns(self, columns: Array) -> "ScaledRows":
+    def take_columns(self, columns: Array) -> ScaledRows:
         return ScaledRows(self.A.take_columns(columns), self.factor)
 
     def to_array(self) -> Array:

@@ -1,12 +1,12 @@
 """A sparse matrix, whose operations take time in proportion to its non-zero entries."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._lazy import cached_property
 from .._typing import Array
 from ..kernels.choice import kernel_or
 from ..kernels.lines import Lines, SparseLines
@@ -16,7 +16,7 @@ from .matrix import LARGE_MEAN_RATIO, Storage
 BLAS_DENSITY = 0.2
 
 
-def as_sparse(X: Any) -> "Sparse":
+def as_sparse(X: Any) -> Sparse:
     """Wrap a matrix in any of SciPy's formats, adding up any duplicate entries."""
     array = sp.csr_array(X, dtype=np.float64)
     # Rows with unsorted columns, as tf-idf gives, need no copy if they have no duplicates. The
@@ -55,7 +55,7 @@ class Sparse(Storage):
     def n_stored(self) -> int:
         return int(self.array.nnz)
 
-    def with_values(self, values: Array) -> "Sparse":
+    def with_values(self, values: Array) -> Sparse:
         """Return a matrix with the same non-zero positions, and these values in CSR order."""
         X = self._csr
         return Sparse(
@@ -79,13 +79,13 @@ class Sparse(Storage):
         return self._transposed.gram(d)
 
     @cached_property
-    def _transposed(self) -> "Sparse":
+    def _transposed(self) -> Sparse:
         return Sparse(self._csc.T)
 
-    def take_rows(self, rows: Array | slice) -> "Sparse":
+    def take_rows(self, rows: Array | slice) -> Sparse:
         return Sparse(self._csr[rows], self.dtype)
 
-    def take_columns(self, columns: Array) -> "Sparse":
+    def take_columns(self, columns: Array) -> Sparse:
         if len(columns) == 0:
             return Sparse(sp.csc_array((self.shape[0], 0)), self.dtype)
         if len(columns) == self.shape[1]:
@@ -109,12 +109,12 @@ class Sparse(Storage):
             mean[full], variance[full] = anchor + first, X.multiply(X).T @ weight - first**2
         return mean, np.maximum(variance, 0)
 
-    def _minus(self, row: Array) -> "Sparse":
+    def _minus(self, row: Array) -> Sparse:
         """Return the matrix with ``row`` subtracted from every row."""
         ones = sp.csr_array(np.ones((self.shape[0], 1)))
         return Sparse(self._csr - ones @ sp.csr_array(row[None]), self.dtype)
 
-    def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple["Sparse", Array]:
+    def centered(self, mean: Array, variance: Array, copy: bool = True) -> tuple[Sparse, Array]:
         # A mean can be far above the standard deviation only in a column that has few zeros. So
         # centring those columns adds few entries.
         full = mean**2 > LARGE_MEAN_RATIO * variance
@@ -136,21 +136,21 @@ class Sparse(Storage):
         values = np.append(X.data, [0.0])[places] * (stored > 0)
         return np.vstack([values, values[0] * (stored == X.shape[0])])
 
-    def without(self, values: Array) -> "Sparse":
+    def without(self, values: Array) -> Sparse:
         X = self._csc.copy()
         X.data *= X.data != np.repeat(values, np.diff(X.indptr))
         X.eliminate_zeros()
         return Sparse(X)
 
     @np.errstate(invalid="ignore")
-    def with_zeros_in(self, columns: Array) -> "Sparse":
+    def with_zeros_in(self, columns: Array) -> Sparse:
         return self.with_values(self.rows.values * ~np.isin(self.rows.indices, columns))
 
-    def with_columns(self, columns: Array, values: Array) -> "Sparse":
+    def with_columns(self, columns: Array, values: Array) -> Sparse:
         into_place = sp.eye_array(self.shape[1], format="csr")[columns]
         return Sparse(self.with_zeros_in(columns).array + sp.csr_array(values) @ into_place)
 
-    def followed_by(self, blocks: Iterable[Array]) -> "Sparse":
+    def followed_by(self, blocks: Iterable[Array]) -> Sparse:
         return Sparse(sp.vstack([self._csr, *map(sp.csr_array, blocks)], format="csr"))
 
     def row(self, n: int) -> tuple[Array, Array]:

@@ -66,7 +66,7 @@ class Summary:
         m: Moments | None = None,
         ridge: Array | float = 0.0,
         eps: Array | None = None,
-    ) -> "Summary":
+    ) -> Summary:
         """Summarise a block of rows, whose moments m may be known already.
 
         ``ridge`` is the curvature that an L2 penalty will add, which lets us use a faster method.
@@ -92,7 +92,7 @@ class Summary:
             mean = mean + mean_left * varies
         return cls(m.weight, mean, root * varies, K, eps)
 
-    def __add__(self, other: "Summary") -> "Summary":
+    def __add__(self, other: Summary) -> Summary:
         # Let the two sets have the means m1 and m2, the covariances C1 and C2, and the fractions a
         # and b of the weight. The pooled covariance is a C1 + b C2 + a b (m2 - m1) (m2 - m1)'.
         # Stacking a root of each of the three terms gives a root of their sum.

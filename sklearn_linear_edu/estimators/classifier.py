@@ -16,7 +16,7 @@ from .inputs import is_dask, read_labels
 from .targets import Encoding, encode_labels
 
 
-def _has_probabilities(model: "Classifier") -> bool:
+def _has_probabilities(model: Classifier) -> bool:
     if not model._loss().gives_probabilities():
         raise AttributeError(
             f"The {type(model._loss()).__name__} loss gives no probabilities. Use "

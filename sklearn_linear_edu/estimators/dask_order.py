@@ -205,7 +205,7 @@ class Labels:
     identify_rows: bool = True
 
     @classmethod
-    def of(cls, block: Any) -> "Labels":
+    def of(cls, block: Any) -> Labels:
         from pandas.util import hash_array
 
         index = getattr(block, "index", block)  # The block may itself be an index.
@@ -214,7 +214,7 @@ class Labels:
         identify_rows = len(index) < 2 or (index.is_unique and not numbers)
         return cls(len(index), int(hashes.sum()), int((places * hashes).sum()), identify_rows)
 
-    def __add__(self, later: "Labels") -> "Labels":
+    def __add__(self, later: Labels) -> Labels:
         """The summary of these rows followed by the later ones, whose places move up by count."""
         return Labels(
             self.count + later.count,

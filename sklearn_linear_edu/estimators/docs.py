@@ -1,9 +1,6 @@
 """The documentation that the estimators share, written once and shown by each one's ``help``."""
 
 from inspect import cleandoc
-from typing import TypeVar
-
-T = TypeVar("T", bound=type)
 
 _PENALTY = """
 alpha : float, default=1.0
@@ -147,7 +144,7 @@ _SECTIONS = {
 }
 
 
-def with_shared_docs(cls: T) -> T:
+def with_shared_docs[T: type](cls: T) -> T:
     """Fill each ``%(name)s`` line of the class's docstring with that section."""
     cls.__doc__ = cleandoc(cls.__doc__ or "") % {k: v.strip() for k, v in _SECTIONS.items()}
     return cls

@@ -59,7 +59,7 @@ def with_offset_split_off(model: Any, data: Dataset, loss: Loss, column: int) ->
     return data.map(partial(_split_off, column))
 
 
-def _check_range(model: Any, loss: Loss, column: int, found: "_Range") -> None:
+def _check_range(model: Any, loss: Loss, column: int, found: _Range) -> None:
     the_offset = _described(model, column)
     if np.isnan(found.least):
         raise ValueError(f"{the_offset} contains NaN. Drop those rows.")
@@ -96,14 +96,14 @@ class _Range(NamedTuple):
     greatest: float
 
     @classmethod
-    def of(cls, column: int, rows: Rows) -> "_Range":
+    def of(cls, column: int, rows: Rows) -> _Range:
         return cls.of_values(column_values(column, rows))
 
     @classmethod
-    def of_values(cls, values: Array) -> "_Range":
+    def of_values(cls, values: Array) -> _Range:
         return cls(values.min(), values.max())
 
-    def joined(self, other: "_Range") -> "_Range":
+    def joined(self, other: _Range) -> _Range:
         least = np.minimum(self.least, other.least)
         return _Range(least, np.maximum(self.greatest, other.greatest))
 

@@ -84,7 +84,7 @@ def _is_numeric(column: Any) -> bool:
     values = np.array(column.drop_nulls().to_list(), object)
     try:
         values.astype(float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return values.ndim == 1 and not (column.dtype.is_temporal() or holds_dates(values))
 

@@ -69,7 +69,7 @@ class Encoding:
     def one_class(self) -> bool:
         return self.present is not None and np.count_nonzero(self.present) == 1
 
-    def without_absent(self) -> "Encoding":
+    def without_absent(self) -> Encoding:
         """Leave out the classes of weight 0, whose best intercept is minus infinity."""
         if self.present is None or np.count_nonzero(self.present) in (1, len(self.present)):
             return self

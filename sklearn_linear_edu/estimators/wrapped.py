@@ -55,7 +55,7 @@ class Unwrapped:
         requests = self.estimator._get_metadata_request().fit.requests
         return None if requests.get("sample_weight") is False else sample_weight
 
-    def cloned(self) -> "Unwrapped":
+    def cloned(self) -> Unwrapped:
         return Unwrapped(clone(self.estimator), tuple(clone(step) for step in self.steps))
 
     def feature_names(self) -> Array | None:

@@ -2,12 +2,12 @@
 
 import warnings
 from copy import deepcopy
-from inspect import signature
 from textwrap import indent
 from typing import Any
 
 import numpy as np
 
+from .._arguments import parameters_of
 from .._typing import Array
 from .cases import EXERCISES, Case
 from .mistakes import is_same, usual_mistakes
@@ -79,16 +79,16 @@ def find_fault(result: Any, case: Case, returns: tuple[str, ...]) -> str | None:
     expected = _parts(case.expected, case)
     try:
         found = _parts(case.read(result), case)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         found = []
     if len(found) != len(expected):
         form = f"the {len(returns)} things ({', '.join(returns)})" if returns else "numbers"
         form = "what its base class asks for" if case.method else form
         return f"It should return {form}. {case.hint}"
-    if all(map(is_same, found, expected)):
+    if all(map(is_same, found, expected, strict=True)):
         return None
     for hint, mistake in case.mistakes.items():
-        if all(map(is_same, found, _parts(mistake, case))):
+        if all(map(is_same, found, _parts(mistake, case), strict=True)):
             return hint
     i = next(i for i in range(len(found)) if not is_same(found[i], expected[i]))
     where = f"{returns[i]} is wrong. " if returns else ""
@@ -123,7 +123,7 @@ def _parts(result: Any, case: Case) -> list[Array]:
 
 def _input(function: Any, case: Case) -> str:
     """List the arguments, under the names that the answer gives them."""
-    names = [*signature(function).parameters, *["..."] * len(case.arguments)]
+    names = [each.name for each in parameters_of(function)] + ["..."] * len(case.arguments)
     lines = []
     for name, value in zip(names, case.arguments, strict=False):
         shape = f", of shape {value.shape}" if isinstance(value, np.ndarray) else ""

@@ -28,7 +28,7 @@ class Draw:
     n_groups: int | None = None
 
     @classmethod
-    def of(cls, fit: Fit, groups: Any) -> "Draw":
+    def of(cls, fit: Fit, groups: Any) -> Draw:
         J, repeats = fit.J, fit.weights_repeat_rows
         # Unlike ``fit.total``, this leaves out the class weights, which add no observations.
         n_rows = fit.data.reduce_targets(_total_weight) if repeats else J.n_weighted

@@ -31,10 +31,10 @@ class Errors:
     conf_int: Array
 
     @classmethod
-    def unknown(cls, shape: tuple[int, ...]) -> "Errors":
+    def unknown(cls, shape: tuple[int, ...]) -> Errors:
         return cls(*(np.full(s, np.nan) for s in (shape, shape, shape, (*shape, 2))))
 
-    def without(self, terms: Array) -> "Errors":
+    def without(self, terms: Array) -> Errors:
         """The same, with NaN wherever ``terms`` is true."""
         parts = (np.where(terms, np.nan, a) for a in (self.std_error, self.statistic, self.p_value))
         std_error, statistic, p_value = parts

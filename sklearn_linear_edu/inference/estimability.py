@@ -31,7 +31,7 @@ class NullSpace:
     names: list[str]
 
     @classmethod
-    def of(cls, fit: Fit, blocks: list[Block]) -> "NullSpace | None":
+    def of(cls, fit: Fit, blocks: list[Block]) -> NullSpace | None:
         """The null space of the fit, or None if all its weights are determined."""
         unpenalised = fit.problem.J.penalty.unpenalized
         terms = np.any([undetermined(fit, block, unpenalised) for block in blocks], axis=0)

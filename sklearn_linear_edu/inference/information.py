@@ -42,7 +42,7 @@ class Information:
 
     fit: Fit
 
-    def expected(self) -> "Information":
+    def expected(self) -> Information:
         J = self.fit.J
         if (loss := with_expected_curvature(J.loss)) is J.loss:
             return self

@@ -37,7 +37,7 @@ class ModelSpace:
     has_estimated_constant: bool
 
     @classmethod
-    def of(cls, information: Information, dispersion: float | str) -> "ModelSpace":
+    def of(cls, information: Information, dispersion: float | str) -> ModelSpace:
         fit, random = information.fit, np.random.default_rng(0)
         J, given, to_estimate = fit.J, fit.problem.J.rows, loss_to_estimate(fit.model.estimator)
         inside = J.rows.score_changes(random.normal(size=J.shape))
@@ -56,7 +56,7 @@ class ModelSpace:
             has_estimated_constant=to_estimate is not None,
         )
 
-    def contains(self, smaller: "ModelSpace") -> bool:
+    def contains(self, smaller: ModelSpace) -> bool:
         """Whether this model can give all the scores that the smaller one can."""
         size = max(np.sqrt(np.mean(self.outside**2)), 1.0)
         # If the offsets differ, this model's columns must be able to make up the difference.

@@ -39,7 +39,7 @@ class Predictor:
         dispersion: Array,
         t_df: Array | None,
         trusts_likelihood: bool,
-    ) -> "Predictor":
+    ) -> Predictor:
         gaussian = gaussian_at_minimum(fit, blocks, np.empty(0), dispersion, t_df)
         return cls(gaussian, roots, deepcopy(fit.problem.encoding.kept), trusts_likelihood)
 

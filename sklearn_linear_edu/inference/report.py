@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from .nesting import ModelSpace
 from .prediction import Predictor
 from .tables import Page, Table, number
 
-T = TypeVar("T")
 #: A printed table leaves out the coefficients of 0 if it has more of them than this.
 MOST_ZEROS_SHOWN = 10
 SAVED_EARLIER = "needs more than an earlier release saved in this report. Make the report again."
@@ -268,7 +267,7 @@ class Summary:
         return self._available("influence", self._influence)
 
     @staticmethod
-    def _available(method: str, kept: T | str) -> T:
+    def _available[T](method: str, kept: T | str) -> T:
         if isinstance(kept, str):
             raise ValueError(f"{method} {kept}")
         return kept

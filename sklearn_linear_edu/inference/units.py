@@ -53,7 +53,7 @@ class Units:
     offset_column: int | None = None
 
     @classmethod
-    def of(cls, model: Unwrapped, offset_column: int | None = None) -> "Units":
+    def of(cls, model: Unwrapped, offset_column: int | None = None) -> Units:
         last = model.estimator
         first = next(step for step in (*model.steps, last) if hasattr(step, "n_features_in_"))
         names = getattr(first, "feature_names_in_", [f"x{j}" for j in range(first.n_features_in_)])
@@ -226,7 +226,7 @@ def _indicators(encoder: OneHotEncoder, columns: list[Column]) -> list[Column]:
 def _names_out(step: Any, columns: list[Column]) -> list[str] | None:
     try:
         names = step.get_feature_names_out(np.array([c.name for c in columns], dtype=object))
-    except (AttributeError, TypeError, ValueError):  # it, or a step inside it, names no outputs
+    except AttributeError, TypeError, ValueError:  # it, or a step inside it, names no outputs
         return None
     return [str(name) for name in names]
 

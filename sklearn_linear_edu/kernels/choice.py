@@ -11,11 +11,9 @@ from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from time import perf_counter
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from .._arguments import Parameters
-
-Form = TypeVar("Form", bound=Callable[..., Any])
 
 _PACKAGE, _EXTENSION = __name__.partition(".")[0], f"{__package__}.compiled"
 #: The module that holds the kernels, or None if the package was installed without a C compiler.
@@ -39,7 +37,7 @@ MISSING_KERNELS = (
 _seconds_without_kernels = 0.0
 
 
-def kernel_or(
+def kernel_or[Form: Callable[..., Any]](
     numpy_form: Form,
     *parts: Parameters,
     kernel: Callable[..., Any] | None = None,

@@ -31,7 +31,7 @@ class SparseLines:
         self.starts, self.length = np.ascontiguousarray(starts, np.int64), length
 
     @classmethod
-    def of(cls, X: Any) -> "SparseLines":
+    def of(cls, X: Any) -> SparseLines:
         """Return the rows of a CSR array, or the columns of a CSC array."""
         return cls(X.data, X.indices, X.indptr, X.shape[1 if X.format == "csr" else 0])
 

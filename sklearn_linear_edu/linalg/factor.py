@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, eigh, lapack
 
-from .._lazy import cached_property
 from .._typing import Array
 from .sums import error_multiples, unmixed
 from .svd import right_svd_of_root

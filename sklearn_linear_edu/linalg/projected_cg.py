@@ -31,7 +31,7 @@ class Constraints(NamedTuple):
     inverse: Array
 
     @classmethod
-    def of(cls, m: Array, coupled: bool, intercept: bool) -> "Constraints":
+    def of(cls, m: Array, coupled: bool, intercept: bool) -> Constraints:
         # The two kinds of mean affect each other. Eliminating the columns' means leaves K equations
         # S db = sum_n m_n * residual_n, where S is the Schur complement
         #     S = sum_n diag(m_n) - m_n fractions_n'

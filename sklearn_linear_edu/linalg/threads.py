@@ -7,11 +7,10 @@ from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
 from threading import Lock, Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-T = TypeVar("T")
 #: A pass that reads fewer entries than this takes a few milliseconds, and threads gain nothing.
 ENTRIES_FOR_THREADS = 2**23
 #: The most slices in a pass, and so the most threads that can share it.
@@ -24,7 +23,7 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def in_threads(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T]:
+def in_threads[T](work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[T]:
     """Run ``work`` on consecutive slices of the rows of X or X', in as many threads as BLAS may.
 
     That is the limit which joblib's workers and ``threadpool_limits`` set. The slices depend on
@@ -45,7 +44,7 @@ def in_threads(work: Callable[[slice], T], n_rows: int, n_entries: int) -> list[
         return _share(work, slices, n_threads)
 
 
-def _share(work: Callable[[slice], T], slices: list[slice], n_threads: int) -> list[T]:
+def _share[T](work: Callable[[slice], T], slices: list[slice], n_threads: int) -> list[T]:
     """Share the slices among this thread and new ones.
 
     These are plain threads, because an executor refuses work once the main thread has ended.
@@ -62,7 +61,7 @@ def _share(work: Callable[[slice], T], slices: list[slice], n_threads: int) -> l
 
     others = []
     try:
-        # Python 3.12 starts no thread once the main one has ended. This one then does all the work.
+        # Python starts no thread once the main one has ended. This one then does all the work.
         with suppress(RuntimeError):
             for _ in range(n_threads - 1):
                 # A copy of the context passes on NumPy's setting for overflow.

@@ -64,21 +64,21 @@ class Loss(Derived, Parameters):
 
     # For a loss with a constant that a fit can estimate. ``constants.py`` implements these.
 
-    constant_estimator: "type[ConstantEstimator]"
+    constant_estimator: type[ConstantEstimator]
 
     def needs_constant(self) -> bool:
         """Whether a constant is "auto", and so is still to be estimated."""
         return False
 
-    def with_constant(self, values: Array) -> "Loss":
+    def with_constant(self, values: Array) -> Loss:
         """Return a copy whose constant has these values, one for each target."""
         return self
 
-    def with_constants_of(self, fitted: "Loss") -> "Loss":
+    def with_constants_of(self, fitted: Loss) -> Loss:
         """The fitted loss if it is this one with its constant estimated, or else this one."""
         return fitted if self.needs_constant() and type(fitted) is type(self) else self
 
-    def for_outputs(self, outputs: Array) -> "Loss":
+    def for_outputs(self, outputs: Array) -> Loss:
         """The loss of these columns of y alone, if each target has a constant of its own."""
         return self
 

@@ -18,11 +18,11 @@ class RowHessians:
     def __init__(self, diagonal: Array) -> None:
         self.diagonal = diagonal
 
-    def of_outputs(self, outputs: Array) -> "RowHessians":
+    def of_outputs(self, outputs: Array) -> RowHessians:
         """Return the Hessians of these consecutive outputs, which no other output is coupled to."""
         return RowHessians(self.diagonal[:, outputs[0] : outputs[-1] + 1])
 
-    def with_floor(self, slopes: Array, fraction: float) -> "RowHessians":
+    def with_floor(self, slopes: Array, fraction: float) -> RowHessians:
         """Return Hessians whose curvature is at least about this fraction of each slope's size."""
         return RowHessians(np.maximum(self.diagonal, fraction * np.abs(slopes)))
 

@@ -1,9 +1,10 @@
 """The softmax, or cross-entropy, loss."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.special import entr, log_softmax
 
-from .._lazy import cached_property
 from .._typing import Array
 from .facts import Baseline, Likelihood, RowHessians
 from .families import SelfConcordant, binomial_log_normalizer

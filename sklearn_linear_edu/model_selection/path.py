@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -10,7 +11,6 @@ import numpy as np
 from sklearn.base import clone
 
 from .._arguments import POSITIVE
-from .._lazy import cached_property
 from .._typing import Array
 from ..estimators import constants, parameters
 from ..estimators.fitted import weight_attributes
@@ -28,7 +28,7 @@ MAX_BATCH_ENTRIES = 2**18
 class Points:
     """Some of a path's fits: which of the bundle's candidates they are, and their weights."""
 
-    path: "Path"
+    path: Path
     members: list[int]
     thetas: Array
     warnings: list[Warning | None]
@@ -63,7 +63,7 @@ class Path:
     multiples: Array
 
     @classmethod
-    def of(cls, bundle: Bundle, last: Any, X: Any, y: Any, sample_weight: Any) -> "Path | None":
+    def of(cls, bundle: Bundle, last: Any, X: Any, y: Any, sample_weight: Any) -> Path | None:
         """Build the path, or return None if no two candidates can share their work."""
         alphas = _alphas(bundle, last)
         if len(alphas) < 2 or not _runs_to_minimum(last) or constants.loss_to_estimate(last):

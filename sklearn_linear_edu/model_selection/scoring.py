@@ -1,5 +1,6 @@
 """Score many fits of the last step on one set of rows, which pass the earlier steps only once."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import process_routing
 
-from .._lazy import cached_property
 from .._typing import Array
 from ..data.rows import as_storage
 from ..estimators.inputs import is_dask, read_features

@@ -23,7 +23,7 @@ class Splits:
     tests: Any
 
     @classmethod
-    def of(cls, cv: Any, X: Any, y: Any, metadata: dict[str, Any]) -> "Splits":
+    def of(cls, cv: Any, X: Any, y: Any, metadata: dict[str, Any]) -> Splits:
         N = X.shape[0] if hasattr(X, "shape") else len(X)
         if type(cv) is LeaveOneOut and N > 1:
             return cls(N, [None] * N, np.arange(N)[:, None])

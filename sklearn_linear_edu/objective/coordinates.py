@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from .._lazy import cached_property
 from .._typing import Array
 from ..data.moments import Moments
 from ..data.rows import Rows
@@ -36,7 +36,7 @@ class Coordinates:
     @classmethod
     def of(
         cls, m: Moments, penalty: Regularizer, intercept: bool, curvature: float, y_mean: Array
-    ) -> "Coordinates":
+    ) -> Coordinates:
         """Choose the coordinates from the data's moments, the penalty and the loss's curvature."""
         D, square = len(m.mean), m.variance + m.mean * m.mean
         unpenalized, variance = penalty.unpenalized[:D], m.variance if intercept else square

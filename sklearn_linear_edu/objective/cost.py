@@ -10,14 +10,13 @@ taken off, so that J is never below 0.
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, Self, TypeVar
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import block_diag
 from sklearn.utils.extmath import row_norms
 
-from .._lazy import cached_property
 from .._typing import Array
 from ..data.float32 import Float32Copy
 from ..data.growing_gram import GrowingGram
@@ -35,8 +34,6 @@ from .regularizer import Regularizer
 from .row_terms import RowTerms
 from .survey import Survey
 
-T = TypeVar("T")
-
 
 @dataclass(eq=False)
 class Workspace:
@@ -47,7 +44,7 @@ class Workspace:
     stored them. Code that reads one must allow for the penalty having changed since.
     """
 
-    standardized: "Standardized | None" = None
+    standardized: Standardized | None = None
     #: The largest squared length of a row, times its relative weight.
     largest_squared_row_norm: float | None = None
     #: The latest ``Hessian`` of a quadratic J.
@@ -56,7 +53,7 @@ class Workspace:
     #: minimum of least norm in the user's units.
     inverse: Callable[[Array], Array] | None = None
     #: The workspace of the standardised or summarised J that the latest solver ran on.
-    solved: "Workspace | None" = None
+    solved: Workspace | None = None
     #: Where the latest fit ended, and the next one may start.
     last: Point | None = None
     #: The Gram matrix of the columns that a lasso has needed so far.
@@ -92,7 +89,7 @@ class Objective:
     moments: Moments
     baseline: Baseline
     coordinates: Coordinates | None = None
-    original: "Objective | None" = None
+    original: Objective | None = None
     workspace: Workspace = field(default_factory=Workspace, repr=False)
     #: Whether the rows are a summary of the data. The intercept's column is then not all ones.
     summarized: bool = False
@@ -150,7 +147,7 @@ class Objective:
         rows = self.rows.take(batch, weight=self.relative_weight[batch] / len(batch))
         return loss_gradient(self.loss, rows, rows.scores(theta)) + self.penalty.l2 * theta
 
-    def over_scores(
+    def over_scores[T](
         self, f: Callable[[Rows, Array], T], point: Point, combine: Any = operator.add
     ) -> T:
         """Apply f to each block of rows and its scores at the point, and combine the results."""

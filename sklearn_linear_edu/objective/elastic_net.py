@@ -1,11 +1,11 @@
 """The term sum_j l1_j |w_j| + l2_j w_j^2 / 2, for which everything has a closed form."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from .._lazy import cached_property
 from .._typing import Array
 from ..penalties import L1
 from .regularizer import Regularizer

@@ -8,12 +8,11 @@ that radius, which takes the place of L1's interval [-l1, l1].
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
-from .._lazy import cached_property
 from .._typing import Array
 from .regularizer import Regularizer
 

@@ -7,13 +7,12 @@ selects weights, in the order of ``theta[mask]``.
 
 from collections.abc import Iterator
 from copy import copy
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._lazy import cached_property
 from .._typing import Array
 from ..data import memory
 from ..data.rows import Dataset, Rows, add_each
@@ -140,7 +139,7 @@ class Hessian:
         """The factorisation of H + C'C."""
         return Factor(self.matrix + _gram(C), lambda: np.vstack([self.root, C]), self.noise)
 
-    def plus_diagonal(self, l2: Array) -> "Hessian":
+    def plus_diagonal(self, l2: Array) -> Hessian:
         """Return H + diag(l2), which is the Hessian with a further L2 term."""
         if not l2.any():
             return self

@@ -7,12 +7,11 @@ asks ``feasible_steps`` first. The step sizes do not change where the minimum is
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
-from .._lazy import cached_property
 from .._typing import Array
 from ..penalties.base import total
 from .regularizer import Regularizer

@@ -34,7 +34,7 @@ class PathBatch:
     negative_gradients: Array
 
     @classmethod
-    def of(cls, S: Objective, multiples: Array, thetas: Array) -> "PathBatch":
+    def of(cls, S: Objective, multiples: Array, thetas: Array) -> PathBatch:
         """Evaluate all the points in one pass, as if they were the outputs of a single model.
 
         The intercepts in ``thetas`` are corrected in place.

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, TypeVar, cast
+from functools import cached_property, partial
+from typing import Any, cast
 
 import numpy as np
 
-from .._lazy import cached_property
 from .._typing import Array
 from ..data.rows import Dataset, Rows
 from ..losses import Loss
 from ..losses.facts import RowHessians
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +21,7 @@ class Point:
     cost: float
     gradient: Array
     #: The loss and its gradient without the penalty, and the scores if the rows are in memory.
-    loss: "LossAt | None" = None
+    loss: LossAt | None = None
     #: Set by the J that evaluated it. A copy with other weights has none.
     evaluated_by: object = field(default=None, init=False)
 
@@ -40,7 +37,7 @@ class Point:
         return float(np.abs(self.theta).sum())
 
     @classmethod
-    def bare(cls, theta: Array) -> "Point":
+    def bare(cls, theta: Array) -> Point:
         """Return a point with only its weights, which is all that a Hessian needs."""
         return cls(theta, np.nan, np.full_like(theta, np.nan))
 
@@ -60,7 +57,7 @@ class LossAt:
     derivatives: Array | None = None
 
 
-def over_scores(data: Dataset, f: Callable[[Rows, Array], T], point: Point, combine: Any) -> T:
+def over_scores[T](data: Dataset, f: Callable[[Rows, Array], T], point: Point, combine: Any) -> T:
     """Apply f(rows, scores) to each block and combine the results. Known scores are reused."""
     if point.loss is not None and point.loss.scores is not None:
         return f(cast(Rows, data), point.loss.scores)
@@ -76,9 +73,9 @@ def over_hessians(
     return over_scores(data, partial(_with_hessians, loss, f), point, np.add)
 
 
-def _with_hessians(loss: Loss, f: Callable[[Rows, RowHessians], T], rows: Rows, Z: Array) -> T:
+def _with_hessians[T](loss: Loss, f: Callable[[Rows, RowHessians], T], rows: Rows, Z: Array) -> T:
     return f(rows, loss.hessian(Z, rows.y))
 
 
-def _with_scores(f: Callable[[Rows, Array], T], theta: Array, rows: Rows) -> T:
+def _with_scores[T](f: Callable[[Rows, Array], T], theta: Array, rows: Rows) -> T:
     return f(rows, rows.scores(theta))

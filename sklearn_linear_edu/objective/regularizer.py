@@ -6,12 +6,11 @@ not. This class asks only for ``value`` and ``prox``.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
-from .._lazy import cached_property
 from .._typing import Array
 from ..linalg.factor import EPS
 from ..penalties import Penalty
@@ -129,7 +128,7 @@ class Regularizer:
         """The penalty, in a form whose ``prox`` can take a number in place of an array."""
         try:
             self.penalty.prox(np.float64(1.0), 1.0)  # type: ignore[arg-type]
-        except (TypeError, IndexError, AttributeError):
+        except TypeError, IndexError, AttributeError:
             return _OnArrays(self.penalty)
         return self.penalty
 

@@ -24,7 +24,7 @@ class RowTerms(NamedTuple):
     curvatures: RowHessians | None = None
 
     @classmethod
-    def of(cls, loss: Loss, rows: Rows, Z: Array) -> "RowTerms":
+    def of(cls, loss: Loss, rows: Rows, Z: Array) -> RowTerms:
         """Evaluate the loss at the scores Z, and its derivatives too if it has ``all_terms``."""
         if loss.all_terms is None:
             return cls(mean_loss(loss, Z, rows.y, rows.weight), Z)

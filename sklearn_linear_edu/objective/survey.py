@@ -1,11 +1,11 @@
 """Find outliers and limited precision in the columns of X, where the penalty lets them matter."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import cast
 
 import numpy as np
 
-from .._lazy import cached_property
 from .._typing import Array
 from ..data.moments import Moments
 from ..data.outliers import FEWEST_GAPS, OUTLIER_RATIO, SAFE_DISTANCE, Bulk, Outliers

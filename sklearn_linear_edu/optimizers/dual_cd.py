@@ -101,7 +101,7 @@ class Dual(NamedTuple):
     offset: Array
 
     @classmethod
-    def of(cls, problem: PiecewiseProblem, columns: Array, step: Array) -> "Dual":
+    def of(cls, problem: PiecewiseProblem, columns: Array, step: Array) -> Dual:
         A, n_own = diagonal_blocks(problem.A)[0], len(columns) // problem.n_outputs
         rows, offset = A.scaled_rows(columns[:n_own], np.sqrt(step[:n_own]))
         curvatures = np.maximum(squared_lengths(rows) + problem.width[: A.shape[0]], 1e-290)

@@ -76,21 +76,21 @@ class PiecewiseProblem(NamedTuple):
         of_rows = self.pieces.losses(r) - self.pieces.tangents(r, c * R)
         return float(of_rows.sum() + np.sum(of_penalty))
 
-    def solution(self, w: Array, R: Array) -> "Solution":
+    def solution(self, w: Array, R: Array) -> Solution:
         """Return these weights and the nearest allowed slopes, with their duality gap."""
         R = R.clip(self.low, self.high)
         return Solution(w, R, self.gap(w, self.residuals(w), R, self.gradient(R)))
 
-    def take_columns(self, columns: Array) -> "PiecewiseProblem":
+    def take_columns(self, columns: Array) -> PiecewiseProblem:
         if len(columns) == self.A.shape[1]:
             return self
         return self._replace(A=self.A.take_columns(columns), penalty=self.penalty.take(columns))
 
-    def take_rows(self, rows: Array) -> "PiecewiseProblem":
+    def take_rows(self, rows: Array) -> PiecewiseProblem:
         parts = self.corner[rows], self.low[rows], self.high[rows], self.width[rows]
         return PiecewiseProblem(self.A.take_rows(rows), *parts, self.penalty)
 
-    def made_dense(self) -> "PiecewiseProblem":
+    def made_dense(self) -> PiecewiseProblem:
         blocks = (Dense(A.to_new_array(np.float64)) for A in diagonal_blocks(self.A))
         return self._replace(A=block_diagonal(list(blocks)))
 

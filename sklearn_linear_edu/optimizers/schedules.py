@@ -65,7 +65,7 @@ class Pace:
             return None
         return np.sqrt(squares / squares.mean())
 
-    def after(self, cost: float, largest_batch: int) -> "Pace":
+    def after(self, cost: float, largest_batch: int) -> Pace:
         """Return the pace that follows an epoch which ended at ``cost``.
 
         After ``patience`` epochs with no new lowest cost, we assume that the noise of the steps is

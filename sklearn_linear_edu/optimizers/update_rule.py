@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from inspect import signature
 from itertools import count
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from .._arguments import parameters_of
 from .._typing import Array
 from ..kernels.choice import kernel_or
 from ..objective.cost import Objective
@@ -67,7 +67,7 @@ class UpdateRule(Optimizer):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls.name = cls.__dict__.get("name", cls.__name__)
-        fourth = list(signature(cls.step).parameters.values())[4:5]  # after self
+        fourth = parameters_of(cls.step)[4:5]  # after self
         cls.takes_weights = any(each.name == "w" or str(each).isidentifier() for each in fourth)
 
     def step(self, g: Any, state: tuple[Any, ...], t: float) -> tuple[Any, Any, tuple[Any, ...]]:

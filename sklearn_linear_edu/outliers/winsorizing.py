@@ -48,7 +48,7 @@ class Winsorizer:
     nearest: float
 
     @classmethod
-    def of(cls, J: Objective, times_closer: float = 1.0) -> "Winsorizer":
+    def of(cls, J: Objective, times_closer: float = 1.0) -> Winsorizer:
         assert J.outliers is not None
         # Light rows must stay further out to constrain the weights as before.
         heaviest = J.data.reduce(partial(_heaviest_beyond_reach, J.outliers), max)

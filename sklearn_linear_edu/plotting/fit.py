@@ -114,6 +114,6 @@ def _only_feature(inner: Unwrapped, X: Any) -> tuple[Array, str] | None:
         return None
     try:
         values, names = columns(X)
-    except (TypeError, ValueError):  # categories or gaps, which a Pipeline's steps have handled
+    except TypeError, ValueError:  # categories or gaps, which a Pipeline's steps have handled
         return None
     return values[:, 0], names[0]

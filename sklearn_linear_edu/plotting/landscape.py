@@ -52,7 +52,7 @@ class Landscape:
     minimum: Array | None
 
     @classmethod
-    def of(cls, runs: list[Run], X: Any, y: Any, sample_weight: Any) -> "Landscape":
+    def of(cls, runs: list[Run], X: Any, y: Any, sample_weight: Any) -> Landscape:
         seeds = {run.estimator._resume.get("split_seed") for run in runs}
         seed = seeds.pop() if len(seeds) == 1 else None
         problem = partial(problem_of, to_minimize=True, split_seed=seed)

@@ -40,7 +40,7 @@ class _Field(RegressorMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    def fit(self, X: Array, y: Any = None) -> "_Field":
+    def fit(self, X: Array, y: Any = None) -> _Field:
         return self
 
     def predict(self, X: Array) -> Array:

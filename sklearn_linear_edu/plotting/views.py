@@ -98,7 +98,7 @@ def _few_columns(X: Any) -> tuple[Array, list[str]]:
     try:
         shape = X.shape if hasattr(X, "shape") else np.shape(X[:1])
         return columns(X) if shape[1:] in ((1,), (2,)) else (np.empty(0), [])
-    except (TypeError, ValueError):  # text, categories or gaps, which a Pipeline deals with
+    except TypeError, ValueError:  # text, categories or gaps, which a Pipeline deals with
         return np.empty(0), []
 
 

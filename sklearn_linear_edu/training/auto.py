@@ -281,7 +281,7 @@ def least_squares_path(J: Objective) -> Callable[[Objective, Array, float], Iter
     return lasso_path.follow if is_lasso else None
 
 
-def closed_form() -> "optimizers.ClosedForm":
+def closed_form() -> optimizers.ClosedForm:
     optimizer = optimizers.ClosedForm()
     optimizer.only_for_speed = True
     return optimizer

@@ -66,7 +66,7 @@ class Job:
         """Whether ``max_iter`` is high enough that it should not be what ends the fit."""
         return self.max_iter is None or self.max_iter >= AMPLE_MAX_ITER
 
-    def starting_at(self, theta: Array | None, slopes: Array | None) -> "Job":
+    def starting_at(self, theta: Array | None, slopes: Array | None) -> Job:
         """Return the job that starts from these weights, and from these slopes of the rows."""
         return replace(self, start=theta, steps=replace(self.steps, start_slopes=slopes))
 

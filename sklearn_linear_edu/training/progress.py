@@ -10,16 +10,15 @@ from contextvars import ContextVar
 from multiprocessing import current_process
 from threading import current_thread, main_thread
 from time import perf_counter
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel
 
-T = TypeVar("T")
 #: The seconds after which a bar appears without being asked for.
 DELAY = 3.0
 
-_innermost: ContextVar["ProgressBar | None"] = ContextVar("innermost", default=None)
+_innermost: ContextVar[ProgressBar | None] = ContextVar("innermost", default=None)
 
 
 class ProgressBar:
@@ -58,7 +57,7 @@ class ProgressBar:
         self.bar.set_postfix_str(note, refresh=False)
         self.bar.update(done - self.bar.n)
 
-    def counting(self, items: Iterable[T]) -> Iterator[T]:
+    def counting[T](self, items: Iterable[T]) -> Iterator[T]:
         """Yield the items, and count each as done once the next is asked for."""
         for done, item in enumerate(items, start=1):
             yield item

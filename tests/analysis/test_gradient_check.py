@@ -81,6 +81,13 @@ def test_a_small_error_in_a_narrow_column_is_found_by_name():
     assert result.given / result.numerical == pytest.approx(1.001)
 
 
+def test_a_gradient_may_name_undefined_types_in_its_annotations():
+    def gradient(w: Vector, b: float):  # noqa: F821
+        return student()(w, b)
+
+    assert check_gradient(Ridge(2), X, y, gradient=gradient)
+
+
 def test_nan_fails():
     result = check_gradient(Ridge(), X, y, gradient=lambda w, b: (w * np.nan, b))
     assert not result.passed

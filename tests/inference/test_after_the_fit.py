@@ -276,7 +276,7 @@ def test_a_saved_report_does_all_this_without_the_model_or_the_data():
     model.fit(X[:, :1], COUNTS)
     report = pickle.loads(pickle.dumps(report))
     found = report.predict_interval(X), report.influence().leverage, report.test("x0").statistic
-    assert all(map(np.array_equal, found, expected))
+    assert all(map(np.array_equal, found, expected, strict=True))
 
 
 def test_the_plots_show_the_residuals_and_label_the_worst_row_as_text():

@@ -110,6 +110,14 @@ class SignDescent(UpdateRule):
         return np.sign(M), 1.0, (M,)
 
 
+def test_an_own_rule_may_name_undefined_types_in_its_annotations():
+    class Shrinking(UpdateRule):
+        def step(self, g: Vector, state, t, w: Vector):  # noqa: F821
+            return g + w, 1.0, ()
+
+    assert Shrinking.takes_weights
+
+
 def test_the_two_loops_see_the_same_shuffled_rows():
     fits = []
     for rule in (Adam(), MyAdam()):

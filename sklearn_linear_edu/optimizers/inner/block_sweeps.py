@@ -27,7 +27,7 @@ class Blocks(NamedTuple):
     factors: Array
 
     @classmethod
-    def of(cls, group: Array) -> "Blocks":
+    def of(cls, group: Array) -> Blocks:
         """The blocks of weights that are sorted by these groups."""
         starts = np.concatenate([[0], np.flatnonzero(group[1:] != group[:-1]) + 1, [len(group)]])
         starts = starts[: 1 + len(group)]  # without weights there is no block

@@ -8,12 +8,11 @@ model is higher than before is undone (Beck and Teboulle, 2009).
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._lazy import cached_property
 from ..._typing import Array
 from ...kernels.choice import kernel_or
 from ...kernels.lines import count_stored

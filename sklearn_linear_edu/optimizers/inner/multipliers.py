@@ -43,7 +43,7 @@ class _Model(NamedTuple):
         """The gradient of the quadratic part."""
         return self.g + self.H @ (w - self.start)
 
-    def candidate(self, u: Array) -> "_Candidate":
+    def candidate(self, u: Array) -> _Candidate:
         d, value = u - self.start, self.penalty.nonsmooth_value(u)
         rise = float(self.g @ d + d @ self.H @ d / 2)
         decrease = self.penalty.nonsmooth_value(self.start) - value - rise
@@ -114,7 +114,7 @@ def _smallest_tolerance(model: _Model, first: _Candidate) -> float:
 
 
 def _minimize_with(
-    model: _Model, envelope: "Envelope", last: _Round, best: _Candidate, floor: float
+    model: _Model, envelope: Envelope, last: _Round, best: _Candidate, floor: float
 ) -> _Round | None:
     """Minimise the quadratic plus this envelope, or return None if the steps diverge."""
     w, n_missed = last.w, 0

@@ -4,11 +4,10 @@ They decide how fast a solver converges, but never where it ends.
 """
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from ..._lazy import cached_property
 from ..._typing import Array
 from ...data.rows import Rows
 from ...linalg.conjugate_gradients import Preconditioner

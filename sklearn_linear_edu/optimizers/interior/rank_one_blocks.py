@@ -39,7 +39,7 @@ class RankOneBlocks(NamedTuple):
         Z = np.vstack([block @ B.T for _, block in A.blocks()])
         return Z @ Z.T
 
-    def for_inverse(self, d: Array) -> "RankOneBlocks":
+    def for_inverse(self, d: Array) -> RankOneBlocks:
         """Return the V for which diag(d) - V is the inverse of diag(1 / d) + U.
 
         This is the formula of Sherman and Morrison, for each group.

@@ -4,11 +4,11 @@
 So it counts as one more row, whose residual is w_j.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._lazy import cached_property
 from ..._typing import Array
 from ..piecewise_linear import PiecewiseProblem, Solution
 from .newton_system import NewtonSystem, is_solved_by_rows
@@ -167,7 +167,7 @@ class Terms:
         a = np.clip(np.append(guess.R, -gradient[self.columns]) - self.low, 0, self.span)
         return self._at(guess.w, a)
 
-    def linearized(self, now: Variables) -> "NewtonStep":
+    def linearized(self, now: Variables) -> NewtonStep:
         return NewtonStep(self, now)
 
     def factored_system(

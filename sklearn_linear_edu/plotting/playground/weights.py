@@ -32,7 +32,7 @@ class Weights:
     fitted: Array
 
     @classmethod
-    def of(cls, run: Run, has_intercept: bool) -> "Weights":
+    def of(cls, run: Run, has_intercept: bool) -> Weights:
         model = run.estimator
         n_outputs = len(np.atleast_2d(model.coef_))
 
