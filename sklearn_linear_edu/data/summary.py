@@ -231,11 +231,17 @@ def _coefficients_of_dependent_columns(C: Array, found: Dependence) -> Array:
     coefficients = -found.null[:, found.basic]
     # An error e in the scores can move a coefficient by e / sqrt(least eigenvalue).
     negligible = min(ERROR_MARGIN * found.error / found.weakest**0.5, LARGEST_NEGLIGIBLE)
-    for row, j in zip(coefficients, found.rest, strict=True):
-        if not (is_kept := np.abs(row) >= negligible).all():
-            # The errors of correlated columns cancel each other, so we fit the others anew.
-            kept = found.basic[is_kept]
-            row[~is_kept], row[is_kept] = 0.0, np.linalg.solve(principal(C, kept), C[j, kept])
+    # The rounding errors in the coefficients of correlated columns cancel each other. Dropping some
+    # spoils that, so we refit the kept ones by least squares. Rows that keep the same ones are
+    # solved together.
+    is_large = np.abs(coefficients) >= negligible
+    patterns, pattern_of = np.unique(is_large, axis=0, return_inverse=True)
+    for i, is_kept in enumerate(patterns):
+        if not is_kept.all():
+            rows, kept = pattern_of == i, found.basic[is_kept]
+            refitted = np.linalg.solve(principal(C, kept), C[np.ix_(kept, found.rest[rows])])
+            coefficients[rows] = 0.0
+            coefficients[np.ix_(rows, is_kept)] = refitted.T
     return coefficients
 
 

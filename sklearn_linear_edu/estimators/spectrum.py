@@ -25,7 +25,8 @@ def kept_of(J: Objective) -> dict[str, Array] | None:
         return None
     kept = {"mean": m.mean, "variance": m.variance, "eps": m.eps}
     if summary:
-        root = summary[0].root[:, :D]
+        # The summary builds a dependent column from the others, which adds to that column's error.
+        root, kept["eps"] = summary[0].root[:, :D], np.maximum(m.eps, summary[0].eps)
         return kept | {"root": root if J.intercept else np.vstack([root, m.mean])}
     if not (standardized and H and H.mask[0, :D][standardized.coordinates.scale > 0].all()):
         return None

@@ -83,6 +83,15 @@ def test_a_duplicate_among_correlated_columns_stays_one_across_chunks(common):
     assert model.coef_[0] == pytest.approx(model.coef_[-1], rel=1e-6)
 
 
+@pytest.mark.parametrize("common", [0, 3, 100])
+def test_the_rank_across_chunks_leaves_out_the_last_dummy_and_a_sum(common):
+    for seed in range(6):
+        X, y = with_dummies(12_000, seed, common)
+        X = np.c_[X, X[:, -3:].sum(axis=1)]
+        model = LinearRegression().fit(da.from_array(X, (6000, -1)), da.from_array(y, 6000))
+        assert model.rank_ == N_LEVELS - 1 + N_OTHERS
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_stream_of_tiny_chunks_with_huge_means_and_a_duplicate_reaches_the_minimum():
     rng = np.random.default_rng(2)
