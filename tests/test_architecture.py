@@ -2,6 +2,8 @@
 
 import ast
 import importlib
+import inspect
+import pkgutil
 import re
 import subprocess
 import sys
@@ -155,10 +157,29 @@ def test_only_the_search_borrows_private_parts_of_scikit_learn():
 
 
 def test_only_the_public_modules_export_names():
-    for name in ORDER[4:]:
+    for name in ORDER[ORDER.index("exceptions") :]:
         module = importlib.import_module(f"sklearn_linear_edu.{name}")
         assert bool(module.__all__) == (name in PUBLIC)
         assert all(getattr(module, each).__doc__ for each in module.__all__)
+
+
+def functions_and_classes():
+    for found in pkgutil.walk_packages([ROOT], "sklearn_linear_edu."):
+        module = importlib.import_module(found.name)
+        own = [each for each in vars(module).values() if inspect.getmodule(each) is module]
+        classes = list(filter(inspect.isclass, own))
+        members = [each for cls in classes for each in vars(cls).values()]
+        yield from [*classes, *filter(inspect.isfunction, own + members)]
+
+
+def test_every_annotation_can_be_evaluated():
+    undefined = []
+    for each in functions_and_classes():
+        try:
+            inspect.get_annotations(each)
+        except NameError as error:
+            undefined.append((each.__qualname__, error.name))
+    assert undefined == []
 
 
 def loaded_by(code):

@@ -65,7 +65,7 @@ def from_statistic(
     return HypothesisTest(statistic, df, p_value, df_residual, name)
 
 
-def wald_test(report: Summary, terms: Any) -> HypothesisTest:
+def wald_test(report: "Summary", terms: Any) -> HypothesisTest:
     """Test that the coefficients b of these terms are all 0, by W = b' C^-1 b."""
     chosen = _positions(report, terms)
     names = [report.names[j] for j in chosen]
@@ -101,7 +101,7 @@ def _wald(b: Array, root: Array) -> float:
     return float(((Vt @ (b / std_error) / sigma) ** 2).sum())
 
 
-def _positions(report: Summary, terms: Any) -> list[int]:
+def _positions(report: "Summary", terms: Any) -> list[int]:
     """The positions of these terms, where a column of the user's stands for all its terms."""
     by_name = {name: [j] for j, name in enumerate(report.names)} | report._terms_of_columns
     wanted = [terms] if isinstance(terms, str) or not np.iterable(terms) else list(terms)

@@ -64,7 +64,7 @@ class Loss(Derived, Parameters):
 
     # For a loss with a constant that a fit can estimate. ``constants.py`` implements these.
 
-    constant_estimator: type[ConstantEstimator]
+    constant_estimator: "type[ConstantEstimator]"
 
     def needs_constant(self) -> bool:
         """Whether a constant is "auto", and so is still to be estimated."""

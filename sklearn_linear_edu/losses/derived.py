@@ -55,7 +55,7 @@ class Derived:
         """The scores that a classifier needs: one for two classes, or else one for each."""
         return 1 if n_classes == 2 else n_classes
 
-    def for_classes(self, n_classes: int, multi_class: str) -> Loss:
+    def for_classes(self, n_classes: int, multi_class: str) -> "Loss":
         """The loss that a classifier minimises."""
         return cast("Loss", self)
 
@@ -181,7 +181,7 @@ class Derived:
             far = [self.derivative(corner + side * LARGEST_SCORE, y) for side in (-1, 1)]
         return LinearPieces(corner, low, high) if np.array_equal([low, high], far) else None
 
-    def remembering_best_scores(self) -> Loss:
+    def remembering_best_scores(self) -> "Loss":
         """Return a copy that searches for the best scores of each y only once."""
         if type(self).best_scores is not Derived.best_scores:  # it has a formula for them
             return cast("Loss", self)
@@ -195,13 +195,13 @@ class Derived:
         loss.__dict__["best_scores"] = best_scores
         return cast("Loss", loss)
 
-    def smoothed(self, width: float) -> Loss:
+    def smoothed(self, width: float) -> "Loss":
         """Return the Moreau envelope, which turns corners into parabolas of curvature 1 / width."""
         from .envelope import Envelope
 
         return Envelope(cast("Loss", self), width)
 
-    def with_curvature_floor(self, fraction: float) -> Loss:
+    def with_curvature_floor(self, fraction: float) -> "Loss":
         """Return the loss with a lower bound on its curvature. See ``CurvatureFloor``."""
         from .curvature_floor import CurvatureFloor
 

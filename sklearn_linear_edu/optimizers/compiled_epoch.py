@@ -41,7 +41,7 @@ def kernel_rows(J: Objective, order: Array, batch_size: int) -> Iterator[KernelR
 
 
 def compiled_epoch(
-    rule: UpdateRule, J: Objective, theta: Array, state: State, batches: Batches, path: Array
+    rule: "UpdateRule", J: Objective, theta: Array, state: State, batches: Batches, path: Array
 ) -> tuple[Array, State]:
     """Do what ``minibatch_epoch`` does, with one call of a kernel for each piece of the rows."""
     theta, state = np.array(theta, order="C"), tuple(np.array(s, order="C") for s in state)
@@ -61,7 +61,7 @@ def compiled_epoch(
     return theta, state
 
 
-def _can_update_lazily(rule: UpdateRule, J: Objective, batches: Batches) -> bool:
+def _can_update_lazily(rule: "UpdateRule", J: Objective, batches: Batches) -> bool:
     """Whether it is valid, and faster, to put off the penalty's steps until a row needs a weight.
 
     That needs plain gradient steps, batches that touch no more entries than there are weights, and

@@ -24,7 +24,7 @@ class Batches(NamedTuple):
 
 
 def minibatch_epoch(
-    rule: UpdateRule, J: Objective, theta: Array, state: State, batches: Batches, path: Array
+    rule: "UpdateRule", J: Objective, theta: Array, state: State, batches: Batches, path: Array
 ) -> tuple[Array, State]:
     """Update the weights once for each batch, and return the new weights and state.
 
@@ -39,7 +39,7 @@ def minibatch_epoch(
 
 
 def update(
-    rule: UpdateRule, J: Objective, theta: Array, g: Array, state: State, a: float, t: int
+    rule: "UpdateRule", J: Objective, theta: Array, g: Array, state: State, a: float, t: int
 ) -> tuple[Array, State]:
     """Make update number t, from the gradient g and the learning rate a.
 

@@ -1,5 +1,8 @@
 """Losses and penalties that a user writes, against an interior-point method."""
 
+from dataclasses import dataclass
+
+import cloudpickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -213,3 +216,19 @@ def test_a_new_formula_for_softmax_is_refused_with_the_reason():
 
     with pytest.raises(ValueError, match="couples a row's scores"):
         GeneralizedClassifier(loss=Smoothed()).fit(X, COUNTS.clip(0, 2))
+
+
+def test_a_loss_that_is_a_dataclass_can_be_sent_to_another_process():
+    @dataclass
+    class Scaled(Loss):
+        scale: float = 1.0
+
+        def value(self, z, y):
+            return self.scale * (z - y) ** 2 / 2
+
+        def derivative(self, z, y):
+            return self.scale * (z - y)
+
+    # joblib and Dask send a class that was defined in a script by cloudpickle.
+    received = cloudpickle.loads(cloudpickle.dumps(Scaled(2.0)))
+    assert received.value(3.0, 1.0) == 4.0
