@@ -79,7 +79,7 @@ class Parameters(BaseEstimator):
             ) from None
 
 
-def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
+def signature_parameters(function: Callable[..., Any]) -> list[Parameter]:
     """Return the parameters of a user's function, whose annotations may use undefined names."""
     return list(signature(function, annotation_format=Format.FORWARDREF).parameters.values())
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_array
 
-from .._arguments import parameters_of
+from .._arguments import signature_parameters
 from .._typing import Array
 from ..estimators.labels import column_labels, in_column_order
 from ..estimators.problem import Problem
@@ -40,7 +40,7 @@ def readings(
 
 def _n_required_arguments(function: Callable[..., Any]) -> int:
     kinds = Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD
-    parameters = parameters_of(function)
+    parameters = signature_parameters(function)
     return sum(each.kind in kinds and each.default is Parameter.empty for each in parameters)
 
 

@@ -39,25 +39,26 @@ class Fingerprint:
     settings: dict[str, Any]
     schedule: Any
 
-    def as_text(self) -> str:
+    def digest(self) -> str:
         """Return the one hash of the data and the parameters that the model keeps."""
         return _PortableHasher().hash((self.data_hash, self.settings))
 
     def matches(self, past: dict[str, Any]) -> bool:
         """Whether the fit that left ``past`` in the model had the same data and parameters."""
         saved = past.get("fingerprint")
-        same_hash = saved == self.as_text() or saved == self._as_text_of_format_2()
+        same_hash = saved == self.digest() or saved == self._digest_of_older_formats()
         return same_hash and _same_schedule(self.schedule, past)
 
-    def _as_text_of_format_2(self) -> str:
+    def _digest_of_older_formats(self) -> str:
         """Return the hash that formats 1 and 2 would have saved under this version of Python.
 
-        They used Python's default pickle protocol, and included a schedule function's bytecode.
+        ``resume.py`` describes the formats of a saved model. These two used Python's default pickle
+        protocol, and included a schedule function's bytecode.
         """
         settings = dict(self.settings)
         if hasattr(self.schedule, "__code__"):
-            name, first_factor, _ = settings["schedule"]
-            settings["schedule"] = name, first_factor, self.schedule.__code__.co_code
+            name, first_value, _ = settings["schedule"]
+            settings["schedule"] = name, first_value, self.schedule.__code__.co_code
         return joblib.hash((self.data_hash, settings))
 
 
@@ -93,7 +94,7 @@ def fingerprint_of(model: Any, data: Dataset, encoding: Encoding) -> Fingerprint
     return Fingerprint(digest.hexdigest(), settings, model.schedule)
 
 
-def schedule_marks(model: Any) -> dict[str, Array]:
+def sampled_schedule(model: Any) -> dict[str, Array]:
     """The values of a schedule function at some updates, both past and still to come."""
     if not (callable(model.schedule) and "rule" in model._resume):
         return {}
@@ -103,7 +104,7 @@ def schedule_marks(model: Any) -> dict[str, Array]:
 
 
 def _same_schedule(schedule: Any, past: dict[str, Any]) -> bool:
-    """Whether the schedule gives the values that ``schedule_marks`` saved.
+    """Whether the schedule gives the values that ``sampled_schedule`` saved.
 
     Python cannot tell whether two functions are equal, so we compare some of their values.
     """
@@ -146,6 +147,7 @@ def _comparable(value: Any) -> Any:
         return "RandomState"  # its state changes with every fit
     if not callable(value):
         return value
-    # A schedule function is known by its name and first factor, and ``_same_schedule`` compares
-    # more factors. The empty bytes stand where format 2 had bytecode, which each Python changes.
+    # We hash a schedule function's name and its value at update 1, and ``_same_schedule`` compares
+    # more values. Older formats had the bytecode in third place. It was empty for a callable
+    # object, so keeping the empty bytes lets those saved hashes match under any Python.
     return getattr(value, "__qualname__", ""), value(1), b""

@@ -17,7 +17,7 @@ from ..training.progress import FitProgress
 from ..training.train import train
 from . import parameters
 from .callbacks import Callbacks
-from .fingerprint import Fingerprint, fingerprint_of, schedule_marks
+from .fingerprint import Fingerprint, fingerprint_of, sampled_schedule
 from .fitted import check_same_classes, keep, theta_of, weight_attributes
 from .labels import check_numbered_columns
 from .problem import COPIES, Problem, build, build_narrow, hold_out, read, solvable, validation_cost
@@ -103,9 +103,9 @@ def _keep_for_later_fits(
 ) -> None:
     """Store what a warm start or ``partial_fit`` needs to go on from this fit."""
     counts = {"seen": problem.encoding.total, "n_rows": problem.J.n_weighted}
-    model._resume.update(counts, fingerprint=fingerprint.as_text() if fingerprint else "", **kept)
+    model._resume.update(counts, fingerprint=fingerprint.digest() if fingerprint else "", **kept)
     if fingerprint is not None:
-        model._resume.update(schedule_marks(model))
+        model._resume.update(sampled_schedule(model))
     if job.optimizer and job.optimizer.direct and job.optimizer.streams:  # the closed form
         from .streaming import kept_summary
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import parameters_of
+from .._arguments import signature_parameters
 from .._typing import Array
 from .cases import EXERCISES, Case
 from .mistakes import is_same, usual_mistakes
@@ -123,7 +123,7 @@ def _parts(result: Any, case: Case) -> list[Array]:
 
 def _input(function: Any, case: Case) -> str:
     """List the arguments, under the names that the answer gives them."""
-    names = [each.name for each in parameters_of(function)] + ["..."] * len(case.arguments)
+    names = [each.name for each in signature_parameters(function)] + ["..."] * len(case.arguments)
     lines = []
     for name, value in zip(names, case.arguments, strict=False):
         shape = f", of shape {value.shape}" if isinstance(value, np.ndarray) else ""

@@ -56,8 +56,8 @@ def with_dependent_columns_recomputed(J: Objective) -> Objective:
 
 def _needs_recomputing(J: Objective) -> bool:
     # The solvers for a smooth cost test the rank themselves. Under the squared loss that always
-    # suffices. Under other smooth losses, the test fails only for nearly constant columns. We
-    # accept that risk if X is too large to copy.
+    # suffices. Under other smooth losses, the test misses a dependence only among nearly constant
+    # columns. We accept that risk if X is too large to copy.
     is_large = J.data.n_stored > MOST_COPIED_ENTRIES
     is_safe = J.penalty.smooth and (J.is_least_squares or (is_large and not J.is_nonsmooth))
     if is_safe or not J.data.in_memory:

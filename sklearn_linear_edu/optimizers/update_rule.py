@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import parameters_of
+from .._arguments import signature_parameters
 from .._typing import Array
 from ..kernels.choice import kernel_or
 from ..objective.cost import Objective
@@ -67,7 +67,7 @@ class UpdateRule(Optimizer):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls.name = cls.__dict__.get("name", cls.__name__)
-        fourth = parameters_of(cls.step)[4:5]  # after self
+        fourth = signature_parameters(cls.step)[4:5]  # after self
         cls.takes_weights = any(each.name == "w" or str(each).isidentifier() for each in fourth)
 
     def step(self, g: Any, state: tuple[Any, ...], t: float) -> tuple[Any, Any, tuple[Any, ...]]:

@@ -23,8 +23,9 @@ def with_least_norm(J: Objective, job: Job, result: Result, history: History) ->
     may_have_many = J.is_least_squares and J.has_unpenalized_features and J.penalty.smooth
     if not (may_have_many and J.data.in_memory) or result.optimizer.direct:
         return result
-    # A stream has only a summary of its rows, and runs "auto" only to learn the least cost.
-    if result.reason != "converged" or J.summarized:
+    if result.reason != "converged":
+        return result
+    if J.summarized:  # a stream has no rows to solve with, and asks only for the least cost
         return result
     is_factored = _has_singular_factor(J)
     if is_factored and (exact := _by_closed_form(J, job, result, history)):
